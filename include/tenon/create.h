@@ -1,0 +1,42 @@
+/* Making tensors. None of these needs a kernel, except the random ones. */
+#ifndef TENON_CREATE_H
+#define TENON_CREATE_H
+
+#include <tenon/options.h>
+#include <tenon/scalar.h>
+#include <tenon/shape.h>
+
+TN_BEGIN_DECLS
+
+/* tn_empty leaves the elements unset. */
+TN_API tn_tensor *tn_empty(tn_shape shape, const tn_options *options);
+TN_API tn_tensor *tn_zeros(tn_shape shape, const tn_options *options);
+TN_API tn_tensor *tn_ones(tn_shape shape, const tn_options *options);
+
+/* A float dtype rounds the value once. An int or bool dtype must hold it exactly. */
+TN_API tn_tensor *tn_full(tn_shape shape, tn_scalar value, const tn_options *options);
+
+/* Real tensors with the shape, dtype and device of `like`, which may be a phantom. */
+TN_API tn_tensor *tn_zeros_like(const tn_tensor *like);
+TN_API tn_tensor *tn_ones_like(const tn_tensor *like);
+
+/* start, start + step, ... up to but not including stop. Without a dtype or a kind in the options,
+ * it is Int if all three are ints. */
+TN_API tn_tensor *tn_arange(tn_scalar start, tn_scalar stop, tn_scalar step,
+                            const tn_options *options);
+
+/* Random values in [0, 1), and standard normal ones. An element depends on seed and index alone. */
+TN_API tn_tensor *tn_uniform(tn_shape shape, uint64_t seed, const tn_options *options);
+TN_API tn_tensor *tn_normal(tn_shape shape, uint64_t seed, const tn_options *options);
+
+/* A shape, dtype and device without storage. Ops on it check shapes and give phantoms, and reading
+ * it is TN_ERR_PHANTOM. */
+TN_API tn_tensor *tn_phantom(tn_shape shape, const tn_options *options);
+
+/* Copies little-endian elements in row-major order. `bytes` must be exact, and a bool 0 or 1. The
+ * device policy is ignored, so that a config cannot change what bytes mean. */
+TN_API tn_tensor *tn_from_bytes(const void *data, size_t bytes, tn_shape shape,
+                                const tn_options *options);
+
+TN_END_DECLS
+#endif

@@ -1,0 +1,64 @@
+/* An open device: its facts, its default dtypes and its memory cache. */
+#ifndef TENON_DEVICE_H
+#define TENON_DEVICE_H
+
+#include <tenon/dtype.h>
+
+TN_BEGIN_DECLS
+
+/* "BACKEND:INDEX", which is also a spec that finds the device. */
+TN_API const char *tn_device_name(const tn_device *device);
+TN_API tn_backend *tn_device_backend(const tn_device *device);
+
+typedef struct tn_device_info {
+    uint32_t size; /* set by the caller */
+    int32_t index;
+    const char *model;
+    const char *uuid;               /* or "" */
+    uint64_t memory_bytes;          /* or 0 if the plugin does not say */
+    bool host_memory;               /* its buffers are addresses in this process */
+    int32_t dlpack_type, dlpack_id; /* 0, 0 without DLPack */
+} tn_device_info;
+
+TN_API TN_MUST_USE tn_status tn_device_describe(const tn_device *device, tn_device_info *info);
+
+/* The tn_usage bits that the device has for a dtype. */
+TN_API uint32_t tn_device_dtype_usage(tn_device *device, tn_dtype dtype);
+
+/* Waits for all the work that is queued on the device. */
+TN_API TN_MUST_USE tn_status tn_device_sync(tn_device *device);
+
+/* The dtypes of tensors that are made without one. TN_DTYPE_NONE is unset: f32 and i32. */
+typedef struct tn_policy {
+    tn_dtype float_dtype, int_dtype;
+} tn_policy;
+
+/* A snapshot, read without a lock. */
+TN_API tn_policy tn_device_policy(const tn_device *device);
+
+/* A default must be of its kind, and the device must store it and compute on it. Setting two is all
+ * or nothing, and no reader sees half of it. Existing tensors never change. */
+TN_API TN_MUST_USE tn_status tn_set_default_dtypes(tn_device *device, tn_dtype float_dtype,
+                                                   tn_dtype int_dtype);
+TN_API TN_MUST_USE tn_status tn_set_default_float_dtype(tn_device *device, tn_dtype dtype);
+TN_API TN_MUST_USE tn_status tn_set_default_int_dtype(tn_device *device, tn_dtype dtype);
+
+/* Bytes that Tenon allocated from the plugin. Wrapped buffers do not count. */
+typedef struct tn_memory_stats {
+    uint32_t size; /* set by the caller */
+    uint64_t in_use, cached;
+    uint64_t peak;        /* of in_use + cached */
+    uint64_t limit;       /* on in_use + cached; 0 is none */
+    uint64_t allocations; /* calls of the plugin's allocate that succeeded */
+} tn_memory_stats;
+
+TN_API TN_MUST_USE tn_status tn_device_memory_stats(tn_device *device, tn_memory_stats *stats);
+
+/* Sets the limit for later allocations, as the key `memory_limit` does. */
+TN_API TN_MUST_USE tn_status tn_device_set_memory_limit(tn_device *device, uint64_t bytes);
+
+/* Gives every cached buffer back to the plugin. */
+TN_API TN_MUST_USE tn_status tn_device_trim(tn_device *device);
+
+TN_END_DECLS
+#endif

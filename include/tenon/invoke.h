@@ -1,0 +1,59 @@
+/* Ops by name, for bindings and tools, and how a device runs each of them. */
+#ifndef TENON_INVOKE_H
+#define TENON_INVOKE_H
+
+#include <tenon/op.h>
+#include <tenon/options.h>
+
+TN_BEGIN_DECLS
+
+#define TN_MAX_OUTPUTS 2
+
+/* What a name stands for. The strings last forever, and read as in TN_OP_TABLE. */
+typedef struct tn_op_info {
+    uint32_t size; /* set by the caller */
+    tn_op op;
+    tn_op_family family;
+    tn_dtype_set dtypes;
+    const char *inputs, *attributes;
+    int32_t min_inputs, max_inputs, outputs;
+} tn_op_info;
+
+/* An op's name, or NULL past the last one. */
+TN_API const char *tn_op_name(tn_op op);
+
+/* Describes an op, or one of its scalar forms (NAME_scalar, scalar_NAME), which take the attribute
+ * `value`. An unknown name is TN_ERR_UNSUPPORTED_OP, with the nearest spelling. */
+TN_API TN_MUST_USE tn_status tn_op_describe(const char *name, tn_op_info *info);
+
+typedef struct tn_invocation {
+    uint32_t size;
+    const char *name;
+    const tn_tensor *const *inputs; /* optional ones are TN_NO_TENSOR, or left off the end */
+    int32_t input_count;
+    const char *const *attributes; /* "axis=-1", "axes=0,2", "keepdims=true" */
+    int32_t attribute_count;
+    const tn_options *options; /* for an op without inputs; may be NULL */
+} tn_invocation;
+
+/* Runs an op and writes its new handles to `outputs`, which has room for `capacity`. assign gives a
+ * clone of its destination. After a failure all of them are NULL. */
+TN_API TN_MUST_USE tn_status tn_invoke(const tn_invocation *invocation, tn_tensor **outputs,
+                                       int32_t capacity);
+
+typedef enum tn_route {
+    TN_ROUTE_NONE = 0,     /* it cannot run */
+    TN_ROUTE_NATIVE = 1,   /* a kernel of the device, or an op that needs none */
+    TN_ROUTE_COMPOSED = 2, /* other kernels of the device */
+    TN_ROUTE_FALLBACK = 3  /* the host backend, by copy */
+} tn_route;
+
+/* The first way in which the device tries an op on a dtype. */
+TN_API tn_route tn_device_route(tn_device *device, tn_op op, tn_dtype dtype);
+
+/* How often an op, or with TN_OP_NONE any op, was composed or fell back on the device. Native
+ * calls are not counted, so that they cost nothing. */
+TN_API uint64_t tn_device_route_count(const tn_device *device, tn_op op, tn_route route);
+
+TN_END_DECLS
+#endif

@@ -1,0 +1,205 @@
+/* The ops. Each borrows its inputs, runs on their device and returns a new handle, or NULL.
+ *
+ * Tensor operands have one device and one dtype, and broadcast as in NumPy. An axis may be
+ * negative. docs/ops.md defines every result.
+ */
+#ifndef TENON_OPS_H
+#define TENON_OPS_H
+
+#include <tenon/tensor.h>
+
+TN_BEGIN_DECLS
+
+/* Elementwise, on floats. The last two give bools. */
+TN_API tn_tensor *tn_exp(const tn_tensor *x);
+TN_API tn_tensor *tn_expm1(const tn_tensor *x);
+TN_API tn_tensor *tn_log(const tn_tensor *x);
+TN_API tn_tensor *tn_log1p(const tn_tensor *x);
+TN_API tn_tensor *tn_log2(const tn_tensor *x);
+TN_API tn_tensor *tn_sqrt(const tn_tensor *x);
+TN_API tn_tensor *tn_rsqrt(const tn_tensor *x);
+TN_API tn_tensor *tn_recip(const tn_tensor *x);
+TN_API tn_tensor *tn_sin(const tn_tensor *x);
+TN_API tn_tensor *tn_cos(const tn_tensor *x);
+TN_API tn_tensor *tn_tan(const tn_tensor *x);
+TN_API tn_tensor *tn_asin(const tn_tensor *x);
+TN_API tn_tensor *tn_acos(const tn_tensor *x);
+TN_API tn_tensor *tn_atan(const tn_tensor *x);
+TN_API tn_tensor *tn_sinh(const tn_tensor *x);
+TN_API tn_tensor *tn_cosh(const tn_tensor *x);
+TN_API tn_tensor *tn_tanh(const tn_tensor *x);
+TN_API tn_tensor *tn_asinh(const tn_tensor *x);
+TN_API tn_tensor *tn_acosh(const tn_tensor *x);
+TN_API tn_tensor *tn_atanh(const tn_tensor *x);
+TN_API tn_tensor *tn_erf(const tn_tensor *x);
+TN_API tn_tensor *tn_floor(const tn_tensor *x);
+TN_API tn_tensor *tn_ceil(const tn_tensor *x);
+TN_API tn_tensor *tn_round(const tn_tensor *x);
+TN_API tn_tensor *tn_trunc(const tn_tensor *x);
+TN_API tn_tensor *tn_isnan(const tn_tensor *x);
+TN_API tn_tensor *tn_isinf(const tn_tensor *x);
+
+/* Elementwise, on floats and ints. A bound of clip may be TN_NO_SCALAR. */
+TN_API tn_tensor *tn_abs(const tn_tensor *x);
+TN_API tn_tensor *tn_neg(const tn_tensor *x);
+TN_API tn_tensor *tn_sign(const tn_tensor *x);
+TN_API tn_tensor *tn_square(const tn_tensor *x);
+TN_API tn_tensor *tn_relu(const tn_tensor *x);
+TN_API tn_tensor *tn_clip(const tn_tensor *x, tn_scalar min, tn_scalar max);
+
+/* Activations, on floats. gelu is the erf form, or with `approximate` the tanh form. */
+TN_API tn_tensor *tn_sigmoid(const tn_tensor *x);
+TN_API tn_tensor *tn_silu(const tn_tensor *x);
+TN_API tn_tensor *tn_softplus(const tn_tensor *x);
+TN_API tn_tensor *tn_leaky_relu(const tn_tensor *x, double alpha);
+TN_API tn_tensor *tn_gelu(const tn_tensor *x, bool approximate);
+
+/* Arithmetic. On ints, div truncates, floor_div and rem follow Python, and dividing by 0 gives 0.
+ */
+TN_API tn_tensor *tn_add(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_sub(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_mul(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_div(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_floor_div(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_rem(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_pow(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_maximum(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_minimum(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_atan2(const tn_tensor *a, const tn_tensor *b);
+
+/* Comparisons, which give bools. */
+TN_API tn_tensor *tn_eq(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_ne(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_lt(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_le(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_gt(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_ge(const tn_tensor *a, const tn_tensor *b);
+
+/* The same with a scalar, which takes the tensor's compute type (f32 for f16 and bf16). One that
+ * an int dtype cannot hold is an error. */
+TN_API tn_tensor *tn_add_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_sub_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_mul_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_div_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_floor_div_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_rem_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_pow_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_maximum_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_minimum_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_atan2_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_eq_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_ne_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_lt_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_le_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_gt_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_ge_scalar(const tn_tensor *a, tn_scalar b);
+TN_API tn_tensor *tn_scalar_sub(tn_scalar a, const tn_tensor *b);
+TN_API tn_tensor *tn_scalar_div(tn_scalar a, const tn_tensor *b);
+TN_API tn_tensor *tn_scalar_pow(tn_scalar a, const tn_tensor *b);
+
+/* Logic on bools, and bits on ints. */
+TN_API tn_tensor *tn_and(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_or(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_xor(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_not(const tn_tensor *x);
+TN_API tn_tensor *tn_shl(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_shr(const tn_tensor *a, const tn_tensor *b);
+
+/* `a` where the bool `condition` is true, else `b`. */
+TN_API tn_tensor *tn_where(const tn_tensor *condition, const tn_tensor *a, const tn_tensor *b);
+
+/* Converts to any dtype. Overflow to an 8-bit float gives its largest value, unless `saturate`
+ * is false. */
+TN_API tn_tensor *tn_cast(const tn_tensor *x, tn_dtype dtype);
+TN_API tn_tensor *tn_cast_with(const tn_tensor *x, tn_dtype dtype, bool saturate);
+
+/* Reductions over TN_AXES(...) or TN_ALL_AXES. Sums and products of ints and bools are 64-bit. */
+TN_API tn_tensor *tn_sum(const tn_tensor *x, tn_list axes, bool keepdims);
+TN_API tn_tensor *tn_prod(const tn_tensor *x, tn_list axes, bool keepdims);
+TN_API tn_tensor *tn_mean(const tn_tensor *x, tn_list axes, bool keepdims);
+TN_API tn_tensor *tn_max(const tn_tensor *x, tn_list axes, bool keepdims);
+TN_API tn_tensor *tn_min(const tn_tensor *x, tn_list axes, bool keepdims);
+TN_API tn_tensor *tn_any(const tn_tensor *x, tn_list axes, bool keepdims);
+TN_API tn_tensor *tn_all(const tn_tensor *x, tn_list axes, bool keepdims);
+TN_API tn_tensor *tn_var(const tn_tensor *x, tn_list axes, bool keepdims, double correction);
+
+/* The i64 index of the first NaN, else of the first best element. */
+TN_API tn_tensor *tn_argmax(const tn_tensor *x, int axis, bool keepdims);
+TN_API tn_tensor *tn_argmin(const tn_tensor *x, int axis, bool keepdims);
+
+/* Running sums and products. */
+TN_API tn_tensor *tn_cumsum(const tn_tensor *x, int axis);
+TN_API tn_tensor *tn_cumprod(const tn_tensor *x, int axis);
+
+/* Stable orderings, with NaN as the largest. topk returns the values, and writes a new handle on
+ * their indices to `*indices` unless that is NULL. */
+TN_API tn_tensor *tn_sort(const tn_tensor *x, int axis, bool descending);
+TN_API tn_tensor *tn_argsort(const tn_tensor *x, int axis, bool descending);
+TN_API tn_tensor *tn_topk(const tn_tensor *x, int64_t k, int axis, bool largest,
+                          tn_tensor **indices);
+
+/* NumPy's take, take_along_axis, put_along_axis, add.at and argwhere; none changes `x`. Indices are
+ * of any int dtype and may be negative; one out of range is TN_ERR_INDEX. */
+TN_API tn_tensor *tn_take(const tn_tensor *x, const tn_tensor *indices, int axis);
+TN_API tn_tensor *tn_gather(const tn_tensor *x, const tn_tensor *indices, int axis);
+TN_API tn_tensor *tn_scatter(const tn_tensor *x, const tn_tensor *indices, const tn_tensor *values,
+                             int axis, bool add);
+TN_API tn_tensor *tn_index_add(const tn_tensor *x, const tn_tensor *indices,
+                               const tn_tensor *values, int axis);
+TN_API tn_tensor *tn_nonzero(const tn_tensor *x);
+
+/* Joining. pad takes one count per axis in each list. */
+TN_API tn_tensor *tn_concat(const tn_tensor *const *parts, int32_t count, int axis);
+TN_API tn_tensor *tn_stack(const tn_tensor *const *parts, int32_t count, int axis);
+TN_API tn_tensor *tn_pad(const tn_tensor *x, tn_list before, tn_list after, tn_scalar value);
+TN_API tn_tensor *tn_tril(const tn_tensor *x, int64_t diagonal);
+TN_API tn_tensor *tn_triu(const tn_tensor *x, int64_t diagonal);
+
+/* Views, which share storage. reshape takes one -1, and copies only where no view exists. slice
+ * clamps as Python does, so INT64_MIN and INT64_MAX reach either end. */
+TN_API tn_tensor *tn_reshape(const tn_tensor *x, tn_shape shape);
+TN_API tn_tensor *tn_broadcast_to(const tn_tensor *x, tn_shape shape);
+TN_API tn_tensor *tn_permute(const tn_tensor *x, tn_list axes);
+TN_API tn_tensor *tn_transpose(const tn_tensor *x, int axis0, int axis1);
+TN_API tn_tensor *tn_slice(const tn_tensor *x, int axis, int64_t start, int64_t stop, int64_t step);
+TN_API tn_tensor *tn_flip(const tn_tensor *x, tn_list axes);
+TN_API tn_tensor *tn_squeeze(const tn_tensor *x, tn_list axes);
+TN_API tn_tensor *tn_unsqueeze(const tn_tensor *x, tn_list axes);
+
+/* A row-major tensor with the same bits: a clone if `x` is one already, else a copy. */
+TN_API tn_tensor *tn_contiguous(const tn_tensor *x);
+
+/* Writes `source`, broadcast, through the view `destination`, as if it had been read first. */
+TN_API TN_MUST_USE tn_status tn_assign(tn_tensor *destination, const tn_tensor *source);
+
+/* NumPy's matmul, and x times the transpose of weight [out, in] plus bias [out] or TN_NO_TENSOR. */
+TN_API tn_tensor *tn_matmul(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_linear(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias);
+
+/* Normalisation. The norms use the last axis, and their weight and bias may be TN_NO_TENSOR. */
+TN_API tn_tensor *tn_softmax(const tn_tensor *x, int axis);
+TN_API tn_tensor *tn_log_softmax(const tn_tensor *x, int axis);
+TN_API tn_tensor *tn_layer_norm(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
+                                double eps);
+TN_API tn_tensor *tn_rms_norm(const tn_tensor *x, const tn_tensor *weight, double eps);
+
+/* Scaled dot-product attention on [batch, heads, length, size], where k and v may have fewer
+ * heads. The mask is bool (true keeps), added to the scores, or TN_NO_TENSOR. A scale of
+ * TN_NO_SCALAR is 1/sqrt(size). `causal` is aligned to the last key. */
+TN_API tn_tensor *tn_attention(const tn_tensor *q, const tn_tensor *k, const tn_tensor *v,
+                               const tn_tensor *mask, tn_scalar scale, bool causal);
+
+/* Images, NCHW. Each list is TN_LIST(both) or TN_LIST(height, width). An average counts the
+ * padding. */
+TN_API tn_tensor *tn_conv2d(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
+                            tn_list stride, tn_list padding, tn_list dilation, int64_t groups);
+TN_API tn_tensor *tn_max_pool2d(const tn_tensor *x, tn_list kernel, tn_list stride, tn_list padding,
+                                tn_list dilation);
+TN_API tn_tensor *tn_avg_pool2d(const tn_tensor *x, tn_list kernel, tn_list stride,
+                                tn_list padding);
+
+/* The mean loss of logits [rows, classes] against class indices [rows]. */
+TN_API tn_tensor *tn_cross_entropy(const tn_tensor *logits, const tn_tensor *classes);
+
+TN_END_DECLS
+#endif

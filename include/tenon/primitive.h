@@ -1,0 +1,59 @@
+/* A primitive is one backend's own view of a tensor, for running your code on its buffer. The rules
+ * in <tenon/bridge.h> hold for these conversions too. */
+#ifndef TENON_PRIMITIVE_H
+#define TENON_PRIMITIVE_H
+
+#include <tenon/bridge.h>
+
+TN_BEGIN_DECLS
+
+typedef struct tn_primitive tn_primitive;
+
+/* Checks the backend (TN_ERR_BACKEND_MISMATCH), then the kind (TN_ERR_KIND_MISMATCH). A phantom
+ * has no primitive. */
+TN_API tn_primitive *tn_into_primitive(tn_tensor *tensor, tn_backend *backend, tn_bridge_kind kind);
+TN_API tn_tensor *tn_from_primitive(tn_primitive *primitive, tn_backend *backend, tn_kind kind);
+
+/* As tn_release and tn_keep. */
+TN_API void tn_primitive_release(tn_primitive *primitive);
+TN_API tn_primitive *tn_primitive_keep(tn_primitive *primitive);
+
+/* Work on `buffer` goes on `stream`, or comes after tn_device_sync. Other handles on the same
+ * storage see what is written. */
+typedef struct tn_primitive_info {
+    uint32_t size; /* set by the caller */
+    tn_bridge_kind kind;
+    tn_dtype dtype;
+    bool writable; /* false for read-only memory, and for a view that overlaps itself */
+    tn_device *device;
+    void *buffer, *stream,
+        *native_device; /* the vendor's own; an empty tensor's buffer may be NULL */
+    size_t buffer_bytes;
+    int64_t offset; /* offset and strides count elements */
+    tn_shape shape;
+    int64_t strides[TN_MAX_RANK];
+} tn_primitive_info;
+
+TN_API TN_MUST_USE tn_status tn_primitive_describe(const tn_primitive *primitive,
+                                                   tn_primitive_info *info);
+
+/* A buffer that the program owns. */
+typedef struct tn_buffer_desc {
+    uint32_t size;
+    tn_dtype dtype;
+    void *buffer; /* a handle as the plugin's allocate gives; an address is aligned for the dtype */
+    size_t bytes;
+    tn_shape shape;
+    const int64_t *strides; /* in elements; NULL is row-major */
+    int64_t offset;         /* in elements */
+    bool read_only;
+    tn_deleter deleter; /* may be NULL */
+    void *context;      /* for the deleter */
+} tn_buffer_desc;
+
+/* Makes a primitive on that buffer, whose layout must stay within its bytes. The deleter runs after
+ * the last handle is released and the device has finished; if this call fails, it never runs. */
+TN_API tn_primitive *tn_primitive_wrap(tn_device *device, const tn_buffer_desc *desc);
+
+TN_END_DECLS
+#endif

@@ -1,0 +1,48 @@
+/* A runtime is one reading of the config, with the backends and devices that it names.
+ *
+ * Any thread may use any of them. Backend and device pointers, and the strings that describe them,
+ * are borrowed from the runtime. Every tensor keeps its runtime alive.
+ */
+#ifndef TENON_RUNTIME_H
+#define TENON_RUNTIME_H
+
+#include <tenon/status.h>
+
+TN_BEGIN_DECLS
+
+/* Reads the drop-ins, one config file and the environment, and loads no plugin yet. With NULL, the
+ * file is searched for, and need not exist. The caller releases the result. */
+TN_API tn_runtime *tn_runtime_open(const char *config_path);
+
+/* Gives up the caller's reference (NULL too). Tensors that remain still work, but without the
+ * memory cache, and the last of them closes the devices. */
+TN_API void tn_runtime_release(tn_runtime *runtime);
+
+/* The runtime that serves calls which name no device, opened on first use. Borrowed. */
+TN_API tn_runtime *tn_runtime_default(void);
+
+/* Makes `runtime` the default, with a reference of its own, and gives up the earlier default. */
+TN_API TN_MUST_USE tn_status tn_runtime_set_default(tn_runtime *runtime);
+
+/* The backend of a [backend.NAME] section, loaded if it was not yet. */
+TN_API tn_backend *tn_runtime_backend(tn_runtime *runtime, const char *name);
+
+/* The first device that opens in a list such as "cuda:1" or "cuda, cpu"; "auto" for the best one,
+ * and NULL for the config's choice. A device outside the list is never chosen. */
+TN_API tn_device *tn_runtime_device(tn_runtime *runtime, const char *spec);
+
+/* One value of the effective config. */
+typedef struct tn_config_entry {
+    uint32_t size; /* set by the caller */
+    int32_t line;  /* 0 unless the source is a file */
+    const char *section, *key, *value;
+    const char *source; /* a file's path, an environment variable's name, or "default" */
+} tn_config_entry;
+
+/* The effective config, section by section. */
+TN_API int32_t tn_runtime_config_count(const tn_runtime *runtime);
+TN_API TN_MUST_USE tn_status tn_runtime_config_entry(const tn_runtime *runtime, int32_t index,
+                                                     tn_config_entry *entry);
+
+TN_END_DECLS
+#endif

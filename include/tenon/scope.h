@@ -1,0 +1,33 @@
+/* Scopes free the handles that were made inside them.
+ *
+ *     tn_scope *scope = tn_scope_begin();
+ *     tn_tensor *y = tn_keep(tn_relu(tn_add(tn_matmul(x, w), b)));
+ *     tn_scope_end(scope);
+ *
+ * A scope belongs to the thread that began it, and scopes nest. Keep a handle before another thread
+ * or a binding owns it.
+ */
+#ifndef TENON_SCOPE_H
+#define TENON_SCOPE_H
+
+#include <tenon/status.h>
+
+TN_BEGIN_DECLS
+
+typedef struct tn_scope tn_scope;
+
+TN_API tn_scope *tn_scope_begin(void);
+
+/* Ends the scope and those inside it, and frees the tensors, dispatch tensors and primitives made
+ * there that were neither released nor kept. It refuses a scope that is not open on this thread. */
+TN_API tn_status tn_scope_end(tn_scope *scope);
+
+/* Takes a handle out of every scope, so that the caller must release it. Returns its argument. */
+TN_API tn_tensor *tn_keep(tn_tensor *tensor);
+
+/* Moves a handle to the scope around its own, or keeps it if there is none. Returns its argument.
+ */
+TN_API tn_tensor *tn_escape(tn_tensor *tensor);
+
+TN_END_DECLS
+#endif
