@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/tenon/base.h version_lines REGEX "^#define TN_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
+list(JOIN version_parts "." version)
+project(tenon VERSION ${version} LANGUAGES C)
+
+option(TENON_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_WERROR "Treat compiler warnings as errors" OFF)
+set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/Settings.cmake)
+
+# All that a plugin needs: the headers.
+add_library(tenon_plugin INTERFACE)
+add_library(tenon::plugin ALIAS tenon_plugin)
+set_target_properties(tenon_plugin PROPERTIES EXPORT_NAME plugin)
+target_include_directories(tenon_plugin INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+
+add_subdirectory(core)
+
+if(TENON_BUILD_EXAMPLES)
+endif()
+
+if(TENON_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

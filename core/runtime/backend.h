@@ -1,0 +1,15 @@
+/* One [backend.*] section, and the plugin instance that serves it. */
+#ifndef CORE_BACKEND_H
+#define CORE_BACKEND_H
+
+#include <tenon/backend.h>
+#include <tenon/plugin.h>
+
+struct tn_backend {
+    tn_runtime *runtime;
+    const char *name;
+    tn_plugin plugin; /* the host's copy, in which no slot is NULL once it has loaded */
+    void *instance;
+};
+
+#endif

@@ -1,0 +1,27 @@
+/* The runtime, as the rest of the core sees it. */
+#ifndef CORE_RUNTIME_H
+#define CORE_RUNTIME_H
+
+#include <tenon/log.h>
+#include <tenon/runtime.h>
+
+typedef enum fallback_policy { FALLBACK_ALLOW, FALLBACK_WARN, FALLBACK_ERROR } fallback_policy;
+
+/* References that keep the runtime's memory, backends and devices, as each storage does. Unlike a
+ * program's reference, they do not keep the memory caches open. */
+void runtime_retain(tn_runtime *runtime);
+void runtime_drop(tn_runtime *runtime);
+
+tn_log_level runtime_log_level(const tn_runtime *runtime);
+fallback_policy runtime_fallback(const tn_runtime *runtime);
+
+/* The config file that was read, or NULL: it tells two runtimes apart in a message. */
+const char *runtime_config_path(const tn_runtime *runtime);
+
+/* The first device of the backend that the key `host` names, or NULL with the reason. */
+tn_device *runtime_host_device(tn_runtime *runtime);
+
+/* The default runtime's chosen device, or NULL with the reason. Takes no lock once it is known. */
+tn_device *runtime_default_device(void);
+
+#endif

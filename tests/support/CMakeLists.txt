@@ -1,0 +1,5 @@
+add_library(test_support STATIC expect.c sandbox.c)
+target_include_directories(test_support PUBLIC ..)
+target_link_libraries(test_support PUBLIC tenon::tenon PkgConfig::CMOCKA Threads::Threads m)
+target_compile_definitions(test_support PUBLIC
+    BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
