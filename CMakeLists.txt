@@ -24,6 +24,8 @@ add_subdirectory(core)
 if(TENON_BUILD_EXAMPLES)
 endif()
 
+include(cmake/Install.cmake)
+
 if(TENON_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -1,0 +1,42 @@
+# shellcheck shell=bash disable=SC2034
+# What each command needs, by Debian's names.
+
+BUILD_PACKAGES=(
+    build-essential
+    cmake
+    libinih-dev
+    libjansson-dev
+    libopenblas-pthread-dev
+    ninja-build
+    pkg-config
+    zlib1g-dev
+)
+
+RUN_PACKAGES=(
+    "${BUILD_PACKAGES[@]}"
+    dataset-fashion-mnist
+)
+
+TEST_PACKAGES=(
+    "${RUN_PACKAGES[@]}"
+    libcmocka-dev
+    python3-venv
+    qemu-user
+)
+
+# The toolchains of the optional plugins. Not every distribution has them.
+TOOLCHAIN_PACKAGES=(
+)
+
+LINT_PACKAGES=(
+    "${TEST_PACKAGES[@]}"
+    clang-format
+    clang-tidy
+    shellcheck
+)
+
+BENCH_PACKAGES=(
+    "${RUN_PACKAGES[@]}"
+    python3-venv
+    valgrind
+)

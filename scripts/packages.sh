@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# Finds and installs system packages, by their Debian names.
+
+has_program() {
+    command -v "$1" >/dev/null
+}
+
+has_library() {
+    has_program pkg-config && pkg-config --exists "$1"
+}
+
+has_header() {
+    has_program cc && cc -E -include "$1" -x c /dev/null >/dev/null 2>&1
+}
+
+has_apt() {
+    has_program apt-get && has_program dpkg-query
+}
+
+is_installed() {
+    has_apt && [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]
+}
+
+# Whether the machine has what a package provides, from that package or from anywhere else.
+is_provided() {
+    case $1 in
+    build-essential) has_program cc && has_program c++ && has_program make ;;
+    ninja-build) has_program ninja ;;
+    libinih-dev) has_library inih ;;
+    libjansson-dev) has_library jansson ;;
+    zlib1g-dev) has_library zlib ;;
+    libcmocka-dev) has_library cmocka ;;
+    # Debian's serial OpenBLAS answers to the same name, and is not safe to call from two threads.
+    libopenblas-pthread-dev) is_installed "$1" || { ! has_apt && has_library openblas; } ;;
+    dataset-fashion-mnist) [[ -d /usr/share/datasets/fashion-mnist ]] ;;
+    qemu-user) has_program qemu-x86_64 ;;
+    python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
+    libpthreadpool-dev) has_header pthreadpool.h ;;
+    libpcre2-dev) has_library libpcre2-8 ;;
+    lib*) is_installed "$1" ;;
+    *) has_program "$1" || is_installed "$1" ;;
+    esac
+}
+
+missing_packages() {
+    local package
+    for package; do
+        is_provided "$package" || echo "$package"
+    done
+}
+
+need_packages() {
+    local missing as_root=()
+    mapfile -t missing < <(missing_packages "$@")
+    ((${#missing[@]} > 0)) || return 0
+
+    has_apt || die "install what Debian calls these packages, and try again: ${missing[*]}"
+    if ((EUID != 0)); then
+        has_program sudo || die "run this as root, and try again:" \
+            "apt-get update && apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    say "Installing ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq >&2 || say "Some package lists are stale; trying with them"
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 ||
+        die "could not install: ${missing[*]}"
+}
+
+# For packages without which only a part of the project is left out.
+want_packages() {
+    (need_packages "$@") || say "Going on without them"
+}

@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# The Python environments: one for the tools and tests, and one for the benchmark's PyTorch.
+
+TORCH_VERSION=2.14.1
+
+# environment_dir SETTING DEFAULT: a setting is relative to the folder that ./dev was run from.
+environment_dir() {
+    case $1 in
+    "") echo "$PWD/$2" ;;
+    /*) echo "$1" ;;
+    *) echo "${caller_dir:?}/$1" ;;
+    esac
+}
+
+venv=$(environment_dir "${TENON_VENV:-}" build/venv)
+python=$venv/bin/python
+torch_env=$(environment_dir "${TENON_TORCH_ENV:-}" build/torch)
+torch_python=$torch_env/bin/python
+
+# The copy of the requirements is written last, so an interrupted install is taken up again.
+need_python() {
+    local wanted=scripts/requirements.txt installed=$venv/requirements.txt
+    if [[ -x $python ]] && cmp -s $wanted "$installed"; then
+        return
+    fi
+    python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
+        die "expected Python 3.10 or later, got $(python3 --version)"
+    say "Installing the Python tools into $venv"
+    python3 -m venv "$venv"
+    "$python" -m pip install --quiet --requirement $wanted >&2
+    cp $wanted "$installed"
+}
+
+need_torch() {
+    if "$torch_python" -c 'import numpy, torch' 2>/dev/null; then
+        return
+    fi
+    say "Installing PyTorch $TORCH_VERSION for the CPU into $torch_env"
+    if has_program micromamba; then
+        micromamba create --yes --quiet --prefix "$torch_env" --channel conda-forge \
+            "pytorch-cpu=$TORCH_VERSION" numpy python=3.12 >&2
+    else
+        # pip's default wheel holds the CPU kernels too, beside several GB of GPU libraries.
+        python3 -m venv "$torch_env"
+        "$torch_python" -m pip install --quiet "torch==$TORCH_VERSION" numpy >&2
+    fi
+}

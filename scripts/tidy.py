@@ -1,0 +1,65 @@
+"""Runs clang-tidy in parallel, once for each file however often the build compiles it."""
+
+import argparse
+import json
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+# The commands were written for GCC.
+CLANG_FLAGS = ["-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
+
+# For a source that this build does not compile, such as one that a test builds against an install.
+PLAIN_COMMAND = "cc -std=c11 -D_GNU_SOURCE -Wall -Wextra -Iinclude -c"
+
+
+def last_commands(build: Path) -> dict[Path, dict[str, str]]:
+    entries = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
+    return {Path(entry["directory"], entry["file"]).resolve(): entry for entry in entries}
+
+
+def plain_command(file: Path) -> dict[str, str]:
+    path = str(file.resolve())
+    command = f"{PLAIN_COMMAND} {shlex.quote(path)}"
+    return {"directory": str(Path.cwd()), "file": path, "command": command}
+
+
+def is_clean(clang_tidy: str, database: str, file: str) -> bool:
+    extra = [f"--extra-arg={flag}" for flag in CLANG_FLAGS]
+    result = subprocess.run(
+        [clang_tidy, "-p", database, "--quiet", *extra, file],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    if result.returncode != 0:
+        print(result.stdout, end="", flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clang-tidy", default="clang-tidy")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("build", type=Path, help="the folder with compile_commands.json")
+    parser.add_argument("files", type=Path, nargs="+")
+    arguments = parser.parse_args()
+
+    commands = last_commands(arguments.build)
+    largest_first = sorted(arguments.files, key=lambda file: -file.stat().st_size)
+    entries = [commands.get(file.resolve()) or plain_command(file) for file in largest_first]
+
+    with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(arguments.jobs) as pool:
+        Path(database, "compile_commands.json").write_text(json.dumps(entries), encoding="utf-8")
+        clean = sum(
+            pool.map(lambda entry: is_clean(arguments.clang_tidy, database, entry["file"]), entries)
+        )
+    return 0 if clean == len(arguments.files) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
