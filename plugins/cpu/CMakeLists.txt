@@ -1,0 +1,64 @@
+# The CPU backend. It builds in Tenon's tree, or alone against an installed Tenon.
+cmake_minimum_required(VERSION 3.22)
+if(NOT TARGET tenon::plugin)
+    project(tenon-cpu LANGUAGES C)
+    find_package(tenon REQUIRED)
+    if(NOT CMAKE_BUILD_TYPE)
+        set(CMAKE_BUILD_TYPE Release)
+    endif()
+endif()
+find_package(Threads REQUIRED)
+
+# Compiled once, for the oldest CPU.
+set(frame_sources
+    isa.c
+    memory.c
+    plugin.c
+    pool.c
+    quota.c
+)
+
+# Compiled once for each instruction set.
+set(kernel_sources
+    kernels/convert.c
+    kernels/kernels.c
+)
+
+set(isas baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+    list(APPEND isas avx2 avx512)
+endif()
+set(avx2_flags -mavx2 -mfma -mf16c -mbmi -mbmi2)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
+
+# None of these changes a value. A multiply and an add fuse only where the source says so.
+add_library(tenon-cpu-settings INTERFACE)
+target_compile_options(tenon-cpu-settings INTERFACE
+    -fno-math-errno -fno-trapping-math -ffp-contract=off -fno-strict-aliasing)
+target_compile_definitions(tenon-cpu-settings INTERFACE _GNU_SOURCE)
+target_include_directories(tenon-cpu-settings INTERFACE .)
+target_link_libraries(tenon-cpu-settings INTERFACE tenon::plugin Threads::Threads m)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_library(tenon-cpu MODULE ${frame_sources})
+target_link_libraries(tenon-cpu PRIVATE tenon-cpu-settings)
+target_link_options(tenon-cpu PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+set_target_properties(tenon-cpu PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tenon)
+
+foreach(isa IN LISTS isas)
+    add_library(tenon-cpu-${isa} OBJECT ${kernel_sources})
+    target_link_libraries(tenon-cpu-${isa} PRIVATE tenon-cpu-settings)
+    target_compile_definitions(tenon-cpu-${isa} PRIVATE CPU_ISA=${isa})
+    target_compile_options(tenon-cpu-${isa} PRIVATE ${${isa}_flags})
+    target_sources(tenon-cpu PRIVATE $<TARGET_OBJECTS:tenon-cpu-${isa}>)
+endforeach()
+
+set(drop_in ${CMAKE_CURRENT_SOURCE_DIR}/../../config/cpu.ini)
+set_property(TARGET tenon-cpu APPEND PROPERTY LINK_DEPENDS ${drop_in})
+add_custom_command(TARGET tenon-cpu POST_BUILD VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E copy ${drop_in} ${PROJECT_BINARY_DIR}/share/tenon/backends.d/cpu.ini)
+install(TARGETS tenon-cpu LIBRARY DESTINATION lib/tenon)
+install(FILES ${drop_in} DESTINATION share/tenon/backends.d)

@@ -1,0 +1,28 @@
+/* The state of one [backend.*] section, and the host's services. */
+#ifndef CPU_INSTANCE_H
+#define CPU_INSTANCE_H
+
+#include <tenon/plugin.h>
+
+#include "isa.h"
+#include "pool.h"
+
+typedef struct cpu_instance {
+    tn_backend *backend;
+    cpu_isa isa;
+    cpu_pool *pool;
+} cpu_instance;
+
+extern const tn_host *cpu_host;
+
+static inline cpu_instance *cpu_instance_of(const tn_call *call)
+{
+    return call->context->instance;
+}
+
+static inline cpu_pool *cpu_pool_of(const tn_call *call)
+{
+    return cpu_instance_of(call)->pool;
+}
+
+#endif

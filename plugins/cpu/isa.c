@@ -1,0 +1,115 @@
+#include "isa.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "instance.h"
+
+tn_status cpu_add_kernels_baseline(tn_device *device);
+
+#ifdef __x86_64__
+#include <cpuid.h>
+
+tn_status cpu_add_kernels_avx2(tn_device *device);
+tn_status cpu_add_kernels_avx512(tn_device *device);
+
+/* The register state that the OS must save, as bits of XCR0. */
+enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6 };
+
+static bool has_all(uint32_t bits, uint32_t wanted)
+{
+    return (bits & wanted) == wanted;
+}
+
+static cpu_isa best_isa(void)
+{
+    uint32_t a = 0;
+    uint32_t b = 0;
+    uint32_t c = 0;
+    uint32_t d = 0;
+    /* Without OSXSAVE, xgetbv is itself an illegal instruction. */
+    if (!__get_cpuid(1, &a, &b, &c, &d) ||
+        !has_all(c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) {
+        return CPU_ISA_BASELINE;
+    }
+    uint32_t saved = 0;
+    __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+    if (!has_all(saved, SAVES_YMM) || !__get_cpuid_count(7, 0, &a, &b, &c, &d) ||
+        !has_all(b, bit_AVX2 | bit_BMI | bit_BMI2)) {
+        return CPU_ISA_BASELINE;
+    }
+    bool wide = has_all(b, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
+    return wide && has_all(saved, SAVES_ZMM) ? CPU_ISA_AVX512 : CPU_ISA_AVX2;
+}
+
+/* 48 characters, padded with spaces on either side. */
+static void read_brand(uint32_t *words)
+{
+    for (uint32_t leaf = 0x80000002; leaf <= 0x80000004; leaf++, words += 4) {
+        __get_cpuid(leaf, &words[0], &words[1], &words[2], &words[3]);
+    }
+}
+#else
+static cpu_isa best_isa(void)
+{
+    return CPU_ISA_BASELINE;
+}
+
+static void read_brand(uint32_t *words)
+{
+    words[0] = 0;
+}
+#endif
+
+static const char *const choices[] = {"baseline", "avx2", "avx512", "auto", NULL};
+enum { CHOICE_AUTO = 3 };
+
+const char *cpu_isa_name(cpu_isa isa)
+{
+    return choices[isa];
+}
+
+tn_status cpu_isa_choose(tn_backend *backend, cpu_isa *isa)
+{
+    int32_t choice = CHOICE_AUTO;
+    tn_status status = cpu_host->option_choice(backend, "isa", choices, &choice);
+    if (status != TN_OK) {
+        return status;
+    }
+    cpu_isa best = best_isa();
+    *isa = choice == CHOICE_AUTO ? best : (cpu_isa)choice;
+    if (*isa > best) {
+        return cpu_host->reject_option(
+            backend, "isa",
+            "this CPU or its OS lacks %s; use %s, or remove the key to get the best",
+            choices[choice], choices[best]);
+    }
+    return TN_OK;
+}
+
+tn_status cpu_isa_add_kernels(cpu_isa isa, tn_device *device)
+{
+    switch (isa) {
+#ifdef __x86_64__
+    case CPU_ISA_AVX512:
+        return cpu_add_kernels_avx512(device);
+    case CPU_ISA_AVX2:
+        return cpu_add_kernels_avx2(device);
+#endif
+    default:
+        return cpu_add_kernels_baseline(device);
+    }
+}
+
+void cpu_model_name(char *name, size_t size)
+{
+    uint32_t words[13] = {0};
+    read_brand(words);
+    const char *brand = (const char *)words;
+    brand += strspn(brand, " ");
+    size_t length = strlen(brand);
+    while (length > 0 && brand[length - 1] == ' ') {
+        length--;
+    }
+    snprintf(name, size, "%.*s", length ? (int)length : 3, length ? brand : "CPU");
+}

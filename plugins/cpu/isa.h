@@ -1,0 +1,21 @@
+/* The instruction sets that the kernels are compiled for, and what this machine can run. */
+#ifndef CPU_ISA_H
+#define CPU_ISA_H
+
+#include <tenon/plugin.h>
+
+/* Each includes those before it. */
+typedef enum cpu_isa { CPU_ISA_BASELINE, CPU_ISA_AVX2, CPU_ISA_AVX512 } cpu_isa;
+
+const char *cpu_isa_name(cpu_isa isa);
+
+/* The one that the key `isa` names, else the best that both the CPU and the OS support. */
+tn_status cpu_isa_choose(tn_backend *backend, cpu_isa *isa);
+
+/* Adds every kernel, as compiled for `isa`. */
+tn_status cpu_isa_add_kernels(cpu_isa isa, tn_device *device);
+
+/* The processor's own name, or a general one. */
+void cpu_model_name(char *name, size_t size);
+
+#endif

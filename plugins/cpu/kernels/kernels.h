@@ -1,0 +1,82 @@
+/* What every kernel file needs. Each file in this folder is compiled once per instruction set, with
+ * CPU_ISA as that set's name, and ends with its table:
+ *
+ *     static const cpu_kernel kernels[] = {
+ *         {.op = TN_OP_TRIL, .dtypes = TN_DTYPES_UNPACKED, .function = triangle},
+ *     };
+ *     CPU_KERNEL_GROUP(triangle, kernels)
+ */
+#ifndef CPU_KERNELS_H
+#define CPU_KERNELS_H
+
+#include "instance.h"
+
+/* One line for each table. */
+/* clang-format off */
+#define CPU_KERNEL_GROUPS(X) \
+    /* end */
+/* clang-format on */
+
+/* A name that kernel files share exists once per instruction set. Its header says so:
+ *     #define cpu_name CPU_PER_ISA(cpu_name) */
+#define CPU_PER_ISA(name) CPU_JOIN(name, CPU_ISA)
+#define CPU_JOIN(a, b) CPU_JOIN_(a, b)
+#define CPU_JOIN_(a, b) a##_##b
+
+/* For a function whose constant arguments make its instances. */
+#define CPU_INLINE static inline __attribute__((always_inline))
+#define CPU_UNUSED __attribute__((unused))
+#define CPU_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* `size` may be left out. */
+typedef tn_kernel cpu_kernel;
+
+#define cpu_add_table CPU_PER_ISA(cpu_add_table)
+tn_status cpu_add_table(tn_device *device, const cpu_kernel *kernels, size_t count);
+
+#define CPU_DECLARE_GROUP(group) tn_status CPU_PER_ISA(cpu_add_##group)(tn_device * device);
+CPU_KERNEL_GROUPS(CPU_DECLARE_GROUP)
+CPU_DECLARE_GROUP(kernels)
+
+#define CPU_KERNEL_GROUP(group, table)                                                             \
+    tn_status CPU_PER_ISA(cpu_add_##group)(tn_device * device)                                     \
+    {                                                                                              \
+        return cpu_add_table(device, table, CPU_COUNT_OF(table));                                  \
+    }
+
+static inline int64_t cpu_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t cpu_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t cpu_ceil_div(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+static inline bool cpu_dtype_in(tn_dtype dtype, tn_dtype_set set)
+{
+    return (TN_DTYPE_BIT(dtype) & set) != 0;
+}
+
+/* The bytes of one element; 1 for a packed dtype, as it is once unpacked. */
+static inline int64_t cpu_dtype_size(tn_dtype dtype)
+{
+#define CPU_DTYPE_SIZE(id, name, number, kind, bits, is_signed) [number] = ((bits) + 7) / 8,
+    static const uint8_t sizes[TN_DTYPE_COUNT] = {TN_DTYPE_TABLE(CPU_DTYPE_SIZE)};
+#undef CPU_DTYPE_SIZE
+    return sizes[dtype];
+}
+
+/* The dtype that arithmetic on `dtype` is done in. */
+static inline tn_dtype cpu_compute_dtype(tn_dtype dtype)
+{
+    return cpu_dtype_in(dtype, TN_DTYPES_HALF) ? TN_F32 : dtype;
+}
+
+#endif

@@ -1,0 +1,215 @@
+/* Vectors as wide as the instruction set's registers. C's operators work on them lane by lane, with
+ * a scalar on either side; a comparison gives a vi32 mask of 0 or -1, and a cast keeps the bits. */
+#ifndef CPU_VECTOR_H
+#define CPU_VECTOR_H
+
+#include <math.h>
+#include <string.h>
+
+#include "kernels.h"
+
+/* An intrinsic at the vector's width. <immintrin.h> is slow to read, so baseline does without. */
+#if defined(__AVX512F__)
+#include <immintrin.h>
+#define VECTOR_BYTES 64
+#define VECTOR_X86(name) _mm512_##name
+#elif defined(__AVX2__)
+#include <immintrin.h>
+#define VECTOR_BYTES 32
+#define VECTOR_X86(name) _mm256_##name
+#elif defined(__SSE2__)
+#include <emmintrin.h>
+#define VECTOR_BYTES 16
+#define VECTOR_X86(name) _mm_##name
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#define VF32_LANES ((int64_t)VECTOR_BYTES / 4)
+#define VF64_LANES ((int64_t)VECTOR_BYTES / 8)
+
+typedef float vf32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef double vf64 __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t vi32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t vu32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef long long vi64 __attribute__((vector_size(VECTOR_BYTES)));
+
+/* Loads and stores need no alignment. */
+typedef float vf32_unaligned __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
+
+CPU_INLINE vf32 vf32_load(const float *from)
+{
+    return *(const vf32_unaligned *)from;
+}
+
+CPU_INLINE void vf32_store(float *to, vf32 value)
+{
+    *(vf32_unaligned *)to = value;
+}
+
+CPU_INLINE vf64 vf64_load(const double *from)
+{
+    return (vf64)vf32_load((const float *)from);
+}
+
+CPU_INLINE void vf64_store(double *to, vf64 value)
+{
+    vf32_store((float *)to, (vf32)value);
+}
+
+/* Subtracting 0 keeps every value, -0 too. */
+CPU_INLINE vf32 vf32_splat(float value)
+{
+    return value - (vf32){0};
+}
+
+CPU_INLINE vf64 vf64_splat(double value)
+{
+    return value - (vf64){0};
+}
+
+CPU_INLINE vi32 vi32_splat(int32_t value)
+{
+    return value + (vi32){0};
+}
+
+/* 0, 1, 2, ... */
+CPU_INLINE vi32 vi32_iota(void)
+{
+    static const int32_t lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (vi32)vf32_load((const float *)lanes);
+}
+
+CPU_INLINE vi32 vi32_select(vi32 mask, vi32 yes, vi32 no)
+{
+#if VECTOR_BYTES == 32
+    return (vi32)_mm256_blendv_ps((vf32)no, (vf32)yes, (vf32)mask);
+#else
+    return (mask & yes) | (~mask & no);
+#endif
+}
+
+CPU_INLINE vf32 vf32_select(vi32 mask, vf32 yes, vf32 no)
+{
+    return (vf32)vi32_select(mask, (vi32)yes, (vi32)no);
+}
+
+/* Whether any lane of a mask is set. */
+CPU_INLINE bool vi32_any(vi32 mask)
+{
+#if VECTOR_BYTES == 64
+    return _mm512_test_epi32_mask((vi64)mask, (vi64)mask) != 0;
+#elif defined(VECTOR_X86)
+    return VECTOR_X86(movemask_ps)((vf32)mask) != 0;
+#else
+    return (((vi64)mask)[0] | ((vi64)mask)[1]) != 0;
+#endif
+}
+
+/* The first `count` lanes, from 0 to all, and `fill` in the others. No other memory is touched. */
+CPU_INLINE vf32 vf32_load_first(const float *from, int64_t count, float fill)
+{
+    vf32 value = vf32_splat(fill);
+#if VECTOR_BYTES == 64
+    value = _mm512_mask_loadu_ps(value, (__mmask16)((1U << count) - 1), from);
+#elif VECTOR_BYTES == 32
+    vi32 mask = vi32_iota() < (int32_t)count;
+    value = vf32_select(mask, _mm256_maskload_ps(from, (vi64)mask), value);
+#else
+    for (int64_t i = 0; i < count && i < VF32_LANES; i++) {
+        value[i] = from[i];
+    }
+#endif
+    return value;
+}
+
+CPU_INLINE void vf32_store_first(float *to, int64_t count, vf32 value)
+{
+#if VECTOR_BYTES == 64
+    _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), value);
+#elif VECTOR_BYTES == 32
+    _mm256_maskstore_ps(to, (vi64)(vi32_iota() < (int32_t)count), value);
+#else
+    for (int64_t i = 0; i < count && i < VF32_LANES; i++) {
+        to[i] = value[i];
+    }
+#endif
+}
+
+/* a * b + c, rounded once where the hardware can. */
+CPU_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c)
+{
+#if VECTOR_BYTES > 16
+    return VECTOR_X86(fmadd_ps)(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+CPU_INLINE vf64 vf64_fma(vf64 a, vf64 b, vf64 c)
+{
+#if VECTOR_BYTES > 16
+    return VECTOR_X86(fmadd_pd)(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+/* a > b ? a : b, so `b` if either is NaN. */
+CPU_INLINE vf32 vf32_max(vf32 a, vf32 b)
+{
+#ifdef VECTOR_X86
+    return VECTOR_X86(max_ps)(a, b);
+#else
+    return vf32_select(a > b, a, b);
+#endif
+}
+
+/* a < b ? a : b, so `b` if either is NaN. */
+CPU_INLINE vf32 vf32_min(vf32 a, vf32 b)
+{
+#ifdef VECTOR_X86
+    return VECTOR_X86(min_ps)(a, b);
+#else
+    return vf32_select(a < b, a, b);
+#endif
+}
+
+CPU_INLINE vf32 vf32_abs(vf32 value)
+{
+    return (vf32)((vi32)value & INT32_MAX);
+}
+
+CPU_INLINE vi32 vf32_is_nan(vf32 value)
+{
+    return value != value; /* NOLINT(misc-redundant-expression) */
+}
+
+typedef float vf32x4 __attribute__((vector_size(16)));
+
+typedef union vf32_quads {
+    vf32 whole;
+    vf32x4 quads[VECTOR_BYTES / 16];
+} vf32_quads;
+
+CPU_INLINE float vf32_sum_lanes(vf32 value)
+{
+    vf32_quads parts = {value};
+    vf32x4 sum = parts.quads[0];
+    for (int i = 1; i < VECTOR_BYTES / 16; i++) {
+        sum += parts.quads[i];
+    }
+    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+}
+
+/* No lane may be NaN. */
+CPU_INLINE float vf32_max_lanes(vf32 value)
+{
+    float most = value[0];
+    for (int i = 1; i < VF32_LANES; i++) {
+        most = value[i] > most ? value[i] : most;
+    }
+    return most;
+}
+
+#endif
