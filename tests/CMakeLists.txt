@@ -23,4 +23,24 @@ function(tenon_test_plugin name source)
     target_compile_definitions(${name} PRIVATE ${ARGN})
 endfunction()
 
+set(TENON_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH
+    "A Python that has scripts/requirements.txt; ./dev test makes one")
+set(python_environment TENON_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1
+    OPENBLAS_NUM_THREADS=1)
+if(TENON_SANITIZE MATCHES address)
+    # The sanitizer must load first, and find libstdc++ loaded for NumPy. Python itself leaks.
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
+        OUTPUT_VARIABLE libasan OUTPUT_STRIP_TRAILING_WHITESPACE)
+    list(APPEND python_environment LD_PRELOAD=${libasan}:libstdc++.so.6
+        ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1)
+endif()
+
+# tenon_python_test(NAME): pytest runs test_NAME.py here, and CTest knows it as FOLDER/NAME.
+function(tenon_python_test name)
+    file(RELATIVE_PATH id ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR}/${name})
+    add_test(NAME ${id} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+        COMMAND ${TENON_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+    set_tests_properties(${id} PROPERTIES ENVIRONMENT "${python_environment}" LABELS python)
+endfunction()
+
 # The tests mirror the source tree.

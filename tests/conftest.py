@@ -1,0 +1,39 @@
+"""Keeps the user's own settings out of the Python tests, and gives them devices."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import binding
+
+ISA_FLAGS = {
+    "baseline": set(),
+    "avx2": {"avx2", "fma", "f16c"},
+    "avx512": {"avx512f", "avx512bw", "avx512dq", "avx512vl"},
+}
+CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
+ISAS = [isa for isa, flags in ISA_FLAGS.items() if flags <= CPU_FLAGS]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_environment(tmp_path_factory):
+    for name in list(os.environ):
+        if name.startswith("TENON_") and name != "TENON_BUILD_DIR":
+            del os.environ[name]
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
+    # Python needs these to load a sanitized library. Programs that it starts check for leaks too.
+    os.environ.pop("LD_PRELOAD", None)
+    os.environ.pop("ASAN_OPTIONS", None)
+
+
+@pytest.fixture(scope="session")
+def cpu():
+    """The CPU as a program gets it."""
+    return binding.Device()
+
+
+@pytest.fixture(scope="session", params=ISAS)
+def device(request):
+    """The CPU, once for each instruction set that this machine has."""
+    return binding.Device(f"[backend.cpu]\nisa = {request.param}\nthreads = 3")
