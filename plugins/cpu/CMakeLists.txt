@@ -8,9 +8,13 @@ if(NOT TARGET tenon::plugin)
     endif()
 endif()
 find_package(Threads REQUIRED)
+include(blas/OpenBLAS.cmake)
 
 # Compiled once, for the oldest CPU.
 set(frame_sources
+    blas/blas.c
+    blas/startup.c
+    blas/workspace.c
     isa.c
     memory.c
     plugin.c
@@ -22,6 +26,15 @@ set(frame_sources
 set(kernel_sources
     kernels/convert.c
     kernels/kernels.c
+)
+list(APPEND kernel_sources
+    kernels/product/blocked.c
+    kernels/product/gemv.c
+    kernels/product/grid.c
+    kernels/product/matmul.c
+    kernels/product/one_row.c
+    kernels/product/span.c
+    kernels/product/tile.c
 )
 
 set(isas baseline)
@@ -44,7 +57,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_library(tenon-cpu MODULE ${frame_sources})
-target_link_libraries(tenon-cpu PRIVATE tenon-cpu-settings)
+target_link_libraries(tenon-cpu PRIVATE tenon-cpu-settings tenon-cpu-openblas)
 target_link_options(tenon-cpu PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 set_target_properties(tenon-cpu PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tenon)
 

@@ -14,6 +14,7 @@
 /* One line for each table. */
 /* clang-format off */
 #define CPU_KERNEL_GROUPS(X) \
+    X(matmul) \
     /* end */
 /* clang-format on */
 

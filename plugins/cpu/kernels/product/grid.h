@@ -1,0 +1,28 @@
+/* Cuts a batch of products into pieces for the pool. The cut depends on the sizes and the thread
+ * count alone, so every run gives the same bits. */
+#ifndef CPU_GRID_H
+#define CPU_GRID_H
+
+#include "blas/blas.h"
+#include "kernels/kernels.h"
+
+typedef struct grid {
+    int64_t m, n;
+    int64_t rows, columns; /* of a whole piece */
+    int64_t down, across;  /* pieces of one product */
+    int64_t count, grain;  /* for cpu_parallel_for */
+} grid;
+
+typedef struct piece {
+    int64_t batch, row, rows, column, columns;
+} piece;
+
+/* `row_cost` is what one more cut between rows costs per element of b, where a cut between columns
+ * costs 1 per element of a. */
+#define grid_cut CPU_PER_ISA(grid_cut)
+grid grid_cut(const product *p, int64_t batches, int64_t threads, int64_t row_cost);
+
+#define grid_piece CPU_PER_ISA(grid_piece)
+piece grid_piece(const grid *g, int64_t index);
+
+#endif

@@ -1,0 +1,154 @@
+/* matmul and linear: picks gemv, BLAS or the blocked product, and spreads it over the pool. */
+#include <stdatomic.h>
+#include <string.h>
+
+#include "batch.h"
+#include "blocked.h"
+#include "gemv.h"
+#include "grid.h"
+
+/* Below this in any direction, BLAS does not earn back the packing of both operands. */
+#define BLAS_MIN_SIZE 256
+
+typedef struct matmul_job {
+    const product_batch *batch;
+    grid grid;
+    bool by_blas;
+    char *scratch;
+    int64_t worker_bytes;
+    atomic_bool out_of_memory;
+} matmul_job;
+
+static bool multiply_by_blas(const product *p, const char *bias)
+{
+    const int64_t size = cpu_dtype_size(p->dtype);
+    for (int64_t row = 0; bias && row < p->m; row++) {
+        memcpy((char *)p->c + row * p->c_stride * size, bias, (size_t)(p->n * size));
+    }
+    return blas_multiply(p, bias != NULL);
+}
+
+static void multiply_pieces(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    matmul_job *job = context;
+    for (int64_t index = begin; index < end; index++) {
+        const piece part = grid_piece(&job->grid, index);
+        product p = batch_member(job->batch, part.batch);
+        p.a = matrix_from(p.a, p.dtype, part.row, 0);
+        p.b = matrix_from(p.b, p.dtype, 0, part.column);
+        p.c = (char *)p.c + (part.row * p.c_stride + part.column) * cpu_dtype_size(p.dtype);
+        p.m = part.rows;
+        p.n = part.columns;
+        const char *bias = job->batch->bias;
+        bias = bias ? bias + part.column * sum_size(p.dtype) : NULL;
+        if (!job->by_blas) {
+            blocked_multiply(&(blocked_product){.p = p, .column_bias = bias},
+                             job->scratch + worker * job->worker_bytes);
+        } else if (!multiply_by_blas(&p, bias)) {
+            job->out_of_memory = true;
+        }
+    }
+}
+
+static tn_status multiply_matrices(const tn_call *call, const product_batch *batch)
+{
+    const product *p = &batch->p;
+    cpu_pool *pool = cpu_pool_of(call);
+    matmul_job job = {.batch = batch};
+    job.by_blas = cpu_min(p->m, cpu_min(p->n, p->k)) >= BLAS_MIN_SIZE && blas_takes(p);
+    job.grid = grid_cut(p, batch->count, cpu_pool_threads(pool), job.by_blas ? 1 : 4);
+    if (!job.by_blas) {
+        job.worker_bytes = blocked_scratch_bytes(p->dtype, job.grid.rows, job.grid.columns, p->k);
+        const int64_t workers = cpu_pool_width(pool, job.grid.count, job.grid.grain);
+        const tn_status status =
+            cpu_host->scratch(call, (size_t)(workers * job.worker_bytes), (void **)&job.scratch);
+        if (status != TN_OK) {
+            return status;
+        }
+    }
+    cpu_parallel_for(pool, job.grid.count, job.grid.grain, multiply_pieces, &job);
+    if (job.out_of_memory) {
+        return cpu_host->fail(TN_ERR_OUT_OF_MEMORY,
+                              "no address space for a 34 MiB BLAS workspace per thread; raise the "
+                              "process's limit or lower the key `threads`");
+    }
+    return TN_OK;
+}
+
+static tn_status multiply(const tn_call *call, product_batch batch)
+{
+    product *p = &batch.p;
+    if (batch.count > 1 && batch.b_stride == 0 &&
+        (p->m == 1 || batch.a_stride == p->m * p->a.row_stride)) {
+        /* The members share b and their rows are evenly spaced, so they are one product. */
+        p->a.row_stride = p->m == 1 ? batch.a_stride : p->a.row_stride;
+        p->m *= batch.count;
+        batch.count = 1;
+    }
+    if (p->n == 1 && p->m > 1 && !batch.bias && gemv_takes(p->dtype, p->a)) {
+        /* A dense column is also a dense row, of the transposed product. */
+        *p = (product){.dtype = p->dtype,
+                       .m = 1,
+                       .n = p->m,
+                       .k = p->k,
+                       .a = matrix_transposed(p->b),
+                       .b = matrix_transposed(p->a),
+                       .c = p->c,
+                       .c_stride = p->m};
+        const int64_t a_stride = batch.a_stride;
+        batch.a_stride = batch.b_stride;
+        batch.b_stride = a_stride;
+    }
+    if (p->m == 1 && gemv_takes(p->dtype, p->b)) {
+        return multiply_one_row(call, &batch);
+    }
+    return multiply_matrices(call, &batch);
+}
+
+/* The last two axes. */
+static matrix matrix_of(const tn_operand *x)
+{
+    return (matrix){tn_operand_data(x), x->strides[x->rank - 2], x->strides[x->rank - 1]};
+}
+
+static product product_of(const tn_call *call, matrix b)
+{
+    const tn_operand *a = call->inputs[0], *c = call->outputs[0];
+    return (product){.dtype = c->dtype,
+                     .m = c->dims[c->rank - 2],
+                     .n = c->dims[c->rank - 1],
+                     .k = a->dims[a->rank - 1],
+                     .a = matrix_of(a),
+                     .b = b,
+                     .c = tn_operand_data(c),
+                     .c_stride = c->dims[c->rank - 1]};
+}
+
+static tn_status matmul(const tn_call *call)
+{
+    const tn_operand *a = call->inputs[0], *b = call->inputs[1];
+    return multiply(call, (product_batch){.p = product_of(call, matrix_of(b)),
+                                          .count = call->outputs[0]->dims[0],
+                                          .a_stride = a->strides[0],
+                                          .b_stride = b->strides[0]});
+}
+
+static tn_status linear(const tn_call *call)
+{
+    product_batch batch = {.p = product_of(call, matrix_transposed(matrix_of(call->inputs[1]))),
+                           .count = 1};
+    const tn_status status = bias_widen(call, &batch.bias);
+    return status == TN_OK ? multiply(call, batch) : status;
+}
+
+static const cpu_kernel kernels[] = {
+    {.op = TN_OP_MATMUL,
+     .dtypes = TN_DTYPES_NUMERIC,
+     .flags = TN_KERNEL_STRIDED,
+     .function = matmul},
+    {.op = TN_OP_LINEAR,
+     .dtypes = TN_DTYPES_NUMERIC,
+     .flags = TN_KERNEL_STRIDED,
+     .function = linear},
+};
+CPU_KERNEL_GROUP(matmul, kernels)

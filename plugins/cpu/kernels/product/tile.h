@@ -1,0 +1,54 @@
+/* The innermost product: a few rows times one panel, summed in registers.
+ *
+ * A panel is a matrix of sums whose rows are two vectors wide. */
+#ifndef CPU_TILE_H
+#define CPU_TILE_H
+
+#include "span.h"
+
+#if defined(__AVX512F__)
+#define PANEL_BYTES ((int64_t)128)
+#elif defined(__AVX2__)
+#define PANEL_BYTES ((int64_t)64)
+#else
+#define PANEL_BYTES ((int64_t)32)
+#endif
+
+/* Twelve accumulators, a row of the panel and one element of `a` fill sixteen registers. */
+#define TILE_ROWS ((int64_t)6)
+
+static inline int64_t panel_columns(tn_dtype dtype)
+{
+    return PANEL_BYTES / sum_size(dtype);
+}
+
+/* c = start + a b, for a [rows, depth] and the panel b. All hold sums, and steps are in bytes. */
+typedef struct tile {
+    int64_t rows, depth;
+    const char *a;
+    int64_t a_row, a_column;
+    const char *b;
+    int64_t b_row;
+    const char *start; /* NULL for zeros; it may be c */
+    int64_t start_row;
+    char *c;
+    int64_t c_row;
+} tile;
+
+typedef void (*tile_fn)(const tile *t);
+
+#define tile_kernel CPU_PER_ISA(tile_kernel)
+tile_fn tile_kernel(tn_dtype dtype);
+
+/* The rows to take next when `left` remain. It avoids a last tile too short to hide latency. */
+static inline int64_t tile_next_rows(int64_t left)
+{
+    return left == TILE_ROWS + 1 || left == TILE_ROWS + 2 ? 4 : cpu_min(left, TILE_ROWS);
+}
+
+/* Widens b [depth, columns] into panels that follow each other, with zeros after the last column.
+ */
+#define panels_pack CPU_PER_ISA(panels_pack)
+void panels_pack(char *to, matrix b, tn_dtype dtype, int64_t depth, int64_t columns);
+
+#endif
