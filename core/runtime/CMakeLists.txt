@@ -1,3 +1,8 @@
 # Devices and their memory.
 
 # The config, the loader and the choice of a device.
+target_sources(tenon PRIVATE
+    config/config.c config/device_spec.c config/ini_file.c config/paths.c config/references.c
+    config/schema.c config/sources.c config/text.c config/text_file.c config/value.c
+    arena.c backend.c choice.c default_runtime.c host_services.c library.c library_file.c loader.c
+    runtime.c)

@@ -10,6 +10,7 @@ struct tn_backend {
     const char *name;
     tn_plugin plugin; /* the host's copy, in which no slot is NULL once it has loaded */
     void *instance;
+    struct backend_loader *loader; /* its record and its devices */
 };
 
 #endif

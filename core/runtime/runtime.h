@@ -15,6 +15,15 @@ void runtime_drop(tn_runtime *runtime);
 tn_log_level runtime_log_level(const tn_runtime *runtime);
 fallback_policy runtime_fallback(const tn_runtime *runtime);
 
+enum { LAYER_TRACE = 1, LAYER_VERIFY = 2 };
+
+/* The LAYER_ bits that the key `layers` sets. */
+uint32_t runtime_layers(const tn_runtime *runtime);
+
+/* The absolute paths that the keys of these names give, or NULL where they are unset. */
+const char *runtime_trace_file(const tn_runtime *runtime);
+const char *runtime_verify_folder(const tn_runtime *runtime);
+
 /* The config file that was read, or NULL: it tells two runtimes apart in a message. */
 const char *runtime_config_path(const tn_runtime *runtime);
 

@@ -39,6 +39,11 @@ typedef struct tn_config_entry {
     const char *source; /* a file's path, an environment variable's name, or "default" */
 } tn_config_entry;
 
+/* As tn_runtime_open, with values that override every other source. Each has its size, section, key
+ * and value set, and may name its source. Relative paths start at the working directory. */
+TN_API tn_runtime *tn_runtime_open_with(const char *config_path,
+                                        const tn_config_entry *const *overrides, int32_t count);
+
 /* The effective config, section by section. */
 TN_API int32_t tn_runtime_config_count(const tn_runtime *runtime);
 TN_API TN_MUST_USE tn_status tn_runtime_config_entry(const tn_runtime *runtime, int32_t index,

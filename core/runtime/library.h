@@ -1,0 +1,22 @@
+/* Opening a plugin's shared object, up to a checked copy of its table. */
+#ifndef CORE_LIBRARY_H
+#define CORE_LIBRARY_H
+
+#include <tenon/backend.h>
+#include <tenon/plugin.h>
+
+typedef struct load_progress {
+    tn_load_stage stage; /* the step that is being taken */
+    const char *advice;  /* what to do if it fails; a literal */
+    uint32_t abi;
+} load_progress;
+
+/* Fills `table`, defaults too. A failure names the path. The library is never unloaded. */
+tn_status library_open(const char *path, const tn_host *host, tn_plugin *table,
+                       load_progress *progress);
+
+/* TN_OK if the file is a whole shared object for this machine. dlopen maps one that was cut short
+ * without a word, and the process dies of SIGBUS. */
+tn_status library_check_file(const char *path, load_progress *progress);
+
+#endif

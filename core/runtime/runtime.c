@@ -1,0 +1,225 @@
+#include "base/sized.h"
+#include "base/spelling.h"
+#include "runtime/config/references.h"
+#include "runtime/loader.h"
+
+#include <stdlib.h>
+
+static int by_priority_then_name(const void *left, const void *right)
+{
+    const tn_backend *a = left;
+    const tn_backend *b = right;
+    if (a->loader->priority != b->loader->priority) {
+        return a->loader->priority > b->loader->priority ? -1 : 1;
+    }
+    return strcmp(a->name, b->name);
+}
+
+static tn_status add_backends(tn_runtime *runtime)
+{
+    config *settings = &runtime->settings;
+    size_t count = 0;
+    for (const config_section *section = settings->sections; section; section = section->next) {
+        count += section->type == SECTION_BACKEND;
+    }
+    runtime->backends = arena_zeroed(&settings->memory, count * sizeof(tn_backend));
+    if (!runtime->backends) {
+        return failed();
+    }
+    for (const config_section *section = settings->sections; section; section = section->next) {
+        if (section->type != SECTION_BACKEND) {
+            continue;
+        }
+        if (backend_init(&runtime->backends[runtime->backend_count], runtime, section) != TN_OK) {
+            return failed();
+        }
+        runtime->backend_count++;
+    }
+    qsort(runtime->backends, count, sizeof(tn_backend), by_priority_then_name);
+    return TN_OK;
+}
+
+static void destroy(tn_runtime *runtime)
+{
+    saved_error earlier = error_suspend();
+    for (int32_t i = 0; i < runtime->backend_count; i++) {
+        backend_close(&runtime->backends[i]);
+    }
+    arena_free(&runtime->settings.memory);
+    free(runtime);
+    error_resume(earlier, true);
+}
+
+tn_runtime *tn_runtime_open(const char *config_path)
+{
+    return tn_runtime_open_with(config_path, NULL, 0);
+}
+
+tn_runtime *tn_runtime_open_with(const char *config_path, const tn_config_entry *const *overrides,
+                                 int32_t count)
+{
+    tn_runtime *runtime = calloc(1, sizeof *runtime);
+    if (!runtime) {
+        return fail_null(TN_ERR_OUT_OF_MEMORY, "the host has no memory left for a runtime");
+    }
+    saved_error earlier = error_suspend();
+    bool opened = config_load(&runtime->settings, config_path, overrides, count) == TN_OK &&
+                  add_backends(runtime) == TN_OK;
+    error_resume(earlier, opened);
+    if (!opened) {
+        destroy(runtime);
+        return NULL;
+    }
+    const config_section *section = runtime->settings.sections;
+    runtime->log_level = config_log_level(&runtime->settings);
+    runtime->fallback = (fallback_policy)config_number(section, "fallback");
+    runtime->layers = (uint32_t)config_number(section, "layers");
+    runtime_add_user(runtime);
+    return runtime;
+}
+
+void runtime_retain(tn_runtime *runtime)
+{
+    atomic_fetch_add_explicit(&runtime->references, 1, memory_order_relaxed);
+}
+
+void runtime_drop(tn_runtime *runtime)
+{
+    if (atomic_fetch_sub_explicit(&runtime->references, 1, memory_order_acq_rel) == 1) {
+        destroy(runtime);
+    }
+}
+
+void runtime_add_user(tn_runtime *runtime)
+{
+    if (atomic_fetch_add(&runtime->users, 1) == 0) {
+        runtime_retain(runtime);
+    }
+}
+
+void tn_runtime_release(tn_runtime *runtime)
+{
+    if (!runtime || atomic_fetch_sub(&runtime->users, 1) != 1) {
+        return;
+    }
+    saved_error earlier = error_suspend();
+    for (int32_t i = 0; i < runtime->backend_count; i++) {
+        backend_close_caches(&runtime->backends[i]);
+    }
+    error_resume(earlier, true);
+    runtime_drop(runtime);
+}
+
+tn_log_level runtime_log_level(const tn_runtime *runtime)
+{
+    return runtime->log_level;
+}
+
+fallback_policy runtime_fallback(const tn_runtime *runtime)
+{
+    return runtime->fallback;
+}
+
+uint32_t runtime_layers(const tn_runtime *runtime)
+{
+    return runtime->layers;
+}
+
+static const char *path_setting(const tn_runtime *runtime, const char *key)
+{
+    const config_entry *entry = config_find(runtime->settings.sections, key);
+    return entry ? entry->path : NULL;
+}
+
+const char *runtime_trace_file(const tn_runtime *runtime)
+{
+    return path_setting(runtime, "trace_file");
+}
+
+const char *runtime_verify_folder(const tn_runtime *runtime)
+{
+    return path_setting(runtime, "verify_folder");
+}
+
+const char *runtime_config_path(const tn_runtime *runtime)
+{
+    return runtime->settings.path;
+}
+
+tn_backend *runtime_find_backend(tn_runtime *runtime, const char *name)
+{
+    for (int32_t i = 0; i < runtime->backend_count; i++) {
+        if (same_word(runtime->backends[i].name, name)) {
+            return &runtime->backends[i];
+        }
+    }
+    return NULL;
+}
+
+tn_backend *tn_runtime_backend(tn_runtime *runtime, const char *name)
+{
+    if (!runtime) {
+        return null_handle_null(__func__);
+    }
+    if (!name) {
+        return fail_null(TN_ERR_INVALID_ARGUMENT, "%s: expected a name, got NULL", __func__);
+    }
+    tn_backend *backend = runtime_find_backend(runtime, name);
+    if (!backend) {
+        references_refuse(&runtime->settings, name, TN_ERR_CONFIG);
+        return NULL;
+    }
+    return backend_load(backend) == TN_OK ? backend : NULL;
+}
+
+int32_t tn_runtime_backend_count(const tn_runtime *runtime)
+{
+    if (!runtime) {
+        error_null_handle(__func__);
+        return 0;
+    }
+    return runtime->backend_count;
+}
+
+/* Fills `found` with entry number `index`. Returns the number of entries before it, or of all. */
+static int32_t walk_entries(const tn_runtime *runtime, int32_t index, tn_config_entry *found)
+{
+    int32_t count = 0;
+    for (const config_section *section = runtime->settings.sections; section;
+         section = section->next) {
+        for (const config_entry *entry = section->entries; entry; entry = entry->next, count++) {
+            if (count == index) {
+                *found = (tn_config_entry){.line = entry->origin.line,
+                                           .section = section->name,
+                                           .key = entry->key,
+                                           .value = entry->value,
+                                           .source = entry->origin.source};
+                return count;
+            }
+        }
+    }
+    return count;
+}
+
+int32_t tn_runtime_config_count(const tn_runtime *runtime)
+{
+    if (!runtime) {
+        error_null_handle(__func__);
+        return 0;
+    }
+    tn_config_entry unused;
+    return walk_entries(runtime, -1, &unused);
+}
+
+tn_status tn_runtime_config_entry(const tn_runtime *runtime, int32_t index, tn_config_entry *entry)
+{
+    if (!runtime) {
+        return null_handle(__func__);
+    }
+    tn_config_entry ours = {0};
+    int32_t count = walk_entries(runtime, index, &ours);
+    if (!ours.key) {
+        return fail(TN_ERR_INDEX, "%s: expected an index below %d, got %d", __func__, count, index);
+    }
+    return sized_write(__func__, entry, &ours, sizeof ours);
+}
