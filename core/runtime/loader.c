@@ -34,8 +34,11 @@ tn_status backend_init(tn_backend *backend, tn_runtime *runtime, const config_se
     loader->state = TN_BACKEND_DISABLED;
     loader->status = TN_ERR_NO_DEVICE;
     loader->progress = (load_progress){.stage = TN_STAGE_CONFIG, .advice = "set 'enabled = true'"};
-    loader->reason = arena_printf(&runtime->settings.memory, "it is disabled at %s:%d",
-                                  enabled->origin.source, enabled->origin.line);
+    arena *memory = &runtime->settings.memory;
+    const config_origin *origin = &enabled->origin;
+    loader->reason =
+        origin->line ? arena_printf(memory, "it is disabled at %s:%d", origin->source, origin->line)
+                     : arena_printf(memory, "it is disabled by %s", origin->source);
     return loader->reason ? TN_OK : failed();
 }
 

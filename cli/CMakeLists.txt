@@ -1,0 +1,12 @@
+# The `tenon` command. It uses the public API alone.
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+add_executable(tenon-cli
+    frame/child.c frame/command.c frame/escape.c frame/help.c frame/output.c frame/parse.c main.c
+    config.c device_facts.c devices.c doctor.c doctor_probe.c
+)
+set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon)
+target_include_directories(tenon-cli PRIVATE .)
+target_link_libraries(tenon-cli PRIVATE tenon::tenon PkgConfig::JANSSON)
+
+install(TARGETS tenon-cli RUNTIME DESTINATION bin COMPONENT runtime)

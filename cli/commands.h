@@ -1,0 +1,20 @@
+/* The commands, in the order of the help. X(NAME) is `const command NAME_command`, which its own
+ * file defines. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "frame/command.h"
+
+/* clang-format off */
+#define COMMANDS(X) \
+    X(devices) \
+    X(doctor) \
+    X(config) \
+    /* the end */
+/* clang-format on */
+
+#define DECLARE_COMMAND(name) extern const command name##_command;
+COMMANDS(DECLARE_COMMAND)
+#undef DECLARE_COMMAND
+
+#endif
