@@ -24,8 +24,26 @@ set(frame_sources
 
 # Compiled once for each instruction set.
 set(kernel_sources
+    kernels/assign.c
+    kernels/cast.c
     kernels/convert.c
+    kernels/convert_native.c
+    kernels/convert_small.c
+    kernels/copy.c
     kernels/kernels.c
+    kernels/lines.c
+    kernels/map.c
+    kernels/map_choose.c
+    kernels/map_float.c
+    kernels/map_integer.c
+    kernels/map_math.c
+    kernels/real_f32.c
+    kernels/real_f64.c
+    kernels/reduce.c
+    kernels/reduce_extreme.c
+    kernels/reduce_wide.c
+    kernels/scan.c
+    kernels/walk.c
 )
 list(APPEND kernel_sources
     kernels/product/blocked.c
@@ -51,6 +69,17 @@ target_compile_options(tenon-cpu-settings INTERFACE
 target_compile_definitions(tenon-cpu-settings INTERFACE _GNU_SOURCE)
 target_include_directories(tenon-cpu-settings INTERFACE .)
 target_link_libraries(tenon-cpu-settings INTERFACE tenon::plugin Threads::Threads m)
+
+include(CheckLibraryExists)
+check_library_exists(mvec _ZGVbN4v_erff "" TENON_HAS_LIBMVEC)
+if(TENON_HAS_LIBMVEC)
+    target_compile_definitions(tenon-cpu-settings INTERFACE CPU_HAS_LIBMVEC)
+    target_link_libraries(tenon-cpu-settings INTERFACE mvec)
+endif()
+
+# A second, narrower vector loop for each tail would double the code for a few elements.
+target_compile_options(tenon-cpu-settings INTERFACE
+    $<$<C_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)

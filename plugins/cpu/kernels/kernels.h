@@ -14,6 +14,17 @@
 /* One line for each table. */
 /* clang-format off */
 #define CPU_KERNEL_GROUPS(X) \
+    X(assign) \
+    X(cast) \
+    X(map_choose) \
+    X(map_float) \
+    X(map_integer) \
+    X(map_math) \
+    X(real_f32) \
+    X(real_f64) \
+    X(reduce_extreme) \
+    X(reduce_wide) \
+    X(scan) \
     X(matmul) \
     /* end */
 /* clang-format on */

@@ -47,6 +47,16 @@ CPU_INLINE void vf32_store(float *to, vf32 value)
     *(vf32_unaligned *)to = value;
 }
 
+/* Goes around the cache, to an address that is aligned for a vector. See cpu_stream. */
+CPU_INLINE void vf32_stream(float *to, vf32 value)
+{
+#ifdef VECTOR_X86
+    VECTOR_X86(stream_ps)(to, value);
+#else
+    vf32_store(to, value);
+#endif
+}
+
 CPU_INLINE vf64 vf64_load(const double *from)
 {
     return (vf64)vf32_load((const float *)from);
@@ -94,15 +104,35 @@ CPU_INLINE vf32 vf32_select(vi32 mask, vf32 yes, vf32 no)
     return (vf32)vi32_select(mask, (vi32)yes, (vi32)no);
 }
 
+CPU_INLINE vf64 vf64_select(vi64 mask, vf64 yes, vf64 no)
+{
+    return (vf64)vi32_select((vi32)mask, (vi32)yes, (vi32)no);
+}
+
 /* Whether any lane of a mask is set. */
 CPU_INLINE bool vi32_any(vi32 mask)
 {
 #if VECTOR_BYTES == 64
-    return _mm512_test_epi32_mask((vi64)mask, (vi64)mask) != 0;
+    return _mm512_movepi32_mask((vi64)mask) != 0;
 #elif defined(VECTOR_X86)
     return VECTOR_X86(movemask_ps)((vf32)mask) != 0;
 #else
     return (((vi64)mask)[0] | ((vi64)mask)[1]) != 0;
+#endif
+}
+
+/* The number of a mask's first byte that is set, or VECTOR_BYTES. */
+CPU_INLINE int64_t vi32_first_byte(vi32 mask)
+{
+#if VECTOR_BYTES == 64
+    return (int64_t)_tzcnt_u64(_mm512_movepi8_mask((vi64)mask));
+#elif defined(VECTOR_X86)
+    return __builtin_ctzll((uint32_t)VECTOR_X86(movemask_epi8)((vi64)mask) | 1ULL << VECTOR_BYTES);
+#else
+    const vi64 words = (vi64)mask;
+    return words[0]   ? __builtin_ctzll(words[0]) / 8
+           : words[1] ? __builtin_ctzll(words[1]) / 8 + 8
+                      : VECTOR_BYTES;
 #endif
 }
 
@@ -165,6 +195,15 @@ CPU_INLINE vf32 vf32_max(vf32 a, vf32 b)
 #endif
 }
 
+CPU_INLINE vf64 vf64_max(vf64 a, vf64 b)
+{
+#ifdef VECTOR_X86
+    return VECTOR_X86(max_pd)(a, b);
+#else
+    return vf64_select(a > b, a, b);
+#endif
+}
+
 /* a < b ? a : b, so `b` if either is NaN. */
 CPU_INLINE vf32 vf32_min(vf32 a, vf32 b)
 {
@@ -200,6 +239,15 @@ CPU_INLINE float vf32_sum_lanes(vf32 value)
         sum += parts.quads[i];
     }
     return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+}
+
+CPU_INLINE double vf64_sum_lanes(vf64 value)
+{
+    double sum = value[0] + value[1];
+    for (int i = 2; i < VF64_LANES; i += 2) {
+        sum += value[i] + value[i + 1];
+    }
+    return sum;
 }
 
 /* No lane may be NaN. */

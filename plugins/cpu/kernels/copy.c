@@ -1,0 +1,215 @@
+#include "copy.h"
+
+#include "vector.h"
+
+/* Passes `size` last, as a constant, so that each element moves in one instruction. */
+#define WITH_CONSTANT_SIZE(size, function, ...)                                                    \
+    ((size) == 4   ? function(__VA_ARGS__, 4)                                                      \
+     : (size) == 2 ? function(__VA_ARGS__, 2)                                                      \
+     : (size) == 8 ? function(__VA_ARGS__, 8)                                                      \
+                   : function(__VA_ARGS__, 1))
+
+typedef struct matrix_copy {
+    char *to;
+    const char *from;
+    int64_t to_row_stride, to_column_stride, row_stride, column_stride, rows, columns;
+} matrix_copy;
+
+CPU_INLINE void copy_each(matrix_copy m, int64_t size)
+{
+    for (int64_t r = 0; r < m.rows; r++) {
+        char *to = m.to + r * m.to_row_stride * size;
+        const char *from = m.from + r * m.row_stride * size;
+        for (int64_t c = 0; c < m.columns; c++) {
+            memcpy(to + c * m.to_column_stride * size, from + c * m.column_stride * size, size);
+        }
+    }
+}
+
+static void copy_elements(matrix_copy m, int64_t size)
+{
+    /* The longer side goes innermost. */
+    if (m.columns < 8 && m.rows > m.columns) {
+        m = (matrix_copy){
+            m.to,      m.from, m.to_column_stride, m.to_row_stride, m.column_stride, m.row_stride,
+            m.columns, m.rows};
+    }
+    WITH_CONSTANT_SIZE(size, copy_each, m);
+}
+
+/* A row is at least one vector long, so its last vector may overlap the one before. */
+CPU_INLINE void fill_rows(matrix_copy m, int64_t size)
+{
+    const int64_t last = m.columns * size - VECTOR_BYTES;
+    for (int64_t r = 0; r < m.rows; r++) {
+        char *to = m.to + r * m.to_row_stride * size;
+        char element[8];
+        for (int64_t i = 0; i < 8; i += size) {
+            memcpy(element + i, m.from + r * m.row_stride * size, size);
+        }
+        long long pattern = 0;
+        memcpy(&pattern, element, sizeof pattern);
+        vf32 value = (vf32)(pattern + (vi64){0});
+        for (int64_t i = 0; i < last; i += VECTOR_BYTES) {
+            vf32_store((float *)(to + i), value);
+        }
+        vf32_store((float *)(to + last), value);
+    }
+}
+
+CPU_INLINE void reverse_rows(matrix_copy m, int64_t size)
+{
+    m.to_column_stride = 1;
+    m.column_stride = -1;
+    copy_each(m, size);
+}
+
+#ifdef VECTOR_X86
+/* Piece i of the vector is the 16 bytes at from + i * step. */
+CPU_INLINE vi64 load_pieces(const char *from, int64_t step)
+{
+    __m128i first = _mm_loadu_si128((const __m128i *)from);
+#if VECTOR_BYTES == 16
+    (void)step;
+    return first;
+#else
+    __m256i low = _mm256_set_m128i(_mm_loadu_si128((const __m128i *)(from + step)), first);
+#if VECTOR_BYTES == 32
+    return low;
+#else
+    __m256i high = _mm256_set_m128i(_mm_loadu_si128((const __m128i *)(from + 3 * step)),
+                                    _mm_loadu_si128((const __m128i *)(from + 2 * step)));
+    return _mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
+#endif
+#endif
+}
+
+#define INTERLEAVE(half, a, b, size)                                                               \
+    ((size) == 1   ? VECTOR_X86(unpack##half##_epi8)(a, b)                                         \
+     : (size) == 2 ? VECTOR_X86(unpack##half##_epi16)(a, b)                                        \
+     : (size) == 4 ? VECTOR_X86(unpack##half##_epi32)(a, b)                                        \
+                   : VECTOR_X86(unpack##half##_epi64)(a, b))
+
+/* Makes 16 / size rows of one vector each. Every 16-byte piece is a square of its own, which
+ * log2(side) perfect shuffles transpose. */
+CPU_INLINE void transpose_block(char *to, int64_t to_pitch, const char *from, int64_t pitch,
+                                int64_t size)
+{
+    const int64_t side = 16 / size;
+    vi64 rows[2][16];
+    int now = 0;
+    for (int64_t i = 0; i < side; i++) {
+        rows[0][i] = load_pieces(from + i * pitch, side * pitch);
+    }
+    for (int64_t done = 1; done < side; done *= 2, now ^= 1) {
+        for (int64_t i = 0; i < side / 2; i++) {
+            vi64 a = rows[now][i];
+            vi64 b = rows[now][i + side / 2];
+            rows[now ^ 1][2 * i] = INTERLEAVE(lo, a, b, size);
+            rows[now ^ 1][2 * i + 1] = INTERLEAVE(hi, a, b, size);
+        }
+    }
+    for (int64_t i = 0; i < side; i++) {
+        vf32_store((float *)(to + i * to_pitch), (vf32)rows[now][i]);
+    }
+}
+
+/* The matrix holds at least one block, so the last ones may overlap those before. A band is short
+ * enough for its half-written lines to stay in the cache. */
+CPU_INLINE void transpose(matrix_copy m, int64_t size)
+{
+    const int64_t height = 16 / size;
+    const int64_t width = VECTOR_BYTES / size;
+    const int64_t band = 64;
+    for (int64_t top = 0; top < m.rows; top += band) {
+        const int64_t bottom = cpu_min(top + band, m.rows);
+        for (int64_t next_column = 0; next_column < m.columns; next_column += width) {
+            const int64_t c = cpu_min(next_column, m.columns - width);
+            for (int64_t next_row = top; next_row < bottom; next_row += height) {
+                const int64_t r = cpu_min(next_row, m.rows - height);
+                transpose_block(m.to + (r * m.to_row_stride + c) * size, m.to_row_stride * size,
+                                m.from + (c * m.column_stride + r) * size, m.column_stride * size,
+                                size);
+            }
+        }
+    }
+}
+#else
+CPU_INLINE void transpose(matrix_copy m, int64_t size)
+{
+    const int64_t band = 16;
+    for (int64_t left = 0; left < m.columns; left += band) {
+        matrix_copy part = m;
+        part.to += left * size;
+        part.from += left * m.column_stride * size;
+        part.columns = cpu_min(band, m.columns - left);
+        copy_each(part, size);
+    }
+}
+#endif
+
+void cpu_copy_matrix(void *to, int64_t to_row_stride, const void *from, int64_t row_stride,
+                     int64_t column_stride, int64_t rows, int64_t columns, int64_t size)
+{
+    if (to_row_stride == columns && row_stride == columns * column_stride) {
+        columns *= rows;
+        rows = 1;
+    }
+    const matrix_copy m = {to, from, to_row_stride, 1, row_stride, column_stride, rows, columns};
+    const bool wide = columns * size >= VECTOR_BYTES;
+    if (column_stride == 1 && columns >= 8) {
+        for (int64_t r = 0; r < rows; r++) {
+            memcpy(m.to + r * to_row_stride * size, m.from + r * row_stride * size,
+                   (size_t)(columns * size));
+        }
+    } else if (wide && column_stride == 0) {
+        WITH_CONSTANT_SIZE(size, fill_rows, m);
+    } else if (wide && column_stride == -1) {
+        WITH_CONSTANT_SIZE(size, reverse_rows, m);
+    } else if (wide && row_stride == 1 && rows * size >= 16) {
+        WITH_CONSTANT_SIZE(size, transpose, m);
+    } else {
+        copy_elements(m, size);
+    }
+}
+
+void cpu_copy_strided(void *to, int64_t to_stride, const void *from, int64_t stride, int64_t count,
+                      int64_t size)
+{
+    copy_elements((matrix_copy){to, from, 0, to_stride, 0, stride, 1, count}, size);
+}
+
+#ifdef VECTOR_X86
+/* The ends go around the cache too, or their lines would be fetched after all. */
+static void stream_end(char *to, const char *from, int64_t bytes)
+{
+    for (int64_t i = 0; i < bytes;) {
+        if (bytes - i >= 4 && (uintptr_t)(to + i) % 4 == 0) {
+            int word = 0;
+            memcpy(&word, from + i, sizeof word);
+            _mm_stream_si32((int *)(to + i), word);
+            i += 4;
+        } else {
+            to[i] = from[i];
+            i++;
+        }
+    }
+}
+
+void cpu_stream(void *to, const void *from, int64_t bytes)
+{
+    char *out = to;
+    const char *in = from;
+    int64_t i = cpu_min(bytes, (int64_t)(-(uintptr_t)to % VECTOR_BYTES));
+    stream_end(out, in, i);
+    for (; i + VECTOR_BYTES <= bytes; i += VECTOR_BYTES) {
+        vf32_stream((float *)(out + i), vf32_load((const float *)(in + i)));
+    }
+    stream_end(out + i, in + i, bytes - i);
+}
+#else
+void cpu_stream(void *to, const void *from, int64_t bytes)
+{
+    memcpy(to, from, (size_t)bytes);
+}
+#endif

@@ -1,0 +1,118 @@
+#include "lines.h"
+
+#include "copy.h"
+#include "lanes.h"
+
+enum {
+    GRAIN = 4096,              /* elements, and also those of a strip of short lines */
+    ACROSS = 16,               /* lines that are transposed together */
+    LONGEST_CACHED = 32 << 10, /* elements of a line that stays in a core's own cache */
+};
+
+typedef struct lines_job {
+    const tn_call *call;
+    cpu_line_task task;
+    const void *context;
+    cpu_lanes x;
+    tn_dtype compute;
+    bool writes, stage_in, stage_out, stream;
+    int64_t width;
+    int64_t tile_bytes; /* each worker has two tiles: a strip going in, and one coming out */
+    char *tiles;
+} lines_job;
+
+/* The input's tile is free by now, and holds the narrowed lines on their way. */
+static void write_strip(const lines_job *job, const cpu_span *span, char *to, char *in_tile,
+                        const char *out_tile)
+{
+    const cpu_lanes *x = &job->x;
+    if (x->dtype != job->compute) {
+        cpu_cast(x->inner ? in_tile : to, x->dtype, out_tile, job->compute, span->lanes * x->length,
+                 true);
+        out_tile = in_tile;
+    }
+    if (x->inner) {
+        cpu_copy_matrix(to, x->count, out_tile, 1, x->length, x->length, span->lanes, x->size);
+    }
+}
+
+static void run_strips(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    const lines_job *job = context;
+    const cpu_lanes *x = &job->x;
+    const int64_t line_bytes = x->length * cpu_dtype_size(job->compute);
+    const int64_t in_pitch = job->stage_in ? line_bytes : x->lane_stride * x->size;
+    char *in_tile = job->tiles ? job->tiles + job->tile_bytes * 2 * worker : NULL;
+    char *out_tile = job->tiles ? in_tile + job->tile_bytes : NULL;
+    char *output = tn_operand_data(job->call->outputs[0]);
+    for (int64_t strip = begin; strip < end; strip++) {
+        const cpu_span span = cpu_strip(x, job->width, strip);
+        char *to = job->writes ? output + cpu_span_offset(x, &span) * x->size : NULL;
+        const char *in = job->stage_in ? in_tile : cpu_span_data(x, &span);
+        char *out = job->stage_out ? out_tile : to;
+        if (job->stage_in) {
+            cpu_stage_span(in_tile, job->compute, x, &span, true);
+        }
+        cpu_line line = {.length = x->length, .stream = job->stream};
+        for (int64_t i = 0; i < span.lanes; i++) {
+            line.number = span.lane + i;
+            line.in = in + i * in_pitch;
+            line.out = job->writes ? out + i * line_bytes : NULL;
+            line.spare = job->stream ? out_tile : line.out;
+            const bool more = !job->stage_in && line.number + 1 < x->count;
+            line.upcoming = more ? in + (i + 1) * in_pitch : line.in;
+            job->task(&line, job->context);
+        }
+        if (job->stage_out) {
+            write_strip(job, &span, to, in_tile, out_tile);
+        }
+    }
+    if (job->stream) {
+        cpu_stream_end();
+    }
+}
+
+tn_status cpu_each_line(const tn_call *call, bool writes, cpu_line_task task, const void *context)
+{
+    const cpu_lanes x = cpu_lanes_of(call->inputs[0]);
+    lines_job job = {.call = call, .task = task, .context = context, .x = x, .writes = writes};
+    job.compute = cpu_compute_dtype(x.dtype);
+    job.stage_in = job.compute != x.dtype || x.step_stride != 1;
+    job.stage_out = writes && (job.compute != x.dtype || x.inner);
+    job.stream = writes && !job.stage_out && x.length >= 256 && x.length <= LONGEST_CACHED &&
+                 cpu_should_stream(2 * call->inputs[0]->count * x.size);
+    const bool across = x.inner || x.step_stride != 1;
+    job.width = cpu_min(x.count, cpu_max(GRAIN / x.length, across ? ACROSS : 1));
+    const int64_t strips = cpu_strip_count(&x, job.width);
+    const int64_t grain = GRAIN / (job.width * x.length);
+    cpu_pool *pool = cpu_pool_of(call);
+    if (job.stage_in || job.stage_out || job.stream) {
+        job.tile_bytes = cpu_ceil_div(job.width * x.length * cpu_dtype_size(job.compute), 64) * 64;
+        const int64_t bytes = job.tile_bytes * 2 * cpu_pool_width(pool, strips, grain);
+        void *tiles = NULL;
+        tn_status status = cpu_host->scratch(call, (size_t)bytes, &tiles);
+        if (status != TN_OK) {
+            return status;
+        }
+        job.tiles = tiles;
+    }
+    cpu_parallel_for(pool, strips, grain, run_strips, &job);
+    return TN_OK;
+}
+
+tn_status cpu_input_line(const tn_call *call, int32_t input, tn_dtype dtype, const void **line)
+{
+    const tn_operand *operand = input < call->input_count ? call->inputs[input] : NULL;
+    *line = operand ? tn_operand_data(operand) : NULL;
+    if (!operand || (operand->dtype == dtype && operand->strides[0] == 1)) {
+        return TN_OK;
+    }
+    void *copy = NULL;
+    tn_status status =
+        cpu_host->scratch(call, (size_t)(operand->count * cpu_dtype_size(dtype)), &copy);
+    if (status == TN_OK) {
+        cpu_convert(copy, dtype, *line, operand->dtype, operand->strides[0], operand->count);
+        *line = copy;
+    }
+    return status;
+}

@@ -1,0 +1,183 @@
+#include "map.h"
+
+#include <stdalign.h>
+
+#include "convert.h"
+#include "copy.h"
+#include "walk.h"
+
+enum {
+    MOST_INPUTS = WALK_OPERANDS - 1,
+    TILE_BYTES = 4096,
+    STREAM_BYTES = 1024, /* short bursts keep reads and writes in flight together */
+    SHORT_ROW = 32       /* shorter rows are joined in a tile, to save calls of the loop */
+};
+
+typedef struct map_job {
+    cpu_walk walk;
+    const tn_call *call;
+    cpu_loop loop;
+    tn_dtype dtypes[WALK_OPERANDS]; /* as the loop takes them, the output first */
+    int64_t sizes[WALK_OPERANDS];
+    bool staged[WALK_OPERANDS]; /* it passes through a tile */
+    bool stream;
+} map_job;
+
+/* A dense copy of part of an input. A broadcast one serves many patches. */
+typedef struct input_tile {
+    alignas(64) char data[TILE_BYTES];
+    const char *source;
+    int64_t rows, columns;
+} input_tile;
+
+static void stage(const map_job *job, const cpu_patch *patch, int32_t operand, input_tile *tile)
+{
+    if (tile->source == patch->data[operand] && tile->columns == patch->columns &&
+        tile->rows >= patch->rows) {
+        return;
+    }
+    tile->source = patch->data[operand];
+    tile->rows = patch->rows;
+    tile->columns = patch->columns;
+    cpu_densify(tile->data, job->dtypes[operand],
+                &(cpu_strided){tile->source, job->call->inputs[operand - 1]->dtype, tile->rows,
+                               tile->columns, job->walk.row_strides[operand],
+                               job->walk.column_strides[operand]});
+}
+
+/* For an output that is narrowed, streamed or both. */
+static void run_through_tile(const map_job *job, char *out, const void *const *in, int64_t count)
+{
+    alignas(64) char wide[TILE_BYTES];
+    alignas(64) char narrow[STREAM_BYTES];
+    const tn_dtype dtype = job->call->outputs[0]->dtype;
+    const int64_t size = job->walk.sizes[0];
+    const int64_t most =
+        job->stream ? cpu_min(STREAM_BYTES / size, TILE_BYTES / job->sizes[0]) : count;
+    for (int64_t done = 0; done < count; done += most) {
+        const int64_t part = cpu_min(most, count - done);
+        const void *from[MOST_INPUTS];
+        for (int32_t i = 1; i < job->walk.operand_count; i++) {
+            from[i - 1] = (const char *)in[i - 1] + done * job->sizes[i];
+        }
+        job->loop(wide, from, part, job->call);
+        if (job->staged[0]) {
+            cpu_cast(job->stream ? narrow : out, dtype, wide, job->dtypes[0], part, true);
+        }
+        if (job->stream) {
+            cpu_stream(out + done * size, job->staged[0] ? narrow : wide, part * size);
+        }
+    }
+}
+
+static void map_patch(const map_job *job, const cpu_patch *patch, input_tile *tiles)
+{
+    const cpu_walk *walk = &job->walk;
+    const char *origins[WALK_OPERANDS] = {0};
+    int64_t pitches[WALK_OPERANDS] = {0};
+    bool joined = walk->row_strides[0] == patch->columns;
+    for (int32_t i = 1; i < walk->operand_count; i++) {
+        if (job->staged[i]) {
+            stage(job, patch, i, &tiles[i - 1]);
+        }
+        const int64_t stride = job->staged[i] ? patch->columns : walk->row_strides[i];
+        origins[i] = job->staged[i] ? tiles[i - 1].data : patch->data[i];
+        pitches[i] = stride * job->sizes[i];
+        joined &= stride == patch->columns;
+    }
+    const int64_t count = joined ? patch->rows * patch->columns : patch->columns;
+    for (int64_t r = 0; r < (joined ? 1 : patch->rows); r++) {
+        char *out = patch->data[0] + r * walk->row_strides[0] * walk->sizes[0];
+        const void *in[MOST_INPUTS];
+        for (int32_t i = 1; i < walk->operand_count; i++) {
+            in[i - 1] = origins[i] + r * pitches[i];
+        }
+        if (job->staged[0] || job->stream) {
+            run_through_tile(job, out, in, count);
+        } else {
+            job->loop(out, in, count, job->call);
+        }
+    }
+}
+
+static void map_patches(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
+{
+    const map_job *job = context;
+    input_tile tiles[MOST_INPUTS];
+    for (int32_t i = 0; i < MOST_INPUTS; i++) {
+        tiles[i].source = NULL;
+        tiles[i].rows = tiles[i].columns = 0;
+    }
+    cpu_patch patch;
+    cpu_walk_seek(&job->walk, begin, &patch);
+    for (int64_t i = begin; i < end; i++, cpu_walk_next(&job->walk, &patch)) {
+        map_patch(job, &patch, tiles);
+    }
+    if (job->stream) {
+        cpu_stream_end();
+    }
+}
+
+/* Every operand but a bool one is taken as `compute`, unless that is NONE. */
+static tn_status run(const tn_call *call, cpu_loop loop, tn_dtype compute, int64_t grain)
+{
+    map_job job;
+    job.call = call;
+    job.loop = loop;
+    cpu_walk *walk = &job.walk;
+    cpu_walk_plan(walk, call);
+    const bool short_rows = walk->rows > 1 && walk->columns < SHORT_ROW;
+    int64_t elements = grain;
+    int64_t bytes = 0;
+    for (int32_t i = 0; i < walk->operand_count; i++) {
+        const tn_dtype dtype = (i == 0 ? call->outputs[0] : call->inputs[i - 1])->dtype;
+        job.dtypes[i] = compute == TN_DTYPE_NONE || dtype == TN_BOOL ? dtype : compute;
+        job.sizes[i] = cpu_dtype_size(job.dtypes[i]);
+        job.staged[i] = job.dtypes[i] != dtype ||
+                        (i > 0 && (walk->column_strides[i] != 1 ||
+                                   (short_rows && walk->row_strides[i] != walk->columns)));
+        if (job.staged[i]) {
+            elements = cpu_min(elements, TILE_BYTES / job.sizes[i]);
+        }
+        bytes += walk->column_strides[i] ? call->outputs[0]->count * walk->sizes[i] : 0;
+    }
+    cpu_walk_cut(walk, elements, walk->transposed ? elements / 16 : elements);
+    job.stream = cpu_should_stream(bytes) && (!walk->transposed || walk->columns % 64 == 0);
+    cpu_walk_run(walk, cpu_pool_of(call), grain, map_patches, &job);
+    return TN_OK;
+}
+
+tn_status cpu_map_as_is(const tn_call *call, cpu_loop loop)
+{
+    return run(call, loop, TN_DTYPE_NONE, GRAIN_LIGHT);
+}
+
+static __attribute__((noinline)) tn_status map_any(const tn_call *call)
+{
+    const cpu_loops *loops = call->data;
+    tn_dtype dtype = call->inputs[0]->dtype;
+    if (!loops->by_dtype[dtype]) {
+        dtype = cpu_dtype_in(dtype, TN_DTYPES_HALF)     ? TN_F32
+                : cpu_dtype_in(dtype, TN_DTYPES_SIGNED) ? TN_I64
+                                                        : TN_U64;
+    }
+    return run(call, loops->by_dtype[dtype], dtype, loops->grain);
+}
+
+/* A small dense call goes straight to its loop. */
+tn_status cpu_map(const tn_call *call)
+{
+    const cpu_loops *loops = call->data;
+    const tn_operand *a = call->inputs[0];
+    const tn_operand *b = call->inputs[call->input_count - 1];
+    const tn_operand *out = call->outputs[0];
+    const cpu_loop loop = loops->by_dtype[a->dtype];
+    if (!loop || a->dtype != b->dtype ||
+        (out->count != 1 && (out->count >= 2 * loops->grain || out->rank != 1 ||
+                             a->strides[0] != 1 || b->strides[0] != 1))) {
+        return map_any(call);
+    }
+    const void *in[] = {tn_operand_data(a), tn_operand_data(b)};
+    loop((char *)out->buffer + (uint64_t)(out->offset * out->bits) / 8, in, out->count, call);
+    return TN_OK;
+}

@@ -1,0 +1,61 @@
+/* Elementwise kernels. An op supplies loops over dense runs. One driver does the rest: strides,
+ * broadcasts, immediates, widening, threads and streaming. */
+#ifndef CPU_MAP_H
+#define CPU_MAP_H
+
+#include "kernels.h"
+#include "types.h"
+
+/* `in` has a run of `count` elements for each input. */
+typedef void (*cpu_loop)(void *restrict out, const void *const *in, int64_t count,
+                         const tn_call *call);
+
+/* The fewest elements that are worth a thread. */
+enum { GRAIN_LIGHT = 16384, GRAIN_HEAVY = 4096 };
+
+/* An op's loops. A dtype without one is computed as f32, i64 or u64. */
+typedef struct cpu_loops {
+    int64_t grain;
+    cpu_loop by_dtype[TN_BOOL + 1];
+} cpu_loops;
+
+/* The kernel of an op with one or two inputs, whose `data` is its cpu_loops. */
+#define cpu_map CPU_PER_ISA(cpu_map)
+tn_status cpu_map(const tn_call *call);
+
+/* Runs a light loop that takes each operand in its own dtype. */
+#define cpu_map_as_is CPU_PER_ISA(cpu_map_as_is)
+tn_status cpu_map_as_is(const tn_call *call, cpu_loop loop);
+
+/* A row of a kernel table. What follows `cost` (LIGHT or HEAVY) fills `by_dtype`. */
+#define MAP_KERNEL(id, set, cost, ...) MAP_KERNEL_WITH(cpu_map, id, set, cost, __VA_ARGS__)
+#define MAP_KERNEL_WITH(kernel, id, set, cost, ...)                                                \
+    {                                                                                              \
+        .op = TN_OP_##id, .dtypes = TN_DTYPES_##set, .function = (kernel),                         \
+        .flags = TN_KERNEL_STRIDED | TN_KERNEL_IMMEDIATE,                                          \
+        .data = &(const cpu_loops){GRAIN_##cost, {__VA_ARGS__}},                                   \
+    }
+
+#define MAP_LOOP(name)                                                                             \
+    static void name(void *restrict out, const void *const *in, int64_t count,                     \
+                     const tn_call *call CPU_UNUSED)
+
+/* These define the loop NAME_TYPE from an expression in the elements `a` and `b`, of type T. */
+#define UNARY(type, name, expression) LOOP_OF(type, type, name, 0, expression)
+#define BINARY(type, name, expression) LOOP_OF(type, type, name, 1, expression)
+#define UNARY_TEST(type, name, expression) LOOP_OF(type, u8, name, 0, expression)
+#define BINARY_TEST(type, name, expression) LOOP_OF(type, u8, name, 1, expression)
+#define LOOP_OF(type, result, name, last, expression)                                              \
+    MAP_LOOP(name##_##type)                                                                        \
+    {                                                                                              \
+        typedef type T;                                                                            \
+        const T *first = in[0];                                                                    \
+        const T *second = in[last];                                                                \
+        for (int64_t i = 0; i < count; i++) {                                                      \
+            const T a = first[i];                                                                  \
+            const T b CPU_UNUSED = second[i];                                                      \
+            ((result *)out)[i] = (result)(expression);                                             \
+        }                                                                                          \
+    }
+
+#endif

@@ -1,0 +1,25 @@
+/* The kernels of one floating type. See real.h. */
+#ifndef CPU_REAL_KERNELS_H
+#define CPU_REAL_KERNELS_H
+
+#include "real_norm.h"
+#include "real_softmax.h"
+#include "real_sum.h"
+
+#define LINE_KERNEL(id, kernel)                                                                    \
+    {                                                                                              \
+        .op = TN_OP_##id, .dtypes = REAL_DTYPES, .flags = TN_KERNEL_STRIDED, .function = (kernel)  \
+    }
+
+static const cpu_kernel real_kernels[] = {
+    REDUCE_KERNEL(SUM, REAL_DTYPES, &sum_reducer),
+    REDUCE_KERNEL(MEAN, REAL_DTYPES, &sum_reducer),
+    REDUCE_KERNEL(VAR, REAL_DTYPES, &var_reducer),
+    LINE_KERNEL(SOFTMAX, softmax),
+    LINE_KERNEL(LOG_SOFTMAX, softmax),
+    LINE_KERNEL(CROSS_ENTROPY, cross_entropy),
+    LINE_KERNEL(LAYER_NORM, norm),
+    LINE_KERNEL(RMS_NORM, norm),
+};
+
+#endif

@@ -1,0 +1,187 @@
+#include "reduce.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "copy.h"
+#include "lanes.h"
+
+enum {
+    MOST_LANES = 1024,
+    SLOT_BYTES = 8,
+    TILE_BYTES = 16 << 10,
+    FEW = 8,          /* lanes that are not worth a vector, and the steps that a tile must hold */
+    GRAIN = 16 << 10, /* elements */
+    ENOUGH_ITEMS = 64 /* with fewer strips than this, long lanes are cut into pieces */
+};
+
+typedef struct reduction {
+    const tn_call *call;
+    const cpu_reducer *reducer;
+    cpu_lanes x;
+    tn_dtype input, value;
+    bool along, staged;
+    int64_t width, strips;       /* a strip is `width` lanes */
+    int64_t pieces, piece_steps; /* of each strip */
+    char *partials;              /* a state for each piece, if a strip has several */
+} reduction;
+
+static reduce_state state_at(const reduction *job, char *memory, int64_t number)
+{
+    char *values = memory + number * 2 * job->width * SLOT_BYTES;
+    return (reduce_state){values, values + job->width * SLOT_BYTES, job->call};
+}
+
+static void fold_staged(const reduction *job, const reduce_state *state, const cpu_span *span)
+{
+    alignas(64) char tile[TILE_BYTES];
+    const int64_t room = TILE_BYTES / cpu_dtype_size(job->input);
+    const int64_t share = job->along ? cpu_min(span->lanes, FEW) : span->lanes;
+    const int64_t steps = cpu_min(span->steps, room / share);
+    const int64_t lanes = room / steps;
+    for (int64_t l = 0; l < span->lanes; l += lanes) {
+        const reduce_state some = {(char *)state->values + l * cpu_dtype_size(job->value),
+                                   (char *)state->extras + l * SLOT_BYTES, job->call};
+        for (int64_t s = 0; s < span->steps; s += steps) {
+            const cpu_span part = {span->group, span->lane + l, cpu_min(lanes, span->lanes - l),
+                                   span->step + s, cpu_min(steps, span->steps - s)};
+            cpu_stage_span(tile, job->input, &job->x, &part, job->along);
+            const reduce_block block = {
+                tile, job->along ? part.steps : part.lanes, part.lanes, part.step, part.steps, s};
+            (job->along ? job->reducer->along : job->reducer->across)(&some, &block);
+        }
+    }
+}
+
+static void fold(const reduction *job, const reduce_state *state, const cpu_span *span)
+{
+    const int64_t size = cpu_dtype_size(job->value);
+    cpu_copy_matrix(state->values, 0, &job->reducer->identity, 0, 0, 1, span->lanes, size);
+    memset(state->extras, 0, (size_t)span->lanes * SLOT_BYTES);
+    if (job->staged) {
+        fold_staged(job, state, span);
+        return;
+    }
+    const reduce_block block = {
+        .data = cpu_span_data(&job->x, span),
+        .pitch = job->along ? job->x.lane_stride : job->x.step_stride,
+        .lanes = span->lanes,
+        .first = span->step,
+        .steps = span->steps,
+    };
+    (job->along ? job->reducer->along : job->reducer->across)(state, &block);
+}
+
+static void finish(const reduction *job, const reduce_state *state, const cpu_span *span)
+{
+    const tn_operand *out = job->call->outputs[0];
+    char *to = tn_operand_data(out);
+    to += (span->group * job->x.count + span->lane) * (out->bits / 8);
+    if (reduce_gives_index(job->call->op)) {
+        memcpy(to, state->extras, (size_t)span->lanes * SLOT_BYTES);
+        return;
+    }
+    if (job->reducer->finish) {
+        job->reducer->finish(state, span->lanes, job->x.length);
+    }
+    cpu_cast(to, out->dtype, state->values, job->value, span->lanes, true);
+}
+
+static cpu_span piece_of(const reduction *job, int64_t strip, int64_t piece)
+{
+    cpu_span span = cpu_strip(&job->x, job->width, strip);
+    span.step = piece * job->piece_steps;
+    span.steps = cpu_min(job->piece_steps, job->x.length - span.step);
+    return span;
+}
+
+/* Items follow memory: a lane's pieces are neighbours along it, and strips are across it. */
+static int64_t item_of(const reduction *job, int64_t strip, int64_t piece)
+{
+    return job->along ? strip * job->pieces + piece : piece * job->strips + strip;
+}
+
+static void fold_items(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
+{
+    const reduction *job = context;
+    alignas(64) char memory[2 * MOST_LANES * SLOT_BYTES];
+    const reduce_state state = state_at(job, memory, 0);
+    for (int64_t item = begin; item < end; item++) {
+        const cpu_span span = job->along ? piece_of(job, item / job->pieces, item % job->pieces)
+                                         : piece_of(job, item % job->strips, item / job->strips);
+        fold(job, &state, &span);
+        if (job->partials) {
+            memcpy(state_at(job, job->partials, item).values, memory,
+                   (size_t)job->width * 2 * SLOT_BYTES);
+        } else {
+            finish(job, &state, &span);
+        }
+    }
+}
+
+static void merge_strips(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
+{
+    const reduction *job = context;
+    for (int64_t strip = begin; strip < end; strip++) {
+        const reduce_state state = state_at(job, job->partials, item_of(job, strip, 0));
+        cpu_span span = {0};
+        for (int64_t piece = 1; piece < job->pieces; piece++) {
+            span = piece_of(job, strip, piece);
+            const reduce_state later = state_at(job, job->partials, item_of(job, strip, piece));
+            const reduce_block block = {NULL, 0, span.lanes, span.step, span.steps, span.step};
+            job->reducer->merge(&state, &later, &block);
+        }
+        finish(job, &state, &span);
+    }
+}
+
+static void plan(reduction *job)
+{
+    const cpu_lanes *x = &job->x;
+    const bool steps_are_denser = llabs(x->step_stride) < llabs(x->lane_stride);
+    job->along = x->count < FEW || (steps_are_denser && x->length >= (int64_t)2 * FEW);
+    job->staged = job->input != x->dtype || (job->along ? x->step_stride : x->lane_stride) != 1;
+    if (job->along) {
+        job->width = cpu_max(GRAIN / x->length, steps_are_denser ? 1 : FEW);
+    } else {
+        job->width = job->staged ? TILE_BYTES / FEW / cpu_dtype_size(job->input) : MOST_LANES;
+    }
+    job->width = cpu_min(job->width, cpu_min(x->count, MOST_LANES));
+    job->strips = cpu_strip_count(x, job->width);
+    job->pieces = 1;
+    job->piece_steps = x->length;
+    /* A piece is long enough to outweigh its merge. */
+    const int64_t least_steps = cpu_max(GRAIN / job->width, 64);
+    if (job->strips < ENOUGH_ITEMS && x->length >= 2 * least_steps) {
+        const int64_t pieces =
+            cpu_min(x->length / least_steps, cpu_ceil_div(ENOUGH_ITEMS, job->strips));
+        job->piece_steps = cpu_ceil_div(x->length, pieces * 16) * 16;
+        job->pieces = cpu_ceil_div(x->length, job->piece_steps);
+    }
+}
+
+tn_status cpu_reduce(const tn_call *call)
+{
+    const cpu_reducer *reducer = call->data;
+    reduction job = {.call = call, .reducer = reducer, .x = cpu_lanes_of(call->inputs[0])};
+    job.input = reducer->input ? reducer->input : job.x.dtype;
+    job.value = reducer->value ? reducer->value : job.input;
+    plan(&job);
+    const int64_t items = job.strips * job.pieces;
+    if (job.pieces > 1) {
+        void *partials = NULL;
+        tn_status status =
+            cpu_host->scratch(call, (size_t)(items * job.width) * 2 * SLOT_BYTES, &partials);
+        if (status != TN_OK) {
+            return status;
+        }
+        job.partials = partials;
+    }
+    cpu_pool *pool = cpu_pool_of(call);
+    cpu_parallel_for(pool, items, GRAIN / (job.width * job.piece_steps), fold_items, &job);
+    if (job.pieces > 1) {
+        cpu_parallel_for(pool, job.strips, GRAIN / (job.width * job.pieces), merge_strips, &job);
+    }
+    return TN_OK;
+}
