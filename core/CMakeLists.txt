@@ -4,6 +4,7 @@ add_library(tenon SHARED)
 add_library(tenon::tenon ALIAS tenon)
 add_subdirectory(base)
 add_subdirectory(runtime)
+add_subdirectory(tensor)
 
 target_include_directories(tenon PRIVATE .)
 target_link_libraries(tenon

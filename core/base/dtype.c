@@ -2,13 +2,11 @@
 #include "base/error.h"
 #include "base/spelling.h"
 
-const dtype_traits dtype_table[TN_DTYPE_COUNT] = {[TN_DTYPE_NONE] = {.name = "none"},
 #define ROW(id, text, number, its_kind, its_bits, its_sign)                                        \
     [number] = {                                                                                   \
         .name = #text, .kind = TN_KIND_##its_kind, .bits = (its_bits), .is_signed = (its_sign)},
-                                                  TN_DTYPE_TABLE(ROW)
-#undef ROW
-};
+
+const dtype_traits dtype_table[TN_DTYPE_COUNT] = {{.name = "none"}, TN_DTYPE_TABLE(ROW)};
 
 static const dtype_traits *traits(tn_dtype dtype)
 {

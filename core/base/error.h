@@ -14,6 +14,15 @@ void error_vset(tn_status status, const char *format, va_list arguments)
 #define fail(status, ...) (error_set(status, __VA_ARGS__), (tn_status)(status))
 #define fail_null(status, ...) (error_set(status, __VA_ARGS__), NULL)
 
+/* Returns a callee's failure, where there is nothing to clean up. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        tn_status tried = (call);                                                                  \
+        if (__builtin_expect(tried != TN_OK, 0)) {                                                 \
+            return tried;                                                                          \
+        }                                                                                          \
+    } while (0)
+
 /* The status to return after a callee has recorded a failure. Never TN_OK. */
 static inline tn_status failed(void)
 {
@@ -29,6 +38,23 @@ void error_null_handle(const char *function) __attribute__((cold));
 
 /* Puts "TEXT: " before the message of the last failure. */
 void error_prefix(const char *format, ...) TN_PRINTF(1) __attribute__((cold));
+
+/* Each returns its first argument, and if that is a failure puts `name` before the message. */
+static inline tn_status named_status(tn_status status, const char *name)
+{
+    if (status != TN_OK) {
+        error_prefix("%s", name);
+    }
+    return status;
+}
+
+static inline void *named_result(void *result, const char *name)
+{
+    if (!result) {
+        error_prefix("%s", name);
+    }
+    return result;
+}
 
 /* How many failures this thread has recorded. It tells whether a plugin explained its status. */
 uint32_t error_serial(void);

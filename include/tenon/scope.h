@@ -5,7 +5,7 @@
  *     tn_scope_end(scope);
  *
  * A scope belongs to the thread that began it, and scopes nest. Keep a handle before another thread
- * or a binding owns it.
+ * or a binding owns it. A thread that ends with scopes open ends them.
  */
 #ifndef TENON_SCOPE_H
 #define TENON_SCOPE_H
@@ -20,7 +20,7 @@ TN_API tn_scope *tn_scope_begin(void);
 
 /* Ends the scope and those inside it, and frees the tensors, dispatch tensors and primitives made
  * there that were neither released nor kept. It refuses a scope that is not open on this thread. */
-TN_API tn_status tn_scope_end(tn_scope *scope);
+TN_API tn_status tn_scope_end(tn_scope *token);
 
 /* Takes a handle out of every scope, so that the caller must release it. Returns its argument. */
 TN_API tn_tensor *tn_keep(tn_tensor *tensor);

@@ -1,0 +1,179 @@
+#include "tensor/handle.h"
+#include "base/dtype.h"
+#include "base/error.h"
+#include "base/layout.h"
+#include "base/shape.h"
+#include "tensor/spares.h"
+
+_Thread_local scope *current_scope;
+
+const tn_tensor no_tensor;
+
+const tn_tensor *tn_no_tensor(void)
+{
+    return &no_tensor;
+}
+
+bool tensor_given(const tn_tensor *tensor, const char *function)
+{
+    if (!tensor) {
+        error_null_handle(function);
+    } else if (tensor == &no_tensor) {
+        error_set(TN_ERR_INVALID_ARGUMENT, "%s: expected a tensor, got TN_NO_TENSOR", function);
+    }
+    return tensor && tensor != &no_tensor;
+}
+
+static void join(tn_tensor *tensor, scope *to)
+{
+    tensor->scope = to;
+    if (to) {
+        tensor->next = to->first;
+        tensor->link = &to->first;
+        if (to->first) {
+            to->first->link = &tensor->next;
+        }
+        to->first = tensor;
+    }
+}
+
+static void leave(tn_tensor *tensor)
+{
+    if (tensor->scope) {
+        *tensor->link = tensor->next;
+        if (tensor->next) {
+            tensor->next->link = tensor->link;
+        }
+    }
+}
+
+void tensor_move(tn_tensor *tensor, scope *to)
+{
+    leave(tensor);
+    join(tensor, to);
+}
+
+/* Takes over the reference. The caller sets the view. */
+static ALWAYS_INLINE tn_tensor *handle_new(tn_device *device, storage *owned)
+{
+    tn_tensor *tensor = spare_take();
+    if (UNLIKELY(!tensor)) {
+        storage_release(owned);
+        return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a tensor's handle");
+    }
+    tensor->device = device;
+    tensor->storage = owned;
+    tensor->dense = true;
+    tensor->phantom = false;
+    join(tensor, current_scope);
+    return tensor;
+}
+
+static tn_tensor *make(tn_device *device, tn_dtype dtype, int32_t rank, const int64_t *dims,
+                       bool phantom)
+{
+    int64_t count = 0;
+    if (shape_check(rank, dims, &count) != TN_OK || device_check_storage(device, dtype) != TN_OK) {
+        return NULL;
+    }
+    size_t bytes = tn_dtype_bytes(dtype, count);
+    if (bytes == SIZE_MAX) {
+        return fail_null(TN_ERR_SHAPE, "shape %s of %s takes more bytes than 64 bits can count",
+                         shape_format(rank, dims).text, tn_dtype_name(dtype));
+    }
+    storage *owned = storage_new(device->plain, phantom ? 0 : bytes);
+    tn_tensor *tensor = owned ? handle_new(device, owned) : NULL;
+    if (tensor) {
+        layout_init(&tensor->view, dtype, rank, dims);
+        tensor->view.buffer = tensor->storage->buffer;
+        tensor->phantom = phantom;
+        tensor->dense = !phantom;
+    }
+    return tensor;
+}
+
+tn_tensor *tensor_new(tn_device *device, tn_dtype dtype, int32_t rank, const int64_t *dims)
+{
+    return make(device, dtype, rank, dims, false);
+}
+
+tn_tensor *tensor_new_phantom(tn_device *device, tn_dtype dtype, int32_t rank, const int64_t *dims)
+{
+    return make(device, dtype, rank, dims, true);
+}
+
+tn_tensor *tensor_new_like(const tn_tensor *like, tn_dtype dtype)
+{
+    size_t bytes = (size_t)like->view.count * ((size_t)dtype_table[dtype].bits / 8);
+    storage *owned = storage_new(like->device->plain, bytes);
+    tn_tensor *tensor = LIKELY(owned) ? handle_new(like->device, owned) : NULL;
+    if (LIKELY(tensor)) {
+        layout_init(&tensor->view, dtype, like->view.rank, like->view.dims);
+        tensor->view.buffer = tensor->storage->buffer;
+    }
+    return tensor;
+}
+
+tn_tensor *tensor_alias(const tn_tensor *base)
+{
+    tn_tensor *tensor = handle_new(base->device, storage_retain(base->storage));
+    if (LIKELY(tensor)) {
+        tensor->dense = base->dense;
+        tensor->phantom = base->phantom;
+        tensor->view = base->view;
+    }
+    return tensor;
+}
+
+void tensor_view_changed(tn_tensor *tensor)
+{
+    tensor->dense = !tensor->phantom && layout_is_dense(&tensor->view);
+}
+
+tn_tensor *tensor_adopt(tn_device *device, storage *owned, const tn_operand *view)
+{
+    tn_tensor *tensor = handle_new(device, owned);
+    if (tensor) {
+        tensor->view = *view;
+        tensor->view.buffer = tensor->storage->buffer;
+        tensor_view_changed(tensor);
+    }
+    return tensor;
+}
+
+tn_tensor *tn_clone(const tn_tensor *tensor)
+{
+    return tensor_given(tensor, __func__) ? tensor_alias(tensor) : NULL;
+}
+
+void tn_release(tn_tensor *tensor)
+{
+    if (tensor && tensor != &no_tensor) {
+        storage *owned = tensor->storage;
+        leave(tensor);
+        spare_put(tensor);
+        storage_release(owned);
+    }
+}
+
+tn_status tensor_check_readable(const tn_tensor *tensor)
+{
+    if (tensor->phantom) {
+        return fail(TN_ERR_PHANTOM,
+                    "expected a tensor with storage, got a phantom %s, which has no values",
+                    SHAPE_TEXT(tensor->view));
+    }
+    return TN_OK;
+}
+
+tn_status view_check_packing(const tn_operand *view)
+{
+    if (view->bits < 8 && view->count > 0 &&
+        (!layout_is_dense(view) || view->offset % 8 * view->bits % 8 != 0)) {
+        return fail(TN_ERR_UNSUPPORTED_DTYPE,
+                    "%s is packed, so a view of it must be contiguous from a byte boundary; cast "
+                    "it to a wider dtype first",
+                    tn_dtype_name(view->dtype));
+    }
+    return TN_OK;
+}
