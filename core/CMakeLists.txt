@@ -5,6 +5,7 @@ add_library(tenon::tenon ALIAS tenon)
 add_subdirectory(base)
 add_subdirectory(runtime)
 add_subdirectory(tensor)
+add_subdirectory(ops)
 
 target_include_directories(tenon PRIVATE .)
 target_link_libraries(tenon

@@ -30,6 +30,15 @@ static inline tn_dtype dtype_compute(tn_dtype dtype)
     return dtype_in(dtype, TN_DTYPES_HALF) ? TN_F32 : dtype;
 }
 
+/* The dtype of a sum or a product of many. */
+static inline tn_dtype dtype_of_sum(tn_dtype dtype)
+{
+    if (dtype_table[dtype].kind == TN_KIND_FLOAT) {
+        return dtype;
+    }
+    return dtype_in(dtype, TN_DTYPES_UNSIGNED) ? TN_U64 : TN_I64;
+}
+
 /* TN_OK for a plain dtype, else a failure that says what came. */
 tn_status dtype_check_plain(tn_dtype dtype);
 

@@ -22,3 +22,14 @@ bool op_takes_kernel(tn_op op)
     return op != TN_OP_CONTIGUOUS && family != TN_FAMILY_JOIN && family != TN_FAMILY_VIEW &&
            family != TN_FAMILY_CREATE;
 }
+
+op_arity op_arity_of(tn_op op)
+{
+    const char *text = op_table[op].inputs;
+    op_arity arity = {*text != '\0', *text != '\0'};
+    for (; *text; text++) {
+        arity.min += (*text == ' ') - (*text == '?');
+        arity.max = *text == '.' ? INT32_MAX : arity.max + (*text == ' ');
+    }
+    return arity;
+}

@@ -18,6 +18,18 @@ static inline bool op_is_known(tn_op op)
     return op != TN_OP_NONE && (uint32_t)op < TN_OP_COUNT;
 }
 
+/* How many inputs the op's row asks for. */
+typedef struct op_arity {
+    int32_t min, max;
+} op_arity;
+
+op_arity op_arity_of(tn_op op);
+
+static inline int32_t op_output_count(tn_op op)
+{
+    return op == TN_OP_TOPK ? 2 : 1;
+}
+
 /* Whether a plugin may offer a kernel for it. The core does the others itself. */
 bool op_takes_kernel(tn_op op);
 

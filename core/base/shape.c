@@ -24,8 +24,8 @@ tn_list tn_list_make(int32_t count, const int64_t *values)
 
 tn_status shape_check(int32_t rank, const int64_t *dims, int64_t *count)
 {
-    if (rank == -1 && tn_last_status() != TN_OK) {
-        return failed(); /* the shape of a NULL handle */
+    if (shape_is_failure(rank, dims)) {
+        return null_handle("tn_tensor_shape");
     }
     if (rank < 0 || rank > TN_MAX_RANK) {
         return fail(TN_ERR_SHAPE, "expected a rank from 0 to %d, got %d", TN_MAX_RANK, rank);

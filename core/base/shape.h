@@ -5,6 +5,14 @@
 #include <tenon/shape.h>
 #include <tenon/status.h>
 
+/* The shape of a NULL handle. Like that handle, it fails a call and keeps the earlier error. */
+#define SHAPE_OF_FAILURE ((tn_shape){.rank = -1, .dims = {INT64_MIN}})
+
+static inline bool shape_is_failure(int32_t rank, const int64_t *dims)
+{
+    return rank == -1 && dims[0] == INT64_MIN;
+}
+
 /* TN_ERR_SHAPE for a rank or a size out of range, or sizes whose product overflows even when the
  * zeros are left out. Else sets `*count`. */
 tn_status shape_check(int32_t rank, const int64_t *dims, int64_t *count);

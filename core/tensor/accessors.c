@@ -18,7 +18,7 @@ tn_kind tn_tensor_kind(const tn_tensor *tensor)
 tn_shape tn_tensor_shape(const tn_tensor *tensor)
 {
     return tensor_given(tensor, __func__) ? tn_shape_make(tensor->view.rank, tensor->view.dims)
-                                          : tn_shape_make(-1, NULL);
+                                          : SHAPE_OF_FAILURE;
 }
 
 tn_list tn_tensor_strides(const tn_tensor *tensor)

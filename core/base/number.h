@@ -1,0 +1,17 @@
+/* Numbers as text, the same in every locale. */
+#ifndef CORE_NUMBER_H
+#define CORE_NUMBER_H
+
+#include <locale.h>
+#include <tenon/scalar.h>
+
+/* Reads an int where the text is one that 64 bits hold, else a float, and the spaces around it.
+ * Gives no scalar if there is neither. */
+tn_scalar number_parse(const char *text, const char **end);
+
+/* Makes this thread read and print numbers as the C locale does, until the result is given to
+ * plain_numbers_end. */
+locale_t plain_numbers_begin(void);
+void plain_numbers_end(locale_t earlier);
+
+#endif

@@ -1,0 +1,107 @@
+#include "ops/fallback.h"
+#include "base/layout.h"
+#include "base/log.h"
+#include "ops/dispatch.h"
+#include "ops/launch.h"
+#include "runtime/runtime.h"
+#include "tensor/io.h"
+
+#include <stdio.h>
+
+/* "add on f32", or "cast from f32 to f16". */
+typedef struct missing_kernel {
+    char text[80];
+} missing_kernel;
+
+static missing_kernel describe(const op_request *request)
+{
+    missing_kernel out;
+    bool cast = request->op == TN_OP_CAST;
+    snprintf(out.text, sizeof out.text, "%s %s %s%s%s", op_table[request->op].name,
+             cast ? "from" : "on", tn_dtype_name(request->dtype), cast ? " to " : "",
+             cast ? tn_dtype_name(request->result_dtype) : "");
+    return out;
+}
+
+static tn_device *find_host(const op_request *request)
+{
+    tn_device *device = request->device;
+    saved_error earlier = error_suspend();
+    tn_device *host = NULL;
+    if (runtime_fallback(device->runtime) == FALLBACK_ERROR) {
+        error_set(TN_ERR_UNSUPPORTED_OP,
+                  "device %s has no kernel for %s, and the config says fallback = error; set "
+                  "fallback = warn to run it on the host backend",
+                  device->name, describe(request).text);
+    } else if (!(host = runtime_host_device(device->runtime))) {
+        error_set(
+            TN_ERR_UNSUPPORTED_OP,
+            "device %s has no kernel for %s, and there is no host backend to fall back on: %s",
+            device->name, describe(request).text, tn_last_error());
+    } else if (host->backend == device->backend) {
+        host = NULL;
+        error_set(TN_ERR_UNSUPPORTED_OP,
+                  "device %s has no kernel for %s, and is the host backend itself; name a backend "
+                  "that has one in the key `host`",
+                  device->name, describe(request).text);
+    }
+    error_resume(earlier, host != NULL);
+    return host;
+}
+
+static void record(const op_request *request, const tn_device *host)
+{
+    tn_device *device = request->device;
+    tn_dtype_set bit = TN_DTYPE_BIT(request->dtype);
+    atomic_fetch_add_explicit(&device->routes.fallback[request->op], 1, memory_order_relaxed);
+    if (runtime_fallback(device->runtime) == FALLBACK_WARN &&
+        !(atomic_fetch_or(&device->routes.warned[request->op], bit) & bit)) {
+        log_write(runtime_log_level(device->runtime), TN_LOG_WARN,
+                  "device %s has no kernel for %s, so it falls back to %s by copy; set fallback = "
+                  "allow to accept that quietly",
+                  device->name, describe(request).text, host->name);
+    }
+}
+
+tn_tensor *input_on(tn_device *to, const tn_tensor *input)
+{
+    tn_operand distinct = input->view;
+    for (int32_t axis = 0; axis < distinct.rank; axis++) {
+        if (distinct.strides[axis] == 0 && distinct.dims[axis] > 1) {
+            layout_narrow(&distinct, axis, 0, 1, 1);
+        }
+    }
+    tn_tensor *copy = tensor_transfer(to, input->device, &distinct);
+    if (copy) {
+        layout_broadcast(&copy->view, input->view.rank, input->view.dims);
+        tensor_view_changed(copy);
+    }
+    return copy;
+}
+
+tn_status op_fall_back(op_request *request)
+{
+    tn_device *host = find_host(request);
+    if (!host) {
+        return failed();
+    }
+    record(request, host);
+    const tn_tensor *inputs[MAX_KERNEL_INPUTS];
+    for (int32_t i = 0; i < request->input_count; i++) {
+        inputs[i] = optional_view(request, i) ? input_on(host, request->inputs[i]) : &no_tensor;
+        if (!inputs[i]) {
+            return failed();
+        }
+    }
+    op_request there = request_with(request, inputs);
+    there.device = host;
+    there.args.dtype = request->result_dtype; /* not the host's default */
+    TRY(op_compute(&there));
+    for (int32_t i = 0; i < op_output_count(request->op); i++) {
+        request->outputs[i] = tensor_transfer(request->device, host, &there.outputs[i]->view);
+        if (!request->outputs[i]) {
+            return failed();
+        }
+    }
+    return TN_OK;
+}

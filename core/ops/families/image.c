@@ -1,0 +1,153 @@
+/* Ops that slide a window over NCHW images: conv2d and the pools. */
+#include "base/shape.h"
+#include "ops/dispatch.h"
+#include "ops/families/parameters.h"
+#include "ops/family.h"
+
+#include <inttypes.h>
+#include <tenon/ops.h>
+
+/* Each attribute fits 32 bits, so that a kernel's sums of them cannot overflow. */
+static tn_status read_pair(const int_pair *given, const char *name, int64_t least, int64_t *out)
+{
+    if (given->count != 1 && given->count != 2) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected one int or height,width for %s, got %d ints",
+                    name, given->count < 0 ? 0 : given->count);
+    }
+    for (int i = 0; i < 2; i++) {
+        out[i] = given->values[i % given->count];
+        if (out[i] < least || out[i] > INT32_MAX) {
+            return fail(TN_ERR_INVALID_ARGUMENT,
+                        "expected a %s from %" PRId64 " to %d, got %" PRId64, name, least,
+                        INT32_MAX, out[i]);
+        }
+    }
+    return TN_OK;
+}
+
+/* Sets the result's height and width, once the window's size is in the attributes. */
+static tn_status slide(op_request *request, const int_pair *stride)
+{
+    const tn_operand *x = input_view(request, 0);
+    op_args *args = &request->args;
+    tn_attrs *attrs = &args->attrs;
+    const int_pair one = {1, {1}};
+    TRY(read_pair(stride, "stride", 1, attrs->stride));
+    TRY(read_pair(&args->padding, "padding", 0, attrs->padding));
+    TRY(read_pair(request->op == TN_OP_AVG_POOL2D ? &one : &args->dilation, "dilation", 1,
+                  attrs->dilation));
+    request_set_shape(request, 4, x->dims);
+    for (int i = 0; i < 2; i++) {
+        __int128 padded = (__int128)x->dims[2 + i] + (__int128)attrs->padding[i] * 2;
+        __int128 window = (__int128)attrs->dilation[i] * (attrs->kernel[i] - 1) + 1;
+        if (attrs->kernel[i] < 1 || window > padded || padded > INT64_MAX) {
+            return fail(TN_ERR_SHAPE,
+                        "expected a kernel that fits the image %s with padding %s, got %s with "
+                        "dilation %s",
+                        SHAPE_TEXT(*x), shape_format(2, attrs->padding).text,
+                        shape_format(2, attrs->kernel).text, shape_format(2, attrs->dilation).text);
+        }
+        request->result.dims[2 + i] = (int64_t)((padded - window) / attrs->stride[i]) + 1;
+    }
+    return TN_OK;
+}
+
+static tn_status infer_conv(op_request *request)
+{
+    const tn_operand *x = input_view(request, 0);
+    const tn_operand *weight = input_view(request, 1);
+    tn_attrs *attrs = &request->args.attrs;
+    TRY(request_take_dtype(request, 0, 3));
+    if (attrs->groups < 1) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected 1 or more groups, got %" PRId64,
+                    attrs->groups);
+    }
+    if (x->rank != 4 || weight->rank != 4 || x->dims[1] % attrs->groups != 0 ||
+        x->dims[1] / attrs->groups != weight->dims[1] || weight->dims[0] % attrs->groups != 0) {
+        return fail(TN_ERR_SHAPE,
+                    "expected x [batch, channels, height, width] and weight [filters, channels / "
+                    "groups, height, width], with filters a multiple of the %" PRId64
+                    " groups, got %s and %s",
+                    attrs->groups, SHAPE_TEXT(*x), SHAPE_TEXT(*weight));
+    }
+    attrs->kernel[0] = weight->dims[2];
+    attrs->kernel[1] = weight->dims[3];
+    TRY(slide(request, &request->args.stride));
+    request->result.dims[1] = weight->dims[0];
+    return parameter_check(request, 2, "bias", weight->dims[0]);
+}
+
+static tn_status infer_pool(op_request *request)
+{
+    const tn_operand *x = input_view(request, 0);
+    op_args *args = &request->args;
+    TRY(request_take_dtype(request, 0, 1));
+    if (x->rank != 4 || x->dims[2] == 0 || x->dims[3] == 0) {
+        return fail(TN_ERR_SHAPE,
+                    "expected [batch, channels, height, width] with at least one pixel, got %s",
+                    SHAPE_TEXT(*x));
+    }
+    TRY(read_pair(&args->kernel, "kernel", 1, args->attrs.kernel));
+    TRY(slide(request,
+              args->stride.count == 0 || args->stride.count == -1 ? &args->kernel : &args->stride));
+    for (int i = 0; i < 2; i++) {
+        if (args->attrs.padding[i] > args->attrs.kernel[i] / 2) {
+            return fail(TN_ERR_INVALID_ARGUMENT,
+                        "expected a padding of at most half the kernel %s, got %s",
+                        shape_format(2, args->attrs.kernel).text,
+                        shape_format(2, args->attrs.padding).text);
+        }
+    }
+    return TN_OK;
+}
+
+static tn_status lower(launch *to)
+{
+    const op_request *request = to->request;
+    for (int32_t i = 0; i < (request->op == TN_OP_CONV2D ? 3 : 1); i++) {
+        const tn_operand *view = optional_view(request, i);
+        TRY(launch_input(to, view, view ? view->rank : 0, view ? view->dims : NULL));
+    }
+    return launch_outputs(to, 4, request->result.dims);
+}
+
+static tn_status conv_of_nothing(op_request *request)
+{
+    return bias_alone(request, 1);
+}
+
+const op_family conv_family = {.infer = infer_conv, .lower = lower, .when_empty = conv_of_nothing};
+const op_family pool_family = {.infer = infer_pool, .lower = lower};
+
+tn_tensor *tn_conv2d(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
+                     tn_list stride, tn_list padding, tn_list dilation, int64_t groups)
+{
+    return op_result(&(op_request){.op = TN_OP_CONV2D,
+                                   INPUTS(x, weight, bias),
+                                   .args = {.stride = pair_of(&stride),
+                                            .padding = pair_of(&padding),
+                                            .dilation = pair_of(&dilation),
+                                            .attrs.groups = groups}});
+}
+
+static tn_tensor *pool(tn_op op, const tn_tensor *x, const tn_list *window, const tn_list *stride,
+                       const tn_list *padding, const tn_list *dilation)
+{
+    return op_result(&(op_request){.op = op,
+                                   INPUTS(x),
+                                   .args = {.kernel = pair_of(window),
+                                            .stride = pair_of(stride),
+                                            .padding = pair_of(padding),
+                                            .dilation = pair_of(dilation)}});
+}
+
+tn_tensor *tn_max_pool2d(const tn_tensor *x, tn_list window, tn_list stride, tn_list padding,
+                         tn_list dilation)
+{
+    return pool(TN_OP_MAX_POOL2D, x, &window, &stride, &padding, &dilation);
+}
+
+tn_tensor *tn_avg_pool2d(const tn_tensor *x, tn_list window, tn_list stride, tn_list padding)
+{
+    return pool(TN_OP_AVG_POOL2D, x, &window, &stride, &padding, &TN_LIST(1));
+}

@@ -1,0 +1,117 @@
+/* Ops by name. */
+#include "base/sized.h"
+#include "base/spelling.h"
+#include "ops/attributes.h"
+#include "ops/dispatch.h"
+
+static bool has_form(tn_op op, scalar_side side)
+{
+    switch (side) {
+    case SCALAR_LEFT:
+        return op == TN_OP_SUB || op == TN_OP_DIV || op == TN_OP_POW;
+    case SCALAR_RIGHT:
+        return (op >= TN_OP_ADD && op <= TN_OP_ATAN2) || (op >= TN_OP_EQ && op <= TN_OP_GE);
+    default:
+        return true;
+    }
+}
+
+static tn_status find(const char *name, op_request *request)
+{
+    static const char prefix[] = "scalar_";
+    static const char suffix[] = "_scalar";
+    const size_t affix = sizeof prefix - 1;
+    name = name ? name : "";
+    const char *stem = name;
+    size_t length = strlen(name);
+    if (length > affix && strncmp(name, prefix, affix) == 0) {
+        request->side = SCALAR_LEFT;
+        stem += affix;
+    } else if (length > affix && strcmp(name + length - affix, suffix) == 0) {
+        request->side = SCALAR_RIGHT;
+    }
+    length -= request->side == SCALAR_ABSENT ? 0 : affix;
+    for (tn_op op = 1; op < TN_OP_COUNT; op++) {
+        const char *known = op_table[op].name;
+        if (*known == *stem && strncmp(known, stem, length) == 0 && !known[length] &&
+            has_form(op, request->side)) {
+            request->op = op;
+            return TN_OK;
+        }
+    }
+    nearest_word nearest = {.word = name};
+    for (tn_op op = 1; op < TN_OP_COUNT; op++) {
+        nearest_offer(&nearest, op_table[op].name);
+    }
+    return fail(TN_ERR_UNSUPPORTED_OP, "unknown op '%s'; did you mean '%s'?", name, nearest.best);
+}
+
+static tn_op_info describe(const op_request *request)
+{
+    const op_traits *row = &op_table[request->op];
+    bool scalar = request->side != SCALAR_ABSENT;
+    op_arity arity = scalar ? (op_arity){1, 1} : op_arity_of(request->op);
+    return (tn_op_info){.op = request->op,
+                        .family = row->family,
+                        .dtypes = row->dtypes,
+                        .inputs = scalar ? "x" : row->inputs,
+                        .attributes = scalar ? "value" : row->attributes,
+                        .min_inputs = arity.min,
+                        .max_inputs = arity.max,
+                        .outputs = op_output_count(request->op)};
+}
+
+tn_status tn_op_describe(const char *name, tn_op_info *info)
+{
+    op_request request = {0};
+    TRY(find(name, &request));
+    tn_op_info ours = describe(&request);
+    return sized_write(__func__, info, &ours, sizeof ours);
+}
+
+static tn_status read_call(const tn_invocation *call, int32_t capacity, op_request *request)
+{
+    tn_op_info info = describe(request);
+    if (call->input_count < info.min_inputs || call->input_count > info.max_inputs) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected the inputs (%s), got %d", info.inputs,
+                    call->input_count);
+    }
+    if (capacity < info.outputs) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected room for %d outputs, got %d", info.outputs,
+                    capacity);
+    }
+    return attributes_parse(info.attributes, call->attributes, call->attribute_count,
+                            &request->args);
+}
+
+tn_status tn_invoke(const tn_invocation *invocation, tn_tensor **outputs, int32_t capacity)
+{
+    for (int32_t i = 0; outputs && i < capacity; i++) {
+        outputs[i] = NULL;
+    }
+    tn_invocation call = {0};
+    if (invocation) {
+        sized_read(&call, sizeof call, invocation);
+    }
+    if (!call.name || !outputs || (call.input_count > 0 && !call.inputs) ||
+        (call.attribute_count > 0 && !call.attributes)) {
+        return fail(TN_ERR_INVALID_ARGUMENT,
+                    "tn_invoke: expected an invocation with its size, a name and each array that "
+                    "it counts, and room for the outputs");
+    }
+    for (int32_t i = 0; i < call.input_count; i++) {
+        if (!call.inputs[i]) {
+            return null_handle(call.name);
+        }
+    }
+    op_request request = {.inputs = call.inputs, .input_count = call.input_count};
+    TRY(find(call.name, &request));
+    TRY(named_status(read_call(&call, capacity, &request), call.name));
+    if (!(call.input_count ? op_result(&request) : op_create(&request, call.options))) {
+        return failed();
+    }
+    for (int32_t i = 0; i < op_output_count(request.op); i++) {
+        outputs[i] = request.outputs[i];
+    }
+    return TN_OK;
+}

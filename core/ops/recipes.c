@@ -1,0 +1,253 @@
+#include "ops/recipes.h"
+#include "base/layout.h"
+#include "base/shape.h"
+#include "tensor/copy.h"
+
+#include <math.h>
+#include <tenon/tenon.h>
+
+#define X (request->inputs[0])
+
+static tn_tensor *constant(const op_request *request, double value)
+{
+    return tn_full(TN_SHAPE_SCALAR, TN_FLOAT(value),
+                   TN_OPTIONS(.device = request->device, .dtype = request->dtype));
+}
+
+static tn_tensor *square(const op_request *request)
+{
+    return tn_mul(X, X);
+}
+
+static tn_tensor *neg(const op_request *request)
+{
+    return tn_mul_scalar(X, TN_INT(-1));
+}
+
+static tn_tensor *recip(const op_request *request)
+{
+    return tn_scalar_div(TN_INT(1), X);
+}
+
+static tn_tensor *rsqrt(const op_request *request)
+{
+    return tn_recip(tn_sqrt(X));
+}
+
+static tn_tensor *is_nan(const op_request *request)
+{
+    return tn_ne(X, X);
+}
+
+static tn_tensor *relu(const op_request *request)
+{
+    return tn_maximum_scalar(X, TN_INT(0));
+}
+
+static tn_tensor *leaky_relu(const op_request *request)
+{
+    return tn_where(tn_gt_scalar(X, TN_INT(0)), X,
+                    tn_mul_scalar(X, TN_FLOAT(request->args.attrs.alpha)));
+}
+
+static tn_tensor *clip(const op_request *request)
+{
+    const tn_attrs *attrs = &request->args.attrs;
+    const tn_tensor *raised = attrs->min.type ? tn_maximum_scalar(X, attrs->min) : X;
+    return attrs->max.type ? tn_minimum_scalar(raised, attrs->max)
+                           : (raised == X ? tn_minimum(X, X) : tn_clone(raised));
+}
+
+static tn_tensor *sigmoid(const op_request *request)
+{
+    return tn_recip(tn_add_scalar(tn_exp(tn_neg(X)), TN_INT(1)));
+}
+
+static tn_tensor *silu(const op_request *request)
+{
+    return tn_mul(X, tn_sigmoid(X));
+}
+
+/* x (1 + gate) / 2 */
+static tn_tensor *gated(const tn_tensor *x, const tn_tensor *gate)
+{
+    return tn_mul(tn_mul_scalar(x, TN_FLOAT(0.5)), tn_add_scalar(gate, TN_INT(1)));
+}
+
+static tn_tensor *gelu(const op_request *request)
+{
+    return gated(X, tn_erf(tn_mul_scalar(X, TN_FLOAT(M_SQRT1_2))));
+}
+
+static tn_tensor *gelu_tanh(const op_request *request)
+{
+    tn_tensor *cubic = tn_add(X, tn_mul_scalar(tn_mul(tn_mul(X, X), X), TN_FLOAT(0.044715)));
+    return gated(X, tn_tanh(tn_mul_scalar(cubic, TN_FLOAT(sqrt(M_2_PI)))));
+}
+
+/* How many elements go into each one of a reduction's result. */
+static double reduced_count(const op_request *request)
+{
+    int64_t each = X->view.count / shape_product(request->result.dims, 0, request->result.rank);
+    return (double)each;
+}
+
+static tn_tensor *mean(const op_request *request)
+{
+    return tn_div_scalar(tn_sum(X, request->args.axes, request->args.keepdims),
+                         TN_FLOAT(reduced_count(request)));
+}
+
+static tn_tensor *var(const op_request *request)
+{
+    const op_args *args = &request->args;
+    tn_tensor *centred = tn_sub(X, tn_mean(X, args->axes, true));
+    return tn_div_scalar(tn_sum(tn_mul(centred, centred), args->axes, args->keepdims),
+                         TN_FLOAT(fmax(reduced_count(request) - args->attrs.correction, 0)));
+}
+
+static tn_list softmax_axis(const op_request *request)
+{
+    return X->view.rank ? TN_AXES(request->args.axis) : TN_ALL_AXES;
+}
+
+static tn_tensor *softmax(const op_request *request)
+{
+    tn_tensor *powers = tn_exp(tn_sub(X, tn_max(X, softmax_axis(request), true)));
+    return tn_div(powers, tn_sum(powers, softmax_axis(request), true));
+}
+
+static tn_tensor *log_softmax(const op_request *request)
+{
+    tn_tensor *shifted = tn_sub(X, tn_max(X, softmax_axis(request), true));
+    return tn_sub(shifted, tn_log(tn_sum(tn_exp(shifted), softmax_axis(request), true)));
+}
+
+/* Divides by the root mean square of the last axis, then applies the weight and the bias. */
+static tn_tensor *normalise(const op_request *request, const tn_tensor *x)
+{
+    tn_tensor *power = tn_mean(tn_mul(x, x), TN_AXES(-1), true);
+    tn_tensor *y = tn_div(x, tn_sqrt(tn_add_scalar(power, TN_FLOAT(request->args.attrs.eps))));
+    y = optional_view(request, 1) ? tn_mul(y, request->inputs[1]) : y;
+    return optional_view(request, 2) ? tn_add(y, request->inputs[2]) : y;
+}
+
+static tn_tensor *layer_norm(const op_request *request)
+{
+    return normalise(request, tn_sub(X, tn_mean(X, TN_AXES(-1), true)));
+}
+
+static tn_tensor *rms_norm(const op_request *request)
+{
+    return normalise(request, X);
+}
+
+static tn_tensor *linear(const op_request *request)
+{
+    tn_tensor *product = tn_matmul(X, tn_transpose(request->inputs[1], 0, 1));
+    return optional_view(request, 2) ? tn_add(product, request->inputs[2]) : product;
+}
+
+static tn_tensor *cross_entropy(const op_request *request)
+{
+    tn_tensor *classes = tn_unsqueeze(request->inputs[1], TN_AXES(1));
+    return tn_neg(tn_mean(tn_gather(tn_log_softmax(X, 1), classes, 1), TN_ALL_AXES, false));
+}
+
+/* Each row is the one above it moved right by one, so all are views of a single line. */
+tn_tensor *causal_mask(tn_device *device, int64_t length, int64_t keys)
+{
+    tn_tensor *mask = tensor_filled(device, TN_BOOL, 1, (int64_t[]){length + keys}, 0);
+    if (!mask) {
+        return NULL;
+    }
+    tn_operand *view = &mask->view;
+    layout_narrow(view, 0, 0, keys, 1);
+    tn_status status = view_fill(device, view, 1);
+    layout_broadcast(view, 2, (int64_t[]){length, keys});
+    view->offset = length - 1;
+    view->strides[0] = -1;
+    tensor_view_changed(mask);
+    return tensor_if_ok(mask, status);
+}
+
+static tn_tensor *attention(const op_request *request)
+{
+    const int64_t *q = input_view(request, 0)->dims;
+    const int64_t *k = input_view(request, 1)->dims;
+    const tn_operand *mask = optional_view(request, 3);
+    int64_t batch = request->result.dims[0];
+    int64_t rows = q[1] / k[1] * q[2]; /* the heads of a group, one below the other */
+
+    tn_tensor *scores = tn_matmul(tn_reshape(X, TN_SHAPE(q[0], k[1], rows, q[3])),
+                                  tn_transpose(request->inputs[1], 2, 3));
+    scores = tn_mul_scalar(tn_reshape(scores, TN_SHAPE(-1, q[1], q[2], k[2])),
+                           TN_FLOAT(request->args.attrs.scale));
+    tn_tensor *hidden = constant(request, -INFINITY);
+    if (mask) {
+        scores = mask->dtype == TN_BOOL ? tn_where(request->inputs[3], scores, hidden)
+                                        : tn_add(scores, request->inputs[3]);
+    }
+    if (request->args.attrs.causal) {
+        scores = tn_where(causal_mask(request->device, q[2], k[2]), scores, hidden);
+    }
+    tn_tensor *all_hidden = tn_eq(tn_max(scores, TN_AXES(3), true), hidden);
+    tn_tensor *weights = tn_where(all_hidden, constant(request, 0), tn_softmax(scores, 3));
+    tn_tensor *mixed =
+        tn_matmul(tn_reshape(weights, TN_SHAPE(-1, k[1], rows, k[2])), request->inputs[2]);
+    return tn_reshape(mixed, TN_SHAPE(batch, q[1], q[2], request->result.dims[3]));
+}
+
+/* No recipe may need, even through others, the op that it makes. */
+static const recipe recipes[] = {
+    {.op = TN_OP_SQUARE, .ints_too = true, .needs = {TN_OP_MUL}, .build = square},
+    {.op = TN_OP_NEG, .needs = {TN_OP_MUL}, .build = neg},
+    {.op = TN_OP_RECIP, .needs = {TN_OP_DIV}, .build = recip},
+    {.op = TN_OP_RSQRT, .needs = {TN_OP_SQRT, TN_OP_RECIP}, .build = rsqrt},
+    {.op = TN_OP_ISNAN, .needs = {TN_OP_NE}, .build = is_nan},
+    {.op = TN_OP_RELU, .ints_too = true, .needs = {TN_OP_MAXIMUM}, .build = relu},
+    {.op = TN_OP_LEAKY_RELU, .needs = {TN_OP_GT, TN_OP_MUL, TN_OP_WHERE}, .build = leaky_relu},
+    {.op = TN_OP_CLIP, .ints_too = true, .needs = {TN_OP_MAXIMUM, TN_OP_MINIMUM}, .build = clip},
+    {.op = TN_OP_SIGMOID,
+     .needs = {TN_OP_NEG, TN_OP_EXP, TN_OP_ADD, TN_OP_RECIP},
+     .build = sigmoid},
+    {.op = TN_OP_SILU, .needs = {TN_OP_SIGMOID, TN_OP_MUL}, .build = silu},
+    {.op = TN_OP_GELU, .needs = {TN_OP_ERF, TN_OP_MUL, TN_OP_ADD}, .build = gelu},
+    {.op = TN_OP_GELU,
+     .approximate = true,
+     .needs = {TN_OP_TANH, TN_OP_MUL, TN_OP_ADD},
+     .build = gelu_tanh},
+    {.op = TN_OP_MEAN, .needs = {TN_OP_SUM, TN_OP_DIV}, .build = mean},
+    {.op = TN_OP_VAR,
+     .needs = {TN_OP_MEAN, TN_OP_SUM, TN_OP_SUB, TN_OP_MUL, TN_OP_DIV},
+     .build = var},
+    {.op = TN_OP_SOFTMAX,
+     .needs = {TN_OP_MAX, TN_OP_SUB, TN_OP_EXP, TN_OP_SUM, TN_OP_DIV},
+     .build = softmax},
+    {.op = TN_OP_LOG_SOFTMAX,
+     .needs = {TN_OP_MAX, TN_OP_SUB, TN_OP_EXP, TN_OP_SUM, TN_OP_LOG},
+     .build = log_softmax},
+    {.op = TN_OP_LAYER_NORM,
+     .needs = {TN_OP_MEAN, TN_OP_SUB, TN_OP_MUL, TN_OP_ADD, TN_OP_SQRT, TN_OP_DIV},
+     .build = layer_norm},
+    {.op = TN_OP_RMS_NORM,
+     .needs = {TN_OP_MEAN, TN_OP_MUL, TN_OP_ADD, TN_OP_SQRT, TN_OP_DIV},
+     .build = rms_norm},
+    {.op = TN_OP_LINEAR, .ints_too = true, .needs = {TN_OP_MATMUL, TN_OP_ADD}, .build = linear},
+    {.op = TN_OP_CROSS_ENTROPY,
+     .needs = {TN_OP_LOG_SOFTMAX, TN_OP_GATHER, TN_OP_MEAN, TN_OP_NEG},
+     .build = cross_entropy},
+    {.op = TN_OP_ATTENTION,
+     .needs = {TN_OP_MATMUL, TN_OP_MUL, TN_OP_ADD, TN_OP_WHERE, TN_OP_MAX, TN_OP_EQ, TN_OP_SOFTMAX},
+     .build = attention},
+};
+
+const recipe *recipe_for(tn_op op, bool approximate)
+{
+    for (const recipe *each = recipes; each < recipes + COUNT_OF(recipes); each++) {
+        if (each->op == op && each->approximate == approximate) {
+            return each;
+        }
+    }
+    return NULL;
+}

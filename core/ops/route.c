@@ -1,0 +1,52 @@
+#include "ops/route.h"
+#include "base/dtype.h"
+#include "ops/compose.h"
+#include "runtime/runtime.h"
+
+static tn_route own_route(const tn_device *device, tn_op op, tn_dtype dtype)
+{
+    if (!dtype_in(dtype, device->stored)) {
+        return TN_ROUTE_NONE;
+    }
+    if (!op_takes_kernel(op) || op == TN_OP_ASSIGN || device_has_kernel(device, op, dtype)) {
+        return TN_ROUTE_NATIVE;
+    }
+    return device_can_compose(device, op, dtype) ? TN_ROUTE_COMPOSED : TN_ROUTE_FALLBACK;
+}
+
+tn_route tn_device_route(tn_device *device, tn_op op, tn_dtype dtype)
+{
+    if (!device) {
+        error_null_handle(__func__);
+        return TN_ROUTE_NONE;
+    }
+    if (!op_is_known(op) || !dtype_is_plain(dtype) || !dtype_in(dtype, op_table[op].dtypes)) {
+        return TN_ROUTE_NONE;
+    }
+    tn_route route = own_route(device->plain, op, dtype);
+    if (route == TN_ROUTE_FALLBACK) {
+        saved_error earlier = error_suspend();
+        const tn_device *host = runtime_host_device(device->runtime);
+        error_resume(earlier, true);
+        tn_route there = host ? own_route(host, op, dtype) : TN_ROUTE_NONE;
+        route = there == TN_ROUTE_NATIVE || there == TN_ROUTE_COMPOSED ? route : TN_ROUTE_NONE;
+    }
+    return route;
+}
+
+uint64_t tn_device_route_count(const tn_device *device, tn_op op, tn_route route)
+{
+    if (!device) {
+        error_null_handle(__func__);
+        return 0;
+    }
+    const route_counts *counts = &device->plain->routes;
+    uint64_t total = 0;
+    for (tn_op each = 1; each < TN_OP_COUNT; each++) {
+        if (op == TN_OP_NONE || op == each) {
+            total += route == TN_ROUTE_COMPOSED ? counts->composed[each] : 0;
+            total += route == TN_ROUTE_FALLBACK ? counts->fallback[each] : 0;
+        }
+    }
+    return total;
+}
