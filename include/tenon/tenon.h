@@ -7,6 +7,7 @@
 #include <tenon/create.h>
 #include <tenon/device.h>
 #include <tenon/dtype.h>
+#include <tenon/host_buffer.h>
 #include <tenon/invoke.h>
 #include <tenon/log.h>
 #include <tenon/ops.h>
