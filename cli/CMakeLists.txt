@@ -4,9 +4,10 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 add_executable(tenon-cli
     frame/child.c frame/command.c frame/escape.c frame/help.c frame/output.c frame/parse.c main.c
     config.c device_facts.c devices.c doctor.c doctor_probe.c
+    inspect.c op.c op_request.c shape_text.c
 )
 set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon)
 target_include_directories(tenon-cli PRIVATE .)
-target_link_libraries(tenon-cli PRIVATE tenon::tenon PkgConfig::JANSSON)
+target_link_libraries(tenon-cli PRIVATE tenon::io PkgConfig::JANSSON)
 
 install(TARGETS tenon-cli RUNTIME DESTINATION bin COMPONENT runtime)

@@ -10,6 +10,8 @@
     X(devices) \
     X(doctor) \
     X(config) \
+    X(op) \
+    X(inspect) \
     /* the end */
 /* clang-format on */
 

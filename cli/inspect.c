@@ -1,0 +1,108 @@
+#include "commands.h"
+#include "frame/escape.h"
+#include "frame/output.h"
+#include "shape_text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <tenon/io.h>
+
+static bool is_supported(const tn_file_entry *entry)
+{
+    return entry->dtype != TN_DTYPE_NONE && entry->rank <= TN_MAX_RANK;
+}
+
+static const char *dtype_text(const tn_file_entry *entry)
+{
+    return entry->dtype ? tn_dtype_name(entry->dtype) : entry->stored_dtype;
+}
+
+static void add_object(json_t *list, const tn_file_entry *entry)
+{
+    json_array_append_new(
+        list, json_pack("{s:o, s:o, s:o, s:I, s:b}", "name", json_text(entry->name), "dtype",
+                        json_text(dtype_text(entry)), "shape", shape_json(entry->rank, entry->dims),
+                        "bytes", (json_int_t)entry->bytes, "supported", is_supported(entry)));
+}
+
+static void add_row(json_t *table, const tn_file_entry *entry)
+{
+    char *name = escape_text(*entry->name ? entry->name : "-");
+    char *dtype = escape_text(dtype_text(entry));
+    char *shape = shape_text(entry->rank, entry->dims);
+    table_row(table, "%s\t%s\t%s\t%s\t%s", name, dtype, shape, format_size(entry->bytes).text,
+              is_supported(entry) ? "" : "(unsupported)");
+    free(shape);
+    free(dtype);
+    free(name);
+}
+
+static void print_metadata(const tn_file *file)
+{
+    for (int64_t i = 0; i < tn_file_metadata_count(file); i++) {
+        tn_metadata pair = tn_file_metadata_at(file, i);
+        char *key = escape_text(pair.key);
+        char *value = escape_text(pair.value);
+        printf("%s  %s = %s\n", i ? "" : "\nMETADATA\n", key, value);
+        free(value);
+        free(key);
+    }
+}
+
+static json_t *describe_metadata(const tn_file *file)
+{
+    json_t *object = json_object();
+    for (int64_t i = 0; i < tn_file_metadata_count(file); i++) {
+        tn_metadata pair = tn_file_metadata_at(file, i);
+        json_object_set_new(object, pair.key, json_text(pair.value));
+    }
+    return object;
+}
+
+static int list_contents(const arguments *given, const tn_file *file)
+{
+    json_t *rows = json_array();
+    int64_t count = tn_file_count(file);
+    if (!given->json && count) {
+        table_row(rows, "NAME\tDTYPE\tSHAPE\tSIZE");
+    }
+    uint64_t bytes = 0;
+    for (int64_t i = 0; i < count; i++) {
+        tn_file_entry entry = {.size = sizeof entry};
+        if (tn_file_describe(file, i, &entry) != TN_OK) {
+            json_decref(rows);
+            return report_tenon_error();
+        }
+        bytes += entry.bytes;
+        given->json ? add_object(rows, &entry) : add_row(rows, &entry);
+    }
+    const char *format = tn_file_format(file) == TN_FORMAT_NPY ? "npy" : "safetensors";
+    if (given->json) {
+        print_json(json_pack("{s:s, s:o, s:o}", "format", format, "tensors", rows, "metadata",
+                             describe_metadata(file)));
+        return EXIT_SUCCESS;
+    }
+    printf("%s, %" PRId64 " tensor%s, %s\n%s", format, count, count == 1 ? "" : "s",
+           format_size(bytes).text, count ? "\n" : "");
+    print_table(rows);
+    print_metadata(file);
+    return EXIT_SUCCESS;
+}
+
+static int run(const arguments *given)
+{
+    tn_file *file = tn_file_open(given->operands[0]);
+    int status = file ? list_contents(given, file) : report_tenon_error();
+    tn_file_close(file);
+    return status;
+}
+
+const command inspect_command = {
+    .name = "inspect",
+    .operands = "FILE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "list the names, dtypes and shapes in a tensor file",
+    .details = "FILE is .npy or safetensors. Its whole header is checked, and no device is used.",
+    .run = run,
+};

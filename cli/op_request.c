@@ -1,0 +1,118 @@
+#include "op_request.h"
+#include "frame/output.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <tenon/io.h>
+
+/* A path may hold '=' too, as in lr=0.1/weights.npy. */
+static bool is_attribute(const char *word)
+{
+    size_t length = strcspn(word, "=/");
+    return length && word[length] == '=' && tn_format_of_path(word) == TN_FORMAT_NONE;
+}
+
+/* Whether two words of the form NAME or NAME=VALUE, ended by a space or NUL, have one name. */
+static bool same_attribute(const char *a, const char *b)
+{
+    size_t length = strcspn(a, "= ");
+    return length == strcspn(b, "= ") && strncmp(a, b, length) == 0;
+}
+
+static const char *next_word(const char *words)
+{
+    words += strcspn(words, " ");
+    return words + (*words == ' ');
+}
+
+static int check_attributes(const arguments *given, const op_request *request, const char *known)
+{
+    for (int32_t i = 0; i < request->attribute_count; i++) {
+        const char *attribute = request->attributes[i];
+        const char *word = known;
+        while (*word && !same_attribute(word, attribute)) {
+            word = next_word(word);
+        }
+        if (!*word) {
+            return usage_error(given, "%s: unknown attribute '%.*s'; it takes %s", request->name,
+                               (int)strcspn(attribute, "="), attribute, *known ? known : "none");
+        }
+    }
+    for (const char *word = known; *word; word = next_word(word)) {
+        int length = (int)strcspn(word, "= ");
+        int count = 0;
+        for (int32_t i = 0; i < request->attribute_count; i++) {
+            count += same_attribute(word, request->attributes[i]);
+        }
+        if (count > 1 || (count == 0 && word[length] != '=')) {
+            return usage_error(given, "%s: expected the attribute %.*s=VALUE once, got it %d times",
+                               request->name, length, word, count);
+        }
+    }
+    return EXIT_SUCCESS;
+}
+
+static int check_outputs(const arguments *given, const op_request *request, int32_t expected)
+{
+    if (request->output_count != expected) {
+        return usage_error(given, "%s: expected %d output%s, each after -o, got %d", request->name,
+                           expected, expected == 1 ? "" : "s", request->output_count);
+    }
+    for (int32_t i = 0; i < request->output_count; i++) {
+        if (tn_format_of_path(request->outputs[i]) == TN_FORMAT_NONE) {
+            return usage_error(given, "%s", tn_last_error());
+        }
+        for (int32_t j = 0; j < i; j++) {
+            if (strcmp(request->outputs[i], request->outputs[j]) == 0) {
+                return usage_error(given, "%s: each output needs a file of its own",
+                                   request->outputs[i]);
+            }
+        }
+    }
+    return EXIT_SUCCESS;
+}
+
+static void sort_words(const arguments *given, op_request *request)
+{
+    size_t room = (size_t)given->operand_count + (size_t)given->flag_count;
+    *request = (op_request){.name = given->operands[0],
+                            .inputs = must(calloc(room, sizeof(char *))),
+                            .attributes = must(calloc(room, sizeof(char *))),
+                            .outputs = must(calloc(room, sizeof(char *)))};
+    for (int i = 1; i < given->operand_count; i++) {
+        const char *word = given->operands[i];
+        if (is_attribute(word)) {
+            request->attributes[request->attribute_count++] = word;
+        } else {
+            request->inputs[request->input_count++] = strcmp(word, "none") == 0 ? NULL : word;
+        }
+    }
+    for (int i = 0; i < given->flag_count; i++) {
+        if (strcmp(given->flags[i].flag->name, "--output") == 0) {
+            request->outputs[request->output_count++] = given->flags[i].value;
+        }
+    }
+}
+
+int op_request_parse(const arguments *given, op_request *request)
+{
+    sort_words(given, request);
+    tn_op_info info = {.size = sizeof info};
+    if (tn_op_describe(request->name, &info) != TN_OK) {
+        return usage_error(given, "%s", tn_last_error());
+    }
+    if (request->input_count < info.min_inputs || request->input_count > info.max_inputs) {
+        return usage_error(given, "%s: expected %s%s, got %d input file%s", request->name,
+                           *info.inputs ? "the inputs " : "no input", info.inputs,
+                           request->input_count, request->input_count == 1 ? "" : "s");
+    }
+    int status = check_attributes(given, request, info.attributes);
+    return status == EXIT_SUCCESS ? check_outputs(given, request, info.outputs) : status;
+}
+
+void op_request_free(op_request *request)
+{
+    free(request->inputs);
+    free(request->attributes);
+    free(request->outputs);
+}

@@ -1,0 +1,99 @@
+/* libtenon-io: tensors in .npy and safetensors files.
+ *
+ *     tn_file *file = tn_file_open("model.safetensors");
+ *     tn_tensor *weight = tn_file_tensor(file, "head.weight", NULL);
+ *     tn_file_close(file);
+ *
+ * A file that the system refuses is TN_ERR_IO, and a malformed one TN_ERR_FORMAT; each message
+ * starts with the path. In options, the device says where a tensor goes. A dtype or a kind there is
+ * a check, never a conversion, and the device policy is ignored.
+ */
+#ifndef TENON_IO_H
+#define TENON_IO_H
+
+#include <tenon/tenon.h>
+
+TN_BEGIN_DECLS
+
+typedef enum tn_format {
+    TN_FORMAT_NONE = 0,
+    TN_FORMAT_NPY = 1,
+    TN_FORMAT_SAFETENSORS = 2
+} tn_format;
+
+/* The format that a path's extension names, in any letter case. Else TN_FORMAT_NONE, with an error.
+ */
+TN_API tn_format tn_format_of_path(const char *path);
+
+/* A writable copy of the only tensor in a file. */
+TN_API tn_tensor *tn_load(const char *path, const tn_options *options);
+
+/* An open file. Threads may read one together, and its strings last until it is closed. */
+typedef struct tn_file tn_file;
+
+/* Maps a file and checks its whole header. The contents decide the format, not the name. */
+TN_API tn_file *tn_file_open(const char *path);
+
+/* Closes a file (NULL too). The tensors that came from it stay valid. */
+TN_API void tn_file_close(tn_file *file);
+
+TN_API tn_format tn_file_format(const tn_file *file);
+
+typedef struct tn_file_entry {
+    uint32_t size;            /* set by the caller */
+    tn_dtype dtype;           /* TN_DTYPE_NONE for one that Tenon lacks */
+    const char *name;         /* "" in a .npy file */
+    const char *stored_dtype; /* as the file spells it */
+    int32_t rank;             /* may be past TN_MAX_RANK, and then the tensor cannot be taken */
+    const int64_t *dims;
+    uint64_t bytes;
+} tn_file_entry;
+
+/* The tensors, in the order of the header. */
+TN_API int64_t tn_file_count(const tn_file *file);
+TN_API TN_MUST_USE tn_status tn_file_describe(const tn_file *file, int64_t index,
+                                              tn_file_entry *description);
+
+/* The index of the tensor with this name. If there is none it is -1, which is not a failure. */
+TN_API int64_t tn_file_find(const tn_file *file, const char *name);
+
+/* A tensor for reading. A host device uses a safetensors file's aligned data in place, read-only:
+ * that file may be replaced or removed meanwhile, but not cut short or written to. Anything else is
+ * copied. */
+TN_API tn_tensor *tn_file_tensor(const tn_file *file, const char *name, const tn_options *options);
+
+/* A writable copy. */
+TN_API tn_tensor *tn_file_copy(const tn_file *file, const char *name, const tn_options *options);
+
+/* A safetensors file's text about itself. */
+typedef struct tn_metadata {
+    const char *key, *value;
+} tn_metadata;
+
+/* The pairs, sorted by key; and the value of a key, or NULL, which is not a failure. */
+TN_API int64_t tn_file_metadata_count(const tn_file *file);
+TN_API tn_metadata tn_file_metadata_at(const tn_file *file, int64_t index);
+TN_API const char *tn_file_metadata(const tn_file *file, const char *key);
+
+/* Saving takes any view on any device. It goes through a temporary file, fsync and rename, so a
+ * full disk or a kill leaves the old file whole. */
+
+/* Writes one tensor in the format of the path's extension. Its name in safetensors is "out". */
+TN_API TN_MUST_USE tn_status tn_save(const char *path, const tn_tensor *tensor);
+
+/* The same for several files, none of which is replaced until all are written. */
+TN_API TN_MUST_USE tn_status tn_save_each(const char *const *paths, const tn_tensor *const *tensors,
+                                          int32_t count);
+
+typedef struct tn_named_tensor {
+    const char *name;
+    const tn_tensor *tensor;
+} tn_named_tensor;
+
+/* Writes a safetensors file, whatever the extension. Names and keys are distinct UTF-8 strings. */
+TN_API TN_MUST_USE tn_status tn_save_safetensors(const char *path, const tn_named_tensor *tensors,
+                                                 int64_t count, const tn_metadata *metadata,
+                                                 int64_t metadata_count);
+
+TN_END_DECLS
+#endif

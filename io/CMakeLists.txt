@@ -1,0 +1,16 @@
+# libtenon-io. It uses the public API alone.
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
+
+add_library(tenon_io SHARED
+    draft.c file.c formats.c load.c mapping.c message.c npy_read.c npy_write.c safetensors_read.c
+    safetensors_write.c save.c)
+add_library(tenon::io ALIAS tenon_io)
+target_link_libraries(tenon_io PUBLIC tenon::tenon PRIVATE PkgConfig::JANSSON)
+set_target_properties(tenon_io PROPERTIES
+    OUTPUT_NAME tenon-io EXPORT_NAME io VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+# nodelete: a tensor that uses a file in place calls back into this library when it is freed.
+target_link_options(tenon_io PRIVATE LINKER:-z,nodelete)
+
+install(TARGETS tenon_io EXPORT tenon
+    LIBRARY DESTINATION lib COMPONENT runtime NAMELINK_COMPONENT development)

@@ -1,0 +1,29 @@
+/* What the reader and the writer of each format share. */
+#ifndef IO_FORMATS_H
+#define IO_FORMATS_H
+
+#include <tenon/io.h>
+
+#define NPY_MAGIC "\x93NUMPY"
+#define SAFETENSORS_METADATA "__metadata__"
+
+enum { SAFETENSORS_MAX_HEADER = 100000000 };
+
+typedef struct dtype_spelling {
+    tn_dtype dtype;
+    const char *safetensors;
+    const char *npy; /* without the byte order; NULL if the format lacks the dtype */
+} dtype_spelling;
+
+/* The plain dtypes, widest first, and then a row of zeros. */
+extern const dtype_spelling dtype_spellings[];
+
+/* NULL for a dtype that is not plain. */
+const dtype_spelling *spelling_of(tn_dtype dtype);
+
+/* As tn_format_of_path, without the error. */
+tn_format format_of_extension(const char *path);
+
+uint64_t read_little_endian(const char *bytes, int count);
+
+#endif

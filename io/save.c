@@ -1,0 +1,83 @@
+#include "message.h"
+#include "writers.h"
+
+#include <stdlib.h>
+
+static tn_status refuse_null_tensor(const char *function)
+{
+    note_null_handle(function);
+    return failed();
+}
+
+static tn_status write_single(draft *file, const char *path, const tn_tensor *tensor)
+{
+    tn_format format = tn_format_of_path(path);
+    if (format == TN_FORMAT_NONE) {
+        return failed();
+    }
+    contents what = {.tensors = &(tn_named_tensor){.name = "out", .tensor = tensor}, .count = 1};
+    tn_status status = format == TN_FORMAT_NPY ? npy_write(file, path, tensor)
+                                               : safetensors_write(file, path, &what);
+    if (status != TN_OK || draft_finish(file) != TN_OK) {
+        blame_path(path);
+        return failed();
+    }
+    return TN_OK;
+}
+
+tn_status tn_save_each(const char *const *paths, const tn_tensor *const *tensors, int32_t count)
+{
+    if (count < 0 || (count && (!paths || !tensors))) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "%s: expected %d paths and tensors", __func__, count);
+    }
+    for (int32_t i = 0; i < count; i++) {
+        if (!tensors[i]) {
+            return refuse_null_tensor("tn_save");
+        }
+    }
+    draft *files = calloc((size_t)count + 1, sizeof *files);
+    if (!files) {
+        return out_of_memory();
+    }
+    tn_status status = TN_OK;
+    for (int32_t i = 0; i < count && status == TN_OK; i++) {
+        status = write_single(&files[i], paths[i], tensors[i]);
+    }
+    for (int32_t i = 0; i < count; i++) {
+        if (status == TN_OK && (status = draft_commit(&files[i])) != TN_OK) {
+            blame_path(paths[i]);
+        }
+        draft_discard(&files[i]);
+    }
+    free(files);
+    return status;
+}
+
+tn_status tn_save(const char *path, const tn_tensor *tensor)
+{
+    return tn_save_each(&path, &tensor, 1);
+}
+
+tn_status tn_save_safetensors(const char *path, const tn_named_tensor *tensors, int64_t count,
+                              const tn_metadata *metadata, int64_t metadata_count)
+{
+    if (!path || count < 0 || metadata_count < 0 || (count && !tensors) ||
+        (metadata_count && !metadata)) {
+        return fail(TN_ERR_INVALID_ARGUMENT,
+                    "%s: expected a path, and an array for each count that is above 0", __func__);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        if (!tensors[i].tensor) {
+            return refuse_null_tensor(__func__);
+        }
+    }
+    draft file = {0};
+    contents what = {tensors, count, metadata, metadata_count};
+    bool saved = safetensors_write(&file, path, &what) == TN_OK && draft_finish(&file) == TN_OK &&
+                 draft_commit(&file) == TN_OK;
+    draft_discard(&file);
+    if (!saved) {
+        blame_path(path);
+    }
+    return saved ? TN_OK : failed();
+}
