@@ -6,6 +6,7 @@
 #include <tenon/bridge.h>
 #include <tenon/create.h>
 #include <tenon/device.h>
+#include <tenon/dlpack.h>
 #include <tenon/dtype.h>
 #include <tenon/host_buffer.h>
 #include <tenon/invoke.h>

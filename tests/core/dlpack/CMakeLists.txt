@@ -1,0 +1,5 @@
+tenon_test_plugin(dlpack-card card.c)
+tenon_test(host_memory)
+tenon_test(device_memory)
+add_dependencies(test_core_dlpack_device_memory dlpack-card)
+tenon_test(official_header)
