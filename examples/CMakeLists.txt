@@ -1,0 +1,2 @@
+add_subdirectory(common)
+add_subdirectory(knn)

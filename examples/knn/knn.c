@@ -1,0 +1,129 @@
+/* Gives each Fashion-MNIST test image the label of the nearest training image.
+ *
+ * |x - t|^2 = |x|^2 - 2 (x.t - |t|^2 / 2), so the nearest t has the highest x.t - |t|^2 / 2, and
+ * one linear layer scores a batch against the whole training set. The config picks the device.
+ */
+#include "console.h"
+#include "fashion_mnist.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <tenon/tenon.h>
+
+enum { BATCH = 1000 };
+
+typedef struct classifier {
+    tn_tensor *images, *bias, *labels;
+} classifier;
+
+/* With pixels centred on 0, every dot product is a whole number below 2^24. That is exact in f32,
+ * whatever order a backend adds in. */
+static tn_tensor *centred(const tn_tensor *pixels)
+{
+    tn_scope *scope = tn_scope_begin();
+    tn_tensor *images = tn_escape(tn_sub_scalar(tn_cast(pixels, TN_F32), TN_FLOAT(128)));
+    tn_scope_end(scope);
+    return images;
+}
+
+static classifier learn(const char *folder, tn_device *device)
+{
+    tn_scope *scope = tn_scope_begin();
+    fashion_mnist train = fashion_mnist_read(folder, "train", device);
+    tn_tensor *images = centred(train.images);
+    tn_tensor *norms = tn_sum(tn_square(images), TN_AXES(1), false);
+    classifier model = {
+        .images = tn_escape(images),
+        .bias = tn_escape(tn_mul_scalar(norms, TN_FLOAT(-0.5))),
+        .labels = tn_escape(tn_cast(train.labels, TN_I32)),
+    };
+    tn_scope_end(scope);
+    return model;
+}
+
+/* Adds the right answers among the test images from `start` to `stop`. A failed op gives NULL to
+ * the next one, so only the last call is checked. */
+static tn_status score(classifier model, fashion_mnist test, int64_t start, int64_t stop,
+                       int64_t *correct)
+{
+    tn_scope *scope = tn_scope_begin();
+    tn_tensor *images = centred(tn_slice(test.images, 0, start, stop, 1));
+    tn_tensor *truth = tn_cast(tn_slice(test.labels, 0, start, stop, 1), TN_I32);
+    tn_tensor *nearest = tn_argmax(tn_linear(images, model.images, model.bias), 1, false);
+    tn_tensor *hits = tn_eq(tn_take(model.labels, nearest, 0), truth);
+    tn_scalar count = TN_INT(0);
+    tn_status status = tn_to_scalar(tn_sum(hits, TN_ALL_AXES, false), &count);
+    tn_scope_end(scope);
+    *correct += count.integer;
+    return status;
+}
+
+static tn_status classify(const char *folder, int64_t limit)
+{
+    double began = console_seconds();
+    tn_device *device = tn_runtime_device(tn_runtime_default(), NULL);
+    fashion_mnist test = fashion_mnist_read(folder, "t10k", device);
+    if (!test.images) {
+        return tn_last_status();
+    }
+    printf("device: %s\n", tn_device_name(device));
+    fflush(stdout);
+
+    classifier model = learn(folder, device);
+    tn_status status = tn_device_trim(device); /* learning left large buffers in the cache */
+    int64_t total = tn_tensor_dim(test.images, 0), correct = 0;
+    total = limit < total ? limit : total;
+    for (int64_t start = 0; start < total && status == TN_OK; start += BATCH) {
+        console_progress("classified", start, total);
+        status = score(model, test, start, start + BATCH < total ? start + BATCH : total, &correct);
+    }
+    console_progress("classified", total, total);
+
+    if (status == TN_OK) {
+        printf("time: %.2f s\n", console_seconds() - began);
+        printf("correct: %" PRId64 " of %" PRId64 "\n", correct, total);
+    }
+    return status;
+}
+
+static int usage(FILE *stream, int exit_code)
+{
+    fputs("Usage: knn [--data DIR] [--limit N]\n\n"
+          "Classifies Fashion-MNIST by the nearest training image, on the config's device.\n\n"
+          "  --data DIR   the folder with the four IDX files (" FASHION_MNIST_FOLDER ")\n"
+          "  --limit N    only the first N test images\n",
+          stream);
+    return exit_code;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option flags[] = {{"data", required_argument, NULL, 'd'},
+                                          {"limit", required_argument, NULL, 'l'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    const char *folder = FASHION_MNIST_FOLDER;
+    int64_t limit = INT64_MAX;
+    for (int flag; (flag = getopt_long(argc, argv, "h", flags, NULL)) != -1;) {
+        if (flag == 'd') {
+            folder = optarg;
+        } else if (flag == 'h') {
+            return usage(stdout, 0);
+        } else if (flag != 'l' || !console_count("knn", "--limit", optarg, &limit)) {
+            return usage(stderr, 2);
+        }
+    }
+    if (optind < argc) {
+        fprintf(stderr, "knn: expected a flag, got '%s'\n", argv[optind]);
+        return usage(stderr, 2);
+    }
+
+    tn_scope *scope = tn_scope_begin();
+    tn_status status = classify(folder, limit);
+    if (status != TN_OK) {
+        fprintf(stderr, "knn: %s\n", tn_last_error());
+    }
+    tn_scope_end(scope);
+    return status == TN_OK ? 0 : 1;
+}
