@@ -25,6 +25,8 @@ add_subdirectory(cli)
 add_subdirectory(plugins/cpu)
 
 if(TENON_BUILD_EXAMPLES)
+    add_subdirectory(examples)
+    add_subdirectory(bench)
 endif()
 
 include(cmake/Install.cmake)

@@ -20,6 +20,7 @@ RUN_PACKAGES=(
 TEST_PACKAGES=(
     "${RUN_PACKAGES[@]}"
     libcmocka-dev
+    libdlpack-dev
     python3-venv
     qemu-user
 )
@@ -38,5 +39,6 @@ LINT_PACKAGES=(
 BENCH_PACKAGES=(
     "${RUN_PACKAGES[@]}"
     python3-venv
+    time
     valgrind
 )

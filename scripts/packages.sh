@@ -33,10 +33,12 @@ is_provided() {
     # Debian's serial OpenBLAS answers to the same name, and is not safe to call from two threads.
     libopenblas-pthread-dev) is_installed "$1" || { ! has_apt && has_library openblas; } ;;
     dataset-fashion-mnist) [[ -d /usr/share/datasets/fashion-mnist ]] ;;
+    time) type -P time >/dev/null ;;
     qemu-user) has_program qemu-x86_64 ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     libpthreadpool-dev) has_header pthreadpool.h ;;
     libpcre2-dev) has_library libpcre2-8 ;;
+    libdlpack-dev) has_header dlpack/dlpack.h ;;
     lib*) is_installed "$1" ;;
     *) has_program "$1" || is_installed "$1" ;;
     esac

@@ -37,8 +37,8 @@ need_torch() {
     fi
     say "Installing PyTorch $TORCH_VERSION for the CPU into $torch_env"
     if has_program micromamba; then
-        micromamba create --yes --quiet --prefix "$torch_env" --channel conda-forge \
-            "pytorch-cpu=$TORCH_VERSION" numpy python=3.12 >&2
+        micromamba create --yes --prefix "$torch_env" --channel conda-forge \
+            "pytorch-cpu=$TORCH_VERSION" numpy >&2
     else
         # pip's default wheel holds the CPU kernels too, beside several GB of GPU libraries.
         python3 -m venv "$torch_env"

@@ -44,3 +44,10 @@ function(tenon_python_test name)
 endfunction()
 
 # The tests mirror the source tree.
+add_subdirectory(core/dlpack)
+add_subdirectory(python)
+add_subdirectory(scripts)
+if(TENON_BUILD_EXAMPLES)
+    add_subdirectory(bench)
+    add_subdirectory(examples)
+endif()

@@ -16,6 +16,11 @@ CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 ISAS = [isa for isa, flags in ISA_FLAGS.items() if flags <= CPU_FLAGS]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--seed", type=int, default=0, help="the seed of the property tests")
+    parser.addoption("--rounds", type=int, default=1, help="multiplies their number of trials")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_environment(tmp_path_factory):
     for name in list(os.environ):

@@ -1,0 +1,1 @@
+"""Tenon's benchmarks. `./dev bench --help` lists them."""

@@ -1,0 +1,86 @@
+"""The command line of `./dev bench`."""
+
+import argparse
+import os
+import sys
+
+from bench import knn, overhead, report
+from bench.ops import suite
+from bench.settings import BenchError, Settings
+
+# Each module has run(settings), which returns Markdown, and a section in docs/performance.md.
+BENCHMARKS = {
+    "ops": suite,
+    "overhead": overhead,
+    "knn": knn,
+}
+NEED_TORCH = {"ops"}
+
+
+def parse_arguments() -> argparse.Namespace:
+    summaries = (f"  {name:10}{str(m.__doc__).splitlines()[0]}" for name, m in BENCHMARKS.items())
+    parser = argparse.ArgumentParser(
+        prog="./dev bench",
+        description="Measures Tenon beside its peers, and prints the figures.",
+        epilog="benchmarks:\n" + "\n".join(summaries),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="the benchmarks to run (default: all)")
+    add("--write", action="store_true", help="put the figures into docs/performance.md")
+    add("--quick", action="store_true", help="take fewer and shorter samples")
+    cores = len(os.sched_getaffinity(0))
+    add("--threads", type=int, default=cores, metavar="N", help="for each library (default: cores)")
+    add("--rows", default="", metavar="REGEX", help="ops: only the rows whose names match")
+    add("--peers", metavar="LIST", help=f"ops: some of {','.join(suite.PEERS)}, or none")
+    add("--cpu", action="append", default=[], metavar="KEY=VALUE", help="a key of [backend.cpu]")
+    add("--needs-torch", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+
+    arguments.names = arguments.names or (["ops"] if arguments.rows else list(BENCHMARKS))
+    if arguments.write and (arguments.quick or arguments.rows or arguments.peers or arguments.cpu):
+        parser.error("--write takes a full run: leave out --quick, --rows, --peers and --cpu")
+    if arguments.threads < 1:
+        parser.error(f"--threads: expected 1 or more, got {arguments.threads}")
+    if arguments.peers is None:
+        arguments.peers = suite.PLAIN_PEERS if arguments.quick else suite.PEERS
+    else:
+        arguments.peers = [peer for peer in arguments.peers.split(",") if peer != "none"]
+    for given, known in ((arguments.names, BENCHMARKS), (arguments.peers, suite.PEERS)):
+        for word in set(given) - set(known):
+            parser.error(f"expected one of {', '.join(known)}, got '{word}'")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    settings = Settings(
+        threads=arguments.threads,
+        quick=arguments.quick,
+        write=arguments.write,
+        rows=arguments.rows,
+        peers=tuple(arguments.peers),
+        cpu_options=tuple(arguments.cpu),
+    )
+    if arguments.needs_torch:
+        wanted = NEED_TORCH & set(arguments.names) and any("torch" in p for p in settings.peers)
+        print("yes" if wanted else "no")
+        return 0
+
+    status = 0
+    for name in arguments.names:
+        print(f"## {name}\n", flush=True)
+        try:
+            figures = BENCHMARKS[name].run(settings)
+            text = f"{figures}\n\nMeasured on {report.processor()}, threads: {settings.threads}."
+            print(text, end="\n\n", flush=True)
+            if settings.write:
+                report.write_section(name, text)
+        except (BenchError, OSError) as error:
+            print(f"bench: {name}: {error}", file=sys.stderr)
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

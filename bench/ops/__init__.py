@@ -1,0 +1,1 @@
+"""The ops on the CPU, beside NumPy and PyTorch."""

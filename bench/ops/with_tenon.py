@@ -1,0 +1,31 @@
+"""The rows in Tenon, called by name from a loop in C."""
+
+import ctypes
+import os
+from pathlib import Path
+
+from bench.ops.library import Way
+from bench.ops.rows import Row
+from bench.settings import PROGRAMS
+from tests.python import binding
+
+DEVICE = binding.Device(Path(os.environ["TENON_CONFIG"]).read_text(encoding="utf-8"))
+REPEAT = ctypes.CDLL(str(PROGRAMS / "librepeat.so")).repeat
+
+
+def version() -> str:
+    return f"Tenon {binding.function('tn_version', ctypes.c_char_p)().decode()}"
+
+
+def ways(row: Row) -> list[Way]:
+    inputs = [binding.tensor(array, DEVICE) for array in row.arrays()]
+    if row.dtype != "f32":
+        inputs = [binding.op("cast", x, dtype=row.dtype) for x in inputs]
+    if row.op == "contiguous":
+        inputs = [binding.op("transpose", x, axis0=0, axis1=1) for x in inputs]
+    call = binding.invocation(row.op, *inputs, **row.attributes)
+
+    def repeat(calls: int) -> None:
+        binding.check(REPEAT(ctypes.byref(call), ctypes.c_int64(calls)))
+
+    return [Way(repeat, lambda: binding.op(row.op, *inputs, **row.attributes).numpy())]

@@ -1,0 +1,15 @@
+"""A rule for each op: it draws one random call, and says what NumPy makes of it."""
+
+from properties import creation, elementwise, indexing, layout, networks, reductions
+from properties.trial import RULES, Trial
+
+__all__ = [
+    "RULES",
+    "Trial",
+    "creation",
+    "elementwise",
+    "indexing",
+    "layout",
+    "networks",
+    "reductions",
+]

@@ -1,0 +1,196 @@
+"""Matrix products and the neural-network ops, by their definitions in plain NumPy."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from properties.indexing import maybe_refuse
+from properties.reductions import along
+from properties.trial import rule, wide
+
+
+def optional(t, shape):
+    return t.array(shape, values="tame") if t.chance(0.6) else None
+
+
+def product_sizes(t):
+    if t.large:
+        return t.pick((131, 270, 259), (1, 700, 523), (523, 700, 1), (3, 600, 301), (300, 3, 400))
+    return t.size(65), t.size(130), t.size(65)
+
+
+def expect_bilinear(t, inputs, attributes, function, terms):
+    """For a function that adds up `terms` products of its inputs."""
+    arrays = [wide(each) for each in inputs]
+    if t.is_float:
+        magnitudes = function(*(each if each is None else np.abs(each) for each in arrays))
+        t.expect_near(inputs, attributes, function(*arrays), t.sum_error(magnitudes, terms))
+    else:
+        t.expect(inputs, attributes, function(*arrays))
+
+
+@rule("matmul")
+def matmul(t):
+    m, k, n = product_sizes(t)
+    batch = () if t.large else tuple(t.size(3) for _ in range(t.pick(0, 0, 1, 2)))
+    left = (k,) if t.chance(0.12) else (*t.narrowed(batch), m, k)
+    right = (k,) if t.chance(0.12) else (*t.narrowed(batch), k, n)
+    inputs = [t.array(left, values="special"), t.array(right, values="tame")]
+    expect_bilinear(t, inputs, {}, np.matmul, k)
+
+
+@rule("linear")
+def linear(t):
+    m, k, n = product_sizes(t)
+    rows = (m,) if t.large else t.pick((), (m,), (m,), (2, m))
+    inputs = [t.array((*rows, k), values="tame"), t.array((n, k), values="tame"), optional(t, (n,))]
+    expect_bilinear(t, inputs, {}, lambda x, w, b: x @ w.T if b is None else x @ w.T + b, k)
+
+
+def log_softmax(x, axis):
+    shifted = x - x.max(axis, keepdims=True, initial=-np.inf)
+    return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
+
+
+@rule("softmax", "log_softmax")
+def softmax(t):
+    x, attributes, axis = along(t, "special")
+    x = (wide(x) * t.pick(1, 1, 10, 1e3, 1e30 if t.dtype != "f16" else 1)).astype(x.dtype)
+    logs = log_softmax(wide(x), axis)
+    error = t.tolerance * (1 + np.abs(logs) / 10)
+    if t.op == "softmax":
+        smallest = 4 * float(np.finfo(t.compute).tiny)
+        t.expect_near([x], attributes, np.exp(logs), np.exp(logs) * error + smallest)
+    else:
+        t.expect_near([x], attributes, logs, error)
+
+
+@rule("layer_norm", "rms_norm")
+def norm(t):
+    x = t.array(t.shape(min_rank=1), values="special")
+    x = (wide(x) * t.pick(1, 1e-3, 300) + t.pick(0, 0, 50)).astype(x.dtype)
+    size, eps = x.shape[-1], t.pick(None, 1e-3, 1e-12)
+    inputs = [x, *(optional(t, (size,)) for _ in range(2 if t.op == "layer_norm" else 1))]
+    weight, bias = (wide(each) for each in [*inputs, None][1:3])
+
+    mean = wide(x).sum(-1, keepdims=True) / size if t.op == "layer_norm" else 0
+    spread = np.sqrt(np.square(wide(x) - mean).sum(-1, keepdims=True) / size + (eps or 1e-5))
+    exact = (wide(x) - mean) / spread
+    error = (t.tolerance + 8 * t.eps * np.abs(mean) / spread) * (1 + np.abs(exact))
+    if weight is not None:
+        exact, error = exact * weight, error * np.abs(weight)
+    if bias is not None:
+        exact, error = exact + bias, error + t.eps * np.abs(bias)
+    t.expect_near(inputs, {"eps": eps}, exact, error)
+
+
+@rule("cross_entropy")
+def cross_entropy(t):
+    rows, classes = (301, 457) if t.large else (t.size(33), t.size(empty=0))
+    logits = wide(t.array((rows, classes), values="special")) * t.pick(1, 30)
+    inputs = [logits.astype(t.array(()).dtype), t.indices((rows,), classes)]
+    losses = -log_softmax(wide(inputs[0]), 1)[np.arange(rows), inputs[1].astype(np.int64)]
+    exact = losses.sum() / np.float64(rows)
+    t.expect_near(inputs, {}, exact, t.tolerance * (1 + exact))
+    maybe_refuse(t, inputs, {}, 1, classes)
+
+
+def attention_mask(t, shape):
+    shape, kind = t.narrowed(shape), t.pick("none", "none", "bool", "added")
+    if kind != "added":
+        return t.array(shape, "bool") if kind == "bool" else None
+    mask = t.array(shape, values="tame")
+    return np.where(t.rng.random(shape) < t.pick(0, 0.3, 0.9), mask.dtype.type(-np.inf), mask)
+
+
+@rule("attention")
+def attention(t):
+    batch, groups, shared = t.size(2), t.size(3, empty=0), t.pick(1, 1, 2)
+    length, keys = t.pick((150, 600), (1, 900), (300, 290)) if t.large else (t.size(33), t.size(65))
+    size, heads = t.size(33, empty=0), groups * shared
+    shapes = [(heads, length, size), (groups, keys, size), (groups, keys, t.pick(size, t.size(17)))]
+    inputs = [t.array((batch, *shape), values="tame") for shape in shapes]
+    mask = attention_mask(t, (batch, heads, length, keys))
+    scale, causal = t.pick(None, None, 0.05, 1.0, -0.5), t.pick(None, True)
+
+    q, k, v = wide(inputs[0]), *(wide(each).repeat(shared, axis=1) for each in inputs[1:])
+    scores = q @ k.mT * (scale or size**-0.5)
+    reach = 1 + np.abs(scores).max(-1, keepdims=True, initial=0)
+    if mask is not None:
+        scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + wide(mask)
+    if causal:
+        scores = np.where(np.tri(length, keys, keys - length, bool), scores, -np.inf)
+    weights = np.nan_to_num(np.exp(log_softmax(scores, -1)))  # a row without keys gives zeros
+    error = t.tolerance * reach * (weights @ np.abs(v))
+    t.expect_near([*inputs, mask], {"scale": scale, "causal": causal}, weights @ v, error)
+
+
+def pair(t, *choices):
+    """The value of an attribute for both image axes, and the height and width that it means."""
+    height, width = t.pick(*choices), t.pick(*choices)
+    return ((height, width),) * 2 if t.chance(0.5) else (height, (height, height))
+
+
+def image(t, channels, kernel, padding, dilation, values):
+    least = np.maximum(
+        1, np.multiply(np.subtract(kernel, 1), dilation) + 1 - np.multiply(padding, 2)
+    )
+    extra = (40, 53) if t.large else (t.pick(0, 1, 4, 9), t.pick(0, 1, 7, 20))
+    return t.array((t.size(3), channels, *(least + extra).tolist()), values=values)
+
+
+def windows(x, fill, kernel, stride, padding, dilation):
+    """[batch, channels, out height, out width, kernel height, kernel width]"""
+    padded = np.pad(x, [(0, 0), (0, 0), *((each, each) for each in padding)], constant_values=fill)
+    span = [(size - 1) * gap + 1 for size, gap in zip(kernel, dilation, strict=True)]
+    steps = (slice(None, None, step) for step in (*stride, *dilation))
+    return sliding_window_view(padded, span, axis=(2, 3))[(..., *steps)]
+
+
+@rule("conv2d")
+def conv2d(t):
+    drawn = {
+        "stride": pair(t, 1, 1, 2, 3),
+        "padding": pair(t, 0, 1, 1, 3),
+        "dilation": pair(t, 1, 1, 2),
+    }
+    geometry = {name: both for name, (_, both) in drawn.items()}
+    kernel, groups = pair(t, 1, 2, 3, 3, 3, 5)[1], t.pick(1, 1, 2, 3)
+    channels, filters = (17, 19) if t.large else (t.size(9, empty=0), t.size(17, empty=0))
+    x = image(t, groups * channels, kernel, geometry["padding"], geometry["dilation"], "tame")
+    weight = t.array((groups * filters, channels, *kernel), values="tame")
+
+    def convolve(x, weight, bias):
+        parts = zip(
+            np.split(windows(x, 0, kernel, **geometry), groups, 1),
+            np.split(weight, groups),
+            strict=True,
+        )
+        y = np.concat([np.tensordot(a, w, [(1, 4, 5), (1, 2, 3)]) for a, w in parts], axis=-1)
+        return np.moveaxis(y if bias is None else y + bias, -1, 1)
+
+    attributes = {name: given for name, (given, _) in drawn.items()} | {"groups": groups}
+    inputs = [x, weight, optional(t, (groups * filters,))]
+    expect_bilinear(t, inputs, attributes, convolve, weight[0].size)
+
+
+@rule("max_pool2d", "avg_pool2d")
+def pool(t):
+    is_max = t.op == "max_pool2d"
+    given, kernel = pair(t, 1, 2, 2, 3, 4)
+    padding = tuple(t.between(0, size // 2) for size in kernel)
+    given_stride, stride = pair(t, 1, 2, 3) if t.chance(0.6) else (None, kernel)
+    given_dilation, dilation = pair(t, 1, 1, 2) if is_max else (None, (1, 1))
+    attributes = {
+        "kernel": given,
+        "stride": given_stride,
+        "padding": padding,
+        "dilation": given_dilation,
+    }
+    x = image(t, 31 if t.large else t.size(5, empty=0), kernel, padding, dilation, "special")
+    seen = windows(wide(x), -np.inf if is_max else 0, kernel, stride, padding, dilation)
+    if is_max:
+        t.expect([x], attributes, seen.max((4, 5)).astype(x.dtype), signed_zeros=False)
+    else:
+        t.expect_near(
+            [x], attributes, seen.mean((4, 5)), t.sum_error(np.abs(seen).mean((4, 5)), 16)
+        )

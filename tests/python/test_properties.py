@@ -1,0 +1,66 @@
+"""Every op against NumPy, over random shapes, views, dtypes and special values.
+
+For a longer search: pytest tests/python/test_properties.py --rounds 20 --seed 7 -k matmul
+"""
+
+import ctypes
+import itertools
+import zlib
+
+import numpy as np
+import pytest
+
+import binding
+from properties import RULES, Trial
+
+TRIALS = 32
+
+
+class OpInfo(ctypes.Structure):
+    _fields_ = (
+        ("size", ctypes.c_uint32),
+        ("op_and_family", ctypes.c_int32 * 2),
+        ("dtypes", ctypes.c_uint64),
+        ("inputs_and_attributes", ctypes.c_char_p * 2),
+        ("counts", ctypes.c_int32 * 3),
+    )
+
+
+def dtypes_of(name):
+    """None for a name that is no op."""
+    info = OpInfo(ctypes.sizeof(OpInfo))
+    describe = binding.function("tn_op_describe", ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p)
+    if describe(name.encode(), ctypes.byref(info)) != 0:
+        return None
+    return [
+        dtype for dtype in binding.DTYPES if info.dtypes >> binding.options(None, dtype).dtype & 1
+    ]
+
+
+def op_names():
+    """The library's own table, with the scalar forms."""
+    name_of = binding.function("tn_op_name", ctypes.c_char_p, ctypes.c_int32)
+    names = [name.decode() for name in itertools.takewhile(bool, map(name_of, itertools.count(1)))]
+    forms = (form for name in names for form in (name, f"{name}_scalar", f"scalar_{name}"))
+    return [form for form in forms if dtypes_of(form) is not None]
+
+
+def test_every_op_has_a_rule():
+    assert sorted(op_names()) == sorted(RULES)
+
+
+@pytest.mark.parametrize("op", RULES)
+def test_op_agrees_with_numpy(op, device, pytestconfig):
+    dtypes = dtypes_of(op)
+    large = [("f32" if "f32" in dtypes else "i32", True), (None, True)]
+    small = [(dtype, False) for dtype in itertools.islice(itertools.cycle(dtypes), TRIALS)]
+    for index, (dtype, is_large) in enumerate((small + large) * pytestconfig.getoption("rounds")):
+        rng = np.random.default_rng(
+            [pytestconfig.getoption("seed"), zlib.crc32(op.encode()), index]
+        )
+        trial = Trial(op, dtype or str(rng.choice(dtypes)), device, rng, is_large)
+        try:
+            with np.errstate(all="ignore"):
+                RULES[op](trial)
+        except (AssertionError, binding.TenonError, pytest.fail.Exception) as error:
+            raise AssertionError(f"trial {index}, {trial.call}: {error}") from error

@@ -1,0 +1,77 @@
+"""./dev on a machine that lacks everything, and its clang-tidy runner."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from binding import SOURCE_DIR
+
+
+@pytest.fixture
+def programs(tmp_path):
+    """A folder for PATH, with a shell's basics and no compiler."""
+    for name in ("bash", "cat", "dirname", "env", "nproc", "readlink", "realpath"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    return tmp_path
+
+
+def fake(folder, name, script):
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+    return folder / name
+
+
+def dev(programs, *words):
+    command = [SOURCE_DIR / "dev", *words]
+    return subprocess.run(command, env={"PATH": str(programs)}, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("words", [[], ["rnu"], ["lint", "no/such/file.c"]])
+def test_wrong_usage_exits_with_2(programs, words):
+    result = dev(programs, *words)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "Usage: ./dev" in result.stderr
+
+
+def test_without_apt_the_packages_are_listed(programs):
+    run, test = dev(programs, "run"), dev(programs, "test")
+    assert (run.returncode, test.returncode) == (1, 1)
+    assert {"build-essential", "cmake", "libinih-dev"} <= set(run.stderr.split())
+    assert "libcmocka-dev" in set(test.stderr.split()) - set(run.stderr.split())
+
+
+def test_apt_is_asked_for_what_is_missing(programs):
+    log = programs / "log"
+    fake(programs, "cmake", "exit 1")
+    fake(programs, "dpkg-query", "exit 1")
+    fake(programs, "sudo", 'exec "$@"')
+    fake(programs, "apt-get", f'echo "$@" >> "{log}"; exit 100')
+    result = dev(programs, "run")
+    assert result.returncode == 1
+    assert "could not install" in result.stderr
+    update, install = (line.split() for line in log.read_text().splitlines())
+    assert (update[0], install[0]) == ("update", "install")
+    assert "ninja-build" in install
+    assert "cmake" not in install
+
+
+def test_tidy_checks_each_file_once_and_fails_with_any(tmp_path):
+    files = [tmp_path / name for name in ("per_isa.c", "unbuilt.c", "faulty.c")]
+    for file in files:
+        file.touch()
+    entry = {"directory": os.fspath(tmp_path), "file": "per_isa.c", "command": "cc -c per_isa.c"}
+    (tmp_path / "compile_commands.json").write_text(json.dumps([entry] * 3))
+    script = f"""for file; do :; done
+        grep -o '"file": "[^"]*'"${{file##*/}}" "$2/compile_commands.json" >> "{tmp_path}/log"
+        case $file in *faulty.c) echo "a finding"; exit 1;; esac"""
+    command = [sys.executable, SOURCE_DIR / "scripts/tidy.py", tmp_path]
+    flags = ["--clang-tidy", fake(tmp_path, "tidy", script)]
+
+    assert subprocess.run([*command, *files[:2], *flags]).returncode == 0
+    assert len((tmp_path / "log").read_text().splitlines()) == 2
+    result = subprocess.run([*command, *files, *flags], capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (1, "a finding\n")
