@@ -8,6 +8,9 @@ target_link_libraries(first_result PRIVATE tenon::tenon)
 add_executable(tiny_ops programs/tiny_ops.c)
 target_link_libraries(tiny_ops PRIVATE tenon::tenon console Threads::Threads)
 
+add_executable(take_tensors programs/take_tensors.c)
+target_link_libraries(take_tensors PRIVATE tenon::io console)
+
 add_library(repeat MODULE programs/repeat.c)
 target_link_libraries(repeat PRIVATE tenon::tenon)
 

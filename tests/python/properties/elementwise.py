@@ -122,6 +122,9 @@ def expect_binary(t, name, inputs, attributes, a, b):
     if t.is_float and name in ("pow", "atan2"):
         exact = getattr(np, name)(wide(a), wide(b))
         expect_within_4_ulp(t, inputs, attributes, exact.reshape(shape))
+    elif t.is_float and name == "floor_div":  # Python's, in f64: NumPy's f32 one rounds twice
+        quotient = (wide(a) // wide(b)).astype(t.compute)
+        expect_computed(t, name, inputs, attributes, quotient.reshape(shape))
     else:
         expect_computed(t, name, inputs, attributes, BINARY[name](a, b).reshape(shape))
 
