@@ -1,6 +1,7 @@
 # Devices and their memory.
 target_sources(tenon PRIVATE
-    cache.c device.c health.c kernels.c memory.c plugin_table.c policy.c storage.c transfer.c)
+    cache.c device.c guards.c health.c kernels.c memory.c plugin_table.c policy.c storage.c
+    transfer.c)
 
 # The config, the loader and the choice of a device.
 target_sources(tenon PRIVATE

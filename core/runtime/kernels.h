@@ -12,6 +12,9 @@ typedef struct kernel {
     uint32_t flags;
     tn_dtype_set dtypes, to_dtypes;
     struct kernel *next; /* of the same op, in the plugin's order */
+    /* The plugin's own function and data, while a guard stands in for them. */
+    tn_kernel_fn unguarded;
+    const void *unguarded_data;
 } kernel;
 
 typedef struct kernel_table {

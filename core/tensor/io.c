@@ -109,7 +109,8 @@ tn_tensor *tn_to_device(const tn_tensor *tensor, tn_device *device)
     return named_result(result, __func__);
 }
 
-static tn_status to_bytes(const tn_tensor *tensor, void *out, size_t bytes)
+/* Whether `memory` can hold exactly the tensor's elements. */
+static tn_status check_host_memory(const tn_tensor *tensor, const void *memory, size_t bytes)
 {
     const tn_operand *view = &tensor->view;
     size_t needed = tn_dtype_bytes(view->dtype, view->count);
@@ -118,16 +119,49 @@ static tn_status to_bytes(const tn_tensor *tensor, void *out, size_t bytes)
         return fail(TN_ERR_SHAPE, "expected room for exactly %zu bytes, for %s %s, got %zu", needed,
                     tn_dtype_name(view->dtype), SHAPE_TEXT(*view), bytes);
     }
-    if (!out && bytes > 0) {
-        return fail(TN_ERR_INVALID_ARGUMENT, "expected memory to write to, got NULL");
+    if (!memory && bytes > 0) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected memory for the elements, got NULL");
     }
-    return view_read(tensor->device, view, out);
+    return TN_OK;
+}
+
+static tn_status to_bytes(const tn_tensor *tensor, void *out, size_t bytes)
+{
+    TRY(check_host_memory(tensor, out, bytes));
+    return view_read(tensor->device, &tensor->view, out);
 }
 
 tn_status tn_to_bytes(const tn_tensor *tensor, void *out, size_t bytes)
 {
     return tensor_given(tensor, __func__) ? named_status(to_bytes(tensor, out, bytes), __func__)
                                           : failed();
+}
+
+static tn_status assign_bytes(tn_tensor *tensor, const void *data, size_t bytes)
+{
+    const tn_operand *view = &tensor->view;
+    TRY(check_host_memory(tensor, data, bytes));
+    if (!tn_tensor_is_writable(tensor) || tensor->device != tensor->device->plain) {
+        return fail(TN_ERR_READ_ONLY, "expected a writable tensor on a plain device, got one that "
+                                      "is read-only, overlaps itself or is on an autodiff twin");
+    }
+    TRY(elements_check(data, view->dtype, view->count));
+    TRY(device_check(tensor->device));
+    storage_count_write(tensor->storage);
+    if (layout_is_dense(view) && view->bits >= 8) {
+        return transfer_upload(view_address(tensor->device, view), data, bytes);
+    }
+    tn_operand host;
+    layout_init(&host, view->dtype, view->rank, view->dims);
+    host.buffer = (void *)data;
+    return staged_write(tensor->device, view, &host);
+}
+
+tn_status tn_assign_bytes(tn_tensor *tensor, const void *data, size_t bytes)
+{
+    return tensor_given(tensor, __func__)
+               ? named_status(assign_bytes(tensor, data, bytes), __func__)
+               : failed();
 }
 
 static tn_status to_scalar(const tn_tensor *tensor, tn_scalar *out)

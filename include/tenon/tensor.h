@@ -42,6 +42,9 @@ TN_API bool tn_tensor_is_writable(const tn_tensor *tensor);
  * exact. */
 TN_API TN_MUST_USE tn_status tn_to_bytes(const tn_tensor *tensor, void *out, size_t bytes);
 
+/* The reverse: overwrites the elements of a writable view. `data` lies outside its storage. */
+TN_API TN_MUST_USE tn_status tn_assign_bytes(tn_tensor *tensor, const void *data, size_t bytes);
+
 /* Reads the value of a tensor that has one element. */
 TN_API TN_MUST_USE tn_status tn_to_scalar(const tn_tensor *tensor, tn_scalar *out);
 
