@@ -5,9 +5,14 @@ add_executable(tenon-cli
     frame/child.c frame/command.c frame/escape.c frame/help.c frame/output.c frame/parse.c main.c
     config.c device_facts.c devices.c doctor.c doctor_probe.c
     inspect.c op.c op_request.c shape_text.c
+    frame/progress.c ops.c routes.c
 )
 set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon)
 target_include_directories(tenon-cli PRIVATE .)
 target_link_libraries(tenon-cli PRIVATE tenon::io PkgConfig::JANSSON)
+
+add_subdirectory(bench)
+add_subdirectory(check)
+add_subdirectory(new_plugin)
 
 install(TARGETS tenon-cli RUNTIME DESTINATION bin COMPONENT runtime)

@@ -12,6 +12,10 @@
     X(config) \
     X(op) \
     X(inspect) \
+    X(ops) \
+    X(check) \
+    X(bench) \
+    X(new_plugin) \
     /* the end */
 /* clang-format on */
 

@@ -1,0 +1,47 @@
+/* A case is one named thing to try on a device, such as add/f32/small/flipped. */
+#ifndef CLI_CHECK_CASES_H
+#define CLI_CHECK_CASES_H
+
+#include "check/rig.h"
+#include "check/trial.h"
+
+enum { CASE_NAME_SIZE = 88 };
+
+typedef struct check_case check_case;
+
+/* Returns TN_OK for a pass, TN_DECLINED with a reason where the case does not apply, and else the
+ * failure. It runs in a scope of its own. */
+typedef tn_status (*case_fn)(const rig *r, const check_case *c, dice *d);
+
+struct check_case {
+    char name[CASE_NAME_SIZE];
+    case_fn run;
+    tn_op op;       /* NONE for a case about the device as a whole */
+    bool one_dtype; /* runs only if its dtype is the op's main one on the device */
+    call_spec spec;
+};
+
+/* One call against the reference, with guards around its outputs. */
+tn_status case_compare(const rig *r, const check_case *c, dice *d);
+
+/* Many calls whose inputs are overwritten and freed before any result is read. */
+tn_status case_queued(const rig *r, const check_case *c, dice *d);
+
+/* Calls from several threads at once. */
+tn_status case_threads(const rig *r, const check_case *c, dice *d);
+
+/* Repeated calls must leave the process's heap and the device's cache as they were. */
+tn_status case_leaks(const rig *r, const check_case *c, dice *d);
+
+typedef struct named_case {
+    const char *name;
+    case_fn run;
+} named_case;
+
+/* The cases for the memory functions. The last row's name is NULL. */
+extern const named_case memory_cases[];
+
+/* Runs `run` on several threads at once, each with dice of its own, and gives the first failure. */
+tn_status run_on_threads(case_fn run, const rig *r, const check_case *c, dice *d);
+
+#endif

@@ -1,0 +1,29 @@
+/* Single elements as codes of up to 64 bits. The suite reads and writes them itself, so that no
+ * verdict rests on a backend's casts. */
+#ifndef CLI_CHECK_ELEMENTS_H
+#define CLI_CHECK_ELEMENTS_H
+
+#include <tenon/dtype.h>
+
+uint64_t element_load(const uint8_t *data, int32_t bits, int64_t index);
+void element_store(uint8_t *data, int32_t bits, int64_t index, uint64_t code);
+
+/* The value of a float's code. */
+double element_real(tn_dtype dtype, uint64_t code);
+
+/* A code near `value` for an arithmetic float. A finite value stays finite. */
+uint64_t element_from_real(tn_dtype dtype, double value);
+
+/* The distance from 1 to the next value, the smallest normal value and the largest finite one, of
+ * an arithmetic float. */
+double element_epsilon(tn_dtype dtype);
+double element_smallest(tn_dtype dtype);
+double element_largest(tn_dtype dtype);
+
+typedef struct element_text {
+    char text[56];
+} element_text;
+
+element_text element_format(tn_dtype dtype, uint64_t code);
+
+#endif

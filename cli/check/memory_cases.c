@@ -1,0 +1,283 @@
+#include "check/cases.h"
+#include "check/footprint.h"
+#include "routes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define KIB ((int64_t)1024)
+#define MIB (KIB * KIB)
+
+/* A buffer on a device, and what it should hold. */
+typedef struct mirror {
+    tn_tensor *tensor;
+    uint8_t *bytes;
+    int64_t count;
+} mirror;
+
+/* The core moves bytes for any dtype that a device stores, so any will do. */
+static tn_dtype stored_dtype(tn_device *device)
+{
+    const tn_dtype wanted[] = {TN_U8, TN_I8, TN_F16, TN_BF16, TN_I16, TN_U16, TN_I32, TN_F32};
+    for (size_t i = 0; i < sizeof wanted / sizeof wanted[0]; i++) {
+        if (device_stores(device, wanted[i])) {
+            return wanted[i];
+        }
+    }
+    return TN_F64;
+}
+
+static void scramble(uint8_t *bytes, size_t count, dice *d)
+{
+    for (size_t at = 0; at < count; at += sizeof(uint64_t)) {
+        uint64_t word = dice_bits(d);
+        memcpy(bytes + at, &word, count - at < sizeof word ? count - at : sizeof word);
+    }
+}
+
+/* The upload's source is overwritten as soon as the call returns. The caller frees `m->bytes`. */
+static tn_status mirror_make(mirror *m, tn_device *device, int64_t count, dice *d)
+{
+    tn_dtype dtype = stored_dtype(device);
+    size_t bytes = tn_dtype_bytes(dtype, count);
+    *m = (mirror){.bytes = trial_allocate(dtype, count), .count = count};
+    uint8_t *lent = m->bytes ? trial_allocate(dtype, count) : NULL;
+    if (!lent) {
+        return TN_ERR_OUT_OF_MEMORY;
+    }
+    scramble(m->bytes, bytes, d);
+    m->tensor = tn_from_bytes(memcpy(lent, m->bytes, bytes), bytes, TN_SHAPE(count),
+                              TN_OPTIONS(.device = device, .dtype = dtype));
+    explicit_bzero(lent, bytes);
+    free(lent);
+    return m->tensor ? TN_OK : tn_last_status();
+}
+
+static size_t byte_of(const mirror *m, int64_t element)
+{
+    return tn_dtype_bytes(tn_tensor_dtype(m->tensor), element);
+}
+
+static tn_status mirror_check(const mirror *m, int64_t start, int64_t stop, const char *after)
+{
+    enum { MARGIN = 64, FILLER = 0x5c };
+    size_t first = byte_of(m, start), bytes = byte_of(m, stop) - first;
+    uint8_t *got = trial_allocate(TN_U8, (int64_t)bytes + MARGIN);
+    if (!got) {
+        return TN_ERR_OUT_OF_MEMORY;
+    }
+    memset(got + bytes, FILLER, MARGIN);
+    tn_status status = tn_to_bytes(tn_slice(m->tensor, 0, start, stop, 1), got, bytes);
+    size_t at = status == TN_OK && memcmp(got, m->bytes + first, bytes) == 0 ? bytes : 0;
+    for (; status == TN_OK && at < bytes + MARGIN; at++) {
+        int expected = at < bytes ? m->bytes[first + at] : FILLER;
+        if (got[at] != expected) {
+            status = tn_set_error(TN_ERR_PLUGIN,
+                                  "after %s, a download of %zu bytes from offset %zu has 0x%02x at "
+                                  "its byte %zu, expected 0x%02x",
+                                  after, bytes, first, got[at], at, expected);
+        }
+    }
+    free(got);
+    return status;
+}
+
+static tn_status round_trips(const rig *r, const check_case *c, dice *d)
+{
+    (void)c;
+    const int64_t counts[] = {1, 2, 3, 63, 64, 65, 4095, 4097, 65537, MIB + 1, 37 * MIB + 5};
+    tn_status status = TN_OK;
+    for (size_t i = 0; i < sizeof counts / sizeof counts[0] && status == TN_OK; i++) {
+        mirror m;
+        if ((status = mirror_make(&m, r->device, counts[i], d)) == TN_OK) {
+            status = mirror_check(&m, 0, m.count, "an upload");
+        }
+        free(m.bytes);
+    }
+    return status;
+}
+
+/* Writes and reads ranges of one buffer, at any byte. */
+static tn_status edit_ranges(tn_device *device, dice *d, bool by_upload)
+{
+    enum { SIZE = 5003, EDITS = 24 };
+    mirror whole;
+    tn_status status = mirror_make(&whole, device, SIZE, d);
+    for (int edit = 0; edit < EDITS && status == TN_OK; edit++) {
+        int64_t count = 1 + dice_below(d, edit % 2 ? 9 : SIZE / 2);
+        int64_t to = edit == 0 ? SIZE - count : dice_below(d, SIZE - count);
+        int64_t from = dice_below(d, 9);
+        mirror part;
+        if ((status = mirror_make(&part, device, from + count, d)) == TN_OK) {
+            const uint8_t *bytes = part.bytes + byte_of(&part, from);
+            tn_tensor *range = tn_slice(whole.tensor, 0, to, to + count, 1);
+            status = by_upload ? tn_assign_bytes(range, bytes, byte_of(&part, count))
+                               : tn_assign(range, tn_slice(part.tensor, 0, from, INT64_MAX, 1));
+            memcpy(whole.bytes + byte_of(&whole, to), bytes, byte_of(&part, count));
+        }
+        free(part.bytes);
+        if (status == TN_OK && edit % 4 == 3) {
+            status = mirror_check(&whole, 0, SIZE, by_upload ? "uploads of ranges" : "copies");
+        }
+    }
+    free(whole.bytes);
+    return status;
+}
+
+static tn_status upload_ranges(const rig *r, const check_case *c, dice *d)
+{
+    (void)c;
+    return edit_ranges(r->device, d, true);
+}
+
+static tn_status copy_ranges(const rig *r, const check_case *c, dice *d)
+{
+    (void)c;
+    tn_status status = edit_ranges(r->device, d, false);
+    return status == TN_ERR_UNSUPPORTED_OP && r->forbids_fallback ? TN_DECLINED : status;
+}
+
+static tn_status download_ranges(const rig *r, const check_case *c, dice *d)
+{
+    (void)c;
+    mirror m;
+    tn_status status = mirror_make(&m, r->device, 70001, d);
+    for (int i = 0; i < 32 && status == TN_OK; i++) {
+        int64_t count = 1 + dice_below(d, i % 2 ? 9 : m.count / 2);
+        int64_t start = i == 0 ? m.count - count : dice_below(d, m.count - count);
+        status = mirror_check(&m, start, start + count, "an upload");
+    }
+    free(m.bytes);
+    return status;
+}
+
+static tn_status distinct_buffers(const rig *r, const check_case *c, dice *d)
+{
+    (void)c;
+    enum { BUFFERS = 100 };
+    mirror all[BUFFERS] = {0};
+    tn_status status = TN_OK;
+    for (int i = 0; i < BUFFERS && status == TN_OK; i++) {
+        status = mirror_make(&all[i], r->device, (int64_t)64 << dice_below(d, 10), d);
+    }
+    for (int i = 0; i < BUFFERS; i++) {
+        if (status == TN_OK) {
+            status = mirror_check(&all[i], 0, all[i].count, "filling 100 buffers");
+        }
+        free(all[i].bytes);
+    }
+    return status;
+}
+
+static tn_status transfers(const rig *r, const check_case *c, dice *d)
+{
+    (void)c;
+    tn_backend *backend = tn_device_backend(r->device);
+    mirror m;
+    tn_status status = mirror_make(&m, r->device, 3 * MIB + 7, d);
+    for (int32_t i = -1; i < tn_backend_device_count(backend) && status == TN_OK; i++) {
+        tn_device *other = i < 0 ? r->reference : tn_backend_device(backend, i);
+        /* A sibling that does not open, or lacks the dtype, has a check of its own. */
+        if (other && device_stores(other, stored_dtype(r->device))) {
+            m.tensor = tn_to_device(tn_to_device(m.tensor, other), r->device);
+            status = m.tensor ? mirror_check(&m, 0, m.count, "a move to another device and back")
+                              : tn_last_status();
+        }
+    }
+    free(m.bytes);
+    return status;
+}
+
+static tn_status edit_and_trim(const rig *r, const check_case *c, dice *d)
+{
+    tn_status status = upload_ranges(r, c, d);
+    return status == TN_OK ? tn_device_trim(r->device) : status;
+}
+
+static tn_status from_threads(const rig *r, const check_case *c, dice *d)
+{
+    return run_on_threads(edit_and_trim, r, c, d);
+}
+
+/* Makes a buffer, and gives it back to the plugin. */
+static tn_status allocate_and_free(tn_device *device, int64_t bytes, bool touch)
+{
+    tn_dtype dtype = stored_dtype(device);
+    tn_tensor *tensor = (touch ? tn_zeros : tn_empty)(TN_SHAPE(bytes / (tn_dtype_bits(dtype) / 8)),
+                                                      TN_OPTIONS(.device = device, .dtype = dtype));
+    if (!tensor) {
+        return tn_last_status();
+    }
+    tn_release(tensor);
+    return tn_device_trim(device);
+}
+
+static tn_status exhaustion(const rig *r, const check_case *c, dice *d)
+{
+    tn_status status = allocate_and_free(r->device, (int64_t)1 << 58, false);
+    if (status != TN_ERR_OUT_OF_MEMORY) {
+        return tn_set_error(TN_ERR_PLUGIN, "expected TN_ERR_OUT_OF_MEMORY for 256 PiB, got %s%s%s",
+                            tn_status_name(status), status ? ": " : "",
+                            status ? tn_last_error() : "");
+    }
+    return download_ranges(r, c, d);
+}
+
+/* A leak of the device's own memory shows only when that runs out, so this asks for more than there
+ * is, a piece at a time, unless allocating is too slow for that. */
+static tn_status outlast_memory(tn_device *device)
+{
+    enum { PIECES = 32, SECONDS = 2 };
+    tn_device_info info = {.size = sizeof info};
+    tn_status status = tn_device_describe(device, &info);
+    int64_t piece = (int64_t)info.memory_bytes / PIECES;
+    if (status != TN_OK || info.host_memory || piece < KIB ||
+        allocate_and_free(device, piece, false) != TN_OK) {
+        return status;
+    }
+    time_t began = time(NULL);
+    for (int i = 0; i <= PIECES && time(NULL) - began < SECONDS; i++) {
+        if (allocate_and_free(device, piece, false) != TN_OK) {
+            return tn_set_error(TN_ERR_PLUGIN,
+                                "leak: %d buffers of %" PRId64
+                                " bytes were freed, and then the next one failed: %s",
+                                i + 1, piece, tn_last_error());
+        }
+    }
+    return TN_OK;
+}
+
+static tn_status leaks(const rig *r, const check_case *c, dice *d)
+{
+    (void)c, (void)d;
+    enum { WARM_UP = 8, CYCLES = 48 };
+    tn_status status = TN_OK;
+    int64_t before = 0;
+    for (int i = -WARM_UP; i < CYCLES && status == TN_OK; i++) {
+        before = i == 0 ? footprint_resident() + footprint_heap() : before;
+        status = allocate_and_free(r->device, MIB, true);
+    }
+    int64_t growth = footprint_resident() + footprint_heap() - before;
+    if (status == TN_OK && growth > CYCLES * MIB * 3 / 4) {
+        return tn_set_error(TN_ERR_PLUGIN,
+                            "leak: the process kept growing while %d buffers of 1 MiB were "
+                            "allocated and freed, one at a time",
+                            CYCLES);
+    }
+    return status == TN_OK ? outlast_memory(r->device) : status;
+}
+
+const named_case memory_cases[] = {
+    {"memory/round-trips", round_trips},
+    {"memory/download-ranges", download_ranges},
+    {"memory/upload-ranges", upload_ranges},
+    {"memory/copy-ranges", copy_ranges},
+    {"memory/distinct", distinct_buffers},
+    {"memory/transfers", transfers},
+    {"memory/threads", from_threads},
+    {"memory/exhaustion", exhaustion},
+    {"memory/leaks", leaks},
+    {NULL, NULL},
+};

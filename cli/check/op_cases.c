@@ -1,0 +1,149 @@
+#include "check/cases.h"
+#include "check/footprint.h"
+#include "check/verdict.h"
+#include "routes.h"
+
+#include <inttypes.h>
+
+enum { QUEUE_LENGTH = 6, LEAK_ROUNDS = 40, CALLS_A_ROUND = 8, SMALLEST_BLOCK = 8 };
+
+/* Tells a call that the device never offered to run from one that failed. */
+static tn_status excuse(const rig *r, const trial *t, tn_status status)
+{
+    bool lacks_dtype = false;
+    if (status == TN_ERR_UNSUPPORTED_DTYPE) {
+        /* Beside its own dtype, an op may need these for indices, flags and wide sums. */
+        const tn_dtype others[] = {TN_BOOL, TN_I32, TN_I64, TN_U64, TN_F32};
+        for (size_t i = 0; i < sizeof others / sizeof others[0]; i++) {
+            lacks_dtype |= !device_stores(r->device, others[i]);
+        }
+        lacks_dtype |= t->op.op == TN_OP_ARANGE &&
+                       !(tn_device_dtype_usage(r->device, t->spec->dtype) & TN_USAGE_ARITHMETIC);
+    }
+    if (lacks_dtype || (status == TN_ERR_UNSUPPORTED_OP && r->forbids_fallback)) {
+        return tn_set_error(TN_DECLINED, "%s", tn_last_error());
+    }
+    return status;
+}
+
+static tn_status start(const rig *r, const check_case *c, dice *d, trial *t, trial_tensors *on)
+{
+    tn_status status = trial_prepare(t, &c->spec, d);
+    if (status == TN_OK) {
+        status = trial_upload(t, r->device, false, on);
+    }
+    return excuse(r, t, status == TN_OK ? trial_invoke(t, on) : status);
+}
+
+/* A plugin may leave the report to the next sync. */
+static tn_status expect_index_error(const rig *r, tn_status status)
+{
+    if (status == TN_OK) {
+        status = tn_device_sync(r->device);
+    }
+    if (status == TN_OK) {
+        return tn_set_error(TN_ERR_PLUGIN,
+                            "expected TN_ERR_INDEX for an index out of range, got success");
+    }
+    if (status == TN_ERR_INDEX && tn_device_sync(r->device) != TN_OK) {
+        return tn_set_error(tn_last_status(), "an index error was reported twice: %s",
+                            tn_last_error());
+    }
+    return status == TN_ERR_INDEX ? TN_OK : status;
+}
+
+static tn_status compare_once(const rig *r, const check_case *c, dice *d)
+{
+    trial t;
+    trial_tensors on;
+    tn_status status = start(r, c, d, &t, &on);
+    if (c->spec.recipe->twist >= TWIST_INDEX_HIGH) {
+        status = expect_index_error(r, status);
+    } else if (status == TN_OK) {
+        status = verdict_on(&t, &on, r->reference);
+    }
+    trial_free(&t);
+    return status;
+}
+
+tn_status case_compare(const rig *r, const check_case *c, dice *d)
+{
+    tn_status status = tn_device_set_guards(r->device, true);
+    if (status == TN_OK) {
+        status = compare_once(r, c, d);
+    }
+    tn_status restored = tn_device_set_guards(r->device, false);
+    return status == TN_OK ? restored : status;
+}
+
+tn_status case_queued(const rig *r, const check_case *c, dice *d)
+{
+    trial trials[QUEUE_LENGTH] = {0};
+    trial_tensors queue[QUEUE_LENGTH];
+    tn_status status = TN_OK;
+    for (int i = 0; i < QUEUE_LENGTH && status == TN_OK; i++) {
+        status = start(r, c, d, &trials[i], &queue[i]);
+        if (status == TN_OK) {
+            /* The next upload goes into these very buffers, unless they are really freed. */
+            trial_release_inputs(&queue[i]);
+            status = i == QUEUE_LENGTH / 2 ? tn_device_trim(r->device) : TN_OK;
+        }
+    }
+    for (int i = QUEUE_LENGTH - 1; i >= 0; i--) {
+        if (status == TN_OK && verdict_on(&trials[i], &queue[i], r->reference) != TN_OK) {
+            status = tn_set_error(tn_last_status(),
+                                  "call %d of %d that were queued without a sync: %s. Does every "
+                                  "upload, download and sync wait for the work before it?",
+                                  i + 1, QUEUE_LENGTH, tn_last_error());
+        }
+        trial_free(&trials[i]);
+    }
+    return status;
+}
+
+tn_status case_threads(const rig *r, const check_case *c, dice *d)
+{
+    return run_on_threads(compare_once, r, c, d);
+}
+
+static tn_status repeat_call(const trial *t, trial_tensors *on, uint64_t *in_use)
+{
+    tn_status status = TN_OK;
+    for (int call = 0; call < CALLS_A_ROUND && status == TN_OK; call++) {
+        trial_release_outputs(on);
+        status = trial_invoke(t, on);
+    }
+    tn_memory_stats stats = {.size = sizeof stats};
+    if (status == TN_OK && (status = tn_device_sync(on->device)) == TN_OK) {
+        status = tn_device_memory_stats(on->device, &stats);
+    }
+    *in_use = stats.in_use;
+    return status;
+}
+
+/* Caches and pools grow for a while and then stop. A leak grows in every round. */
+tn_status case_leaks(const rig *r, const check_case *c, dice *d)
+{
+    trial t;
+    trial_tensors on;
+    tn_status status = start(r, c, d, &t, &on);
+    int64_t first = 0, before = 0, held = 0;
+    int round = 0;
+    for (; round <= LEAK_ROUNDS && status == TN_OK; round++, before = held) {
+        uint64_t in_use;
+        status = repeat_call(&t, &on, &in_use);
+        held = footprint_heap() + (int64_t)in_use;
+        if (round == 0) {
+            first = held;
+        } else if (held - before < (int64_t)CALLS_A_ROUND * SMALLEST_BLOCK) {
+            break;
+        }
+    }
+    trial_free(&t);
+    if (status == TN_OK && round > LEAK_ROUNDS) {
+        int64_t calls = (int64_t)(round - 1) * CALLS_A_ROUND;
+        return tn_set_error(TN_ERR_PLUGIN, "leak: each of %" PRId64 " calls kept %" PRId64 " bytes",
+                            calls, (held - first) / calls);
+    }
+    return status;
+}

@@ -1,0 +1,181 @@
+#include "check/reports.h"
+
+#include "frame/escape.h"
+#include "frame/output.h"
+#include "routes.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+tally tally_cases(const check_run *r, int32_t first, int32_t end)
+{
+    tally t = {0};
+    for (const result *each = r->results + first; each < r->results + end; each++) {
+        t.by_route[each->route][each->outcome]++;
+        t.total[each->outcome]++;
+        t.seconds += each->seconds;
+    }
+    return t;
+}
+
+int32_t group_end(const plan *p, int32_t first)
+{
+    const char *name = p->cases[first].name;
+    int32_t end = first + 1;
+    while (end < p->count &&
+           strncmp(name, p->cases[end].name, (size_t)case_group_length(name) + 1) == 0) {
+        end++;
+    }
+    return end;
+}
+
+const char *route_label(tn_route route)
+{
+    return route == TN_ROUTE_NONE ? "device" : route_name(route);
+}
+
+static void put_word(FILE *to, const char *before, const char *word)
+{
+    if (!word) {
+        return;
+    }
+    const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:,+";
+    bool quoted = !*word || word[strspn(word, plain)];
+    fprintf(to, "%s%s", before, quoted ? "'" : "");
+    for (; *word; word++) {
+        fprintf(to, *word == '\'' ? "'\\%c'" : "%c", *word);
+    }
+    fputs(quoted ? "'" : "", to);
+}
+
+char *repeat_command(const check_run *r, int32_t index)
+{
+    const arguments *given = r->work.given;
+    const check_case *c = &r->work.plan->cases[index];
+    char *text = NULL;
+    size_t size = 0;
+    FILE *to = must(open_memstream(&text, &size));
+    put_word(to, "", program_invocation_name);
+    put_word(to, " --config ", given->config);
+    const char *chosen = r->opened && !r->work.library ? json_field(r->opened, "device") : NULL;
+    put_word(to, " --device ", chosen ? chosen : given->device);
+    fputs(" check", to);
+    put_word(to, " ", r->work.library);
+    /* Closing may fail only after all that ran before it. */
+    bool closing = index == r->work.plan->count - 1;
+    put_word(to, " --filter ", closing ? flag_value(given, "--filter") : c->name);
+    put_word(to, " --timeout ", flag_value(given, "--timeout"));
+    fprintf(to, " --seed %" PRIu64, r->work.seed);
+    fclose(to);
+    return must(text);
+}
+
+void print_failure(const check_run *r, int32_t index)
+{
+    const result *failure = &r->results[index];
+    if (index == 0) {
+        report("cannot check the device: %s", failure->message);
+        return;
+    }
+    char *repeat = repeat_command(r, index);
+    print_line("FAIL %s (%s): %s\n  repeat: %s", r->work.plan->cases[index].name,
+               route_label(failure->route), failure->message, repeat);
+    free(repeat);
+}
+
+/* Names the ops that have cases with this outcome. */
+static void print_groups(const check_run *r, outcome how, const char *meaning)
+{
+    const plan *p = r->work.plan;
+    int32_t total = tally_cases(r, 0, p->count).total[how];
+    if (total == 0) {
+        return;
+    }
+    printf("%" PRId32 " %s:", total, meaning);
+    for (int32_t first = 0, end; first < p->count; first = end) {
+        end = group_end(p, first);
+        if (tally_cases(r, first, end).total[how]) {
+            printf(" %.*s", case_group_length(p->cases[first].name), p->cases[first].name);
+        }
+    }
+    putchar('\n');
+}
+
+void print_summary(const check_run *r)
+{
+    tally t = tally_cases(r, 0, r->work.plan->count);
+    fputs(t.total[OUTCOME_FAILED] ? "\n" : "", stdout);
+    print_line("%s (%s) against %s, seed %" PRIu64, json_field(r->opened, "device"),
+               json_field(r->opened, "model"), json_field(r->opened, "reference"), r->work.seed);
+    json_t *table = json_array();
+    table_row(table, "CASES\tPASSED\tFAILED");
+    for (tn_route route = TN_ROUTE_NONE; route <= TN_ROUTE_FALLBACK; route++) {
+        table_row(table, "%s\t%" PRId32 "\t%" PRId32, route_label(route),
+                  t.by_route[route][OUTCOME_PASSED], t.by_route[route][OUTCOME_FAILED]);
+    }
+    print_table(table);
+    print_groups(r, OUTCOME_REFUSED, "skipped for want of a fallback or a dtype");
+    print_groups(r, OUTCOME_NOT_RUN, "not run after their op stopped the device or the process");
+    print_groups(r, OUTCOME_FAILED, "failed");
+    printf("%s: %" PRId32 " passed and %" PRId32 " failed in %.1f s\n",
+           t.total[OUTCOME_FAILED] ? "FAILED" : "PASSED", t.total[OUTCOME_PASSED],
+           t.total[OUTCOME_FAILED], r->seconds);
+}
+
+static json_t *json_counts(const int32_t counts[OUTCOME_COUNT])
+{
+    return json_pack("{s:i, s:i, s:i, s:i}", "passed", counts[OUTCOME_PASSED], "failed",
+                     counts[OUTCOME_FAILED], "skipped", counts[OUTCOME_REFUSED], "not_run",
+                     counts[OUTCOME_NOT_RUN]);
+}
+
+static json_t *json_cases(const check_run *r, outcome how)
+{
+    json_t *list = json_array();
+    for (int32_t i = 0; i < r->work.plan->count; i++) {
+        const check_case *c = &r->work.plan->cases[i];
+        if (r->results[i].outcome == how) {
+            char *repeat = repeat_command(r, i);
+            json_array_append_new(list, json_pack("{s:s, s:s?, s:s, s:o, s:o}", "case", c->name,
+                                                  "op", c->op ? tn_op_name(c->op) : NULL, "route",
+                                                  route_label(r->results[i].route), "message",
+                                                  json_text(r->results[i].message), "repeat",
+                                                  json_text(repeat)));
+            free(repeat);
+        }
+    }
+    return list;
+}
+
+json_t *json_report(const check_run *r)
+{
+    const plan *p = r->work.plan;
+    tally t = tally_cases(r, 0, p->count);
+    json_t *routes = json_object(), *groups = json_object();
+    for (tn_route route = TN_ROUTE_NONE; route <= TN_ROUTE_FALLBACK; route++) {
+        json_object_set_new(routes, route_label(route), json_counts(t.by_route[route]));
+    }
+    for (int32_t first = 1, end; first < p->count - 1; first = end) {
+        end = group_end(p, first);
+        tally group = tally_cases(r, first, end);
+        if (group.total[OUTCOME_UNCLAIMED] < end - first) {
+            const char *name = p->cases[first].name;
+            json_object_setn_new(groups, name, (size_t)case_group_length(name),
+                                 json_counts(group.total));
+        }
+    }
+    /* A seed may be past what a JSON number holds. */
+    char seed[24];
+    snprintf(seed, sizeof seed, "%" PRIu64, r->work.seed);
+    json_t *document = json_pack(
+        "{s:b, s:O?, s:O?, s:O?, s:s, s:f}", "ok", t.total[OUTCOME_FAILED] == 0, "device",
+        json_object_get(r->opened, "device"), "model", json_object_get(r->opened, "model"),
+        "reference", json_object_get(r->opened, "reference"), "seed", seed, "seconds", r->seconds);
+    json_object_update_new(document, json_counts(t.total));
+    json_object_update_new(document, json_pack("{s:o, s:o, s:o, s:o}", "routes", routes, "ops",
+                                               groups, "failures", json_cases(r, OUTCOME_FAILED),
+                                               "skips", json_cases(r, OUTCOME_REFUSED)));
+    return document;
+}

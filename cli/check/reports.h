@@ -1,0 +1,32 @@
+/* What a run found, as text, JSON and JUnit XML. */
+#ifndef CLI_CHECK_REPORTS_H
+#define CLI_CHECK_REPORTS_H
+
+#include "check/supervisor.h"
+
+#include <stdio.h>
+
+/* Cases by route and outcome. Those about the device as a whole have no route. */
+typedef struct tally {
+    int32_t by_route[TN_ROUTE_FALLBACK + 1][OUTCOME_COUNT];
+    int32_t total[OUTCOME_COUNT];
+    double seconds;
+} tally;
+
+tally tally_cases(const check_run *r, int32_t first, int32_t end);
+
+/* The end of the cases from `first` on that belong to one op. */
+int32_t group_end(const plan *p, int32_t first);
+
+/* "device" for TN_ROUTE_NONE, else "native", "composed" or "fallback". */
+const char *route_label(tn_route route);
+
+/* A shell command that runs this case alone on the same data. The caller frees it. */
+char *repeat_command(const check_run *r, int32_t index);
+
+void print_failure(const check_run *r, int32_t index);
+void print_summary(const check_run *r);
+json_t *json_report(const check_run *r);
+void write_junit(const check_run *r, FILE *to);
+
+#endif

@@ -1,0 +1,121 @@
+#include "check/rig.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { NAME_SIZE = 128 };
+
+static tn_config_entry setting(const char *section, const char *key, const char *value)
+{
+    return (tn_config_entry){.size = sizeof(tn_config_entry),
+                             .section = section,
+                             .key = key,
+                             .value = value,
+                             .source = "tenon check"};
+}
+
+static const char *setting_of(const tn_runtime *runtime, const char *key, const char *otherwise)
+{
+    for (int32_t i = 0; i < tn_runtime_config_count(runtime); i++) {
+        tn_config_entry entry = {.size = sizeof entry};
+        if (tn_runtime_config_entry(runtime, i, &entry) == TN_OK &&
+            strcmp(entry.section, "tenon") == 0 && strcmp(entry.key, key) == 0) {
+            return entry.value;
+        }
+    }
+    return otherwise;
+}
+
+/* The path has a slash. libtenon-NAME.so is checked as the backend NAME, with the options that the
+ * config has for it. */
+static void name_library(const char *path, const char *host, char *name, size_t size)
+{
+    const char *file = strrchr(path, '/') + 1, *prefix = "libtenon-";
+    size_t length = 0;
+    if (strncmp(file, prefix, strlen(prefix)) == 0) {
+        for (file += strlen(prefix); length + 1 < size; file++) {
+            if (!isalnum((unsigned char)*file) && *file != '_' && *file != '-') {
+                break;
+            }
+            name[length++] = (char)tolower((unsigned char)*file);
+        }
+    }
+    name[length] = '\0';
+    if (!isalpha((unsigned char)name[0]) || strcmp(name, host) == 0 || strcmp(name, "auto") == 0) {
+        snprintf(name, size, "candidate");
+    }
+}
+
+static tn_status open_device(rig *r, const arguments *given, const char *library, const char *host)
+{
+    char name[NAME_SIZE / 2] = "", section[NAME_SIZE];
+    if (library) {
+        name_library(library, host, name, sizeof name);
+    }
+    snprintf(section, sizeof section, "backend.%s", name);
+    /* The suite counts fallbacks itself, so a warning for each would only be noise. */
+    const tn_config_entry settings[] = {
+        setting("tenon", "fallback", r->forbids_fallback ? "error" : "allow"),
+        setting(section, "library", library),
+        setting(section, "enabled", "true"),
+    };
+    r->runtime = open_runtime_with(given, settings, library ? 3 : 1);
+    r->device = tn_runtime_device(r->runtime, library && !given->device ? name : NULL);
+    if (!r->device) {
+        return tn_last_status();
+    }
+    if (library && strcmp(tn_backend_name(tn_device_backend(r->device)), name) != 0) {
+        return tn_set_error(TN_ERR_INVALID_ARGUMENT,
+                            "%s is not a device of %s; write --device %s:INDEX, or leave it out",
+                            tn_device_name(r->device), library, name);
+    }
+    return TN_OK;
+}
+
+static tn_status open_reference(rig *r, const arguments *given, const char *host)
+{
+    char section[NAME_SIZE];
+    snprintf(section, sizeof section, "backend.%s", host);
+    /* Another host backend than the CPU plugin may not know the last two keys, and would warn. */
+    const tn_config_entry settings[] = {
+        setting("tenon", "log", "error"),
+        setting("tenon", "layers", "none"),
+        setting(section, "threads", "1"),
+        setting(section, "isa", "baseline"),
+    };
+    if (tn_runtime_backend(r->runtime, host)) {
+        r->reference_runtime =
+            open_runtime_with(&(arguments){.config = given->config}, settings, 4);
+        r->reference = tn_runtime_device(r->reference_runtime, host);
+    }
+    return r->reference ? TN_OK
+                        : tn_set_error(tn_last_status(),
+                                       "the suite compares with the host backend, %s, which did "
+                                       "not open: %s",
+                                       host, tn_last_error());
+}
+
+tn_status rig_open(rig *r, const arguments *given, const char *library)
+{
+    *r = (rig){0};
+    tn_runtime *plain = tn_runtime_open(given->config);
+    if (!plain) {
+        return tn_last_status();
+    }
+    const char *host = setting_of(plain, "host", "cpu");
+    r->forbids_fallback = strcasecmp(setting_of(plain, "fallback", ""), "error") == 0;
+    tn_status status = open_device(r, given, library, host);
+    if (status == TN_OK) {
+        status = open_reference(r, given, host);
+    }
+    tn_runtime_release(plain);
+    return status;
+}
+
+void rig_close(rig *r)
+{
+    tn_runtime_release(r->runtime);
+    tn_runtime_release(r->reference_runtime);
+    *r = (rig){0};
+}

@@ -1,0 +1,151 @@
+#include "check/verdict.h"
+
+#include "check/elements.h"
+#include "check/tolerance.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct phrase {
+    char text[200];
+} phrase;
+
+static void append(phrase *to, const char *separator, const char *text)
+{
+    size_t used = strlen(to->text);
+    snprintf(to->text + used, sizeof to->text - used, "%s%s", separator, text);
+}
+
+static phrase list_phrase(tn_shape list)
+{
+    phrase out = {"["};
+    for (int32_t axis = 0; axis < list.rank; axis++) {
+        char number[24];
+        snprintf(number, sizeof number, "%" PRId64, list.dims[axis]);
+        append(&out, axis ? ", " : "", number);
+    }
+    append(&out, "", "]");
+    return out;
+}
+
+static phrase index_phrase(tn_shape shape, int64_t index)
+{
+    for (int32_t axis = shape.rank - 1; axis >= 0; axis--) {
+        int64_t size = shape.dims[axis];
+        shape.dims[axis] = index % size;
+        index /= size;
+    }
+    return list_phrase(shape);
+}
+
+/* The inputs behind one element of an elementwise result, unless one of them was broadcast. */
+static phrase inputs_phrase(const trial *t, int64_t count, int64_t index)
+{
+    phrase out = {""};
+    for (int32_t i = 0; i < t->input_count; i++) {
+        const trial_input *input = &t->inputs[i];
+        if (t->op.family > TN_FAMILY_CAST || shape_count(input->place.shape) != count) {
+            return (phrase){""};
+        }
+        uint64_t code = element_load(input->dense, tn_dtype_bits(input->dtype), index);
+        append(&out, i ? ", " : ", from ", element_format(input->dtype, code).text);
+    }
+    return out;
+}
+
+/* The caller frees the result, which is NULL after a failure. */
+static uint8_t *read_tensor(const tn_tensor *tensor)
+{
+    uint8_t *data = trial_allocate(tn_tensor_dtype(tensor), tn_tensor_count(tensor));
+    if (data && tn_to_bytes(tensor, data, tn_tensor_bytes(tensor)) != TN_OK) {
+        free(data);
+        return NULL;
+    }
+    return data;
+}
+
+static tn_status compare_elements(const trial *t, int32_t which, const tn_tensor *like,
+                                  const uint8_t *expected, const uint8_t *got)
+{
+    tn_dtype dtype = tn_tensor_dtype(like);
+    tolerance rule = tolerance_of(&t->op);
+    int64_t count = tn_tensor_count(like), terms = t->spec->recipe->run, wrong;
+    int64_t at = tolerance_compare(&rule, dtype, terms ? terms : 1, expected, got, count, &wrong);
+    if (at < 0) {
+        return TN_OK;
+    }
+    char allowed[64] = "same value";
+    if (tn_dtype_kind(dtype) == TN_KIND_FLOAT) {
+        tolerance_describe(&rule, allowed, sizeof allowed);
+    }
+    int32_t bits = tn_dtype_bits(dtype);
+    return tn_set_error(TN_ERR_PLUGIN,
+                        "wrong value in %s%s: expected %s, got %s%s; %" PRId64 " of %" PRId64
+                        " are wrong (tolerance: %s)",
+                        which ? "second output" : "output",
+                        index_phrase(tn_tensor_shape(like), at).text,
+                        element_format(dtype, element_load(expected, bits, at)).text,
+                        element_format(dtype, element_load(got, bits, at)).text,
+                        inputs_phrase(t, count, at).text, wrong, count, allowed);
+}
+
+static tn_status compare_output(trial *t, int32_t which, const tn_tensor *reference,
+                                const tn_tensor *result)
+{
+    phrase shape = list_phrase(tn_tensor_shape(reference));
+    phrase got_shape = list_phrase(tn_tensor_shape(result));
+    if (strcmp(shape.text, got_shape.text) != 0 ||
+        tn_tensor_dtype(reference) != tn_tensor_dtype(result)) {
+        return tn_set_error(TN_ERR_PLUGIN, "expected an output of %s %s, got %s %s",
+                            tn_dtype_name(tn_tensor_dtype(reference)), shape.text,
+                            tn_dtype_name(tn_tensor_dtype(result)), got_shape.text);
+    }
+    uint8_t *expected = read_tensor(reference), *got = expected ? read_tensor(result) : NULL;
+    tn_status status =
+        got ? compare_elements(t, which, reference, expected, got) : tn_last_status();
+    if (got && t->op.op == TN_OP_ASSIGN) {
+        trial_input *destination = &t->inputs[0];
+        layout_scatter(&destination->place, tn_dtype_bits(destination->dtype), expected,
+                       destination->base);
+    }
+    free(expected);
+    free(got);
+    return status;
+}
+
+static tn_status check_untouched(const trial *t, int32_t index, const tn_tensor *base)
+{
+    const trial_input *input = &t->inputs[index];
+    uint8_t *now = read_tensor(base);
+    if (!now) {
+        return tn_last_status();
+    }
+    int64_t wrong;
+    int64_t at = tolerance_compare(&(tolerance){.match = MATCH_BITS}, input->dtype, 1, input->base,
+                                   now, tn_tensor_count(base), &wrong);
+    free(now);
+    return at < 0 ? TN_OK
+                  : tn_set_error(TN_ERR_PLUGIN,
+                                 "stray write: %" PRId64 " elements of input %d's buffer changed "
+                                 "that the op must leave alone, from element %" PRId64 " on",
+                                 wrong, index, at);
+}
+
+tn_status verdict_on(trial *t, const trial_tensors *on, tn_device *reference)
+{
+    trial_tensors expected;
+    if (trial_upload(t, reference, true, &expected) != TN_OK ||
+        trial_invoke(t, &expected) != TN_OK) {
+        return tn_set_error(TN_ERR_PLUGIN, "the reference failed: %s", tn_last_error());
+    }
+    tn_status status = TN_OK;
+    for (int32_t i = 0; i < t->op.outputs && status == TN_OK; i++) {
+        status = compare_output(t, i, expected.outputs[i], on->outputs[i]);
+    }
+    for (int32_t i = 0; i < t->input_count && status == TN_OK; i++) {
+        status = on->bases[i] ? check_untouched(t, i, on->bases[i]) : TN_OK;
+    }
+    return status;
+}

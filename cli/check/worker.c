@@ -1,0 +1,139 @@
+#include "check/worker.h"
+
+#include "frame/child.h"
+#include "frame/clock.h"
+#include "frame/escape.h"
+#include "routes.h"
+
+#include <stdio.h>
+
+typedef struct note {
+    int32_t index;
+    outcome outcome;
+    tn_route route;
+    bool device_lost;
+    double seconds;
+    char text[1024]; /* why the case did not pass */
+} note;
+
+static json_t *beginning(const note *n)
+{
+    return json_pack("{s:i, s:i}", "index", n->index, "route", (int)n->route);
+}
+
+static json_t *ending(const note *n)
+{
+    json_t *message = beginning(n);
+    json_object_update_new(message, json_pack("{s:i, s:f, s:o}", "outcome", (int)n->outcome,
+                                              "seconds", n->seconds, "text", json_text(n->text)));
+    return message;
+}
+
+/* Of the dtypes that an op runs on most directly, f32, else i32, else the first. */
+static tn_dtype main_dtype(tn_device *device, tn_op op)
+{
+    tn_dtype best = TN_DTYPE_NONE;
+    int best_rank = 0;
+    for (tn_dtype dtype = TN_DTYPE_NONE + 1; dtype < TN_DTYPE_COUNT; dtype++) {
+        tn_route route =
+            device_stores(device, dtype) ? tn_device_route(device, op, dtype) : TN_ROUTE_NONE;
+        int rank =
+            4 * (TN_ROUTE_FALLBACK + 1 - (int)route) + 2 * (dtype == TN_F32) + (dtype == TN_I32);
+        if (route != TN_ROUTE_NONE && rank > best_rank) {
+            best = dtype;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+/* How the device says that it runs a case's op, or NONE if the case is not to be run. */
+static tn_route claimed_route(const rig *r, const check_case *c)
+{
+    const call_spec *spec = &c->spec;
+    if (!device_stores(r->device, spec->dtype) ||
+        (spec->to_dtype && !device_stores(r->device, spec->to_dtype)) ||
+        (c->one_dtype && spec->dtype != main_dtype(r->device, c->op))) {
+        return TN_ROUTE_NONE;
+    }
+    tn_route route = tn_device_route(r->device, c->op, spec->dtype);
+    if (route == TN_ROUTE_FALLBACK &&
+        (r->forbids_fallback || (spec->recipe->flags & RECIPE_LARGE))) {
+        return TN_ROUTE_NONE;
+    }
+    return route;
+}
+
+static void run_case(const rig *r, const check_case *c, uint64_t seed, note *n)
+{
+    route_counts before = routes_so_far(r->device);
+    double began = seconds_now();
+    dice d = dice_for(c->name, seed);
+
+    tn_clear_error();
+    tn_scope *scope = tn_scope_begin();
+    tn_status status = scope ? c->run(r, c, &d) : tn_last_status();
+    if (status != TN_OK) {
+        bool plain = status == TN_ERR_PLUGIN || status == TN_DECLINED;
+        snprintf(n->text, sizeof n->text, "%s%s%s", plain ? "" : tn_status_name(status),
+                 plain ? "" : ": ", tn_last_error());
+    }
+    tn_scope_end(scope);
+
+    /* What fails late must not be blamed on the next case. */
+    tn_status synced = tn_device_sync(r->device);
+    if (status == TN_OK && synced != TN_OK) {
+        status = synced;
+        snprintf(n->text, sizeof n->text, "the sync after it failed: %s", tn_last_error());
+    }
+
+    n->outcome = status == TN_OK         ? OUTCOME_PASSED
+                 : status == TN_DECLINED ? OUTCOME_REFUSED
+                                         : OUTCOME_FAILED;
+    n->device_lost = synced == TN_ERR_DEVICE_LOST;
+    n->seconds = seconds_now() - began;
+    tn_route taken = route_since(r->device, before);
+    n->route = c->op && taken > n->route ? taken : n->route;
+}
+
+static void run_cases(const rig *r, const job *work)
+{
+    int32_t last = work->plan->count - 1;
+    for (int32_t i = work->first; i < last; i++) {
+        const check_case *c = &work->plan->cases[i];
+        tn_route route = c->op ? claimed_route(r, c) : TN_ROUTE_NONE;
+        if (c->op && route == TN_ROUTE_NONE) {
+            continue;
+        }
+        note n = {.index = i, .route = route, .outcome = OUTCOME_NOT_RUN};
+        if (!work->abandoned[c->op]) {
+            child_send(beginning(&n));
+            run_case(r, c, work->seed, &n);
+        }
+        child_send(ending(&n));
+        if (n.device_lost) {
+            return;
+        }
+    }
+    child_send(beginning(&(note){.index = last}));
+}
+
+void worker_run(const job *work)
+{
+    rig r;
+    tn_device_info info = {.size = sizeof info};
+    if (rig_open(&r, work->given, work->library) == TN_OK &&
+        tn_device_describe(r.device, &info) == TN_OK) {
+        json_t *opened = ending(&(note){.outcome = OUTCOME_PASSED});
+        json_object_set_new(opened, "device", json_text(tn_device_name(r.device)));
+        json_object_set_new(opened, "model", json_text(info.model));
+        json_object_set_new(opened, "reference", json_text(tn_device_name(r.reference)));
+        child_send(opened);
+        run_cases(&r, work);
+    } else {
+        note n = {.outcome = OUTCOME_FAILED};
+        snprintf(n.text, sizeof n.text, "%s", tn_last_error());
+        child_send(ending(&n));
+    }
+    rig_close(&r);
+}

@@ -1,0 +1,30 @@
+/* The child process, which alone opens the device, and what it tells its parent. */
+#ifndef CLI_CHECK_WORKER_H
+#define CLI_CHECK_WORKER_H
+
+#include "check/plan.h"
+
+typedef enum outcome {
+    OUTCOME_UNCLAIMED, /* the device does not offer it, or another case stands for it */
+    OUTCOME_PASSED,
+    OUTCOME_FAILED,
+    OUTCOME_REFUSED, /* offered, but this call needs a fallback or a dtype that is ruled out */
+    OUTCOME_NOT_RUN, /* its op had crashed or hung already */
+    OUTCOME_COUNT
+} outcome;
+
+typedef struct job {
+    const arguments *given;
+    const char *library; /* a path with a slash, or NULL */
+    const plan *plan;
+    uint64_t seed;
+    int32_t first;               /* the case to start from */
+    bool abandoned[TN_OP_COUNT]; /* ops whose cases are not to be run */
+} job;
+
+/* Sends an object as each case begins, with its `index` and `route`, and one as it ends, which adds
+ * `outcome`, `seconds` and `text`. The one for device/open has `device`, `model` and `reference`.
+ * After a failure to open the device, or its loss, the worker returns early. */
+void worker_run(const job *work);
+
+#endif

@@ -1,0 +1,170 @@
+#include "commands.h"
+#include "frame/escape.h"
+#include "frame/output.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PLACEHOLDER "@NAME@"
+#define LETTERS "abcdefghijklmnopqrstuvwxyz"
+
+enum { MAX_NAME_LENGTH = 32 };
+
+typedef struct template_file {
+    const char *name, *text; /* both may hold the placeholder */
+} template_file;
+
+static const template_file templates[] = {
+#include "plugin_templates.inc"
+};
+
+enum { FILE_COUNT = sizeof templates / sizeof templates[0] };
+
+/* NULL for a good name. It becomes a config section, a CMake target and part of file names. */
+static const char *fault_of(const char *name)
+{
+    static const char *const taken[] = {"auto", "autodiff", "none", "io",    "plugin",
+                                        "cpu",  "cuda",     "hip",  "opencl"};
+    if (strspn(name, LETTERS) == 0 || name[strspn(name, LETTERS "0123456789_-")] ||
+        strlen(name) > MAX_NAME_LENGTH) {
+        return "expected a lower-case letter, then at most 31 more, digits, '_' or '-'";
+    }
+    for (size_t i = 0; i < sizeof taken / sizeof taken[0]; i++) {
+        if (strcmp(name, taken[i]) == 0) {
+            return "Tenon uses it already; choose another";
+        }
+    }
+    return NULL;
+}
+
+/* The caller frees the result. */
+static char *fill_in(const char *text, const char *name)
+{
+    char *filled = format_text("%s", text);
+    for (const char *at; (at = strstr(filled, PLACEHOLDER)) != NULL;) {
+        char *next =
+            format_text("%.*s%s%s", (int)(at - filled), filled, name, at + strlen(PLACEHOLDER));
+        free(filled);
+        filled = next;
+    }
+    return filled;
+}
+
+/* Makes the folder and its parents, or finds it empty. Returns the exit status. */
+static int prepare_folder(const char *folder)
+{
+    char *path = format_text("%s/", folder);
+    int error = 0;
+    for (char *slash = path; (slash = strchr(slash + 1, '/')) != NULL;) {
+        *slash = '\0';
+        error = mkdir(path, 0777) == 0 || errno == EEXIST ? 0 : errno;
+        *slash = '/';
+    }
+    free(path);
+    DIR *listing = error ? NULL : opendir(folder);
+    if (!listing) {
+        return report("cannot use %s as the project's folder: %s", folder,
+                      strerror(error ? error : errno));
+    }
+    const struct dirent *entry;
+    while ((entry = readdir(listing)) != NULL &&
+           (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)) {
+    }
+    int status = entry ? report("%s is not empty (it holds %s), and nothing was written; name a "
+                                "new or empty folder",
+                                folder, entry->d_name)
+                       : EXIT_SUCCESS;
+    closedir(listing);
+    return status;
+}
+
+static bool write_file(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "wxe");
+    bool written = file && fputs(text, file) >= 0;
+    written = file && fclose(file) == 0 && written;
+    if (!written) {
+        report("cannot write %s: %s", path, strerror(errno));
+        if (file) {
+            unlink(path);
+        }
+    }
+    return written;
+}
+
+/* Writes all of the files or none. `paths` receives those that it wrote. */
+static bool write_project(const char *name, const char *folder, json_t *paths)
+{
+    char *made[FILE_COUNT] = {0};
+    int count = 0;
+    for (bool written = true; written && count < FILE_COUNT; count += written) {
+        char *file = fill_in(templates[count].name, name),
+             *text = fill_in(templates[count].text, name);
+        made[count] = format_text("%s/%s", folder, file);
+        written = write_file(made[count], text);
+        free(file);
+        free(text);
+    }
+    for (int i = 0; i < FILE_COUNT; i++) {
+        if (count == FILE_COUNT) {
+            json_array_append_new(paths, json_text(made[i]));
+        } else if (i < count) {
+            unlink(made[i]);
+        }
+        free(made[i]);
+    }
+    return count == FILE_COUNT;
+}
+
+static void print_next_steps(const char *name, const char *folder)
+{
+    char *prefix = realpath("/proc/self/exe", NULL);
+    for (int level = 0; prefix && level < 2 && strrchr(prefix, '/'); level++) {
+        *strrchr(prefix, '/') = '\0';
+    }
+    const char *where = prefix && *prefix ? prefix : "TENON_PREFIX";
+    print_line("Wrote the backend %s to %s. In that folder:\n"
+               "  cmake -B build -DCMAKE_PREFIX_PATH='%s'\n"
+               "  cmake --build build\n"
+               "  tenon check build/libtenon-%s.so\n"
+               "  cmake --install build --prefix '%s'",
+               name, folder, where, name, where);
+    free(prefix);
+}
+
+static int run(const arguments *given)
+{
+    const char *name = given->operands[0], *folder = given->operands[1];
+    const char *fault = fault_of(name);
+    if (fault) {
+        return usage_error(given, "'%s' cannot be a backend's name: %s", name, fault);
+    }
+    if (!*folder) {
+        return usage_error(given, "expected a folder for the project, got an empty name");
+    }
+    json_t *paths = json_array();
+    bool done = prepare_folder(folder) == EXIT_SUCCESS && write_project(name, folder, paths);
+    if (done && given->json) {
+        print_json(json_pack("{s:s, s:O}", "name", name, "files", paths));
+    } else if (done) {
+        print_next_steps(name, folder);
+    }
+    json_decref(paths);
+    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const command new_plugin_command = {
+    .name = "new-plugin",
+    .operands = "NAME DIR",
+    .min_operands = 2,
+    .max_operands = 2,
+    .summary = "write a plugin project that builds, installs and passes check",
+    .details = "DIR must be new or empty. The project builds libtenon-NAME.so with CMake, and\n"
+               "installs it and its drop-in under any prefix. NAME is lower-case letters, digits,\n"
+               "'_' and '-', and starts with a letter.",
+    .run = run,
+};

@@ -1,0 +1,106 @@
+#include "check/filter.h"
+#include "commands.h"
+#include "frame/escape.h"
+#include "frame/output.h"
+#include "routes.h"
+
+#include <stdlib.h>
+
+/* {op: {dtype: route}} */
+static json_t *find_routes(tn_device *device, const char *filter, int counts[])
+{
+    json_t *ops = json_object();
+    for (tn_op op = TN_OP_NONE + 1; op < TN_OP_COUNT; op++) {
+        tn_op_info info = {.size = sizeof info};
+        if (tn_op_describe(tn_op_name(op), &info) != TN_OK ||
+            !filter_selects(filter, tn_op_name(op))) {
+            continue;
+        }
+        json_t *routes = json_object();
+        for (tn_dtype dtype = TN_DTYPE_NONE + 1; dtype < TN_DTYPE_COUNT; dtype++) {
+            if ((info.dtypes & TN_DTYPE_BIT(dtype)) && device_stores(device, dtype)) {
+                tn_route route = tn_device_route(device, op, dtype);
+                json_object_set_new(routes, tn_dtype_name(dtype), json_string(route_name(route)));
+                counts[route]++;
+            }
+        }
+        json_object_set_new(ops, tn_op_name(op), routes);
+    }
+    return ops;
+}
+
+/* A row of the table: the dtypes' names, or the first letter of each route. */
+static void add_row(json_t *table, tn_device *device, const char *name, const json_t *routes)
+{
+    char *row = format_text("%s", name);
+    for (tn_dtype dtype = TN_DTYPE_NONE + 1; dtype < TN_DTYPE_COUNT; dtype++) {
+        if (device_stores(device, dtype)) {
+            const char *cell =
+                routes ? json_field(routes, tn_dtype_name(dtype)) : tn_dtype_name(dtype);
+            char *longer = format_text("%s\t%.*s", row, routes ? 1 : 16, *cell ? cell : ".");
+            free(row);
+            row = longer;
+        }
+    }
+    table_row(table, "%s", row);
+    free(row);
+}
+
+static void print_routes(tn_device *device, json_t *ops, const int counts[])
+{
+    json_t *table = json_array(), *routes;
+    const char *name;
+    add_row(table, device, "OP", NULL);
+    json_object_foreach(ops, name, routes)
+    {
+        add_row(table, device, name, routes);
+    }
+    print_table(table);
+    putchar('\n');
+    print_line("%s: %d native (n), %d composed (c), %d fallback (f), %d unsupported (u)",
+               tn_device_name(device), counts[TN_ROUTE_NATIVE], counts[TN_ROUTE_COMPOSED],
+               counts[TN_ROUTE_FALLBACK], counts[TN_ROUTE_NONE]);
+}
+
+static int list_ops(const arguments *given, tn_runtime *runtime)
+{
+    tn_device *device = tn_runtime_device(runtime, NULL);
+    if (!device) {
+        return report_tenon_error();
+    }
+    const char *filter = flag_value(given, "--filter");
+    int counts[TN_ROUTE_FALLBACK + 1] = {0}, status = EXIT_SUCCESS;
+    json_t *ops = find_routes(device, filter, counts);
+    if (json_object_size(ops) == 0) {
+        status = usage_error(given, "no op matches '%s'; 'tenon ops' lists them all", filter);
+    } else if (given->json) {
+        json_t *totals = json_object();
+        for (tn_route route = 0; route <= TN_ROUTE_FALLBACK; route++) {
+            json_object_set_new(totals, route_name(route), json_integer(counts[route]));
+        }
+        print_json(json_pack("{s:o, s:o, s:O}", "device", json_text(tn_device_name(device)),
+                             "counts", totals, "ops", ops));
+    } else {
+        print_routes(device, ops, counts);
+    }
+    json_decref(ops);
+    return status;
+}
+
+static int run(const arguments *given)
+{
+    return with_runtime(given, list_ops);
+}
+
+const command ops_command = {
+    .name = "ops",
+    .summary = "show how the device runs each op on each dtype",
+    .details =
+        "An op is native if the device has a kernel for it or it needs none, composed if it\n"
+        "is made of the device's other kernels, and a fallback if the host backend runs it\n"
+        "on a copy. A dot marks a dtype that the op does not take.",
+    .flags =
+        (const flag[]){{"--filter", "-f", "PATTERNS", "show only these ops, such as 'add,arg*'"},
+                       {0}},
+    .run = run,
+};
