@@ -46,6 +46,23 @@ set(kernel_sources
     kernels/walk.c
 )
 list(APPEND kernel_sources
+    kernels/attention/attention.c
+    kernels/attention/panels.c
+    kernels/attention/rows.c
+    kernels/image/conv2d.c
+    kernels/image/patches.c
+    kernels/image/planes.c
+    kernels/image/pool2d.c
+    kernels/image/winograd.c
+    kernels/index/gather.c
+    kernels/index/indices.c
+    kernels/index/nonzero.c
+    kernels/index/scatter.c
+    kernels/index/triangle.c
+    kernels/order/keys.c
+    kernels/order/order.c
+    kernels/order/quicksort.c
+    kernels/order/rank.c
     kernels/product/blocked.c
     kernels/product/gemv.c
     kernels/product/grid.c
@@ -53,6 +70,7 @@ list(APPEND kernel_sources
     kernels/product/one_row.c
     kernels/product/span.c
     kernels/product/tile.c
+    kernels/random/random.c
 )
 
 set(isas baseline)

@@ -26,6 +26,15 @@
     X(reduce_wide) \
     X(scan) \
     X(matmul) \
+    X(attention) \
+    X(conv2d) \
+    X(pool2d) \
+    X(order) \
+    X(gather) \
+    X(scatter) \
+    X(nonzero) \
+    X(triangle) \
+    X(random) \
     /* end */
 /* clang-format on */
 

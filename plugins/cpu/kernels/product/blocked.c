@@ -12,7 +12,6 @@
 
 /* Widened together, which is a whole number of tiles and of transposed blocks. */
 #define STRIP_ROWS ((int64_t)24)
-#define STRIP_ROW_BYTES(depth, size) (round_up((depth) * (size), 64) | 64)
 
 /* A b this small is read where it lies. */
 #define IN_PLACE_BYTES ((int64_t)16 << 10)
@@ -27,17 +26,17 @@ typedef struct block {
 
 static int64_t block_depth(int64_t k)
 {
-    return k <= MAX_DEPTH ? k : round_up(cpu_ceil_div(k, cpu_ceil_div(k, MAX_DEPTH)), 8);
+    return k <= MAX_DEPTH ? k : cpu_round_up(cpu_ceil_div(k, cpu_ceil_div(k, MAX_DEPTH)), 8);
 }
 
 static int64_t panels_bytes(tn_dtype dtype, int64_t n, int64_t k)
 {
-    return cpu_min(k, MAX_DEPTH) * cpu_min(round_up(n * sum_size(dtype), 128), BLOCK_ROW_BYTES);
+    return cpu_min(k, MAX_DEPTH) * cpu_min(cpu_round_up(n * sum_size(dtype), 128), BLOCK_ROW_BYTES);
 }
 
 static int64_t strip_bytes(tn_dtype dtype, int64_t k)
 {
-    return STRIP_ROWS * STRIP_ROW_BYTES(cpu_min(k, MAX_DEPTH), sum_size(dtype));
+    return STRIP_ROWS * uncrowded_row_bytes(cpu_min(k, MAX_DEPTH) * sum_size(dtype));
 }
 
 int64_t blocked_scratch_bytes(tn_dtype dtype, int64_t m, int64_t n, int64_t k)
@@ -149,7 +148,7 @@ static void multiply_strip(const block *at, int64_t first, int64_t rows)
               .c_row = narrow ? BLOCK_ROW_BYTES : p->c_stride * size};
     if (narrow || (a.column_stride != 1 && at->columns * size > PANEL_BYTES)) {
         t.a = at->strip;
-        t.a_row = STRIP_ROW_BYTES(at->depth, size);
+        t.a_row = uncrowded_row_bytes(at->depth * size);
         t.a_column = size;
         matrix_widen(at->strip, t.a_row / size, a, p->dtype, rows, at->depth);
     }

@@ -1,6 +1,6 @@
 #include "gemv.h"
 
-#include "lanes.h"
+#include "sums.h"
 
 /* Lines of b that are read side by side. */
 #define STREAMS 4
@@ -10,7 +10,7 @@ CPU_INLINE void add_total(tn_dtype sum, char *y, vf32 value)
     if (sum == TN_F32) {
         *(float *)y += vf32_sum_lanes(value);
     } else {
-        *(double *)y += lanes_total(sum, value);
+        *(double *)y += sums_total(sum, value);
     }
 }
 
@@ -19,32 +19,32 @@ CPU_INLINE void add_dots(tn_dtype stored, int count, char *y, int64_t y_step, co
                          const char *b, int64_t b_step, int64_t k)
 {
     const tn_dtype sum = sum_dtype(stored);
-    const int64_t lanes = lanes_count(sum), size = sum_size(sum), narrow = cpu_dtype_size(stored);
+    const int64_t lanes = sum_lanes(sum), size = sum_size(sum), narrow = cpu_dtype_size(stored);
     vf32 even[STREAMS] = {{0}}, odd[STREAMS] = {{0}};
     int64_t i = 0;
     for (; i + 2 * lanes <= k; i += 2 * lanes) {
-        const vf32 first = lanes_load(sum, x + i * size);
-        const vf32 second = lanes_load(sum, x + (i + lanes) * size);
+        const vf32 first = sums_load(sum, x + i * size);
+        const vf32 second = sums_load(sum, x + (i + lanes) * size);
 #pragma GCC unroll 8
         for (int j = 0; j < count; j++) {
             const char *at = b + j * b_step + i * narrow;
-            even[j] = lanes_fma(sum, first, lanes_load(stored, at), even[j]);
-            odd[j] = lanes_fma(sum, second, lanes_load(stored, at + lanes * narrow), odd[j]);
+            even[j] = sums_fma(sum, first, sums_load(stored, at), even[j]);
+            odd[j] = sums_fma(sum, second, sums_load(stored, at + lanes * narrow), odd[j]);
         }
     }
 #pragma GCC unroll 1
     for (; i < k; i += lanes) {
         const int64_t rest = cpu_min(lanes, k - i);
-        const vf32 last = lanes_load_first(sum, x + i * size, rest);
+        const vf32 last = sums_load_first(sum, x + i * size, rest);
 #pragma GCC unroll 8
         for (int j = 0; j < count; j++) {
-            const vf32 column = lanes_load_first(stored, b + j * b_step + i * narrow, rest);
-            even[j] = lanes_fma(sum, last, column, even[j]);
+            const vf32 column = sums_load_first(stored, b + j * b_step + i * narrow, rest);
+            even[j] = sums_fma(sum, last, column, even[j]);
         }
     }
 #pragma GCC unroll 8
     for (int j = 0; j < count; j++) {
-        add_total(sum, y + j * y_step, lanes_add(sum, even[j], odd[j]));
+        add_total(sum, y + j * y_step, sums_add(sum, even[j], odd[j]));
     }
 }
 
@@ -53,30 +53,30 @@ CPU_INLINE void add_rows(tn_dtype stored, int count, char *y, const char *x, int
                          const char *b, int64_t b_step, int64_t n)
 {
     const tn_dtype sum = sum_dtype(stored);
-    const int64_t lanes = lanes_count(sum), narrow = cpu_dtype_size(stored);
+    const int64_t lanes = sum_lanes(sum), narrow = cpu_dtype_size(stored);
     vf32 factors[STREAMS];
 #pragma GCC unroll 8
     for (int j = 0; j < count; j++) {
-        factors[j] = lanes_broadcast(sum, x + j * x_step);
+        factors[j] = sums_broadcast(sum, x + j * x_step);
     }
     int64_t i = 0;
     for (; i + lanes <= n; i += lanes, y += VECTOR_BYTES) {
-        vf32 total = lanes_mul(sum, factors[0], lanes_load(stored, b + i * narrow));
+        vf32 total = sums_mul(sum, factors[0], sums_load(stored, b + i * narrow));
 #pragma GCC unroll 8
         for (int j = 1; j < count; j++) {
-            const vf32 row = lanes_load(stored, b + j * b_step + i * narrow);
-            total = lanes_fma(sum, factors[j], row, total);
+            const vf32 row = sums_load(stored, b + j * b_step + i * narrow);
+            total = sums_fma(sum, factors[j], row, total);
         }
-        vf32_store((float *)y, lanes_add(sum, total, lanes_load(sum, y)));
+        vf32_store((float *)y, sums_add(sum, total, sums_load(sum, y)));
     }
     if (i < n) {
         vf32 total = {0};
 #pragma GCC unroll 1
         for (int j = 0; j < count; j++) {
-            const vf32 row = lanes_load_first(stored, b + j * b_step + i * narrow, n - i);
-            total = lanes_fma(sum, lanes_broadcast(sum, x + j * x_step), row, total);
+            const vf32 row = sums_load_first(stored, b + j * b_step + i * narrow, n - i);
+            total = sums_fma(sum, sums_broadcast(sum, x + j * x_step), row, total);
         }
-        vf32_store((float *)y, lanes_add(sum, total, lanes_load(sum, y)));
+        vf32_store((float *)y, sums_add(sum, total, sums_load(sum, y)));
     }
 }
 

@@ -27,8 +27,9 @@ grid grid_cut(const product *p, int64_t batches, int64_t threads, int64_t row_co
     grid g = {.m = p->m, .n = p->n, .rows = p->m, .columns = p->n};
     double least = -1;
     for (int64_t down = 1; parts > 1 && down <= parts; down++) {
-        const int64_t rows = cpu_min(p->m, round_up(cpu_ceil_div(p->m, down), 4));
-        const int64_t columns = cpu_min(p->n, round_up(cpu_ceil_div(p->n, parts / down), width));
+        const int64_t rows = cpu_min(p->m, cpu_round_up(cpu_ceil_div(p->m, down), 4));
+        const int64_t columns =
+            cpu_min(p->n, cpu_round_up(cpu_ceil_div(p->n, parts / down), width));
         const double cost =
             (double)rows * (double)columns + 8 * (double)(rows + row_cost * columns);
         if (least < 0 || cost < least) {

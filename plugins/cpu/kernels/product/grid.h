@@ -3,8 +3,7 @@
 #ifndef CPU_GRID_H
 #define CPU_GRID_H
 
-#include "blas/blas.h"
-#include "kernels/kernels.h"
+#include "span.h"
 
 typedef struct grid {
     int64_t m, n;
@@ -24,5 +23,16 @@ grid grid_cut(const product *p, int64_t batches, int64_t threads, int64_t row_co
 
 #define grid_piece CPU_PER_ISA(grid_piece)
 piece grid_piece(const grid *g, int64_t index);
+
+/* The part of its batch's product that a piece is. */
+static inline product piece_of(product p, piece part)
+{
+    p.a = matrix_from(p.a, p.dtype, part.row, 0);
+    p.b = matrix_from(p.b, p.dtype, 0, part.column);
+    p.c = (char *)p.c + (part.row * p.c_stride + part.column) * cpu_dtype_size(p.dtype);
+    p.m = part.rows;
+    p.n = part.columns;
+    return p;
+}
 
 #endif

@@ -33,12 +33,7 @@ static void multiply_pieces(void *context, int64_t begin, int64_t end, int32_t w
     matmul_job *job = context;
     for (int64_t index = begin; index < end; index++) {
         const piece part = grid_piece(&job->grid, index);
-        product p = batch_member(job->batch, part.batch);
-        p.a = matrix_from(p.a, p.dtype, part.row, 0);
-        p.b = matrix_from(p.b, p.dtype, 0, part.column);
-        p.c = (char *)p.c + (part.row * p.c_stride + part.column) * cpu_dtype_size(p.dtype);
-        p.m = part.rows;
-        p.n = part.columns;
+        const product p = piece_of(batch_member(job->batch, part.batch), part);
         const char *bias = job->batch->bias;
         bias = bias ? bias + part.column * sum_size(p.dtype) : NULL;
         if (!job->by_blas) {
@@ -59,12 +54,8 @@ static tn_status multiply_matrices(const tn_call *call, const product_batch *bat
     job.grid = grid_cut(p, batch->count, cpu_pool_threads(pool), job.by_blas ? 1 : 4);
     if (!job.by_blas) {
         job.worker_bytes = blocked_scratch_bytes(p->dtype, job.grid.rows, job.grid.columns, p->k);
-        const int64_t workers = cpu_pool_width(pool, job.grid.count, job.grid.grain);
-        const tn_status status =
-            cpu_host->scratch(call, (size_t)(workers * job.worker_bytes), (void **)&job.scratch);
-        if (status != TN_OK) {
-            return status;
-        }
+        return parallel_for_with_scratch(call, job.grid.count, job.grid.grain, multiply_pieces,
+                                         &job, job.worker_bytes, &job.scratch);
     }
     cpu_parallel_for(pool, job.grid.count, job.grid.grain, multiply_pieces, &job);
     if (job.out_of_memory) {

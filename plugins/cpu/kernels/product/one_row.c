@@ -8,7 +8,7 @@
 
 /* Elements of x and of y that stay in the first-level cache together. */
 #define CHUNK ((int64_t)4096)
-#define CHUNK_BYTES(count) (round_up(cpu_min(count, CHUNK), 16) * 8 + 64)
+#define CHUNK_BYTES(count) (cpu_round_up(cpu_min(count, CHUNK), 16) * 8 + 64)
 
 /* The elements of b that are worth a hand-off. */
 #define MIN_WORK ((int64_t)1 << 15)
@@ -42,7 +42,7 @@ static void multiply_pieces(void *context, int64_t begin, int64_t end, int32_t w
         const int64_t columns = cpu_min(job->columns, p.n - column);
         const int64_t first = slab % job->slabs * job->slab_rows;
         const int64_t last = cpu_min(first + job->slab_rows, p.k);
-        memset(y, 0, (size_t)round_up(columns * size, 64));
+        memset(y, 0, (size_t)cpu_round_up(columns * size, 64));
         for (int64_t k = first; k < last; k += CHUNK) {
             const int64_t depth = cpu_min(CHUNK, last - k);
             span_widen(x, matrix_from(p.a, p.dtype, 0, k).data, p.dtype, p.a.column_stride, depth);
@@ -79,10 +79,10 @@ static void cut(one_row_job *job, int64_t threads)
         across = cpu_max(across, cpu_min(parts, cpu_ceil_div(p->n, 16)));
     }
     const int64_t slabs = cpu_max(1, cpu_min(cpu_ceil_div(parts, across), p->k / 32));
-    across = round_up(across, cpu_ceil_div(parts, slabs));
-    job->columns = cpu_min(p->n, round_up(cpu_ceil_div(p->n, across), 16));
+    across = cpu_round_up(across, cpu_ceil_div(parts, slabs));
+    job->columns = cpu_min(p->n, cpu_round_up(cpu_ceil_div(p->n, across), 16));
     job->across = cpu_ceil_div(p->n, job->columns);
-    job->slab_rows = round_up(cpu_ceil_div(p->k, slabs), 16);
+    job->slab_rows = cpu_round_up(cpu_ceil_div(p->k, slabs), 16);
     job->slabs = cpu_ceil_div(p->k, job->slab_rows);
 }
 

@@ -3,7 +3,7 @@
 #define CPU_SPAN_H
 
 #include "blas/blas.h"
-#include "kernels/kernels.h"
+#include "kernels/scratch.h"
 
 /* f32, f64, u32 or u64. A wrapped int's bits do not depend on its sign or on wider bits. */
 static inline tn_dtype sum_dtype(tn_dtype dtype)
@@ -24,9 +24,11 @@ static inline bool needs_widening(tn_dtype dtype)
     return cpu_dtype_size(dtype) < 4;
 }
 
-static inline int64_t round_up(int64_t value, int64_t multiple)
+/* A row length of at least `bytes`, an odd number of cache lines, so that rows spread over all of
+ * the cache's sets. */
+static inline int64_t uncrowded_row_bytes(int64_t bytes)
 {
-    return cpu_ceil_div(value, multiple) * multiple;
+    return cpu_round_up(bytes, 64) | 64;
 }
 
 /* The part of `x` from element (row, column) on. */
@@ -53,6 +55,10 @@ void span_narrow(void *to, tn_dtype dtype, const void *from, int64_t count);
 /* to[i] += from[i], where `sum` is f32 or f64. */
 #define span_add CPU_PER_ISA(span_add)
 void span_add(void *to, const void *from, tn_dtype sum, int64_t count);
+
+/* A dense float operand as sums: itself, or a copy in scratch memory. */
+#define operand_as_sums CPU_PER_ISA(operand_as_sums)
+tn_status operand_as_sums(const tn_call *call, const tn_operand *x, void **sums);
 
 /* span_widen for each row of a matrix. The rows of `to` are `to_stride` elements apart. */
 #define matrix_widen CPU_PER_ISA(matrix_widen)

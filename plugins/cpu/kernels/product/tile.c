@@ -1,6 +1,6 @@
 #include "tile.h"
 
-#include "lanes.h"
+#include "sums.h"
 
 _Static_assert(PANEL_BYTES == 2 * VECTOR_BYTES, "a panel is two vectors wide");
 
@@ -17,12 +17,12 @@ CPU_INLINE void multiply_rows(tn_dtype sum, int rows, const tile *t, int64_t fir
     }
 #pragma GCC unroll 2
     for (int64_t k = t->depth; k > 0; k--, a += a_column, b += b_row) {
-        const vf32 b_left = lanes_load(sum, b), b_right = lanes_load(sum, b + VECTOR_BYTES);
+        const vf32 b_left = sums_load(sum, b), b_right = sums_load(sum, b + VECTOR_BYTES);
 #pragma GCC unroll 6
         for (int i = 0; i < rows; i++) {
-            const vf32 factor = lanes_broadcast(sum, a + i * a_row);
-            left[i] = lanes_fma(sum, factor, b_left, left[i]);
-            right[i] = lanes_fma(sum, factor, b_right, right[i]);
+            const vf32 factor = sums_broadcast(sum, a + i * a_row);
+            left[i] = sums_fma(sum, factor, b_left, left[i]);
+            right[i] = sums_fma(sum, factor, b_right, right[i]);
         }
     }
     /* Adding the start last keeps the error of a long sum that of its blocks. */
@@ -30,8 +30,8 @@ CPU_INLINE void multiply_rows(tn_dtype sum, int rows, const tile *t, int64_t fir
 #pragma GCC unroll 6
         for (int i = 0; i < rows; i++) {
             const char *start = t->start + (first + i) * t->start_row;
-            left[i] = lanes_add(sum, left[i], lanes_load(sum, start));
-            right[i] = lanes_add(sum, right[i], lanes_load(sum, start + VECTOR_BYTES));
+            left[i] = sums_add(sum, left[i], sums_load(sum, start));
+            right[i] = sums_add(sum, right[i], sums_load(sum, start + VECTOR_BYTES));
         }
     }
 #pragma GCC unroll 6
@@ -90,8 +90,8 @@ CPU_INLINE void pack_dense_rows(tn_dtype stored, char *to, const char *b, int64_
         for (int64_t i = 0; i < panels; i++) {
             float *row = (float *)(to + i * depth * PANEL_BYTES);
             __builtin_prefetch(b + 4 * row_bytes + 2 * i * step);
-            vf32_store(row, lanes_load(stored, b + 2 * i * step));
-            vf32_store(row + VF32_LANES, lanes_load(stored, b + (2 * i + 1) * step));
+            vf32_store(row, sums_load(stored, b + 2 * i * step));
+            vf32_store(row + VF32_LANES, sums_load(stored, b + (2 * i + 1) * step));
         }
     }
 }

@@ -40,6 +40,23 @@ typedef void (*tile_fn)(const tile *t);
 #define tile_kernel CPU_PER_ISA(tile_kernel)
 tile_fn tile_kernel(tn_dtype dtype);
 
+/* c = a b, or c += a b, where a holds sums and b and c are dense panels. */
+static inline void panel_multiply(tn_dtype sum, char *c, bool add, matrix a, const char *b,
+                                  int64_t rows, int64_t depth)
+{
+    tile_kernel(sum)(&(tile){.rows = rows,
+                             .depth = depth,
+                             .a = a.data,
+                             .a_row = a.row_stride * sum_size(sum),
+                             .a_column = a.column_stride * sum_size(sum),
+                             .b = b,
+                             .b_row = PANEL_BYTES,
+                             .start = add ? c : NULL,
+                             .start_row = PANEL_BYTES,
+                             .c = c,
+                             .c_row = PANEL_BYTES});
+}
+
 /* The rows to take next when `left` remain. It avoids a last tile too short to hide latency. */
 static inline int64_t tile_next_rows(int64_t left)
 {

@@ -1,20 +1,21 @@
 /* Vector arithmetic in any dtype that sums are kept in: f32, f64, u32 or u64. A vf32 carries the
  * bits, and `sum` is a constant wherever these are inlined, so one loop serves all four. */
-#ifndef CPU_LANES_H
-#define CPU_LANES_H
+#ifndef CPU_SUMS_H
+#define CPU_SUMS_H
 
 #include "kernels/half.h"
+#include "kernels/shuffle.h"
 #include "span.h"
 
-typedef unsigned long long lanes_u64 __attribute__((vector_size(VECTOR_BYTES)));
+typedef unsigned long long sums_u64 __attribute__((vector_size(VECTOR_BYTES)));
 
-CPU_INLINE int64_t lanes_count(tn_dtype sum)
+CPU_INLINE int64_t sum_lanes(tn_dtype sum)
 {
     return VECTOR_BYTES / cpu_dtype_size(sum);
 }
 
 /* One vector's worth of elements, with halves widened. */
-CPU_INLINE vf32 lanes_load(tn_dtype stored, const void *from)
+CPU_INLINE vf32 sums_load(tn_dtype stored, const void *from)
 {
     if (stored == TN_F16) {
         return vf32_load_f16(from);
@@ -23,24 +24,35 @@ CPU_INLINE vf32 lanes_load(tn_dtype stored, const void *from)
 }
 
 /* The same for fewer elements, with zeros after them. */
-CPU_INLINE vf32 lanes_load_first(tn_dtype stored, const void *from, int64_t count)
+CPU_INLINE vf32 sums_load_first(tn_dtype stored, const void *from, int64_t count)
 {
     if (cpu_dtype_size(stored) >= 4) {
         return vf32_load_first(from, count * cpu_dtype_size(stored) / 4, 0);
     }
     uint16_t padded[VF32_LANES] = {0};
     memcpy(padded, from, (size_t)count * 2);
-    return lanes_load(stored, padded);
+    return sums_load(stored, padded);
+}
+
+/* Reads `stride` vectors of sums, 1 or 2, and keeps every `stride`th element. */
+CPU_INLINE vf32 sums_load_every(tn_dtype sum, int stride, const char *from)
+{
+    const vf32 first = sums_load(sum, from);
+    if (stride == 1) {
+        return first;
+    }
+    const vf32 second = sums_load(sum, from + VECTOR_BYTES);
+    return (vf32)even_lanes(sum_size(sum) == 8, (vi32)first, (vi32)second);
 }
 
 /* The element at `from` in every lane. */
-CPU_INLINE vf32 lanes_broadcast(tn_dtype sum, const void *from)
+CPU_INLINE vf32 sums_broadcast(tn_dtype sum, const void *from)
 {
-    return cpu_dtype_size(sum) == 8 ? (vf32)(*(const unsigned long long *)from + (lanes_u64){0})
+    return cpu_dtype_size(sum) == 8 ? (vf32)(*(const unsigned long long *)from + (sums_u64){0})
                                     : (vf32)vi32_splat(*(const int32_t *)from);
 }
 
-CPU_INLINE vf32 lanes_add(tn_dtype sum, vf32 a, vf32 b)
+CPU_INLINE vf32 sums_add(tn_dtype sum, vf32 a, vf32 b)
 {
     switch (sum) {
     case TN_F32:
@@ -50,11 +62,11 @@ CPU_INLINE vf32 lanes_add(tn_dtype sum, vf32 a, vf32 b)
     case TN_U32:
         return (vf32)((vu32)a + (vu32)b);
     default:
-        return (vf32)((lanes_u64)a + (lanes_u64)b);
+        return (vf32)((sums_u64)a + (sums_u64)b);
     }
 }
 
-CPU_INLINE vf32 lanes_fma(tn_dtype sum, vf32 a, vf32 b, vf32 c)
+CPU_INLINE vf32 sums_fma(tn_dtype sum, vf32 a, vf32 b, vf32 c)
 {
     switch (sum) {
     case TN_F32:
@@ -64,44 +76,44 @@ CPU_INLINE vf32 lanes_fma(tn_dtype sum, vf32 a, vf32 b, vf32 c)
     case TN_U32:
         return (vf32)((vu32)a * (vu32)b + (vu32)c);
     default:
-        return (vf32)((lanes_u64)a * (lanes_u64)b + (lanes_u64)c);
+        return (vf32)((sums_u64)a * (sums_u64)b + (sums_u64)c);
     }
 }
 
 /* The rest are for f32 and f64 alone. */
 
-CPU_INLINE vf32 lanes_splat(tn_dtype sum, double value)
+CPU_INLINE vf32 sums_splat(tn_dtype sum, double value)
 {
     return sum == TN_F32 ? vf32_splat((float)value) : (vf32)vf64_splat(value);
 }
 
-CPU_INLINE vf32 lanes_sub(tn_dtype sum, vf32 a, vf32 b)
+CPU_INLINE vf32 sums_sub(tn_dtype sum, vf32 a, vf32 b)
 {
     return sum == TN_F32 ? a - b : (vf32)((vf64)a - (vf64)b);
 }
 
-CPU_INLINE vf32 lanes_mul(tn_dtype sum, vf32 a, vf32 b)
+CPU_INLINE vf32 sums_mul(tn_dtype sum, vf32 a, vf32 b)
 {
     return sum == TN_F32 ? a * b : (vf32)((vf64)a * (vf64)b);
 }
 
-CPU_INLINE vf32 lanes_div(tn_dtype sum, vf32 a, vf32 b)
+CPU_INLINE vf32 sums_div(tn_dtype sum, vf32 a, vf32 b)
 {
     return sum == TN_F32 ? a / b : (vf32)((vf64)a / (vf64)b);
 }
 
-CPU_INLINE vi32 lanes_equal(tn_dtype sum, vf32 a, vf32 b)
+CPU_INLINE vi32 sums_equal(tn_dtype sum, vf32 a, vf32 b)
 {
     return sum == TN_F32 ? a == b : (vi32)((vf64)a == (vf64)b);
 }
 
 /* `b` if either is NaN. */
-CPU_INLINE vf32 lanes_max(tn_dtype sum, vf32 a, vf32 b)
+CPU_INLINE vf32 sums_max(tn_dtype sum, vf32 a, vf32 b)
 {
     return sum == TN_F32 ? vf32_max(a, b) : vf32_select((vi32)((vf64)a > (vf64)b), a, b);
 }
 
-CPU_INLINE double lanes_total(tn_dtype sum, vf32 value)
+CPU_INLINE double sums_total(tn_dtype sum, vf32 value)
 {
     if (sum == TN_F32) {
         return vf32_sum_lanes(value);

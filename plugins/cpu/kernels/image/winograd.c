@@ -1,0 +1,209 @@
+/* 3 by 3 filters by Winograd's F(2x2, 3x3), in f32: a tile of 2 by 2 outputs takes 16 products per
+ * channel where the direct method takes 36. Its only constants are halves, so it is as accurate,
+ * which the larger forms are not.
+ *
+ * Each vector lane has one tile. The 16 *points* of the transformed tiles are 16 independent matrix
+ * products over the channels. */
+#include <stdatomic.h>
+
+#include "conv2d.h"
+#include "kernels/product/sums.h"
+#include "kernels/product/tile.h"
+
+#define POINTS ((int64_t)16)
+#define TILES (2 * VF32_LANES) /* of one panel */
+
+/* Channels that are transformed together, and filters. */
+#define CHANNEL_BLOCK ((int64_t)64)
+#define FILTER_BLOCK ((int64_t)72)
+
+typedef struct winograd_job {
+    const convolution *conv;
+    window tiles;                                  /* a window of 4 by 4 inputs for each */
+    int64_t panels;                                /* per group */
+    float *filters;                                /* [POINTS][groups * filters][channels] */
+    int64_t filter_step, input_step, product_step; /* between points, in floats or vectors */
+    char *scratch;
+    int64_t worker_bytes;
+    atomic_bool not_finite;
+} winograd_job;
+
+CPU_INLINE void spread_taps(vf32 *to, int64_t step, vf32 a, vf32 b, vf32 c)
+{
+    to[0] = a;
+    to[step] = (a + c + b) * 0.5F;
+    to[2 * step] = (a + c - b) * 0.5F;
+    to[3 * step] = c;
+}
+
+/* [begin, end) counts vectors of 3 by 3 filters. */
+static void transform_filters(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
+{
+    const winograd_job *job = context;
+    const tn_operand *weight = job->conv->weight;
+    const matrix taps = {tn_operand_data(weight), 1, 9};
+    for (int64_t first = begin * VF32_LANES; first < end * VF32_LANES; first += VF32_LANES) {
+        vf32 g[9] = {{0}}, rows[12], points[POINTS];
+        matrix_widen(g, VF32_LANES, matrix_from(taps, weight->dtype, 0, first), weight->dtype, 9,
+                     cpu_min(VF32_LANES, weight->count / 9 - first));
+        for (int64_t x = 0; x < 3; x++) {
+            spread_taps(rows + x, 3, g[x], g[3 + x], g[6 + x]);
+        }
+        for (int64_t y = 0; y < 4; y++) {
+            spread_taps(points + 4 * y, 1, rows[3 * y], rows[3 * y + 1], rows[3 * y + 2]);
+        }
+        for (int64_t point = 0; point < POINTS; point++) {
+            vf32_store(job->filters + point * job->filter_step + first, points[point]);
+        }
+    }
+}
+
+CPU_INLINE void mix_inputs(vf32 *to, int64_t step, const vf32 *d, int64_t d_step)
+{
+    const vf32 a = d[0], b = d[d_step], c = d[2 * d_step], e = d[3 * d_step];
+    to[0] = a - c;
+    to[step] = b + c;
+    to[2 * step] = c - b;
+    to[3 * step] = b - e;
+}
+
+/* Fills inputs[point][channel], each a row of a panel. */
+static void transform_inputs(const winograd_job *job, vf32 *inputs, vf32 *raw,
+                             const patches *source)
+{
+    const int64_t count =
+        cpu_min(TILES, job->tiles.y.out * job->tiles.x.out - source->first_output);
+    for (int64_t first = 0; first < job->conv->channels; first += CHANNEL_BLOCK) {
+        const int64_t channels = cpu_min(CHANNEL_BLOCK, job->conv->channels - first);
+        patches_pack(source, (char *)raw, first * POINTS, channels * POINTS, 0, count);
+        for (int64_t i = 0; i < 2 * channels; i++) {
+            const vf32 *d = raw + i / 2 * 2 * POINTS + i % 2;
+            vf32 rows[POINTS];
+            for (int64_t x = 0; x < 4; x++) {
+                mix_inputs(rows + x, 4, d + 2 * x, 8);
+            }
+            for (int64_t y = 0; y < 4; y++) {
+                mix_inputs(inputs + 4 * y * job->input_step + 2 * first + i, job->input_step,
+                           rows + 4 * y, 1);
+            }
+        }
+    }
+}
+
+/* Turns one filter's products into the upper and the lower outputs of its tiles. Returns zeros if
+ * they are finite. */
+CPU_INLINE vf32 transform_products(float lines[2][2 * TILES], const vf32 *m, int64_t step,
+                                   float bias)
+{
+    vf32 check = {0};
+    for (int64_t half = 0; half < 2; half++, m++) {
+        vf32 rows[2][4];
+        for (int64_t x = 0; x < 4; x++) {
+            const vf32 b = m[(4 + x) * step], c = m[(8 + x) * step];
+            rows[0][x] = m[x * step] + b + c;
+            rows[1][x] = b - c - m[(12 + x) * step];
+        }
+        for (int64_t y = 0; y < 2; y++) {
+            const vf32 left = rows[y][0] + rows[y][1] + rows[y][2] + bias;
+            const vf32 right = rows[y][1] - rows[y][2] - rows[y][3] + bias;
+            check = vf32_fma(left + right, (vf32){0}, check);
+            vf32_store(lines[y] + half * TILES, vf32_interleave(left, right, 0));
+            vf32_store(lines[y] + half * TILES + VF32_LANES, vf32_interleave(left, right, 1));
+        }
+    }
+    return check;
+}
+
+/* Writes the tiles from number `first` on, for `count` planes from `plane` on. */
+static void write_tiles(const winograd_job *job, float (*lines)[2][2 * TILES], int64_t plane,
+                        int64_t count, int64_t first)
+{
+    const tn_operand *out = job->conv->out;
+    const int64_t height = out->dims[2], width = out->dims[3], size = cpu_dtype_size(out->dtype);
+    int64_t y = first / job->tiles.x.out * 2, x = first % job->tiles.x.out * 2;
+    for (int64_t done = 0, run; done < 2 * TILES && y < height; done += run, y += 2, x = 0) {
+        run = cpu_min(2 * TILES - done, 2 * job->tiles.x.out - x);
+        for (int64_t i = 0; i < count; i++) {
+            for (int64_t row = 0; row < cpu_min(2, height - y); row++) {
+                const int64_t offset = ((plane + i) * height + y + row) * width + x;
+                span_narrow((char *)tn_operand_data(out) + offset * size, out->dtype,
+                            lines[i][row] + done, cpu_min(run, width - x));
+            }
+        }
+    }
+}
+
+static void convolve_panel(winograd_job *job, int64_t index, vf32 *inputs)
+{
+    const convolution *conv = job->conv;
+    const int64_t group = index / job->panels, first_tile = index % job->panels * TILES;
+    const int64_t group_filter = group % conv->groups * conv->filters;
+    vf32 *products = inputs + POINTS * job->input_step;
+    float(*lines)[2][2 * TILES] = (void *)(products + POINTS * job->product_step);
+    const patches source = patches_of(conv, &job->tiles, group, first_tile);
+    transform_inputs(job, inputs, products, &source);
+    vf32 check = {0};
+    for (int64_t first = 0; first < conv->filters; first += FILTER_BLOCK) {
+        const int64_t count = cpu_min(FILTER_BLOCK, conv->filters - first);
+        const float *filters = job->filters + (group_filter + first) * conv->channels;
+        for (int64_t point = 0; point < POINTS; point++) {
+            panel_multiply(TN_F32, (char *)(products + point * job->product_step), false,
+                           (matrix){filters + point * job->filter_step, conv->channels, 1},
+                           (char *)(inputs + point * job->input_step), count, conv->channels);
+        }
+        for (int64_t i = 0; i < count; i++) {
+            const float bias = conv->bias ? ((float *)conv->bias)[group_filter + first + i] : 0;
+            check += transform_products(lines[i], products + 2 * i, job->product_step, bias);
+        }
+        write_tiles(job, lines, group * conv->filters + first, count, first_tile);
+    }
+    if (vi32_any(vf32_is_nan(check))) {
+        job->not_finite = true;
+    }
+}
+
+static void convolve_panels(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    winograd_job *job = context;
+    for (int64_t index = begin; index < end && !job->not_finite; index++) {
+        convolve_panel(job, index, (vf32 *)(job->scratch + worker * job->worker_bytes));
+    }
+}
+
+static bool fits(const window_axis *axis)
+{
+    return axis->taps == 3 && axis->stride == 1 && axis->dilation == 1;
+}
+
+static window_axis tiles_along(window_axis axis)
+{
+    return (window_axis){axis.in, cpu_ceil_div(axis.out, 2), 4, 2, axis.padding, 1};
+}
+
+tn_status convolve_by_winograd(const tn_call *call, const convolution *conv)
+{
+    const window *w = &conv->window;
+    winograd_job job = {.conv = conv, .tiles = {tiles_along(w->y), tiles_along(w->x)}};
+    job.panels = cpu_ceil_div(job.tiles.y.out * job.tiles.x.out, TILES);
+    /* The transforms pay only over enough channels, filters and tiles. */
+    if (!fits(&w->y) || !fits(&w->x) || conv->x->dtype == TN_F64 || conv->channels < 16 ||
+        conv->filters < 16 || job.tiles.x.out < VF32_LANES - 1 || w->y.out < 8 ||
+        conv->x->dims[0] * job.panels * TILES < 128) {
+        return TN_DECLINED;
+    }
+    /* Odd steps keep the points in different cache sets. */
+    const int64_t vectors = cpu_ceil_div(conv->weight->count / 9, VF32_LANES);
+    job.filter_step = uncrowded_row_bytes(vectors * VECTOR_BYTES) / 4;
+    job.input_step = 2 * (conv->channels | 1);
+    job.product_step = 2 * (FILTER_BLOCK | 1);
+    job.worker_bytes =
+        (POINTS * (job.input_step + job.product_step) + 8 * FILTER_BLOCK) * VECTOR_BYTES;
+    tn_status status = cpu_host->scratch(call, (size_t)(POINTS * job.filter_step) * sizeof(float),
+                                         (void **)&job.filters);
+    if (status == TN_OK) {
+        cpu_parallel_for(cpu_pool_of(call), vectors, 64, transform_filters, &job);
+        status = parallel_for_with_scratch(call, conv->x->dims[0] * conv->groups * job.panels, 1,
+                                           convolve_panels, &job, job.worker_bytes, &job.scratch);
+    }
+    return status == TN_OK && job.not_finite ? TN_DECLINED : status;
+}

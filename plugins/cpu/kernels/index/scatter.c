@@ -1,0 +1,190 @@
+/* scatter and index_add: a copy of x, then out[o, indices[o, m, i], i] set or added to, in the
+ * order of m. Threads take whole columns, so that order holds for any thread count. */
+#include <stdatomic.h>
+#include <string.h>
+
+#include "indices.h"
+#include "kernels/convert.h"
+#include "kernels/copy.h"
+#include "kernels/product/span.h"
+
+typedef struct scatter_job scatter_job;
+
+/* `count` values, `value_step` apart. Value j goes `j * to_step` from `to` and then along the axis.
+ * False if an index is out of range. */
+typedef bool (*scatter_fn)(const scatter_job *job, char *to, int64_t to_step, const char *values,
+                           int64_t value_step, const int64_t *indices, int64_t index_step,
+                           int64_t count);
+
+struct scatter_job {
+    const tn_operand *x, *values, *out;
+    index_grid indices;
+    scatter_fn apply;
+    char *target; /* the result, or its f32 sums if it is added to in halves */
+    bool widened;
+    int64_t target_size, columns, strips;
+    atomic_bool out_of_range;
+};
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define SCATTER(name, Type, operator)                                                              \
+    static bool name(const scatter_job *job, char *to, int64_t to_step, const char *values,        \
+                     int64_t value_step, const int64_t *indices, int64_t index_step,               \
+                     int64_t count)                                                                \
+    {                                                                                              \
+        const uint64_t length = (uint64_t)job->out->dims[1], inner = (uint64_t)job->out->dims[2];  \
+        const Type *restrict from = (const Type *)values;                                          \
+        const bool is_row = index_step == 0 && to_step == 1 && value_step == 1;                    \
+        for (int64_t j = 0; j < (is_row ? 1 : count); j++) {                                       \
+            const uint64_t index = index_wrapped(indices[j * index_step], (int64_t)length);        \
+            if (index >= length) {                                                                 \
+                return false;                                                                      \
+            }                                                                                      \
+            Type *restrict place = (Type *)to + index * inner + j * to_step;                       \
+            for (int64_t i = 0; i < (is_row ? count : 1); i++) {                                   \
+                place[i] operator from[j * value_step + i];                                        \
+            }                                                                                      \
+        }                                                                                          \
+        return true;                                                                               \
+    }
+SCATTER(set_8, uint8_t, =)
+SCATTER(set_16, uint16_t, =)
+SCATTER(set_32, uint32_t, =)
+SCATTER(set_64, uint64_t, =)
+SCATTER(add_8, uint8_t, +=)
+SCATTER(add_16, uint16_t, +=)
+SCATTER(add_32, uint32_t, +=)
+SCATTER(add_64, uint64_t, +=)
+SCATTER(add_f32, float, +=)
+SCATTER(add_f64, double, +=)
+SCATTER(add_bool, uint8_t, |=)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static scatter_fn choose_function(tn_dtype dtype, bool add)
+{
+    static const scatter_fn by_size[2][9] = {
+        {[1] = set_8, [2] = set_16, [4] = set_32, [8] = set_64},
+        {[1] = add_8, [2] = add_16, [4] = add_32, [8] = add_64}};
+    if (add && cpu_dtype_in(dtype, TN_DTYPES_FLOAT)) {
+        return dtype == TN_F64 ? add_f64 : add_f32;
+    }
+    return add && dtype == TN_BOOL ? add_bool : by_size[add][cpu_dtype_size(dtype)];
+}
+
+static bool apply_run(const scatter_job *job, char *to, int64_t to_step, const char *values,
+                      int64_t value_step, const int64_t *indices, int64_t index_step, int64_t count)
+{
+    if (!job->widened) {
+        return job->apply(job, to, to_step, values, value_step, indices, index_step, count);
+    }
+    float widened[256];
+    for (int64_t done = 0; done < count; done += 256) {
+        const int64_t some = cpu_min(256, count - done);
+        cpu_to_f32(widened, values + done * value_step * 2, job->out->dtype, value_step, some);
+        if (!job->apply(job, to + done * to_step * 4, to_step, (const char *)widened, 1,
+                        indices + done * index_step, index_step, some)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool apply_strip(const scatter_job *job, int64_t outer, int64_t column)
+{
+    const index_grid *grid = &job->indices;
+    const int64_t *dims = job->out->dims, *strides = job->values->strides;
+    const int64_t size = cpu_dtype_size(job->out->dtype), count = job->values->dims[1];
+    const int64_t *indices = grid->data + outer * grid->outer + column * grid->inner;
+    const char *values = tn_operand_data(job->values);
+    char *to = job->target + (outer * dims[1] * dims[2] + column) * job->target_size;
+    values += (outer * strides[0] + column * strides[2]) * size;
+    if (dims[2] == 1) {
+        return apply_run(job, to, 0, values, strides[1], indices, grid->count, count);
+    }
+    for (int64_t m = 0; m < count; m++) {
+        if (!apply_run(job, to, 1, values + m * strides[1] * size, strides[2],
+                       indices + m * grid->count, grid->inner,
+                       cpu_min(job->columns, dims[2] - column))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void apply_range(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
+{
+    scatter_job *job = context;
+    for (int64_t strip = begin; strip < end; strip++) {
+        if (!apply_strip(job, strip / job->strips, strip % job->strips * job->columns)) {
+            job->out_of_range = true;
+        }
+    }
+}
+
+/* [begin, end) counts rows of x across all its matrices. */
+static void copy_range(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
+{
+    const scatter_job *job = context;
+    const int64_t *dims = job->x->dims, *strides = job->x->strides;
+    const int64_t size = cpu_dtype_size(job->x->dtype);
+    for (int64_t rows; begin < end; begin += rows) {
+        const int64_t offset = begin / dims[1] * strides[0] + begin % dims[1] * strides[1];
+        const char *from = (char *)tn_operand_data(job->x) + offset * size;
+        char *to = job->target + begin * dims[2] * size;
+        rows = cpu_min(end - begin, dims[1] - begin % dims[1]);
+        cpu_copy_matrix(to, dims[2], from, strides[1], dims[2] == 1 ? strides[1] : strides[2], rows, dims[2], size);
+    }
+}
+
+static void narrow_range(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
+{
+    const scatter_job *job = context;
+    cpu_from_f32((uint16_t *)tn_operand_data(job->out) + begin, job->out->dtype,
+                 (const float *)job->target + begin, end - begin);
+}
+
+static tn_status scatter(const tn_call *call)
+{
+    const tn_operand *out = call->outputs[0], *values = call->inputs[2];
+    const bool add = call->op == TN_OP_INDEX_ADD || call->attrs->add;
+    cpu_pool *pool = cpu_pool_of(call);
+    if (add && cpu_dtype_in(out->dtype, TN_DTYPES_FLOAT8)) {
+        return cpu_host->fail(TN_ERR_UNSUPPORTED_DTYPE,
+                              "cannot add 8-bit floats; cast them to f16 or f32 first");
+    }
+    scatter_job job = {.x = call->inputs[0],
+                       .values = values,
+                       .out = out,
+                       .indices = index_grid_of(call->inputs[1]),
+                       .apply = choose_function(out->dtype, add),
+                       .target = tn_operand_data(out),
+                       .widened = add && cpu_dtype_in(out->dtype, TN_DTYPES_HALF)};
+    job.target_size = job.widened ? 4 : cpu_dtype_size(out->dtype);
+    const int64_t wanted = cpu_ceil_div(cpu_pool_threads(pool), out->dims[0]);
+    job.columns = cpu_round_up(cpu_ceil_div(out->dims[2], wanted), 64);
+    job.strips = cpu_ceil_div(out->dims[2], job.columns);
+
+    cpu_parallel_for(pool, out->count / out->dims[2], 1 + 16384 / out->dims[2], copy_range, &job);
+    const tn_status status = job.widened ? operand_as_sums(call, out, (void **)&job.target) : TN_OK;
+    if (status != TN_OK) {
+        return status;
+    }
+    const int64_t strips = out->dims[0] * job.strips;
+    cpu_parallel_for(pool, strips, 1 + 4096 * strips / values->count, apply_range, &job);
+    if (job.widened) {
+        cpu_parallel_for(pool, out->count, 1 << 14, narrow_range, &job);
+    }
+    return job.out_of_range ? indices_check(call) : TN_OK;
+}
+
+static const cpu_kernel kernels[] = {
+    {.op = TN_OP_SCATTER,
+     .dtypes = TN_DTYPES_UNPACKED,
+     .flags = TN_KERNEL_STRIDED,
+     .function = scatter},
+    {.op = TN_OP_INDEX_ADD,
+     .dtypes = TN_DTYPES_NUMERIC,
+     .flags = TN_KERNEL_STRIDED,
+     .function = scatter},
+};
+CPU_KERNEL_GROUP(scatter, kernels)

@@ -1,0 +1,35 @@
+/* Scratch memory for a parallel loop. */
+#ifndef CPU_SCRATCH_H
+#define CPU_SCRATCH_H
+
+#include "kernels.h"
+
+static inline int64_t cpu_round_up(int64_t value, int64_t multiple)
+{
+    return cpu_ceil_div(value, multiple) * multiple;
+}
+
+/* Room for `bytes` at `*scratch + worker * bytes`, for each worker that this loop can have. */
+static inline tn_status scratch_per_worker(const tn_call *call, int64_t count, int64_t grain,
+                                           int64_t bytes, char **scratch)
+{
+    size_t total;
+    if (__builtin_mul_overflow(bytes, cpu_pool_width(cpu_pool_of(call), count, grain), &total)) {
+        total = SIZE_MAX;
+    }
+    return cpu_host->scratch(call, total, (void **)scratch);
+}
+
+/* Gets that scratch, which `context` refers to, and runs the loop. */
+static inline tn_status parallel_for_with_scratch(const tn_call *call, int64_t count, int64_t grain,
+                                                  cpu_task task, void *context, int64_t bytes,
+                                                  char **scratch)
+{
+    const tn_status status = scratch_per_worker(call, count, grain, bytes, scratch);
+    if (status == TN_OK) {
+        cpu_parallel_for(cpu_pool_of(call), count, grain, task, context);
+    }
+    return status;
+}
+
+#endif
