@@ -71,15 +71,21 @@ def expect_computed(t, name, inputs, attributes, result):
     t.expect(inputs, attributes, rounded, signed_zeros=name not in EITHER_ZERO)
 
 
+def arguments(t):
+    """A large trial spends half of its elements on random bits, which reach every exponent."""
+    x = t.array(t.shape())
+    return np.where(t.rng.random(x.shape) < 0.5, x, t.random_bits(x.shape)) if t.large else x
+
+
 @rule(*WITHIN_4_ULP)
 def float_function(t):
-    x = t.array(t.shape())
+    x = arguments(t)
     expect_within_4_ulp(t, [x], {}, WITHIN_4_ULP[t.op](wide(x)))
 
 
 @rule(*EXACT_UNARY)
 def exact_function(t):
-    x = t.array(t.shape())
+    x = arguments(t) if t.is_float else t.array(t.shape())
     expect_computed(t, t.op, [x], {}, EXACT_UNARY[t.op](x.astype(t.compute)))
 
 
@@ -104,7 +110,7 @@ ACTIVATIONS = {
 
 @rule(*ACTIVATIONS)
 def activation(t):
-    x = t.array(t.shape())
+    x = arguments(t)
     if t.op in ("silu", "gelu"):  # at -inf the formula gives NaN, and the limit is 0
         x = np.where(wide(x) == -np.inf, x.dtype.type(-50), x)
     attributes = {

@@ -96,7 +96,7 @@ def view(t):
 def contiguous(t):
     x = t.array(t.shape())
     if t.is_float and t.dtype not in PACKED_BITS:  # every kind of NaN
-        x = np.frombuffer(t.rng.bytes(x.nbytes), x.dtype).reshape(x.shape)
+        x = t.random_bits(x.shape)
     (got,) = t.run([x], {})
     assert (got.dtype, got.shape, got.tobytes()) == (x.dtype, x.shape, x.tobytes())
 

@@ -106,6 +106,12 @@ class Trial:
             flat = self._floats(count, DTYPES[dtype], values)
         return np.broadcast_to(flat.reshape(drawn), shape)
 
+    def random_bits(self, shape):
+        dtype = DTYPES[self.dtype]
+        return np.frombuffer(self.rng.bytes(math.prod(shape) * dtype.itemsize), dtype).reshape(
+            shape
+        )
+
     def _sprinkle(self, flat, specials, share):
         count = min(flat.size, 1 + int(share * flat.size))
         places = self.rng.integers(0, max(1, flat.size), count)
