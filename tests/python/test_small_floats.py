@@ -72,7 +72,7 @@ def test_cast_from_ints_rounds_once(dtype, source, device):
 def test_cast_between_small_floats(dtype, device):
     codes = casts.every_code(dtype)
     x = binding.tensor(codes, device)
-    for target in set(casts.SMALL_FLOATS) - {dtype}:
+    for target in casts.SMALL_FLOATS:
         expected = as_ml_dtypes_says(codes.astype(np.float32), target, saturate=True)
         assert_same(binding.op("cast", x, dtype=target).numpy(), expected)
 

@@ -32,7 +32,7 @@ static void cast_through_f32(char *to, tn_dtype to_dtype, const char *from, tn_d
 void cpu_cast(void *to, tn_dtype to_dtype, const void *from, tn_dtype dtype, int64_t count,
               bool saturate)
 {
-    if (to_dtype == dtype) {
+    if (to_dtype == dtype && !(dtype == TN_F8E5M2 && saturate)) { /* its infinities saturate */
         memcpy(to, from, (size_t)(count * cpu_dtype_size(dtype)));
     } else if (!((TN_DTYPE_BIT(dtype) | TN_DTYPE_BIT(to_dtype)) & CPU_DTYPES_SMALL)) {
         cpu_cast_native(to, to_dtype, from, dtype, count);
