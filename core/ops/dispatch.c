@@ -79,7 +79,8 @@ static tn_status compute(op_request *request, const op_family *family)
     if (count == 0 || has_empty_input(request)) {
         return family->when_empty ? family->when_empty(request) : request_allocate(request);
     }
-    if (request->op == TN_OP_CAST && request->dtype == request->result_dtype) {
+    if (request->op == TN_OP_CAST && request->dtype == request->result_dtype &&
+        !(request->dtype == TN_F8E5M2 && request->args.attrs.saturate)) { /* it has infinities */
         return request_give(request, tensor_copy_of(request->device, input_view(request, 0)));
     }
     tn_status status = try_kernels(request, family);
