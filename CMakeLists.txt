@@ -23,6 +23,8 @@ add_subdirectory(core)
 add_subdirectory(io)
 add_subdirectory(cli)
 add_subdirectory(plugins/cpu)
+add_subdirectory(plugins/cuda)
+add_subdirectory(plugins/hip)
 
 if(TENON_BUILD_EXAMPLES)
     add_subdirectory(examples)

@@ -27,6 +27,8 @@ TEST_PACKAGES=(
 
 # The toolchains of the optional plugins. Not every distribution has them.
 TOOLCHAIN_PACKAGES=(
+    hipcc
+    libamdhip64-dev
 )
 
 LINT_PACKAGES=(

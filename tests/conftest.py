@@ -19,6 +19,13 @@ ISAS = [isa for isa, flags in ISA_FLAGS.items() if flags <= CPU_FLAGS]
 def pytest_addoption(parser):
     parser.addoption("--seed", type=int, default=0, help="the seed of the property tests")
     parser.addoption("--rounds", type=int, default=1, help="multiplies their number of trials")
+    parser.addoption("--device", help="run the tests that take a device on this one, such as cuda")
+
+
+def pytest_generate_tests(metafunc):
+    if "device" in metafunc.fixturenames:
+        given = metafunc.config.getoption("device")
+        metafunc.parametrize("device", [given] if given else ISAS, indirect=True, scope="session")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -38,7 +45,9 @@ def cpu():
     return binding.Device()
 
 
-@pytest.fixture(scope="session", params=ISAS)
+@pytest.fixture(scope="session")
 def device(request):
-    """The CPU, once for each instruction set that this machine has."""
+    """The CPU, once for each instruction set that this machine has; or what --device names."""
+    if request.config.getoption("device"):
+        return binding.Device("[tenon]\nfallback = error", request.param)
     return binding.Device(f"[backend.cpu]\nisa = {request.param}\nthreads = 3")

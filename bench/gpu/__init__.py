@@ -1,0 +1,1 @@
+"""`./dev gpu-check`: one report on a machine that has a GPU."""

@@ -1,0 +1,155 @@
+/* host/driver.h on NVIDIA's driver API. A device's context is its primary one, which the CUDA
+ * runtime and other libraries in the process share. */
+#include <string.h>
+
+#include "functions.h"
+#include "host/driver.h"
+
+int gpu_driver_open(int index, void **context)
+{
+    CUdevice device = 0;
+    const CUresult code = cuda.cuDeviceGet(&device, index);
+    return (int)(code ? code : cuda.cuDevicePrimaryCtxRetain((CUcontext *)context, device));
+}
+
+void gpu_driver_close(int index)
+{
+    CUdevice device = 0;
+    if (cuda.cuDeviceGet(&device, index) == CUDA_SUCCESS) {
+        cuda.cuDevicePrimaryCtxRelease(device);
+    }
+}
+
+int gpu_driver_enter(gpu_peer device, int *pushed)
+{
+    CUcontext current = NULL;
+    const CUresult code = cuda.cuCtxGetCurrent(&current);
+    *pushed = current != device.context;
+    return (int)(code || !*pushed ? code : cuda.cuCtxPushCurrent(device.context));
+}
+
+void gpu_driver_leave(int pushed)
+{
+    CUcontext popped = NULL;
+    if (pushed) {
+        cuda.cuCtxPopCurrent(&popped);
+    }
+}
+
+int gpu_driver_allocate(void **address, size_t bytes)
+{
+    CUdeviceptr made = 0;
+    const CUresult code = cuda.cuMemAlloc(&made, bytes);
+    memcpy(address, &made, sizeof *address);
+    return (int)code;
+}
+
+int gpu_driver_free(void *address)
+{
+    return (int)cuda.cuMemFree((CUdeviceptr)address);
+}
+
+int gpu_driver_allocate_pinned(void **address, size_t bytes)
+{
+    return (int)cuda.cuMemHostAlloc(address, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+}
+
+int gpu_driver_free_pinned(void *address)
+{
+    return (int)cuda.cuMemFreeHost(address);
+}
+
+int gpu_driver_create_stream(void **stream)
+{
+    return (int)cuda.cuStreamCreate((CUstream *)stream, CU_STREAM_NON_BLOCKING);
+}
+
+int gpu_driver_destroy_stream(void *stream)
+{
+    return (int)cuda.cuStreamDestroy(stream);
+}
+
+int gpu_driver_sync_stream(void *stream)
+{
+    return (int)cuda.cuStreamSynchronize(stream);
+}
+
+int gpu_driver_create_event(void **event)
+{
+    return (int)cuda.cuEventCreate((CUevent *)event, CU_EVENT_DISABLE_TIMING);
+}
+
+int gpu_driver_destroy_event(void *event)
+{
+    return (int)cuda.cuEventDestroy(event);
+}
+
+int gpu_driver_record_event(void *event, void *stream)
+{
+    return (int)cuda.cuEventRecord(event, stream);
+}
+
+int gpu_driver_sync_event(void *event)
+{
+    return (int)cuda.cuEventSynchronize(event);
+}
+
+int gpu_driver_wait_event(void *stream, void *event)
+{
+    return (int)cuda.cuStreamWaitEvent(stream, event, 0);
+}
+
+int gpu_driver_upload(void *to, const void *from, size_t bytes, void *stream)
+{
+    return (int)cuda.cuMemcpyHtoDAsync((CUdeviceptr)to, from, bytes, stream);
+}
+
+int gpu_driver_download(void *to, const void *from, size_t bytes, void *stream)
+{
+    return (int)cuda.cuMemcpyDtoHAsync(to, (CUdeviceptr)from, bytes, stream);
+}
+
+int gpu_driver_copy(void *to, const void *from, size_t bytes, void *stream)
+{
+    return (int)cuda.cuMemcpyDtoDAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream);
+}
+
+void gpu_driver_befriend(gpu_peer self, gpu_peer other)
+{
+    CUdevice first = 0, second = 0;
+    int possible = 0;
+    if (!cuda.cuDeviceGet(&first, self.index) && !cuda.cuDeviceGet(&second, other.index) &&
+        !cuda.cuDeviceCanAccessPeer(&possible, first, second) && possible) {
+        cuda.cuCtxEnablePeerAccess(other.context, 0);
+    }
+}
+
+int gpu_driver_copy_peer(void *to, gpu_peer to_peer, const void *from, gpu_peer from_peer,
+                         size_t bytes, void *stream)
+{
+    return (int)cuda.cuMemcpyPeerAsync((CUdeviceptr)to, to_peer.context, (CUdeviceptr)from,
+                                       from_peer.context, bytes, stream);
+}
+
+int gpu_driver_load(const gpu_card *card, const void *image, void **module)
+{
+    (void)card;
+    return (int)cuda.cuModuleLoadData((CUmodule *)module, image);
+}
+
+int gpu_driver_unload(void *module)
+{
+    return (int)cuda.cuModuleUnload(module);
+}
+
+int gpu_driver_find(void *module, const char *name, void **function)
+{
+    return (int)cuda.cuModuleGetFunction((CUfunction *)function, module, name);
+}
+
+int gpu_driver_launch(void *function, unsigned blocks, unsigned threads, void *args, size_t bytes,
+                      void *stream)
+{
+    (void)bytes;
+    return (int)cuda.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, &args, NULL);
+}

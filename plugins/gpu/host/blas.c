@@ -1,0 +1,128 @@
+#include "host/blas.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/memory.h"
+#include "host/process.h"
+
+const void *gpu_blas_constant(tn_dtype dtype, bool one)
+{
+    static const double doubles[] = {0, 1};
+    static const float floats[] = {0, 1};
+    return dtype == TN_F64 ? (const void *)&doubles[one] : &floats[one];
+}
+
+tn_status gpu_blas_check(int status, bool out_of_memory)
+{
+    if (status == 0) {
+        return TN_OK;
+    }
+    if (out_of_memory) {
+        return gpu_host->fail(TN_ERR_OUT_OF_MEMORY, "%s ran out of memory; release tensors first",
+                              gpu_this_blas.name);
+    }
+    return gpu_host->fail(TN_ERR_PLUGIN, "%s failed with status %d; `blas = off` does without it",
+                          gpu_this_blas.name, status);
+}
+
+/* One small product with a transpose and three different sizes, so that a library which reads its
+ * arguments otherwise than the plugin passes them is found out before it is trusted. */
+static tn_status try_product(const tn_call *call, gpu_blas *blas, bool *right)
+{
+    enum { A = 0, B = 8, C = 20, COUNT = 26 };
+    static const float expected[] = {30, 70, 70, 174, 110, 278};
+    float values[COUNT] = {1, 2, 3, 4, 5, 6, 7, 8, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
+    void *buffer = NULL;
+    tn_status status = gpu_host->scratch(call, sizeof values, &buffer);
+    GPU_THEN(status, gpu_upload(call->context, buffer, 0, values, sizeof values));
+    if (status != TN_OK) {
+        return status;
+    }
+    float *on_device = buffer;
+    const gpu_gemm gemm = {.dtype = TN_F32,
+                           .transpose_a = true,
+                           .m = 2,
+                           .n = 3,
+                           .k = 4,
+                           .batches = 1,
+                           .a = on_device + A,
+                           .b = on_device + B,
+                           .c = on_device + C,
+                           .lda = 4,
+                           .ldb = 4,
+                           .ldc = 2};
+    status = gpu_blas_gemm(blas, &gemm);
+    *right = status == TN_OK;
+    if (status == TN_OK) {
+        status = gpu_download(call->context, buffer, 0, values, sizeof values);
+    } else if (status != TN_ERR_OUT_OF_MEMORY) {
+        status = TN_OK;
+    }
+    for (int i = C; i < COUNT; i++) {
+        *right = *right && values[i] == expected[i - C];
+    }
+    return status;
+}
+
+/* Leaves stream->blas NULL, and logs why, if the plugin's own kernel must do the products. */
+static tn_status start(const tn_call *call, gpu_stream *stream)
+{
+    const gpu_instance *instance = call->context->instance;
+    const gpu_device *device = call->context->device;
+    const bool automatic = strcmp(instance->blas, "auto") == 0;
+    const char *const given[] = {instance->blas, NULL};
+    gpu_reason why = {"it got a test product wrong"};
+    gpu_reason not_opened = {""};
+    void *library = gpu_library_open(automatic ? gpu_this_blas.paths : given, &not_opened);
+    gpu_blas *blas = library ? gpu_blas_start(library, &device->card, stream->native, &why) : NULL;
+    bool right = false;
+    const tn_status status = blas ? try_product(call, blas, &right) : TN_OK;
+    if (library) {
+        gpu_watch_exit();
+    }
+    if (status == TN_OK && right) {
+        stream->blas = blas;
+        return TN_OK;
+    }
+    if (blas) {
+        gpu_blas_stop(blas);
+        free(blas);
+    }
+    if (status == TN_OK) {
+        gpu_host->log(instance->backend, automatic && !library ? TN_LOG_INFO : TN_LOG_WARN,
+                      "matrix products use the plugin's own, slower kernel, since %s cannot be "
+                      "used: %s",
+                      gpu_this_blas.name, library ? why.text : not_opened.text);
+    }
+    return status;
+}
+
+tn_status gpu_blas_prepare(const tn_call *call, tn_dtype dtype, bool *ready)
+{
+    const gpu_instance *instance = call->context->instance;
+    gpu_stream *stream = call->context->stream;
+    tn_status status = TN_OK;
+    *ready = false;
+    if (gpu_dtype_in(dtype, TN_DTYPES_FLOAT)) {
+        pthread_mutex_lock(&stream->blas_lock);
+        if (!stream->blas_tried) {
+            status = strcmp(instance->blas, "off") == 0 ? TN_OK : start(call, stream);
+            stream->blas_tried = status == TN_OK;
+        }
+        *ready = stream->blas != NULL;
+        pthread_mutex_unlock(&stream->blas_lock);
+    }
+    return status;
+}
+
+tn_status gpu_blas_run(const tn_call *call, gpu_gemm *gemm)
+{
+    gpu_stream *stream = call->context->stream;
+    gemm->tf32 = gemm->dtype == TN_F32 && ((gpu_instance *)call->context->instance)->tf32;
+    pthread_mutex_lock(&stream->blas_lock);
+    const tn_status status = gpu_blas_gemm(stream->blas, gemm);
+    pthread_mutex_unlock(&stream->blas_lock);
+    return status;
+}

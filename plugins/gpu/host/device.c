@@ -1,0 +1,173 @@
+#include "host/device.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "host/blas.h"
+#include "host/memory.h"
+#include "host/process.h"
+
+tn_status gpu_open_device(void *instance, int32_t index, void **opened)
+{
+    (void)instance;
+    gpu_card card = {0};
+    tn_status status = gpu_refuse_after_fork(TN_ERR_NO_DEVICE);
+    GPU_THEN(status, gpu_check(gpu_driver_describe(index, &card), "describe the device"));
+    GPU_THEN(status, gpu_driver_check_target(&card));
+    if (status != TN_OK) {
+        return status;
+    }
+    gpu_device *device = calloc(1, sizeof *device);
+    if (!device) {
+        return gpu_host->fail(TN_ERR_OUT_OF_MEMORY, "no host memory for a device");
+    }
+    device->peer.index = index;
+    device->card = card;
+    pthread_mutex_init(&device->lock, NULL);
+    *opened = device;
+    return TN_OK;
+}
+
+tn_status gpu_open_stream(void *device, void **opened)
+{
+    (void)device;
+    gpu_stream *stream = calloc(1, sizeof *stream);
+    if (!stream) {
+        return gpu_host->fail(TN_ERR_OUT_OF_MEMORY, "no host memory for a stream");
+    }
+    pthread_mutex_init(&stream->staging.lock, NULL);
+    pthread_mutex_init(&stream->report_lock, NULL);
+    pthread_mutex_init(&stream->blas_lock, NULL);
+    *opened = stream;
+    return TN_OK;
+}
+
+/* Makes what is missing of the context and the stream. After a failure it can be tried again. */
+static int start(gpu_device *device, gpu_stream *stream)
+{
+    void *made = NULL;
+    int code = 0, token = 0;
+    if (!device->started && (code = gpu_driver_open(device->peer.index, &made)) == 0) {
+        device->peer.context = made;
+        device->started = true;
+    }
+    code = code ? code : gpu_driver_enter(device->peer, &token);
+    if (code != 0) {
+        return code;
+    }
+    if (!stream->native && (code = gpu_driver_create_stream(&made)) == 0) {
+        stream->native = made;
+    }
+    if (code == 0 && (code = gpu_driver_allocate_pinned(&made, sizeof(gpu_report))) == 0) {
+        stream->report = made;
+        stream->report->index = 0;
+        stream->started = true;
+    }
+    gpu_driver_leave(token);
+    return code;
+}
+
+tn_status gpu_start_stream(const tn_context *at)
+{
+    gpu_device *device = at->device;
+    gpu_stream *stream = at->stream;
+    tn_status status = gpu_refuse_after_fork(TN_ERR_DEVICE_LOST);
+    if (status == TN_OK && !stream->started) {
+        pthread_mutex_lock(&device->lock);
+        status = gpu_check(stream->started ? 0 : start(device, stream), "start the device");
+        pthread_mutex_unlock(&device->lock);
+    }
+    return status;
+}
+
+tn_status gpu_enter(const tn_context *at, int *token)
+{
+    const gpu_device *device = at->device;
+    tn_status status = gpu_start_stream(at);
+    GPU_THEN(status, gpu_check(gpu_driver_enter(device->peer, token), "make the device current"));
+    return status;
+}
+
+bool gpu_enter_to_release(const gpu_device *device, int *token)
+{
+    return device->started && !gpu_is_abandoned() && gpu_driver_enter(device->peer, token) == 0;
+}
+
+void gpu_close_stream(void *device, void *opened)
+{
+    gpu_stream *stream = opened;
+    int token = 0;
+    if (stream->native && gpu_enter_to_release(device, &token)) {
+        gpu_driver_sync_stream(stream->native);
+        if (stream->blas) {
+            gpu_blas_stop(stream->blas);
+        }
+        gpu_staging_release(&stream->staging);
+        if (stream->report) {
+            gpu_driver_free_pinned((void *)stream->report);
+        }
+        gpu_driver_destroy_stream(stream->native);
+        gpu_driver_leave(token);
+    }
+    free(stream->blas);
+    free(stream);
+}
+
+void gpu_close_device(void *instance, void *opened)
+{
+    (void)instance;
+    gpu_device *device = opened;
+    int token = 0;
+    if (gpu_enter_to_release(device, &token)) {
+        for (int image = 0; image < GPU_IMAGE_COUNT; image++) {
+            if (device->modules[image]) {
+                gpu_driver_unload(device->modules[image]);
+            }
+        }
+        gpu_driver_leave(token);
+    }
+    if (device->started && !gpu_is_abandoned()) {
+        gpu_driver_close(device->peer.index);
+    }
+    free(device);
+}
+
+tn_status gpu_wait_for_report(gpu_stream *stream)
+{
+    const int code = gpu_driver_sync_stream(stream->native);
+    const int64_t index = stream->report->index, limit = stream->report->limit;
+    stream->report->index = 0;
+    if (code != 0 || index == 0) {
+        return gpu_check(code, "finish the queued work");
+    }
+    return gpu_host->fail(TN_ERR_INDEX,
+                          "index %" PRId64 " is out of range for an axis of size %" PRId64, index,
+                          limit);
+}
+
+tn_status gpu_finish(const tn_context *at)
+{
+    const gpu_instance *instance = at->instance;
+    gpu_stream *stream = at->stream;
+    if (!instance->defer_index_errors) {
+        return gpu_check(gpu_driver_sync_stream(stream->native), "finish the queued work");
+    }
+    pthread_mutex_lock(&stream->report_lock);
+    const tn_status status = gpu_wait_for_report(stream);
+    pthread_mutex_unlock(&stream->report_lock);
+    return status;
+}
+
+tn_status gpu_sync(const tn_context *at)
+{
+    if (!((gpu_stream *)at->stream)->started || gpu_is_abandoned()) {
+        return gpu_refuse_after_fork(TN_ERR_DEVICE_LOST);
+    }
+    int token = 0;
+    tn_status status = gpu_enter(at, &token);
+    if (status == TN_OK) {
+        status = gpu_finish(at);
+        gpu_driver_leave(token);
+    }
+    return status;
+}

@@ -1,0 +1,74 @@
+/* The plugin's state: an instance for each [backend.*] section, its devices, and their streams. */
+#ifndef GPU_DEVICE_H
+#define GPU_DEVICE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "host/driver.h"
+#include "host/kernels.h"
+#include "kernels/args.h"
+
+typedef struct gpu_instance {
+    tn_backend *backend;
+    const char *blas; /* "auto", "off" or a library's path */
+    bool tf32;
+    bool defer_index_errors;
+} gpu_instance;
+
+typedef struct gpu_device {
+    gpu_peer peer;
+    gpu_card card;
+    atomic_bool started;
+    atomic_uint_least64_t friends; /* the devices to which it has asked for a direct path */
+    pthread_mutex_t lock;          /* over starting, and `modules` */
+    void *modules[GPU_IMAGE_COUNT];
+    void *_Atomic functions[GPU_KERNEL_COUNT][TN_DTYPE_COUNT];
+} gpu_device;
+
+/* Two halves of pinned memory, so that the host fills one while the device drains the other. */
+typedef struct gpu_staging {
+    pthread_mutex_t lock;
+    char *memory;
+    void *events[2]; /* each follows the last copy of its half */
+    int half;
+    size_t used; /* of that half, by uploads that may still be queued */
+} gpu_staging;
+
+typedef struct gpu_stream {
+    void *native;
+    atomic_bool started;
+    gpu_staging staging;
+    pthread_mutex_t report_lock; /* held from a kernel's launch until its report is read */
+    volatile gpu_report *report; /* pinned */
+    pthread_mutex_t blas_lock;
+    struct gpu_blas *blas; /* NULL if there is none */
+    bool blas_tried;
+} gpu_stream;
+
+/* Makes the device's context and the stream, unless they exist. Opening them does not, since a
+ * context takes time and memory that a list of devices should not. */
+tn_status gpu_start_stream(const tn_context *at);
+
+/* Comes before every use of the driver, and gpu_driver_leave after, so that any thread works and
+ * keeps its own current device. It starts the stream. */
+tn_status gpu_enter(const tn_context *at, int *token);
+
+/* The same for giving something back, which cannot fail: false if it must be left to the system. */
+bool gpu_enter_to_release(const gpu_device *device, int *token);
+
+/* Waits for the stream of an entered device. TN_ERR_INDEX if a kernel left a report. The caller
+ * holds the report's lock. */
+tn_status gpu_wait_for_report(gpu_stream *stream);
+
+/* gpu_sync on an entered device. */
+tn_status gpu_finish(const tn_context *at);
+
+/* The functions of tn_plugin. */
+tn_status gpu_open_device(void *instance, int32_t index, void **device);
+void gpu_close_device(void *instance, void *device);
+tn_status gpu_open_stream(void *device, void **stream);
+void gpu_close_stream(void *device, void *stream);
+tn_status gpu_sync(const tn_context *at);
+
+#endif

@@ -1,0 +1,158 @@
+/* The entry point of both GPU plugins, their options, and the list of devices. */
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "host/blas.h"
+#include "host/memory.h"
+#include "host/process.h"
+#include "ops/ops.h"
+
+static tn_status read_blas(tn_backend *backend, const char **blas)
+{
+    const char *text = gpu_host->option(backend, "blas");
+    if (!text || strcasecmp(text, "auto") == 0) {
+        *blas = "auto";
+    } else if (strcasecmp(text, "off") == 0) {
+        *blas = "off";
+    } else if (text[0] == '/' && access(text, R_OK) == 0) {
+        *blas = text;
+    } else {
+        return gpu_host->reject_option(
+            backend, "blas", "expected auto, off, or the absolute path of a readable %s library",
+            gpu_this_blas.name);
+    }
+    return TN_OK;
+}
+
+static tn_status create(tn_backend *backend, void **made)
+{
+    static const char *const moments[] = {"call", "sync", NULL};
+    gpu_instance options = {.backend = backend};
+    int32_t moment = 0;
+    tn_status status = read_blas(backend, &options.blas);
+    GPU_THEN(status, gpu_host->option_choice(backend, "index_errors", moments, &moment));
+    if (gpu_this_blas.has_tf32) {
+        GPU_THEN(status, gpu_host->option_bool(backend, "tf32", &options.tf32));
+    }
+    if (status != TN_OK) {
+        return status;
+    }
+    options.defer_index_errors = moment == 1;
+    gpu_instance *instance = malloc(sizeof *instance);
+    if (!instance) {
+        return gpu_host->fail(TN_ERR_OUT_OF_MEMORY, "no host memory for the plugin's state");
+    }
+    *instance = options;
+    *made = instance;
+    return TN_OK;
+}
+
+/* As nvidia-smi and rocminfo print it. AMD's driver gives the 16 hex digits themselves. */
+static void format_uuid(const unsigned char uuid[16], char text[48])
+{
+    bool digits = true;
+    for (int i = 0; i < 16; i++) {
+        digits = digits && isxdigit(uuid[i]);
+    }
+    char *end = text + sprintf(text, "GPU-");
+    for (int i = 0; i < 16; i++) {
+        const bool dash = !digits && i >= 4 && i <= 10 && i % 2 == 0;
+        end +=
+            digits ? sprintf(end, "%c", uuid[i]) : sprintf(end, "%s%02x", dash ? "-" : "", uuid[i]);
+    }
+}
+
+/* A device without an image keeps its place in the list, so that indices are the driver's, and says
+ * why when it is opened. If all are so, the backend has no device. */
+static tn_status list_devices(void *instance, tn_backend *backend)
+{
+    (void)instance;
+    int count = 0;
+    tn_status status = gpu_start(&count), usable = TN_ERR_NO_DEVICE;
+    for (int index = 0; index < count && status == TN_OK; index++) {
+        gpu_card card = {0};
+        char uuid[48];
+        status = gpu_check(gpu_driver_describe(index, &card), "describe a device");
+        format_uuid(card.uuid, uuid);
+        const tn_device_desc device = {.size = sizeof device,
+                                       .name = card.name,
+                                       .uuid = uuid,
+                                       .memory_bytes = card.memory_bytes,
+                                       .dlpack_type = gpu_this_vendor.dlpack_type,
+                                       .dlpack_id = index};
+        GPU_THEN(status, gpu_host->add_device(backend, &device));
+        if (status == TN_OK && usable != TN_OK) {
+            usable = gpu_driver_check_target(&card);
+        }
+    }
+    return status == TN_OK ? usable : status;
+}
+
+static uint32_t dtype_usage(const tn_context *at, tn_dtype dtype)
+{
+    const gpu_instance *instance = at->instance;
+    const gpu_device *device = at->device;
+    if (dtype >= TN_DTYPE_COUNT || !gpu_dtype_in(dtype, TN_DTYPES_PLAIN)) {
+        return TN_USAGE_NONE;
+    }
+    tn_dtype_set accelerated = device->card.accelerated;
+    if (instance->tf32 && gpu_dtype_in(TN_BF16, accelerated)) {
+        accelerated |= TN_DTYPE_BIT(TN_F32);
+    }
+    return TN_USAGE_STORAGE | (gpu_dtype_in(dtype, TN_DTYPES_ORDERED) ? TN_USAGE_ARITHMETIC : 0) |
+           (gpu_dtype_in(dtype, accelerated) ? TN_USAGE_ACCELERATED : 0);
+}
+
+static void *native_handle(const tn_context *at, tn_native what, void *handle)
+{
+    if (what != TN_NATIVE_BUFFER && gpu_start_stream(at) != TN_OK) {
+        return NULL;
+    }
+    switch (what) {
+    case TN_NATIVE_STREAM:
+        return ((gpu_stream *)at->stream)->native;
+    case TN_NATIVE_DEVICE:
+        return ((gpu_device *)at->device)->peer.context;
+    default:
+        return handle;
+    }
+}
+
+static tn_plugin plugin = {
+    .size = sizeof plugin,
+    .abi = TN_ABI_VERSION,
+    .create = create,
+    .destroy = free,
+    .list_devices = list_devices,
+    .open_device = gpu_open_device,
+    .close_device = gpu_close_device,
+    .open_stream = gpu_open_stream,
+    .close_stream = gpu_close_stream,
+    .allocate = gpu_allocate,
+    .free = gpu_free,
+    .upload = gpu_upload,
+    .download = gpu_download,
+    .copy = gpu_copy_bytes,
+    .sync = gpu_sync,
+    .dtype_usage = dtype_usage,
+    .native_handle = native_handle,
+    .list_kernels = gpu_list_kernels,
+};
+
+/* Runtimes may load the plugin from several threads at once. */
+const tn_plugin *tn_plugin_entry(uint32_t host_abi, const tn_host *host)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    (void)host_abi;
+    pthread_mutex_lock(&lock);
+    if (!gpu_host) {
+        gpu_host = host;
+        plugin.description = gpu_this_vendor.description;
+    }
+    pthread_mutex_unlock(&lock);
+    return &plugin;
+}

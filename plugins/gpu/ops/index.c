@@ -1,0 +1,86 @@
+/* take, gather, scatter, index_add and nonzero. */
+#include <string.h>
+
+#include "ops/lines.h"
+#include "ops/ops.h"
+#include "ops/walk.h"
+
+/* Walks over `plain`, which is [O, M, I], while the call's indices pick along the middle axis of
+ * `indexed`. One of the two is operand 0, and the other operand 1. */
+static tn_status follow(const tn_call *call, gpu_kernel kernel, const tn_operand *plain,
+                        const tn_operand *indexed)
+{
+    const bool reads = kernel == GPU_KERNEL_GATHER;
+    tn_operand indices = *call->inputs[1];
+    if (indices.rank == 1) {
+        indices.strides[1] = indices.strides[0];
+        indices.strides[0] = indices.strides[2] = 0;
+    }
+    const bool rows = reads && indices.strides[2] == 0 && plain->dims[2] > 1;
+    gpu_job job;
+    gpu_job_begin(&job, rows ? GPU_KERNEL_TAKE_ROWS : kernel, plain->dtype, plain);
+    job.width = rows ? job.width : 1;
+    job.per_block = GPU_BLOCK * GPU_MOVE_DEPTH;
+    gpu_job_set(&job, reads ? 0 : 1, plain);
+    gpu_job_set(&job, reads ? 1 : 0, indexed);
+    gpu_job_set(&job, 2, &indices);
+    job.axes[1].strides[reads ? 1 : 0] = 0;
+    job.args.limits[0] = indexed->dims[1];
+    job.args.limits[1] = indexed->strides[1];
+    job.args.report = gpu_begin_report(call);
+    return gpu_end_report(call, gpu_job_run(call, &job));
+}
+
+tn_status gpu_op_gather(const tn_call *call)
+{
+    return follow(call, GPU_KERNEL_GATHER, call->outputs[0], call->inputs[0]);
+}
+
+/* Atomic additions exist for 32 and 64 bits, and narrower floats must round once, so narrower
+ * dtypes are added in a wider copy. */
+static tn_status add_widened(const tn_call *call)
+{
+    const tn_operand *out = call->outputs[0];
+    const tn_dtype wide = gpu_compute_dtype(out->dtype);
+    tn_operand sums, values;
+    tn_status status = gpu_scratch_copy(call, call->inputs[0], wide, &sums);
+    GPU_THEN(status, gpu_scratch_copy(call, call->inputs[2], wide, &values));
+    GPU_THEN(status, follow(call, GPU_KERNEL_SCATTER_ADD, &values, &sums));
+    GPU_THEN(status, gpu_cast(call, out, &sums));
+    return status;
+}
+
+tn_status gpu_op_scatter(const tn_call *call)
+{
+    const tn_operand *out = call->outputs[0];
+    const bool adds = call->op == TN_OP_INDEX_ADD || call->attrs->add;
+    if (adds && out->bits < 32) {
+        return add_widened(call);
+    }
+    tn_status status = gpu_copy(call, out, call->inputs[0]);
+    GPU_THEN(status, follow(call, adds ? GPU_KERNEL_SCATTER_ADD : GPU_KERNEL_SCATTER,
+                            call->inputs[2], out));
+    return status;
+}
+
+/* The running count of true elements says which row each one writes. */
+tn_status gpu_op_nonzero(const tn_call *call)
+{
+    const tn_operand *mask = call->inputs[0];
+    const tn_operand line = gpu_dense(gpu_data(mask), TN_BOOL, 3, (int64_t[]){1, mask->count, 1});
+    tn_operand totals;
+    tn_status status = gpu_scratch(call, TN_I64, 1, &mask->count, &totals);
+    if (status != TN_OK) {
+        return status;
+    }
+    gpu_nonzero_args args = {.mask = line.buffer,
+                             .totals = totals.buffer,
+                             .out = gpu_data(call->outputs[0]),
+                             .count = mask->count,
+                             .rank = mask->rank};
+    memcpy(args.dims, mask->dims, (size_t)mask->rank * sizeof args.dims[0]);
+    status = gpu_scan(call, TN_OP_CUMSUM, &line, totals.buffer);
+    GPU_THEN(status, gpu_launch(call->context, GPU_KERNEL_NONZERO, TN_BOOL,
+                                gpu_ceil_div(args.count, GPU_BLOCK), &args, sizeof args));
+    return status;
+}

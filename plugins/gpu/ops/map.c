@@ -1,0 +1,163 @@
+/* The elementwise ops. */
+#include <string.h>
+
+#include "ops/ops.h"
+#include "ops/walk.h"
+
+/* Begins a job on the call's output and inputs. */
+static tn_status begin(const tn_call *call, gpu_job *job, gpu_kernel kernel, tn_dtype dtype)
+{
+    tn_status status = TN_OK;
+    gpu_job_begin(job, kernel, dtype, call->outputs[0]);
+    gpu_job_set(job, 0, call->outputs[0]);
+    job->args.op = call->op;
+    for (int32_t i = 0; i < call->input_count && status == TN_OK; i++) {
+        const tn_operand *input = call->inputs[i];
+        tn_operand dense;
+        if (gpu_is_transposed(input)) {
+            status = gpu_scratch_copy(call, input, input->dtype, &dense);
+            input = status == TN_OK ? &dense : input;
+        }
+        gpu_job_set(job, i + 1, input);
+    }
+    return status;
+}
+
+/* A number as kernels take it beside `dtype`. */
+static uint64_t scalar_bits(tn_dtype dtype, double real, int64_t integer)
+{
+    uint64_t bits = 0;
+    const float single = (float)real;
+    if (dtype == TN_F64) {
+        memcpy(&bits, &real, sizeof real);
+    } else if (gpu_dtype_in(dtype, TN_DTYPES_FLOAT)) {
+        memcpy(&bits, &single, sizeof single);
+    } else {
+        bits = (uint64_t)integer;
+    }
+    return bits;
+}
+
+static gpu_kernel kernel_for_floats(tn_op op)
+{
+    switch (op) {
+    case TN_OP_DIV:
+    case TN_OP_RECIP:
+    case TN_OP_EXP:
+    case TN_OP_LOG:
+    case TN_OP_SQRT:
+    case TN_OP_RSQRT:
+    case TN_OP_TANH:
+    case TN_OP_ERF:
+    case TN_OP_SIGMOID:
+    case TN_OP_SILU:
+    case TN_OP_GELU:
+        return GPU_KERNEL_COMMON;
+    case TN_OP_SOFTPLUS:
+    case TN_OP_FLOOR_DIV:
+    case TN_OP_REM:
+    case TN_OP_POW:
+    case TN_OP_ATAN2:
+        return GPU_KERNEL_RARE;
+    default:
+        return op <= TN_OP_ATANH ? GPU_KERNEL_RARE : GPU_KERNEL_ARITHMETIC;
+    }
+}
+
+/* Some ops of one input are ops of two with a constant, which the missing input supplies. */
+tn_status gpu_op_map(const tn_call *call)
+{
+    const tn_dtype dtype = call->outputs[0]->dtype;
+    const bool real = gpu_dtype_in(dtype, TN_DTYPES_FLOAT);
+    gpu_job job;
+    tn_status status =
+        begin(call, &job, real ? kernel_for_floats(call->op) : GPU_KERNEL_ARITHMETIC, dtype);
+    switch (call->op) {
+    case TN_OP_RELU:
+        job.args.op = TN_OP_MAXIMUM;
+        break;
+    case TN_OP_NOT:
+        job.args.op = TN_OP_XOR;
+        job.args.immediate = dtype == TN_BOOL ? 1 : UINT64_MAX;
+        break;
+    case TN_OP_LEAKY_RELU:
+        job.args.immediate = scalar_bits(dtype, call->attrs->alpha, 0);
+        break;
+    case TN_OP_GELU:
+        job.args.parameter = call->attrs->approximate;
+        break;
+    case TN_OP_RECIP:
+        job.args.op = TN_OP_DIV;
+        job.args.immediate = scalar_bits(dtype, 1, 1);
+        job.args.operands[2] = job.args.operands[1];
+        job.args.operands[1].data = NULL;
+        for (int32_t axis = 0; axis < job.rank; axis++) {
+            job.axes[axis].strides[2] = job.axes[axis].strides[1];
+        }
+        break;
+    default:
+        break;
+    }
+    GPU_THEN(status, gpu_job_run(call, &job));
+    return status;
+}
+
+tn_status gpu_op_compare(const tn_call *call)
+{
+    static const int32_t relations[] = {
+        [TN_OP_EQ] = GPU_EQUAL,        [TN_OP_NE] = GPU_LESS | GPU_GREATER | GPU_UNORDERED,
+        [TN_OP_LT] = GPU_LESS,         [TN_OP_LE] = GPU_LESS | GPU_EQUAL,
+        [TN_OP_GT] = GPU_GREATER,      [TN_OP_GE] = GPU_GREATER | GPU_EQUAL,
+        [TN_OP_ISNAN] = GPU_UNORDERED, [TN_OP_ISINF] = GPU_EQUAL,
+    };
+    const tn_dtype dtype = call->inputs[call->inputs[0]->immediate ? 1 : 0]->dtype;
+    gpu_job job;
+    tn_status status = begin(call, &job, GPU_KERNEL_COMPARE, dtype);
+    job.args.op = relations[call->op];
+    if (call->op == TN_OP_ISINF) {
+        job.args.immediate = scalar_bits(dtype, __builtin_inf(), 0);
+        job.args.parameter = true;
+    }
+    GPU_THEN(status, gpu_job_run(call, &job));
+    return status;
+}
+
+tn_status gpu_op_clip(const tn_call *call)
+{
+    const tn_dtype dtype = call->outputs[0]->dtype;
+    const tn_scalar *min = &call->attrs->min, *max = &call->attrs->max;
+    const bool has_min = min->type != TN_SCALAR_NONE, has_max = max->type != TN_SCALAR_NONE;
+    if (!has_min && !has_max) {
+        return gpu_op_assign(call);
+    }
+    gpu_job job;
+    tn_status status = begin(call, &job, GPU_KERNEL_ARITHMETIC, dtype);
+    job.args.op = !has_max ? TN_OP_MAXIMUM : !has_min ? TN_OP_MINIMUM : TN_OP_CLIP;
+    job.args.parameter = scalar_bits(dtype, max->real, max->integer);
+    job.args.immediate = has_min ? scalar_bits(dtype, min->real, min->integer) : job.args.parameter;
+    GPU_THEN(status, gpu_job_run(call, &job));
+    return status;
+}
+
+tn_status gpu_op_where(const tn_call *call)
+{
+    gpu_job job;
+    tn_status status = begin(call, &job, GPU_KERNEL_WHERE, call->outputs[0]->dtype);
+    GPU_THEN(status, gpu_job_run(call, &job));
+    return status;
+}
+
+/* Operand 2 counts how far an element is inside the triangle. */
+tn_status gpu_op_triangle(const tn_call *call)
+{
+    const int64_t *dims = call->outputs[0]->dims, toward = call->op == TN_OP_TRIU ? 1 : -1;
+    const int64_t diagonal = call->attrs->diagonal;
+    gpu_job job;
+    tn_status status = begin(call, &job, GPU_KERNEL_TRIANGLE, call->outputs[0]->dtype);
+    job.axes[0].strides[2] = toward;
+    job.axes[1].strides[2] = -toward;
+    job.args.walk.origins[2] =
+        -toward * (diagonal < -dims[1] ? -dims[1] : gpu_min(diagonal, dims[2]));
+    GPU_THEN(status, gpu_job_run(call, &job));
+    return status;
+}

@@ -1,0 +1,70 @@
+#include "ops/operand.h"
+
+#include <string.h>
+
+uint64_t gpu_immediate(const tn_operand *operand)
+{
+    uint64_t bits = 0;
+    if (operand->immediate) {
+        memcpy(&bits, operand->immediate, (size_t)operand->bits / 8);
+    }
+    return bits;
+}
+
+tn_operand gpu_dense(void *data, tn_dtype dtype, int32_t rank, const int64_t *dims)
+{
+    tn_operand dense = {.size = sizeof dense,
+                        .dtype = dtype,
+                        .rank = rank,
+                        .bits = gpu_dtype_bits(dtype),
+                        .buffer = data,
+                        .count = 1};
+    for (int32_t axis = rank - 1; axis >= 0; axis--) {
+        dense.dims[axis] = dims[axis];
+        dense.strides[axis] = dense.count;
+        dense.count *= dims[axis];
+    }
+    return dense;
+}
+
+tn_status gpu_scratch(const tn_call *call, tn_dtype dtype, int32_t rank, const int64_t *dims,
+                      tn_operand *made)
+{
+    size_t bytes = (size_t)gpu_ceil_div(gpu_dtype_bits(dtype), 8);
+    for (int32_t axis = 0; axis < rank; axis++) {
+        if (__builtin_mul_overflow(bytes, dims[axis], &bytes) || bytes > INT64_MAX) {
+            (void)gpu_host->fail(TN_ERR_OUT_OF_MEMORY, "it needs more memory than any device has");
+            return TN_ERR_OUT_OF_MEMORY;
+        }
+    }
+    *made = gpu_dense(NULL, dtype, rank, dims);
+    return gpu_host->scratch(call, bytes, &made->buffer);
+}
+
+tn_status gpu_scratch_copy(const tn_call *call, const tn_operand *from, tn_dtype dtype,
+                           tn_operand *made)
+{
+    tn_status status = gpu_scratch(call, dtype, from->rank, from->dims, made);
+    GPU_THEN(status, (dtype == from->dtype ? gpu_copy : gpu_cast)(call, made, from));
+    return status;
+}
+
+gpu_report *gpu_begin_report(const tn_call *call)
+{
+    gpu_stream *stream = call->context->stream;
+    pthread_mutex_lock(&stream->report_lock);
+    return (gpu_report *)stream->report;
+}
+
+tn_status gpu_end_report(const tn_call *call, tn_status status)
+{
+    const gpu_instance *instance = call->context->instance;
+    gpu_stream *stream = call->context->stream;
+    if (!instance->defer_index_errors) {
+        /* Also after a failure, so that no report is left for another call to find. */
+        const tn_status found = gpu_wait_for_report(stream);
+        status = found == TN_OK ? status : found;
+    }
+    pthread_mutex_unlock(&stream->report_lock);
+    return status;
+}

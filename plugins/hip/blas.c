@@ -1,0 +1,131 @@
+/* host/blas.h on rocBLAS. Not every distribution packages its header, so the few functions are
+ * declared here, from its reference manual. Its enums are ints, and so is rocblas_int. */
+#include "host/blas.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <hip/hip_version.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/process.h"
+
+/* It must be one that uses the same HIP runtime as the plugin. */
+#define IN_BOTH_PLACES(version) "librocblas.so." version, "/opt/rocm/lib/librocblas.so." version
+static const char *const paths[] = {
+#if HIP_VERSION_MAJOR <= 5
+    IN_BOTH_PLACES("0"), IN_BOTH_PLACES("3"),
+#elif HIP_VERSION_MAJOR == 6
+    IN_BOTH_PLACES("4"),
+#else
+    IN_BOTH_PLACES("5"),
+#endif
+    NULL};
+const gpu_blas_vendor gpu_this_blas = {.name = "rocBLAS", .paths = paths};
+
+enum { OPERATION_NONE = 111, OPERATION_TRANSPOSE = 112 };
+enum { TYPE_F16 = 150, TYPE_F32 = 151, TYPE_F64 = 152, TYPE_BF16 = 168 };
+enum { STATUS_NOT_IMPLEMENTED = 2, STATUS_MEMORY_ERROR = 5, STATUS_ARCH_MISMATCH = 15 };
+enum { ALGORITHM_STANDARD = 0, ATOMICS_NOT_ALLOWED = 0 };
+
+static const char *const names[] = {
+    "rocblas_create_handle",    "rocblas_destroy_handle",          "rocblas_set_stream",
+    "rocblas_set_atomics_mode", "rocblas_gemm_strided_batched_ex", NULL};
+
+struct gpu_blas {
+    struct {
+        int (*create_handle)(void **handle);
+        int (*destroy_handle)(void *handle);
+        int (*set_stream)(void *handle, void *stream);
+        int (*set_atomics_mode)(void *handle, int mode);
+        int (*gemm)(void *handle, int op_a, int op_b, int m, int n, int k, const void *alpha,
+                    const void *a, int a_type, int lda, int64_t stride_a, const void *b, int b_type,
+                    int ldb, int64_t stride_b, const void *beta, const void *c, int c_type, int ldc,
+                    int64_t stride_c, void *d, int d_type, int ldd, int64_t stride_d, int batches,
+                    int compute_type, int algorithm, int32_t solution, uint32_t flags);
+    } call;
+    void *handle;
+};
+
+/* Whether a file in the folders that `pattern` matches is named for the target. */
+static bool holds_target(const char *pattern, const char *target)
+{
+    char files[PATH_MAX + 128];
+    snprintf(files, sizeof files, "%s/*%s[._-]*", pattern, target);
+    glob_t found;
+    const bool any = glob(files, GLOB_NOSORT, NULL, &found) == 0;
+    globfree(&found);
+    return any;
+}
+
+/* rocBLAS aborts the process on a card that it has no kernels for. It keeps them in files named for
+ * their targets: in the folder that a variable gives, else near the library. */
+static bool has_kernels(void *library, const char *target)
+{
+    static const char *const places[] = {"rocblas/library", "rocblas/*/library", "library",
+                                         "../rocblas/lib/library", "rocblas/library/*"};
+    const char *chosen = secure_getenv("ROCBLAS_TENSILE_LIBPATH");
+    if (chosen) {
+        return holds_target(chosen, target);
+    }
+    char folder[PATH_MAX], pattern[PATH_MAX + 32];
+    bool found = false;
+    if (dlinfo(library, RTLD_DI_ORIGIN, folder) == 0) {
+        for (size_t i = 0; i < sizeof places / sizeof places[0] && !found; i++) {
+            snprintf(pattern, sizeof pattern, "%s/%s", folder, places[i]);
+            found = holds_target(pattern, target);
+        }
+    }
+    return found;
+}
+
+gpu_blas *gpu_blas_start(void *library, const gpu_card *card, void *stream, gpu_reason *why)
+{
+    if (!has_kernels(library, card->target)) {
+        snprintf(why->text, sizeof why->text, "it has no kernels for %s", card->target);
+        return NULL;
+    }
+    gpu_blas *blas = calloc(1, sizeof *blas);
+    int status = blas ? 0 : STATUS_MEMORY_ERROR;
+    if (blas && !gpu_library_bind(library, names, &blas->call, why)) {
+        free(blas);
+        return NULL;
+    }
+    if (status == 0 && (status = blas->call.create_handle(&blas->handle)) == 0) {
+        status = blas->call.set_stream(blas->handle, stream);
+        /* So that every run gives the same bits. */
+        status = status ? status : blas->call.set_atomics_mode(blas->handle, ATOMICS_NOT_ALLOWED);
+        if (status == 0) {
+            return blas;
+        }
+        gpu_blas_stop(blas);
+    }
+    free(blas);
+    snprintf(why->text, sizeof why->text, "it did not start (status %d)", status);
+    return NULL;
+}
+
+void gpu_blas_stop(gpu_blas *blas)
+{
+    blas->call.destroy_handle(blas->handle);
+}
+
+tn_status gpu_blas_gemm(gpu_blas *blas, const gpu_gemm *gemm)
+{
+    static const int types[] = {
+        [TN_F64] = TYPE_F64, [TN_F32] = TYPE_F32, [TN_F16] = TYPE_F16, [TN_BF16] = TYPE_BF16};
+    const int type = types[gemm->dtype];
+    const int status = blas->call.gemm(
+        blas->handle, gemm->transpose_a ? OPERATION_TRANSPOSE : OPERATION_NONE,
+        gemm->transpose_b ? OPERATION_TRANSPOSE : OPERATION_NONE, gemm->m, gemm->n, gemm->k,
+        gpu_blas_constant(gemm->dtype, true), gemm->a, type, gemm->lda, gemm->stride_a, gemm->b,
+        type, gemm->ldb, gemm->stride_b, gpu_blas_constant(gemm->dtype, gemm->accumulate), gemm->c,
+        type, gemm->ldc, gemm->stride_c, gemm->c, type, gemm->ldc, gemm->stride_c, gemm->batches,
+        types[gpu_compute_dtype(gemm->dtype)], ALGORITHM_STANDARD, 0, 0);
+    if (status == STATUS_NOT_IMPLEMENTED || status == STATUS_ARCH_MISMATCH) {
+        return TN_DECLINED;
+    }
+    return gpu_blas_check(status, status == STATUS_MEMORY_ERROR);
+}

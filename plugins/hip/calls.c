@@ -1,0 +1,166 @@
+/* host/driver.h on AMD's HIP runtime, which has a current device where CUDA has contexts. */
+#include <string.h>
+
+#include "functions.h"
+#include "host/driver.h"
+
+int gpu_driver_open(int index, void **context)
+{
+    (void)index;
+    *context = NULL;
+    return hipSuccess;
+}
+
+void gpu_driver_close(int index)
+{
+    (void)index;
+}
+
+int gpu_driver_enter(gpu_peer device, int *previous)
+{
+    const hipError_t code = hip.hipGetDevice(previous);
+    *previous = *previous == device.index ? -1 : *previous;
+    return (int)(code || *previous < 0 ? code : hip.hipSetDevice(device.index));
+}
+
+void gpu_driver_leave(int previous)
+{
+    if (previous >= 0) {
+        (void)hip.hipSetDevice(previous);
+    }
+}
+
+int gpu_driver_allocate(void **address, size_t bytes)
+{
+    return hip.hipMalloc(address, bytes);
+}
+
+int gpu_driver_free(void *address)
+{
+    return hip.hipFree(address);
+}
+
+int gpu_driver_allocate_pinned(void **address, size_t bytes)
+{
+    return hip.hipHostMalloc(address, bytes, hipHostMallocMapped | hipHostMallocCoherent);
+}
+
+int gpu_driver_free_pinned(void *address)
+{
+    return hip.hipHostFree(address);
+}
+
+int gpu_driver_create_stream(void **stream)
+{
+    return hip.hipStreamCreateWithFlags((hipStream_t *)stream, hipStreamNonBlocking);
+}
+
+int gpu_driver_destroy_stream(void *stream)
+{
+    return hip.hipStreamDestroy(stream);
+}
+
+int gpu_driver_sync_stream(void *stream)
+{
+    return hip.hipStreamSynchronize(stream);
+}
+
+int gpu_driver_create_event(void **event)
+{
+    return hip.hipEventCreateWithFlags((hipEvent_t *)event, hipEventDisableTiming);
+}
+
+int gpu_driver_destroy_event(void *event)
+{
+    return hip.hipEventDestroy(event);
+}
+
+int gpu_driver_record_event(void *event, void *stream)
+{
+    return hip.hipEventRecord(event, stream);
+}
+
+int gpu_driver_sync_event(void *event)
+{
+    return hip.hipEventSynchronize(event);
+}
+
+int gpu_driver_wait_event(void *stream, void *event)
+{
+    return hip.hipStreamWaitEvent(stream, event, 0);
+}
+
+int gpu_driver_upload(void *to, const void *from, size_t bytes, void *stream)
+{
+    return hip.hipMemcpyAsync(to, from, bytes, hipMemcpyHostToDevice, stream);
+}
+
+int gpu_driver_download(void *to, const void *from, size_t bytes, void *stream)
+{
+    return hip.hipMemcpyAsync(to, from, bytes, hipMemcpyDeviceToHost, stream);
+}
+
+int gpu_driver_copy(void *to, const void *from, size_t bytes, void *stream)
+{
+    return hip.hipMemcpyAsync(to, from, bytes, hipMemcpyDeviceToDevice, stream);
+}
+
+void gpu_driver_befriend(gpu_peer self, gpu_peer other)
+{
+    int possible = 0;
+    if (hip.hipDeviceCanAccessPeer(&possible, self.index, other.index) != hipSuccess ||
+        (possible && hip.hipDeviceEnablePeerAccess(other.index, 0) != hipSuccess)) {
+        (void)hip.hipGetLastError();
+    }
+}
+
+int gpu_driver_copy_peer(void *to, gpu_peer to_peer, const void *from, gpu_peer from_peer,
+                         size_t bytes, void *stream)
+{
+    return hip.hipMemcpyPeerAsync(to, to_peer.index, from, from_peer.index, bytes, stream);
+}
+
+/* An image is a clang offload bundle: a magic string, a count, and for each target an offset, a
+ * size and a counted name that ends in the target's. The runtime gets the card's own code object,
+ * since given the bundle, ROCm 5 aborts if any GPU in the machine is missing from it. */
+int gpu_driver_load(const gpu_card *card, const void *image, void **module)
+{
+    static const char magic[] = "__CLANG_OFFLOAD_BUNDLE__";
+    const char *bundle = image, *next = bundle + strlen(magic);
+    if (memcmp(bundle, magic, strlen(magic)) != 0) {
+        return hip.hipModuleLoadData((hipModule_t *)module, image);
+    }
+    const size_t wanted = strlen(card->target);
+    uint64_t count = 0;
+    memcpy(&count, next, sizeof count);
+    for (next += sizeof count; count > 0; count--) {
+        struct {
+            uint64_t offset, size, name_length;
+        } entry;
+        memcpy(&entry, next, sizeof entry);
+        next += sizeof entry + entry.name_length;
+        if (entry.name_length >= wanted && memcmp(next - wanted, card->target, wanted) == 0) {
+            return hip.hipModuleLoadData((hipModule_t *)module, bundle + entry.offset);
+        }
+    }
+    return hipErrorNoBinaryForGpu;
+}
+
+int gpu_driver_unload(void *module)
+{
+    return hip.hipModuleUnload(module);
+}
+
+int gpu_driver_find(void *module, const char *name, void **function)
+{
+    return hip.hipModuleGetFunction((hipFunction_t *)function, module, name);
+}
+
+/* The header says that `extra` works, and that a list of parameters does not. */
+int gpu_driver_launch(void *function, unsigned blocks, unsigned threads, void *args, size_t bytes,
+                      void *stream)
+{
+    void *extra[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, args, HIP_LAUNCH_PARAM_BUFFER_SIZE, &bytes,
+                     HIP_LAUNCH_PARAM_END};
+    return hip.hipModuleLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, NULL, extra);
+}

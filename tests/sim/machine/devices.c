@@ -1,0 +1,73 @@
+/* The four devices, as the environment describes them. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "machine/machine.h"
+
+sim_context *(*sim_current[2])(void);
+
+static sim_context primaries[2][SIM_DEVICES] = {
+    {{.vendor = SIM_CUDA, .index = 0}, {.vendor = SIM_CUDA, .index = 1}},
+    {{.vendor = SIM_HIP, .index = 0}, {.vendor = SIM_HIP, .index = 1}}};
+
+sim_context *sim_primary(sim_vendor vendor, int index)
+{
+    return index >= 0 && index < SIM_DEVICES ? &primaries[vendor][index] : NULL;
+}
+
+int64_t sim_live_contexts(void)
+{
+    int64_t live = 0;
+    for (int index = 0; index < SIM_DEVICES; index++) {
+        live += (primaries[SIM_CUDA][index].references > 0) +
+                (primaries[SIM_HIP][index].references > 0);
+    }
+    return live;
+}
+
+const char *sim_target(sim_vendor vendor, int index)
+{
+    static char targets[2][SIM_DEVICES][16] = {{"sm_90", "sm_90"}, {"gfx90a", "gfx90a"}};
+    const char *given = getenv("TENON_SIM_TARGETS");
+    if (given && sscanf(given, "%15s %15s %15s %15s", targets[0][0], targets[0][1], targets[1][0],
+                        targets[1][1]) != 4) {
+        sim_misuse("TENON_SIM_TARGETS: expected four architectures, got '%s'", given);
+    }
+    return targets[vendor][index];
+}
+
+int sim_warp_size(const sim_context *context)
+{
+    return strncmp(sim_target(context->vendor, context->index), "gfx9", 4) == 0 ? 64 : 32;
+}
+
+int sim_version(int usual)
+{
+    const char *given = getenv("TENON_SIM_VERSION");
+    return given ? (int)strtol(given, NULL, 10) : usual;
+}
+
+size_t sim_memory_bytes(void)
+{
+    const char *given = getenv("TENON_SIM_MEMORY");
+    return given ? strtoull(given, NULL, 10) : (size_t)16 << 30;
+}
+
+int sim_name(sim_vendor vendor, int index, char *name, int size)
+{
+    if (!sim_primary(vendor, index) || size <= 0) {
+        return size <= 0 ? SIM_INVALID_VALUE : SIM_INVALID_DEVICE;
+    }
+    snprintf(name, (size_t)size, "Stand-in %s", sim_target(vendor, index));
+    return SIM_OK;
+}
+
+/* NVIDIA's are 16 bytes, and AMD's are 16 hex digits. */
+void sim_uuid(sim_vendor vendor, int index, char bytes[16])
+{
+    for (int i = 0; i < 16; i++) {
+        bytes[i] = (char)(vendor == SIM_CUDA ? i * 17 : "0123456789abcdef"[i]);
+    }
+    bytes[15] = (char)(vendor == SIM_CUDA ? index : '0' + index);
+}

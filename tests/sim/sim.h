@@ -1,0 +1,37 @@
+/* A stand-in for NVIDIA's and AMD's drivers and BLAS libraries, on which the unchanged plugins run
+ * without a GPU. This is what a test can ask of it; docs/gpus.md says what it checks.
+ *
+ * What a real driver answers with an error code, it does too. What a real one would let pass, or
+ * punish only now and then, ends the process with a line that starts "stand-in:".
+ *
+ *   TENON_SIM_MEMORY    bytes on each device (default 16 GiB)
+ *   TENON_SIM_TARGETS   the devices' architectures, such as "sm_70 sm_90 gfx90a gfx1030"
+ *   TENON_SIM_VERSION   what the drivers give as their version
+ */
+#ifndef SIM_H
+#define SIM_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Makes the `nth` call from now, counted from 1, return `code`. With a name, only calls of that
+ * function count. Calls that give something back never fail. An `nth` of 0 calls it off. */
+void sim_fail(const char *function, int64_t nth, int code);
+
+/* Whether the failure that sim_fail asked for is still to come. */
+int sim_failure_pending(void);
+
+/* How often a function was called, or with NULL any. */
+int64_t sim_calls(const char *function);
+
+/* How many contexts are alive; and how many buffers, streams, events, modules and BLAS handles. */
+int64_t sim_live_contexts(void);
+int64_t sim_live_objects(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
