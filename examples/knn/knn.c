@@ -17,29 +17,40 @@ typedef struct classifier {
     tn_tensor *images, *bias, *labels;
 } classifier;
 
+static tn_tensor *rows(const tn_tensor *tensor, int64_t start, int64_t stop)
+{
+    return tn_slice(tensor, 0, start, stop, 1);
+}
+
 /* With pixels centred on 0, every dot product is a whole number below 2^24. That is exact in f32,
  * whatever order a backend adds in. */
 static tn_tensor *centred(const tn_tensor *pixels)
 {
-    tn_scope *scope = tn_scope_begin();
-    tn_tensor *images = tn_escape(tn_sub_scalar(tn_cast(pixels, TN_F32), TN_FLOAT(128)));
-    tn_scope_end(scope);
-    return images;
+    return tn_sub_scalar(tn_cast(pixels, TN_F32), TN_FLOAT(128));
 }
 
-static classifier learn(const char *folder, tn_device *device)
+/* Fills the model a batch at a time, which keeps the temporary tensors small. */
+static tn_status learn(fashion_mnist train, tn_device *device, classifier *model)
 {
-    tn_scope *scope = tn_scope_begin();
-    fashion_mnist train = fashion_mnist_read(folder, "train", device);
-    tn_tensor *images = centred(train.images);
-    tn_tensor *norms = tn_sum(tn_square(images), TN_AXES(1), false);
-    classifier model = {
-        .images = tn_escape(images),
-        .bias = tn_escape(tn_mul_scalar(norms, TN_FLOAT(-0.5))),
-        .labels = tn_escape(tn_cast(train.labels, TN_I32)),
-    };
-    tn_scope_end(scope);
-    return model;
+    const tn_options *f32 = TN_OPTIONS(.device = device, .dtype = TN_F32);
+    model->images = tn_empty(tn_tensor_shape(train.images), f32);
+    model->bias = tn_empty(tn_tensor_shape(train.labels), f32);
+    model->labels = tn_cast(train.labels, TN_I32);
+
+    tn_status status = TN_OK;
+    int64_t total = tn_tensor_dim(train.images, 0);
+    for (int64_t start = 0; start < total && status == TN_OK; start += BATCH) {
+        tn_scope *scope = tn_scope_begin();
+        tn_tensor *images = centred(rows(train.images, start, start + BATCH));
+        tn_tensor *norms = tn_sum(tn_square(images), TN_AXES(1), false);
+        tn_tensor *bias = tn_mul_scalar(norms, TN_FLOAT(-0.5));
+        status = tn_assign(rows(model->bias, start, start + BATCH), bias);
+        if (status == TN_OK) {
+            status = tn_assign(rows(model->images, start, start + BATCH), images);
+        }
+        tn_scope_end(scope);
+    }
+    return status;
 }
 
 /* Adds the right answers among the test images from `start` to `stop`. A failed op gives NULL to
@@ -48,8 +59,8 @@ static tn_status score(classifier model, fashion_mnist test, int64_t start, int6
                        int64_t *correct)
 {
     tn_scope *scope = tn_scope_begin();
-    tn_tensor *images = centred(tn_slice(test.images, 0, start, stop, 1));
-    tn_tensor *truth = tn_cast(tn_slice(test.labels, 0, start, stop, 1), TN_I32);
+    tn_tensor *images = centred(rows(test.images, start, stop));
+    tn_tensor *truth = tn_cast(rows(test.labels, start, stop), TN_I32);
     tn_tensor *nearest = tn_argmax(tn_linear(images, model.images, model.bias), 1, false);
     tn_tensor *hits = tn_eq(tn_take(model.labels, nearest, 0), truth);
     tn_scalar count = TN_INT(0);
@@ -63,15 +74,16 @@ static tn_status classify(const char *folder, int64_t limit)
 {
     double began = console_seconds();
     tn_device *device = tn_runtime_device(tn_runtime_default(), NULL);
-    fashion_mnist test = fashion_mnist_read(folder, "t10k", device);
+    fashion_mnist train = fashion_mnist_read(folder, "train", device);
+    fashion_mnist test = train.images ? fashion_mnist_read(folder, "t10k", device) : train;
     if (!test.images) {
         return tn_last_status();
     }
     printf("device: %s\n", tn_device_name(device));
     fflush(stdout);
 
-    classifier model = learn(folder, device);
-    tn_status status = tn_device_trim(device); /* learning left large buffers in the cache */
+    classifier model;
+    tn_status status = learn(train, device, &model);
     int64_t total = tn_tensor_dim(test.images, 0), correct = 0;
     total = limit < total ? limit : total;
     for (int64_t start = 0; start < total && status == TN_OK; start += BATCH) {
