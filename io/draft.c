@@ -83,6 +83,21 @@ tn_status draft_begin(draft *file, const char *path)
     return TN_OK;
 }
 
+static const char *last_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool draft_collides(const draft *a, const draft *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a->folder, &first) == 0 && stat(b->folder, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino &&
+           strcmp(last_name(a->target), last_name(b->target)) == 0;
+}
+
 tn_status draft_write(draft *file, const void *data, size_t bytes)
 {
     return fwrite(data, 1, bytes, file->stream) == bytes ? TN_OK : system_failure("write the file");

@@ -19,6 +19,9 @@ tn_status draft_write(draft *file, const void *data, size_t bytes);
 /* Writes the elements in logical order, holding a bounded part of them in memory at a time. */
 tn_status draft_write_tensor(draft *file, const tn_tensor *tensor);
 
+/* Whether two drafts that have begun would take the same place. */
+bool draft_collides(const draft *a, const draft *b);
+
 /* Puts the bytes on the disk. After it, only the rename is left to fail. */
 tn_status draft_finish(draft *file);
 tn_status draft_commit(draft *file);

@@ -42,6 +42,11 @@ tn_status tn_save_each(const char *const *paths, const tn_tensor *const *tensors
     tn_status status = TN_OK;
     for (int32_t i = 0; i < count && status == TN_OK; i++) {
         status = write_single(&files[i], paths[i], tensors[i]);
+        for (int32_t j = 0; j < i && status == TN_OK; j++) {
+            if (draft_collides(&files[i], &files[j])) {
+                status = fail(TN_ERR_INVALID_ARGUMENT, "%s: each tensor needs a file of its own", paths[i]);
+            }
+        }
     }
     for (int32_t i = 0; i < count; i++) {
         if (status == TN_OK && (status = draft_commit(&files[i])) != TN_OK) {

@@ -1,0 +1,5 @@
+pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
+
+tenon_test(syntax LIBRARIES PkgConfig::INIH)
+tenon_test(keys)
+tenon_test(sources)

@@ -1,0 +1,29 @@
+add_library(loader_plain_table STATIC plugins/plain_table.c)
+target_link_libraries(loader_plain_table PUBLIC tenon::plugin)
+
+tenon_test_plugin(loader_mock plugins/mock.c)
+set(plugins loader_mock)
+
+# One plugin for each oddity, since these show before any option is read.
+foreach(oddity no_entry unresolved needy refusing null_slot short long next_major tiny
+        crashing hanging exiting decoy twin_a twin_b)
+    string(TOUPPER ${oddity} macro)
+    tenon_test_plugin(loader_${oddity} plugins/odd.c ODD_${macro} ODD_NAME="${oddity}")
+    list(APPEND plugins loader_${oddity})
+endforeach()
+foreach(plugin IN LISTS plugins)
+    target_link_libraries(${plugin} PRIVATE loader_plain_table)
+endforeach()
+
+# A dependency that is there for the linker, and nowhere at run time.
+add_library(loader_dependency SHARED plugins/plain_table.c)
+target_link_libraries(loader_dependency PRIVATE tenon::plugin)
+target_link_libraries(loader_needy PRIVATE loader_dependency)
+target_link_options(loader_needy PRIVATE LINKER:--no-as-needed)
+set_target_properties(loader_needy PROPERTIES SKIP_BUILD_RPATH ON)
+
+add_custom_target(loader_plugins DEPENDS ${plugins})
+foreach(name loading options choosing lifetime)
+    tenon_test(${name} SOURCES fixtures.c)
+    add_dependencies(test_core_loader_${name} loader_plugins)
+endforeach()

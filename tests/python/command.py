@@ -1,0 +1,48 @@
+"""Runs the `tenon` command of the build tree."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from binding import BUILD_DIR
+
+TENON = BUILD_DIR / "bin" / "tenon"
+
+
+def tenon(*words, status=0, env=None, program=TENON, **options):
+    """Runs the command, and checks its exit status. Its output must be UTF-8."""
+    result = subprocess.run(
+        [program, *words],
+        capture_output=True,
+        encoding="utf-8",
+        env={**os.environ, **(env or {})},
+        timeout=300,
+        **options,
+    )
+    assert result.returncode == status, result.stdout + result.stderr
+    return result
+
+
+def tenon_json(*words, **options):
+    return json.loads(tenon("--json", *words, **options).stdout)
+
+
+def loader_plugin(name):
+    """One of the plugins in tests/core/loader/plugins."""
+    return BUILD_DIR / "tests" / f"libloader_{name}.so"
+
+
+def write_config(folder, top="", **backends):
+    """A config with these backends alone. Each is the name of a loader plugin, and then keys."""
+    text = f"[tenon]\ndiscover = false\n{top}\n"
+    for name, lines in backends.items():
+        plugin, _, keys = lines.partition("\n")
+        text += f"[backend.{name}]\nlibrary = {loader_plugin(plugin)}\n{keys}\n"
+    path = Path(folder) / "tenon.ini"
+    path.write_bytes(os.fsencode(text))
+    return path
+
+
+def is_printable(text):
+    return text.replace("\n", "").isprintable()
