@@ -32,6 +32,12 @@ if(TENON_BUILD_EXAMPLES)
 endif()
 
 include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Packages.cmake)
+else()
+    # A program that only links Tenon must still find a backend when it runs.
+    add_dependencies(tenon tenon-cpu)
+endif()
 
 if(TENON_BUILD_TESTS)
     enable_testing()

@@ -2,7 +2,8 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 add_executable(tenon-cli
-    frame/child.c frame/command.c frame/escape.c frame/help.c frame/output.c frame/parse.c main.c
+    frame/child.c frame/command.c frame/escape.c frame/help.c frame/manual.c
+    frame/output.c frame/parse.c main.c
     config.c device_facts.c devices.c doctor.c doctor_probe.c
     inspect.c op.c op_request.c shape_text.c
     frame/progress.c ops.c routes.c
@@ -16,3 +17,10 @@ add_subdirectory(check)
 add_subdirectory(new_plugin)
 
 install(TARGETS tenon-cli RUNTIME DESTINATION bin COMPONENT runtime)
+
+if(NOT CMAKE_CROSSCOMPILING)
+    set(manual ${PROJECT_BINARY_DIR}/share/man/man1/tenon.1)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/man/man1)
+    add_custom_command(TARGET tenon-cli POST_BUILD COMMAND tenon-cli --manual > ${manual} VERBATIM)
+    install(FILES ${manual} DESTINATION share/man/man1 COMPONENT runtime)
+endif()

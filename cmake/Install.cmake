@@ -5,3 +5,27 @@ install(TARGETS tenon tenon_plugin EXPORT tenon
     LIBRARY DESTINATION lib COMPONENT runtime NAMELINK_COMPONENT development)
 install(DIRECTORY include/tenon DESTINATION include COMPONENT development)
 install(FILES LICENSE DESTINATION share/doc/tenon COMPONENT runtime)
+install(DIRECTORY docs/ config/examples DESTINATION share/doc/tenon COMPONENT runtime)
+
+# What other projects find Tenon by. The build tree has the same, so it can stand in for an install.
+set(package_folder lib/cmake/tenon)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/${package_folder}/tenon-config-version.cmake
+    COMPATIBILITY SameMajorVersion)
+export(EXPORT tenon NAMESPACE tenon::
+    FILE ${PROJECT_BINARY_DIR}/${package_folder}/tenon-targets.cmake)
+install(EXPORT tenon NAMESPACE tenon:: FILE tenon-targets.cmake
+    DESTINATION ${package_folder} COMPONENT development)
+configure_file(cmake/tenon-config.cmake ${package_folder}/tenon-config.cmake COPYONLY)
+install(FILES cmake/tenon-config.cmake
+    ${PROJECT_BINARY_DIR}/${package_folder}/tenon-config-version.cmake
+    DESTINATION ${package_folder} COMPONENT development)
+
+foreach(name tenon tenon-io)
+    configure_file(cmake/${name}.pc.in lib/pkgconfig/${name}.pc @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/${name}.pc
+        DESTINATION lib/pkgconfig COMPONENT development)
+endforeach()
+if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
+endif()

@@ -44,7 +44,8 @@ tn_status tn_save_each(const char *const *paths, const tn_tensor *const *tensors
         status = write_single(&files[i], paths[i], tensors[i]);
         for (int32_t j = 0; j < i && status == TN_OK; j++) {
             if (draft_collides(&files[i], &files[j])) {
-                status = fail(TN_ERR_INVALID_ARGUMENT, "%s: each tensor needs a file of its own", paths[i]);
+                status = fail(TN_ERR_INVALID_ARGUMENT, "%s: each tensor needs a file of its own",
+                              paths[i]);
             }
         }
     }

@@ -19,6 +19,10 @@ RUN_PACKAGES=(
 
 TEST_PACKAGES=(
     "${RUN_PACKAGES[@]}"
+    dpkg-dev
+    file
+    git
+    groff-base
     libcmocka-dev
     libdlpack-dev
     python3-venv

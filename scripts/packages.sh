@@ -25,6 +25,8 @@ is_installed() {
 is_provided() {
     case $1 in
     build-essential) has_program cc && has_program c++ && has_program make ;;
+    dpkg-dev) has_program dpkg-shlibdeps ;;
+    groff-base) has_program groff ;;
     ninja-build) has_program ninja ;;
     libinih-dev) has_library inih ;;
     libjansson-dev) has_library jansson ;;

@@ -10,6 +10,7 @@ const flag global_flags[] = {
     {"--json", NULL, NULL, "print the result as JSON"},
     {"--help", "-h", NULL, "print this help"},
     {"--version", NULL, NULL, "print the release"},
+    {"--manual", NULL, NULL, "print the manual page, as roff"},
     {0},
 };
 
@@ -110,6 +111,10 @@ bool parse_arguments(const command *const *commands, int argc, char **argv, argu
     }
     if (flag_value(given, "--help")) {
         given->command ? print_help(given->command) : print_overview(commands);
+        return false;
+    }
+    if (flag_value(given, "--manual")) {
+        print_manual(commands);
         return false;
     }
     if (flag_value(given, "--version")) {

@@ -15,5 +15,6 @@ extern const flag global_flags[];
 
 void print_overview(const command *const *commands);
 void print_help(const command *about);
+void print_manual(const command *const *commands);
 
 #endif

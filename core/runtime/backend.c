@@ -59,7 +59,9 @@ static tn_device *open_locked(tn_backend *backend, device_slot *slot)
     }
     slot->is_opening = true;
     tn_device *device = slot->unsettled = device_open(backend, slot->index, &slot->desc);
-    if (device && apply_settings(backend, slot) != TN_OK) {
+    if (!device) {
+        error_prefix("%s:%d does not open", backend->name, slot->index);
+    } else if (apply_settings(backend, slot) != TN_OK) {
         saved_error reason = error_suspend();
         device_close_cache(device);
         device_close(device);

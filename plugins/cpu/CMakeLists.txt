@@ -73,8 +73,11 @@ list(APPEND kernel_sources
     kernels/random/random.c
 )
 
+option(TENON_CPU_BASELINE_ONLY "Leave out the AVX2 and AVX-512 kernels, for a quick build" OFF)
 set(isas baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+if(TENON_CPU_BASELINE_ONLY)
+    set_source_files_properties(isa.c PROPERTIES COMPILE_DEFINITIONS CPU_BASELINE_ONLY)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     list(APPEND isas avx2 avx512)
 endif()
 set(avx2_flags -mavx2 -mfma -mf16c -mbmi -mbmi2)
@@ -120,5 +123,5 @@ set(drop_in ${CMAKE_CURRENT_SOURCE_DIR}/../../config/cpu.ini)
 set_property(TARGET tenon-cpu APPEND PROPERTY LINK_DEPENDS ${drop_in})
 add_custom_command(TARGET tenon-cpu POST_BUILD VERBATIM
     COMMAND ${CMAKE_COMMAND} -E copy ${drop_in} ${PROJECT_BINARY_DIR}/share/tenon/backends.d/cpu.ini)
-install(TARGETS tenon-cpu LIBRARY DESTINATION lib/tenon)
-install(FILES ${drop_in} DESTINATION share/tenon/backends.d)
+install(TARGETS tenon-cpu LIBRARY DESTINATION lib/tenon COMPONENT cpu)
+install(FILES ${drop_in} DESTINATION share/tenon/backends.d COMPONENT cpu)

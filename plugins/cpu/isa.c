@@ -7,7 +7,7 @@
 
 tn_status cpu_add_kernels_baseline(tn_device *device);
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
 #include <cpuid.h>
 
 tn_status cpu_add_kernels_avx2(tn_device *device);
@@ -90,7 +90,7 @@ tn_status cpu_isa_choose(tn_backend *backend, cpu_isa *isa)
 tn_status cpu_isa_add_kernels(cpu_isa isa, tn_device *device)
 {
     switch (isa) {
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
     case CPU_ISA_AVX512:
         return cpu_add_kernels_avx512(device);
     case CPU_ISA_AVX2:

@@ -33,7 +33,14 @@ def test_a_npy_file_needs_no_config(tmp_path):
 
 def test_a_dtype_that_tenon_lacks_is_listed_by_its_name(tmp_path):
     path = write_safetensors(tmp_path / "a", {"z": entry("C64", [1], 0, 8)}, bytes(8))
-    assert tenon("inspect", path).stdout.split()[-6:] == ["z", "C64", "[1]", "8", "B", "(unsupported)"]
+    assert tenon("inspect", path).stdout.split()[-6:] == [
+        "z",
+        "C64",
+        "[1]",
+        "8",
+        "B",
+        "(unsupported)",
+    ]
 
 
 def test_text_from_the_file_is_escaped(tmp_path):

@@ -50,7 +50,8 @@ TEST(entries_and_metadata_are_listed_and_found)
     tn_file_entry entry = {.size = sizeof entry};
     assert_ok(tn_file_describe(file, tn_file_find(file, "w"), &entry));
     assert_string_equal(entry.stored_dtype, "F32");
-    assert_true(entry.dtype == TN_F32 && entry.rank == 2 && entry.dims[1] == 3 && entry.bytes == 24);
+    assert_true(entry.dtype == TN_F32 && entry.rank == 2 && entry.dims[1] == 3 &&
+                entry.bytes == 24);
     assert_int_equal(tn_file_metadata_count(file), 2);
     assert_string_equal(tn_file_metadata_at(file, 0).key, "a");
     assert_string_equal(tn_file_metadata(file, "z"), "last");
@@ -147,7 +148,8 @@ TEST(a_file_with_any_byte_changed_loads_or_is_refused)
         for (size_t at = 0; at < size * 3; at++) {
             unsigned char flip = (unsigned char[]){0x01, 0x20, 0x80}[at % 3];
             bytes[at / 3] ^= flip;
-            tn_tensor *back = tn_load(sandbox_write("changed", bytes, size), TN_OPTIONS(.device = cpu));
+            tn_tensor *back =
+                tn_load(sandbox_write("changed", bytes, size), TN_OPTIONS(.device = cpu));
             bytes[at / 3] ^= flip;
             assert_true(back ? tn_tensor_count(back) <= 6 : !!strstr(tn_last_error(), "changed: "));
             back ? loaded++ : refused++;

@@ -69,7 +69,8 @@ TEST(no_file_is_replaced_until_all_are_written)
 {
     const char *paths[] = {sandbox_path("each/a.npy"), sandbox_path("each/b.npy")};
     assert_ok(tn_save(paths[0], filled(1, 7)));
-    const tn_tensor *tensors[] = {filled(1, 8), tn_zeros(TN_SHAPE(1), TN_OPTIONS(.dtype = TN_BF16))};
+    const tn_tensor *tensors[] = {filled(1, 8),
+                                  tn_zeros(TN_SHAPE(1), TN_OPTIONS(.dtype = TN_BF16))};
     assert_fails(tn_save_each(paths, tensors, 2), TN_ERR_UNSUPPORTED_DTYPE,
                  "b.npy: a .npy file cannot hold dtype bf16");
     tensors[1] = tn_phantom(TN_SHAPE(1), NULL);

@@ -13,7 +13,9 @@ import binding
 from binding import DTYPES, PACKED_BITS, TenonError
 from files import entry, save, save_safetensors, take, write_safetensors
 
-STORED = {name: re.sub(r"^F([68])(?=E)", r"F\1_", name.upper()) for name in DTYPES} | {"f4e2m1": "F4"}
+STORED = {name: re.sub(r"^F([68])(?=E)", r"F\1_", name.upper()) for name in DTYPES} | {
+    "f4e2m1": "F4"
+}
 
 
 def random_array(dtype, shape):
@@ -30,7 +32,7 @@ def stored_bytes(dtype, array):
 
 def test_a_file_of_the_package_is_read_and_written_again_bit_for_bit(tmp_path, cpu):
     arrays = {
-        f"{dtype} {shape} \u00e9\U0001f600\n\"": random_array(dtype, shape)
+        f'{dtype} {shape} \u00e9\U0001f600\n"': random_array(dtype, shape)
         for dtype in DTYPES
         for shape in [(), (0, 3), (5,), (2, 3, 4)]
         if DTYPES[dtype].isbuiltin == 1 or dtype == "bf16"

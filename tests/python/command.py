@@ -11,17 +11,22 @@ TENON = BUILD_DIR / "bin" / "tenon"
 
 
 def tenon(*words, status=0, env=None, program=TENON, **options):
-    """Runs the command, and checks its exit status. Its output must be UTF-8."""
+    """Runs the command, or another program, and checks its exit status."""
     result = subprocess.run(
         [program, *words],
         capture_output=True,
         encoding="utf-8",
         env={**os.environ, **(env or {})},
-        timeout=300,
+        timeout=600,
         **options,
     )
-    assert result.returncode == status, result.stdout + result.stderr
+    assert result.returncode == status, result.stdout[-4000:] + result.stderr[-4000:]
     return result
+
+
+def succeed(program, *words, **options):
+    """The standard output of a program that must succeed."""
+    return tenon(*words, program=program, **options).stdout
 
 
 def tenon_json(*words, **options):

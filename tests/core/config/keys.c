@@ -75,7 +75,8 @@ TEST(a_mistake_names_its_line_and_the_nearest_spelling)
         {"enabled = maybe", ":3: enabled: unknown value 'maybe'"},
         {"[device.acne:0]", ":3: [device.acne:0]: there is no backend 'acne'; did you mean 'acme'"},
         {"[device.acme]\nfloat-dtype = f16", "did you mean 'float_dtype'?"},
-        {"[device.acme]\nfloat_dtype = fp16", ":4: float_dtype: unknown dtype 'fp16'; did you mean"},
+        {"[device.acme]\nfloat_dtype = fp16",
+         ":4: float_dtype: unknown dtype 'fp16'; did you mean"},
         {"[device.acme]\nfloat_dtype = i32", ":4: float_dtype: expected kind Float, got dtype i32"},
         {"[device.acme]\nint_dtype = bool", ":4: int_dtype: expected kind Int, got dtype bool"},
     };
@@ -88,10 +89,21 @@ TEST(a_mistake_names_its_line_and_the_nearest_spelling)
 
 TEST(a_size_that_is_unclear_or_too_large_is_refused)
 {
-    static const char *const sizes[] = {
-        "",    "-1",     "GiB",  "8 gigs", "8GiBs", "1,5GiB", "1.2.3GB", "1.000", "0.0001kB",
-        "1e9", "0x1000", "8EiB", "9223372036854775808",       "8388608TiB",
-        "99999999999999999999999"};
+    static const char *const sizes[] = {"",
+                                        "-1",
+                                        "GiB",
+                                        "8 gigs",
+                                        "8GiBs",
+                                        "1,5GiB",
+                                        "1.2.3GB",
+                                        "1.000",
+                                        "0.0001kB",
+                                        "1e9",
+                                        "0x1000",
+                                        "8EiB",
+                                        "9223372036854775808",
+                                        "8388608TiB",
+                                        "99999999999999999999999"};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         assert_refused(sandbox_runtime(ACME "[device.acme]\nmemory_limit = %s", sizes[i]),
                        TN_ERR_CONFIG, ":4: memory_limit: expected a size");

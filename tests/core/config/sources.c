@@ -132,10 +132,14 @@ TEST(a_broken_drop_in_is_a_warning_and_stops_no_other)
     expect_source(runtime, "backend.x", "priority", "0", "default");
     expect_source(runtime, "tenon", "device", "auto", "default");
     assert_null(find_setting(runtime, "backend.half", "library").value);
-    static const char *const warnings[] = {
-        "1.ini:3: expected", "2.ini:1: a drop-in holds only", "2.ini:3: a drop-in holds only",
-        "2.ini:4: unknown section", "2.ini:7: priority", "3.ini: expected a config file",
-        "4.ini: expected a file", "5.ini: cannot read"};
+    static const char *const warnings[] = {"1.ini:3: expected",
+                                           "2.ini:1: a drop-in holds only",
+                                           "2.ini:3: a drop-in holds only",
+                                           "2.ini:4: unknown section",
+                                           "2.ini:7: priority",
+                                           "3.ini: expected a config file",
+                                           "4.ini: expected a file",
+                                           "5.ini: cannot read"};
     for (size_t i = 0; i < COUNT_OF(warnings); i++) {
         assert_contains(logged(), warnings[i]);
     }

@@ -21,7 +21,7 @@ static const char *run_of(char letter, size_t length)
 }
 
 static void expect_setting(tn_runtime *runtime, const char *section, const char *key,
-                         const char *value)
+                           const char *value)
 {
     const char *found = find_setting(runtime, section, key).value;
     require(found);
@@ -84,20 +84,20 @@ TEST(a_long_value_arrives_whole)
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         const char *path = run_of('/', lengths[i]);
         expect_setting(sandbox_runtime("[backend.x]\nlibrary = %s ; why\n", path), "backend.x",
-                     "library", path);
+                       "library", path);
     }
     const char *gap = run_of(' ', 500);
-    expect_setting(sandbox_runtime("[tenon]\n%slog%s=%serror%s", gap, gap, gap, gap), "tenon", "log",
-                 "error");
+    expect_setting(sandbox_runtime("[tenon]\n%slog%s=%serror%s", gap, gap, gap, gap), "tenon",
+                   "log", "error");
 }
 
 TEST(the_tail_of_a_long_comment_sets_nothing)
 {
     for (size_t length = 175; length < 205; length++) {
         const char *filler = run_of('-', length);
-        expect_setting(sandbox_runtime("[tenon]\n;%slog = error\nhost = cpu ;%slog = error\n", filler,
-                                     filler),
-                     "tenon", "log", "warn");
+        expect_setting(
+            sandbox_runtime("[tenon]\n;%slog = error\nhost = cpu ;%slog = error\n", filler, filler),
+            "tenon", "log", "warn");
     }
 }
 
@@ -116,7 +116,7 @@ TEST(a_section_without_keys_is_seen)
     assert_refused(sandbox_runtime("[tenon]\n[tenno]\n"), TN_ERR_CONFIG,
                    "runtime.ini:2: unknown section [tenno]; did you mean [tenon]?");
     expect_setting(sandbox_runtime("[tenon]\ndiscover = no\nlog = error\n[backend.empty]\n"),
-                 "backend.empty", "library", "libtenon-empty.so");
+                   "backend.empty", "library", "libtenon-empty.so");
 }
 
 TEST(an_indented_line_continues_nothing)
@@ -132,14 +132,16 @@ TEST(an_indented_line_continues_nothing)
 TEST(comments_start_after_white_space_and_outside_quotes)
 {
     static const char *const cases[][2] = {
-        {"a;b#c", "a;b#c"},         {"a ;b", "a"},       {"a #b", "a"},
-        {"\"a ; b # c\"", "a ; b # c"}, {"' a ' ; b", " a "}, {"; b", ""},
-        {"a:b=c", "a:b=c"},         {"it's ; b", "it's"}, {"\"\"", ""},
-        {"C:\\dir\\", "C:\\dir\\"}, {"100%s", "100%s"},
+        {"a;b#c", "a;b#c"},   {"a ;b", "a"},
+        {"a #b", "a"},        {"\"a ; b # c\"", "a ; b # c"},
+        {"' a ' ; b", " a "}, {"; b", ""},
+        {"a:b=c", "a:b=c"},   {"it's ; b", "it's"},
+        {"\"\"", ""},         {"C:\\dir\\", "C:\\dir\\"},
+        {"100%s", "100%s"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         expect_setting(sandbox_runtime(BACKEND "key = %s\n", cases[i][0]), "backend.x", "key",
-                     cases[i][1]);
+                       cases[i][1]);
     }
 }
 
@@ -188,8 +190,8 @@ TEST(each_limit_is_exact)
 {
     expect_setting(sandbox_runtime("%s", run_of(';', 1 << 20)), "tenon", "log", "warn");
     assert_refused(sandbox_runtime("%s", run_of(';', (1 << 20) + 1)), TN_ERR_CONFIG, "at most");
-    expect_setting(sandbox_runtime(BACKEND "%s = 1", run_of('k', 128)), "backend.x", run_of('k', 128),
-                 "1");
+    expect_setting(sandbox_runtime(BACKEND "%s = 1", run_of('k', 128)), "backend.x",
+                   run_of('k', 128), "1");
     assert_refused(sandbox_runtime(BACKEND "%s = 1", run_of('k', 129)), TN_ERR_CONFIG,
                    ":3: a key has at most 128 bytes");
     static char headers[10001 * 8];
@@ -197,7 +199,7 @@ TEST(each_limit_is_exact)
         headers[i] = "[tenon]\n"[i % 8];
     }
     expect_setting(tn_runtime_open(sandbox_write("full.ini", headers, sizeof headers - 8)), "tenon",
-                 "log", "warn");
+                   "log", "warn");
     assert_refused(tn_runtime_open(sandbox_write("over.ini", headers, sizeof headers)),
                    TN_ERR_CONFIG, ":10001: a config file holds at most 10000");
 }

@@ -54,8 +54,8 @@ TEST(a_list_that_fails_gives_every_reason)
 TEST(auto_goes_by_priority_and_then_by_name)
 {
     tn_runtime *runtime = open_config(
-        ALONE MOCK("a") "priority = -2147483648\n" MOCK("z") "priority = 2147483647\n" MOCK("y")
-        "priority = 2147483647\n" MOCK("x") "priority = 2147483647\nenabled = false\n");
+        ALONE MOCK("a") "priority = -2147483648\n" MOCK("z") "priority = 2147483647\n" MOCK(
+            "y") "priority = 2147483647\n" MOCK("x") "priority = 2147483647\nenabled = false\n");
     assert_string_equal(choose(runtime, NULL), "y:0");
     assert_string_equal(choose(runtime, " AUTO "), "y:0");
     tn_runtime_release(runtime);
@@ -93,16 +93,26 @@ TEST(a_device_is_named_by_index_or_uuid)
 TEST(an_unknown_index_or_uuid_is_never_device_0)
 {
     tn_runtime *runtime = open_config(ALONE MOCK("m") "devices = 2\n");
-    static const char *const unknown[] = {
-        "m:2",   "m:-1",  "m:-0",  "m:0x0",    "m:0abc",     "m:4294967296", "m:18446744073709551616",
-        "m:0.0", "m:0:0", "m:GPU", "m:GPU-Ab", "m:GPU-Ab-00"};
+    static const char *const unknown[] = {"m:2",
+                                          "m:-1",
+                                          "m:-0",
+                                          "m:0x0",
+                                          "m:0abc",
+                                          "m:4294967296",
+                                          "m:18446744073709551616",
+                                          "m:0.0",
+                                          "m:0:0",
+                                          "m:GPU",
+                                          "m:GPU-Ab",
+                                          "m:GPU-Ab-00"};
     for (size_t i = 0; i < COUNT_OF(unknown); i++) {
         assert_refused(tn_runtime_device(runtime, unknown[i]), TN_ERR_NO_DEVICE,
                        "backend m has m:0 (GPU-Ab-0), m:1 (GPU-Ab-1)");
     }
     static const char *const malformed[] = {"", " ", ",", ",m", "m:", ":0", "m 0", "m;m", "m:0 1"};
     for (size_t i = 0; i < COUNT_OF(malformed); i++) {
-        assert_refused(tn_runtime_device(runtime, malformed[i]), TN_ERR_CONFIG, "expected a device");
+        assert_refused(tn_runtime_device(runtime, malformed[i]), TN_ERR_CONFIG,
+                       "expected a device");
     }
     tn_runtime_release(runtime);
 }

@@ -11,7 +11,8 @@ tn_runtime *open_config(const char *text)
 const mock_counts *counts_of_mock(void)
 {
     tn_runtime *runtime = open_config(ALONE MOCK("m"));
-    const mock_counts *counts = tn_backend_extension(tn_runtime_backend(runtime, "m"), "mock.counts");
+    const mock_counts *counts =
+        tn_backend_extension(tn_runtime_backend(runtime, "m"), "mock.counts");
     require(counts);
     tn_runtime_release(runtime);
     return counts;

@@ -59,7 +59,8 @@ TEST(a_key_that_the_plugin_never_reads_is_a_warning)
 {
     tn_runtime *runtime = open_config(ALONE MOCK("a") "devcies = 2\npriorty = 1\ncolour = red\n");
     require(tn_runtime_device(runtime, NULL));
-    assert_contains(logged(), ":5: backend a does not use the key 'devcies'; did you mean 'devices'");
+    assert_contains(logged(),
+                    ":5: backend a does not use the key 'devcies'; did you mean 'devices'");
     assert_contains(logged(), "'priorty'; did you mean 'priority'?");
     assert_contains(logged(), ":7: backend a does not use the key 'colour'\n");
     tn_runtime_release(runtime);
@@ -82,12 +83,12 @@ static uint64_t limit_of(tn_device *device)
 
 TEST(a_devices_own_section_overrides_its_backends)
 {
-    tn_runtime *runtime = open_config(MOCK("m") "devices = 3\n" MOCK("m2")
-                                      "[device.m:1]\nfloat_dtype = F16\n"
-                                      "[device.m:gpu-ab-2]\nint_dtype = u8\nmemory_limit = none\n"
-                                      "[device.m:7]\nint_dtype = i8\n"
-                                      "[device.m]\nfloat_dtype = bf16\nint_dtype = i64\n"
-                                      "memory_limit = 1MiB\n");
+    tn_runtime *runtime = open_config(MOCK("m") "devices = 3\n" MOCK(
+        "m2") "[device.m:1]\nfloat_dtype = F16\n"
+              "[device.m:gpu-ab-2]\nint_dtype = u8\nmemory_limit = none\n"
+              "[device.m:7]\nint_dtype = i8\n"
+              "[device.m]\nfloat_dtype = bf16\nint_dtype = i64\n"
+              "memory_limit = 1MiB\n");
     static const struct {
         const char *spec;
         tn_policy policy;
@@ -111,10 +112,17 @@ TEST(sizes_have_binary_and_decimal_units)
     static const struct {
         const char *text;
         uint64_t bytes;
-    } cases[] = {{"4096", 4096},       {"12 B", 12},         {"8GiB", 8ULL << 30},
-                 {"8 gib", 8ULL << 30}, {"8G", 8ULL << 30},   {"8GB", 8000000000},
-                 {"1.5\u00a0KiB", 1536}, {".5MB", 500000},    {"2TiB", 2ULL << 40},
-                 {"0", 0},             {"9223372036854775807", INT64_MAX}};
+    } cases[] = {{"4096", 4096},
+                 {"12 B", 12},
+                 {"8GiB", 8ULL << 30},
+                 {"8 gib", 8ULL << 30},
+                 {"8G", 8ULL << 30},
+                 {"8GB", 8000000000},
+                 {"1.5\u00a0KiB", 1536},
+                 {".5MB", 500000},
+                 {"2TiB", 2ULL << 40},
+                 {"0", 0},
+                 {"9223372036854775807", INT64_MAX}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         tn_runtime *runtime =
             sandbox_runtime("%s[device.m]\nmemory_limit = %s\n", ALONE MOCK("m"), cases[i].text);
@@ -128,8 +136,9 @@ TEST(a_dtype_that_the_device_cannot_compute_on_names_its_line)
     const mock_counts *counts = counts_of_mock();
     static const char *const hosts[] = {"cpu", "a"};
     for (size_t i = 0; i < COUNT_OF(hosts); i++) {
-        tn_runtime *runtime = sandbox_runtime(
-            "[device.a]\nfloat_dtype = f8e4m3\n[tenon]\nhost = %s\n%s", hosts[i], MOCK("a") MOCK("b"));
+        tn_runtime *runtime =
+            sandbox_runtime("[device.a]\nfloat_dtype = f8e4m3\n[tenon]\nhost = %s\n%s", hosts[i],
+                            MOCK("a") MOCK("b"));
         for (int attempt = 0; attempt < 2; attempt++) {
             assert_null(tn_runtime_device(runtime, "a, b"));
             assert_contains(tn_last_error(), "a:0");

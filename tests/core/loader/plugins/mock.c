@@ -21,9 +21,9 @@ typedef struct mock {
 
 static tn_status read_options(tn_backend *backend, mock *self)
 {
-    static const char *const faults[] = {"none",      "no_driver", "silent",  "bad_status",
-                                         "nameless",  "same_uuid", "early",   "endless",
-                                         "crash",     "forget",    NULL};
+    static const char *const faults[] = {"none",     "no_driver", "silent", "bad_status",
+                                         "nameless", "same_uuid", "early",  "endless",
+                                         "crash",    "forget",    NULL};
     bool loud = false;
     if (host->option_int(backend, "devices", 0, 8, &self->devices) != TN_OK ||
         host->option_int(backend, "stuck", 0, 8, &self->stuck) != TN_OK ||

@@ -14,7 +14,8 @@ static tn_status list_one(void *instance, tn_backend *backend)
 static tn_status take(const tn_context *at, const tn_allocation *request, void **buffer)
 {
     (void)at;
-    return posix_memalign(buffer, request->alignment, request->bytes) ? TN_ERR_OUT_OF_MEMORY : TN_OK;
+    return posix_memalign(buffer, request->alignment, request->bytes) ? TN_ERR_OUT_OF_MEMORY
+                                                                      : TN_OK;
 }
 
 static void give_back(const tn_context *at, void *buffer, size_t bytes)

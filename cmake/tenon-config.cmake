@@ -1,0 +1,13 @@
+# find_package(tenon) gives:
+#   tenon::tenon    libtenon, for a program
+#   tenon::io       libtenon-io, which reads and writes tensor files; it brings tenon::tenon
+#   tenon::plugin   the headers alone, for a plugin
+include("${CMAKE_CURRENT_LIST_DIR}/tenon-targets.cmake")
+
+foreach(tenon_component IN LISTS tenon_FIND_COMPONENTS)
+    if(tenon_FIND_REQUIRED_${tenon_component} AND NOT TARGET tenon::${tenon_component})
+        set(tenon_FOUND FALSE)
+        set(tenon_NOT_FOUND_MESSAGE
+            "expected the component tenon, io or plugin, got ${tenon_component}")
+    endif()
+endforeach()

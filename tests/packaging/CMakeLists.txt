@@ -1,0 +1,6 @@
+# Other projects are not built with the sanitizers, and could not load a library that is.
+if(NOT TENON_SANITIZE)
+    tenon_python_test(install)
+    tenon_python_test(from_source)
+    tenon_python_test(packages)
+endif()

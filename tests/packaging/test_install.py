@@ -1,0 +1,69 @@
+"""Programs build and run against an install that was moved."""
+
+import re
+import shlex
+
+import pytest
+
+from binding import BUILD_DIR, SOURCE_DIR
+from command import succeed, tenon
+from installed import CONSUMER, assert_consumers_work, build_project, install_and_move
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    return install_and_move(tmp_path_factory.mktemp("install"), name="moved here")
+
+
+def test_no_installed_file_points_back_to_where_it_came_from(prefix):
+    for file in [*prefix.glob("lib/cmake/tenon/*"), *prefix.glob("lib/pkgconfig/*")]:
+        for origin in (SOURCE_DIR, BUILD_DIR, prefix.parent):
+            assert str(origin) not in file.read_text(), file
+    for file in [prefix / "bin/tenon", *prefix.glob("lib/**/*.so")]:
+        for folders in re.findall(r"R(?:UN)?PATH.*\[(.*)\]", succeed("readelf", "-d", file)):
+            assert folders == "$ORIGIN/../lib", file
+
+
+def test_the_core_links_only_the_c_library_and_inih(prefix):
+    needed = re.findall(r"NEEDED.*\[(\w+)", succeed("readelf", "-d", prefix / "lib/libtenon.so"))
+    assert "libinih" in needed
+    assert set(needed) <= {"libc", "libm", "libdl", "libpthread", "libinih", "ld"}
+
+
+def test_the_libraries_export_only_their_api(prefix):
+    for name in ("libtenon.so", "libtenon-io.so"):
+        symbols = succeed("nm", "-D", "--defined-only", "-j", prefix / "lib" / name).split()
+        assert symbols
+        assert [symbol for symbol in symbols if not symbol.startswith("tn_")] == []
+
+
+def test_find_package(prefix, tmp_path):
+    build_project(CONSUMER, tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert_consumers_work(tmp_path, prefix)
+
+
+@pytest.mark.parametrize("tree", ["install", "build"])
+def test_pkg_config(prefix, tmp_path, tree):
+    root = prefix if tree == "install" else BUILD_DIR
+    env = {"PKG_CONFIG_PATH": str(root / "lib/pkgconfig")}
+    for compiler, source, package in [("cc", "in_c.c", "tenon-io"), ("c++", "in_cxx.cpp", "tenon")]:
+        flags = shlex.split(succeed("pkg-config", "--cflags", "--libs", package, env=env))
+        succeed(compiler, CONSUMER / source, "-o", tmp_path / source.split(".")[0], *flags)
+    assert_consumers_work(tmp_path, root.resolve())
+
+
+@pytest.mark.parametrize(("language", "standard"), [("c", "c11"), ("c++", "c++11")])
+def test_each_header_stands_alone(prefix, language, standard):
+    headers = sorted(prefix.glob("include/tenon/*.h"))
+    flags = ["-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-std={standard}"]
+    succeed("cc", *flags, "-I", prefix / "include", "-x", language, *headers)
+
+
+def test_the_manual_page_describes_every_command_and_flag(prefix):
+    page = prefix / "share/man/man1/tenon.1"
+    result = tenon("-man", "-ww", "-Tascii", "-P-cbou", "-rHY=0", page, program="groff")
+    assert result.stderr == ""
+    for name in re.findall(r"^  ([a-z][a-z-]*) ", tenon("--help").stdout, re.MULTILINE):
+        assert f"tenon {name}" in result.stdout
+        for flag in re.findall(r"--[a-z-]+", tenon(name, "--help").stdout):
+            assert flag in result.stdout

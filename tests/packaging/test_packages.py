@@ -1,0 +1,59 @@
+"""The tarball and the .deb files that `./dev package` makes."""
+
+import tarfile
+
+import pytest
+
+from binding import BUILD_DIR
+from command import succeed, tenon_json
+
+PLUGINS = sorted(path.stem for path in BUILD_DIR.glob("share/tenon/backends.d/*.ini"))
+
+
+def pack(generator, folder):
+    succeed("cpack", "--config", BUILD_DIR / "CPackConfig.cmake", "-G", generator, "-B", folder)
+
+
+def backends_of(root):
+    entries = tenon_json("config", program=root / "bin/tenon")["entries"]
+    return {e["section"].split(".")[1] for e in entries if e["source"].startswith(str(root))}
+
+
+def test_the_tarball_runs_where_it_is_unpacked(tmp_path):
+    pack("TGZ", tmp_path)
+    (tarball,) = tmp_path.glob("*.tar.gz")
+    succeed("tar", "xf", tarball, "-C", tmp_path)
+    with tarfile.open(tarball) as archive:
+        (top,) = {name.split("/")[0] for name in archive.getnames()}
+    assert sorted(backends_of(tmp_path / top)) == PLUGINS
+    report = tenon_json("--device", "cpu", "devices", program=tmp_path / top / "bin/tenon")
+    assert report["chosen"] == "cpu:0"
+
+
+@pytest.fixture(scope="module")
+def debs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("debs")
+    pack("DEB", folder)
+    return {succeed("dpkg-deb", "-f", deb, "Package").strip(): deb for deb in folder.glob("*.deb")}
+
+
+def test_each_plugin_has_a_package_of_its_own(debs):
+    assert set(debs) == {"tenon", "tenon-dev", *(f"tenon-{name}" for name in PLUGINS)}
+    for name in PLUGINS:
+        listing = succeed("dpkg-deb", "-c", debs[f"tenon-{name}"]).splitlines()
+        assert sorted(line.split()[-1] for line in listing if line.startswith("-")) == [
+            f"./usr/lib/tenon/libtenon-{name}.so",
+            f"./usr/share/tenon/backends.d/{name}.ini",
+        ]
+        assert "tenon (>= " in succeed("dpkg-deb", "-f", debs[f"tenon-{name}"], "Depends")
+    needs = succeed("dpkg-deb", "-f", debs["tenon"], "Depends")
+    assert "libinih" in needs
+    assert "libjansson" in needs
+
+
+def test_a_backend_comes_with_its_package(debs, tmp_path):
+    succeed("dpkg-deb", "-x", debs["tenon"], tmp_path)
+    assert backends_of(tmp_path / "usr") == set()
+    succeed("dpkg-deb", "-x", debs["tenon-cpu"], tmp_path)
+    report = tenon_json("--device", "cpu", "devices", program=tmp_path / "usr/bin/tenon")
+    assert report["chosen"] == "cpu:0"
