@@ -50,9 +50,9 @@ list(APPEND kernel_sources
     kernels/attention/panels.c
     kernels/attention/rows.c
     kernels/image/conv2d.c
-    kernels/image/patches.c
     kernels/image/planes.c
     kernels/image/pool2d.c
+    kernels/image/staging.c
     kernels/image/winograd.c
     kernels/index/gather.c
     kernels/index/indices.c

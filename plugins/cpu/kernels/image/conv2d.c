@@ -1,5 +1,6 @@
-/* conv2d: for each image and group, the filters times the matrix of patches, unless a special
- * method takes the call. */
+/* conv2d. Unless a special method takes the call, each image and group is a product of the filters
+ * and the matrix of *patches*, with a row for each channel and tap and a column for each output.
+ * That matrix exists only as the blocks that the product asks for. */
 #include "conv2d.h"
 
 #include "kernels/product/blocked.h"
@@ -9,59 +10,154 @@ typedef struct direct_job {
     const convolution *conv;
     product first;
     grid grid;
+    bool pointwise; /* the image is already the matrix of patches */
+    staging staging;
+    int64_t band_columns; /* outputs that are staged together */
     char *scratch;
-    int64_t worker_bytes;
+    int64_t staged_bytes, worker_bytes;
 } direct_job;
+
+typedef struct patches {
+    const staging *staging;
+    const char *staged;
+    int64_t first_output; /* of column 0, counted from the first staged row */
+} patches;
+
+/* Half a panel's row. */
+typedef char half_row __attribute__((vector_size(PANEL_BYTES / 2), aligned(1)));
+
+typedef struct move {
+    int64_t from, to;
+} move;
+
+/* Every row of a panel is made by the same few moves, each of which may spill into the next. */
+CPU_INLINE void pack_panel(const patches *p, char *to, int64_t k, int64_t depth, const move *moves,
+                           int64_t move_count)
+{
+    const int64_t *taps = p->staging->taps, tap_count = p->staging->tap_count;
+    const int64_t plane_bytes = p->staging->plane_bytes;
+    const char *plane = p->staged + k / tap_count * plane_bytes;
+    for (int64_t tap = k % tap_count; depth > 0; tap = 0, plane += plane_bytes) {
+        const int64_t end = cpu_min(tap_count, tap + depth);
+        for (depth -= end - tap; tap < end; tap++, to += PANEL_BYTES) {
+            const char *from = plane + taps[tap];
+            for (int64_t i = 0; i < move_count; i++) {
+                *(half_row *)(to + moves[i].to) = *(const half_row *)(from + moves[i].from);
+            }
+        }
+    }
+}
+
+static void pack_patches(const void *context, char *to, int64_t k, int64_t depth, int64_t column,
+                         int64_t columns)
+{
+    const patches *p = context;
+    const int64_t size = sum_size(p->staging->image->dtype), width = p->staging->x.window.out;
+    const int64_t whole = PANEL_BYTES / size;
+    for (int64_t done = 0; done < columns; done += whole, to += depth * PANEL_BYTES) {
+        move moves[PANEL_BYTES / 4];
+        int64_t count = 0;
+        for (int64_t lane = 0; lane < whole; count++) {
+            /* Lanes past the last column repeat the panel's first. */
+            const bool used = done + lane < columns;
+            const int64_t output = p->first_output + column + done + (used ? lane : 0);
+            moves[count] =
+                (move){output / width * p->staging->row_bytes + output % width * size, lane * size};
+            lane += used ? cpu_min(whole / 2, width - output % width) : whole / 2;
+        }
+        if (count == 2) {
+            pack_panel(p, to, k, depth, (const move[]){moves[0], moves[1]}, 2);
+        } else if (count == 3) {
+            pack_panel(p, to, k, depth, (const move[]){moves[0], moves[1], moves[2]}, 3);
+        } else {
+            pack_panel(p, to, k, depth, moves, count);
+        }
+    }
+}
+
+static void convolve_piece(const direct_job *job, piece part, char *scratch)
+{
+    const convolution *conv = job->conv;
+    const tn_dtype dtype = job->first.dtype;
+    const int64_t filter = part.batch % conv->groups * conv->filters, width = conv->window.x.out;
+    product whole = job->first;
+    whole.a = matrix_from(whole.a, dtype, filter, 0);
+    whole.b = matrix_from(whole.b, dtype, part.batch * whole.k, 0);
+    whole.c = (char *)whole.c + part.batch * whole.m * whole.n * cpu_dtype_size(dtype);
+    blocked_product one = {.p = piece_of(whole, part)};
+    one.row_bias = conv->bias ? conv->bias + (filter + part.row) * sum_size(dtype) : NULL;
+    const patches source = {&job->staging, scratch, part.column % width};
+    if (!job->pointwise) {
+        stage_planes(&job->staging, scratch, part.batch * conv->channels, conv->channels,
+                     part.column / width, 0);
+        one.source = pack_patches;
+        one.context = &source;
+    }
+    blocked_multiply(&one, scratch + job->staged_bytes);
+}
 
 static void convolve_pieces(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     const direct_job *job = context;
-    const convolution *conv = job->conv;
-    const tn_dtype dtype = job->first.dtype;
     for (int64_t index = begin; index < end; index++) {
-        const piece part = grid_piece(&job->grid, index);
-        const int64_t filter = part.batch % conv->groups * conv->filters;
-        product whole = job->first;
-        whole.a = matrix_from(whole.a, dtype, filter, 0);
-        whole.c = (char *)whole.c + part.batch * whole.m * whole.n * cpu_dtype_size(dtype);
-        blocked_product one = {.p = piece_of(whole, part)};
-        one.row_bias = conv->bias ? conv->bias + (filter + part.row) * sum_size(dtype) : NULL;
-        patches source;
-        if (conv->image) {
-            source = patches_of(conv, &conv->window, part.batch, part.column);
-            one.source = patches_pack;
-            one.context = &source;
-        } else {
-            one.p.b = matrix_from(one.p.b, dtype, part.batch * whole.k, 0);
+        piece part = grid_piece(&job->grid, index);
+        for (int64_t left = part.columns; left > 0;
+             left -= part.columns, part.column += part.columns) {
+            part.columns = cpu_min(left, job->band_columns);
+            convolve_piece(job, part, job->scratch + worker * job->worker_bytes);
         }
-        blocked_multiply(&one, job->scratch + worker * job->worker_bytes);
     }
+}
+
+static bool is_pointwise(const window_axis *axis)
+{
+    return axis->taps == 1 && axis->stride == 1 && axis->padding == 0;
+}
+
+static tn_status plan_bands(const tn_call *call, direct_job *job)
+{
+    const window *w = &job->conv->window;
+    const int64_t channels = job->conv->channels, columns = job->grid.columns;
+    const int64_t rows =
+        STAGED_BYTES / sum_size(job->first.dtype) / channels / w->x.in / w->y.stride;
+    const int64_t bands =
+        cpu_ceil_div(columns, cpu_min(cpu_max(rows, 4), w->y.out) * w->x.out + 128);
+    job->band_columns = cpu_min(columns, cpu_round_up(cpu_ceil_div(columns, bands), 128));
+    const int64_t spanned = cpu_ceil_div(job->band_columns - 1, w->x.out) + 1;
+    const tn_status status = staging_plan(call, *w, cpu_min(spanned, w->y.out), &job->staging);
+    job->staged_bytes = staging_bytes(&job->staging, channels);
+    return status;
 }
 
 static tn_status convolve_directly(const tn_call *call, const convolution *conv)
 {
-    const int64_t depth = conv->channels * conv->window.y.taps * conv->window.x.taps;
-    const int64_t outputs = conv->window.y.out * conv->window.x.out;
+    const window *w = &conv->window;
+    const int64_t depth = conv->channels * w->y.taps * w->x.taps, outputs = w->y.out * w->x.out;
     direct_job job = {.conv = conv,
                       .first = {.dtype = conv->x->dtype,
                                 .m = conv->filters,
                                 .n = outputs,
                                 .k = depth,
                                 .a = {tn_operand_data(conv->weight), depth, 1},
-                                .b = {tn_operand_data(conv->x), outputs, conv->image ? 0 : 1},
+                                .b = {tn_operand_data(conv->x), 0, 0},
                                 .c = tn_operand_data(conv->out),
-                                .c_stride = outputs}};
+                                .c_stride = outputs},
+                      .pointwise = is_pointwise(&w->y) && is_pointwise(&w->x),
+                      .band_columns = outputs};
     const int64_t threads = cpu_pool_threads(cpu_pool_of(call));
     job.grid = grid_cut(&job.first, conv->x->dims[0] * conv->groups, threads, 8);
-    job.worker_bytes =
-        blocked_scratch_bytes(job.first.dtype, job.grid.rows, job.grid.columns, depth);
+    if (job.pointwise) {
+        job.first.b = (matrix){job.first.b.data, outputs, 1};
+    } else {
+        const tn_status status = plan_bands(call, &job);
+        if (status != TN_OK) {
+            return status;
+        }
+    }
+    job.worker_bytes = job.staged_bytes + blocked_scratch_bytes(job.first.dtype, job.grid.rows,
+                                                                job.grid.columns, depth);
     return parallel_for_with_scratch(call, job.grid.count, job.grid.grain, convolve_pieces, &job,
                                      job.worker_bytes, &job.scratch);
-}
-
-static bool is_pointwise(const window_axis *axis)
-{
-    return axis->taps == 1 && axis->stride == 1 && axis->padding == 0;
 }
 
 static tn_status convolve(const tn_call *call)
@@ -74,15 +170,10 @@ static tn_status convolve(const tn_call *call)
                         .groups = call->attrs->groups,
                         .channels = weight->dims[1],
                         .filters = weight->dims[0] / call->attrs->groups};
-    tn_status status =
-        conv.channels == 1 && conv.filters < 4 ? slide_over_planes(call) : TN_DECLINED;
-    if (status != TN_DECLINED) {
-        return status;
+    if (conv.channels == 1 && conv.filters < 4) {
+        return slide_over_planes(call);
     }
-    status = bias_widen(call, &conv.bias);
-    if (status == TN_OK && !(is_pointwise(&conv.window.y) && is_pointwise(&conv.window.x))) {
-        status = operand_as_sums(call, conv.x, (void **)&conv.image);
-    }
+    tn_status status = bias_widen(call, &conv.bias);
     if (status == TN_OK) {
         status = convolve_by_winograd(call, &conv);
     }

@@ -1,5 +1,5 @@
-/* max_pool2d and avg_pool2d. Windows that the vector method declines are folded one by one here,
- * over their taps inside the image alone. */
+/* max_pool2d and avg_pool2d. Where a plane has too few outputs for vectors, or the padding dwarfs
+ * it, windows are folded one by one here, over their taps inside the image alone. */
 #include <math.h>
 
 #include "window.h"
@@ -26,21 +26,29 @@ static tap_range taps_inside(const window_axis *axis, int64_t output)
     return (tap_range){start + skipped * axis->dilation, cpu_min(end, axis->taps) - skipped};
 }
 
-static void fold_line(const pool_job *job, double *folded, const char *line, bool is_f64)
+CPU_INLINE double fold(bool is_max, double so_far, double value)
 {
-    const window_axis *axis = &job->window.x;
-    const bool is_max = job->call->op == TN_OP_MAX_POOL2D;
+    return !is_max ? so_far + value : value > so_far || isnan(value) ? value : so_far;
+}
+
+CPU_INLINE double element(const char *line, int64_t at, bool is_f64)
+{
+    return is_f64 ? ((const double *)line)[at] : ((const float *)line)[at];
+}
+
+CPU_INLINE void fold_line(bool is_max, const window_axis *axis, double *folded, const char *line,
+                          bool is_f64)
+{
     for (int64_t output = 0; output < axis->out; output++) {
         const tap_range taps = taps_inside(axis, output);
-        double result = folded[output];
-        bool saw_nan = false;
-        for (int64_t tap = 0; tap < taps.count; tap++) {
-            const int64_t at = taps.first + tap * axis->dilation;
-            const double value = is_f64 ? ((const double *)line)[at] : ((const float *)line)[at];
-            saw_nan |= isnan(value) != 0;
-            result = is_max ? (value > result ? value : result) : result + value;
+        double even = folded[output], odd = is_max ? -INFINITY : 0;
+        int64_t at = taps.first, left = taps.count;
+        for (; left > 1; left -= 2, at += 2 * axis->dilation) {
+            even = fold(is_max, even, element(line, at, is_f64));
+            odd = fold(is_max, odd, element(line, at + axis->dilation, is_f64));
         }
-        folded[output] = saw_nan ? NAN : result;
+        even = left == 1 ? fold(is_max, even, element(line, at, is_f64)) : even;
+        folded[output] = fold(is_max, even, odd);
     }
 }
 
@@ -63,7 +71,11 @@ static void pool_rows(void *context, int64_t begin, int64_t end, int32_t worker)
         for (int64_t tap = 0; tap < taps.count; tap++) {
             const int64_t y = row / w->y.out * w->y.in + taps.first + tap * w->y.dilation;
             span_widen(line, matrix_from(image, dtype, y, 0).data, dtype, 1, w->x.in);
-            fold_line(job, folded, line, dtype == TN_F64);
+            if (is_max) {
+                fold_line(true, &w->x, folded, line, dtype == TN_F64);
+            } else {
+                fold_line(false, &w->x, folded, line, dtype == TN_F64);
+            }
         }
         for (int64_t i = 0; i < w->x.out; i++) {
             if (dtype == TN_F64) {
@@ -76,13 +88,21 @@ static void pool_rows(void *context, int64_t begin, int64_t end, int32_t worker)
     }
 }
 
+static bool is_whole(const window_axis *axis)
+{
+    return axis->taps == axis->in && axis->padding == 0;
+}
+
 static tn_status pool(const tn_call *call)
 {
-    const tn_status status = slide_over_planes(call);
-    if (status != TN_DECLINED) {
-        return status;
+    window w = window_of(call);
+    if (w.y.out * w.x.out >= 8 && w.y.padding <= w.y.in && w.x.padding <= w.x.in) {
+        return slide_over_planes(call);
     }
-    const window w = window_of(call);
+    if (is_whole(&w.y) && is_whole(&w.x)) {
+        const int64_t area = w.y.in * w.x.in;
+        w = (window){{1, 1, 1, 1, 0, 1}, {area, 1, area, 1, 0, 1}};
+    }
     pool_job job = {
         .call = call, .window = w, .worker_bytes = cpu_round_up((2 * w.x.out + w.x.in) * 8, 64)};
     const int64_t rows = call->outputs[0]->count / w.x.out;

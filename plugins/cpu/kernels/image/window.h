@@ -35,14 +35,7 @@ static inline int64_t window_source(const window_axis *axis, int64_t output, int
     return output * axis->stride - axis->padding + tap * axis->dilation;
 }
 
-/* The padded positions that `outputs` neighbours cover. */
-static inline int64_t window_reach(const window_axis *axis, int64_t outputs)
-{
-    return (outputs - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
-}
-
-/* Runs a pool, or a conv2d with one channel to a group, plane by plane. It declines where vectors
- * do not fit: other strides than 1 and 2, few columns, or padding that dwarfs the image. */
+/* Runs a pool, or a conv2d with one channel to a group, plane by plane. */
 #define slide_over_planes CPU_PER_ISA(slide_over_planes)
 tn_status slide_over_planes(const tn_call *call);
 

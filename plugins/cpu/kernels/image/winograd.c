@@ -13,14 +13,14 @@
 #define POINTS ((int64_t)16)
 #define TILES (2 * VF32_LANES) /* of one panel */
 
-/* Channels that are transformed together, and filters. */
-#define CHANNEL_BLOCK ((int64_t)64)
+/* Filters whose products are held at a time. */
 #define FILTER_BLOCK ((int64_t)72)
 
+/* Tiles are numbered as they are staged, so the last of each row is not an output's. */
 typedef struct winograd_job {
     const convolution *conv;
-    window tiles;                                  /* a window of 4 by 4 inputs for each */
-    int64_t panels;                                /* per group */
+    staging staging;                               /* for a window of 4 by 4 inputs to a tile */
+    int64_t panels, band_panels, bands;            /* of one group, which is staged band by band */
     float *filters;                                /* [POINTS][groups * filters][channels] */
     int64_t filter_step, input_step, product_step; /* between points, in floats or vectors */
     char *scratch;
@@ -58,34 +58,33 @@ static void transform_filters(void *context, int64_t begin, int64_t end, int32_t
     }
 }
 
-CPU_INLINE void mix_inputs(vf32 *to, int64_t step, const vf32 *d, int64_t d_step)
+CPU_INLINE void mix_inputs(vf32 *to, int64_t step, vf32 a, vf32 b, vf32 c, vf32 d)
 {
-    const vf32 a = d[0], b = d[d_step], c = d[2 * d_step], e = d[3 * d_step];
     to[0] = a - c;
     to[step] = b + c;
     to[2 * step] = c - b;
-    to[3 * step] = b - e;
+    to[3 * step] = b - d;
 }
 
-/* Fills inputs[point][channel], each a row of a panel. */
-static void transform_inputs(const winograd_job *job, vf32 *inputs, vf32 *raw,
-                             const patches *source)
+/* Fills inputs[point][channel], each a row of a panel. Even and odd positions are staged apart. */
+static void transform_inputs(const winograd_job *job, vf32 *inputs, const char *staged)
 {
-    const int64_t count =
-        cpu_min(TILES, job->tiles.y.out * job->tiles.x.out - source->first_output);
-    for (int64_t first = 0; first < job->conv->channels; first += CHANNEL_BLOCK) {
-        const int64_t channels = cpu_min(CHANNEL_BLOCK, job->conv->channels - first);
-        patches_pack(source, (char *)raw, first * POINTS, channels * POINTS, 0, count);
-        for (int64_t i = 0; i < 2 * channels; i++) {
-            const vf32 *d = raw + i / 2 * 2 * POINTS + i % 2;
-            vf32 rows[POINTS];
-            for (int64_t x = 0; x < 4; x++) {
-                mix_inputs(rows + x, 4, d + 2 * x, 8);
-            }
-            for (int64_t y = 0; y < 4; y++) {
-                mix_inputs(inputs + 4 * y * job->input_step + 2 * first + i, job->input_step,
-                           rows + 4 * y, 1);
-            }
+    const staging *s = &job->staging;
+    const int64_t right = s->taps[1], down = s->taps[4], below = s->taps[8];
+    const int64_t step = job->input_step, channels = job->conv->channels, plane = s->plane_bytes;
+    for (int64_t i = 0; i < 2 * channels; i++) {
+        const char *corner = staged + i / 2 * plane + i % 2 * VECTOR_BYTES;
+        vf32 rows[POINTS];
+#pragma GCC unroll 4
+        for (int64_t x = 0; x < 4; x++) {
+            const char *d = corner + x % 2 * right + x / 2 * 4;
+            mix_inputs(rows + x, 4, sums_load(TN_F32, d), sums_load(TN_F32, d + down),
+                       sums_load(TN_F32, d + below), sums_load(TN_F32, d + below + down));
+        }
+#pragma GCC unroll 4
+        for (int64_t y = 0; y < 4; y++) {
+            const vf32 *row = rows + 4 * y;
+            mix_inputs(inputs + 4 * y * step + i, step, row[0], row[1], row[2], row[3]);
         }
     }
 }
@@ -120,28 +119,24 @@ static void write_tiles(const winograd_job *job, float (*lines)[2][2 * TILES], i
 {
     const tn_operand *out = job->conv->out;
     const int64_t height = out->dims[2], width = out->dims[3], size = cpu_dtype_size(out->dtype);
-    int64_t y = first / job->tiles.x.out * 2, x = first % job->tiles.x.out * 2;
-    for (int64_t done = 0, run; done < 2 * TILES && y < height; done += run, y += 2, x = 0) {
-        run = cpu_min(2 * TILES - done, 2 * job->tiles.x.out - x);
-        for (int64_t i = 0; i < count; i++) {
-            for (int64_t row = 0; row < cpu_min(2, height - y); row++) {
-                const int64_t offset = ((plane + i) * height + y + row) * width + x;
-                span_narrow((char *)tn_operand_data(out) + offset * size, out->dtype,
-                            lines[i][row] + done, cpu_min(run, width - x));
-            }
+    const int64_t across = job->staging.x.length;
+    int64_t y = first / across * 2, x = first % across * 2;
+    for (int64_t done = 0; done < 2 * TILES && y < height; done += 2 * across - x, y += 2, x = 0) {
+        const int64_t run = cpu_min(2 * TILES - done, width - x);
+        for (int64_t row = 0; run > 0 && row < cpu_min(2, height - y); row++) {
+            const int64_t offset = (plane * height + y + row) * width + x;
+            matrix_narrow((char *)tn_operand_data(out) + offset * size, height * width, out->dtype,
+                          (char *)(lines[0][row] + done), 4 * TILES, count, run);
         }
     }
 }
 
-static void convolve_panel(winograd_job *job, int64_t index, vf32 *inputs)
+static void convolve_panel(winograd_job *job, int64_t group, int64_t first_tile, vf32 *inputs)
 {
     const convolution *conv = job->conv;
-    const int64_t group = index / job->panels, first_tile = index % job->panels * TILES;
     const int64_t group_filter = group % conv->groups * conv->filters;
     vf32 *products = inputs + POINTS * job->input_step;
     float(*lines)[2][2 * TILES] = (void *)(products + POINTS * job->product_step);
-    const patches source = patches_of(conv, &job->tiles, group, first_tile);
-    transform_inputs(job, inputs, products, &source);
     vf32 check = {0};
     for (int64_t first = 0; first < conv->filters; first += FILTER_BLOCK) {
         const int64_t count = cpu_min(FILTER_BLOCK, conv->filters - first);
@@ -162,11 +157,22 @@ static void convolve_panel(winograd_job *job, int64_t index, vf32 *inputs)
     }
 }
 
-static void convolve_panels(void *context, int64_t begin, int64_t end, int32_t worker)
+static void convolve_bands(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     winograd_job *job = context;
+    const staging *s = &job->staging;
+    const int64_t channels = job->conv->channels;
+    char *staged = job->scratch + worker * job->worker_bytes;
+    vf32 *inputs = (vf32 *)(staged + staging_bytes(s, channels));
     for (int64_t index = begin; index < end && !job->not_finite; index++) {
-        convolve_panel(job, index, (vf32 *)(job->scratch + worker * job->worker_bytes));
+        const int64_t group = index / job->bands, first = index % job->bands * job->band_panels;
+        const int64_t row = first * TILES / s->x.length;
+        stage_planes(s, staged, group * channels, channels, row, 0);
+        for (int64_t panel = first; panel < cpu_min(first + job->band_panels, job->panels);
+             panel++) {
+            transform_inputs(job, inputs, staged + panel * TILES * 4 - row * s->row_bytes);
+            convolve_panel(job, group, panel * TILES, inputs);
+        }
     }
 }
 
@@ -180,15 +186,29 @@ static window_axis tiles_along(window_axis axis)
     return (window_axis){axis.in, cpu_ceil_div(axis.out, 2), 4, 2, axis.padding, 1};
 }
 
+static tn_status plan_bands(const tn_call *call, winograd_job *job, window tiles)
+{
+    const convolution *conv = job->conv;
+    const int64_t across = tiles.x.out + 1, groups = conv->x->dims[0] * conv->groups;
+    const int64_t rows = cpu_max(3, STAGED_BYTES / (16 * across * conv->channels));
+    const int64_t threads = cpu_pool_threads(cpu_pool_of(call));
+    job->bands = cpu_max(cpu_ceil_div(tiles.y.out, rows), cpu_ceil_div(2 * threads, groups));
+    job->band_panels = cpu_ceil_div(job->panels, job->bands);
+    job->bands = cpu_ceil_div(job->panels, job->band_panels);
+    const int64_t spanned = cpu_ceil_div(job->band_panels * TILES - 1, across) + 1;
+    return staging_plan(call, tiles, cpu_min(spanned, tiles.y.out), &job->staging);
+}
+
 tn_status convolve_by_winograd(const tn_call *call, const convolution *conv)
 {
     const window *w = &conv->window;
-    winograd_job job = {.conv = conv, .tiles = {tiles_along(w->y), tiles_along(w->x)}};
-    job.panels = cpu_ceil_div(job.tiles.y.out * job.tiles.x.out, TILES);
+    const window tiles = {tiles_along(w->y), tiles_along(w->x)};
+    winograd_job job = {.conv = conv,
+                        .panels = cpu_ceil_div(tiles.y.out * (tiles.x.out + 1) - 1, TILES)};
     /* The transforms pay only over enough channels, filters and tiles. */
     if (!fits(&w->y) || !fits(&w->x) || conv->x->dtype == TN_F64 || conv->channels < 16 ||
-        conv->filters < 16 || job.tiles.x.out < VF32_LANES - 1 || w->y.out < 8 ||
-        conv->x->dims[0] * job.panels * TILES < 128) {
+        conv->filters < 16 || conv->x->dims[0] * job.panels * TILES < 96 ||
+        5 * job.panels * TILES > 2 * w->y.out * w->x.out) {
         return TN_DECLINED;
     }
     /* Odd steps keep the points in different cache sets. */
@@ -196,14 +216,18 @@ tn_status convolve_by_winograd(const tn_call *call, const convolution *conv)
     job.filter_step = uncrowded_row_bytes(vectors * VECTOR_BYTES) / 4;
     job.input_step = 2 * (conv->channels | 1);
     job.product_step = 2 * (FILTER_BLOCK | 1);
-    job.worker_bytes =
-        (POINTS * (job.input_step + job.product_step) + 8 * FILTER_BLOCK) * VECTOR_BYTES;
-    tn_status status = cpu_host->scratch(call, (size_t)(POINTS * job.filter_step) * sizeof(float),
-                                         (void **)&job.filters);
+    tn_status status = plan_bands(call, &job, tiles);
     if (status == TN_OK) {
+        status = cpu_host->scratch(call, (size_t)(POINTS * job.filter_step) * sizeof(float),
+                                   (void **)&job.filters);
+    }
+    if (status == TN_OK) {
+        job.worker_bytes =
+            staging_bytes(&job.staging, conv->channels) +
+            (POINTS * (job.input_step + job.product_step) + 8 * FILTER_BLOCK) * VECTOR_BYTES;
         cpu_parallel_for(cpu_pool_of(call), vectors, 64, transform_filters, &job);
-        status = parallel_for_with_scratch(call, conv->x->dims[0] * conv->groups * job.panels, 1,
-                                           convolve_panels, &job, job.worker_bytes, &job.scratch);
+        status = parallel_for_with_scratch(call, conv->x->dims[0] * conv->groups * job.bands, 1,
+                                           convolve_bands, &job, job.worker_bytes, &job.scratch);
     }
     return status == TN_OK && job.not_finite ? TN_DECLINED : status;
 }

@@ -155,9 +155,9 @@ static void multiply_strip(const block *at, int64_t first, int64_t rows)
     for (int64_t row = 0; row < rows; row += t.rows) {
         t.rows = tile_next_rows(rows - row);
         cross_panels(at, t, first + row);
-        for (int64_t i = 0; narrow && at->k + at->depth == p->k && i < t.rows; i++) {
-            span_narrow(c + (row + i) * p->c_stride * stored, p->dtype, t.c + i * t.c_row,
-                        at->columns);
+        if (narrow && at->k + at->depth == p->k) {
+            matrix_narrow(c + row * p->c_stride * stored, p->c_stride, p->dtype, t.c,
+                          t.c_row / size, t.rows, at->columns);
         }
         t.a += t.rows * t.a_row;
         t.c += t.rows * t.c_row;

@@ -7,7 +7,8 @@
 
 #include "tile.h"
 
-/* Writes rows [k, k + depth) and columns [column, column + columns) of b as panels_pack does. */
+/* Writes rows [k, k + depth) and columns [column, column + columns) of b as panels_pack does, but
+ * with anything after the last column. It may spill one row past the last panel. */
 typedef void (*panel_source)(const void *context, char *to, int64_t k, int64_t depth,
                              int64_t column, int64_t columns);
 

@@ -5,6 +5,8 @@
 #include "kernels/convert.h"
 #include "kernels/copy.h"
 
+typedef char bytes_32 __attribute__((vector_size(32), aligned(1)));
+
 void span_widen(void *to, const void *from, tn_dtype dtype, int64_t stride, int64_t count)
 {
     if (needs_widening(dtype)) {
@@ -22,6 +24,24 @@ void span_narrow(void *to, tn_dtype dtype, const void *from, int64_t count)
         cpu_convert(to, dtype, from, sum_dtype(dtype), 1, count);
     } else {
         memcpy(to, from, (size_t)(count * sum_size(dtype)));
+    }
+}
+
+/* Short rows are copied in line, the last piece overlapping the one before. */
+void matrix_narrow(char *to, int64_t to_stride, tn_dtype dtype, const char *from, int64_t stride,
+                   int64_t rows, int64_t columns)
+{
+    const int64_t size = cpu_dtype_size(dtype), bytes = columns * size;
+    const bool is_short = !needs_widening(dtype) && bytes >= 32 && bytes <= 512;
+    for (; rows > 0; rows--, to += to_stride * size, from += stride * sum_size(dtype)) {
+        if (!is_short) {
+            span_narrow(to, dtype, from, columns);
+            continue;
+        }
+        for (int64_t at = 0; at < bytes; at += 32) {
+            const int64_t start = cpu_min(at, bytes - 32);
+            *(bytes_32 *)(to + start) = *(const bytes_32 *)(from + start);
+        }
     }
 }
 
@@ -68,16 +88,17 @@ void matrix_widen(void *to, int64_t to_stride, matrix from, tn_dtype dtype, int6
 {
     const int64_t size = cpu_dtype_size(dtype);
     if (!needs_widening(dtype)) {
-        cpu_copy_matrix(to, to_stride, from.data, from.row_stride, from.column_stride, rows, columns,
-                        size);
+        cpu_copy_matrix(to, to_stride, from.data, from.row_stride, from.column_stride, rows,
+                        columns, size);
         return;
     }
     /* Transposing is cheapest while the elements are narrow. */
     uint16_t dense[32 * 384];
-    const bool transposes = from.column_stride != 1 && rows * columns <= (int64_t)CPU_COUNT_OF(dense);
+    const bool transposes =
+        from.column_stride != 1 && rows * columns <= (int64_t)CPU_COUNT_OF(dense);
     if (transposes) {
-        cpu_copy_matrix(dense, columns, from.data, from.row_stride, from.column_stride, rows, columns,
-                        size);
+        cpu_copy_matrix(dense, columns, from.data, from.row_stride, from.column_stride, rows,
+                        columns, size);
         from = (matrix){dense, columns, 1};
     }
     if (transposes && to_stride == columns) {

@@ -52,6 +52,11 @@ void span_widen(void *to, const void *from, tn_dtype dtype, int64_t stride, int6
 #define span_narrow CPU_PER_ISA(span_narrow)
 void span_narrow(void *to, tn_dtype dtype, const void *from, int64_t count);
 
+/* span_narrow for each row. The strides count elements. */
+#define matrix_narrow CPU_PER_ISA(matrix_narrow)
+void matrix_narrow(char *to, int64_t to_stride, tn_dtype dtype, const char *from, int64_t stride,
+                   int64_t rows, int64_t columns);
+
 /* to[i] += from[i], where `sum` is f32 or f64. */
 #define span_add CPU_PER_ISA(span_add)
 void span_add(void *to, const void *from, tn_dtype sum, int64_t count);
