@@ -25,6 +25,7 @@ add_subdirectory(cli)
 add_subdirectory(plugins/cpu)
 add_subdirectory(plugins/cuda)
 add_subdirectory(plugins/hip)
+add_subdirectory(plugins/opencl)
 
 if(TENON_BUILD_EXAMPLES)
     add_subdirectory(examples)

@@ -33,6 +33,9 @@ TEST_PACKAGES=(
 TOOLCHAIN_PACKAGES=(
     hipcc
     libamdhip64-dev
+    libclblast-dev
+    ocl-icd-opencl-dev
+    pocl-opencl-icd
 )
 
 LINT_PACKAGES=(

@@ -1,0 +1,82 @@
+"""The OpenCL plugin, built alone against an installed Tenon and run on PoCL."""
+
+import json
+import shutil
+
+import pytest
+from command import succeed, tenon, tenon_json
+
+import outsider
+from binding import BUILD_DIR, SOURCE_DIR
+
+POCL = {
+    "OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd",
+    "POCL_CACHE_DIR": BUILD_DIR.parent / "pocl-cache",  # compiled kernels, for every preset
+    "TENON_DEVICE": "opencl",
+}
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("outside")
+    prefix = outsider.install(folder)
+    source = shutil.copytree(SOURCE_DIR / "plugins" / "opencl", folder / "source")
+    outsider.build_plugin(source, folder / "build", prefix)
+    succeed("cmake", "--install", folder / "build", "--prefix", prefix)
+    return prefix
+
+
+@pytest.fixture
+def no_platform(tmp_path):
+    return {"OCL_ICD_VENDORS": tmp_path}
+
+
+def report_of(prefix, *words, **env):
+    return tenon_json(*words, program=prefix / "bin" / "tenon", env=env)
+
+
+def complaint_of(prefix, *words, **env):
+    return tenon(*words, program=prefix / "bin" / "tenon", env=env, status=1).stderr
+
+
+def test_it_passes_the_check(prefix):
+    report = report_of(prefix, "check", "--timeout", "300", **POCL)
+    assert (report["device"], report["skipped"]) == ("opencl:0", 0)
+    assert min(counts["passed"] for counts in report["routes"].values()) > 0
+
+
+def test_knn_runs_on_it_without_a_fallback(prefix):
+    _, answer = outsider.knn(prefix, TENON_DEVICE="cpu")
+    assert outsider.knn(prefix, TENON_FALLBACK="error", **POCL) == ("opencl:0", answer)
+
+
+def test_ops_are_native_composed_or_fall_back(prefix):
+    ops = report_of(prefix, "ops", **POCL)["ops"]
+    routes = [ops[op]["f32"] for op in ("matmul", "softmax", "sort")]
+    assert routes == ["native", "composed", "fallback"]
+
+
+def test_choosing_the_cpu_never_loads_it(prefix):
+    result = tenon("--json", "ops", program=prefix / "bin" / "tenon", env={"LD_DEBUG": "files"})
+    assert json.loads(result.stdout)["device"] == "cpu:0"
+    assert "libtenon-cpu.so" in result.stderr
+    assert "opencl" not in result.stderr.lower().replace(str(prefix).lower(), "")
+
+
+def test_no_platform_is_absent_hardware(prefix, no_platform):
+    backends = report_of(prefix, "doctor", **no_platform)["backends"]
+    assert {each["name"]: each["state"] for each in backends}["opencl"] == "no_device"
+    assert "pocl-opencl-icd" in complaint_of(prefix, "--device", "opencl", "devices", **no_platform)
+
+
+@pytest.mark.parametrize(("kind", "complaint"), [("gpu", "of type `gpu`"), ("fpga", "tenon.ini:2")])
+def test_the_key_type_chooses_among_devices(prefix, tmp_path, kind, complaint):
+    config = tmp_path / "tenon.ini"
+    config.write_text(f"[backend.opencl]\ntype = {kind}\n")
+    assert complaint in complaint_of(prefix, "ops", TENON_CONFIG=config, **POCL)
+
+
+def test_a_tensor_moves_between_two_of_its_devices(prefix):
+    flags = "check", "--filter", "memory/transfers"
+    two = POCL | {"POCL_DEVICES": "pthread basic", "TENON_DEVICE": "opencl:1"}
+    assert report_of(prefix, *flags, **two)["ops"]["memory"]["passed"] == 1
