@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from bench import files, knn, overhead, report
+from bench import check, files, knn, overhead, report
 from bench.ops import suite
 from bench.settings import BenchError, Settings
 
@@ -13,6 +13,7 @@ BENCHMARKS = {
     "ops": suite,
     "overhead": overhead,
     "knn": knn,
+    "check": check,
     "files": files,
 }
 NEED_TORCH = {"ops"}

@@ -214,6 +214,13 @@ static tn_status allocate_and_free(tn_device *device, int64_t bytes, bool touch)
     return tn_device_trim(device);
 }
 
+/* Lets an allocation that is too large fail under AddressSanitizer, and not end the process. */
+TN_API const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "allocator_may_return_null=1";
+}
+
 static tn_status exhaustion(const rig *r, const check_case *c, dice *d)
 {
     tn_status status = allocate_and_free(r->device, (int64_t)1 << 58, false);

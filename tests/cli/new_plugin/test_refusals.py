@@ -1,0 +1,50 @@
+"""`tenon new-plugin` writes a whole project, or nothing."""
+
+import pytest
+from command import TENON, tenon, tenon_json
+
+BAD_NAMES = ["", "Acme", "1st", "a b", "a.b", "a/b", "../up", "a:0", "é", "a" * 33, "cpu", "auto"]
+
+
+@pytest.mark.parametrize("name", BAD_NAMES)
+def test_a_bad_name_is_refused(tmp_path, name):
+    result = tenon("new-plugin", name, tmp_path / "project", status=2)
+    assert result.stdout == ""
+    assert "cannot be a backend's name" in result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("kept", ["CMakeLists.txt", ".hidden"])
+def test_a_folder_that_holds_anything_is_left_alone(tmp_path, kept):
+    (tmp_path / kept).write_text("mine")
+    result = tenon("new-plugin", "acme", tmp_path, status=1)
+    assert "not empty" in result.stderr
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {kept: "mine"}
+
+
+@pytest.mark.parametrize("inside", ["", "below"])
+def test_a_file_is_no_folder(tmp_path, inside):
+    (tmp_path / "file").write_text("mine")
+    result = tenon("new-plugin", "acme", tmp_path / "file" / inside, status=1)
+    assert "Not a directory" in result.stderr
+    assert (tmp_path / "file").read_text() == "mine"
+
+
+def test_a_failed_write_leaves_no_file(tmp_path):
+    limited = 'trap "" XFSZ; ulimit -f 2; exec "$@"'  # the first file fits, and the second does not
+    result = tenon(
+        "-c", limited, "bash", TENON, "new-plugin", "acme", tmp_path, program="bash", status=1
+    )
+    assert "acme.c: File too large" in result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("inside", ["", "new/deeper/"])
+def test_an_empty_or_new_folder_gets_the_project(tmp_path, inside):
+    folder = tmp_path / inside
+    files = tenon_json("new-plugin", "my-npu_2", f"{tmp_path}/{inside}")["files"]
+    written = {path.name: path.read_text() for path in folder.iterdir()}
+    assert written.keys() == {"CMakeLists.txt", "README.md", "my-npu_2.c", "my-npu_2.ini"}
+    assert len(files) == len(written)
+    assert len(written["my-npu_2.c"].splitlines()) <= 100
+    assert [name for name, text in written.items() if "@NAME@" in text] == []

@@ -1,0 +1,74 @@
+"""From `tenon new-plugin` to a program that runs on the new backend, all outside the checkout."""
+
+import json
+import re
+import shutil
+import tarfile
+from types import SimpleNamespace
+
+import pytest
+from command import succeed
+
+import outsider
+from binding import SOURCE_DIR
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("outside")
+    prefix = outsider.install(folder)
+    source, build = folder / "acme 项目", folder / "build"
+    succeed(prefix / "bin" / "tenon", "new-plugin", "acme", source)
+    outsider.build_plugin(source, build, prefix)
+    return SimpleNamespace(prefix=prefix, build=build, tenon=prefix / "bin" / "tenon")
+
+
+def test_the_library_exports_one_symbol_and_needs_none_of_tenons(made):
+    library = made.build / "libtenon-acme.so"
+    symbols = succeed("nm", "--dynamic", "--format=just-symbols", library).split()
+    assert [name for name in symbols if name.startswith("tn_")] == ["tn_plugin_entry"]
+
+
+def test_it_passes_the_check_that_its_project_runs(made):
+    output = succeed("ctest", "--test-dir", made.build, "--verbose")
+    assert f'{made.prefix}/bin/tenon "check"' in output.replace("\\ ", " ")
+    assert "acme:0 (acme device) against cpu:0" in output
+    assert "PASSED" in output
+
+
+def test_the_guides_kernels_pass_the_check(made, tmp_path):
+    succeed(made.tenon, "new-plugin", "guide", tmp_path)
+    guide = (SOURCE_DIR / "docs" / "plugins.md").read_text()
+    kernels = "".join(re.findall(r"^```c\n(.*?)^```", guide, re.DOTALL | re.MULTILINE))
+    source = tmp_path / "guide.c"
+    before, rest = source.read_text().split("static tn_status list_kernels")
+    source.write_text(before + kernels + rest[rest.index("const tn_plugin *tn_plugin_entry") :])
+    outsider.build_plugin(tmp_path, tmp_path / "build", made.prefix)
+
+    library, cases = tmp_path / "build" / "libtenon-guide.so", "max/f32,mul*/f32,square/f32"
+    report = json.loads(succeed(made.tenon, "--json", "check", library, "--filter", cases))
+    ran = {route for route, counts in report["routes"].items() if counts["passed"]}
+    assert ran == {"device", "native", "composed"}
+
+
+def test_knn_gives_the_cpus_answer_on_it_by_config_alone(made, tmp_path):
+    prefix = shutil.copytree(made.prefix, tmp_path / "prefix", symlinks=True)
+    succeed("cmake", "--install", made.build, "--prefix", prefix)
+    device, answer = outsider.knn(prefix)
+    assert device == "cpu:0"
+
+    config = tmp_path / "tenon.ini"
+    config.write_text("[tenon]\ndevice = acme\n")
+    assert outsider.knn(prefix, TENON_CONFIG=config) == ("acme:0", answer)
+
+
+def test_its_package_works_under_a_prefix_of_its_own(made, tmp_path):
+    succeed("cpack", "-B", tmp_path, cwd=made.build)
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as package:
+        top = package.getnames()[0].split("/")[0]
+    succeed("tar", "-xf", package.name, cwd=tmp_path)
+    drop_ins = tmp_path / top / "share" / "tenon" / "backends.d"
+    command = made.tenon, "--device", "acme", "--json", "check", "--filter", "add/f32"
+    report = json.loads(succeed(*command, env={"TENON_BACKENDS_PATH": drop_ins}))
+    assert report["device"] == "acme:0"
+    assert report["routes"]["native"]["passed"] > 20
