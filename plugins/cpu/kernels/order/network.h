@@ -10,7 +10,11 @@
 #include "keys.h"
 
 #define KEY_LANES(wide) (VECTOR_BYTES / key_size(wide))
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLL /* GCC warns of a loop whose bound UBSan checks, and cannot unroll it */
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 
 /* Leaves the smaller of each pair of lanes in *low. */
 CPU_INLINE void order_lanes(bool wide, vi32 *low, vi32 *high)
