@@ -1,0 +1,30 @@
+set(plugin_dir ${PROJECT_SOURCE_DIR}/plugins/cpu)
+
+# These two compile their part of the plugin in.
+tenon_test(pool SOURCES ${plugin_dir}/pool.c)
+tenon_test(quota SOURCES ${plugin_dir}/quota.c)
+target_include_directories(test_plugins_cpu_pool PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(test_plugins_cpu_quota PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_options(test_plugins_cpu_pool PRIVATE LINKER:--wrap=pthread_create)
+
+add_library(test_cpu_device STATIC cpu_device.c)
+target_link_libraries(test_cpu_device PUBLIC test_support)
+add_dependencies(test_cpu_device tenon-cpu)
+
+tenon_test(accuracy LIBRARIES test_cpu_device)
+tenon_test(huge LIBRARIES test_cpu_device)
+tenon_test(keys LIBRARIES test_cpu_device)
+tenon_python_test(layouts)
+
+# A CPU without AVX, one whose OS has not enabled it, and one with AVX but not AVX2. The sanitizers
+# do not run under the emulator.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT TENON_SANITIZE)
+    foreach(model qemu64 max,-xsave SandyBridge)
+        string(MAKE_C_IDENTIFIER ${model} name)
+        add_test(NAME plugins/cpu/keys_on_${name}
+            COMMAND qemu-x86_64 -cpu ${model} $<TARGET_FILE:test_plugins_cpu_keys>)
+    endforeach()
+endif()
+
+add_subdirectory(blas)
+add_subdirectory(kernels)

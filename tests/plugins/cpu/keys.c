@@ -1,0 +1,93 @@
+/* The keys `isa` and `threads`, and their defaults. */
+#include <sched.h>
+
+#include "cpu_device.h"
+
+/* By the compiler's own check, which is independent of the plugin's. */
+static size_t best_isa(void)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+        return 2;
+    }
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#else
+    return 0;
+#endif
+}
+
+TEST(the_best_instruction_set_is_the_default)
+{
+    assert_contains(model_of(open_cpu("threads = 1")), cpu_isas[best_isa()]);
+    assert_contains(model_of(open_cpu("isa = auto")), cpu_isas[best_isa()]);
+}
+
+TEST(an_instruction_set_is_used_if_the_cpu_has_it_and_else_refused)
+{
+    for (size_t i = 0; i < COUNT_OF(cpu_isas); i++) {
+        if (i <= best_isa()) {
+            assert_contains(model_of(open_cpu("isa = %s", cpu_isas[i])), cpu_isas[i]);
+        } else {
+            assert_refused(open_cpu("isa = %s", cpu_isas[i]), TN_ERR_CONFIG, "lacks");
+        }
+    }
+    assert_refused(open_cpu("isa = avx3"), TN_ERR_CONFIG, "avx2");
+}
+
+TEST(the_thread_count_is_the_keys)
+{
+    assert_contains(model_of(open_cpu("threads = 7")), " 7 threads");
+    assert_refused(open_cpu("threads = 0"), TN_ERR_CONFIG, "threads");
+    assert_refused(open_cpu("threads = many"), TN_ERR_CONFIG, "threads");
+}
+
+TEST(the_default_thread_count_follows_the_affinity_mask)
+{
+    cpu_set_t before;
+    cpu_set_t one;
+    require(sched_getaffinity(0, sizeof before, &before) == 0);
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    require(sched_setaffinity(0, sizeof one, &one) == 0);
+    const char *model = model_of(open_cpu("isa = auto"));
+    require(sched_setaffinity(0, sizeof before, &before) == 0);
+    assert_contains(model, " 1 thread)");
+}
+
+/* Under an emulated CPU without AVX, an instruction that it lacks would end the program. */
+TEST(every_op_without_required_attributes_runs)
+{
+    tn_device *device = open_cpu("threads = 2");
+    tn_scope *scope = tn_scope_begin();
+    const tn_dtype dtypes[] = {TN_F32, TN_F64, TN_F16, TN_BF16, TN_I8, TN_U64};
+    for (tn_op op = TN_OP_EXP; op <= TN_OP_RMS_NORM; op++) {
+        tn_op_info info = {.size = sizeof info};
+        assert_ok(tn_op_describe(tn_op_name(op), &info));
+        const bool plain = info.min_inputs <= 2 && op != TN_OP_CAST && op != TN_OP_TOPK &&
+                           info.family != TN_FAMILY_TAKE && info.family != TN_FAMILY_GATHER;
+        for (size_t i = 0; plain && i < COUNT_OF(dtypes); i++) {
+            if (info.dtypes & TN_DTYPE_BIT(dtypes[i])) {
+                const tn_options *options = TN_OPTIONS(.device = device, .dtype = dtypes[i]);
+                tn_tensor *x = tn_transpose(tn_ones(TN_SHAPE(37, 37), options), 0, 1);
+                require(run_op(tn_op_name(op), x, info.min_inputs == 2 ? x : NULL, NULL));
+            }
+        }
+    }
+    tn_tensor *ones = tn_ones(TN_SHAPE(200, 200), TN_OPTIONS(.device = device));
+    tn_scalar sum;
+    assert_ok(tn_to_scalar(tn_sum(tn_matmul(ones, ones), TN_ALL_AXES, false), &sum));
+    require(sum.real == 200 * 200 * 200);
+    tn_scope_end(scope);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_best_instruction_set_is_the_default),
+        cmocka_unit_test(an_instruction_set_is_used_if_the_cpu_has_it_and_else_refused),
+        cmocka_unit_test(the_thread_count_is_the_keys),
+        cmocka_unit_test(the_default_thread_count_follows_the_affinity_mask),
+        cmocka_unit_test(every_op_without_required_attributes_runs),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
