@@ -102,6 +102,10 @@ endif()
 target_compile_options(tenon-cpu-settings INTERFACE
     $<$<C_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>)
 
+# GCC interleaves the chains of several vectors only if it schedules before it assigns registers.
+set_source_files_properties(kernels/map_math.c kernels/real_f32.c PROPERTIES
+    COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)

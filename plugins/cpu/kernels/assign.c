@@ -5,13 +5,19 @@
 #include "copy.h"
 #include "walk.h"
 
-enum { TILE_BYTES = 16 << 10, GRAIN_BYTES = 64 << 10 };
+enum {
+    TILE_BYTES = 32 << 10,
+    GRAIN_BYTES = 64 << 10,
+    TURNED_ROW_BYTES = 512,  /* of a transposed patch */
+    STREAMED_ROW_BYTES = 256 /* at least, or too many cache lines are written in part */
+};
 
 typedef struct assignment {
     cpu_walk walk;
     bool stream;
 } assignment;
 
+/* The hardware does not foresee where a transposed source goes on, so that is prefetched. */
 static void stream_patch(const cpu_walk *walk, const cpu_patch *patch)
 {
     alignas(64) char tile[TILE_BYTES];
@@ -24,7 +30,13 @@ static void stream_patch(const cpu_walk *walk, const cpu_patch *patch)
         from = tile;
         stride = patch->columns;
     }
+    const bool turned = walk->transposed && walk->row_strides[1] == 1;
+    const int64_t share = turned ? cpu_ceil_div(patch->columns, patch->rows) : 0;
     for (int64_t r = 0; r < patch->rows; r++) {
+        for (int64_t c = r * share; c < cpu_min((r + 1) * share, patch->columns); c++) {
+            cpu_prefetch(patch->data[1] + (c * walk->column_strides[1] + patch->rows) * size,
+                         patch->rows * size);
+        }
         cpu_stream(patch->data[0] + r * walk->row_strides[0] * size, from + r * stride * size,
                    patch->columns * size);
     }
@@ -68,10 +80,13 @@ static tn_status assign(const tn_call *call)
     }
     assignment job;
     cpu_walk_plan(&job.walk, call);
-    const int64_t elements = TILE_BYTES / size;
-    cpu_walk_cut(&job.walk, elements, job.walk.transposed ? 256 / size : elements);
-    job.stream = cpu_should_stream(2 * out->count * size) && job.walk.column_strides[0] == 1 &&
-                 job.walk.patch_columns * size >= 256;
+    const cpu_walk *walk = &job.walk;
+    const bool large = cpu_should_stream(2 * out->count * size) && walk->column_strides[0] == 1;
+    const int64_t elements = (large ? TILE_BYTES : TILE_BYTES / 2) / size;
+    const int64_t turned_columns = (large ? TURNED_ROW_BYTES : TURNED_ROW_BYTES / 2) / size;
+    cpu_walk_cut(&job.walk, elements, walk->transposed ? turned_columns : elements,
+                 large && walk->transposed);
+    job.stream = large && walk->patch_columns * size >= STREAMED_ROW_BYTES;
     cpu_walk_run(&job.walk, cpu_pool_of(call), GRAIN_BYTES / size, assign_patches, &job);
     return TN_OK;
 }

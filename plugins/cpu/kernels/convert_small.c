@@ -119,6 +119,27 @@ CPU_INLINE void encode_bytes(uint8_t *to, small_format format, const float *from
     }
 }
 
+/* AVX2 narrows two vectors for the price of one. This stops at a NaN, and returns how far it got.
+ */
+CPU_INLINE int64_t encode_bf16_pairs(uint16_t *to CPU_UNUSED, const float *from CPU_UNUSED,
+                                     int64_t count CPU_UNUSED)
+{
+    int64_t i = 0;
+#if VECTOR_BYTES == 32
+    for (; i + 2 * VF32_LANES <= count; i += 2 * VF32_LANES) {
+        const vf32 a = vf32_load(from + i);
+        const vf32 b = vf32_load(from + i + VF32_LANES);
+        if (vi32_any((vi32)_mm256_cmp_ps(a, b, _CMP_UNORD_Q))) {
+            break;
+        }
+        const __m256i codes =
+            _mm256_packus_epi32((vi64)vf32_round_bf16(a), (vi64)vf32_round_bf16(b));
+        _mm256_storeu_si256((__m256i *)(to + i), _mm256_permute4x64_epi64(codes, 0xd8));
+    }
+#endif
+    return i;
+}
+
 static void encode_vectors(void *to, tn_dtype dtype, const float *from, int64_t count,
                            bool saturate)
 {
@@ -127,7 +148,7 @@ static void encode_vectors(void *to, tn_dtype dtype, const float *from, int64_t 
             vf32_store_f16((uint16_t *)to + i, vf32_load(from + i));
         }
     } else if (dtype == TN_BF16) {
-        for (int64_t i = 0; i < count; i += VF32_LANES) {
+        for (int64_t i = encode_bf16_pairs(to, from, count); i < count; i += VF32_LANES) {
             vf32_store_bf16((uint16_t *)to + i, vf32_load(from + i));
         }
     } else if (dtype == TN_F8E8M0) {

@@ -26,6 +26,14 @@ static inline bool cpu_should_stream(int64_t bytes)
 #define cpu_stream CPU_PER_ISA(cpu_stream)
 void cpu_stream(void *to, const void *from, int64_t bytes);
 
+/* Asks for memory that will be read soon. It may lie outside any buffer. */
+CPU_INLINE void cpu_prefetch(const void *from, int64_t bytes)
+{
+    for (int64_t i = 0; i < bytes; i += 64) {
+        __builtin_prefetch((const char *)from + i, 0, 2);
+    }
+}
+
 static inline void cpu_stream_end(void)
 {
 #ifdef __SSE2__

@@ -12,11 +12,13 @@ typedef T VT __attribute__((vector_size(VECTOR_BYTES)));
 #if IS_FLOAT
 #define KEY(x, flip) ((x) * (flip))
 #define IS_NAN(x) isnan(x)
+#define VECTOR_IS_NAN(x) ((x) != (x)) /* NOLINT(misc-redundant-expression) */
 #define VECTOR_KEY(x, flip) ((VT)((vi32)(x) ^ ((vi32)((flip) - (VT){0}) & (vi32)(-(VT){0}))))
 #define VECTOR_MAX _Generic((T)0, f32 : vf32_max, f64 : vf64_max)
 #else
 #define KEY(x, flip) ((T)((x) ^ (flip)))
 #define IS_NAN(x) false
+#define VECTOR_IS_NAN(x) (x)
 #define VECTOR_KEY(x, flip) ((x) ^ (flip))
 #define VECTOR_MAX(a, b) ((b) ^ (((a) ^ (b)) & (VT)((a) > (b))))
 #endif
@@ -38,65 +40,76 @@ CPU_INLINE bool OF_T(beats)(T key, T best)
     return !(key <= best) & !IS_NAN(best);
 }
 
-CPU_INLINE VT OF_T(load_keys)(const T *x, T flip)
+/* Vector number `vector` of a run. One that would pass the end overlaps the one before instead. */
+CPU_INLINE int64_t OF_T(place_of)(int64_t vector, int64_t count)
 {
-    return VECTOR_KEY((VT)vf32_load((const float *)x), flip);
+    return cpu_min(vector * LANES, count - LANES);
 }
 
-/* Where a lane of either is NaN. */
-CPU_INLINE vi32 OF_T(unordered)(VT a, VT b)
+/* The largest keys of a group of vectors. `probe` becomes NaN if an element is, and seldom else. */
+CPU_INLINE VT OF_T(group_keys)(const T *x, int64_t count, T flip, VT *probe)
 {
-#if IS_FLOAT
-    return (vi32)((a != a) | (b != b)); /* NOLINT(misc-redundant-expression) */
-#else
-    return (vi32)(a | b) & 0;
-#endif
+    VT keys[GROUP];
+    for (int64_t k = 0; k < GROUP; k++) {
+        keys[k] = VECTOR_KEY((VT)vf32_load((const float *)(x + OF_T(place_of)(k, count))), flip);
+    }
+    if (IS_FLOAT) {
+        *probe += (keys[0] + keys[1]) + (keys[2] + keys[3]);
+    }
+    const VT first = VECTOR_MAX(keys[0], keys[1]);
+    const VT second = VECTOR_MAX(keys[2], keys[3]);
+    return VECTOR_MAX(first, second);
 }
 
-/* The best of `best` and the keys of a run that is at least a vector long. */
-CPU_INLINE T OF_T(best_of)(T best, const T *x, int64_t count, T flip)
+/* Where `key` first is. Its place is random, so the search has no branch to mispredict. */
+CPU_INLINE int64_t OF_T(find)(T key, const VT *groups, const T *x, int64_t count, T flip)
 {
-    VT even = OF_T(load_keys)(x + count - LANES, flip);
-    VT odd = OF_T(load_keys)(x + cpu_max(count - 2 * LANES, 0), flip);
-    vi32 nan = OF_T(unordered)(even, odd);
-    for (int64_t i = 0; i + 2 * LANES < count; i += 2 * LANES) {
-        const VT a = OF_T(load_keys)(x + i, flip);
-        const VT b = OF_T(load_keys)(x + i + LANES, flip);
-        even = VECTOR_MAX(even, a);
-        odd = VECTOR_MAX(odd, b);
-        nan |= OF_T(unordered)(a, b);
+    uint64_t holders = 0;
+    for (int64_t g = (count - 1) / (GROUP * LANES); g >= 0; g--) {
+        holders = 2 * holders + (vi32_first_byte((vi32)(groups[g] == key)) < VECTOR_BYTES);
     }
-#if IS_FLOAT
-    if (vi32_any(nan)) {
-        return (T)NAN;
-    }
-#endif
-    even = VECTOR_MAX(even, odd);
-    if (vi32_first_byte((vi32)(even > best)) < VECTOR_BYTES) {
-        for (int64_t lane = 0; lane < LANES; lane++) {
-            best = even[lane] > best ? even[lane] : best;
-        }
-    }
-    return best;
-}
-
-/* Such a run holds `key`, which may be NaN. */
-CPU_INLINE int64_t OF_T(find)(T key, const T *x, int64_t count, T flip)
-{
-    const T element = KEY(key, flip);
-    for (int64_t next = 0; next < count; next += LANES) {
-        const int64_t i = cpu_min(next, count - LANES);
+    const int64_t group = __builtin_ctzll(holders);
+    int64_t found = count;
+    for (int64_t k = 0; k < GROUP; k++) {
+        const int64_t i = OF_T(place_of)(group * GROUP + k, count);
         const VT some = (VT)vf32_load((const float *)(x + i));
-        const vi32 found = IS_NAN(key) ? OF_T(unordered)(some, some) : (vi32)(some == element);
-        const int64_t byte = vi32_first_byte(found);
-        if (byte < VECTOR_BYTES) {
-            return i + byte / (int64_t)sizeof(T);
-        }
+        const int64_t byte = vi32_first_byte((vi32)(some == KEY(key, flip)));
+        found = cpu_min(found, i + byte / (int64_t)sizeof(T) + byte / VECTOR_BYTES * count);
     }
-    return 0;
+    return found;
 }
 
-/* A run is searched only if it holds a new best, and it is still in the cache then. */
+/* Folds in a run of one vector to MOST_GROUPS groups, unless it may hold a NaN. `index` is NULL if
+ * it is not wanted. */
+CPU_INLINE bool OF_T(fold_run)(T *best, int64_t *index, int64_t first, const T *x, int64_t count,
+                               T flip)
+{
+    VT groups[MOST_GROUPS];
+    VT probe = {0};
+    const int64_t last = (count - 1) / (GROUP * LANES);
+    VT top = *best - (VT){0};
+    for (int64_t g = 0; g < last; g++) {
+        groups[g] = OF_T(group_keys)(x + g * GROUP * LANES, GROUP * LANES, flip, &probe);
+        top = VECTOR_MAX(top, groups[g]);
+    }
+    const int64_t done = last * GROUP * LANES;
+    groups[last] = OF_T(group_keys)(x + done, count - done, flip, &probe);
+    top = VECTOR_MAX(top, groups[last]);
+    if (IS_FLOAT && vi32_any((vi32)VECTOR_IS_NAN(probe))) {
+        return false;
+    }
+    VECTOR_FOLD(top, sizeof(T) == 8 ? 2 : 1, VECTOR_MAX)
+    T key = top[0];
+    for (int64_t lane = 1; lane < LANES / VF32_LANES; lane++) {
+        key = top[lane] > key ? top[lane] : key;
+    }
+    if (index && key > *best) {
+        *index = first + OF_T(find)(key, groups, x, count, flip);
+    }
+    *best = key;
+    return true;
+}
+
 static void OF_T(along)(const reduce_state *state, const reduce_block *block)
 {
     const T flip = OF_T(flip_for)(state->call);
@@ -105,19 +118,18 @@ static void OF_T(along)(const reduce_state *state, const reduce_block *block)
         const T *x = (const T *)block->data + lane * block->pitch;
         int64_t *index = (int64_t *)state->extras + lane;
         T best = ((T *)state->values)[lane];
-        int64_t i = 0;
-        for (int64_t count = 0; block->steps - i >= LANES; i += count) {
-            count = block->steps - i < 160 * LANES ? block->steps - i : 128 * LANES;
-            const T key = OF_T(best_of)(best, x + i, count, flip);
-            if (OF_T(beats)(key, best)) {
-                best = key;
-                *index = indexed ? block->first + i + OF_T(find)(key, x + i, count, flip) : 0;
+        for (int64_t i = 0; i < block->steps && !IS_NAN(best);) {
+            const int64_t count = cpu_min(block->steps - i, LANES * GROUP * MOST_GROUPS);
+            const int64_t end = i + count;
+            if (count >= LANES && OF_T(fold_run)(&best, indexed ? index : NULL, block->first + i,
+                                                 x + i, count, flip)) {
+                i = end;
             }
-        }
-        for (; i < block->steps; i++) {
-            if (OF_T(beats)(KEY(x[i], flip), best)) {
-                best = KEY(x[i], flip);
-                *index = block->first + i;
+            for (; i < end; i++) {
+                if (OF_T(beats)(KEY(x[i], flip), best)) {
+                    best = KEY(x[i], flip);
+                    *index = block->first + i;
+                }
             }
         }
         ((T *)state->values)[lane] = best;
@@ -184,5 +196,6 @@ static void OF_T(finish)(const reduce_state *state, int64_t lanes, int64_t steps
 #undef IS_FLOAT
 #undef KEY
 #undef IS_NAN
+#undef VECTOR_IS_NAN
 #undef VECTOR_KEY
 #undef VECTOR_MAX

@@ -81,12 +81,17 @@ CPU_INLINE vf32 vf32_load_bf16(const uint16_t *from)
     return (vf32)((vu32)vi32_load_u16(from) << 16);
 }
 
+/* The codes of values that are not NaN. */
+CPU_INLINE vi32 vf32_round_bf16(vf32 value)
+{
+    const vu32 bits = (vu32)value;
+    return (vi32)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
 CPU_INLINE void vf32_store_bf16(uint16_t *to, vf32 value)
 {
-    vu32 bits = (vu32)value;
-    vu32 rounded = bits + 0x7fff + (bits >> 16 & 1);
-    vi32 result = vi32_select(vf32_is_nan(value), (vi32)(bits | 0x400000), (vi32)rounded);
-    vi32_store_u16(to, (vi32)((vu32)result >> 16));
+    const vi32 quiet = (vi32)((vu32)value >> 16) | 0x40;
+    vi32_store_u16(to, vi32_select(vf32_is_nan(value), quiet, vf32_round_bf16(value)));
 }
 
 #endif

@@ -6,12 +6,13 @@
 enum {
     GRAIN = 4096,              /* elements, and also those of a strip of short lines */
     ACROSS = 16,               /* lines that are transposed together */
+    TOGETHER = 4,              /* lines that share each pass */
     LONGEST_CACHED = 32 << 10, /* elements of a line that stays in a core's own cache */
 };
 
 typedef struct lines_job {
     const tn_call *call;
-    cpu_line_task task;
+    const cpu_line_pass *passes;
     const void *context;
     cpu_lanes x;
     tn_dtype compute;
@@ -36,33 +37,51 @@ static void write_strip(const lines_job *job, const cpu_span *span, char *to, ch
     }
 }
 
+static void run_lines(const lines_job *job, const cpu_span *span, const char *in, char *out,
+                      char *spare)
+{
+    const cpu_lanes *x = &job->x;
+    const int64_t line_bytes = x->length * cpu_dtype_size(job->compute);
+    const int64_t pitch = job->stage_in ? line_bytes : x->lane_stride * x->size;
+    cpu_line lines[TOGETHER];
+    for (int64_t first = 0; first < span->lanes; first += TOGETHER) {
+        const int64_t count = cpu_min(TOGETHER, span->lanes - first);
+        for (int64_t k = 0; k < count; k++) {
+            const int64_t i = first + k;
+            const bool more = !job->stage_in && span->lane + i + count < x->count;
+            cpu_line *line = &lines[k];
+            line->in = in + i * pitch;
+            line->out = out ? out + i * line_bytes : NULL;
+            line->spare = spare ? spare + i * line_bytes : NULL;
+            line->upcoming = in + (more ? i + count : i) * pitch;
+            line->length = x->length;
+            line->number = span->lane + i;
+            line->stream = job->stream;
+        }
+        for (const cpu_line_pass *pass = job->passes; *pass; pass++) {
+            for (int64_t k = 0; k < count; k++) {
+                (*pass)(&lines[k], job->context);
+            }
+        }
+    }
+}
+
 static void run_strips(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     const lines_job *job = context;
     const cpu_lanes *x = &job->x;
-    const int64_t line_bytes = x->length * cpu_dtype_size(job->compute);
-    const int64_t in_pitch = job->stage_in ? line_bytes : x->lane_stride * x->size;
     char *in_tile = job->tiles ? job->tiles + job->tile_bytes * 2 * worker : NULL;
     char *out_tile = job->tiles ? in_tile + job->tile_bytes : NULL;
     char *output = tn_operand_data(job->call->outputs[0]);
     for (int64_t strip = begin; strip < end; strip++) {
         const cpu_span span = cpu_strip(x, job->width, strip);
         char *to = job->writes ? output + cpu_span_offset(x, &span) * x->size : NULL;
-        const char *in = job->stage_in ? in_tile : cpu_span_data(x, &span);
         char *out = job->stage_out ? out_tile : to;
         if (job->stage_in) {
             cpu_stage_span(in_tile, job->compute, x, &span, true);
         }
-        cpu_line line = {.length = x->length, .stream = job->stream};
-        for (int64_t i = 0; i < span.lanes; i++) {
-            line.number = span.lane + i;
-            line.in = in + i * in_pitch;
-            line.out = job->writes ? out + i * line_bytes : NULL;
-            line.spare = job->stream ? out_tile : line.out;
-            const bool more = !job->stage_in && line.number + 1 < x->count;
-            line.upcoming = more ? in + (i + 1) * in_pitch : line.in;
-            job->task(&line, job->context);
-        }
+        run_lines(job, &span, job->stage_in ? in_tile : cpu_span_data(x, &span), out,
+                  job->stream ? out_tile : out);
         if (job->stage_out) {
             write_strip(job, &span, to, in_tile, out_tile);
         }
@@ -72,10 +91,11 @@ static void run_strips(void *context, int64_t begin, int64_t end, int32_t worker
     }
 }
 
-tn_status cpu_each_line(const tn_call *call, bool writes, cpu_line_task task, const void *context)
+tn_status cpu_each_line(const tn_call *call, bool writes, const cpu_line_pass *passes,
+                        const void *context)
 {
     const cpu_lanes x = cpu_lanes_of(call->inputs[0]);
-    lines_job job = {.call = call, .task = task, .context = context, .x = x, .writes = writes};
+    lines_job job = {.call = call, .passes = passes, .context = context, .x = x, .writes = writes};
     job.compute = cpu_compute_dtype(x.dtype);
     job.stage_in = job.compute != x.dtype || x.step_stride != 1;
     job.stage_out = writes && (job.compute != x.dtype || x.inner);

@@ -11,14 +11,19 @@ typedef struct cpu_line {
     void *spare;          /* room for a line, which may be `out` itself */
     const void *upcoming; /* a line that is worth prefetching */
     int64_t length, number;
-    bool stream; /* `out` is to be written around the cache */
+    bool stream;     /* `out` is to be written around the cache */
+    double notes[3]; /* from one pass to the next */
 } cpu_line;
 
-typedef void (*cpu_line_task)(const cpu_line *line, const void *context);
+/* A pass over a line ends in a long chain of dependent instructions. Each pass is made over several
+ * lines before the next begins, so that those chains overlap. */
+typedef void (*cpu_line_pass)(cpu_line *line, const void *context);
 
-/* With `writes`, what the task puts in `out` goes to output 0, which has the input's shape. */
+/* `passes` ends with NULL. With `writes`, what they put in `out` goes to output 0, which has the
+ * input's shape. */
 #define cpu_each_line CPU_PER_ISA(cpu_each_line)
-tn_status cpu_each_line(const tn_call *call, bool writes, cpu_line_task task, const void *context);
+tn_status cpu_each_line(const tn_call *call, bool writes, const cpu_line_pass *passes,
+                        const void *context);
 
 /* An optional input of rank 1 as a dense line of `dtype`, or NULL if it is absent. */
 #define cpu_input_line CPU_PER_ISA(cpu_input_line)

@@ -10,7 +10,8 @@ enum {
     MOST_INPUTS = WALK_OPERANDS - 1,
     TILE_BYTES = 4096,
     STREAM_BYTES = 1024, /* short bursts keep reads and writes in flight together */
-    SHORT_ROW = 32       /* shorter rows are joined in a tile, to save calls of the loop */
+    PREFETCH_AHEAD = 8192,
+    SHORT_ROW = 32 /* shorter rows are joined in a tile, to save calls of the loop */
 };
 
 typedef struct map_job {
@@ -19,7 +20,8 @@ typedef struct map_job {
     cpu_loop loop;
     tn_dtype dtypes[WALK_OPERANDS]; /* as the loop takes them, the output first */
     int64_t sizes[WALK_OPERANDS];
-    bool staged[WALK_OPERANDS]; /* it passes through a tile */
+    bool staged[WALK_OPERANDS];     /* it passes through a tile */
+    bool prefetched[WALK_OPERANDS]; /* while the output is streamed */
     bool stream;
 } map_job;
 
@@ -52,8 +54,9 @@ static void run_through_tile(const map_job *job, char *out, const void *const *i
     alignas(64) char narrow[STREAM_BYTES];
     const tn_dtype dtype = job->call->outputs[0]->dtype;
     const int64_t size = job->walk.sizes[0];
+    const int64_t widest = cpu_max(job->sizes[0], job->sizes[1]);
     const int64_t most =
-        job->stream ? cpu_min(STREAM_BYTES / size, TILE_BYTES / job->sizes[0]) : count;
+        job->stream ? cpu_min(STREAM_BYTES / size, TILE_BYTES / 2 / widest) : count;
     for (int64_t done = 0; done < count; done += most) {
         const int64_t part = cpu_min(most, count - done);
         const void *from[MOST_INPUTS];
@@ -65,6 +68,11 @@ static void run_through_tile(const map_job *job, char *out, const void *const *i
             cpu_cast(job->stream ? narrow : out, dtype, wide, job->dtypes[0], part, true);
         }
         if (job->stream) {
+            for (int32_t i = 1; i < job->walk.operand_count; i++) {
+                if (job->prefetched[i]) {
+                    cpu_prefetch((const char *)from[i - 1] + PREFETCH_AHEAD, part * job->sizes[i]);
+                }
+            }
             cpu_stream(out + done * size, job->staged[0] ? narrow : wide, part * size);
         }
     }
@@ -139,9 +147,12 @@ static tn_status run(const tn_call *call, cpu_loop loop, tn_dtype compute, int64
         if (job.staged[i]) {
             elements = cpu_min(elements, TILE_BYTES / job.sizes[i]);
         }
+        /* A heavy loop leaves the hardware's own prefetcher time enough. */
+        job.prefetched[i] = grain == GRAIN_LIGHT && !job.staged[i] &&
+                            (walk->rows == 1 || walk->row_strides[i] != 0);
         bytes += walk->column_strides[i] ? call->outputs[0]->count * walk->sizes[i] : 0;
     }
-    cpu_walk_cut(walk, elements, walk->transposed ? elements / 16 : elements);
+    cpu_walk_cut(walk, elements, walk->transposed ? elements / 16 : elements, false);
     job.stream = cpu_should_stream(bytes) && (!walk->transposed || walk->columns % 64 == 0);
     cpu_walk_run(walk, cpu_pool_of(call), grain, map_patches, &job);
     return TN_OK;

@@ -6,20 +6,27 @@
 /* The libm function for the type of `x`. */
 #define MATH(function, x) _Generic(x, float : function##f, double : (function))(x)
 
-/* fmod is exact, so f32 loses nothing by going through these. */
-static inline double floor_remainder(double a, double b)
+/* fmod is slow. For f32 values with a modest quotient, each step here is as exact in f64. */
+static inline double truncated_remainder(double a, double b, bool from_f32)
 {
-    const double rest = fmod(a, b);
+    const double quotient = a / b;
+    return from_f32 && fabs(quotient) < 0x1p24 && isfinite(b) ? a - (int32_t)quotient * b
+                                                              : fmod(a, b);
+}
+
+static inline double floor_remainder(double a, double b, bool from_f32)
+{
+    const double rest = truncated_remainder(a, b, from_f32);
     return rest == 0 ? copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 /* a / b may round up to a whole number, so the quotient comes from the remainder. */
-static inline double floor_divide(double a, double b)
+static inline double floor_divide(double a, double b, bool from_f32)
 {
     if (b == 0) {
         return a / b;
     }
-    const double rest = fmod(a, b);
+    const double rest = truncated_remainder(a, b, from_f32);
     const double quotient = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
     if (quotient == 0) {
         return copysign(0, a / b);
@@ -43,8 +50,8 @@ EACH_FLOAT(BINARY, add, a + b)
 EACH_FLOAT(BINARY, sub, a - b)
 EACH_FLOAT(BINARY, mul, a * b)
 EACH_FLOAT(BINARY, div, a / b)
-EACH_FLOAT(BINARY, floor_div, floor_divide(a, b))
-EACH_FLOAT(BINARY, rem, floor_remainder(a, b))
+EACH_FLOAT(BINARY, floor_div, floor_divide(a, b, sizeof(T) == 4))
+EACH_FLOAT(BINARY, rem, floor_remainder(a, b, sizeof(T) == 4))
 EACH_FLOAT(BINARY, maximum, isnan(a) | (a > b) ? a : b)
 EACH_FLOAT(BINARY, minimum, isnan(a) | (a < b) ? a : b)
 EACH_FLOAT(UNARY, abs, MATH(fabs, a))

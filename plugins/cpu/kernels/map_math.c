@@ -3,6 +3,8 @@
 #include "map.h"
 #include "vector_math.h"
 
+enum { TOGETHER = 4 };
+
 /* A whole vector, whose spare lanes repeat the first so that they take no slow path of their own.
  */
 static vf32 load_tail(const char *from, int64_t bytes, int64_t size)
@@ -13,7 +15,7 @@ static vf32 load_tail(const char *from, int64_t bytes, int64_t size)
 }
 
 /* Defines the loop NAME_TYPE from an expression in the vectors `a` and `b`. */
-#define VECTOR_LOOP(type, name, last, expression)                                                  \
+#define VECTOR_LOOP(type, name, last, together, expression)                                        \
     CPU_INLINE vf32 name##_##type##_vector(vf32 first, vf32 second)                                \
     {                                                                                              \
         const v##type a = (v##type)first;                                                          \
@@ -22,14 +24,27 @@ static vf32 load_tail(const char *from, int64_t bytes, int64_t size)
     }                                                                                              \
     MAP_LOOP(name##_##type)                                                                        \
     {                                                                                              \
-        each_vector(out, in[0], in[last], count, sizeof(type), name##_##type##_vector);            \
+        each_vector(out, in[0], in[last], count, sizeof(type), together, name##_##type##_vector);  \
     }
 
+/* An inlined function is one long chain, so several vectors go through it `together`. */
 CPU_INLINE void each_vector(char *out, const char *a, const char *b, int64_t count, int64_t size,
-                            vf32 (*function)(vf32, vf32))
+                            int64_t together, vf32 (*function)(vf32, vf32))
 {
     const int64_t bytes = count * size;
     int64_t i = 0;
+    for (; together > 1 && i + together * VECTOR_BYTES <= bytes; i += together * VECTOR_BYTES) {
+        vf32 results[TOGETHER];
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < together; k++) {
+            const int64_t at = i + k * VECTOR_BYTES;
+            results[k] =
+                function(vf32_load((const float *)(a + at)), vf32_load((const float *)(b + at)));
+        }
+        for (int64_t k = 0; k < together; k++) {
+            vf32_store((float *)(out + i + k * VECTOR_BYTES), results[k]);
+        }
+    }
     for (; i + VECTOR_BYTES <= bytes; i += VECTOR_BYTES) {
         vf32_store((float *)(out + i),
                    function(vf32_load((const float *)(a + i)), vf32_load((const float *)(b + i))));
@@ -41,7 +56,8 @@ CPU_INLINE void each_vector(char *out, const char *a, const char *b, int64_t cou
     }
 }
 
-#define UNARY_VECTOR(type, name, expression) VECTOR_LOOP(type, name, 0, expression)
+#define UNARY_VECTOR(type, name, expression) VECTOR_LOOP(type, name, 0, 1, expression)
+#define INLINED(name, expression) VECTOR_LOOP(f32, name, 0, TOGETHER, expression)
 #define FROM_LIBM(type, name) UNARY_VECTOR(type, name, libm_##name##_##type(a))
 
 CPU_INLINE vf64 vf64_negative_abs(vf64 x)
@@ -79,26 +95,54 @@ CPU_INLINE vf32 vf32_pow(vf32 x, vf32 y)
 LIBM_OPS(LIBM_LOOPS)
 FROM_LIBM(f64, exp)
 FROM_LIBM(f64, tanh)
-UNARY_VECTOR(f32, exp, vf32_exp(a))
-UNARY_VECTOR(f32, tanh, vf32_tanh(a))
-UNARY_VECTOR(f32, sigmoid, vf32_sigmoid(a))
+INLINED(moderate_exp, vf32_exp_normal(a))
+UNARY_VECTOR(f32, any_exp, vf32_exp(a))
+INLINED(tanh, vf32_tanh(a))
+INLINED(sigmoid, vf32_sigmoid(a))
 UNARY_VECTOR(f64, sigmoid, vf64_sigmoid(a))
-UNARY_VECTOR(f32, silu, a * vf32_sigmoid(a))
+INLINED(silu, a * vf32_sigmoid(a))
 UNARY_VECTOR(f64, silu, a * vf64_sigmoid(a))
 UNARY_VECTOR(f32, softplus,
              vf32_max(a, vf32_splat(0)) + libm_log1p_f32(vf32_exp_negative(-vf32_abs(a))))
 UNARY_VECTOR(f64, softplus,
              vf64_max(a, vf64_splat(0)) + libm_log1p_f64(libm_exp_f64(vf64_negative_abs(a))))
-UNARY_VECTOR(f32, gelu_erf, vf32_gelu(a))
+INLINED(gelu_erf, vf32_gelu(a))
 UNARY_VECTOR(f64, gelu_erf, a * 0.5 * libm_erfc_f64(a * -M_SQRT1_2))
-UNARY_VECTOR(f32, gelu_tanh, a * vf32_sigmoid(a * (a * a * (f32)GELU_CUBIC + (f32)GELU_LINEAR)))
+INLINED(gelu_tanh, a * vf32_sigmoid(a * (a * a * (f32)GELU_CUBIC + (f32)GELU_LINEAR)))
 UNARY_VECTOR(f64, gelu_tanh, a * vf64_sigmoid(a * (a * a * GELU_CUBIC + GELU_LINEAR)))
-VECTOR_LOOP(f32, general_pow, 1, vf32_pow(a, b))
-VECTOR_LOOP(f64, general_pow, 1, libm_pow_f64(a, b))
-VECTOR_LOOP(f32, atan2, 1, libm_atan2_f32(a, b))
-VECTOR_LOOP(f64, atan2, 1, libm_atan2_f64(a, b))
+VECTOR_LOOP(f32, general_pow, 1, 1, vf32_pow(a, b))
+VECTOR_LOOP(f64, general_pow, 1, 1, libm_pow_f64(a, b))
+VECTOR_LOOP(f32, atan2, 1, 1, libm_atan2_f32(a, b))
+VECTOR_LOOP(f64, atan2, 1, 1, libm_atan2_f64(a, b))
 EACH_FLOAT(UNARY, square, a * a)
 
+/* clang-format on */
+
+CPU_INLINE bool is_moderate(const float *x)
+{
+    vf32 largest = {0};
+    for (int64_t k = 0; k < TOGETHER; k++) {
+        largest = vf32_max(vf32_abs(vf32_load(x + k * VF32_LANES)), largest);
+    }
+    return !vi32_any(largest > EXP_NORMAL_LIMIT);
+}
+
+/* Most data stays far from overflow and from subnormal results, and takes a shorter way. */
+__attribute__((flatten)) MAP_LOOP(exp_f32)
+{
+    const int64_t block = TOGETHER * VF32_LANES;
+    const float *x = in[0];
+    for (int64_t i = 0; i < count; i += block) {
+        for (; i + block <= count && is_moderate(x + i); i += block) {
+            moderate_exp_f32((float *)out + i, &(const void *){x + i}, block, call);
+        }
+        if (i < count) {
+            any_exp_f32((float *)out + i, &(const void *){x + i}, cpu_min(block, count - i), call);
+        }
+    }
+}
+
+/* clang-format off */
 /* Defines NAME_TYPE, which hands over to one of two loops. */
 #define EITHER(type, name, condition, yes, no) \
     MAP_LOOP(name##_##type) \

@@ -5,6 +5,7 @@
 
 #include "copy.h"
 #include "libm.h"
+#include "lines.h"
 #include "vector_math.h"
 
 #if REAL_BITS == 32
@@ -69,16 +70,27 @@ CPU_INLINE void real_write_end(real *to, int64_t count, bool stream, vreal value
     }
 }
 
-/* Writes a line, which if it is streamed is at least a vector long. */
-CPU_INLINE void real_write_line(real *out, int64_t length, bool stream, vreal_source source,
+/* Writes `line->out`. If that is streamed, the line at `prefetch` is fetched meanwhile. */
+CPU_INLINE void real_write_line(const cpu_line *line, const real *prefetch, vreal_source source,
                                 const void *context)
 {
+    real *out = line->out;
+    const int64_t length = line->length;
+    const bool stream = line->stream;
     int64_t i = 0;
     if (stream) {
         i = (int64_t)(-(uintptr_t)out % VECTOR_BYTES / sizeof(real));
         real_write_end(out, i, true, source(context, 0, REAL_LANES));
         for (; i + REAL_LANES <= length; i += REAL_LANES) {
+            if (prefetch) {
+                __builtin_prefetch(prefetch + i, 0, 2);
+            }
             vf32_stream((float *)(out + i), (vf32)source(context, i, REAL_LANES));
+        }
+    }
+    for (; i + 4 * REAL_LANES <= length; i += 4 * REAL_LANES) {
+        for (int64_t k = 0; k < 4 * REAL_LANES; k += REAL_LANES) {
+            vreal_store(out + i + k, source(context, i + k, REAL_LANES));
         }
     }
     for (; i + REAL_LANES <= length; i += REAL_LANES) {

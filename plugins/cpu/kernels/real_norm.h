@@ -8,7 +8,6 @@
 typedef struct norm_job {
     const void *weight, *bias; /* either may be NULL */
     double eps;
-    bool centred;
 } norm_job;
 
 /* ((x - centre) * scale + offset) * weight + bias */
@@ -17,49 +16,85 @@ typedef struct norm_terms {
     real centre, scale, offset;
 } norm_terms;
 
-CPU_INLINE vreal normalised(const void *context, int64_t i, int64_t count)
+CPU_INLINE vreal standardised(const void *context, int64_t i, int64_t count)
 {
     const norm_terms *terms = context;
-    vreal value = vreal_fma(vreal_load_some(terms->x + i, count, 0) - terms->centre,
-                            vreal_splat(terms->scale), vreal_splat(terms->offset));
-    if (terms->weight) {
-        value *= vreal_load_some(terms->weight + i, count, 0);
-    }
-    if (terms->bias) {
-        value += vreal_load_some(terms->bias + i, count, 0);
-    }
-    return value;
+    return vreal_fma(vreal_load_some(terms->x + i, count, 0) - terms->centre,
+                     vreal_splat(terms->scale), vreal_splat(terms->offset));
 }
 
-static void norm_line(const cpu_line *line, const void *context)
+CPU_INLINE vreal with_both(const void *context, int64_t i, int64_t count)
+{
+    const norm_terms *terms = context;
+    return vreal_fma(standardised(context, i, count), vreal_load_some(terms->weight + i, count, 0),
+                     vreal_load_some(terms->bias + i, count, 0));
+}
+
+CPU_INLINE vreal with_one_or_none(const void *context, int64_t i, int64_t count)
+{
+    const norm_terms *terms = context;
+    const vreal value = standardised(context, i, count);
+    return terms->weight ? value * vreal_load_some(terms->weight + i, count, 0)
+           : terms->bias ? value + vreal_load_some(terms->bias + i, count, 0)
+                         : value;
+}
+
+enum { NOTE_CENTRE, NOTE_SCALE, NOTE_OFFSET };
+
+CPU_INLINE double scale_for(double squares, const cpu_line *line, const norm_job *job)
+{
+    return 1 / sqrt(squares * (1 / (double)line->length) + job->eps);
+}
+
+static void find_centre(cpu_line *line, const void *context CPU_UNUSED)
+{
+    line->notes[NOTE_CENTRE] = centre_of(line->in, line->length);
+}
+
+static void find_spread(cpu_line *line, const void *context)
+{
+    const moments spread = moments_about((real)line->notes[NOTE_CENTRE], line->in, line->length);
+    line->notes[NOTE_SCALE] = scale_for(spread.squares, line, context);
+    line->notes[NOTE_OFFSET] = -spread.shift * line->notes[NOTE_SCALE];
+}
+
+static void find_rms(cpu_line *line, const void *context)
+{
+    const double squares = deviations_from(0, line->in, line->length).squares;
+    line->notes[NOTE_CENTRE] = 0;
+    line->notes[NOTE_SCALE] = scale_for(squares, line, context);
+    line->notes[NOTE_OFFSET] = -0.0;
+}
+
+static void write_normalised(cpu_line *line, const void *context)
 {
     const norm_job *job = context;
-    moments spread = {0};
-    if (job->centred) {
-        spread = moments_of(line->in, line->length, line->upcoming);
-    } else {
-        spread.squares = deviations_from(0, line->in, line->length, line->upcoming).squares;
-    }
-    const double scale = 1 / sqrt(spread.squares * (1 / (double)line->length) + job->eps);
     const norm_terms terms = {
         .x = line->in,
         .weight = job->weight,
         .bias = job->bias,
-        .centre = spread.centre,
-        .scale = (real)scale,
-        .offset = job->centred ? (real)(-spread.shift * scale) : (real)-0.0,
+        .centre = (real)line->notes[NOTE_CENTRE],
+        .scale = (real)line->notes[NOTE_SCALE],
+        .offset = (real)line->notes[NOTE_OFFSET],
     };
-    real_write_line(line->out, line->length, line->stream, normalised, &terms);
+    if (terms.weight && terms.bias) {
+        real_write_line(line, line->upcoming, with_both, &terms);
+    } else {
+        real_write_line(line, line->upcoming, with_one_or_none, &terms);
+    }
 }
 
 static tn_status norm(const tn_call *call)
 {
-    norm_job job = {.eps = call->attrs->eps, .centred = call->op == TN_OP_LAYER_NORM};
+    static const cpu_line_pass layer[] = {find_centre, find_spread, write_normalised, NULL};
+    static const cpu_line_pass rms[] = {find_rms, write_normalised, NULL};
+    const cpu_line_pass *passes = call->op == TN_OP_LAYER_NORM ? layer : rms;
+    norm_job job = {.eps = call->attrs->eps};
     tn_status status = cpu_input_line(call, 1, REAL_DTYPE, &job.weight);
     if (status == TN_OK) {
         status = cpu_input_line(call, 2, REAL_DTYPE, &job.bias);
     }
-    return status == TN_OK ? cpu_each_line(call, true, norm_line, &job) : status;
+    return status == TN_OK ? cpu_each_line(call, true, passes, &job) : status;
 }
 
 #endif

@@ -8,9 +8,13 @@
 #include "lines.h"
 #include "real.h"
 
+enum { NOTE_LARGEST, NOTE_SUM };
+
 /* It passes over NaN, which reaches the result through the sum instead. */
-CPU_INLINE real largest_of(const real *x, int64_t count)
+static void find_largest(cpu_line *line, const void *context CPU_UNUSED)
 {
+    const real *x = line->in;
+    const int64_t count = line->length;
     const vreal lowest = vreal_splat(-INFINITY);
     vreal most[4] = {lowest, lowest, lowest, lowest};
     int64_t i = 0;
@@ -23,44 +27,46 @@ CPU_INLINE real largest_of(const real *x, int64_t count)
     for (; i < count; i += REAL_LANES) {
         all = vreal_max(vreal_load_some(x + i, cpu_min(REAL_LANES, count - i), -INFINITY), all);
     }
-    real largest = all[0];
-    for (int64_t lane = 1; lane < REAL_LANES; lane++) {
-        largest = all[lane] > largest ? all[lane] : largest;
-    }
-    return largest;
+    VECTOR_FOLD(all, REAL_WORDS, vreal_max)
+    line->notes[NOTE_LARGEST] = all[0];
 }
 
-/* The sum of e^(x - largest). If `keep`, the terms go to the line's spare room. */
-CPU_INLINE double sum_exp(const cpu_line *line, real largest, bool keep)
+/* Sums e^(x - largest). The terms go to the line's spare room, if it has any. */
+static void sum_terms(cpu_line *line, const void *context CPU_UNUSED)
 {
     const real *x = line->in;
     const real *upcoming = line->upcoming;
     real *terms = line->spare;
+    const real largest = (real)line->notes[NOTE_LARGEST];
     const int64_t length = line->length;
     double total = 0;
     for (int64_t i = 0; i < length;) {
-        const int64_t end = cpu_min(i + REAL_RUN / 2, length);
+        const int64_t end = cpu_min(i + REAL_RUN, length);
         vreal sum = {0};
-        for (; i + REAL_LANES <= end; i += REAL_LANES) {
-            __builtin_prefetch(upcoming + i, 0, 2);
-            const vreal term = vreal_exp_negative(vreal_load(x + i) - largest);
-            sum += term;
-            if (keep) {
-                vreal_store(terms + i, term);
+        for (; i + 4 * REAL_LANES <= end; i += 4 * REAL_LANES) {
+            vreal four[4];
+#pragma GCC unroll 4
+            for (int64_t k = 0; k < 4; k++) {
+                four[k] = vreal_exp_negative(vreal_load(x + i + k * REAL_LANES) - largest);
             }
+            sum += (four[0] + four[1]) + (four[2] + four[3]);
+            for (int64_t k = 0; k < 4 && terms; k++) {
+                vreal_store(terms + i + k * REAL_LANES, four[k]);
+            }
+            cpu_prefetch(upcoming + i, sizeof four);
         }
-        if (i < end) {
+        for (; i < end; i += REAL_LANES) {
+            const int64_t count = cpu_min(REAL_LANES, end - i);
             const vreal term =
-                vreal_exp_negative(vreal_load_some(x + i, end - i, -INFINITY) - largest);
+                vreal_exp_negative(vreal_load_some(x + i, count, -INFINITY) - largest);
             sum += term;
-            if (keep) {
-                vreal_store_some(terms + i, end - i, term);
+            if (terms) {
+                vreal_store_some(terms + i, count, term);
             }
         }
         total += vreal_sum_lanes(sum);
-        i = end;
     }
-    return total;
+    line->notes[NOTE_SUM] = total;
 }
 
 typedef struct softmax_terms {
@@ -80,31 +86,23 @@ CPU_INLINE vreal shifted_terms(const void *context, int64_t i, int64_t count)
     return (vreal_load_some(terms->x + i, count, 0) - terms->largest) - terms->factor;
 }
 
-static void softmax_line(const cpu_line *line, const void *context CPU_UNUSED)
+static void write_shares(cpu_line *line, const void *context CPU_UNUSED)
 {
-    const double sum = sum_exp(line, largest_of(line->in, line->length), true);
-    const softmax_terms terms = {.x = line->spare, .factor = (real)(1 / sum)};
-    real_write_line(line->out, line->length, line->stream, scaled_terms, &terms);
+    const softmax_terms terms = {.x = line->spare, .factor = (real)(1 / line->notes[NOTE_SUM])};
+    real_write_line(line, NULL, scaled_terms, &terms);
 }
 
-static double log_sum_exp(const cpu_line *line, real *largest)
+static void write_logarithms(cpu_line *line, const void *context CPU_UNUSED)
 {
-    *largest = largest_of(line->in, line->length);
-    return log(sum_exp(line, *largest, false));
-}
-
-static void log_softmax_line(const cpu_line *line, const void *context CPU_UNUSED)
-{
-    real largest = 0;
-    const double logarithm = log_sum_exp(line, &largest);
-    const softmax_terms terms = {line->in, largest, (real)logarithm};
-    real_write_line(line->out, line->length, line->stream, shifted_terms, &terms);
+    const softmax_terms terms = {line->in, (real)line->notes[NOTE_LARGEST],
+                                 (real)log(line->notes[NOTE_SUM])};
+    real_write_line(line, NULL, shifted_terms, &terms);
 }
 
 static tn_status softmax(const tn_call *call)
 {
-    return cpu_each_line(call, true, call->op == TN_OP_SOFTMAX ? softmax_line : log_softmax_line,
-                         NULL);
+    const cpu_line_pass write = call->op == TN_OP_SOFTMAX ? write_shares : write_logarithms;
+    return cpu_each_line(call, true, (cpu_line_pass[]){find_largest, sum_terms, write, NULL}, NULL);
 }
 
 typedef struct loss_job {
@@ -112,14 +110,12 @@ typedef struct loss_job {
     double *losses;
 } loss_job;
 
-static void loss_line(const cpu_line *line, const void *context)
+static void write_loss(cpu_line *line, const void *context)
 {
     const loss_job *job = context;
     const int64_t index = job->classes[line->number];
     const real chosen = ((const real *)line->in)[index < 0 ? index + line->length : index];
-    real largest = 0;
-    const double logarithm = log_sum_exp(line, &largest);
-    job->losses[line->number] = logarithm + ((double)largest - chosen);
+    job->losses[line->number] = log(line->notes[NOTE_SUM]) + (line->notes[NOTE_LARGEST] - chosen);
 }
 
 static tn_status check_classes(const int64_t *classes, int64_t rows, int64_t count)
@@ -148,7 +144,8 @@ static tn_status cross_entropy(const tn_call *call)
         status = cpu_host->scratch(call, (size_t)rows * sizeof(double), &losses);
     }
     if (status == TN_OK) {
-        status = cpu_each_line(call, false, loss_line, &(loss_job){classes, losses});
+        static const cpu_line_pass passes[] = {find_largest, sum_terms, write_loss, NULL};
+        status = cpu_each_line(call, false, passes, &(loss_job){classes, losses});
     }
     if (status != TN_OK) {
         return status;

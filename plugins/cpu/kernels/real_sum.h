@@ -37,9 +37,7 @@ CPU_INLINE void add_deviation(vreal distance, vreal *sum, vreal *squares)
     *squares = vreal_fma(distance, distance, *squares);
 }
 
-/* `upcoming` is as long as x, and is prefetched meanwhile. */
-CPU_INLINE deviations deviations_from(real centre, const real *x, int64_t count,
-                                      const real *upcoming)
+CPU_INLINE deviations deviations_from(real centre, const real *x, int64_t count)
 {
     deviations total = {0, 0};
     for (int64_t i = 0; i < count;) {
@@ -48,9 +46,6 @@ CPU_INLINE deviations deviations_from(real centre, const real *x, int64_t count,
         vreal squares[4] = {0};
         for (; i + 4 * REAL_LANES <= end; i += 4 * REAL_LANES) {
             for (int64_t k = 0; k < 4; k++) {
-                if (k * VECTOR_BYTES % 64 == 0) {
-                    __builtin_prefetch(upcoming + i + k * REAL_LANES, 0, 2);
-                }
                 add_deviation(vreal_load(x + i + k * REAL_LANES) - centre, &sums[k], &squares[k]);
             }
         }
@@ -64,25 +59,27 @@ CPU_INLINE deviations deviations_from(real centre, const real *x, int64_t count,
     return total;
 }
 
-/* The mean is centre + shift, which keeps what rounding it to `real` would lose. */
-typedef struct moments {
-    real centre;
-    double shift, squares; /* `squares` sums the squared distances from the mean */
-} moments;
-
-CPU_INLINE moments moments_of(const real *x, int64_t count, const real *upcoming)
+/* The mean, as near as `real` gets. */
+CPU_INLINE real centre_of(const real *x, int64_t count)
 {
-    const double share = 1 / (double)count;
     double sum = 0;
     for (int64_t i = 0; i < count; i += REAL_RUN) {
         sum += run_sum(x + i, cpu_min(REAL_RUN, count - i));
     }
-    const real centre = (real)(sum * share);
-    const deviations spread = deviations_from(centre, x, count, upcoming);
-    const double shift = spread.sum * share;
-    const double squares =
-        isinf(spread.squares) ? spread.squares : spread.squares - spread.sum * shift;
-    return (moments){centre, shift, squares < 0 ? 0 : squares};
+    return (real)(sum * (1 / (double)count));
+}
+
+typedef struct moments {
+    double shift;   /* from the centre to the mean */
+    double squares; /* of the distances from the mean, summed */
+} moments;
+
+CPU_INLINE moments moments_about(real centre, const real *x, int64_t count)
+{
+    const deviations spread = deviations_from(centre, x, count);
+    const double shift = spread.sum * (1 / (double)count);
+    const double squares = spread.squares - (isinf(spread.squares) ? 0 : spread.sum * shift);
+    return (moments){shift, squares < 0 ? 0 : squares};
 }
 
 /* A sum's value is an f64. That is ample for f32; for f64 the extra keeps each addition's error. */
@@ -183,9 +180,10 @@ static void var_along(const reduce_state *state, const reduce_block *block)
         const real *x = (const real *)block->data + lane * block->pitch;
         for (int64_t i = 0; i < block->steps; i += 2 * REAL_RUN) {
             const int64_t count = cpu_min(2 * REAL_RUN, block->steps - i);
-            const moments run = moments_of(x + i, count, x + i);
+            const real centre = centre_of(x + i, count);
+            const moments run = moments_about(centre, x + i, count);
             pool_moments((double *)state->values + lane, (double *)state->extras + lane,
-                         block->before + i, run.squares, run.centre + run.shift, count);
+                         block->before + i, run.squares, centre + run.shift, count);
         }
     }
 }

@@ -3,6 +3,11 @@
 #include "types.h"
 #include "vector.h"
 
+enum {
+    GROUP = 4, /* vectors, whose best keys are kept for the search */
+    MOST_GROUPS = 32
+};
+
 /* NOLINTBEGIN(readability-duplicate-include, bugprone-signed-char-misuse) */
 #define T f32
 #define IS_FLOAT 1

@@ -86,8 +86,13 @@ CPU_INLINE vi32 vi32_splat(int32_t value)
 /* 0, 1, 2, ... */
 CPU_INLINE vi32 vi32_iota(void)
 {
-    static const int32_t lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return (vi32)vf32_load((const float *)lanes);
+#if VECTOR_BYTES == 64
+    return (vi32){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+#elif VECTOR_BYTES == 32
+    return (vi32){0, 1, 2, 3, 4, 5, 6, 7};
+#else
+    return (vi32){0, 1, 2, 3};
+#endif
 }
 
 CPU_INLINE vi32 vi32_select(vi32 mask, vi32 yes, vi32 no)
@@ -224,40 +229,47 @@ CPU_INLINE vi32 vf32_is_nan(vf32 value)
     return value != value; /* NOLINT(misc-redundant-expression) */
 }
 
-typedef float vf32x4 __attribute__((vector_size(16)));
+/* Each 32-bit word changes places with the one `distance` words away, a constant power of two. */
+CPU_INLINE vi32 vi32_swap(vi32 value, int32_t distance)
+{
+#ifdef __clang__
+    vi32 swapped = value;
+    for (int i = 0; i < VF32_LANES; i++) {
+        swapped[i] = value[i ^ distance];
+    }
+    return swapped;
+#else
+    return __builtin_shuffle(value, vi32_iota() ^ distance);
+#endif
+}
 
-typedef union vf32_quads {
-    vf32 whole;
-    vf32x4 quads[VECTOR_BYTES / 16];
-} vf32_quads;
+/* Combines all lanes of `value` that are at least `words` 32-bit words wide, leaving the result in
+ * each. `combine` takes two vectors. */
+#define VECTOR_FOLD(value, words, combine)                                                         \
+    _Pragma("GCC unroll 4") for (int32_t apart = VF32_LANES / 2; apart >= (words); apart /= 2)     \
+    {                                                                                              \
+        const __typeof__(value) other = (__typeof__(value))vi32_swap((vi32)(value), apart);        \
+        (value) = combine(value, other);                                                           \
+    }
+#define VECTOR_ADD(a, b) ((a) + (b))
 
 CPU_INLINE float vf32_sum_lanes(vf32 value)
 {
-    vf32_quads parts = {value};
-    vf32x4 sum = parts.quads[0];
-    for (int i = 1; i < VECTOR_BYTES / 16; i++) {
-        sum += parts.quads[i];
-    }
-    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+    VECTOR_FOLD(value, 1, VECTOR_ADD)
+    return value[0];
 }
 
 CPU_INLINE double vf64_sum_lanes(vf64 value)
 {
-    double sum = value[0] + value[1];
-    for (int i = 2; i < VF64_LANES; i += 2) {
-        sum += value[i] + value[i + 1];
-    }
-    return sum;
+    VECTOR_FOLD(value, 2, VECTOR_ADD)
+    return value[0];
 }
 
 /* No lane may be NaN. */
 CPU_INLINE float vf32_max_lanes(vf32 value)
 {
-    float most = value[0];
-    for (int i = 1; i < VF32_LANES; i++) {
-        most = value[i] > most ? value[i] : most;
-    }
-    return most;
+    VECTOR_FOLD(value, 1, vf32_max)
+    return value[0];
 }
 
 #endif

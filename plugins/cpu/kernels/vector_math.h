@@ -47,19 +47,23 @@ CPU_INLINE vf32 vf32_exp_of_rest(vf32 rest)
     return VF32_POLYNOMIAL(rest, 0.0083125215F, 0.0418902971F, 0.166671157F, 0.499992311F, 1, 1);
 }
 
-/* e^x for x <= 0 or NaN, as softmax needs it: 0 below -87.7, where e^x is no normal f32. */
-CPU_INLINE vf32 vf32_exp_negative(vf32 x)
+/* e^x for NaN, and for x within EXP_NORMAL_LIMIT of 0. */
+#define EXP_NORMAL_LIMIT 87
+CPU_INLINE vf32 vf32_exp_normal(vf32 x)
 {
-    exp_argument parts = vf32_reduce_exp(vf32_max(vf32_splat(-88), x));
+    exp_argument parts = vf32_reduce_exp(x);
     return vf32_exp_of_rest(parts.rest) * vf32_power_of_two(parts.rounded);
 }
 
+/* e^x for x <= 0 or NaN, as softmax needs it: 0 below -87.7, where e^x is no normal f32. */
+CPU_INLINE vf32 vf32_exp_negative(vf32 x)
+{
+    return vf32_exp_normal(vf32_max(vf32_splat(-88), x));
+}
+
+/* For any x, and with the same bits where those apply. */
 CPU_INLINE vf32 vf32_exp(vf32 x)
 {
-    if (__builtin_expect(!vi32_any(vf32_abs(x) > 87), 1)) {
-        exp_argument parts = vf32_reduce_exp(x);
-        return vf32_exp_of_rest(parts.rest) * vf32_power_of_two(parts.rounded);
-    }
     /* 2^n may be no f32, so it comes in two factors, and only the second one rounds. */
     exp_argument parts = vf32_reduce_exp(vf32_min(vf32_splat(89), vf32_max(vf32_splat(-105), x)));
     vf32 half = (parts.rounded - BIASED_ROUNDER) * 0.5F + BIASED_ROUNDER;

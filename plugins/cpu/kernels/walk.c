@@ -50,15 +50,18 @@ void cpu_walk_plan(cpu_walk *walk, const tn_call *call)
     }
 }
 
-void cpu_walk_cut(cpu_walk *walk, int64_t elements, int64_t columns)
+void cpu_walk_cut(cpu_walk *walk, int64_t elements, int64_t columns, bool downwards)
 {
+    walk->column_place = downwards;
+    walk->row_place = !downwards;
     walk->patch_rows = cpu_min(walk->rows, elements / cpu_min(columns, walk->columns));
     walk->patch_columns = cpu_min(walk->columns, elements / walk->patch_rows);
-    walk->steps[0] = cpu_ceil_div(walk->columns, walk->patch_columns);
-    walk->steps[1] = cpu_ceil_div(walk->rows, walk->patch_rows);
+    walk->steps[walk->column_place] = cpu_ceil_div(walk->columns, walk->patch_columns);
+    walk->steps[walk->row_place] = cpu_ceil_div(walk->rows, walk->patch_rows);
     for (int32_t i = 0; i < walk->operand_count; i++) {
-        walk->jumps[0][i] = walk->patch_columns * walk->column_strides[i] * walk->sizes[i];
-        walk->jumps[1][i] = walk->patch_rows * walk->row_strides[i] * walk->sizes[i];
+        walk->jumps[walk->column_place][i] =
+            walk->patch_columns * walk->column_strides[i] * walk->sizes[i];
+        walk->jumps[walk->row_place][i] = walk->patch_rows * walk->row_strides[i] * walk->sizes[i];
     }
     walk->patch_count = 1;
     for (int32_t axis = 0; axis < walk->rank; axis++) {
@@ -86,8 +89,9 @@ static void locate(const cpu_walk *walk, cpu_patch *patch)
         }
         patch->data[i] = walk->origins[i] + offset;
     }
-    patch->columns = cpu_min(walk->patch_columns, walk->columns - place[0] * walk->patch_columns);
-    patch->rows = cpu_min(walk->patch_rows, walk->rows - place[1] * walk->patch_rows);
+    patch->columns = cpu_min(walk->patch_columns,
+                             walk->columns - place[walk->column_place] * walk->patch_columns);
+    patch->rows = cpu_min(walk->patch_rows, walk->rows - place[walk->row_place] * walk->patch_rows);
 }
 
 void cpu_walk_seek(const cpu_walk *walk, int64_t number, cpu_patch *patch)

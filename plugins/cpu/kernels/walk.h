@@ -17,8 +17,9 @@ typedef struct cpu_walk {
     int64_t sizes[WALK_OPERANDS];
     char *origins[WALK_OPERANDS];
 
-    /* The grid of patches, fastest axis first: columns, rows, then the other axes. */
-    int32_t rank;
+    /* The grid of patches, fastest axis first: columns and rows in either order, then the others.
+     */
+    int32_t rank, column_place, row_place;
     int64_t steps[TN_MAX_RANK + 1];
     int64_t jumps[TN_MAX_RANK + 1][WALK_OPERANDS]; /* in bytes */
 } cpu_walk;
@@ -33,9 +34,10 @@ typedef struct cpu_patch {
 #define cpu_walk_plan CPU_PER_ISA(cpu_walk_plan)
 void cpu_walk_plan(cpu_walk *walk, const tn_call *call);
 
-/* Then sets the size of a patch: at most `elements`, in `columns` columns if the rows fill it. */
+/* Then sets the size of a patch: at most `elements`, in `columns` columns if the rows fill it. The
+ * next patch is the one below if `downwards`, and else the one beside. */
 #define cpu_walk_cut CPU_PER_ISA(cpu_walk_cut)
-void cpu_walk_cut(cpu_walk *walk, int64_t elements, int64_t columns);
+void cpu_walk_cut(cpu_walk *walk, int64_t elements, int64_t columns, bool downwards);
 
 /* Runs `task` over the patches' numbers, with about `grain` elements as the least share. */
 #define cpu_walk_run CPU_PER_ISA(cpu_walk_run)

@@ -14,9 +14,11 @@ static uint64_t step = 32749;
 static const char *only_op;
 
 static const float specials[] = {
-    0,   FLT_TRUE_MIN, FLT_MIN, 1e-20F,  0x1.fffffep-1F, 0.5F,     1,       0x1.000002p0F, 2,
-    3,   1.5707964F,   10,      87.336F, 88.72283F,      88.7229F, 89.415F, 103.97F,       0x1p22F + 1,
-    127, 0x1p23F + 1,  0x1p24F, 1e30F,   FLT_MAX,        INFINITY, NAN,
+    0,       FLT_TRUE_MIN,  FLT_MIN,  1e-20F,  0x1.fffffep-1F, 0.5F,
+    1,       0x1.000002p0F, 2,        3,       1.5707964F,     10,
+    87.336F, 88.72283F,     88.7229F, 89.415F, 103.97F,        0x1p22F + 1,
+    127,     0x1p23F + 1,   0x1p24F,  1e30F,   FLT_MAX,        INFINITY,
+    NAN,
 };
 
 static double rsqrt(double x)
