@@ -8,7 +8,7 @@
 #define KEY_BLOCK ((int64_t)96)
 
 /* The panels of one task, which share each block of keys while it is in the cache. */
-#define MAX_PANELS ((int64_t)8)
+#define MAX_PANELS ((int64_t)16)
 #define MAX_QUERIES (PANEL_BYTES / 4)
 
 typedef struct query_panel {
@@ -117,7 +117,9 @@ CPU_INLINE void weigh(tn_dtype sum, query_panel *p, char *scores, int64_t count,
     for (int half = 0; half < 2; half++) {
         p->total[half] = sums_fma(sum, p->total[half], decay[half], total[half]);
     }
-    for (int64_t i = 0; i < 2 * value_size; i += 2) {
+    const vf32 one = sums_splat(sum, 1);
+    const bool grew = vi32_any(~(sums_equal(sum, decay[0], one) & sums_equal(sum, decay[1], one)));
+    for (int64_t i = 0; grew && i < 2 * value_size; i += 2) {
         values[i] = sums_mul(sum, values[i], decay[0]);
         values[i + 1] = sums_mul(sum, values[i + 1], decay[1]);
     }

@@ -7,8 +7,9 @@
 #include "gemv.h"
 #include "grid.h"
 
-/* Below this in any direction, BLAS does not earn back the packing of both operands. */
-#define BLAS_MIN_SIZE 256
+/* Below this in any direction, BLAS does not earn back the packing of both operands. It has kernels
+ * for more processors than the baseline build can use, so there it wins early. */
+#define BLAS_MIN_SIZE (PANEL_BYTES == 32 ? 32 : PANEL_BYTES == 64 ? 512 : 256)
 
 typedef struct matmul_job {
     const product_batch *batch;

@@ -48,8 +48,16 @@ CPU_INLINE vf32 sums_load_every(tn_dtype sum, int stride, const char *from)
 /* The element at `from` in every lane. */
 CPU_INLINE vf32 sums_broadcast(tn_dtype sum, const void *from)
 {
-    return cpu_dtype_size(sum) == 8 ? (vf32)(*(const unsigned long long *)from + (sums_u64){0})
-                                    : (vf32)vi32_splat(*(const int32_t *)from);
+    switch (sum) {
+    case TN_F32:
+        return vf32_splat(*(const float *)from);
+    case TN_F64:
+        return (vf32)vf64_splat(*(const double *)from);
+    case TN_U32:
+        return (vf32)vi32_splat(*(const int32_t *)from);
+    default:
+        return (vf32)(*(const unsigned long long *)from + (sums_u64){0});
+    }
 }
 
 CPU_INLINE vf32 sums_add(tn_dtype sum, vf32 a, vf32 b)
@@ -72,7 +80,13 @@ CPU_INLINE vf32 sums_fma(tn_dtype sum, vf32 a, vf32 b, vf32 c)
     case TN_F32:
         return vf32_fma(a, b, c);
     case TN_F64:
+#if VECTOR_BYTES > 16
+        /* With casts, GCC keeps a loop's sum once in each type and runs out of registers. */
+        __asm__("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+        return c;
+#else
         return (vf32)vf64_fma((vf64)a, (vf64)b, (vf64)c);
+#endif
     case TN_U32:
         return (vf32)((vu32)a * (vu32)b + (vu32)c);
     default:

@@ -157,8 +157,7 @@ static void *open_multiply_release(void *config)
 
 TEST(runtimes_in_threads_that_end_leave_nothing_behind)
 {
-    const char *config =
-        sandbox_printf("two.ini", "[tenon]\ndevice = cpu\n[backend.cpu]\nthreads = 2\n");
+    const char *config = sandbox_printf("two.ini", CONFIG, 2);
     long kib = 0;
     for (int round = 0; round < 50; round++) {
         pthread_t thread;

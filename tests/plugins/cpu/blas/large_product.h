@@ -10,9 +10,12 @@
 
 #define SIDE ((int64_t)256)
 
+/* The baseline kernels hand BLAS the smallest products. Its own kernels go by the processor. */
+#define CONFIG "[tenon]\ndevice = cpu\n[backend.cpu]\nisa = baseline\nthreads = %d\n"
+
 static inline tn_runtime *open_threads(int threads)
 {
-    return sandbox_runtime("[tenon]\ndevice = cpu\n[backend.cpu]\nthreads = %d\n", threads);
+    return sandbox_runtime(CONFIG, threads);
 }
 
 /* Any thread may call it. Products with other values differ in every element. */
