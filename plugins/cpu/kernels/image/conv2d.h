@@ -5,7 +5,7 @@
 #include "staging.h"
 
 /* About how much of an image a thread stages at a time. */
-#define STAGED_BYTES ((int64_t)192 << 10)
+#define STAGED_BYTES ((int64_t)128 << 10)
 
 typedef struct convolution {
     const tn_operand *x, *weight, *out;
