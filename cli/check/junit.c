@@ -39,7 +39,7 @@ static void put_case(const check_run *r, int32_t index, FILE *to)
         free(repeat);
     } else if (each->outcome != OUTCOME_PASSED) {
         fputs("<skipped message=\"", to);
-        put_escaped(to, each->message ? each->message : "an earlier case of the op did not end");
+        put_escaped(to, each->message ? each->message : "an earlier case did not end");
         fputs("\"/>", to);
     }
     fputs("</testcase>\n", to);

@@ -4,6 +4,8 @@
 #include "routes.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { QUEUE_LENGTH = 6, LEAK_ROUNDS = 40, CALLS_A_ROUND = 8, SMALLEST_BLOCK = 8 };
 
@@ -76,6 +78,37 @@ tn_status case_compare(const rig *r, const check_case *c, dice *d)
     return status == TN_OK ? restored : status;
 }
 
+/* Where buffers are host memory, a program may read one itself after a sync. */
+static tn_status check_sync_waits(tn_device *device, const tn_tensor *output)
+{
+    tn_device_info about = {.size = sizeof about};
+    tn_status status = tn_device_describe(device, &about);
+    if (status != TN_OK || !about.host_memory || !tn_tensor_is_contiguous(output)) {
+        return status;
+    }
+    tn_dtype dtype = tn_tensor_dtype(output);
+    tn_bridge_kind kind = tn_into_bridge(tn_clone(output)).kind;
+    tn_primitive *primitive = tn_into_primitive(tn_clone(output), tn_device_backend(device), kind);
+    tn_primitive_info info = {.size = sizeof info};
+    size_t bytes = tn_tensor_bytes(output);
+    uint8_t *seen = trial_allocate(TN_U8, 2 * (int64_t)bytes);
+    if (seen && tn_primitive_describe(primitive, &info) == TN_OK &&
+        tn_device_sync(device) == TN_OK) {
+        if (bytes > 0) {
+            memcpy(seen, (const char *)info.buffer + tn_dtype_bytes(dtype, info.offset), bytes);
+        }
+        status = tn_to_bytes(output, seen + bytes, bytes);
+        if (status == TN_OK && memcmp(seen, seen + bytes, bytes) != 0) {
+            status = tn_set_error(TN_ERR_PLUGIN, "missing sync: the output was still being written "
+                                                 "after sync had returned");
+        }
+    } else {
+        status = tn_last_status();
+    }
+    free(seen);
+    return status;
+}
+
 tn_status case_queued(const rig *r, const check_case *c, dice *d)
 {
     trial trials[QUEUE_LENGTH] = {0};
@@ -88,6 +121,9 @@ tn_status case_queued(const rig *r, const check_case *c, dice *d)
             trial_release_inputs(&queue[i]);
             status = i == QUEUE_LENGTH / 2 ? tn_device_trim(r->device) : TN_OK;
         }
+    }
+    if (status == TN_OK) {
+        status = check_sync_waits(r->device, queue[QUEUE_LENGTH - 1].outputs[0]);
     }
     for (int i = QUEUE_LENGTH - 1; i >= 0; i--) {
         if (status == TN_OK && verdict_on(&trials[i], &queue[i], r->reference) != TN_OK) {

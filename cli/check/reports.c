@@ -117,7 +117,7 @@ void print_summary(const check_run *r)
     }
     print_table(table);
     print_groups(r, OUTCOME_REFUSED, "skipped for want of a fallback or a dtype");
-    print_groups(r, OUTCOME_NOT_RUN, "not run after their op stopped the device or the process");
+    print_groups(r, OUTCOME_NOT_RUN, "not run after a crash, a hang or a lost device");
     print_groups(r, OUTCOME_FAILED, "failed");
     printf("%s: %" PRId32 " passed and %" PRId32 " failed in %.1f s\n",
            t.total[OUTCOME_FAILED] ? "FAILED" : "PASSED", t.total[OUTCOME_PASSED],

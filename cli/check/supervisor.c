@@ -56,6 +56,7 @@ void run_plan(check_run *r)
     const plan *p = r->work.plan;
     r->results = must(calloc((size_t)p->count, sizeof *r->results));
     double began = seconds_now();
+    int memory_hangs = 0;
     for (r->work.first = 1; r->work.first < p->count; r->work.first = r->current + 1) {
         r->current = 0;
         child_result end = child_run(
@@ -73,7 +74,11 @@ void run_plan(check_run *r)
         }
         /* The op's other cases would most likely cost a process each, and say nothing new. */
         tn_op op = p->cases[r->current].op;
-        r->work.abandoned[op] = op != TN_OP_NONE;
+        r->work.abandoned[op] |= op != TN_OP_NONE;
+        /* Every op needs the memory functions, and would wait out its own timeout in them. */
+        if (op == TN_OP_NONE && end.ending == CHILD_HUNG && ++memory_hangs == 2) {
+            memset(r->work.abandoned, true, sizeof r->work.abandoned);
+        }
     }
     progress_clear();
     r->seconds = seconds_now() - began;

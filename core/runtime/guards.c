@@ -10,71 +10,75 @@
 /* The margin is a whole number of elements of every dtype, and keeps an output aligned. */
 enum { MARGIN = 768, POISON = 0xa5 };
 
-typedef struct guarded_output {
-    tn_operand operand;
-    size_t bytes;   /* between the margins */
-    uint8_t *image; /* of the whole buffer, in host memory */
-} guarded_output;
-
-static tn_status guard_output(kernel_call *frame, const tn_operand *real, guarded_output *guarded)
+static size_t bytes_of(const tn_operand *output)
 {
-    guarded->operand = *real;
-    guarded->operand.offset = MARGIN * 8 / real->bits;
-    guarded->bytes = tn_dtype_bytes(real->dtype, real->count);
-    size_t total = MARGIN + guarded->bytes + MARGIN;
-    TRY(device_scratch(&frame->call, total, &guarded->operand.buffer));
-    guarded->image = malloc(total);
-    if (!guarded->image) {
-        return fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left to guard %zu bytes", total);
-    }
-    memset(guarded->image, POISON, total);
-    return transfer_upload((device_address){frame->device, guarded->operand.buffer, 0},
-                           guarded->image, total);
+    return tn_dtype_bytes(output->dtype, output->count);
+}
+
+/* `image` is host memory for an output and its margins. */
+static tn_status guard_output(kernel_call *frame, const tn_operand *real, tn_operand *guarded,
+                              uint8_t *image)
+{
+    size_t total = MARGIN + bytes_of(real) + MARGIN;
+    *guarded = *real;
+    guarded->offset = MARGIN * 8 / real->bits;
+    TRY(device_scratch(&frame->call, total, &guarded->buffer));
+    memset(image, POISON, total);
+    return transfer_upload((device_address){frame->device, guarded->buffer, 0}, image, total);
 }
 
 /* Checks the margins, and moves the result to where the caller expects it. */
 static tn_status deliver_output(tn_device *device, const tn_operand *real,
-                                const guarded_output *guarded)
+                                const tn_operand *guarded, uint8_t *image)
 {
-    TRY(transfer_download(guarded->image, (device_address){device, guarded->operand.buffer, 0},
-                          MARGIN + guarded->bytes + MARGIN));
-    const uint8_t *result = guarded->image + MARGIN;
+    size_t bytes = bytes_of(real);
+    TRY(transfer_download(image, (device_address){device, guarded->buffer, 0},
+                          MARGIN + bytes + MARGIN));
+    const uint8_t *result = image + MARGIN;
     for (size_t distance = 1; distance <= MARGIN; distance++) {
-        bool after = result[guarded->bytes + distance - 1] != POISON;
+        bool after = result[bytes + distance - 1] != POISON;
         if (after || *(result - distance) != POISON) {
-            return fail(TN_ERR_PLUGIN,
-                        "%s: the kernel wrote to byte %zu %s its output of %zu bytes",
-                        after ? "overrun" : "underrun", distance, after ? "after" : "before",
-                        guarded->bytes);
+            return fail(
+                TN_ERR_PLUGIN, "%s: the kernel wrote to byte %zu %s its output of %zu bytes",
+                after ? "overrun" : "underrun", distance, after ? "after" : "before", bytes);
         }
     }
     size_t offset = (size_t)real->offset * (size_t)real->bits / 8;
-    return transfer_upload((device_address){device, real->buffer, offset}, result, guarded->bytes);
+    return transfer_upload((device_address){device, real->buffer, offset}, result, bytes);
+}
+
+static tn_status run_through(kernel_call *frame, uint8_t *image)
+{
+    tn_call *call = &frame->call;
+    const kernel *self = call->data;
+    int32_t count = call->output_count;
+    tn_operand guarded[TN_MAX_OUTPUTS];
+    const tn_operand *const *real = call->outputs, *outputs[TN_MAX_OUTPUTS];
+    for (int32_t i = 0; i < count; i++) {
+        TRY(guard_output(frame, real[i], &guarded[i], image));
+        outputs[i] = &guarded[i];
+    }
+    call->data = self->unguarded_data;
+    call->outputs = outputs;
+    tn_status status = self->unguarded(call);
+    call->outputs = real;
+    for (int32_t i = 0; i < count && status == TN_OK; i++) {
+        status = deliver_output(frame->device, real[i], &guarded[i], image);
+    }
+    return status;
 }
 
 static tn_status run_guarded(const tn_call *call)
 {
-    kernel_call *frame = (kernel_call *)call;
-    const kernel *self = call->data;
-    const tn_operand *const *real = call->outputs, *outputs[TN_MAX_OUTPUTS];
-    guarded_output guarded[TN_MAX_OUTPUTS] = {0};
-    tn_status status = TN_OK;
-    for (int32_t i = 0; i < call->output_count && status == TN_OK; i++) {
-        status = guard_output(frame, real[i], &guarded[i]);
-        outputs[i] = &guarded[i].operand;
+    size_t bytes = MARGIN + MARGIN;
+    for (int32_t i = 0; i < call->output_count; i++) {
+        bytes += bytes_of(call->outputs[i]);
     }
-    if (status == TN_OK) {
-        frame->call.data = self->unguarded_data;
-        frame->call.outputs = outputs;
-        status = self->unguarded(call);
-        frame->call.outputs = real;
-    }
-    for (int32_t i = 0; i < TN_MAX_OUTPUTS; i++) {
-        if (status == TN_OK && guarded[i].image) {
-            status = deliver_output(frame->device, real[i], &guarded[i]);
-        }
-        free(guarded[i].image);
-    }
+    uint8_t *image = malloc(bytes);
+    tn_status status =
+        image ? run_through((kernel_call *)call, image)
+              : fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left to guard %zu bytes", bytes);
+    free(image);
     return status;
 }
 

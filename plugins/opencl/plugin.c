@@ -16,32 +16,32 @@ typedef struct kernel_group {
     const tn_op *ops;
     tn_dtype_set dtypes;
     uint32_t flags;
-    tn_kernel_fn function;
     kernel_id id;
+    tn_kernel_fn function;
 } kernel_group;
 
 static const kernel_group groups[] = {
-    {OPS(TN_OP_ASSIGN), TN_DTYPES_UNPACKED, ANY_INPUT, opencl_elementwise, KERNEL_MOVE},
-    {OPS(TN_OP_WHERE), TN_DTYPES_UNPACKED, TN_KERNEL_STRIDED, opencl_elementwise, KERNEL_MOVE},
-    {OPS(TN_OP_CAST), F32 | WHOLE, TN_KERNEL_STRIDED, opencl_elementwise, KERNEL_CONVERT},
+    {OPS(TN_OP_ASSIGN), TN_DTYPES_UNPACKED, ANY_INPUT, KERNEL_MOVE, opencl_elementwise},
+    {OPS(TN_OP_WHERE), TN_DTYPES_UNPACKED, TN_KERNEL_STRIDED, KERNEL_MOVE, opencl_elementwise},
+    {OPS(TN_OP_CAST), F32 | WHOLE, TN_KERNEL_STRIDED, KERNEL_CONVERT, opencl_elementwise},
     {OPS(TN_OP_EXP, TN_OP_LOG, TN_OP_SQRT, TN_OP_RSQRT, TN_OP_RECIP, TN_OP_SIN, TN_OP_COS,
          TN_OP_TANH, TN_OP_ERF, TN_OP_FLOOR, TN_OP_CEIL, TN_OP_ROUND, TN_OP_TRUNC, TN_OP_ABS,
          TN_OP_NEG, TN_OP_SIGN, TN_OP_SQUARE, TN_OP_RELU, TN_OP_LEAKY_RELU, TN_OP_SIGMOID,
          TN_OP_SILU, TN_OP_DIV, TN_OP_POW, TN_OP_ISNAN, TN_OP_ISINF, ARITHMETIC, COMPARISONS),
-     F32, ANY_INPUT, opencl_elementwise, KERNEL_MAP_REAL},
+     F32, ANY_INPUT, KERNEL_MAP_REAL, opencl_elementwise},
     {OPS(TN_OP_AND, TN_OP_OR, TN_OP_XOR, TN_OP_NOT, ARITHMETIC, COMPARISONS), WHOLE, ANY_INPUT,
-     opencl_elementwise, KERNEL_MAP_INT},
+     KERNEL_MAP_INT, opencl_elementwise},
     {OPS(TN_OP_MEAN, TN_OP_MAX, TN_OP_MIN, TN_OP_ARGMAX, TN_OP_ARGMIN), F32, TN_KERNEL_STRIDED,
-     opencl_reduce, KERNEL_REDUCE},
-    {OPS(TN_OP_SUM), F32 | TN_DTYPES_BITWISE, TN_KERNEL_STRIDED, opencl_reduce, KERNEL_REDUCE},
-    {OPS(TN_OP_TAKE, TN_OP_GATHER), TN_DTYPES_UNPACKED, TN_KERNEL_STRIDED, opencl_index,
-     KERNEL_PICK},
+     KERNEL_REDUCE, opencl_reduce},
+    {OPS(TN_OP_SUM), F32 | TN_DTYPES_BITWISE, TN_KERNEL_STRIDED, KERNEL_REDUCE, opencl_reduce},
+    {OPS(TN_OP_TAKE, TN_OP_GATHER), TN_DTYPES_UNPACKED, TN_KERNEL_STRIDED, KERNEL_PICK,
+     opencl_index},
     /* Each is listed twice. The first declines strides that BLAS cannot take, and the core then
      * makes dense copies for the second. */
-    {OPS(TN_OP_MATMUL), F32, TN_KERNEL_STRIDED, opencl_matmul, KERNEL_COUNT},
-    {OPS(TN_OP_MATMUL), F32, TN_KERNEL_NONE, opencl_matmul, KERNEL_COUNT},
-    {OPS(TN_OP_LINEAR), F32, TN_KERNEL_STRIDED, opencl_linear, KERNEL_COUNT},
-    {OPS(TN_OP_LINEAR), F32, TN_KERNEL_NONE, opencl_linear, KERNEL_COUNT},
+    {OPS(TN_OP_MATMUL), F32, TN_KERNEL_STRIDED, KERNEL_COUNT, opencl_matmul},
+    {OPS(TN_OP_MATMUL), F32, TN_KERNEL_NONE, KERNEL_COUNT, opencl_matmul},
+    {OPS(TN_OP_LINEAR), F32, TN_KERNEL_STRIDED, KERNEL_COUNT, opencl_linear},
+    {OPS(TN_OP_LINEAR), F32, TN_KERNEL_NONE, KERNEL_COUNT, opencl_linear},
 };
 
 static tn_status list_kernels(const tn_context *at, tn_device *device)

@@ -3,9 +3,8 @@
 import shutil
 
 import installed
-from command import succeed
-
 from binding import BUILD_DIR
+from command import succeed
 
 
 def install(folder):

@@ -1,9 +1,9 @@
 """`tenon bench` runs each row and derives its figures rightly. Speed itself plays no part."""
 
 import pytest
-from command import tenon, tenon_json
 
 import faulty
+from command import tenon, tenon_json
 
 QUICK = ("bench", "--elements", "4096", "--seconds", "0.001")
 

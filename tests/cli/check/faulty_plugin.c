@@ -14,6 +14,7 @@
     X(ignores_offset) X(ignores_output_offset) X(overrun) X(underrun) X(writes_input) \
     X(unchecked_index) X(missing_sync) X(eager_upload) X(lazy_upload) X(upload_offset) \
     X(download_offset) X(shared_state) X(kernel_leak) X(buffer_leak) X(wrong_status) \
+    X(idle_sync) X(idle_host_sync) X(upload_hangs) \
     X(crash) X(hang) X(exits) X(lost) X(crash_at_open) X(crash_at_close)
 /* clang-format on */
 
@@ -86,12 +87,19 @@ static void drain(void)
     queue.bytes = 0;
 }
 
-static tn_status sync_queue(const tn_context *at)
+static void finish(void)
 {
-    (void)at;
     pthread_mutex_lock(&queue.lock);
     drain();
     pthread_mutex_unlock(&queue.lock);
+}
+
+static tn_status sync_queue(const tn_context *at)
+{
+    (void)at;
+    if (fault != FAULT_idle_sync && fault != FAULT_idle_host_sync) {
+        finish();
+    }
     return TN_OK;
 }
 
@@ -134,7 +142,7 @@ static tn_status add(const tn_call *call)
 
 static tn_status take(const tn_call *call)
 {
-    (void)sync_queue(call->context);
+    finish();
     const float *x = tn_operand_data(call->inputs[0]);
     const int64_t *indices = tn_operand_data(call->inputs[1]), *dims = call->outputs[0]->dims;
     float *out = tn_operand_data(call->outputs[0]);
@@ -171,6 +179,7 @@ static tn_status list_devices(void *instance, tn_backend *backend)
     (void)instance;
     tn_device_desc device = {.size = sizeof device, .name = "Faulty One"};
     tn_status status = host->option_choice(backend, "fault", fault_names, &fault);
+    device.host_memory = fault == FAULT_idle_host_sync;
     if (fault == FAULT_crash_at_open) {
         abort();
     }
@@ -195,7 +204,13 @@ static tn_status allocate(const tn_context *at, const tn_allocation *request, vo
 
 static void release(const tn_context *at, void *buffer, size_t bytes)
 {
-    (void)at, (void)bytes;
+    (void)at;
+    if (fault == FAULT_idle_sync && (buffer == queue.a.buffer || buffer == queue.b.buffer)) {
+        memset(buffer, 0, bytes); /* as the buffer's next owner would */
+        finish();
+    } else if (fault == FAULT_idle_host_sync) {
+        finish();
+    }
     if (fault != FAULT_buffer_leak) {
         free(buffer);
     }
@@ -205,6 +220,9 @@ static tn_status upload(const tn_context *at, void *buffer, size_t offset, const
                         size_t bytes)
 {
     (void)at;
+    if (fault == FAULT_upload_hangs) {
+        pause();
+    }
     char *to = (char *)buffer + (fault == FAULT_upload_offset ? offset / 4 * 4 : offset);
     pthread_mutex_lock(&queue.lock);
     if (fault != FAULT_eager_upload) {
@@ -223,8 +241,9 @@ static tn_status upload(const tn_context *at, void *buffer, size_t offset, const
 
 static tn_status download(const tn_context *at, void *buffer, size_t offset, void *to, size_t bytes)
 {
+    (void)at;
     if (fault != FAULT_missing_sync) {
-        (void)sync_queue(at);
+        finish();
     }
     memcpy(to, (char *)buffer + (fault == FAULT_download_offset ? 0 : offset), bytes);
     return TN_OK;

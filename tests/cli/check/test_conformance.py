@@ -3,10 +3,10 @@
 import collections
 
 import pytest
-from command import tenon_json
 
 import faulty
 from binding import BUILD_DIR
+from command import tenon_json
 
 
 @pytest.fixture(scope="module")

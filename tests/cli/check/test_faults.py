@@ -1,9 +1,9 @@
 """`tenon check` finds each kind of fault, blames the right case, and goes on."""
 
 import pytest
-from command import tenon, tenon_json
 
 import faulty
+from command import tenon, tenon_json
 
 FILTER = "memory/*-ranges,add/f32,take/f32"
 
@@ -23,6 +23,8 @@ FAULTS = [
     ("unchecked_index", "take/f32/index-past-end", "expected TN_ERR_INDEX", "take/f32/last"),
     ("missing_sync", "add/f32/short", "wrong value", "take/f32/last"),
     ("eager_upload", "add/f32/queued", "queued without a sync", "add/f32/small/dense"),
+    ("idle_sync", "add/f32/queued", "queued without a sync", "add/f32/small/dense"),
+    ("idle_host_sync", "add/f32/queued", "missing sync", "add/f32/small/dense"),
     ("lazy_upload", "memory/download-ranges", "after an upload", "device/open"),
     ("upload_offset", "memory/upload-ranges", "after uploads of ranges", "add/f32/short"),
     ("download_offset", "memory/download-ranges", "from offset", "add/f32/short"),
@@ -39,7 +41,7 @@ FAULTS = [
 
 
 def check(folder, fault, *flags):
-    timeout = ("--timeout", "2") if fault == "hang" else ()
+    timeout = ("--timeout", "2") if "hang" in fault else ()
     status = 0 if fault == "none" else 1
     return tenon_json(*faulty.flags(folder, fault), "check", *timeout, *flags, status=status)
 
@@ -68,6 +70,12 @@ def test_a_crash_costs_its_op_one_process(tmp_path):
     assert [failure["op"] for failure in report["failures"]] == ["add"]
     assert report["ops"]["add"]["not_run"] > 10
     assert report["ops"]["take"]["passed"] > 10
+
+
+def test_hangs_in_the_memory_functions_end_the_run(tmp_path):
+    report = check(tmp_path, "upload_hangs", "--filter", FILTER)
+    assert [failure["op"] for failure in report["failures"]] == [None, None]
+    assert report["ops"]["take"]["not_run"] > 10
 
 
 def test_a_crash_while_opening_is_reported(tmp_path):

@@ -7,10 +7,10 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from command import TENON, tenon, tenon_json
 
 import faulty
 from binding import SOURCE_DIR
+from command import TENON, tenon, tenon_json
 
 TWO_CASES = ("--filter", "add/f32/short,add/f32/aligned")
 

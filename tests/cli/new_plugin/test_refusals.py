@@ -1,6 +1,7 @@
 """`tenon new-plugin` writes a whole project, or nothing."""
 
 import pytest
+
 from command import TENON, tenon, tenon_json
 
 BAD_NAMES = ["", "Acme", "1st", "a b", "a.b", "a/b", "../up", "a:0", "é", "a" * 33, "cpu", "auto"]

@@ -7,10 +7,10 @@ import tarfile
 from types import SimpleNamespace
 
 import pytest
-from command import succeed
 
 import outsider
 from binding import SOURCE_DIR
+from command import succeed
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,7 @@
 """`tenon ops` says how a device runs each op."""
 
-from command import tenon, tenon_json
-
 import faulty
+from command import tenon, tenon_json
 
 
 def test_each_route_is_told_apart_by_dtype(tmp_path):

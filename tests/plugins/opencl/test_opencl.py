@@ -4,10 +4,10 @@ import json
 import shutil
 
 import pytest
-from command import succeed, tenon, tenon_json
 
 import outsider
 from binding import BUILD_DIR, SOURCE_DIR
+from command import succeed, tenon, tenon_json
 
 POCL = {
     "OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd",
