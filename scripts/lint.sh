@@ -56,8 +56,10 @@ lint_mypy() {
 }
 
 lint_tidy() {
+    local all=()
+    [[ ${TENON_WERROR:-} != ON ]] || all=(--all)
     check '\.c$' "$python" scripts/tidy.py --clang-tidy "$(llvm_tool clang-tidy)" \
-        --jobs "${jobs:?}" build/release
+        --jobs "${jobs:?}" "${all[@]}" build/release
 }
 
 lint_sources() {

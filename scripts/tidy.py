@@ -27,7 +27,8 @@ def plain_command(file: Path) -> dict[str, str]:
     return {"directory": str(Path.cwd()), "file": path, "command": command}
 
 
-def is_clean(clang_tidy: str, database: str, file: str) -> bool:
+def is_clean(clang_tidy: str, database: str, file: str, optional: bool) -> bool:
+    """An optional file passes if its headers are absent, as a GPU plugin's are without its SDK."""
     extra = [f"--extra-arg={flag}" for flag in CLANG_FLAGS]
     result = subprocess.run(
         [clang_tidy, "-p", database, "--quiet", *extra, file],
@@ -36,6 +37,9 @@ def is_clean(clang_tidy: str, database: str, file: str) -> bool:
         text=True,
         check=False,
     )
+    if optional and "file not found [clang-diagnostic-error]" in result.stdout:
+        print(f"{file}: not checked, since this build leaves it out", flush=True)
+        return True
     if result.returncode != 0:
         print(result.stdout, end="", flush=True)
     return result.returncode == 0
@@ -45,6 +49,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clang-tidy", default="clang-tidy")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--all", action="store_true", help="fail on a file that cannot be checked")
     parser.add_argument("build", type=Path, help="the folder with compile_commands.json")
     parser.add_argument("files", type=Path, nargs="+")
     arguments = parser.parse_args()
@@ -55,10 +60,13 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(arguments.jobs) as pool:
         Path(database, "compile_commands.json").write_text(json.dumps(entries), encoding="utf-8")
-        clean = sum(
-            pool.map(lambda entry: is_clean(arguments.clang_tidy, database, entry["file"]), entries)
-        )
-    return 0 if clean == len(arguments.files) else 1
+
+        def check(file: str) -> bool:
+            optional = not arguments.all and Path(file) not in commands
+            return is_clean(arguments.clang_tidy, database, file, optional)
+
+        clean = list(pool.map(check, (str(file.resolve()) for file in largest_first)))
+    return 0 if all(clean) else 1
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ import pytest
 
 from binding import SOURCE_DIR
 
+TIDY = [sys.executable, SOURCE_DIR / "scripts/tidy.py"]
+
 
 @pytest.fixture
 def programs(tmp_path):
@@ -68,10 +70,19 @@ def test_tidy_checks_each_file_once_and_fails_with_any(tmp_path):
     script = f"""for file; do :; done
         grep -o '"file": "[^"]*'"${{file##*/}}" "$2/compile_commands.json" >> "{tmp_path}/log"
         case $file in *faulty.c) echo "a finding"; exit 1;; esac"""
-    command = [sys.executable, SOURCE_DIR / "scripts/tidy.py", tmp_path]
+    command = [*TIDY, tmp_path]
     flags = ["--clang-tidy", fake(tmp_path, "tidy", script)]
 
     assert subprocess.run([*command, *files[:2], *flags]).returncode == 0
     assert len((tmp_path / "log").read_text().splitlines()) == 2
     result = subprocess.run([*command, *files, *flags], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (1, "a finding\n")
+
+
+@pytest.mark.parametrize(("flags", "status"), [([], 0), (["--all"], 1)])
+def test_tidy_passes_over_a_part_without_its_sdk_unless_all_is_asked(tmp_path, flags, status):
+    (tmp_path / "compile_commands.json").write_text("[]")
+    (tmp_path / "driver.c").touch()
+    tidy = fake(tmp_path, "tidy", "echo sdk.h file not found '[clang-diagnostic-error]'; exit 1")
+    command = [*TIDY, tmp_path, tmp_path / "driver.c", "--clang-tidy", tidy, *flags]
+    assert subprocess.run(command).returncode == status
