@@ -51,3 +51,10 @@ BENCH_PACKAGES=(
     time
     valgrind
 )
+
+FUZZ_PACKAGES=(
+    "${BUILD_PACKAGES[@]}"
+    clang
+    libclang-rt-dev
+    libcmocka-dev
+)

@@ -1,0 +1,19 @@
+/* What the fuzz targets share. */
+#ifndef TESTS_FUZZ_HARNESS_H
+#define TESTS_FUZZ_HARNESS_H
+
+#include <tenon/tenon.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Aborts, which is what a fuzzer looks for, unless the condition holds. */
+#define insist(condition) ((condition) ? (void)0 : give_up(#condition))
+_Noreturn void give_up(const char *condition);
+
+/* The path of a file in memory that holds `head` and then `tail`, until the next call. */
+const char *file_with(const void *head, size_t head_size, const void *tail, size_t tail_size);
+
+/* A runtime whose only backend is `m`, with the devices m:0 to m:2. It also silences the log. */
+tn_runtime *mock_runtime(void);
+
+#endif

@@ -1,0 +1,42 @@
+/* Any bytes are either a tensor file or an error with its path.
+ *
+ * An input that starts with 'n' or 's' goes on with a header, '~' and the data, and gets the
+ * preamble of .npy or safetensors, so that the fuzzer need not keep the length right. */
+#include "harness.h"
+
+#include <string.h>
+#include <tenon/io.h>
+
+static const char *as_file(const uint8_t *data, size_t size)
+{
+    const uint8_t *mark = size ? memchr(data, '~', size) : NULL;
+    if (!mark || (*data != 'n' && *data != 's')) {
+        return file_with(data, size, "", 0);
+    }
+    static uint8_t head[1 << 17];
+    uint64_t length = (uint64_t)(mark - data - 1) % (sizeof head - 12);
+    size_t used = *data == 'n' ? 8 : 0;
+    memcpy(head, (const uint8_t[]){0x93, 'N', 'U', 'M', 'P', 'Y', 2, 0}, used);
+    memcpy(head + used, &length, sizeof length);
+    used += *data == 'n' ? 4 : 8;
+    memcpy(head + used, data + 1, length);
+    return file_with(head, used + length, mark + 1, (size_t)(data + size - mark - 1));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const tn_options *options = TN_OPTIONS(.device = tn_runtime_device(mock_runtime(), NULL));
+    const char *path = as_file(data, size);
+    tn_file *file = tn_file_open(path);
+    insist(file || strstr(tn_last_error(), path));
+    for (int64_t i = 0; file && i < tn_file_count(file); i++) {
+        tn_file_entry entry = {.size = sizeof entry};
+        insist(tn_file_describe(file, i, &entry) == TN_OK && entry.bytes <= size);
+        insist(tn_file_find(file, entry.name) == i);
+        tn_tensor *tensor = tn_file_tensor(file, entry.name, options);
+        insist(tensor ? tn_tensor_bytes(tensor) == entry.bytes : !!strstr(tn_last_error(), path));
+        tn_release(tensor);
+    }
+    tn_file_close(file);
+    return 0;
+}
