@@ -5,6 +5,7 @@
 #include "formats.h"
 #include "message.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -36,6 +37,7 @@ static json_t *take_value(reader *state, char opening, size_t limit, const char 
     }
     size_t left = (size_t)(text->end - text->at);
     json_error_t error;
+    errno = 0; /* Jansson reports some failed allocations as bad syntax */
     json_t *value =
         json_loadb(text->at, left < limit ? left : limit,
                    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
@@ -43,7 +45,7 @@ static json_t *take_value(reader *state, char opening, size_t limit, const char 
     if (value) {
         return value;
     }
-    if (!*error.text || json_error_code(&error) == json_error_out_of_memory) {
+    if (errno == ENOMEM || !*error.text) {
         (void)out_of_memory();
     } else if (json_error_code(&error) == json_error_null_character) {
         expected(state, "a string without \\u0000");

@@ -23,7 +23,7 @@ typedef struct search {
     refusal *refusals, **tail;
     tn_device *device;
     /* The last failure ends the search: another device would hide a mistake in the user's config,
-     * or the host's want of memory. */
+     * or a want of memory that may pass. */
     bool aborted;
 } search;
 
@@ -80,7 +80,8 @@ static void try_backend(search *state, tn_backend *backend, const device_name *n
         }
         matched = true;
         state->device = backend_open_device(backend, slot);
-        state->aborted = !state->device && failed() == TN_ERR_CONFIG;
+        state->aborted =
+            !state->device && (failed() == TN_ERR_CONFIG || failed() == TN_ERR_OUT_OF_MEMORY);
         if (!is_over(state)) {
             pass_over(state, failed() == TN_ERR_NO_DEVICE ? TN_LOG_INFO : TN_LOG_WARN,
                       &slot->passed_over);
@@ -199,6 +200,11 @@ tn_device *runtime_host_device(tn_runtime *runtime)
         return device;
     }
     const config_entry *setting = config_find(runtime->settings.sections, "host");
+    if (strcmp(setting->value, "none") == 0) {
+        error_set(TN_ERR_NO_DEVICE, "the config has none");
+        config_blame(&setting->origin, setting->key);
+        return NULL;
+    }
     device_name name = {.text = setting->value, .backend = setting->value, .which = "0"};
     device = choose(runtime, &name, setting);
     /* A device that is still getting its settings may yet be closed again. */

@@ -1,5 +1,6 @@
 tenon_test(reading LIBRARIES tenon::io)
 tenon_test(saving LIBRARIES tenon::io)
+tenon_test(scarce_memory SOURCES ../support/scarcity.c LIBRARIES tenon::io)
 add_dependencies(test_io_reading loader_plugins)
 tenon_python_test(npy)
 tenon_python_test(safetensors)
