@@ -83,15 +83,17 @@ bool blas_workspace_claim(void)
 void blas_workspace_release(void)
 {
     atomic_store_explicit(&claimed->taken, false, memory_order_release);
+    claimed = NULL;
 }
 
 void *__wrap_blas_memory_alloc(int position);
 void __wrap_blas_memory_free(void *memory);
 
+/* From 0.3.27 on, its constructor also asks, on behalf of threads that it never starts. */
 void *__wrap_blas_memory_alloc(int position)
 {
     (void)position;
-    return claimed->memory;
+    return claimed ? claimed->memory : NULL;
 }
 
 void __wrap_blas_memory_free(void *memory)

@@ -1,5 +1,5 @@
-/* max_pool2d and avg_pool2d. Where a plane has too few outputs for vectors, or the padding dwarfs
- * it, windows are folded one by one here, over their taps inside the image alone. */
+/* max_pool2d and avg_pool2d. Where outputs are too few or too far apart for vectors, or the padding
+ * dwarfs the image, windows are folded one by one here, over their taps inside the image alone. */
 #include <math.h>
 
 #include "window.h"
@@ -96,7 +96,8 @@ static bool is_whole(const window_axis *axis)
 static tn_status pool(const tn_call *call)
 {
     window w = window_of(call);
-    if (w.y.out * w.x.out >= 8 && w.y.padding <= w.y.in && w.x.padding <= w.x.in) {
+    if (w.y.out * w.x.out >= 8 && w.x.stride <= 4 && w.y.padding <= w.y.in &&
+        w.x.padding <= w.x.in) {
         return slide_over_planes(call);
     }
     if (is_whole(&w.y) && is_whole(&w.x)) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "indices.h"
+#include "kernels/copy.h"
 
 typedef struct gather_job {
     const tn_operand *x, *out;
@@ -48,6 +49,7 @@ static bool copy_rows(const gather_job *job, char *to, const char *x, const int6
 {
     const int64_t length = job->x->dims[1], step = job->x->strides[1] * job->size;
     const int64_t bytes = job->out->dims[2] * job->size, ahead = bytes > 256 ? 1 : 8;
+    const bool streams = bytes >= 256 && cpu_should_stream(2 * job->out->count * job->size);
     for (int64_t m = 0; m < count; m++, to += bytes) {
         const uint64_t index = index_wrapped(indices[m * job->indices.count], length);
         const int64_t later = cpu_min(m + ahead, count - 1);
@@ -55,10 +57,14 @@ static bool copy_rows(const gather_job *job, char *to, const char *x, const int6
         if (index >= (uint64_t)length || next >= (uint64_t)length) {
             return false;
         }
-        for (int64_t at = 0; at < cpu_min(bytes, 512); at += 64) {
+        for (int64_t at = 0; at < cpu_min(bytes, 4096); at += 64) {
             __builtin_prefetch(x + (int64_t)next * step + at);
         }
-        memcpy(to, x + (int64_t)index * step, (size_t)bytes);
+        if (streams) {
+            cpu_stream(to, x + (int64_t)index * step, bytes);
+        } else {
+            memcpy(to, x + (int64_t)index * step, (size_t)bytes);
+        }
     }
     return true;
 }
@@ -94,10 +100,11 @@ static void gather_range(void *context, int64_t begin, int64_t end, int32_t work
         const int64_t count = cpu_min(rows - first, end - begin);
         if (!gather_rows(job, outer, first, count)) {
             job->out_of_range = true;
-            return;
+            break;
         }
         begin += count;
     }
+    cpu_stream_end();
 }
 
 static tn_status gather(const tn_call *call)

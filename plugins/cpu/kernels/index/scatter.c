@@ -1,5 +1,6 @@
 /* scatter and index_add: a copy of x, then out[o, indices[o, m, i], i] set or added to, in the
- * order of m. Threads take whole columns, so that order holds for any thread count. */
+ * order of m. Each place in the result belongs to one thread, so that order holds for any number of
+ * them. */
 #include <stdatomic.h>
 #include <string.h>
 
@@ -22,7 +23,8 @@ struct scatter_job {
     scatter_fn apply;
     char *target; /* the result, or its f32 sums if it is added to in halves */
     bool widened;
-    int64_t target_size, columns, strips;
+    bool by_rows; /* a matrix of the result is shared out by rows, else by columns */
+    int64_t target_size, strip_width, strips;
     atomic_bool out_of_range;
 };
 
@@ -89,11 +91,13 @@ static bool apply_run(const scatter_job *job, char *to, int64_t to_step, const c
     return true;
 }
 
-static bool apply_strip(const scatter_job *job, int64_t outer, int64_t column)
+static bool apply_strip(const scatter_job *job, int64_t outer, int64_t first)
 {
     const index_grid *grid = &job->indices;
     const int64_t *dims = job->out->dims, *strides = job->values->strides;
     const int64_t size = cpu_dtype_size(job->out->dtype), count = job->values->dims[1];
+    const int64_t column = job->by_rows ? 0 : first;
+    const int64_t columns = job->by_rows ? dims[2] : cpu_min(job->strip_width, dims[2] - first);
     const int64_t *indices = grid->data + outer * grid->outer + column * grid->inner;
     const char *values = tn_operand_data(job->values);
     char *to = job->target + (outer * dims[1] * dims[2] + column) * job->target_size;
@@ -102,9 +106,11 @@ static bool apply_strip(const scatter_job *job, int64_t outer, int64_t column)
         return apply_run(job, to, 0, values, strides[1], indices, grid->count, count);
     }
     for (int64_t m = 0; m < count; m++) {
-        if (!apply_run(job, to, 1, values + m * strides[1] * size, strides[2],
-                       indices + m * grid->count, grid->inner,
-                       cpu_min(job->columns, dims[2] - column))) {
+        const uint64_t row = index_wrapped(indices[m * grid->count], dims[1]);
+        const bool is_anothers = job->by_rows && row < (uint64_t)dims[1] &&
+                                 row - (uint64_t)first >= (uint64_t)job->strip_width;
+        if (!is_anothers && !apply_run(job, to, 1, values + m * strides[1] * size, strides[2],
+                                       indices + m * grid->count, grid->inner, columns)) {
             return false;
         }
     }
@@ -115,7 +121,7 @@ static void apply_range(void *context, int64_t begin, int64_t end, int32_t worke
 {
     scatter_job *job = context;
     for (int64_t strip = begin; strip < end; strip++) {
-        if (!apply_strip(job, strip / job->strips, strip % job->strips * job->columns)) {
+        if (!apply_strip(job, strip / job->strips, strip % job->strips * job->strip_width)) {
             job->out_of_range = true;
         }
     }
@@ -132,7 +138,8 @@ static void copy_range(void *context, int64_t begin, int64_t end, int32_t worker
         const char *from = (char *)tn_operand_data(job->x) + offset * size;
         char *to = job->target + begin * dims[2] * size;
         rows = cpu_min(end - begin, dims[1] - begin % dims[1]);
-        cpu_copy_matrix(to, dims[2], from, strides[1], dims[2] == 1 ? strides[1] : strides[2], rows, dims[2], size);
+        cpu_copy_matrix(to, dims[2], from, strides[1], dims[2] == 1 ? strides[1] : strides[2], rows,
+                        dims[2], size);
     }
 }
 
@@ -161,8 +168,10 @@ static tn_status scatter(const tn_call *call)
                        .widened = add && cpu_dtype_in(out->dtype, TN_DTYPES_HALF)};
     job.target_size = job.widened ? 4 : cpu_dtype_size(out->dtype);
     const int64_t wanted = cpu_ceil_div(cpu_pool_threads(pool), out->dims[0]);
-    job.columns = cpu_round_up(cpu_ceil_div(out->dims[2], wanted), 64);
-    job.strips = cpu_ceil_div(out->dims[2], job.columns);
+    job.by_rows = job.indices.inner == 0 && out->dims[2] >= 16;
+    job.strip_width = job.by_rows ? cpu_ceil_div(out->dims[1], wanted)
+                                  : cpu_round_up(cpu_ceil_div(out->dims[2], wanted), 64);
+    job.strips = cpu_ceil_div(out->dims[job.by_rows ? 1 : 2], job.strip_width);
 
     cpu_parallel_for(pool, out->count / out->dims[2], 1 + 16384 / out->dims[2], copy_range, &job);
     const tn_status status = job.widened ? operand_as_sums(call, out, (void **)&job.target) : TN_OK;

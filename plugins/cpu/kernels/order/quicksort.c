@@ -26,35 +26,40 @@ typedef struct sorter {
     char *sorted;      /* a pending range that ends here or before needs no more work */
 } sorter;
 
-#define NETWORK_INSTANCE(name, log_rows)                                                           \
-    static void name(void *keys, bool wide)                                                        \
+#define NETWORK_INSTANCE(log_rows)                                                                 \
+    static void network_##log_rows(void *keys, bool wide)                                          \
     {                                                                                              \
-        wide ? network_sort(true, keys, log_rows) : network_sort(false, keys, log_rows);           \
+        if ((log_rows) <= LOG_ROWS) {                                                              \
+            wide ? network_sort(true, keys, log_rows) : network_sort(false, keys, log_rows);       \
+        }                                                                                          \
     }
-NETWORK_INSTANCE(sort_one_vector, 0)
-NETWORK_INSTANCE(sort_half_network, LOG_ROWS - 1)
-NETWORK_INSTANCE(sort_network, LOG_ROWS)
+NETWORK_INSTANCE(0)
+NETWORK_INSTANCE(1)
+NETWORK_INSTANCE(2)
+NETWORK_INSTANCE(3)
+NETWORK_INSTANCE(4)
 
 /* Sorts a short range, and some keys beside it. */
 static void finish_range(sorter *s, range r)
 {
-    void (*network)(void *keys, bool wide) = sort_network;
-    int64_t bytes = NETWORK_BYTES;
-    if (r.bytes <= NETWORK_BYTES / 2) {
-        network = r.bytes <= VECTOR_BYTES ? sort_one_vector : sort_half_network;
-        bytes = r.bytes <= VECTOR_BYTES ? VECTOR_BYTES : NETWORK_BYTES / 2;
-    }
+    static void (*const networks[])(void *keys, bool wide) = {network_0, network_1, network_2,
+                                                              network_3, network_4};
+    const int log_rows = 63 - __builtin_clzll((uint64_t)(r.bytes - 1) / VECTOR_BYTES * 2 + 1);
+    void (*network)(void *keys, bool wide) = networks[log_rows];
+    const int64_t bytes = (int64_t)VECTOR_BYTES << log_rows;
     if (s->end - s->first >= bytes) {
         char *start = s->end - r.keys >= bytes ? r.keys : s->end - bytes;
         network(start, s->wide);
         s->sorted = start + bytes;
         return;
     }
-    vi64 padded[1 << LOG_ROWS];
+    vi32 padded[1 << LOG_ROWS];
+    const vi32 largest = s->wide ? (vi32)(INT64_MAX + (vi64){0}) : vi32_splat(INT32_MAX);
     for (int64_t i = 0; i < bytes / VECTOR_BYTES; i++) {
-        padded[i] = s->wide ? INT64_MAX + (vi64){0} : (vi64)vi32_splat(INT32_MAX);
+        const int64_t words = cpu_max(0, cpu_min(r.bytes / 4 - i * VF32_LANES, VF32_LANES));
+        const vf32 some = vf32_load_first((float *)r.keys + i * VF32_LANES, words, 0);
+        padded[i] = vi32_select(vi32_iota() < (int32_t)words, (vi32)some, largest);
     }
-    memcpy(padded, r.keys, (size_t)r.bytes);
     network(padded, s->wide);
     memcpy(r.keys, padded, (size_t)r.bytes);
 }
@@ -73,7 +78,7 @@ CPU_INLINE int64_t choose_pivot(bool wide, range r)
     order_lanes(wide, &samples[0], &samples[1]);
     order_lanes(wide, &samples[1], &samples[2]);
     order_lanes(wide, &samples[0], &samples[1]);
-    sort_one_vector(&samples[1], wide);
+    network_0(&samples[1], wide);
     return key_at(&samples[1], (KEY_LANES(wide) - 1) / 2, wide);
 }
 
