@@ -9,7 +9,7 @@
                 .inputs = (its_inputs),                                                            \
                 .attributes = (its_attributes)},
 
-const op_traits op_table[TN_OP_COUNT] = {{.name = NULL}, TN_OP_TABLE(ROW)};
+const op_traits op_table[TN_OP_COUNT] = {{.name = ""}, TN_OP_TABLE(ROW)};
 
 const char *tn_op_name(tn_op op)
 {

@@ -25,11 +25,6 @@ typedef struct op_arity {
 
 op_arity op_arity_of(tn_op op);
 
-static inline int32_t op_output_count(tn_op op)
-{
-    return op == TN_OP_TOPK ? 2 : 1;
-}
-
 /* Whether a plugin may offer a kernel for it. The core does the others itself. */
 bool op_takes_kernel(tn_op op);
 

@@ -4,4 +4,5 @@ target_sources(tenon PRIVATE
     families/attention.c families/create.c families/elementwise.c families/image.c
     families/index.c families/indices.c families/join.c families/loss.c families/matmul.c
     families/nonzero.c families/norm.c families/parameters.c families/reduce.c
-    families/triangle.c families/view.c)
+    families/custom.c families/quantize.c families/quantized_inputs.c families/triangle.c
+    families/view.c)

@@ -2,10 +2,22 @@
 #include "base/number.h"
 #include "base/spelling.h"
 
-#include <stdio.h>
+#include <inttypes.h>
 #include <string.h>
+#include <tenon/quantize.h>
 
-typedef enum value_type { FLAG, INT, SEED, REAL, SCALAR, DTYPE, LIST, PAIR, SHAPE } value_type;
+typedef enum value_type {
+    FLAG,
+    INT,
+    SEED,
+    REAL,
+    SCALAR,
+    DTYPE,
+    SCHEME,
+    LIST,
+    PAIR,
+    SHAPE
+} value_type;
 
 static const char *const type_names[] = {
     [FLAG] = "true or false",
@@ -13,7 +25,7 @@ static const char *const type_names[] = {
     [SEED] = "an int of 0 or more",
     [REAL] = "a number",
     [SCALAR] = "a number",
-    [DTYPE] = "a dtype",
+
     [LIST] = "up to 16 ints between commas",
     [PAIR] = "one int or height,width",
     [SHAPE] = "up to 16 sizes between commas",
@@ -37,6 +49,7 @@ static const attribute attributes[] = {
     {"axis0", INT, AT(axis)},
     {"axis1", INT, AT(axis1)},
     {"before", LIST, AT(before)},
+    {"block", INT, AT(block)},
     {"causal", FLAG, AT(attrs.causal)},
     {"correction", REAL, AT(attrs.correction)},
     {"descending", FLAG, AT(attrs.descending)},
@@ -54,6 +67,7 @@ static const attribute attributes[] = {
     {"padding", PAIR, AT(padding)},
     {"saturate", FLAG, AT(attrs.saturate)},
     {"scale", SCALAR, AT(scale)},
+    {"scheme", SCHEME, AT(attrs.scheme)},
     {"seed", SEED, AT(attrs.seed)},
     {"shape", SHAPE, AT(shape)},
     {"start", SCALAR, AT(start)},
@@ -121,11 +135,24 @@ static bool parse_value(value_type type, const char *text, void *out)
     }
 }
 
-static tn_status set_value(const char *name, const char *text, op_args *args)
+/* Attribute number `index` of the request's op, which has that name. */
+static attribute attribute_of(const op_request *request, int32_t index, const char *name)
 {
+    if (request->custom) {
+        return (attribute){name, SCALAR, AT(custom) + (size_t)index * sizeof(tn_scalar)};
+    }
     const attribute *found = attributes;
     while (strcmp(found->name, name) != 0) {
         found++;
+    }
+    return *found;
+}
+
+static tn_status set_value(const attribute *found, const char *text, op_args *args)
+{
+    if (found->type == SCHEME) {
+        args->attrs.scheme = tn_scheme_from_name(text);
+        return args->attrs.scheme ? TN_OK : failed();
     }
     if (found->type == DTYPE) {
         bool none = same_word(text, "none");
@@ -134,17 +161,17 @@ static tn_status set_value(const char *name, const char *text, op_args *args)
     }
     if (!parse_value(found->type, text, (char *)args + found->offset)) {
         return fail(TN_ERR_INVALID_ARGUMENT, "expected %s for %s, got '%s'",
-                    type_names[found->type], name, text);
+                    type_names[found->type], found->name, text);
     }
     return TN_OK;
 }
 
 /* A row's attributes, cut into words. */
 typedef struct declaration {
-    char text[96];
+    char text[MAX_ATTRIBUTES_TEXT];
     int32_t count;
-    const char *names[8], *values[8];
-    bool given[8];
+    const char *names[TN_MAX_CUSTOM_ATTRIBUTES], *values[TN_MAX_CUSTOM_ATTRIBUTES];
+    bool given[TN_MAX_CUSTOM_ATTRIBUTES];
 } declaration;
 
 static void declare(const char *declared, declaration *out)
@@ -179,9 +206,17 @@ static tn_status take_given(declaration *row, const char *declared, const char *
                 *declared ? declared : "none");
 }
 
-tn_status attributes_parse(const char *declared, const char *const *given, int32_t count,
-                           op_args *args)
+const char *attributes_declared(const op_request *request)
 {
+    if (request->custom) {
+        return request->custom->spec.attributes;
+    }
+    return request->side == SCALAR_ABSENT ? op_table[request->op].attributes : "value";
+}
+
+tn_status attributes_parse(op_request *request, const char *const *given, int32_t count)
+{
+    const char *declared = attributes_declared(request);
     declaration row;
     declare(declared, &row);
     for (int32_t i = 0; i < count; i++) {
@@ -192,7 +227,77 @@ tn_status attributes_parse(const char *declared, const char *const *given, int32
             return fail(TN_ERR_INVALID_ARGUMENT, "expected the attribute %s=VALUE, got none",
                         row.names[i]);
         }
-        TRY(set_value(row.names[i], row.values[i], args));
+        attribute found = attribute_of(request, i, row.names[i]);
+        TRY(set_value(&found, row.values[i], &request->args));
     }
     return TN_OK;
+}
+
+static void print_ints(int32_t count, const int64_t *values, FILE *out)
+{
+    fputs(count < 0 ? "all" : "", out);
+    for (int32_t i = 0; i < count; i++) {
+        fprintf(out, "%s%" PRId64, i ? "," : "", values[i]);
+    }
+}
+
+static void print_scalar(tn_scalar value, FILE *out)
+{
+    if (value.type == TN_SCALAR_NONE || value.type == TN_SCALAR_BOOL) {
+        fputs(value.type ? (value.integer ? "true" : "false") : "none", out);
+    } else if (value.type == TN_SCALAR_FLOAT) {
+        fprintf(out, "%.17g", value.real);
+    } else if (value.type == TN_SCALAR_UINT) {
+        fprintf(out, "%" PRIu64, (uint64_t)value.integer);
+    } else {
+        print_ints(1, &value.integer, out);
+    }
+}
+
+static void print_value(value_type type, const void *value, FILE *out)
+{
+    switch (type) {
+    case FLAG:
+        print_scalar(tn_scalar_bool(*(const bool *)value), out);
+        break;
+    case INT:
+        print_ints(1, value, out);
+        break;
+    case SEED:
+        print_scalar(TN_UINT(*(const uint64_t *)value), out);
+        break;
+    case REAL:
+        print_scalar(TN_FLOAT(*(const double *)value), out);
+        break;
+    case SCALAR:
+        print_scalar(*(const tn_scalar *)value, out);
+        break;
+    case DTYPE:
+        fputs(tn_dtype_name(*(const tn_dtype *)value), out);
+        break;
+    case SCHEME:
+        fputs(tn_scheme_name(*(const tn_scheme *)value), out);
+        break;
+    case PAIR:
+        print_ints(((const int_pair *)value)->count, ((const int_pair *)value)->values, out);
+        break;
+    case LIST:
+        print_ints(((const tn_list *)value)->count, ((const tn_list *)value)->values, out);
+        break;
+    case SHAPE:
+        print_ints(((const tn_shape *)value)->rank, ((const tn_shape *)value)->dims, out);
+    }
+}
+
+void attributes_print(const op_request *request, FILE *out)
+{
+    declaration row;
+    declare(attributes_declared(request), &row);
+    locale_t earlier = plain_numbers_begin();
+    for (int32_t i = 0; i < row.count; i++) {
+        attribute found = attribute_of(request, i, row.names[i]);
+        fprintf(out, " %s=", found.name);
+        print_value(found.type, (const char *)&request->args + found.offset, out);
+    }
+    plain_numbers_end(earlier);
 }

@@ -51,7 +51,7 @@ static tn_status widen(op_request *request)
     }
     op_request wide = request_with(request, inputs);
     TRY(op_compute(&wide));
-    request->outputs[1] = wide.outputs[1];
+    request_take_outputs(request, &wide);
     return request_give(request, request->result_dtype == request->dtype
                                      ? tn_cast(wide.outputs[0], request->dtype)
                                      : wide.outputs[0]);
@@ -65,6 +65,5 @@ tn_status op_compose(op_request *request)
     if (!found && !can_widen(device, request->op, request->dtype, approximate)) {
         return TN_DECLINED;
     }
-    atomic_fetch_add_explicit(&device->routes.composed[request->op], 1, memory_order_relaxed);
     return found ? request_give(request, found->build(request)) : widen(request);
 }

@@ -2,14 +2,17 @@
 #include "base/shape.h"
 #include "ops/compose.h"
 #include "ops/fallback.h"
-#include "ops/family.h"
+#include "ops/families/quantized_inputs.h"
+#include "ops/layer.h"
 #include "ops/route.h"
+#include "runtime/runtime.h"
 #include "tensor/copy.h"
 #include "tensor/mismatch.h"
 #include "tensor/options.h"
 #include "tensor/scope.h"
 
 static const op_family *const families[] = {
+    [TN_FAMILY_NONE] = &custom_family,
     [TN_FAMILY_MAP] = &map_family,
     [TN_FAMILY_TEST] = &test_family,
     [TN_FAMILY_WHERE] = &where_family,
@@ -34,6 +37,8 @@ static const op_family *const families[] = {
     [TN_FAMILY_JOIN] = &join_family,
     [TN_FAMILY_VIEW] = &view_family,
     [TN_FAMILY_CREATE] = &create_family,
+    [TN_FAMILY_QUANTIZE] = &quantize_family,
+    [TN_FAMILY_DEQUANTIZE] = &dequantize_family,
 };
 
 static tn_status try_kernels(op_request *request, const op_family *family)
@@ -45,7 +50,7 @@ static tn_status try_kernels(op_request *request, const op_family *family)
         launch attempt; /* too large to zero for every op */
         attempt.request = request;
         attempt.kernel = each;
-        attempt.input_count = 0;
+        attempt.input_count = attempt.output_count = 0;
         tn_status status = family->lower(&attempt);
         status = status == TN_OK ? launch_run(&attempt) : status;
         if (status != TN_DECLINED) {
@@ -72,7 +77,9 @@ static tn_status compute(op_request *request, const op_family *family)
     int64_t count = 0;
     TRY(family->infer(request));
     TRY(shape_check(request->result.rank, request->result.dims, &count));
-    TRY(device_check_storage(request->device, request->result_dtype));
+    if (request->result_dtype != TN_QFLOAT) {
+        TRY(device_check_storage(request->device, request->result_dtype));
+    }
     if (request_has_phantom(request)) {
         return request_allocate(request);
     }
@@ -84,29 +91,68 @@ static tn_status compute(op_request *request, const op_family *family)
         return request_give(request, tensor_copy_of(request->device, input_view(request, 0)));
     }
     tn_status status = try_kernels(request, family);
-    status = status == TN_DECLINED ? op_compose(request) : status;
+    if (status == TN_DECLINED) {
+        status = family->compose ? family->compose(request) : op_compose(request);
+        atomic_fetch_add_explicit(&request->device->routes.composed[request->op],
+                                  status != TN_DECLINED, memory_order_relaxed);
+    }
     return status == TN_DECLINED ? op_fall_back(request) : status;
+}
+
+static const op_family *family_of(const op_request *request)
+{
+    for (int32_t i = 0; i < request->input_count; i++) {
+        if (UNLIKELY(request->inputs[i]->quantized)) {
+            return family_for_quantized(request);
+        }
+    }
+    return families[op_table[request->op].family];
 }
 
 tn_status op_compute(op_request *request)
 {
-    const op_family *family = families[op_table[request->op].family];
+    const op_family *family = family_of(request);
     scope temporaries;
     scope_enter(&temporaries);
     tn_status status = family->direct ? family->direct(request) : compute(request, family);
     if (status != TN_OK) {
         request_release_outputs(request);
     }
-    if (request->outputs[1]) {
-        tensor_move(request->outputs[1], temporaries.outer);
-    }
-    scope_leave(&temporaries, request->outputs[0]);
+    request_leave_scope(request, &temporaries);
     return status;
+}
+
+tn_status op_continue(op_request *request)
+{
+    unsigned detours = device_detours(request->device);
+    while (UNLIKELY(detours) && op_layers[request->layers_passed].apply) {
+        const op_layer *layer = &op_layers[request->layers_passed++];
+        if (detours & layer->detour) {
+            return layer->apply(request);
+        }
+    }
+    return op_compute(request);
+}
+
+const custom_op *custom_op_for(tn_device *device, const char *name)
+{
+    const custom_op *op = custom_op_find(device->backend, name);
+    if (!op) {
+        saved_error earlier = error_suspend();
+        const tn_device *host = runtime_host_device(device->runtime);
+        error_resume(earlier, true);
+        op = host ? custom_op_find(host->backend, name) : NULL;
+    }
+    return op ? op
+              : fail_null(TN_ERR_UNSUPPORTED_OP,
+                          "neither backend %s nor the host backend has a custom op '%s'",
+                          device->backend->name, name);
 }
 
 op_request request_with(const op_request *request, const tn_tensor *const *inputs)
 {
     return (op_request){.op = request->op,
+                        .custom = request->custom,
                         .side = request->side,
                         .inputs = inputs,
                         .input_count = request->input_count,
@@ -121,10 +167,11 @@ static tn_status check_inputs(op_request *request)
         if (input != &no_tensor) {
             request->device = i == 0 ? input->device : request->device;
             TRY(device_expect(request->device, input->device));
-        } else if (i < op_arity_of(request->op).min || op_arity_of(request->op).max == INT32_MAX) {
+        } else if (request->custom || i < op_arity_of(request->op).min ||
+                   op_arity_of(request->op).max == INT32_MAX) {
             return fail(TN_ERR_INVALID_ARGUMENT,
-                        "expected a tensor as input %d of (%s), got TN_NO_TENSOR", i + 1,
-                        op_table[request->op].inputs);
+                        "expected a tensor as input %d, which is not optional, got TN_NO_TENSOR",
+                        i + 1);
         }
     }
     return device_check(request->device->plain);
@@ -140,7 +187,7 @@ tn_status op_apply(op_request *request)
         return null_handle(request_label(request).text);
     }
     tn_status status = check_inputs(request);
-    status = status == TN_OK ? op_compute(request) : status;
+    status = status == TN_OK ? op_continue(request) : status;
     return status == TN_OK ? TN_OK : named_status(status, request_label(request).text);
 }
 

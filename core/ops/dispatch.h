@@ -16,6 +16,9 @@ tn_tensor *op_create(op_request *request, const tn_options *options);
 /* Runs a request whose inputs are known to be handles on its device, which is a plain one. */
 tn_status op_compute(op_request *request);
 
+/* The custom op of the device's backend, else of the host backend, else NULL with an error. */
+const custom_op *custom_op_for(tn_device *device, const char *name);
+
 /* For op_compute: the same op and attributes on other inputs, on the device of the first. */
 op_request request_with(const op_request *request, const tn_tensor *const *inputs);
 

@@ -2,22 +2,24 @@
 #include "base/layout.h"
 #include "base/log.h"
 #include "ops/dispatch.h"
-#include "ops/launch.h"
+
 #include "runtime/runtime.h"
 #include "tensor/io.h"
+#include "tensor/to_device.h"
 
 #include <stdio.h>
 
 /* "add on f32", or "cast from f32 to f16". */
 typedef struct missing_kernel {
-    char text[80];
+    char text[100];
 } missing_kernel;
 
 static missing_kernel describe(const op_request *request)
 {
     missing_kernel out;
     bool cast = request->op == TN_OP_CAST;
-    snprintf(out.text, sizeof out.text, "%s %s %s%s%s", op_table[request->op].name,
+    snprintf(out.text, sizeof out.text, "%s %s %s%s%s",
+             request->custom ? request->custom->spec.name : op_table[request->op].name,
              cast ? "from" : "on", tn_dtype_name(request->dtype), cast ? " to " : "",
              cast ? tn_dtype_name(request->result_dtype) : "");
     return out;
@@ -49,22 +51,35 @@ static tn_device *find_host(const op_request *request)
     return host;
 }
 
-static void record(const op_request *request, const tn_device *host)
+static _Thread_local uint64_t fallbacks;
+
+uint64_t fallbacks_on_this_thread(void)
 {
+    return fallbacks;
+}
+
+static void record(const op_request *request, const op_request *there)
+{
+    int32_t slot = there->custom ? TN_OP_COUNT + there->custom->index : (int32_t)request->op;
+    fallbacks++;
     tn_device *device = request->device;
     tn_dtype_set bit = TN_DTYPE_BIT(request->dtype);
     atomic_fetch_add_explicit(&device->routes.fallback[request->op], 1, memory_order_relaxed);
     if (runtime_fallback(device->runtime) == FALLBACK_WARN &&
-        !(atomic_fetch_or(&device->routes.warned[request->op], bit) & bit)) {
+        !(atomic_fetch_or(&device->routes.warned[slot], bit) & bit)) {
         log_write(runtime_log_level(device->runtime), TN_LOG_WARN,
                   "device %s has no kernel for %s, so it falls back to %s by copy; set fallback = "
                   "allow to accept that quietly",
-                  device->name, describe(request).text, host->name);
+                  device->name, describe(request).text, there->device->name);
     }
 }
 
-tn_tensor *input_on(tn_device *to, const tn_tensor *input)
+/* A broadcast is not expanded on the way. */
+static tn_tensor *input_on(tn_device *to, const tn_tensor *input)
 {
+    if (input->quantized) {
+        return tensor_copy_to(to, input);
+    }
     tn_operand distinct = input->view;
     for (int32_t axis = 0; axis < distinct.rank; axis++) {
         if (distinct.strides[axis] == 0 && distinct.dims[axis] > 1) {
@@ -79,26 +94,42 @@ tn_tensor *input_on(tn_device *to, const tn_tensor *input)
     return copy;
 }
 
-tn_status op_fall_back(op_request *request)
+tn_status request_on_host(const op_request *request, tn_device *host, const tn_tensor **inputs,
+                          op_request *there)
 {
-    tn_device *host = find_host(request);
-    if (!host) {
-        return failed();
+    const custom_op *custom = request->custom;
+    if (custom && !(custom = custom_op_find(host->backend, custom->spec.name))) {
+        return fail(TN_ERR_UNSUPPORTED_OP, "neither %s nor the host backend %s can run it on %s",
+                    request->device->name, host->backend->name,
+                    tn_dtype_name(input_view(request, 0)->dtype));
     }
-    record(request, host);
-    const tn_tensor *inputs[MAX_KERNEL_INPUTS];
+    if (custom && (custom->spec.input_count != request->input_count ||
+                   custom->spec.output_count != request_output_count(request))) {
+        return fail(TN_ERR_UNSUPPORTED_OP,
+                    "the host backend's op of that name has other counts of inputs or outputs");
+    }
     for (int32_t i = 0; i < request->input_count; i++) {
         inputs[i] = optional_view(request, i) ? input_on(host, request->inputs[i]) : &no_tensor;
         if (!inputs[i]) {
             return failed();
         }
     }
-    op_request there = request_with(request, inputs);
-    there.device = host;
-    there.args.dtype = request->result_dtype; /* not the host's default */
+    *there = request_with(request, inputs);
+    there->custom = custom;
+    there->device = host;
+    return TN_OK;
+}
+
+tn_status op_fall_back(op_request *request)
+{
+    const tn_tensor *inputs[TN_MAX_CUSTOM_INPUTS];
+    op_request there;
+    tn_device *host = find_host(request);
+    TRY(host ? request_on_host(request, host, inputs, &there) : failed());
+    record(request, &there);
     TRY(op_compute(&there));
-    for (int32_t i = 0; i < op_output_count(request->op); i++) {
-        request->outputs[i] = tensor_transfer(request->device, host, &there.outputs[i]->view);
+    for (int32_t i = 0; i < request_output_count(request); i++) {
+        request->outputs[i] = tensor_copy_to(request->device, there.outputs[i]);
         if (!request->outputs[i]) {
             return failed();
         }

@@ -7,7 +7,11 @@
 /* For a request that has passed its shape rule. It obeys the key `fallback`, and is counted. */
 tn_status op_fall_back(op_request *request);
 
-/* A tensor on `to` with the same values, for an op to read. A broadcast is not expanded. */
-tn_tensor *input_on(tn_device *to, const tn_tensor *input);
+/* The same request on the host, with copies of its inputs, which are made in the current scope and
+ * listed in `inputs`. */
+tn_status request_on_host(const op_request *request, tn_device *host, const tn_tensor **inputs,
+                          op_request *there);
+
+uint64_t fallbacks_on_this_thread(void);
 
 #endif

@@ -46,8 +46,28 @@ static tn_status find(const char *name, op_request *request)
     return fail(TN_ERR_UNSUPPORTED_OP, "unknown op '%s'; did you mean '%s'?", name, nearest.best);
 }
 
+/* A dotted name is a custom op's. */
+static tn_status find_on(tn_device *device, const char *name, op_request *request)
+{
+    if (!device || !name || !strchr(name, '.')) {
+        return find(name, request);
+    }
+    request->custom = custom_op_for(device, name);
+    return request->custom ? TN_OK : failed();
+}
+
 static tn_op_info describe(const op_request *request)
 {
+    if (request->custom) {
+        const tn_custom_op *spec = &request->custom->spec;
+        return (tn_op_info){
+            .dtypes = spec->dtypes,
+            .inputs = &"x x x x x x x x"[2 * (TN_MAX_CUSTOM_INPUTS - (size_t)spec->input_count)],
+            .attributes = spec->attributes,
+            .min_inputs = spec->input_count,
+            .max_inputs = spec->input_count,
+            .outputs = spec->output_count};
+    }
     const op_traits *row = &op_table[request->op];
     bool scalar = request->side != SCALAR_ABSENT;
     op_arity arity = scalar ? (op_arity){1, 1} : op_arity_of(request->op);
@@ -55,18 +75,29 @@ static tn_op_info describe(const op_request *request)
                         .family = row->family,
                         .dtypes = row->dtypes,
                         .inputs = scalar ? "x" : row->inputs,
-                        .attributes = scalar ? "value" : row->attributes,
+                        .attributes = attributes_declared(request),
                         .min_inputs = arity.min,
                         .max_inputs = arity.max,
-                        .outputs = op_output_count(request->op)};
+                        .outputs = request_output_count(request)};
+}
+
+static tn_status describe_name(tn_device *device, const char *name, tn_op_info *info,
+                               const char *function)
+{
+    op_request request = {0};
+    TRY(find_on(device, name, &request));
+    tn_op_info ours = describe(&request);
+    return sized_write(function, info, &ours, sizeof ours);
 }
 
 tn_status tn_op_describe(const char *name, tn_op_info *info)
 {
-    op_request request = {0};
-    TRY(find(name, &request));
-    tn_op_info ours = describe(&request);
-    return sized_write(__func__, info, &ours, sizeof ours);
+    return describe_name(NULL, name, info, __func__);
+}
+
+tn_status tn_device_op_describe(tn_device *device, const char *name, tn_op_info *info)
+{
+    return device ? describe_name(device, name, info, __func__) : null_handle(__func__);
 }
 
 static tn_status read_call(const tn_invocation *call, int32_t capacity, op_request *request)
@@ -80,8 +111,7 @@ static tn_status read_call(const tn_invocation *call, int32_t capacity, op_reque
         return fail(TN_ERR_INVALID_ARGUMENT, "expected room for %d outputs, got %d", info.outputs,
                     capacity);
     }
-    return attributes_parse(info.attributes, call->attributes, call->attribute_count,
-                            &request->args);
+    return attributes_parse(request, call->attributes, call->attribute_count);
 }
 
 tn_status tn_invoke(const tn_invocation *invocation, tn_tensor **outputs, int32_t capacity)
@@ -105,12 +135,12 @@ tn_status tn_invoke(const tn_invocation *invocation, tn_tensor **outputs, int32_
         }
     }
     op_request request = {.inputs = call.inputs, .input_count = call.input_count};
-    TRY(find(call.name, &request));
+    TRY(find_on(call.input_count > 0 ? call.inputs[0]->device : NULL, call.name, &request));
     TRY(named_status(read_call(&call, capacity, &request), call.name));
     if (!(call.input_count ? op_result(&request) : op_create(&request, call.options))) {
         return failed();
     }
-    for (int32_t i = 0; i < op_output_count(request.op); i++) {
+    for (int32_t i = 0; i < request_output_count(&request); i++) {
         outputs[i] = request.outputs[i];
     }
     return TN_OK;

@@ -23,13 +23,19 @@ tn_status launch_input(launch *self, const tn_operand *view, int32_t rank, const
     return TN_OK;
 }
 
+void launch_output(launch *self, const tn_tensor *tensor, int32_t rank, const int64_t *dims)
+{
+    tn_operand *operand = &self->output_views[self->output_count++];
+    layout_init(operand, tensor->view.dtype, rank, dims);
+    operand->buffer = tensor->view.buffer;
+}
+
 tn_status launch_outputs(launch *self, int32_t rank, const int64_t *dims)
 {
     op_request *request = self->request;
     TRY(request_allocate(request));
-    for (int32_t i = 0; i < op_output_count(request->op); i++) {
-        layout_init(&self->output_views[i], output_dtype(request, i), rank, dims);
-        self->output_views[i].buffer = request->outputs[i]->view.buffer;
+    for (int32_t i = 0; i < request_output_count(request); i++) {
+        launch_output(self, request->outputs[i], rank, dims);
     }
     return TN_OK;
 }
@@ -45,7 +51,7 @@ tn_status launch_run(launch *self)
     kernel_call frame = {.call = {.op = request->op,
                                   .attrs = &request->args.attrs,
                                   .input_count = self->input_count,
-                                  .output_count = op_output_count(request->op),
+                                  .output_count = self->output_count,
                                   .inputs = self->inputs,
                                   .outputs = outputs}};
     return kernel_run(request->device, self->kernel, &frame);

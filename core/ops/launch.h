@@ -4,14 +4,14 @@
 
 #include "ops/request.h"
 
-enum { MAX_KERNEL_INPUTS = 4 };
+enum { MAX_KERNEL_INPUTS = 4, MAX_KERNEL_OUTPUTS = 2 };
 
 typedef struct launch {
     op_request *request;
     const kernel *kernel;
-    int32_t input_count;
+    int32_t input_count, output_count;
     const tn_operand *inputs[MAX_KERNEL_INPUTS];
-    tn_operand input_views[MAX_KERNEL_INPUTS], output_views[TN_MAX_OUTPUTS];
+    tn_operand input_views[MAX_KERNEL_INPUTS], output_views[MAX_KERNEL_OUTPUTS];
     uint64_t immediate;
 } launch;
 
@@ -22,6 +22,9 @@ typedef struct launch {
 /* Adds the next input with these dims, copied if no view that the kernel takes has them. A NULL
  * view is an optional input that is absent. */
 tn_status launch_input(launch *self, const tn_operand *view, int32_t rank, const int64_t *dims);
+
+/* Adds a dense tensor as the next output, with these dims. */
+void launch_output(launch *self, const tn_tensor *tensor, int32_t rank, const int64_t *dims);
 
 /* Makes the request's outputs, which the kernel sees with these dims. */
 tn_status launch_outputs(launch *self, int32_t rank, const int64_t *dims);

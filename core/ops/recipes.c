@@ -8,10 +8,10 @@
 
 #define X (request->inputs[0])
 
-static tn_tensor *constant(const op_request *request, double value)
+static tn_tensor *constant_like(const tn_tensor *x, double value)
 {
     return tn_full(TN_SHAPE_SCALAR, TN_FLOAT(value),
-                   TN_OPTIONS(.device = request->device, .dtype = request->dtype));
+                   TN_OPTIONS(.device = tn_tensor_device(x), .dtype = tn_tensor_dtype(x)));
 }
 
 static tn_tensor *square(const op_request *request)
@@ -155,7 +155,7 @@ static tn_tensor *cross_entropy(const op_request *request)
 }
 
 /* Each row is the one above it moved right by one, so all are views of a single line. */
-tn_tensor *causal_mask(tn_device *device, int64_t length, int64_t keys)
+static tn_tensor *causal_mask(tn_device *device, int64_t length, int64_t keys)
 {
     tn_tensor *mask = tensor_filled(device, TN_BOOL, 1, (int64_t[]){length + keys}, 0);
     if (!mask) {
@@ -171,31 +171,39 @@ tn_tensor *causal_mask(tn_device *device, int64_t length, int64_t keys)
     return tensor_if_ok(mask, status);
 }
 
-static tn_tensor *attention(const op_request *request)
+tn_tensor *heads_in_groups(const tn_tensor *x, const tn_tensor *k)
 {
-    const int64_t *q = input_view(request, 0)->dims;
-    const int64_t *k = input_view(request, 1)->dims;
-    const tn_operand *mask = optional_view(request, 3);
-    int64_t batch = request->result.dims[0];
-    int64_t rows = q[1] / k[1] * q[2]; /* the heads of a group, one below the other */
+    tn_shape shape = tn_tensor_shape(x);
+    int64_t groups = k->view.dims[1];
+    return tn_reshape(
+        x, TN_SHAPE(shape.dims[0], groups, shape.dims[1] / groups * shape.dims[2], shape.dims[3]));
+}
 
-    tn_tensor *scores = tn_matmul(tn_reshape(X, TN_SHAPE(q[0], k[1], rows, q[3])),
-                                  tn_transpose(request->inputs[1], 2, 3));
-    scores = tn_mul_scalar(tn_reshape(scores, TN_SHAPE(-1, q[1], q[2], k[2])),
-                           TN_FLOAT(request->args.attrs.scale));
-    tn_tensor *hidden = constant(request, -INFINITY);
+tn_tensor *attention_weights(const tn_tensor *q, const tn_tensor *k, const tn_tensor *mask,
+                             const tn_attrs *attrs)
+{
+    tn_shape shape = tn_tensor_shape(q);
+    shape.dims[3] = k->view.dims[2];
+    tn_tensor *scores = tn_reshape(tn_matmul(heads_in_groups(q, k), tn_transpose(k, 2, 3)), shape);
+    scores = tn_mul_scalar(scores, TN_FLOAT(attrs->scale));
+    tn_tensor *hidden = constant_like(scores, -INFINITY);
     if (mask) {
-        scores = mask->dtype == TN_BOOL ? tn_where(request->inputs[3], scores, hidden)
-                                        : tn_add(scores, request->inputs[3]);
+        scores =
+            mask->view.dtype == TN_BOOL ? tn_where(mask, scores, hidden) : tn_add(scores, mask);
     }
-    if (request->args.attrs.causal) {
-        scores = tn_where(causal_mask(request->device, q[2], k[2]), scores, hidden);
+    if (attrs->causal) {
+        scores = tn_where(causal_mask(q->device, shape.dims[2], shape.dims[3]), scores, hidden);
     }
     tn_tensor *all_hidden = tn_eq(tn_max(scores, TN_AXES(3), true), hidden);
-    tn_tensor *weights = tn_where(all_hidden, constant(request, 0), tn_softmax(scores, 3));
-    tn_tensor *mixed =
-        tn_matmul(tn_reshape(weights, TN_SHAPE(-1, k[1], rows, k[2])), request->inputs[2]);
-    return tn_reshape(mixed, TN_SHAPE(batch, q[1], q[2], request->result.dims[3]));
+    return tn_where(all_hidden, constant_like(scores, 0), tn_softmax(scores, 3));
+}
+
+static tn_tensor *attention(const op_request *request)
+{
+    const tn_tensor *k = request->inputs[1];
+    const tn_tensor *mask = optional_view(request, 3) ? request->inputs[3] : NULL;
+    tn_tensor *weights = attention_weights(X, k, mask, &request->args.attrs);
+    return tn_reshape(tn_matmul(heads_in_groups(weights, k), request->inputs[2]), request->result);
 }
 
 /* No recipe may need, even through others, the op that it makes. */

@@ -15,7 +15,11 @@ typedef struct recipe {
 /* NULL if there is none. */
 const recipe *recipe_for(tn_op op, bool approximate);
 
-/* The bool mask [length, keys] of causal attention, on a device that need have no kernel. */
-tn_tensor *causal_mask(tn_device *device, int64_t length, int64_t keys);
+/* Two parts of attention that its gradient uses too. The first gives the weights [batch, heads,
+ * length, keys], for a mask that may be NULL. The second puts the heads that share one head of `k`
+ * below each other. */
+tn_tensor *attention_weights(const tn_tensor *q, const tn_tensor *k, const tn_tensor *mask,
+                             const tn_attrs *attrs);
+tn_tensor *heads_in_groups(const tn_tensor *x, const tn_tensor *k);
 
 #endif

@@ -1,7 +1,10 @@
 #include "ops/request.h"
 #include "base/dtype.h"
 #include "base/scalar.h"
+#include "base/shape.h"
 #include "tensor/copy.h"
+#include "tensor/quantized.h"
+#include "tensor/scope.h"
 
 #include <stdio.h>
 
@@ -9,8 +12,24 @@ op_label request_label(const op_request *request)
 {
     op_label label;
     snprintf(label.text, sizeof label.text, "%s%s%s", request->side == SCALAR_LEFT ? "scalar_" : "",
-             op_table[request->op].name, request->side == SCALAR_RIGHT ? "_scalar" : "");
+             request->custom ? request->custom->spec.name : op_table[request->op].name,
+             request->side == SCALAR_RIGHT ? "_scalar" : "");
     return label;
+}
+
+inputs_text request_inputs_text(const op_request *request)
+{
+    inputs_text out = {""};
+    size_t length = 0;
+    for (int32_t i = 0; i < request->input_count && length < sizeof out.text; i++) {
+        const tn_operand *view = optional_view(request, i);
+        if (view) {
+            length +=
+                (size_t)snprintf(out.text + length, sizeof out.text - length, "%s%s %s",
+                                 i ? ", " : "", tn_dtype_name(view->dtype), SHAPE_TEXT(*view));
+        }
+    }
+    return out;
 }
 
 static COLD tn_status refuse_dtype(tn_dtype_set taken, tn_dtype dtype)
@@ -75,7 +94,14 @@ tn_status request_give(op_request *request, tn_tensor *tensor)
 tn_status request_allocate(op_request *request)
 {
     bool phantom = request_has_phantom(request);
-    for (int32_t i = 0; i < op_output_count(request->op); i++) {
+    if (request->result_dtype == TN_QFLOAT) {
+        tn_quantization format = {.scheme = request->args.attrs.scheme,
+                                  .axis = request->result.rank - 1,
+                                  .block = request->args.block};
+        return request_give(request,
+                            quantized_new(request->device, &request->result, &format, phantom));
+    }
+    for (int32_t i = 0; i < request_output_count(request); i++) {
         request->outputs[i] = (phantom ? tensor_new_phantom : tensor_new)(
             request->device, output_dtype(request, i), request->result.rank, request->result.dims);
         if (!request->outputs[i]) {
@@ -95,8 +121,23 @@ tn_status request_fill(op_request *request, tn_scalar value)
 
 void request_release_outputs(op_request *request)
 {
-    for (int32_t i = 0; i < TN_MAX_OUTPUTS; i++) {
+    for (int32_t i = 0; i < request_output_count(request); i++) {
         tn_release(request->outputs[i]);
         request->outputs[i] = NULL;
     }
+}
+
+void request_take_outputs(op_request *request, const op_request *from)
+{
+    for (int32_t i = 0; i < request_output_count(request); i++) {
+        request->outputs[i] = from->outputs[i];
+    }
+}
+
+void request_leave_scope(op_request *request, scope *frame)
+{
+    for (int32_t i = 1; i < request_output_count(request) && request->outputs[i]; i++) {
+        tensor_move(request->outputs[i], frame->outer);
+    }
+    scope_leave(frame, request->outputs[0]);
 }

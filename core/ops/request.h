@@ -23,7 +23,7 @@ static inline int_pair pair_of(const tn_list *list)
  * can be repeated. */
 typedef struct op_args {
     tn_attrs attrs; /* those that a kernel sees */
-    int64_t axis, axis1;
+    int64_t axis, axis1, block;
     bool keepdims;
     tn_dtype dtype;
     tn_kind kind;
@@ -31,19 +31,23 @@ typedef struct op_args {
     int_pair kernel, stride, padding, dilation;
     tn_list axes, before, after;
     tn_shape shape;
+    tn_scalar custom[TN_MAX_CUSTOM_ATTRIBUTES];
 } op_args;
 
 /* For the scalar forms of a binary op: where `args.value` stands beside the one input. */
 typedef enum scalar_side { SCALAR_ABSENT, SCALAR_LEFT, SCALAR_RIGHT } scalar_side;
 
 typedef struct op_request {
-    tn_op op;
+    tn_op op; /* NONE for a custom op */
+    const custom_op *custom;
     scalar_side side;
     const tn_tensor *const *inputs;
     int32_t input_count;
     tn_device *device; /* from the caller if there are no inputs */
     op_args args;
     const kernel *declined; /* the op's first kernel, if it has declined this call already */
+
+    int32_t layers_passed;
 
     /* From the shape rule. topk's second output has the same shape, and is i64. */
     tn_dtype dtype; /* of the data, which picks the kernel */
@@ -70,6 +74,11 @@ static inline const tn_operand *input_view(const op_request *request, int32_t in
     return &request->inputs[index]->view;
 }
 
+static inline int32_t request_output_count(const op_request *request)
+{
+    return request->custom ? request->custom->spec.output_count : 1 + (request->op == TN_OP_TOPK);
+}
+
 static inline tn_dtype output_dtype(const op_request *request, int32_t index)
 {
     return index == 0 ? request->result_dtype : TN_I64;
@@ -77,10 +86,17 @@ static inline tn_dtype output_dtype(const op_request *request, int32_t index)
 
 /* "add", "add_scalar" or "scalar_sub". */
 typedef struct op_label {
-    char text[40];
+    char text[64];
 } op_label;
 
 op_label request_label(const op_request *request);
+
+/* "f32 [2, 3], f32 [3]", cut short if it is long. */
+typedef struct inputs_text {
+    char text[1024];
+} inputs_text;
+
+inputs_text request_inputs_text(const op_request *request);
 
 /* Checks that the inputs from `first` up to `end` that are present have one dtype, which the op
  * takes. That becomes the dtype of the request and of its result. */
@@ -103,5 +119,9 @@ tn_status request_allocate(op_request *request);
 tn_status request_fill(op_request *request, tn_scalar value);
 
 void request_release_outputs(op_request *request);
+void request_take_outputs(op_request *request, const op_request *from);
+
+/* Ends a scope in which the outputs were made, which they outlive. */
+void request_leave_scope(op_request *request, scope *frame);
 
 #endif

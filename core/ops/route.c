@@ -3,8 +3,34 @@
 #include "ops/compose.h"
 #include "runtime/runtime.h"
 
+static tn_route quantized_route(const tn_device *device, tn_op op)
+{
+    if (!dtype_in(TN_U8, device->stored)) {
+        return TN_ROUTE_NONE;
+    }
+    if (device_has_kernel(device, op, TN_QFLOAT)) {
+        return TN_ROUTE_NATIVE;
+    }
+    bool has_parts = device_has_pair(device, TN_OP_DEQUANTIZE, TN_QFLOAT, TN_F32) &&
+                     device_has_kernel(device, op == TN_OP_TAKE ? op : TN_OP_MATMUL,
+                                       op == TN_OP_TAKE ? TN_U8 : TN_F32);
+    return has_parts ? TN_ROUTE_COMPOSED : TN_ROUTE_FALLBACK;
+}
+
+static bool takes(tn_op op, tn_dtype dtype)
+{
+    if (dtype == TN_QFLOAT) {
+        return op == TN_OP_DEQUANTIZE || op == TN_OP_MATMUL || op == TN_OP_LINEAR ||
+               op == TN_OP_TAKE;
+    }
+    return op_is_known(op) && dtype_is_plain(dtype) && dtype_in(dtype, op_table[op].dtypes);
+}
+
 static tn_route own_route(const tn_device *device, tn_op op, tn_dtype dtype)
 {
+    if (dtype == TN_QFLOAT) {
+        return quantized_route(device, op);
+    }
     if (!dtype_in(dtype, device->stored)) {
         return TN_ROUTE_NONE;
     }
@@ -20,7 +46,7 @@ tn_route tn_device_route(tn_device *device, tn_op op, tn_dtype dtype)
         error_null_handle(__func__);
         return TN_ROUTE_NONE;
     }
-    if (!op_is_known(op) || !dtype_is_plain(dtype) || !dtype_in(dtype, op_table[op].dtypes)) {
+    if (!takes(op, dtype)) {
         return TN_ROUTE_NONE;
     }
     tn_route route = own_route(device->plain, op, dtype);
@@ -42,7 +68,7 @@ uint64_t tn_device_route_count(const tn_device *device, tn_op op, tn_route route
     }
     const route_counts *counts = &device->plain->routes;
     uint64_t total = 0;
-    for (tn_op each = 1; each < TN_OP_COUNT; each++) {
+    for (tn_op each = 0; each < TN_OP_COUNT; each++) {
         if (op == TN_OP_NONE || op == each) {
             total += route == TN_ROUTE_COMPOSED ? counts->composed[each] : 0;
             total += route == TN_ROUTE_FALLBACK ? counts->fallback[each] : 0;

@@ -15,9 +15,14 @@ static inline bool device_has_kernel(const tn_device *device, tn_op op, tn_dtype
     return device->kernels.first[op][kernel_dtype(op, dtype)] != NULL;
 }
 
+static inline bool device_has_pair(const tn_device *device, tn_op op, tn_dtype from, tn_dtype to)
+{
+    return kernel_match(device->kernels.first[op][from], from, to) != NULL;
+}
+
 static inline bool device_has_cast(const tn_device *device, tn_dtype from, tn_dtype to)
 {
-    return kernel_match(device->kernels.first[TN_OP_CAST][from], from, to) != NULL;
+    return device_has_pair(device, TN_OP_CAST, from, to);
 }
 
 #endif

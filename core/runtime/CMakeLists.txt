@@ -1,7 +1,8 @@
 # Devices and their memory.
 target_sources(tenon PRIVATE
-    cache.c device.c guards.c health.c kernels.c memory.c plugin_table.c policy.c storage.c
-    transfer.c)
+    cache.c custom_ops.c device.c guards.c health.c kernels.c memory.c plugin_table.c policy.c storage.c
+    transfer.c
+    twin.c)
 
 # The config, the loader and the choice of a device.
 target_sources(tenon PRIVATE

@@ -3,6 +3,8 @@
 #include "runtime/device.h"
 #include "runtime/loader.h"
 
+#include <stdlib.h>
+
 /* A section for one device overrides the section for all of its backend's. */
 static const config_entry *find_setting(const tn_backend *backend, const device_slot *slot,
                                         const char *key)
@@ -114,6 +116,8 @@ void backend_close(tn_backend *backend)
     if (loader->state == TN_BACKEND_READY) {
         backend->plugin.destroy(backend->instance);
     }
+    custom_ops_free(backend);
+    free(backend->twin);
     pthread_mutex_destroy(&loader->lock);
     arena_free(&loader->memory);
 }
@@ -178,7 +182,8 @@ tn_device *tn_backend_device(tn_backend *backend, int32_t index)
     }
     for (device_slot *slot = backend->loader->devices; slot; slot = slot->next) {
         if (slot->index == index) {
-            return backend_open_device(backend, slot);
+            tn_device *device = backend_open_device(backend->plain, slot);
+            return backend == backend->plain ? device : tn_device_autodiff(device);
         }
     }
     return fail_null(TN_ERR_NO_DEVICE, "there is no device %s:%d; the indices are 0 to %d",

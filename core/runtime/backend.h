@@ -11,6 +11,9 @@ struct tn_backend {
     tn_plugin plugin; /* the host's copy, in which no slot is NULL once it has loaded */
     void *instance;
     struct backend_loader *loader; /* its record and its devices */
+    tn_backend *plain; /* itself, or for an autodiff twin the backend that does its work */
+    _Atomic(tn_backend *) twin;
+    _Atomic(struct custom_op *) custom_ops;
 };
 
 #endif

@@ -55,6 +55,7 @@ static void free_device(tn_device *device)
 {
     kernel_table_clear(&device->kernels);
     device_forget_failures(device);
+    device_free_twin(device->twin);
     free(device->name);
     free(device);
 }
@@ -68,6 +69,9 @@ tn_device *device_open(tn_backend *backend, int32_t index, const tn_device_desc 
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left to open a device");
     }
     memset(device, 0, sizeof *device);
+    uint32_t layers = runtime_layers(backend->runtime);
+    device->detours =
+        (layers & LAYER_TRACE ? DETOUR_TRACE : 0) | (layers & LAYER_VERIFY ? DETOUR_VERIFY : 0);
     device->plain = device;
     device->context =
         (tn_context){.size = sizeof(tn_context), .index = index, .instance = backend->instance};
@@ -140,6 +144,9 @@ uint32_t tn_device_dtype_usage(tn_device *device, tn_dtype dtype)
         return TN_USAGE_NONE;
     }
     device = device->plain;
+    if (dtype == TN_QFLOAT) { /* its values are stored as bytes */
+        return dtype_in(TN_U8, device->stored) ? TN_USAGE_STORAGE : TN_USAGE_NONE;
+    }
     if (!dtype_is_plain(dtype)) {
         return TN_USAGE_NONE;
     }

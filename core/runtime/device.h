@@ -4,27 +4,35 @@
 
 #include "runtime/backend.h"
 #include "runtime/cache.h"
+#include "runtime/custom_ops.h"
 #include "runtime/kernels.h"
 
 #include <tenon/device.h>
 
 /* Reasons why an op on a device cannot go straight to its kernel. */
-enum { DETOUR_LOST = 1, DETOUR_FAILED = 2, DETOUR_LAYERS = 4 };
+enum {
+    DETOUR_LOST = 1,
+    DETOUR_FAILED = 2,
+    DETOUR_AUTODIFF = 4,
+    DETOUR_TRACE = 8,
+    DETOUR_VERIFY = 16
+};
 
 /* Bytes from the plugin's allocate, in use and cached alike. */
 typedef struct memory_ledger {
     _Atomic uint64_t held, peak, peak_in_use, limit, allocations;
 } memory_ledger;
 
-/* How often each op did not run natively. */
+/* How often each op did not run natively. Custom ops count together, as TN_OP_NONE. */
 typedef struct route_counts {
     _Atomic uint64_t composed[TN_OP_COUNT], fallback[TN_OP_COUNT];
-    _Atomic tn_dtype_set warned[TN_OP_COUNT];
+    _Atomic tn_dtype_set warned[TN_OP_COUNT + MAX_CUSTOM_OPS];
 } route_counts;
 
 struct tn_device {
     atomic_uint detours;
     tn_device *plain; /* itself, or for an autodiff twin the device that does its work */
+    _Atomic(tn_device *) twin;
     tn_context context;
     const tn_plugin *plugin;
     tn_backend *backend;
@@ -52,6 +60,9 @@ void device_close_cache(tn_device *device);
 
 /* Closes a device that has no storage left. */
 void device_close(tn_device *device);
+
+/* Takes NULL too. */
+void device_free_twin(tn_device *twin);
 
 /* The services add_kernel and scratch of tn_host. */
 tn_status device_add_kernel(tn_device *device, const tn_kernel *offered);

@@ -156,20 +156,36 @@ static tn_status copy_device(struct backend_loader *loader, const tn_device_desc
     return TN_OK;
 }
 
+/* Keeps a refusal on record, so that loading fails even if the plugin goes on. */
+static tn_status remember_refusal(struct backend_loader *loader, tn_status status)
+{
+    if (status == TN_ERR_PLUGIN && !loader->refusal) {
+        loader->refusal = arena_copy(&loader->memory, tn_last_error());
+    }
+    if (status != TN_OK && !loader->refusal) {
+        loader->status = TN_ERR_OUT_OF_MEMORY;
+    }
+    return status;
+}
+
+static tn_status add_op(tn_backend *backend, const tn_custom_op *op)
+{
+    if (!backend_is_loading(backend)) {
+        return fail(TN_ERR_PLUGIN, "the plugin called add_op outside create and list_devices");
+    }
+    tn_status status = custom_op_add(backend, op);
+    if (status == TN_ERR_INVALID_ARGUMENT) {
+        status = fail(TN_ERR_PLUGIN, "%s", tn_last_error());
+    }
+    return remember_refusal(backend->loader, status);
+}
+
 static tn_status add_device(tn_backend *backend, const tn_device_desc *device)
 {
     if (!backend_is_loading(backend) || backend->loader->progress.stage != TN_STAGE_LIST) {
         return fail(TN_ERR_PLUGIN, "the plugin called add_device outside list_devices");
     }
-    struct backend_loader *loader = backend->loader;
-    tn_status status = copy_device(loader, device);
-    if (status == TN_ERR_PLUGIN && !loader->bad_device) {
-        loader->bad_device = arena_copy(&loader->memory, tn_last_error());
-    }
-    if (status != TN_OK && !loader->bad_device) {
-        loader->status = TN_ERR_OUT_OF_MEMORY;
-    }
-    return status;
+    return remember_refusal(backend->loader, copy_device(backend->loader, device));
 }
 
 const tn_host host_services = {
@@ -184,4 +200,5 @@ const tn_host host_services = {
     .add_device = add_device,
     .add_kernel = device_add_kernel,
     .scratch = device_scratch,
+    .add_op = add_op,
 };

@@ -26,7 +26,10 @@ static tn_status add_kernel(tn_device *device, const tn_kernel *offered)
     if (!ours.function) {
         return fail(TN_ERR_PLUGIN, "its kernel for %s has a NULL function", op->name);
     }
-    if (!ours.dtypes || (ours.op == TN_OP_CAST && !ours.to_dtypes)) {
+    bool product = ours.op == TN_OP_MATMUL || ours.op == TN_OP_LINEAR;
+    bool quantized = ours.dtypes == TN_DTYPES_QUANTIZED && (product || ours.op == TN_OP_DEQUANTIZE);
+    bool paired = quantized || ours.op == TN_OP_CAST;
+    if (!ours.dtypes || (paired && !ours.to_dtypes)) {
         return fail(TN_ERR_PLUGIN, "its kernel for %s names no %s", op->name,
                     ours.dtypes ? "to_dtypes" : "dtypes");
     }
@@ -38,11 +41,12 @@ static tn_status add_kernel(tn_device *device, const tn_kernel *offered)
     if (!added) {
         return fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a kernel's record");
     }
-    *added = (kernel){.function = ours.function,
-                      .data = ours.data,
-                      .flags = ours.flags,
-                      .dtypes = ours.dtypes & op->dtypes,
-                      .to_dtypes = ours.op == TN_OP_CAST ? ours.to_dtypes : UINT64_MAX};
+    *added =
+        (kernel){.function = ours.function,
+                 .data = ours.data,
+                 .flags = ours.flags,
+                 .dtypes = quantized ? ours.dtypes : ours.dtypes & op->dtypes & TN_DTYPES_PLAIN,
+                 .to_dtypes = paired ? ours.to_dtypes : UINT64_MAX};
     kernel **end = &table->by_op[ours.op];
     while (*end) {
         end = &(*end)->next;

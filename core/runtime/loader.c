@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "runtime/config/text.h"
+#include "runtime/custom_ops.h"
 #include "runtime/plugin_table.h"
 
 #include <string.h>
@@ -51,8 +52,8 @@ static tn_status list_devices(tn_backend *backend)
     if (loader->status == TN_ERR_OUT_OF_MEMORY) {
         return fail(TN_ERR_OUT_OF_MEMORY, "the host has no memory left to list its devices");
     }
-    if (loader->bad_device) {
-        return fail(TN_ERR_PLUGIN, "%s", loader->bad_device);
+    if (loader->refusal) {
+        return fail(TN_ERR_PLUGIN, "%s", loader->refusal);
     }
     if (status != TN_OK) {
         return plugin_failure(status, serial);
@@ -166,9 +167,10 @@ static void load_and_record(tn_backend *backend)
         return;
     }
     backend->instance = NULL;
+    custom_ops_free(backend);
     loader->devices = NULL;
     loader->device_count = 0;
-    loader->bad_device = NULL;
+    loader->refusal = NULL;
     loader->status = TN_OK;
     if (status == TN_ERR_OUT_OF_MEMORY ||
         !(loader->reason = arena_copy(&loader->memory, tn_last_error()))) {

@@ -41,8 +41,8 @@ struct backend_loader {
     load_progress progress;
     tn_status status; /* why loading stopped, with `reason` */
     const char *reason, *description;
-    const char *bad_device; /* why add_device refused one, in case the plugin goes on */
-    bool users_mistake;     /* the plugin rejected a value of the config file */
+    const char *refusal; /* why add_device or add_op refused one, in case the plugin goes on */
+    bool users_mistake;  /* the plugin rejected a value of the config file */
     asked_key *asked;
     device_slot *devices;
     int32_t device_count;
@@ -58,6 +58,7 @@ struct tn_runtime {
     tn_log_level log_level;
     fallback_policy fallback;
     uint32_t layers;
+    _Atomic(layer_state *) layer_states[2];
     tn_backend *backends; /* in the order that `auto` tries them */
     int32_t backend_count;
     _Atomic(tn_device *) chosen, host;

@@ -1,3 +1,4 @@
+#include "base/compiler.h"
 #include "base/sized.h"
 #include "base/spelling.h"
 #include "runtime/config/references.h"
@@ -36,12 +37,20 @@ static tn_status add_backends(tn_runtime *runtime)
         runtime->backend_count++;
     }
     qsort(runtime->backends, count, sizeof(tn_backend), by_priority_then_name);
+    for (size_t i = 0; i < count; i++) {
+        runtime->backends[i].plain = &runtime->backends[i];
+    }
     return TN_OK;
 }
 
 static void destroy(tn_runtime *runtime)
 {
     saved_error earlier = error_suspend();
+    for (size_t i = 0; i < COUNT_OF(runtime->layer_states); i++) {
+        if (runtime->layer_states[i]) {
+            runtime->layer_states[i]->destroy(runtime->layer_states[i]);
+        }
+    }
     for (int32_t i = 0; i < runtime->backend_count; i++) {
         backend_close(&runtime->backends[i]);
     }
@@ -123,6 +132,17 @@ fallback_policy runtime_fallback(const tn_runtime *runtime)
 uint32_t runtime_layers(const tn_runtime *runtime)
 {
     return runtime->layers;
+}
+
+layer_state *runtime_layer_state(tn_runtime *runtime, uint32_t layer,
+                                 layer_state *(*create)(tn_runtime *runtime))
+{
+    _Atomic(layer_state *) *slot = &runtime->layer_states[__builtin_ctz(layer)];
+    layer_state *made = *slot ? NULL : create(runtime);
+    if (made && !atomic_compare_exchange_strong(slot, &(layer_state *){NULL}, made)) {
+        made->destroy(made);
+    }
+    return *slot;
 }
 
 static const char *path_setting(const tn_runtime *runtime, const char *key)

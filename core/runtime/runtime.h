@@ -20,6 +20,15 @@ enum { LAYER_TRACE = 1, LAYER_VERIFY = 2 };
 /* The LAYER_ bits that the key `layers` sets. */
 uint32_t runtime_layers(const tn_runtime *runtime);
 
+/* The start of what a layer keeps for one runtime. */
+typedef struct layer_state {
+    void (*destroy)(struct layer_state *state);
+} layer_state;
+
+/* The state of the layer with that bit, made on first use. NULL if `create` fails. */
+layer_state *runtime_layer_state(tn_runtime *runtime, uint32_t layer,
+                                 layer_state *(*create)(tn_runtime *runtime));
+
 /* The absolute paths that the keys of these names give, or NULL where they are unset. */
 const char *runtime_trace_file(const tn_runtime *runtime);
 const char *runtime_verify_folder(const tn_runtime *runtime);

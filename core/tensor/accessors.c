@@ -73,6 +73,7 @@ bool tn_tensor_is_phantom(const tn_tensor *tensor)
 
 bool tn_tensor_is_writable(const tn_tensor *tensor)
 {
-    return tensor_given(tensor, __func__) && !tensor->phantom && !tensor->storage->read_only &&
+    return tensor_given(tensor, __func__) && !tensor->phantom && !tensor->history &&
+           !tensor->quantized && !tensor->storage->read_only &&
            !layout_overlaps_itself(&tensor->view);
 }

@@ -65,6 +65,8 @@ static ALWAYS_INLINE tn_tensor *handle_new(tn_device *device, storage *owned)
     tensor->storage = owned;
     tensor->dense = true;
     tensor->phantom = false;
+    tensor->history = NULL;
+    tensor->quantized = NULL;
     join(tensor, current_scope);
     return tensor;
 }
@@ -121,6 +123,19 @@ tn_tensor *tensor_alias(const tn_tensor *base)
         tensor->dense = base->dense;
         tensor->phantom = base->phantom;
         tensor->view = base->view;
+        if (UNLIKELY(base->quantized)) {
+            attachment_retain(tensor->quantized = base->quantized);
+        }
+    }
+    return tensor;
+}
+
+tn_tensor *tensor_hold(const tn_tensor *base)
+{
+    tn_tensor *tensor = tensor_alias(base);
+    if (tensor) {
+        tensor->device = base->device->plain;
+        tensor_move(tensor, NULL);
     }
     return tensor;
 }
@@ -143,7 +158,20 @@ tn_tensor *tensor_adopt(tn_device *device, storage *owned, const tn_operand *vie
 
 tn_tensor *tn_clone(const tn_tensor *tensor)
 {
-    return tensor_given(tensor, __func__) ? tensor_alias(tensor) : NULL;
+    tn_tensor *clone = tensor_given(tensor, __func__) ? tensor_alias(tensor) : NULL;
+    if (clone && tensor->history) {
+        attachment_retain(&tensor->history->base);
+        clone->history = tensor->history;
+        clone->history_output = tensor->history_output;
+    }
+    return clone;
+}
+
+NOINLINE void attachment_release(attachment *self)
+{
+    if (self && attachment_drop(self)) {
+        self->destroy(self);
+    }
 }
 
 void tn_release(tn_tensor *tensor)
@@ -151,12 +179,26 @@ void tn_release(tn_tensor *tensor)
     if (tensor && tensor != &no_tensor) {
         storage *owned = tensor->storage;
         leave(tensor);
+        if (UNLIKELY(tensor->history || tensor->quantized)) {
+            attachment_release((attachment *)tensor->history);
+            attachment_release(tensor->quantized);
+        }
         spare_put(tensor);
         storage_release(owned);
     }
 }
 
 tn_status tensor_check_readable(const tn_tensor *tensor)
+{
+    if (tensor->quantized && !tensor->phantom) {
+        return fail(TN_ERR_UNSUPPORTED_DTYPE,
+                    "expected a plain dtype, got qfloat; use tn_dequantize, or tn_quantized_values "
+                    "and tn_quantized_scales");
+    }
+    return tensor_check_real(tensor);
+}
+
+tn_status tensor_check_real(const tn_tensor *tensor)
 {
     if (tensor->phantom) {
         return fail(TN_ERR_PHANTOM,

@@ -13,11 +13,40 @@ typedef struct scope {
     uintptr_t token; /* what a program knows it by; 0 for the library's own */
 } scope;
 
+/* The start of something that several handles share. */
+typedef struct attachment {
+    atomic_size_t references;
+    void (*destroy)(struct attachment *self);
+} attachment;
+
+static inline void attachment_retain(attachment *self)
+{
+    atomic_fetch_add_explicit(&self->references, 1, memory_order_relaxed);
+}
+
+/* Gives up a reference. If it was the last, the caller destroys the attachment. */
+static inline bool attachment_drop(attachment *self)
+{
+    return atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) == 1;
+}
+
+/* Takes NULL too. */
+void attachment_release(attachment *self);
+
+/* How a tracked tensor came about, as far as anything below the autodiff layer needs to know. */
+typedef struct history {
+    attachment base;
+    tn_status (*follow)(const tn_tensor *from, tn_tensor *copy); /* tracks a copy on another twin */
+} history;
+
 struct tn_tensor {
     tn_device *device;
     storage *storage;
-    bool dense; /* row-major without gaps, and no phantom */
+    bool dense; /* row-major without gaps, and neither a phantom nor quantized */
     bool phantom;
+    int32_t history_output; /* which of its op's outputs it is */
+    history *history;
+    attachment *quantized;
     scope *scope;
     tn_tensor *next, **link; /* in its scope; `link` is what points to it */
     tn_operand view;
@@ -40,9 +69,12 @@ tn_tensor *tensor_new_phantom(tn_device *device, tn_dtype dtype, int32_t rank, c
  * its own, and that its device stores. */
 tn_tensor *tensor_new_like(const tn_tensor *like, tn_dtype dtype);
 
-/* A handle on the same storage. After changing its view, the caller calls tensor_view_changed. */
+/* An untracked handle on the same storage. A caller that changes its view says so. */
 tn_tensor *tensor_alias(const tn_tensor *base);
 void tensor_view_changed(tn_tensor *tensor);
+
+/* The same on the plain device and in no scope: for the library to keep. */
+tn_tensor *tensor_hold(const tn_tensor *base);
 
 /* A handle with this view, which takes over the caller's reference even if it fails. */
 tn_tensor *tensor_adopt(tn_device *device, storage *owned, const tn_operand *view);
@@ -50,7 +82,8 @@ tn_tensor *tensor_adopt(tn_device *device, storage *owned, const tn_operand *vie
 /* Moves a handle to a scope, or with NULL out of every scope. */
 void tensor_move(tn_tensor *tensor, scope *to);
 
-/* TN_ERR_PHANTOM for a phantom. */
+/* TN_ERR_PHANTOM for a phantom. The second also refuses a quantized tensor. */
+tn_status tensor_check_real(const tn_tensor *tensor);
 tn_status tensor_check_readable(const tn_tensor *tensor);
 
 /* TN_OK, unless it is a view of a packed dtype that is not dense from a byte boundary. */

@@ -92,23 +92,6 @@ tn_tensor *tensor_transfer(tn_device *to, tn_device *from, const tn_operand *vie
     return result ? tensor_if_ok(result, transfer_into(result, from->plain, view)) : NULL;
 }
 
-tn_tensor *tn_to_device(const tn_tensor *tensor, tn_device *device)
-{
-    if (!tensor_given(tensor, __func__) || !device) {
-        return null_handle_null(__func__);
-    }
-    const tn_operand *view = &tensor->view;
-    tn_tensor *result = NULL;
-    if (device == tensor->device) {
-        result = tensor_alias(tensor);
-    } else if (tensor->phantom) {
-        result = tensor_new_phantom(device, view->dtype, view->rank, view->dims);
-    } else {
-        result = tensor_transfer(device, tensor->device, view);
-    }
-    return named_result(result, __func__);
-}
-
 /* Whether `memory` can hold exactly the tensor's elements. */
 static tn_status check_host_memory(const tn_tensor *tensor, const void *memory, size_t bytes)
 {

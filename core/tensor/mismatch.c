@@ -37,9 +37,13 @@ tn_status backend_expect(const tn_backend *expected, const tn_backend *got)
                     expected->name, got->name, (void *)expected->runtime, config_of(expected),
                     (void *)got->runtime, config_of(got));
     }
+    const char *target =
+        expected->plain != got->plain
+            ? ""
+            : (expected == expected->plain ? " and tn_device_plain" : " and tn_device_autodiff");
     return fail(TN_ERR_BACKEND_MISMATCH,
-                "expected backend %s, got %s; move the tensor with tn_to_device", expected->name,
-                got->name);
+                "expected backend %s, got %s; move the tensor with tn_to_device%s", expected->name,
+                got->name, target);
 }
 
 tn_status device_expect(const tn_device *expected, const tn_device *got)

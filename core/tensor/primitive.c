@@ -2,6 +2,7 @@
 #include "base/sized.h"
 #include "tensor/handle.h"
 #include "tensor/mismatch.h"
+#include "tensor/quantized.h"
 #include "tensor/wrap.h"
 
 #include <tenon/scope.h>
@@ -14,7 +15,7 @@ static tn_status check_into(const tn_tensor *tensor, const tn_backend *backend, 
         return fail(TN_ERR_KIND_MISMATCH, "expected %s primitive, got %s",
                     tn_bridge_kind_name(kind), tn_bridge_kind_name(actual));
     }
-    return tensor_check_readable(tensor);
+    return tensor_check_real(tensor);
 }
 
 tn_primitive *tn_into_primitive(tn_tensor *tensor, tn_backend *backend, tn_bridge_kind kind)
@@ -77,7 +78,40 @@ tn_status tn_primitive_describe(const tn_primitive *primitive, tn_primitive_info
         .offset = view->offset,
         .shape = tn_shape_make(view->rank, view->dims)};
     memcpy(ours.strides, view->strides, (size_t)view->rank * sizeof ours.strides[0]);
+    if (tensor->quantized) {
+        const tn_quantization *format = &quantized_of(tensor)->format;
+        ours.buffer_bytes = 0;
+        ours.scheme = format->scheme;
+        ours.quantized_axis = format->axis;
+        ours.block = format->block;
+    }
     return sized_write(__func__, info, &ours, sizeof ours);
+}
+
+static tn_primitive *part_of(const tn_primitive *primitive, bool scales, const char *function)
+{
+    const tn_tensor *tensor = (const tn_tensor *)primitive;
+    if (!tensor_given(tensor, function) ||
+        named_status(quantized_check(tensor), function) != TN_OK) {
+        return NULL;
+    }
+    const quantized *parts = quantized_of(tensor);
+    tn_tensor *part = tensor_alias(scales ? parts->scales : parts->bytes);
+    if (part) {
+        part->device = tensor->device;
+        storage_count_write(tensor->storage);
+    }
+    return (tn_primitive *)part;
+}
+
+tn_primitive *tn_primitive_values(const tn_primitive *primitive)
+{
+    return part_of(primitive, false, __func__);
+}
+
+tn_primitive *tn_primitive_scales(const tn_primitive *primitive)
+{
+    return part_of(primitive, true, __func__);
 }
 
 tn_primitive *tn_primitive_wrap(tn_device *device, const tn_buffer_desc *desc)

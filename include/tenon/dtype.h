@@ -65,6 +65,7 @@ typedef uint64_t tn_dtype_set;
     (TN_DTYPE_BIT(TN_F6E2M3) | TN_DTYPE_BIT(TN_F6E3M2) | TN_DTYPE_BIT(TN_F4E2M1))
 #define TN_DTYPES_UNPACKED (TN_DTYPES_ORDERED | TN_DTYPES_FLOAT8)
 #define TN_DTYPES_PLAIN (TN_DTYPES_UNPACKED | TN_DTYPES_PACKED)
+#define TN_DTYPES_QUANTIZED TN_DTYPE_BIT(TN_QFLOAT)
 
 /* What a device can do with a dtype: any of these bits. */
 typedef enum tn_usage {

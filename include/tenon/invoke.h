@@ -2,12 +2,10 @@
 #ifndef TENON_INVOKE_H
 #define TENON_INVOKE_H
 
-#include <tenon/op.h>
+#include <tenon/custom_op.h>
 #include <tenon/options.h>
 
 TN_BEGIN_DECLS
-
-#define TN_MAX_OUTPUTS 2
 
 /* What a name stands for. The strings last forever, and read as in TN_OP_TABLE. */
 typedef struct tn_op_info {
@@ -25,6 +23,17 @@ TN_API const char *tn_op_name(tn_op op);
 /* Describes an op, or one of its scalar forms (NAME_scalar, scalar_NAME), which take the attribute
  * `value`. An unknown name is TN_ERR_UNSUPPORTED_OP, with the nearest spelling. */
 TN_API TN_MUST_USE tn_status tn_op_describe(const char *name, tn_op_info *info);
+
+/* The same for any name that tn_invoke runs on a device. A custom op has an `op` and a `family` of
+ * NONE, and its strings last as long as the runtime. */
+TN_API TN_MUST_USE tn_status tn_device_op_describe(tn_device *device, const char *name,
+                                                   tn_op_info *info);
+
+/* Adds a custom op to a backend, for as long as its runtime lives. Any thread may run it. */
+TN_API TN_MUST_USE tn_status tn_register_op(tn_backend *backend, const tn_custom_op *op);
+
+/* The name of the backend's custom op number `index`, or NULL past the last one. */
+TN_API const char *tn_backend_op_name(const tn_backend *backend, int32_t index);
 
 typedef struct tn_invocation {
     uint32_t size;
@@ -51,8 +60,8 @@ typedef enum tn_route {
 /* The first way in which the device tries an op on a dtype. */
 TN_API tn_route tn_device_route(tn_device *device, tn_op op, tn_dtype dtype);
 
-/* How often an op, or with TN_OP_NONE any op, was composed or fell back on the device. Native
- * calls are not counted, so that they cost nothing. */
+/* How often an op, or with TN_OP_NONE any op, custom ones too, was composed or fell back on the
+ * device. Native calls are not counted, so that they cost nothing. */
 TN_API uint64_t tn_device_route_count(const tn_device *device, tn_op op, tn_route route);
 
 TN_END_DECLS

@@ -28,6 +28,15 @@
  *   POOL        [B, C, H, W] -> [B, C, OH, OW]
  *   LOSS        logits [M, N], classes [M] -> [1]
  *   RANDOM      -> [count]
+ *   QUANTIZE    x [R, K] -> bytes [R, B], scales [R, S]; with a block of 0, scales [1, 1]
+ *   DEQUANTIZE  bytes [R, B], scales [R, S] -> [R, K]
+ *
+ * A quantized operand (<tenon/scheme.h>) comes as its rows of bytes (u8) and their scales, with
+ * attrs->scheme and attrs->block, which is 1 to K. A kernel for one has `dtypes` of
+ * TN_DTYPES_QUANTIZED alone, and names the dtypes of the plain operands in `to_dtypes`:
+ *
+ *   linear      x [M, K], bytes [N, B], scales [N, S], bias [N] -> [M, N]
+ *   matmul      a [M, K], bytes [K, B], scales [K, S] -> [M, N]
  *
  * Indices are i64. The kernel wraps a negative one, and fails with TN_ERR_INDEX on one that is out
  * of range. The core does contiguous and the JOIN, VIEW and CREATE families itself, with assign.
@@ -37,6 +46,7 @@
 
 #include <tenon/op.h>
 #include <tenon/scalar.h>
+#include <tenon/scheme.h>
 #include <tenon/shape.h>
 
 TN_BEGIN_DECLS
@@ -76,6 +86,9 @@ typedef struct tn_attrs {
     double alpha, eps, correction, scale;
     tn_scalar min, max; /* NONE, or of the tensor's kind and within its range */
     int64_t kernel[2], stride[2], padding[2], dilation[2]; /* height, width */
+    tn_scheme scheme;
+    int64_t block;
+    const tn_scalar *custom; /* a custom op's own */
 } tn_attrs;
 
 /* One run of a kernel. All of it is borrowed until the kernel returns. */
@@ -106,7 +119,7 @@ typedef struct tn_kernel {
     uint32_t size;
     tn_op op;
     tn_dtype_set dtypes;    /* of the data: where's `a`, a random op's output, else input 0 */
-    tn_dtype_set to_dtypes; /* cast alone: of the output */
+    tn_dtype_set to_dtypes; /* of the output, for a cast or for quantized data */
     uint32_t flags;         /* tn_kernel_flag bits */
     tn_kernel_fn function;
     const void *data; /* handed back in each call, so that one function can serve many ops */

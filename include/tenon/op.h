@@ -127,7 +127,9 @@ TN_BEGIN_DECLS
     X(ZEROS, "zeros", 112, CREATE, PLAIN, "", "shape dtype=none") \
     X(ONES, "ones", 113, CREATE, PLAIN, "", "shape dtype=none") \
     X(FULL, "full", 114, CREATE, PLAIN, "", "shape value dtype=none") \
-    X(ARANGE, "arange", 115, CREATE, NUMERIC, "", "start=0 stop step=1 dtype=none")
+    X(ARANGE, "arange", 115, CREATE, NUMERIC, "", "start=0 stop step=1 dtype=none") \
+    X(QUANTIZE, "quantize", 116, QUANTIZE, FLOAT, "x", "scheme block=32") \
+    X(DEQUANTIZE, "dequantize", 117, DEQUANTIZE, QUANTIZED, "x", "dtype=f32")
 /* clang-format on */
 
 #define TN_OP_ENUM_(id, name, number, family, dtypes, inputs, attributes) TN_OP_##id = (number),
@@ -135,7 +137,10 @@ typedef enum tn_op { TN_OP_NONE = 0, TN_OP_TABLE(TN_OP_ENUM_) } tn_op;
 #undef TN_OP_ENUM_
 
 /* One more than the highest op number in this release. */
-#define TN_OP_COUNT 116
+#define TN_OP_COUNT 118
+
+/* The most that any op gives. */
+#define TN_MAX_OUTPUTS 8
 
 /* Ops of one family share a shape rule, and their kernels get operands of one form. */
 typedef enum tn_op_family {
@@ -163,7 +168,9 @@ typedef enum tn_op_family {
     TN_FAMILY_COPY = 21,
     TN_FAMILY_JOIN = 22,
     TN_FAMILY_VIEW = 23,
-    TN_FAMILY_CREATE = 24
+    TN_FAMILY_CREATE = 24,
+    TN_FAMILY_QUANTIZE = 25,
+    TN_FAMILY_DEQUANTIZE = 26
 } tn_op_family;
 
 TN_END_DECLS

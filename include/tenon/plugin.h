@@ -69,6 +69,7 @@
 #ifndef TENON_PLUGIN_H
 #define TENON_PLUGIN_H
 
+#include <tenon/custom_op.h>
 #include <tenon/kernel.h>
 #include <tenon/log.h>
 
@@ -147,6 +148,9 @@ typedef struct tn_host {
     /* From a kernel, on the thread that the core called: a buffer from the device's cache, which
      * is the kernel's own until its work on the stream is done. */
     tn_status (*scratch)(const tn_call *call, size_t bytes, void **buffer);
+
+    /* From `create` or `list_devices`: copies a custom op, for all of the backend's devices. */
+    tn_status (*add_op)(tn_backend *backend, const tn_custom_op *op);
 } tn_host;
 
 /* What a plugin offers. The host copies the table. */

@@ -4,6 +4,7 @@
 #define TENON_PRIMITIVE_H
 
 #include <tenon/bridge.h>
+#include <tenon/quantize.h>
 
 TN_BEGIN_DECLS
 
@@ -24,18 +25,26 @@ typedef struct tn_primitive_info {
     uint32_t size; /* set by the caller */
     tn_bridge_kind kind;
     tn_dtype dtype;
-    bool writable; /* false for read-only memory, and for a view that overlaps itself */
+    bool writable; /* not if it is read-only, overlaps itself, is tracked or is quantized */
     tn_device *device;
-    void *buffer, *stream,
-        *native_device; /* the vendor's own; an empty tensor's buffer may be NULL */
+    /* The vendor's own. A QFloat primitive has no buffer, and an empty one may have none. */
+    void *buffer, *stream, *native_device;
     size_t buffer_bytes;
     int64_t offset; /* offset and strides count elements */
     tn_shape shape;
     int64_t strides[TN_MAX_RANK];
+    tn_scheme scheme; /* these three for a QFloat primitive */
+    int32_t quantized_axis;
+    int64_t block;
 } tn_primitive_info;
 
 TN_API TN_MUST_USE tn_status tn_primitive_describe(const tn_primitive *primitive,
                                                    tn_primitive_info *info);
+
+/* New primitives on the two parts of a QFloat one, with the quantized axis last: its rows of
+ * values, as the bytes that <tenon/scheme.h> describes, and its scales. */
+TN_API tn_primitive *tn_primitive_values(const tn_primitive *primitive);
+TN_API tn_primitive *tn_primitive_scales(const tn_primitive *primitive);
 
 /* A buffer that the program owns. */
 typedef struct tn_buffer_desc {

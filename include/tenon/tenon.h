@@ -2,6 +2,7 @@
 #ifndef TENON_TENON_H
 #define TENON_TENON_H
 
+#include <tenon/autodiff.h>
 #include <tenon/backend.h>
 #include <tenon/bridge.h>
 #include <tenon/create.h>
@@ -13,6 +14,7 @@
 #include <tenon/log.h>
 #include <tenon/ops.h>
 #include <tenon/primitive.h>
+#include <tenon/quantize.h>
 #include <tenon/runtime.h>
 #include <tenon/scope.h>
 #include <tenon/status.h>

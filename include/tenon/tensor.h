@@ -51,7 +51,8 @@ TN_API TN_MUST_USE tn_status tn_to_scalar(const tn_tensor *tensor, tn_scalar *ou
 /* The tensor as NumPy would print it, with long axes elided. The caller calls free() on it. */
 TN_API char *tn_to_string(const tn_tensor *tensor);
 
-/* A dense copy on `device`, of any backend or runtime. On the tensor's own device it is a clone. */
+/* A dense copy on `device`, of any backend or runtime. On the tensor's own device or its autodiff
+ * twin it shares the storage instead. */
 TN_API tn_tensor *tn_to_device(const tn_tensor *tensor, tn_device *device);
 
 TN_END_DECLS

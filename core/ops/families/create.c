@@ -101,7 +101,9 @@ static tn_tensor *shaped_like(tn_op op, const tn_tensor *like, const char *funct
         return NULL;
     }
     tn_shape shape = tn_tensor_shape(like);
-    return shaped(op, &shape, 0, TN_OPTIONS(.device = like->device, .dtype = like->view.dtype));
+    return shaped(
+        op, &shape, 0,
+        TN_OPTIONS(.device = like->device, .dtype = like->quantized ? TN_F32 : like->view.dtype));
 }
 
 tn_tensor *tn_zeros_like(const tn_tensor *like)

@@ -1,0 +1,33 @@
+/* The custom ops of a backend. They are only ever added, so finding one takes no lock. */
+#ifndef CORE_CUSTOM_OPS_H
+#define CORE_CUSTOM_OPS_H
+
+#include <stdatomic.h>
+#include <tenon/autodiff.h>
+#include <tenon/custom_op.h>
+
+enum { MAX_CUSTOM_OPS = 1024, MAX_ATTRIBUTES_TEXT = 256 };
+
+typedef struct custom_gradient {
+    tn_gradient_fn function;
+    void *context;
+} custom_gradient;
+
+typedef struct custom_op {
+    struct custom_op *next;
+    int32_t index; /* how many came before it */
+    tn_backend *backend;
+    tn_custom_op spec; /* its attributes are never NULL */
+    _Atomic(custom_gradient *) gradient;
+    char text[];
+} custom_op;
+
+/* `backend` is a plain one. A faulty description is TN_ERR_INVALID_ARGUMENT. */
+tn_status custom_op_add(tn_backend *backend, const tn_custom_op *op);
+
+/* NULL, and no error, if the backend has none of that name. */
+custom_op *custom_op_find(tn_backend *backend, const char *name);
+
+void custom_ops_free(tn_backend *backend);
+
+#endif

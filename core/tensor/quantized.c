@@ -1,0 +1,199 @@
+#include "tensor/quantized.h"
+#include "base/dtype.h"
+#include "base/layout.h"
+#include "base/shape.h"
+#include "base/sized.h"
+#include "tensor/copy.h"
+#include "tensor/mismatch.h"
+#include "tensor/scope.h"
+
+#include <stdlib.h>
+
+static void destroy(attachment *base)
+{
+    quantized *self = (quantized *)base;
+    tn_release(self->bytes);
+    tn_release(self->scales);
+    free(self);
+}
+
+tn_tensor *quantized_join(tn_device *device, const tn_tensor *bytes, const tn_tensor *scales,
+                          const tn_quantization *format, int64_t length)
+{
+    if (!bytes || !scales) {
+        return NULL;
+    }
+    quantized *parts = malloc(sizeof *parts);
+    if (!parts) {
+        return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a tensor's record");
+    }
+    *parts = (quantized){{1, destroy}, *format, tensor_hold(bytes), tensor_hold(scales)};
+    tn_shape shape = tn_shape_make(bytes->view.rank, bytes->view.dims);
+    for (int32_t axis = shape.rank - 1; axis > format->axis; axis--) {
+        shape.dims[axis] = shape.dims[axis - 1];
+    }
+    shape.dims[format->axis] = length;
+    int64_t count = 0;
+    bool whole =
+        parts->bytes && parts->scales && shape_check(shape.rank, shape.dims, &count) == TN_OK;
+    tn_tensor *tensor = whole ? tensor_alias(parts->bytes) : NULL;
+    if (!tensor) {
+        destroy(&parts->base);
+        return NULL;
+    }
+    layout_init(&tensor->view, TN_QFLOAT, shape.rank, shape.dims);
+    tensor->device = device;
+    tensor->dense = false;
+    tensor->phantom |= scales->phantom;
+    tensor->quantized = &parts->base;
+    return tensor;
+}
+
+typedef struct part_shapes {
+    tn_shape bytes, scales;
+} part_shapes;
+
+static part_shapes shapes_of_parts(const tn_shape *shape, const tn_quantization *format)
+{
+    part_shapes out = {*shape, *shape};
+    int64_t length = shape->dims[format->axis];
+    for (int32_t axis = format->axis; axis < shape->rank - 1; axis++) {
+        out.bytes.dims[axis] = out.scales.dims[axis] = shape->dims[axis + 1];
+    }
+    out.bytes.dims[shape->rank - 1] =
+        tn_scheme_row_bytes(scheme_table[format->scheme].bits, length);
+    if (format->block) {
+        out.scales.dims[shape->rank - 1] = length / format->block + (length % format->block != 0);
+    } else {
+        out.scales.rank = 0;
+    }
+    return out;
+}
+
+tn_tensor *quantized_new(tn_device *device, const tn_shape *shape, const tn_quantization *format,
+                         bool phantom)
+{
+    part_shapes parts = shapes_of_parts(shape, format);
+    tn_tensor *(*make)(tn_device *, tn_dtype, int32_t, const int64_t *) =
+        phantom ? tensor_new_phantom : tensor_new;
+    scope temporaries;
+    scope_enter(&temporaries);
+    const tn_tensor *bytes = make(device, TN_U8, parts.bytes.rank, parts.bytes.dims);
+    const tn_tensor *scales =
+        make(device, scheme_table[format->scheme].scales, parts.scales.rank, parts.scales.dims);
+    return scope_leave(&temporaries,
+                       quantized_join(device, bytes, scales, format, shape->dims[format->axis]));
+}
+
+tn_status quantized_check(const tn_tensor *tensor)
+{
+    return tensor->quantized
+               ? TN_OK
+               : fail(TN_ERR_KIND_MISMATCH, "expected a quantized tensor, got dtype %s",
+                      tn_dtype_name(tensor->view.dtype));
+}
+
+static const quantized *parts_of(const tn_tensor *tensor, const char *function)
+{
+    bool valid =
+        tensor_given(tensor, function) && named_status(quantized_check(tensor), function) == TN_OK;
+    return valid ? quantized_of(tensor) : NULL;
+}
+
+tn_status tn_tensor_quantization(const tn_tensor *tensor, tn_quantization *quantization)
+{
+    const quantized *parts = parts_of(tensor, __func__);
+    return parts ? sized_write(__func__, quantization, &parts->format, sizeof parts->format)
+                 : failed();
+}
+
+/* The same rows of bytes as another dtype. A packed one needs them dense, from an element's start.
+ */
+static tn_tensor *reinterpret(const tn_tensor *rows, tn_device *device, tn_dtype dtype)
+{
+    const tn_operand *old = &rows->view;
+    int32_t bits = dtype_table[dtype].bits;
+    bool in_place =
+        rows->phantom || bits == old->bits || (rows->dense && old->offset * old->bits % bits == 0);
+    tn_tensor *tensor = in_place ? tensor_alias(rows) : tensor_copy_of(device, old);
+    if (!tensor) {
+        return NULL;
+    }
+    tn_operand *view = &tensor->view;
+    if (bits != old->bits) {
+        tn_operand same = *view;
+        same.dims[same.rank - 1] = (int64_t)((__int128)same.dims[same.rank - 1] * same.bits / bits);
+        layout_init(view, dtype, same.rank, same.dims);
+        view->buffer = same.buffer;
+        view->offset = same.offset * same.bits / bits;
+    }
+    view->dtype = dtype;
+    tensor->device = device;
+    return tensor;
+}
+
+tn_tensor *tn_quantized_values(const tn_tensor *tensor)
+{
+    const quantized *parts = parts_of(tensor, __func__);
+    if (!parts) {
+        return NULL;
+    }
+    tn_dtype dtype = scheme_table[parts->format.scheme].values;
+    return named_result(reinterpret(parts->bytes, tensor->device, dtype), __func__);
+}
+
+tn_tensor *tn_quantized_scales(const tn_tensor *tensor)
+{
+    const quantized *parts = parts_of(tensor, __func__);
+    return parts ? reinterpret(parts->scales, tensor->device, parts->scales->view.dtype) : NULL;
+}
+
+static tn_status check_part(const char *name, const tn_tensor *part, tn_dtype dtype,
+                            const tn_shape *shape)
+{
+    const tn_operand *view = &part->view;
+    if (view->dtype != dtype || !shape_equal(shape->rank, shape->dims, view->rank, view->dims)) {
+        return fail(view->dtype != dtype ? TN_ERR_DTYPE_MISMATCH : TN_ERR_SHAPE,
+                    "expected %s of %s %s, got %s %s", name, tn_dtype_name(dtype),
+                    SHAPE_TEXT(*shape), tn_dtype_name(view->dtype), SHAPE_TEXT(*view));
+    }
+    return TN_OK;
+}
+
+static tn_status check_parts(const tn_tensor *values, const tn_tensor *scales,
+                             const tn_shape *shape, tn_quantization *format)
+{
+    int64_t count = 0;
+    int64_t axis = format->axis;
+    TRY(device_expect(values->device, scales->device));
+    TRY(scheme_check(format->scheme, format->block));
+    TRY(shape_check(shape->rank, shape->dims, &count));
+    TRY(axis_check(&axis, shape->rank));
+    format->axis = (int32_t)axis;
+    const scheme_traits *scheme = &scheme_table[format->scheme];
+    part_shapes parts = shapes_of_parts(shape, format);
+    int64_t *row = &parts.bytes.dims[shape->rank - 1];
+    *row = (int64_t)((__int128)*row * 8 / dtype_table[scheme->values].bits);
+    TRY(check_part("values", values, scheme->values, &parts.bytes));
+    return check_part("scales", scales, scheme->scales, &parts.scales);
+}
+
+tn_tensor *tn_from_quantized(const tn_tensor *values, const tn_tensor *scales, tn_shape shape,
+                             const tn_quantization *quantization)
+{
+    if (!tensor_given(values, __func__) || !tensor_given(scales, __func__)) {
+        return NULL;
+    }
+    tn_quantization format = {0};
+    if (quantization) {
+        sized_read(&format, sizeof format, quantization);
+    }
+    if (check_parts(values, scales, &shape, &format) != TN_OK) {
+        return named_result(NULL, __func__);
+    }
+    tn_tensor *bytes = reinterpret(values, values->device, TN_U8);
+    tn_tensor *tensor =
+        quantized_join(values->device, bytes, scales, &format, shape.dims[format.axis]);
+    tn_release(bytes);
+    return named_result(tensor, __func__);
+}

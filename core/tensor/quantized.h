@@ -1,0 +1,34 @@
+/* What a quantized tensor consists of. Its handle has the logical dims, and the values' storage. */
+#ifndef CORE_QUANTIZED_H
+#define CORE_QUANTIZED_H
+
+#include "base/scheme.h"
+#include "tensor/handle.h"
+
+/* Both parts are on the plain device, with the quantized axis last. */
+typedef struct quantized {
+    attachment base;
+    tn_quantization format;
+    tn_tensor *bytes;  /* u8 [..., bytes of a row] */
+    tn_tensor *scales; /* [..., blocks of a row], or of rank 0 */
+} quantized;
+
+/* NULL for a plain tensor. */
+static inline const quantized *quantized_of(const tn_tensor *tensor)
+{
+    return (const quantized *)tensor->quantized;
+}
+
+/* A quantized tensor on the storage of both parts, whose quantized axis has `length` elements. A
+ * part may be a NULL. */
+tn_tensor *quantized_join(tn_device *device, const tn_tensor *bytes, const tn_tensor *scales,
+                          const tn_quantization *format, int64_t length);
+
+/* One whose parts are unset, or phantoms. */
+tn_tensor *quantized_new(tn_device *device, const tn_shape *shape, const tn_quantization *format,
+                         bool phantom);
+
+/* TN_ERR_KIND_MISMATCH for a plain tensor. */
+tn_status quantized_check(const tn_tensor *tensor);
+
+#endif

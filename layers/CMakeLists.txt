@@ -1,0 +1,9 @@
+target_include_directories(tenon PRIVATE .)
+target_sources(tenon PRIVATE
+    layers.c
+    autodiff/backward.c autodiff/graph.c autodiff/record.c autodiff/step.c
+    autodiff/rules/custom.c autodiff/rules/elementwise.c autodiff/rules/image.c
+    autodiff/rules/movement.c autodiff/rules/normalise.c autodiff/rules/product.c
+    autodiff/rules/reduce.c autodiff/rules/rules.c
+    trace/trace.c trace/trace_file.c
+    verify/compare.c verify/evidence.c verify/verify.c)

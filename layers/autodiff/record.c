@@ -1,0 +1,169 @@
+/* The way forward: an op on a twin runs on the plain device, and is recorded if it is tracked. */
+#include "autodiff/rules/rules.h"
+#include "base/dtype.h"
+#include "layers.h"
+#include "tensor/mismatch.h"
+
+#include <stdlib.h>
+#include <tenon/autodiff.h>
+
+static bool is_float(const tn_tensor *tensor)
+{
+    return dtype_table[tensor->view.dtype].kind == TN_KIND_FLOAT;
+}
+
+static tn_status keep_args(node *self, const op_request *request)
+{
+    if (!request->custom && !request->side && !*op_table[request->op].attributes) {
+        return TN_OK;
+    }
+    self->args = malloc(sizeof *self->args);
+    if (!self->args) {
+        return fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left to record the op");
+    }
+    *self->args = request->args;
+    return TN_OK;
+}
+
+/* Saves only what the gradients of the tracked operands need, so the rest may change or go. */
+static tn_status fill_node(node *self, const op_request *request)
+{
+    const gradient_rule *rule = gradient_rule_for(request->op);
+    int32_t shift = request->side == SCALAR_LEFT;
+    unsigned needs = 0;
+    self->side = request->side;
+    self->custom = request->custom;
+    self->output_count = request_output_count(request);
+    for (int32_t i = 0; i < request->input_count; i++) {
+        if (optional_view(request, i)) {
+            node_connect(self, i + shift, request->inputs[i]);
+        }
+        if (rule && request->inputs[i]->history) {
+            needs |= rule->needs[i + shift < RULE_OPERANDS ? i + shift : 0];
+        }
+    }
+    for (int32_t i = 0; i < request->input_count && i < TN_MAX_CUSTOM_INPUTS; i++) {
+        if (needs & OPERAND(i + shift) && optional_view(request, i)) {
+            TRY(value_save(&self->edges[i + shift].saved, request->inputs[i]));
+        }
+    }
+    for (int32_t i = 0; i < self->output_count; i++) {
+        if (needs & OUTPUT(i)) {
+            TRY(value_save(&self->outputs[i], request->outputs[i]));
+        }
+    }
+    return keep_args(self, request);
+}
+
+static tn_status record(const op_request *request)
+{
+    node *self = node_new(request->op, request->input_count + (request->side != SCALAR_ABSENT));
+    tn_status status = self ? fill_node(self, request) : failed();
+    for (int32_t i = 0; self && status == TN_OK && i < self->output_count; i++) {
+        if (is_float(request->outputs[i])) {
+            node_track(self, i, request->outputs[i]);
+        }
+    }
+    node_release(self);
+    return status;
+}
+
+/* The op gets copies of the handles, which own nothing and so cost no reference. */
+static tn_status run_plain(op_request *request, tn_tensor *handles, const tn_tensor **inputs)
+{
+    const tn_tensor *const *given = request->inputs;
+    tn_device *twin = request->device;
+    for (int32_t i = 0; i < request->input_count; i++) {
+        handles[i] = *given[i];
+        handles[i].device = twin->plain;
+        handles[i].history = NULL;
+        inputs[i] = given[i] == &no_tensor ? given[i] : &handles[i];
+    }
+    request->inputs = inputs;
+    request->device = twin->plain;
+    tn_status status = op_continue(request);
+    request->inputs = given;
+    request->device = twin;
+    return status;
+}
+
+static tn_status run(op_request *request)
+{
+    size_t count = (size_t)request->input_count;
+    if (count <= TN_MAX_CUSTOM_INPUTS) {
+        tn_tensor handles[TN_MAX_CUSTOM_INPUTS];
+        const tn_tensor *inputs[TN_MAX_CUSTOM_INPUTS];
+        return run_plain(request, handles, inputs);
+    }
+    tn_tensor *handles = calloc(count, sizeof(tn_tensor) + sizeof(tn_tensor *));
+    tn_status status = handles
+                           ? run_plain(request, handles, (const tn_tensor **)(handles + count))
+                           : fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left for the inputs");
+    free(handles);
+    return status;
+}
+
+tn_status autodiff_apply(op_request *request)
+{
+    bool tracked = false;
+    for (int32_t i = 0; i < request->input_count; i++) {
+        tracked |= request->inputs[i]->history != NULL;
+    }
+    if (tracked && request->op == TN_OP_ASSIGN) {
+        return request->inputs[0]->history
+                   ? fail(TN_ERR_READ_ONLY,
+                          "the destination is tracked for gradients; write to its "
+                          "storage on the plain device instead")
+                   : fail(TN_ERR_INVALID_ARGUMENT,
+                          "the source is tracked, and its gradient would be lost; use tn_detach");
+    }
+    TRY(run(request));
+    bool floats = false;
+    for (int32_t i = 0; i < request_output_count(request); i++) {
+        request->outputs[i]->device = request->device;
+        floats |= is_float(request->outputs[i]);
+    }
+    tn_status status = tracked && floats ? record(request) : TN_OK;
+    if (status != TN_OK) {
+        request_release_outputs(request);
+    }
+    return status;
+}
+
+static tn_status check_leaf(const tn_tensor *tensor)
+{
+    if (tensor->device == tensor->device->plain) {
+        const tn_device *twin = tn_device_autodiff(tensor->device);
+        return twin ? backend_expect(twin->backend, tensor->device->backend) : failed();
+    }
+    TRY(tn_dtype_check_kind(tensor->view.dtype, TN_KIND_FLOAT));
+    if (!dtype_in(tensor->view.dtype, TN_DTYPES_FLOAT)) {
+        return fail(TN_ERR_UNSUPPORTED_DTYPE, "expected f64, f32, f16 or bf16, got %s",
+                    tn_dtype_name(tensor->view.dtype));
+    }
+    return TN_OK;
+}
+
+tn_tensor *tn_require_grad(const tn_tensor *tensor)
+{
+    if (!tensor_given(tensor, __func__)) {
+        return NULL;
+    }
+    node *leaf = check_leaf(tensor) == TN_OK ? node_new(TN_OP_NONE, 0) : NULL;
+    tn_tensor *tracked = leaf ? tensor_alias(tensor) : NULL;
+    if (tracked) {
+        node_track(leaf, 0, tracked);
+    }
+    node_release(leaf);
+    return named_result(tracked, __func__);
+}
+
+bool tn_is_require_grad(const tn_tensor *tensor)
+{
+    return tensor_given(tensor, __func__) && tensor->history;
+}
+
+tn_tensor *tn_detach(const tn_tensor *tensor)
+{
+    return tensor_given(tensor, __func__) ? tensor_alias(tensor) : NULL;
+}

@@ -1,0 +1,244 @@
+#include "trace/trace_file.h"
+#include "base/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BUFFER_BYTES = 1 << 16, LONGEST_RECORD = 1 << 13 };
+
+typedef struct op_total {
+    char name[64];
+    uint64_t calls, nanoseconds, bytes, fallbacks;
+} op_total;
+
+struct trace_file {
+    trace_file *next;
+    int descriptor; /* -1 once a write has failed */
+    int users;
+    bool has_events, is_reported;
+    off_t written;
+    op_total *totals;
+    size_t total_count, used;
+    char buffer[BUFFER_BYTES];
+    char path[];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static trace_file *files;
+
+static void give_up(trace_file *file)
+{
+    log_write(TN_LOG_ERROR, TN_LOG_ERROR,
+              "cannot write the trace %s: %s; set trace_file to another path", file->path,
+              strerror(errno));
+    if (file->descriptor >= 0) {
+        close(file->descriptor);
+    }
+    file->descriptor = -1;
+}
+
+static void write_buffer(trace_file *file)
+{
+    for (size_t done = 0; done < file->used && file->descriptor >= 0;) {
+        ssize_t count =
+            pwrite(file->descriptor, file->buffer + done, file->used - done, file->written);
+        if (count >= 0) {
+            done += (size_t)count;
+            file->written += count;
+        } else if (errno != EINTR) {
+            give_up(file);
+        }
+    }
+    file->used = 0;
+}
+
+TN_PRINTF(2) static void append(trace_file *file, const char *format, ...)
+{
+    if (file->used > BUFFER_BYTES - LONGEST_RECORD) {
+        write_buffer(file);
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(file->buffer + file->used, LONGEST_RECORD, format, arguments);
+    va_end(arguments);
+    file->used += length > 0 && length < LONGEST_RECORD ? (size_t)length : 0;
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    const op_total *a = left;
+    const op_total *b = right;
+    return (a->nanoseconds < b->nanoseconds) - (a->nanoseconds > b->nanoseconds);
+}
+
+/* Writes the events and then the end of the file, which the next events overwrite. */
+static void flush(trace_file *file)
+{
+    write_buffer(file);
+    off_t end_of_events = file->written;
+    if (file->totals) {
+        qsort(file->totals, file->total_count, sizeof *file->totals, longest_first);
+    }
+    append(file, "\n],\"summary\":[");
+    for (size_t i = 0; file->totals && i < file->total_count; i++) {
+        const op_total *total = &file->totals[i];
+        append(file,
+               "%s\n{\"op\":\"%s\",\"calls\":%" PRIu64 ",\"nanoseconds\":%" PRIu64
+               ",\"bytes\":%" PRIu64 ",\"fallbacks\":%" PRIu64 "}",
+               i ? "," : "", total->name, total->calls, total->nanoseconds, total->bytes,
+               total->fallbacks);
+    }
+    append(file, "\n]}\n");
+    write_buffer(file);
+    file->written = end_of_events;
+}
+
+static void report(trace_file *file)
+{
+    if (file->is_reported) {
+        return;
+    }
+    file->is_reported = true;
+    flush(file);
+    log_write(TN_LOG_INFO, TN_LOG_INFO, "trace: %-16s %10s %12s %14s %10s", "op", "calls", "ms",
+              "bytes", "fallbacks");
+    for (size_t i = 0; i < file->total_count; i++) {
+        const op_total *total = &file->totals[i];
+        log_write(TN_LOG_INFO, TN_LOG_INFO,
+                  "trace: %-16s %10" PRIu64 " %12.3f %14" PRIu64 " %10" PRIu64, total->name,
+                  total->calls, (double)total->nanoseconds / 1e6, total->bytes, total->fallbacks);
+    }
+    if (file->descriptor >= 0) {
+        log_write(TN_LOG_INFO, TN_LOG_INFO, "trace: open %s in Perfetto", file->path);
+    }
+}
+
+__attribute__((destructor)) static void report_at_exit(void)
+{
+    pthread_mutex_lock(&lock);
+    for (trace_file *file = files; file; file = file->next) {
+        report(file);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void before_fork(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void after_fork(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* The files stay the parent's. */
+static void after_fork_in_child(void)
+{
+    for (trace_file *file = files; file; file = file->next) {
+        if (file->descriptor >= 0) {
+            close(file->descriptor);
+        }
+        file->descriptor = -1;
+        file->is_reported = true;
+    }
+    after_fork();
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+static trace_file *start_file(const char *path)
+{
+    trace_file *file = calloc(1, sizeof *file + strlen(path) + 1);
+    if (!file) {
+        return NULL;
+    }
+    memcpy(file->path, path, strlen(path));
+    file->descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666);
+    if (file->descriptor < 0) {
+        give_up(file);
+    }
+    append(file, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+    flush(file);
+    file->next = files;
+    files = file;
+    return file;
+}
+
+trace_file *trace_file_open(const char *path)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    pthread_mutex_lock(&lock);
+    trace_file *file = files;
+    while (file && strcmp(file->path, path) != 0) {
+        file = file->next;
+    }
+    file = file ? file : start_file(path);
+    if (file) {
+        file->users++;
+        file->is_reported = false;
+    }
+    pthread_mutex_unlock(&lock);
+    return file;
+}
+
+static op_total *total_of(trace_file *file, const char *name)
+{
+    for (size_t i = 0; i < file->total_count; i++) {
+        if (strcmp(file->totals[i].name, name) == 0) {
+            return &file->totals[i];
+        }
+    }
+    op_total *totals = reallocarray(file->totals, file->total_count + 1, sizeof *totals);
+    if (!totals) {
+        return NULL;
+    }
+    file->totals = totals;
+    op_total *added = &totals[file->total_count++];
+    *added = (op_total){0};
+    snprintf(added->name, sizeof added->name, "%s", name);
+    return added;
+}
+
+void trace_file_add(trace_file *file, const trace_event *event)
+{
+    pthread_mutex_lock(&lock);
+    op_total *total = event->nested ? NULL : total_of(file, event->name);
+    if (total) {
+        total->calls++;
+        total->nanoseconds += (uint64_t)event->duration_ns;
+        total->bytes += event->bytes;
+        total->fallbacks += event->fallbacks;
+    }
+    append(file,
+           "%s\n{\"name\":\"%s\",\"cat\":\"op\",\"ph\":\"X\",\"pid\":%d,\"tid\":%d,\"ts\":%" PRId64
+           ".%03d,\"dur\":%" PRId64 ".%03d,\"args\":{%s,\"bytes\":%" PRIu64
+           ",\"fallbacks\":%" PRIu64 "}}",
+           file->has_events ? "," : "", event->name, getpid(), gettid(), event->start_ns / 1000,
+           (int)(event->start_ns % 1000), event->duration_ns / 1000,
+           (int)(event->duration_ns % 1000), event->details, event->bytes, event->fallbacks);
+    file->has_events = true;
+    if (file->used > BUFFER_BYTES - LONGEST_RECORD) {
+        flush(file);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void trace_file_close(trace_file *file)
+{
+    pthread_mutex_lock(&lock);
+    if (--file->users == 0) {
+        report(file);
+    }
+    pthread_mutex_unlock(&lock);
+}

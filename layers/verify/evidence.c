@@ -1,0 +1,100 @@
+/* libtenon-io is built on this library and cannot serve it, so the simplest safetensors file, with
+ * one tensor, is written here. */
+#include "verify/evidence.h"
+#include "base/dtype.h"
+#include "base/shape.h"
+#include "ops/attributes.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <tenon/tenon.h>
+
+typedef struct dtype_code {
+    char text[12];
+} dtype_code;
+
+/* "F32", "F8_E4M3" or "F4" */
+static dtype_code code_of(tn_dtype dtype)
+{
+    dtype_code code = {""};
+    const char *name = dtype == TN_F4E2M1 ? "f4" : tn_dtype_name(dtype);
+    for (char *out = code.text; *name; name++) {
+        if (*name == 'e') {
+            *out++ = '_';
+        }
+        *out++ = (char)(*name >= 'a' ? *name - 'a' + 'A' : *name);
+    }
+    return code;
+}
+
+static tn_status save_tensor(const char *path, const tn_tensor *tensor)
+{
+    tensor = tensor->quantized ? tn_dequantize(tensor, TN_F32) : tensor;
+    tn_host_buffer *values = tn_to_host_buffer(tensor);
+    if (!values) {
+        return failed();
+    }
+    size_t bytes = tn_tensor_bytes(tensor);
+    char header[sizeof(shape_text) + 128];
+    uint64_t length =
+        (uint64_t)snprintf(header, sizeof header,
+                           "{\"input\":{\"dtype\":\"%s\",\"shape\":%s,\"data_offsets\":[0,%zu]}}",
+                           code_of(tensor->view.dtype).text, SHAPE_TEXT(tensor->view), bytes);
+    FILE *file = fopen(path, "wbe");
+    bool saved = file && fwrite(&length, sizeof length, 1, file) == 1 &&
+                 fwrite(header, 1, length, file) == length &&
+                 fwrite(tn_host_buffer_view(values).data, 1, bytes, file) == bytes;
+    saved &= file && fclose(file) == 0;
+    tn_status status =
+        saved ? TN_OK : fail(TN_ERR_IO, "cannot write %s: %s", path, strerror(errno));
+    tn_host_buffer_release(values);
+    return status;
+}
+
+static tn_status save_inputs(const op_request *request, const char *folder, FILE *command)
+{
+    fprintf(command, "%s", request_label(request).text);
+    for (int32_t i = 0; i < request->input_count; i++) {
+        const tn_tensor *input = request->inputs[i];
+        if (request->op == TN_OP_LAYER_NORM && i == 1 && input == &no_tensor) {
+            input = tn_ones(TN_SHAPE(tn_tensor_dim(request->inputs[0], -1)), /* holds the place */
+                            TN_OPTIONS(.device = request->device, .dtype = request->dtype));
+        }
+        char path[4200];
+        snprintf(path, sizeof path, "%s/input%d.safetensors", folder, i);
+        if (input != &no_tensor) {
+            TRY(input ? save_tensor(path, input) : failed());
+            fprintf(command, " '%s'", path);
+        }
+    }
+    attributes_print(request, command);
+    for (int32_t i = 0; i < request_output_count(request); i++) {
+        fprintf(command, " -o '%s/output%d.safetensors'", folder, i);
+    }
+    return TN_OK;
+}
+
+char *evidence_save(const op_request *request, const char *parent)
+{
+    char folder[4160];
+    snprintf(folder, sizeof folder, "%.4096s/tenon-verify-XXXXXX", parent);
+    mkdir(parent, 0777);
+    if (!mkdtemp(folder)) {
+        return fail_null(TN_ERR_IO, "cannot make a folder in %s: %s", parent, strerror(errno));
+    }
+    char *text = NULL;
+    size_t length = 0;
+    FILE *command = open_memstream(&text, &length);
+    tn_status status = command ? save_inputs(request, folder, command) : TN_OK;
+    if (!command || fclose(command) != 0 || !text) {
+        status = fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left");
+    }
+    if (status != TN_OK) {
+        free(text);
+        return NULL;
+    }
+    return text;
+}
