@@ -21,6 +21,20 @@ tn_shape tn_tensor_shape(const tn_tensor *tensor)
                                           : SHAPE_OF_FAILURE;
 }
 
+tn_status tn_tensor_check_shape(const tn_tensor *tensor, tn_shape shape)
+{
+    int64_t count = 0;
+    if (!tensor_given(tensor, __func__)) {
+        return failed();
+    }
+    TRY(shape_check(shape.rank, shape.dims, &count));
+    if (!shape_equal(shape.rank, shape.dims, tensor->view.rank, tensor->view.dims)) {
+        return fail(TN_ERR_SHAPE, "expected shape %s, got %s", SHAPE_TEXT(shape),
+                    SHAPE_TEXT(tensor->view));
+    }
+    return TN_OK;
+}
+
 tn_list tn_tensor_strides(const tn_tensor *tensor)
 {
     return tensor_given(tensor, __func__) ? tn_list_make(tensor->view.rank, tensor->view.strides)

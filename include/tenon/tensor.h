@@ -38,6 +38,9 @@ TN_API bool tn_tensor_is_contiguous(const tn_tensor *tensor);
 TN_API bool tn_tensor_is_phantom(const tn_tensor *tensor);
 TN_API bool tn_tensor_is_writable(const tn_tensor *tensor);
 
+/* TN_ERR_SHAPE, with both shapes in the message, unless the tensor has this one. */
+TN_API TN_MUST_USE tn_status tn_tensor_check_shape(const tn_tensor *tensor, tn_shape shape);
+
 /* Copies the elements out, little-endian and in logical order whatever the view. `bytes` must be
  * exact. */
 TN_API TN_MUST_USE tn_status tn_to_bytes(const tn_tensor *tensor, void *out, size_t bytes);
