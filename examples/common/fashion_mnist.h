@@ -6,6 +6,7 @@
 
 /* Where Debian's package dataset-fashion-mnist puts the files. */
 #define FASHION_MNIST_FOLDER "/usr/share/datasets/fashion-mnist"
+#define FASHION_MNIST_HELP "the folder with the four IDX files (" FASHION_MNIST_FOLDER ")"
 #define FASHION_MNIST_CLASSES 10
 
 typedef struct fashion_mnist {

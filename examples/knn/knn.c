@@ -5,8 +5,8 @@
  */
 #include "console.h"
 #include "fashion_mnist.h"
+#include "flags.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <tenon/tenon.h>
@@ -99,37 +99,16 @@ static tn_status classify(const char *folder, int64_t limit)
     return status;
 }
 
-static int usage(FILE *stream, int exit_code)
-{
-    fputs("Usage: knn [--data DIR] [--limit N]\n\n"
-          "Classifies Fashion-MNIST by the nearest training image, on the config's device.\n\n"
-          "  --data DIR   the folder with the four IDX files (" FASHION_MNIST_FOLDER ")\n"
-          "  --limit N    only the first N test images\n",
-          stream);
-    return exit_code;
-}
-
 int main(int argc, char **argv)
 {
-    static const struct option flags[] = {{"data", required_argument, NULL, 'd'},
-                                          {"limit", required_argument, NULL, 'l'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
     const char *folder = FASHION_MNIST_FOLDER;
     int64_t limit = INT64_MAX;
-    for (int flag; (flag = getopt_long(argc, argv, "h", flags, NULL)) != -1;) {
-        if (flag == 'd') {
-            folder = optarg;
-        } else if (flag == 'h') {
-            return usage(stdout, 0);
-        } else if (flag != 'l' || !console_count("knn", "--limit", optarg, &limit)) {
-            return usage(stderr, 2);
-        }
-    }
-    if (optind < argc) {
-        fprintf(stderr, "knn: expected a flag, got '%s'\n", argv[optind]);
-        return usage(stderr, 2);
-    }
+    const command_line line = {
+        "knn",
+        "Classifies Fashion-MNIST by the nearest training image, on the config's device.",
+        {{"data", "DIR", FASHION_MNIST_HELP, .text = &folder},
+         {"limit", "N", "only the first N test images", .count = &limit}}};
+    flags_read(&line, argc, argv);
 
     tn_scope *scope = tn_scope_begin();
     tn_status status = classify(folder, limit);
