@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from bench import check, files, knn, overhead, report
+from bench import check, files, gpt2, knn, overhead, report, train
 from bench.ops import suite
 from bench.settings import BenchError, Settings
 
@@ -13,10 +13,13 @@ BENCHMARKS = {
     "ops": suite,
     "overhead": overhead,
     "knn": knn,
+    "train": train,
+    "gpt2": gpt2,
     "check": check,
     "files": files,
 }
-NEED_TORCH = {"ops"}
+# For each word, ./dev bench first calls its function need_WORD.
+NEEDS = {"train": {"torch"}, "gpt2": {"transformers", "gpt2"}}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -36,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rows", default="", metavar="REGEX", help="ops: only the rows whose names match")
     add("--peers", metavar="LIST", help=f"ops: some of {','.join(suite.PEERS)}, or none")
     add("--cpu", action="append", default=[], metavar="KEY=VALUE", help="a key of [backend.cpu]")
-    add("--needs-torch", action="store_true", help=argparse.SUPPRESS)
+    add("--needs", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
 
     arguments.names = arguments.names or (["ops"] if arguments.rows else list(BENCHMARKS))
@@ -64,9 +67,9 @@ def main() -> int:
         peers=tuple(arguments.peers),
         cpu_options=tuple(arguments.cpu),
     )
-    if arguments.needs_torch:
-        wanted = NEED_TORCH & set(arguments.names) and any("torch" in p for p in settings.peers)
-        print("yes" if wanted else "no")
+    if arguments.needs:
+        needs = NEEDS | {"ops": {"torch" for peer in settings.peers if "torch" in peer}}
+        print("needs:", *sorted({word for name in arguments.names for word in needs.get(name, ())}))
         return 0
 
     status = 0

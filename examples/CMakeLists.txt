@@ -1,2 +1,4 @@
 add_subdirectory(common)
 add_subdirectory(knn)
+add_subdirectory(gpt2)
+add_subdirectory(train)

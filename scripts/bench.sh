@@ -4,16 +4,15 @@
 command_bench() {
     need_packages "${BENCH_PACKAGES[@]}"
     need_python
-    local answer
-    answer=$("${python:?}" -m bench --needs-torch "$@")
-    case $answer in
-    yes) need_torch ;;
-    no) ;;
-    *)
+    local answer need
+    answer=$("${python:?}" -m bench --needs "$@")
+    if [[ $answer != needs:* ]]; then
         echo "$answer" # the help
         return
-        ;;
-    esac
+    fi
+    for need in ${answer#needs:}; do
+        "need_$need"
+    done
     build_product bench/all examples/all
-    TENON_TORCH_ENV=${torch_env:?} "$python" -m bench "$@"
+    TENON_TORCH_ENV=${torch_env:?} TENON_GPT2_DIR=${gpt2_dir:?} "$python" -m bench "$@"
 }

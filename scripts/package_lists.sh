@@ -7,6 +7,7 @@ BUILD_PACKAGES=(
     libinih-dev
     libjansson-dev
     libopenblas-pthread-dev
+    libpcre2-dev
     ninja-build
     pkg-config
     zlib1g-dev

@@ -27,6 +27,7 @@ is_provided() {
     build-essential) has_program cc && has_program c++ && has_program make ;;
     dpkg-dev) has_program dpkg-shlibdeps ;;
     groff-base) has_program groff ;;
+    ca-certificates) ! has_apt || is_installed "$1" ;;
     ninja-build) has_program ninja ;;
     libinih-dev) has_library inih ;;
     libjansson-dev) has_library jansson ;;

@@ -2,6 +2,7 @@
 # The Python environments: one for the tools and tests, and one for the benchmark's PyTorch.
 
 TORCH_VERSION=2.14.1
+TRANSFORMERS_VERSION=5.27.1
 
 # environment_dir SETTING DEFAULT: a setting is relative to the folder that ./dev was run from.
 environment_dir() {
@@ -43,5 +44,13 @@ need_torch() {
         # pip's default wheel holds the CPU kernels too, beside several GB of GPU libraries.
         python3 -m venv "$torch_env"
         "$torch_python" -m pip install --quiet "torch==$TORCH_VERSION" numpy >&2
+    fi
+}
+
+need_transformers() {
+    need_torch
+    if ! "$torch_python" -c 'import transformers' 2>/dev/null; then
+        say "Installing transformers $TRANSFORMERS_VERSION into $torch_env"
+        "$torch_python" -m pip install --quiet "transformers==$TRANSFORMERS_VERSION" >&2
     fi
 }

@@ -1,0 +1,128 @@
+"""The gpt2 example with the real model, beside Hugging Face transformers."""
+
+import json
+import math
+import os
+import re
+import statistics
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from safetensors import safe_open
+
+from bench import processes, report
+from bench.settings import BUILD_DIR, SOURCE_DIR, TORCH_PYTHON, BenchError, Settings
+
+MODEL = Path(os.environ.get("TENON_GPT2_DIR", SOURCE_DIR / "build" / "gpt2"))
+TEXT = Path(__file__).with_name("gpt2_text.txt")
+TOKENS = 64
+PROMPTS = (
+    "The old lighthouse keeper",
+    'def mean(values):\n    """It\'s the sum over the count."""\n\treturn',
+    "Утром мы пошли на рынок, и там",
+    "東京の天気は晴れです。明日は",
+    "Pizza night 🍕🎉 at the café, 100% sure we'll",
+)
+SCHEMES = ("f32", "q8", "q4", "mxfp4")
+PEER = "transformers, f32"
+
+
+@dataclass
+class Figures:
+    tokens: list[list[int]] = field(default_factory=list)
+    speeds: list[float] = field(default_factory=list)
+    peak: float = 0
+    perplexity: float = 0
+
+    def add(self, tokens: list[int], speed: float, peak: float) -> None:
+        self.tokens.append(tokens)
+        self.speeds.append(speed)
+        self.peak = max(self.peak, peak)
+
+    def speed_over(self, other: "Figures") -> float:
+        return statistics.median(a / b for a, b in zip(self.speeds, other.speeds, strict=True))
+
+
+def command(scheme: str) -> processes.Command:
+    flags = [] if scheme == "f32" else ["--quantize", scheme]
+    return [BUILD_DIR / "bin" / "gpt2", "--model", MODEL, *flags]
+
+
+def figure(pattern: str, text: str) -> float:
+    found = re.search(pattern, text)
+    if not found:
+        raise BenchError(f"expected a line that matches '{pattern}', got:\n{text}")
+    return float(found[1])
+
+
+def ask(peer: "subprocess.Popen[str]", **request: Any) -> Any:
+    print(json.dumps(request), file=peer.stdin, flush=True)
+    answer = peer.stdout.readline() if peer.stdout else ""
+    if not answer:
+        raise BenchError("transformers stopped; its message is above")
+    return json.loads(answer)
+
+
+def measure(prompts: tuple[str, ...], variables: Mapping[str, str]) -> dict[str, Figures]:
+    results = {name: Figures() for name in (PEER, *SCHEMES)}
+    words = [str(TORCH_PYTHON), "-m", "bench.gpt2_transformers", str(MODEL)]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        words, env=variables, cwd=SOURCE_DIR, stdin=pipe, stdout=pipe, text=True
+    ) as peer:
+        for prompt in prompts:
+            results[PEER].add(**ask(peer, text=prompt, wanted=TOKENS))
+            for scheme in SCHEMES:
+                flags: processes.Command = ["--prompt", prompt, "--tokens", TOKENS, "--ids"]
+                finished, peak = processes.run_for_peak([*command(scheme), *flags], variables)
+                speed = figure(r"decoding: .* (\S+) tokens/s", finished.stderr)
+                results[scheme].add(list(map(int, finished.stdout.split())), speed, peak)
+        results[PEER].perplexity = ask(peer, text=TEXT.read_text(encoding="utf-8"))["perplexity"]
+    for scheme in SCHEMES:
+        finished = processes.run([*command(scheme), "--perplexity", TEXT], variables)
+        results[scheme].perplexity = figure(r"perplexity: (\S+)", finished.stdout)
+    return results
+
+
+def weights_size() -> float:
+    """In MB as f32, without the attention masks that the file also holds."""
+    with safe_open(MODEL / "model.safetensors", "numpy") as file:
+        names = [name for name in list(file.keys()) if not name.endswith(".attn.bias")]
+        return sum(4 * int(math.prod(file.get_slice(name).get_shape())) for name in names) / 1e6
+
+
+def run(settings: Settings) -> str:
+    prompts = PROMPTS[-1:] if settings.quick else PROMPTS
+    with processes.environment(settings) as variables:
+        results = measure(prompts, variables)
+    peer, f32, q8 = results[PEER], results["f32"], results["q8"]
+    if not math.isclose(peer.perplexity, f32.perplexity, rel_tol=1e-4):
+        raise BenchError(f"expected the perplexity {peer.perplexity}, got {f32.perplexity}")
+
+    figures = report.table(
+        ["library", "tokens/s", "over Tenon's f32", "peak resident", "perplexity", "change"],
+        [
+            [
+                name if name == PEER else f"Tenon, {name}",
+                f"{statistics.median(each.speeds):.1f}",
+                f"{each.speed_over(f32):.2f}x",
+                f"{each.peak:.0f} MB",
+                f"{each.perplexity:.2f}",
+                f"{each.perplexity / f32.perplexity - 1:+.2%}",
+            ]
+            for name, each in results.items()
+        ],
+    )
+    equal = sum(ours == theirs for ours, theirs in zip(f32.tokens, peer.tokens, strict=True))
+    size, drift = weights_size(), abs(q8.perplexity / f32.perplexity - 1)
+    rows = [
+        report.at_least("prompts with the tokens of transformers", equal, len(prompts), "{:.0f}"),
+        report.at_least("f32 speed over transformers", f32.speed_over(peer), 1.3, "{:.2f}x"),
+        report.at_most(f"f32 peak over the weights' {size:.0f} MB", f32.peak / size, 1.2, "{:.2f}"),
+        report.at_least("q8 speed over f32", q8.speed_over(f32), 2, "{:.2f}x"),
+        report.at_most("q8 change in perplexity", drift, 0.01, "{:.2%}"),
+    ]
+    return f"{figures}\n\n{report.targets(rows)}"

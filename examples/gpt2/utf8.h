@@ -1,0 +1,20 @@
+/* Tokens are bytes, so a text need not be valid UTF-8, and a character may span several tokens. */
+#ifndef GPT2_UTF8_H
+#define GPT2_UTF8_H
+
+#include <stddef.h>
+
+/* How many bytes from the start are whole, valid characters. */
+size_t utf8_valid_length(const char *text, size_t length);
+
+/* Writes valid UTF-8 to stdout. It holds the start of a character back until the rest comes, and
+ * writes U+FFFD for bytes that make none. Start with all zeros. */
+typedef struct utf8_writer {
+    unsigned char held[4];
+    int count;
+} utf8_writer;
+
+void utf8_write(utf8_writer *writer, const char *bytes, size_t length);
+void utf8_finish(utf8_writer *writer);
+
+#endif

@@ -1,0 +1,49 @@
+#include "adam.h"
+
+#include <math.h>
+
+static const double DECAY = 0.9, SQUARES_DECAY = 0.999, EPSILON = 1e-8;
+
+parameter parameter_make(tn_tensor *initial)
+{
+    return (parameter){.value = tn_keep(initial),
+                       .sum = tn_keep(tn_zeros_like(initial)),
+                       .sum_of_squares = tn_keep(tn_zeros_like(initial))};
+}
+
+void parameter_release(parameter *self)
+{
+    tn_release(self->value);
+    tn_release(self->sum);
+    tn_release(self->sum_of_squares);
+}
+
+static void replace(tn_tensor **held, tn_tensor *next)
+{
+    tn_release(*held);
+    *held = tn_keep(next);
+}
+
+/* The total weight of the terms in a decayed sum, which turns that sum into an unbiased mean. */
+static double weight(double decay, int64_t steps)
+{
+    return (1 - pow(decay, (double)steps)) / (1 - decay);
+}
+
+/* value -= rate * mean / (sqrt(mean of squares) + epsilon). The divisions that make the means are
+ * folded into the two scalars, which saves four passes over the tensors. */
+tn_status adam_step(parameter *self, const tn_tensor *gradient, double rate)
+{
+    self->steps++;
+    replace(&self->sum, tn_add(tn_mul_scalar(self->sum, TN_FLOAT(DECAY)), gradient));
+    replace(
+        &self->sum_of_squares,
+        tn_add(tn_mul_scalar(self->sum_of_squares, TN_FLOAT(SQUARES_DECAY)), tn_square(gradient)));
+
+    double root = sqrt(weight(SQUARES_DECAY, self->steps));
+    double size = rate * root / weight(DECAY, self->steps);
+    tn_tensor *spread = tn_add_scalar(tn_sqrt(self->sum_of_squares), TN_FLOAT(EPSILON * root));
+    tn_tensor *step = tn_mul_scalar(tn_div(self->sum, spread), TN_FLOAT(size));
+    replace(&self->value, tn_sub(self->value, step));
+    return self->value ? TN_OK : tn_last_status();
+}

@@ -1,0 +1,180 @@
+/* Trains a 784-256-10 ReLU network on Fashion-MNIST, on the device that the config picks.
+ *
+ * The forward pass runs on the device's autodiff twin, which records it. The optimiser and the test
+ * run on the plain device, which records nothing.
+ */
+#include "adam.h"
+#include "console.h"
+#include "fashion_mnist.h"
+#include "flags.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <tenon/io.h>
+
+enum { HIDDEN = 256, BATCH = 128 };
+static const double RATE = 0.001;
+
+enum { HIDDEN_WEIGHT, HIDDEN_BIAS, OUTPUT_WEIGHT, OUTPUT_BIAS, PARAMETERS };
+static const char *const NAMES[] = {"hidden.weight", "hidden.bias", "output.weight", "output.bias"};
+
+typedef struct settings {
+    const char *folder, *output;
+    int64_t epochs, seed;
+} settings;
+
+typedef struct network {
+    tn_device *device;
+    uint64_t seed; /* of the next random tensor */
+    parameter parameters[PARAMETERS];
+} network;
+
+/* The same bits on every backend. */
+static tn_tensor *uniform(network *net, tn_shape shape)
+{
+    return tn_uniform(shape, net->seed++, TN_OPTIONS(.device = net->device, .dtype = TN_F32));
+}
+
+/* Uniform within 1 / sqrt(inputs) of zero. */
+static parameter initial(network *net, tn_shape shape, int64_t inputs)
+{
+    tn_tensor *centred = tn_sub_scalar(uniform(net, shape), TN_FLOAT(0.5));
+    return parameter_make(tn_mul_scalar(centred, TN_FLOAT(2 / sqrt((double)inputs))));
+}
+
+static void initialise(network *net, int64_t pixels)
+{
+    net->parameters[HIDDEN_WEIGHT] = initial(net, TN_SHAPE(HIDDEN, pixels), pixels);
+    net->parameters[HIDDEN_BIAS] = initial(net, TN_SHAPE(HIDDEN), pixels);
+    net->parameters[OUTPUT_WEIGHT] = initial(net, TN_SHAPE(FASHION_MNIST_CLASSES, HIDDEN), HIDDEN);
+    net->parameters[OUTPUT_BIAS] = initial(net, TN_SHAPE(FASHION_MNIST_CLASSES), HIDDEN);
+}
+
+static tn_tensor *forward(tn_tensor *const *weights, const tn_tensor *pixels)
+{
+    tn_tensor *x = tn_div_scalar(tn_cast(pixels, TN_F32), TN_FLOAT(255));
+    x = tn_relu(tn_linear(x, weights[HIDDEN_WEIGHT], weights[HIDDEN_BIAS]));
+    return tn_linear(x, weights[OUTPUT_WEIGHT], weights[OUTPUT_BIAS]);
+}
+
+/* Learns from the images with these indices, and adds their losses to `total`. */
+static tn_status learn_batch(network *net, fashion_mnist data, const tn_tensor *indices,
+                             double *total)
+{
+    tn_device *twin = tn_device_autodiff(net->device);
+    tn_tensor *tracked[PARAMETERS];
+    for (int i = 0; i < PARAMETERS; i++) {
+        tracked[i] = tn_require_grad(tn_to_device(net->parameters[i].value, twin));
+    }
+    tn_tensor *images = tn_to_device(tn_take(data.images, indices, 0), twin);
+    tn_tensor *labels = tn_to_device(tn_take(data.labels, indices, 0), twin);
+    tn_tensor *loss = tn_cross_entropy(forward(tracked, images), labels);
+
+    tn_gradients *gradients = tn_backward(loss);
+    tn_scalar mean = TN_FLOAT(0);
+    tn_status status = tn_to_scalar(loss, &mean);
+    for (int i = 0; i < PARAMETERS && status == TN_OK; i++) {
+        status = adam_step(&net->parameters[i], tn_grad(gradients, tracked[i]), RATE);
+    }
+    tn_gradients_release(gradients);
+    *total += mean.real * (double)tn_tensor_count(indices);
+    return status;
+}
+
+/* One pass over the images, in a new order. */
+static tn_status learn_epoch(network *net, fashion_mnist data, double *mean_loss)
+{
+    tn_scope *epoch = tn_scope_begin();
+    int64_t count = tn_tensor_dim(data.images, 0);
+    tn_tensor *order = tn_argsort(uniform(net, TN_SHAPE(count)), 0, false);
+    tn_status status = TN_OK;
+    double total = 0;
+    for (int64_t start = 0; start < count && status == TN_OK; start += BATCH) {
+        console_progress("learned", start, count);
+        tn_scope *batch = tn_scope_begin();
+        status = learn_batch(net, data, tn_slice(order, 0, start, start + BATCH, 1), &total);
+        tn_scope_end(batch);
+    }
+    console_progress("learned", count, count);
+    tn_scope_end(epoch);
+    *mean_loss = total / (double)count;
+    return status;
+}
+
+static tn_status save(const network *net, const char *path)
+{
+    tn_named_tensor named[PARAMETERS];
+    for (int i = 0; i < PARAMETERS; i++) {
+        named[i] = (tn_named_tensor){NAMES[i], net->parameters[i].value};
+    }
+    return tn_save_safetensors(path, named, PARAMETERS, NULL, 0);
+}
+
+static tn_tensor *count_correct(const network *net, fashion_mnist data)
+{
+    tn_tensor *weights[PARAMETERS];
+    for (int i = 0; i < PARAMETERS; i++) {
+        weights[i] = net->parameters[i].value;
+    }
+    tn_tensor *guesses = tn_argmax(forward(weights, data.images), 1, false);
+    return tn_sum(tn_eq(guesses, tn_cast(data.labels, TN_I64)), TN_ALL_AXES, false);
+}
+
+static tn_status run(network *net, const settings *asked)
+{
+    double began = console_seconds();
+    fashion_mnist train = fashion_mnist_read(asked->folder, "train", net->device);
+    fashion_mnist test =
+        train.images ? fashion_mnist_read(asked->folder, "t10k", net->device) : train;
+    if (!test.images) {
+        return tn_last_status();
+    }
+    printf("device: %s\n", tn_device_name(net->device));
+
+    initialise(net, tn_tensor_dim(train.images, 1));
+    for (int64_t epoch = 1; epoch <= asked->epochs; epoch++) {
+        fflush(stdout);
+        /* Saving each time shows a bad path early, and an interrupted run leaves its last epoch. */
+        double loss = 0;
+        if (learn_epoch(net, train, &loss) != TN_OK || save(net, asked->output) != TN_OK) {
+            return tn_last_status();
+        }
+        printf("epoch %" PRId64 ": loss %.5f\n", epoch, loss);
+    }
+
+    tn_scalar correct;
+    tn_status status = tn_to_scalar(count_correct(net, test), &correct);
+    if (status == TN_OK) {
+        printf("weights: %s\ntime: %.2f s\n", asked->output, console_seconds() - began);
+        printf("correct: %" PRId64 " of %" PRId64 "\n", correct.integer,
+               tn_tensor_dim(test.images, 0));
+    }
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    settings asked = {FASHION_MNIST_FOLDER, "fashion-mnist.safetensors", .epochs = 5, .seed = 1};
+    const command_line line = {
+        "train",
+        "Trains a small network on Fashion-MNIST, on the config's device.",
+        {{"data", "DIR", FASHION_MNIST_HELP, .text = &asked.folder},
+         {"epochs", "N", "passes over the training images (5)", .count = &asked.epochs},
+         {"seed", "N", "of the first weights and the shuffles (1)", .count = &asked.seed},
+         {"output", "FILE", "for the weights (fashion-mnist.safetensors)", .text = &asked.output}}};
+    flags_read(&line, argc, argv);
+
+    tn_scope *scope = tn_scope_begin();
+    network net = {.device = tn_runtime_device(tn_runtime_default(), NULL),
+                   .seed = (uint64_t)asked.seed << 32};
+    tn_status status = run(&net, &asked);
+    if (status != TN_OK) {
+        fprintf(stderr, "train: %s\n", tn_last_error());
+    }
+    for (int i = 0; i < PARAMETERS; i++) {
+        parameter_release(&net.parameters[i]);
+    }
+    tn_scope_end(scope);
+    return status == TN_OK ? 0 : 1;
+}
