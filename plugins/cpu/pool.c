@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -44,6 +43,7 @@ struct cpu_pool {
     alignas(CACHE_LINE) _Atomic uint32_t holder; /* the epoch of the caller that has the pool */
     uint32_t epoch;                              /* in which the threads were started */
     int32_t threads, started;
+    _Atomic int64_t last_alone; /* when a brief loop last ended without help */
     seat seats[];
 };
 
@@ -245,6 +245,18 @@ void cpu_parallel_for(cpu_pool *pool, int64_t count, int64_t grain, cpu_task tas
     atomic_store_explicit(&pool->holder, 0, memory_order_release);
 }
 
+void cpu_parallel_for_brief(cpu_pool *pool, bool brief, int64_t count, int64_t grain, cpu_task task,
+                            void *context)
+{
+    if (brief && cpu_pool_width(pool, count, grain) > 1 && pool->seats[1].asleep &&
+        nanoseconds() - pool->last_alone > SPIN_NANOSECONDS) {
+        task(context, 0, count, 0);
+        pool->last_alone = nanoseconds();
+    } else {
+        cpu_parallel_for(pool, count, grain, task, context);
+    }
+}
+
 int32_t cpu_pool_threads(const cpu_pool *pool)
 {
     return pool->threads;
@@ -264,6 +276,9 @@ cpu_pool *cpu_pool_create(int32_t threads)
     if (pool) {
         memset(pool, 0, bytes);
         pool->threads = threads;
+        for (int32_t i = 1; i < threads; i++) {
+            pool->seats[i].asleep = 1;
+        }
     }
     return pool;
 }

@@ -7,6 +7,7 @@
 #ifndef CPU_POOL_H
 #define CPU_POOL_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define CPU_MAX_THREADS 1024
@@ -31,5 +32,10 @@ int32_t cpu_pool_width(const cpu_pool *pool, int64_t count, int64_t grain);
  * ranges are cut varies, so a result must not depend on it. While the pool has another loop, as it
  * does inside a task, the caller does all the work as worker 0. */
 void cpu_parallel_for(cpu_pool *pool, int64_t count, int64_t grain, cpu_task task, void *context);
+
+/* The same, for a loop of a few dozen microseconds at most if `brief`. Waking a thread costs about
+ * as much, so such a loop wakes one only if it closely follows another. */
+void cpu_parallel_for_brief(cpu_pool *pool, bool brief, int64_t count, int64_t grain, cpu_task task,
+                            void *context);
 
 #endif

@@ -87,7 +87,8 @@ static tn_status assign(const tn_call *call)
     cpu_walk_cut(&job.walk, elements, walk->transposed ? turned_columns : elements,
                  large && walk->transposed);
     job.stream = large && walk->patch_columns * size >= STREAMED_ROW_BYTES;
-    cpu_walk_run(&job.walk, cpu_pool_of(call), GRAIN_BYTES / size, assign_patches, &job);
+    cpu_share_out(call, walk->patch_count, walk->patch_rows * walk->patch_columns,
+                  GRAIN_BYTES / size, assign_patches, &job);
     return TN_OK;
 }
 

@@ -80,6 +80,19 @@ static inline int64_t cpu_ceil_div(int64_t a, int64_t b)
     return (a + b - 1) / b;
 }
 
+/* A parallel loop over `count` items of `elements` each, where `grain` elements take some 2
+ * microseconds. */
+static inline void cpu_share_out(const tn_call *call, int64_t count, int64_t elements,
+                                 int64_t grain, cpu_task task, void *context)
+{
+    if (count == 1) {
+        task(context, 0, 1, 0);
+    } else {
+        cpu_parallel_for_brief(cpu_pool_of(call), count * elements <= 8 * grain, count,
+                               grain / elements, task, context);
+    }
+}
+
 static inline bool cpu_dtype_in(tn_dtype dtype, tn_dtype_set set)
 {
     return (TN_DTYPE_BIT(dtype) & set) != 0;

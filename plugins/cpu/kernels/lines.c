@@ -116,7 +116,7 @@ tn_status cpu_each_line(const tn_call *call, bool writes, const cpu_line_pass *p
         }
         job.tiles = tiles;
     }
-    cpu_parallel_for(pool, strips, grain, run_strips, &job);
+    cpu_share_out(call, strips, job.width * x.length, GRAIN, run_strips, &job);
     return TN_OK;
 }
 

@@ -20,9 +20,9 @@ typedef struct map_job {
     cpu_loop loop;
     tn_dtype dtypes[WALK_OPERANDS]; /* as the loop takes them, the output first */
     int64_t sizes[WALK_OPERANDS];
-    bool staged[WALK_OPERANDS];     /* it passes through a tile */
-    bool prefetched[WALK_OPERANDS]; /* while the output is streamed */
+    bool staged[WALK_OPERANDS]; /* it passes through a tile */
     bool stream;
+    int32_t prefetched; /* the input to fetch ahead while the output is streamed, or 0 */
 } map_job;
 
 /* A dense copy of part of an input. A broadcast one serves many patches. */
@@ -48,7 +48,8 @@ static void stage(const map_job *job, const cpu_patch *patch, int32_t operand, i
 }
 
 /* For an output that is narrowed, streamed or both. */
-static void run_through_tile(const map_job *job, char *out, const void *const *in, int64_t count)
+static __attribute__((noinline)) void run_through_tile(const map_job *job, char *out,
+                                                       const void *const *in, int64_t count)
 {
     alignas(64) char wide[TILE_BYTES];
     alignas(64) char narrow[STREAM_BYTES];
@@ -68,10 +69,9 @@ static void run_through_tile(const map_job *job, char *out, const void *const *i
             cpu_cast(job->stream ? narrow : out, dtype, wide, job->dtypes[0], part, true);
         }
         if (job->stream) {
-            for (int32_t i = 1; i < job->walk.operand_count; i++) {
-                if (job->prefetched[i]) {
-                    cpu_prefetch((const char *)from[i - 1] + PREFETCH_AHEAD, part * job->sizes[i]);
-                }
+            if (job->prefetched) {
+                cpu_prefetch((const char *)from[job->prefetched - 1] + PREFETCH_AHEAD,
+                             part * job->sizes[job->prefetched]);
             }
             cpu_stream(out + done * size, job->staged[0] ? narrow : wide, part * size);
         }
@@ -81,29 +81,33 @@ static void run_through_tile(const map_job *job, char *out, const void *const *i
 static void map_patch(const map_job *job, const cpu_patch *patch, input_tile *tiles)
 {
     const cpu_walk *walk = &job->walk;
-    const char *origins[WALK_OPERANDS] = {0};
-    int64_t pitches[WALK_OPERANDS] = {0};
+    const void *in[MOST_INPUTS] = {0};
+    int64_t pitches[MOST_INPUTS] = {0};
     bool joined = walk->row_strides[0] == patch->columns;
     for (int32_t i = 1; i < walk->operand_count; i++) {
         if (job->staged[i]) {
             stage(job, patch, i, &tiles[i - 1]);
         }
         const int64_t stride = job->staged[i] ? patch->columns : walk->row_strides[i];
-        origins[i] = job->staged[i] ? tiles[i - 1].data : patch->data[i];
-        pitches[i] = stride * job->sizes[i];
+        in[i - 1] = job->staged[i] ? tiles[i - 1].data : patch->data[i];
+        pitches[i - 1] = stride * job->sizes[i];
         joined &= stride == patch->columns;
     }
     const int64_t count = joined ? patch->rows * patch->columns : patch->columns;
-    for (int64_t r = 0; r < (joined ? 1 : patch->rows); r++) {
-        char *out = patch->data[0] + r * walk->row_strides[0] * walk->sizes[0];
-        const void *in[MOST_INPUTS];
-        for (int32_t i = 1; i < walk->operand_count; i++) {
-            in[i - 1] = origins[i] + r * pitches[i];
-        }
-        if (job->staged[0] || job->stream) {
-            run_through_tile(job, out, in, count);
-        } else {
+    const int64_t out_pitch = walk->row_strides[0] * walk->sizes[0];
+    const bool direct = !job->staged[0] && !job->stream;
+    char *out = patch->data[0];
+    for (int64_t left = joined ? 1 : patch->rows;; out += out_pitch) {
+        if (direct) {
             job->loop(out, in, count, job->call);
+        } else {
+            run_through_tile(job, out, in, count);
+        }
+        if (--left == 0) {
+            return;
+        }
+        for (int32_t i = 0; i < MOST_INPUTS; i++) {
+            in[i] = in[i] ? (const char *)in[i] + pitches[i] : NULL;
         }
     }
 }
@@ -124,6 +128,22 @@ static void map_patches(void *context, int64_t begin, int64_t end, int32_t worke
     if (job->stream) {
         cpu_stream_end();
     }
+}
+
+/* The one input that is read straight from memory, or 0. Prefetching gains only for a light loop
+ * over one such input; otherwise the hardware keeps up. */
+static int32_t lone_stream(const map_job *job)
+{
+    int32_t found = 0;
+    for (int32_t i = 1; i < job->walk.operand_count; i++) {
+        if (!job->staged[i] && (job->walk.rows == 1 || job->walk.row_strides[i] != 0)) {
+            if (found) {
+                return 0;
+            }
+            found = i;
+        }
+    }
+    return found;
 }
 
 /* Every operand but a bool one is taken as `compute`, unless that is NONE. */
@@ -147,14 +167,13 @@ static tn_status run(const tn_call *call, cpu_loop loop, tn_dtype compute, int64
         if (job.staged[i]) {
             elements = cpu_min(elements, TILE_BYTES / job.sizes[i]);
         }
-        /* A heavy loop leaves the hardware's own prefetcher time enough. */
-        job.prefetched[i] = grain == GRAIN_LIGHT && !job.staged[i] &&
-                            (walk->rows == 1 || walk->row_strides[i] != 0);
         bytes += walk->column_strides[i] ? call->outputs[0]->count * walk->sizes[i] : 0;
     }
     cpu_walk_cut(walk, elements, walk->transposed ? elements / 16 : elements, false);
     job.stream = cpu_should_stream(bytes) && (!walk->transposed || walk->columns % 64 == 0);
-    cpu_walk_run(walk, cpu_pool_of(call), grain, map_patches, &job);
+    job.prefetched = job.stream && grain == GRAIN_LIGHT ? lone_stream(&job) : 0;
+    cpu_share_out(call, walk->patch_count, walk->patch_rows * walk->patch_columns, grain,
+                  map_patches, &job);
     return TN_OK;
 }
 

@@ -84,6 +84,19 @@ CPU_INLINE vf32 vf32_pow(vf32 x, vf32 y)
     return (vf32)((vi32)magnitude | (sign & (vi32)((vu32)rounded << 31)));
 }
 
+/* libmvec's f32 atan2 comes close to 4 ULP, and has too many inputs to try them all. */
+CPU_INLINE vf32 vf32_atan2(vf32 a, vf32 b)
+{
+    typedef double wide __attribute__((vector_size(2 * VECTOR_BYTES)));
+    union {
+        wide whole;
+        vf64 halves[2];
+    } y = {__builtin_convertvector(a, wide)}, x = {__builtin_convertvector(b, wide)};
+    y.halves[0] = libm_atan2_f64(y.halves[0], x.halves[0]);
+    y.halves[1] = libm_atan2_f64(y.halves[1], x.halves[1]);
+    return __builtin_convertvector(y.whole, vf32);
+}
+
 /* clang-format off */
 #define LIBM_OPS(X) \
     X(EXPM1, expm1) X(LOG, log) X(LOG1P, log1p) X(LOG2, log2) X(SIN, sin) X(COS, cos) X(TAN, tan) \
@@ -112,7 +125,7 @@ INLINED(gelu_tanh, a * vf32_sigmoid(a * (a * a * (f32)GELU_CUBIC + (f32)GELU_LIN
 UNARY_VECTOR(f64, gelu_tanh, a * vf64_sigmoid(a * (a * a * GELU_CUBIC + GELU_LINEAR)))
 VECTOR_LOOP(f32, general_pow, 1, 1, vf32_pow(a, b))
 VECTOR_LOOP(f64, general_pow, 1, 1, libm_pow_f64(a, b))
-VECTOR_LOOP(f32, atan2, 1, 1, libm_atan2_f32(a, b))
+VECTOR_LOOP(f32, atan2, 1, 1, vf32_atan2(a, b))
 VECTOR_LOOP(f64, atan2, 1, 1, libm_atan2_f64(a, b))
 EACH_FLOAT(UNARY, square, a * a)
 

@@ -178,10 +178,9 @@ tn_status cpu_reduce(const tn_call *call)
         }
         job.partials = partials;
     }
-    cpu_pool *pool = cpu_pool_of(call);
-    cpu_parallel_for(pool, items, GRAIN / (job.width * job.piece_steps), fold_items, &job);
+    cpu_share_out(call, items, job.width * job.piece_steps, GRAIN, fold_items, &job);
     if (job.pieces > 1) {
-        cpu_parallel_for(pool, job.strips, GRAIN / (job.width * job.pieces), merge_strips, &job);
+        cpu_share_out(call, job.strips, job.width * job.pieces, GRAIN, merge_strips, &job);
     }
     return TN_OK;
 }

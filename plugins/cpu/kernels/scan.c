@@ -4,7 +4,7 @@
 #include "lanes.h"
 #include "types.h"
 
-enum { TILE = 2048, MOST_LANES = 512, GRAIN = 8192 };
+enum { TILE = 2048, MOST_LANES = 512, GRAIN = 4096 };
 
 /* Scans a tile in place. `carry` holds each lane's running value. */
 typedef void (*scan_loop)(void *restrict tile, void *restrict carry, int64_t lanes, int64_t steps);
@@ -88,8 +88,8 @@ static tn_status scan(const tn_call *call)
     /* Lanes that are rows share a tile only if it holds them whole. */
     job.width = job.x.inner ? MOST_LANES : cpu_max(TILE / job.x.length, 1);
     job.width = cpu_min(job.width, cpu_min(job.x.count, MOST_LANES));
-    cpu_parallel_for(cpu_pool_of(call), cpu_strip_count(&job.x, job.width),
-                     GRAIN / (job.width * job.x.length), scan_strips, &job);
+    cpu_share_out(call, cpu_strip_count(&job.x, job.width), job.width * job.x.length, GRAIN,
+                  scan_strips, &job);
     return TN_OK;
 }
 

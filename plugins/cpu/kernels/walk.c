@@ -69,16 +69,6 @@ void cpu_walk_cut(cpu_walk *walk, int64_t elements, int64_t columns, bool downwa
     }
 }
 
-void cpu_walk_run(const cpu_walk *walk, cpu_pool *pool, int64_t grain, cpu_task task, void *context)
-{
-    if (walk->patch_count == 1) {
-        task(context, 0, 1, 0);
-    } else {
-        cpu_parallel_for(pool, walk->patch_count, grain / (walk->patch_rows * walk->patch_columns),
-                         task, context);
-    }
-}
-
 static void locate(const cpu_walk *walk, cpu_patch *patch)
 {
     const int64_t *place = patch->place;

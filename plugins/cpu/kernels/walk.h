@@ -39,11 +39,6 @@ void cpu_walk_plan(cpu_walk *walk, const tn_call *call);
 #define cpu_walk_cut CPU_PER_ISA(cpu_walk_cut)
 void cpu_walk_cut(cpu_walk *walk, int64_t elements, int64_t columns, bool downwards);
 
-/* Runs `task` over the patches' numbers, with about `grain` elements as the least share. */
-#define cpu_walk_run CPU_PER_ISA(cpu_walk_run)
-void cpu_walk_run(const cpu_walk *walk, cpu_pool *pool, int64_t grain, cpu_task task,
-                  void *context);
-
 #define cpu_walk_seek CPU_PER_ISA(cpu_walk_seek)
 void cpu_walk_seek(const cpu_walk *walk, int64_t number, cpu_patch *patch);
 

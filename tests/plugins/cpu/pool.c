@@ -131,6 +131,19 @@ TEST(threads_start_only_when_a_loop_can_use_them)
     assert_int_equal(count_threads(0), THREADS);
 }
 
+TEST(a_brief_loop_wakes_a_thread_only_if_it_follows_another)
+{
+    tally seen = {.grain = 1, .width = THREADS};
+    cpu_parallel_for_brief(*state, true, ITEMS, 1, visit, &seen);
+    assert_int_equal(count_threads(0), 1);
+    for (int i = 1; i < 1000; i++) {
+        cpu_parallel_for_brief(*state, true, ITEMS, 1, visit, &seen);
+    }
+    assert_int_equal(count_threads(0), THREADS);
+    assert_int_equal(seen.visits[ITEMS - 1], 1000);
+    assert_int_equal(seen.faults, 0);
+}
+
 TEST(idle_threads_sleep_and_all_wake_again)
 {
     for (int round = 0; round < 3; round++) {
@@ -250,6 +263,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         POOL_TEST(every_item_runs_once),
         POOL_TEST(threads_start_only_when_a_loop_can_use_them),
+        POOL_TEST(a_brief_loop_wakes_a_thread_only_if_it_follows_another),
         POOL_TEST(idle_threads_sleep_and_all_wake_again),
         POOL_TEST(a_refused_thread_costs_only_speed),
         POOL_TEST(a_task_may_run_a_loop),

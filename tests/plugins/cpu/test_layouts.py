@@ -109,3 +109,22 @@ def test_streamed_lines_equal_cached_ones(device):
     for name in ("softmax", "log_softmax", "layer_norm", "rms_norm"):
         halves = [op(name, op("slice", x, start=at, stop=at + 1025)).numpy() for at in (0, 1025)]
         assert_equal(op(name, x), np.vstack(halves))
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64"])
+def test_extremes_of_values_whose_sum_is_nan(device, dtype):
+    """The vector loop looks for NaN by adding, and must not be misled."""
+    a = values((40, 2100), dtype)
+    a[:, ::7] = -np.inf
+    a[np.arange(40), np.arange(40) * 53] = np.inf
+    x = tensor(a, device)
+    assert_equal(op("argmax", x), a.argmax(-1))
+    assert_equal(op("argmin", x), a.argmin(-1))
+    assert_equal(op("max", x, axes=1), a.max(-1))
+
+
+def test_f32_remainders_are_exact_for_every_size_of_quotient(device):
+    rng = np.random.default_rng(0)
+    b = rng.standard_normal(20000, np.float32)
+    a = b * np.rint(2 ** rng.uniform(0, 34, b.size) * rng.choice([-1, 1], b.size)).astype(b.dtype)
+    assert_equal(op("rem", tensor(a, device), tensor(b, device)), a % b)
