@@ -6,27 +6,42 @@
 
 #include <stdlib.h>
 
-/* {op: {dtype: route}} */
-static json_t *find_routes(tn_device *device, const char *filter, int counts[])
+typedef struct listing {
+    tn_device *device;
+    const char *filter;
+    json_t *ops; /* {op: {dtype: route}} */
+    int counts[TN_ROUTE_FALLBACK + 1];
+} listing;
+
+/* `custom` is the route of a custom op, which has one for all its dtypes. */
+static void add_op(listing *to, const char *name, tn_route custom)
 {
-    json_t *ops = json_object();
-    for (tn_op op = TN_OP_NONE + 1; op < TN_OP_COUNT; op++) {
-        tn_op_info info = {.size = sizeof info};
-        if (tn_op_describe(tn_op_name(op), &info) != TN_OK ||
-            !filter_selects(filter, tn_op_name(op))) {
-            continue;
-        }
-        json_t *routes = json_object();
-        for (tn_dtype dtype = TN_DTYPE_NONE + 1; dtype < TN_DTYPE_COUNT; dtype++) {
-            if ((info.dtypes & TN_DTYPE_BIT(dtype)) && device_stores(device, dtype)) {
-                tn_route route = tn_device_route(device, op, dtype);
-                json_object_set_new(routes, tn_dtype_name(dtype), json_string(route_name(route)));
-                counts[route]++;
-            }
-        }
-        json_object_set_new(ops, tn_op_name(op), routes);
+    tn_op_info info = {.size = sizeof info};
+    if (!filter_selects(to->filter, name) || json_object_get(to->ops, name) ||
+        tn_device_op_describe(to->device, name, &info) != TN_OK) {
+        return;
     }
-    return ops;
+    json_t *routes = json_object();
+    for (tn_dtype dtype = TN_DTYPE_NONE + 1; dtype < TN_DTYPE_COUNT; dtype++) {
+        bool takes = info.dtypes & TN_DTYPE_BIT(dtype);
+        tn_route route = info.op ? tn_device_route(to->device, info.op, dtype)
+                         : takes ? custom
+                                 : TN_ROUTE_NONE;
+        /* Some ops keep a quantized operand as it is, though their row has plain dtypes alone. */
+        if ((takes || route != TN_ROUTE_NONE) && device_stores(to->device, dtype)) {
+            json_object_set_new(routes, tn_dtype_name(dtype), json_string(route_name(route)));
+            to->counts[route]++;
+        }
+    }
+    json_object_set_new(to->ops, name, routes);
+}
+
+static void add_custom_ops(listing *to, const tn_backend *backend, tn_route route)
+{
+    const char *name;
+    for (int32_t i = 0; backend && (name = tn_backend_op_name(backend, i)) != NULL; i++) {
+        add_op(to, name, route);
+    }
 }
 
 /* A row of the table: the dtypes' names, or the first letter of each route. */
@@ -69,8 +84,17 @@ static int list_ops(const arguments *given, tn_runtime *runtime)
         return report_tenon_error();
     }
     const char *filter = flag_value(given, "--filter");
-    int counts[TN_ROUTE_FALLBACK + 1] = {0}, status = EXIT_SUCCESS;
-    json_t *ops = find_routes(device, filter, counts);
+    json_t *ops = json_object();
+    listing found = {.device = device, .filter = filter, .ops = ops};
+    for (tn_op op = TN_OP_NONE + 1; op < TN_OP_COUNT; op++) {
+        add_op(&found, tn_op_name(op), TN_ROUTE_NONE);
+    }
+    add_custom_ops(&found, tn_device_backend(device), TN_ROUTE_NATIVE);
+    add_custom_ops(&found, tn_runtime_backend(runtime, core_setting(runtime, "host")),
+                   TN_ROUTE_FALLBACK);
+
+    const int *counts = found.counts;
+    int status = EXIT_SUCCESS;
     if (json_object_size(ops) == 0) {
         status = usage_error(given, "no op matches '%s'; 'tenon ops' lists them all", filter);
     } else if (given->json) {
@@ -98,7 +122,7 @@ const command ops_command = {
     .details =
         "An op is native if the device has a kernel for it or it needs none, composed if it\n"
         "is made of the device's other kernels, and a fallback if the host backend runs it\n"
-        "on a copy. A dot marks a dtype that the op does not take.",
+        "on a copy. A dot marks a dtype that the op does not take. Custom ops come last.",
     .flags =
         (const flag[]){{"--filter", "-f", "PATTERNS", "show only these ops, such as 'add,arg*'"},
                        {0}},

@@ -29,6 +29,9 @@ const bench_row bench_rows[] = {
     {"layer_norm", ROW_MEMORY, "layer_norm", "SxS S S"},
     {"take", ROW_MEMORY, "take", "SxS S"},
     {"linear/one-row", ROW_MEMORY, "linear", "1xS SxS"},
+    {"linear/one-row-q8", ROW_MEMORY, "linear", "1xS SxS", .scheme = TN_SCHEME_Q8},
+    {"linear/one-row-q4", ROW_MEMORY, "linear", "1xS SxS", .scheme = TN_SCHEME_Q4},
+    {"dequantize/q8", ROW_MEMORY, "dequantize", "SxS", .scheme = TN_SCHEME_Q8},
     {"matmul/square", ROW_COMPUTE, "matmul", "QxQ"},
     {"matmul/batched", ROW_COMPUTE, "matmul", "Hx64x64"},
     {"conv2d", ROW_COMPUTE, "conv2d", "1x64xHxH 64x64x3x3", "padding=1"},
@@ -55,7 +58,7 @@ void row_shapes(const bench_row *row, int64_t side, char *text, size_t size)
 double row_bytes(const trial *t, const trial_tensors *on)
 {
     double bytes = (double)tn_tensor_bytes(on->outputs[0]);
-    for (int32_t i = t->op.op == TN_OP_ASSIGN; i < t->input_count; i++) {
+    for (int32_t i = t->op.op == TN_OP_ASSIGN; i < t->operand_count; i++) {
         bytes += (double)tn_tensor_bytes(on->views[i]);
     }
     return bytes;

@@ -22,6 +22,7 @@ typedef struct bench_row {
     const char *attributes;
     layout layout;
     tn_dtype to_dtype;
+    tn_scheme scheme; /* of the weight, in blocks of the default size */
 } bench_row;
 
 /* Ends with a row whose name is NULL. */

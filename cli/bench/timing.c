@@ -81,9 +81,15 @@ void time_row(const bench_setup *setup, const bench_row *row, timing results[MAX
 {
     char shapes[128];
     row_shapes(row, setup->side, shapes, sizeof shapes);
-    recipe data = {.name = row->name, .shapes = shapes, .attributes = row->attributes};
-    call_spec spec = {
-        .dtype = setup->dtype, .to_dtype = row->to_dtype, .recipe = &data, .layout = row->layout};
+    recipe data = {.name = row->name,
+                   .shapes = shapes,
+                   .attributes = row->attributes,
+                   .block = TN_DEFAULT_BLOCK};
+    call_spec spec = {.dtype = setup->dtype,
+                      .to_dtype = row->to_dtype,
+                      .scheme = row->scheme,
+                      .recipe = &data,
+                      .layout = row->layout};
     snprintf(spec.name, sizeof spec.name, "%s", row->op);
 
     trial t;

@@ -108,7 +108,7 @@ static int run(const arguments *given)
         return list_tolerances(given);
     }
     const char *filter = flag_value(given, "--filter");
-    plan_make(&p, filter);
+    plan_make(&p, filter, flag_value(given, "--quick") != NULL);
     int status;
     if (p.count == 2 && !filter_selects(filter, p.cases[0].name) &&
         !filter_selects(filter, p.cases[1].name)) {
@@ -136,6 +136,7 @@ const command check_command = {
         "A case has a name such as add/f32/small/flipped. A filter is shell patterns with commas\n"
         "between them, each matching a name up to any slash: 'add,sum/f32,*/f16,memory'.",
     .flags = (const flag[]){{"--filter", "-f", "PATTERNS", "run only the cases that match"},
+                            {"--quick", NULL, NULL, "leave out large operands, and most layouts"},
                             {"--seed", NULL, "N", "the seed of the random data (default 1)"},
                             {"--timeout", NULL, "SECONDS",
                              "how long one case may take before it counts as hung (default 30)"},

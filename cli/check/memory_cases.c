@@ -42,16 +42,15 @@ static tn_status mirror_make(mirror *m, tn_device *device, int64_t count, dice *
 {
     tn_dtype dtype = stored_dtype(device);
     size_t bytes = tn_dtype_bytes(dtype, count);
-    *m = (mirror){.bytes = trial_allocate(dtype, count), .count = count};
-    uint8_t *lent = m->bytes ? trial_allocate(dtype, count) : NULL;
-    if (!lent) {
+    *m = (mirror){.bytes = trial_allocate(dtype, 2 * count), .count = count};
+    if (!m->bytes) {
         return TN_ERR_OUT_OF_MEMORY;
     }
+    uint8_t *lent = m->bytes + bytes;
     scramble(m->bytes, bytes, d);
     m->tensor = tn_from_bytes(memcpy(lent, m->bytes, bytes), bytes, TN_SHAPE(count),
                               TN_OPTIONS(.device = device, .dtype = dtype));
-    explicit_bzero(lent, bytes);
-    free(lent);
+    memset(lent, 0, bytes);
     return m->tensor ? TN_OK : tn_last_status();
 }
 

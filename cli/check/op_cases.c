@@ -83,7 +83,8 @@ static tn_status check_sync_waits(tn_device *device, const tn_tensor *output)
 {
     tn_device_info about = {.size = sizeof about};
     tn_status status = tn_device_describe(device, &about);
-    if (status != TN_OK || !about.host_memory || !tn_tensor_is_contiguous(output)) {
+    if (status != TN_OK || !about.host_memory || !tn_tensor_is_contiguous(output) ||
+        tn_tensor_dtype(output) == TN_QFLOAT) {
         return status;
     }
     tn_dtype dtype = tn_tensor_dtype(output);

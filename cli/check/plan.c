@@ -11,6 +11,7 @@
 typedef struct planner {
     plan *plan;
     const char *filter;
+    bool quick;
 } planner;
 
 TN_PRINTF(3) static void add(planner *to, check_case c, const char *format, ...)
@@ -34,24 +35,33 @@ static void add_recipe(planner *to, tn_op op, call_spec spec)
 {
     const recipe *row = spec.recipe;
     bool packed = (TN_DTYPE_BIT(spec.dtype) | TN_DTYPE_BIT(spec.to_dtype)) & TN_DTYPES_PACKED;
-    if (packed && !(row->flags & RECIPE_PACKED)) {
+    if ((packed && !(row->flags & RECIPE_PACKED)) || (to->quick && (row->flags & RECIPE_LARGE))) {
         return;
     }
     char stem[CASE_NAME_SIZE];
+    const char *variant = spec.to_dtype ? tn_dtype_name(spec.to_dtype)
+                          : spec.scheme ? tn_scheme_name(spec.scheme)
+                                        : "";
     snprintf(stem, sizeof stem, "%s/%s%s%s", spec.name, tn_dtype_name(spec.dtype),
-             spec.to_dtype ? "/to-" : "", spec.to_dtype ? tn_dtype_name(spec.to_dtype) : "");
+             spec.to_dtype ? "/to-"
+             : spec.scheme ? "/"
+                           : "",
+             variant);
 
     check_case c = {.run = case_compare, .op = op, .spec = spec};
     c.one_dtype = row->flags & RECIPE_ONE_DTYPE;
     if (!(row->flags & RECIPE_LAYOUTS) || (TN_DTYPE_BIT(spec.dtype) & TN_DTYPES_PACKED)) {
         add(to, c, "%s/%s", stem, row->name);
     } else {
-        for (c.spec.layout = 0; c.spec.layout < LAYOUT_COUNT; c.spec.layout++) {
+        c.spec.layout = to->quick ? LAYOUT_MIXED : LAYOUT_DENSE;
+        for (; c.spec.layout < LAYOUT_COUNT; c.spec.layout++) {
             add(to, c, "%s/%s/%s", stem, row->name, layout_name(c.spec.layout));
         }
     }
 
-    if ((row->flags & RECIPE_STRESS) && !packed && (!spec.to_dtype || spec.to_dtype == TN_I32)) {
+    bool typical =
+        !packed && (!spec.to_dtype || spec.to_dtype == TN_I32) && spec.scheme <= TN_SCHEME_Q8;
+    if ((row->flags & RECIPE_STRESS) && typical) {
         const named_case modes[] = {
             {"queued", case_queued}, {"threads", case_threads}, {"leaks", case_leaks}};
         c.spec.layout = LAYOUT_DENSE;
@@ -63,12 +73,19 @@ static void add_recipe(planner *to, tn_op op, call_spec spec)
     }
 }
 
-static void add_dtypes(planner *to, const tn_op_info *op, call_spec spec, bool scalar_form)
+static void add_recipes(planner *to, const tn_op_info *op, call_spec spec, bool scalar_form)
 {
     for (spec.recipe = recipe_table; spec.recipe->name; spec.recipe++) {
         const recipe *row = spec.recipe;
-        if (recipe_serves(row, op) && scalar_form == ((row->flags & RECIPE_SCALAR) != 0) &&
-            (!row->dtypes || (row->dtypes & TN_DTYPE_BIT(spec.dtype)))) {
+        bool quantized = row->flags & RECIPE_QUANTIZED;
+        tn_dtype_set dtypes = (quantized ? TN_DTYPES_FLOAT : op->dtypes & TN_DTYPES_PLAIN) &
+                              (row->dtypes ? row->dtypes : TN_DTYPES_PLAIN);
+        if (!(dtypes & TN_DTYPE_BIT(spec.dtype)) || !recipe_serves(row, op) ||
+            scalar_form != ((row->flags & RECIPE_SCALAR) != 0)) {
+            continue;
+        }
+        tn_scheme last = quantized ? TN_SCHEME_COUNT - 1 : TN_SCHEME_NONE;
+        for (spec.scheme = quantized; spec.scheme <= last; spec.scheme++) {
             add_recipe(to, op->op, spec);
         }
     }
@@ -86,18 +103,17 @@ static void add_form(planner *to, const char *prefix, const char *name, const ch
     tn_dtype_set targets = op.op == TN_OP_CAST ? TN_DTYPES_PLAIN : TN_DTYPE_BIT(TN_DTYPE_NONE);
     for (spec.dtype = 0; spec.dtype < TN_DTYPE_COUNT; spec.dtype++) {
         for (spec.to_dtype = 0; spec.to_dtype < TN_DTYPE_COUNT; spec.to_dtype++) {
-            if ((op.dtypes & TN_DTYPES_PLAIN & TN_DTYPE_BIT(spec.dtype)) &&
-                (targets & TN_DTYPE_BIT(spec.to_dtype))) {
-                add_dtypes(to, &op, spec, *prefix || *suffix);
+            if (targets & TN_DTYPE_BIT(spec.to_dtype)) {
+                add_recipes(to, &op, spec, *prefix || *suffix);
             }
         }
     }
 }
 
-void plan_make(plan *p, const char *filter)
+void plan_make(plan *p, const char *filter, bool quick)
 {
     *p = (plan){0};
-    planner to = {.plan = p, .filter = filter};
+    planner to = {.plan = p, .filter = filter, .quick = quick};
     add(&to, (check_case){0}, "device/open");
     for (const named_case *row = memory_cases; row->name; row++) {
         add(&to, (check_case){.run = row->run}, "%s", row->name);

@@ -12,8 +12,9 @@ typedef struct plan {
     int32_t count, capacity;
 } plan;
 
-/* `filter` is as for filter_selects. */
-void plan_make(plan *p, const char *filter);
+/* `filter` is as for filter_selects. A quick plan has no large operands, and mixed layouts alone.
+ */
+void plan_make(plan *p, const char *filter, bool quick);
 void plan_free(plan *p);
 
 /* The length of a name's first part: the op, "memory" or "device". */

@@ -8,6 +8,8 @@
 #define FOLDS (IN(REDUCE) | IN(ARG_REDUCE))
 #define MAIN (RECIPE_LAYOUTS | RECIPE_STRESS)
 #define HUGE_ONE (RECIPE_LARGE | RECIPE_ONE_DTYPE)
+#define Q RECIPE_QUANTIZED
+#define F32_ONLY TN_DTYPE_BIT(TN_F32)
 #define LINES "cumsum cumprod sort argsort softmax log_softmax"
 #define BINARY                                                                                     \
     "add sub mul div floor_div rem pow maximum minimum atan2 and or xor shl shr "                  \
@@ -242,6 +244,44 @@ const recipe recipe_table[] = {
     {IN(CREATE), "small", "", "shape=1031 value=2", .only = "full",
      .dtypes = TN_DTYPES_UNPACKED & ~TN_DTYPE_BIT(TN_BOOL)},
     {IN(CREATE), "small", "", "start=3 stop=120 step=2", .only = "arange"},
+
+    {IN(QUANTIZE), "small", "3x5x64", .flags = Q | MAIN, .block = 32},
+    {IN(QUANTIZE), "short-block", "7x77", .flags = Q, .block = 32},
+    {IN(QUANTIZE), "odd-block", "7x77", .flags = Q, .block = 5},
+    {IN(QUANTIZE), "long-block", "3x1031", .flags = Q, .block = 300},
+    {IN(QUANTIZE), "one-scale", "7x77", .flags = Q},
+    {IN(QUANTIZE), "special", "9x128", NULL, 64, Q, TWIST_SPRINKLED, .block = 32},
+    {IN(QUANTIZE), "zeros", "9x128", NULL, 64, Q, TWIST_SPARSE, .block = 32},
+    {IN(QUANTIZE), "near-1e30", "3x64", .flags = Q, .twist = TWIST_HUGE, .block = 32},
+    {IN(QUANTIZE), "empty", "0x32", .flags = Q, .block = 32},
+    {IN(QUANTIZE), "large", "259x521", .flags = Q | HUGE_ONE, .block = 32},
+    {IN(QUANTIZE), "large-one-scale", "259x521", .flags = Q | HUGE_ONE},
+
+    {IN(DEQUANTIZE), "small", "3x5x64", .flags = Q | MAIN, .block = 32},
+    {IN(DEQUANTIZE), "short-block", "7x77", .flags = Q, .block = 32},
+    {IN(DEQUANTIZE), "odd-block", "7x77", .flags = Q, .block = 5},
+    {IN(DEQUANTIZE), "one-scale", "7x77", .flags = Q},
+    {IN(DEQUANTIZE), "special", "9x256", .flags = Q, .twist = TWIST_SPRINKLED, .block = 32},
+    {IN(DEQUANTIZE), "empty", "0x32", .flags = Q, .block = 32},
+    {IN(DEQUANTIZE), "large", "259x521", .flags = Q | HUGE_ONE, .block = 32},
+
+    {IN(LINEAR), "one-row", "1x160 35x160 35", NULL, 161, Q | MAIN, .block = 32},
+    {IN(LINEAR), "rows", "13x96 19x96", NULL, 96, Q, .block = 32},
+    {IN(LINEAR), "short-block", "1x77 9x77 9", NULL, 78, Q, .block = 32},
+    {IN(LINEAR), "odd-block", "1x77 9x77", NULL, 77, Q, .block = 5},
+    {IN(LINEAR), "one-scale", "2x77 9x77", NULL, 77, Q},
+    {IN(LINEAR), "long-row", "1x1056 521x1056 521", NULL, 1057, Q | HUGE_ONE, .block = 32},
+    {IN(LINEAR), "large", "67x521 131x521 131", NULL, 522, Q | HUGE_ONE, .block = 64},
+    {IN(MATMUL), "one-row", "1x35 35x160", NULL, 35, Q | MAIN, .block = 32},
+    {IN(MATMUL), "rows", "13x19 19x96", NULL, 19, Q, .block = 32},
+    {IN(MATMUL), "short-block", "1x9 9x77", NULL, 9, Q, .block = 32},
+    {IN(MATMUL), "odd-block", "1x9 9x77", NULL, 9, Q, .block = 5},
+    {IN(MATMUL), "one-scale", "2x9 9x77", NULL, 9, Q},
+    {IN(MATMUL), "long-row", "1x521 521x1056", NULL, 521, Q | HUGE_ONE, .block = 32},
+    {IN(MATMUL), "large", "67x131 131x521", NULL, 131, Q | HUGE_ONE, .block = 64},
+    {IN(TAKE), "rows", "11x77 17", NULL, 1, Q | RECIPE_LAYOUTS, TWIST_NONE, "take", F32_ONLY, 32},
+    {IN(TAKE), "within-rows", "5x77 17", "axis=1", 1, Q, TWIST_NONE, "take", F32_ONLY, 32},
+    {IN(TAKE), "index-past-end", "11x32 17", NULL, 1, Q, TWIST_INDEX_HIGH, "take", F32_ONLY, 32},
     {0},
 };
 /* clang-format on */

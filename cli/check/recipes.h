@@ -7,14 +7,17 @@
 #include <tenon/tenon.h>
 
 typedef enum recipe_flag {
-    RECIPE_LAYOUTS = 1,      /* runs in every layout, and not only dense */
-    RECIPE_STRESS = 2,       /* also serves the op's queued, threads and leaks cases */
-    RECIPE_LARGE = 4,        /* not worth its time where the op falls back */
-    RECIPE_ONE_DTYPE = 8,    /* runs for one dtype of the op, f32 if it can */
-    RECIPE_PACKED = 16,      /* suits the 6- and 4-bit floats too */
-    RECIPE_SCALAR = 32,      /* is for the op's scalar forms, and only for them */
-    RECIPE_BOOL_MASK = 64,   /* the mask is bool, and not added to the scores */
-    RECIPE_I32_INDICES = 128 /* and not i64 */
+    RECIPE_LAYOUTS = 1,       /* runs in every layout, and not only dense */
+    RECIPE_STRESS = 2,        /* also serves the op's queued, threads and leaks cases */
+    RECIPE_LARGE = 4,         /* not worth its time where the op falls back */
+    RECIPE_ONE_DTYPE = 8,     /* runs for one dtype of the op, f32 if it can */
+    RECIPE_PACKED = 16,       /* suits the 6- and 4-bit floats too */
+    RECIPE_SCALAR = 32,       /* is for the op's scalar forms, and only for them */
+    RECIPE_BOOL_MASK = 64,    /* the mask is bool, and not added to the scores */
+    RECIPE_I32_INDICES = 128, /* and not i64 */
+    /* Runs for each scheme. The output of quantize is quantized, else the second input of a product
+     * and the first of any other op. */
+    RECIPE_QUANTIZED = 256
 } recipe_flag;
 
 typedef struct recipe {
@@ -29,6 +32,7 @@ typedef struct recipe {
     twist twist;
     const char *only;    /* op names, separated by spaces; NULL for the whole family */
     tn_dtype_set dtypes; /* 0 for all that the op takes */
+    int64_t block;       /* of what is quantized */
 } recipe;
 
 /* Ends with a row whose name is NULL. */

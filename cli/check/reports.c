@@ -66,6 +66,7 @@ char *repeat_command(const check_run *r, int32_t index)
     /* Closing may fail only after all that ran before it. */
     bool closing = index == r->work.plan->count - 1;
     put_word(to, " --filter ", closing ? flag_value(given, "--filter") : c->name);
+    fputs(closing && flag_value(given, "--quick") ? " --quick" : "", to);
     put_word(to, " --timeout ", flag_value(given, "--timeout"));
     fprintf(to, " --seed %" PRIu64, r->work.seed);
     fclose(to);

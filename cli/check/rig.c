@@ -1,5 +1,7 @@
 #include "check/rig.h"
 
+#include "routes.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,18 +15,6 @@ static tn_config_entry setting(const char *section, const char *key, const char 
                              .key = key,
                              .value = value,
                              .source = "tenon check"};
-}
-
-static const char *setting_of(const tn_runtime *runtime, const char *key, const char *otherwise)
-{
-    for (int32_t i = 0; i < tn_runtime_config_count(runtime); i++) {
-        tn_config_entry entry = {.size = sizeof entry};
-        if (tn_runtime_config_entry(runtime, i, &entry) == TN_OK &&
-            strcmp(entry.section, "tenon") == 0 && strcmp(entry.key, key) == 0) {
-            return entry.value;
-        }
-    }
-    return otherwise;
 }
 
 /* The path has a slash. libtenon-NAME.so is checked as the backend NAME, with the options that the
@@ -103,8 +93,8 @@ tn_status rig_open(rig *r, const arguments *given, const char *library)
     if (!plain) {
         return tn_last_status();
     }
-    const char *host = setting_of(plain, "host", "cpu");
-    r->forbids_fallback = strcasecmp(setting_of(plain, "fallback", ""), "error") == 0;
+    const char *host = core_setting(plain, "host");
+    r->forbids_fallback = strcasecmp(core_setting(plain, "fallback"), "error") == 0;
     tn_status status = open_device(r, given, library, host);
     if (status == TN_OK) {
         status = open_reference(r, given, host);

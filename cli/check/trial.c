@@ -1,8 +1,9 @@
+/* The half of a trial that makes up its data. */
 #include "check/trial.h"
 
+#include "check/schemes.h"
 #include "check/tolerance.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,7 +70,8 @@ static void fill_indices(const trial *t, trial_input *input, dice *d)
 {
     tn_shape shape = input->place.shape;
     int32_t axis = indexed_axis(t);
-    index_plan plan = {.dtype = input->dtype, .limit = t->inputs[0].place.shape.dims[axis]};
+    tn_shape indexed = t->quantized == 0 ? t->quantized_shape : t->inputs[0].place.shape;
+    index_plan plan = {.dtype = input->dtype, .limit = indexed.dims[axis]};
     if (input->base != input->dense) {
         values_fill_indices(&plan, d, input->base, shape_count(input->place.base));
     }
@@ -102,6 +104,44 @@ static void fill_values(const trial *t, int32_t index, trial_input *input, dice 
     values_fill(&plan, d, input->dense, shape_count(input->place.shape));
 }
 
+/* Some operands would change their meaning if they were broadcast, and packed ones have no views.
+ */
+static tn_status make_room(const trial *t, trial_input *input, tn_dtype dtype, tn_shape shape,
+                           bool may_broadcast, dice *d)
+{
+    layout kind = t->spec->layout;
+    if (kind == LAYOUT_MIXED) {
+        kind = (layout)dice_below(d, LAYOUT_MIXED);
+    }
+    if ((kind == LAYOUT_BROADCAST && !may_broadcast) || tn_dtype_bits(dtype) < 8) {
+        kind = LAYOUT_DENSE;
+    }
+    input->dtype = dtype;
+    input->place = layout_place(kind, shape, (uint32_t)dice_bits(d));
+    input->base = input->dense = trial_allocate(dtype, shape_count(shape));
+    if (input->dense && input->place.kind != LAYOUT_DENSE) {
+        input->base = trial_allocate(dtype, shape_count(input->place.base));
+    }
+    return input->base ? TN_OK : TN_ERR_OUT_OF_MEMORY;
+}
+
+static tn_status prepare_quantized(trial *t, tn_shape shape, dice *d)
+{
+    tn_scheme scheme = t->spec->scheme;
+    scheme_facts facts = scheme_facts_of(scheme);
+    trial_input *values = &t->inputs[t->quantized], *scales = &t->inputs[t->operand_count++];
+    tn_shape scales_shape = scheme_scales_shape(t->spec->recipe->block, shape);
+    t->quantized_shape = shape;
+    if (make_room(t, values, facts.values, scheme_values_shape(scheme, shape), false, d) != TN_OK ||
+        make_room(t, scales, facts.scales, scales_shape, true, d) != TN_OK) {
+        return TN_ERR_OUT_OF_MEMORY;
+    }
+    scheme_fill_values(scheme, shape, d, values->dense);
+    scheme_fill_scales(scheme, t->spec->recipe->twist == TWIST_SPRINKLED, d, scales->dense,
+                       shape_count(scales_shape));
+    return TN_OK;
+}
+
 static tn_status prepare_input(trial *t, int32_t index, dice *d)
 {
     const recipe *row = t->spec->recipe;
@@ -109,50 +149,43 @@ static tn_status prepare_input(trial *t, int32_t index, dice *d)
     if (*shape == '-') {
         return TN_OK;
     }
+    if (index == t->quantized) {
+        return prepare_quantized(t, parse_shape(shape), d);
+    }
     trial_input *input = &t->inputs[index];
     bool indices = starts_with(role, "indices") || starts_with(role, "classes");
     bool flags = starts_with(role, "condition") ||
                  (starts_with(role, "mask") && (row->flags & RECIPE_BOOL_MASK));
     tn_dtype index_dtype = row->flags & RECIPE_I32_INDICES ? TN_I32 : TN_I64;
-    input->dtype = indices ? index_dtype : flags ? TN_BOOL : t->spec->dtype;
-
-    layout kind = t->spec->layout;
-    if (kind == LAYOUT_MIXED) {
-        kind = (layout)dice_below(d, LAYOUT_MIXED);
-    }
-    if (kind == LAYOUT_BROADCAST &&
-        (starts_with(role, "destination") || (indices && needs_distinct_indices(t)))) {
-        kind = LAYOUT_DENSE;
-    }
-    input->place = layout_place(kind, parse_shape(shape), (uint32_t)dice_bits(d));
-    input->base = input->dense = trial_allocate(input->dtype, shape_count(input->place.shape));
-    if (input->dense && input->place.kind != LAYOUT_DENSE) {
-        input->base = trial_allocate(input->dtype, shape_count(input->place.base));
-    }
-    if (!input->base) {
-        return TN_ERR_OUT_OF_MEMORY;
-    }
-
-    if (indices) {
+    tn_dtype dtype = indices ? index_dtype : flags ? TN_BOOL : t->spec->dtype;
+    bool distinct = starts_with(role, "destination") || (indices && needs_distinct_indices(t));
+    tn_status status = make_room(t, input, dtype, parse_shape(shape), !distinct, d);
+    if (status == TN_OK && indices) {
         fill_indices(t, input, d);
-    } else {
+    } else if (status == TN_OK) {
         fill_values(t, index, input, d);
     }
-    if (input->base != input->dense) {
-        layout_scatter(&input->place, tn_dtype_bits(input->dtype), input->dense, input->base);
-    }
-    return TN_OK;
+    return status;
 }
 
 tn_status trial_prepare(trial *t, const call_spec *spec, dice *d)
 {
-    *t = (trial){.spec = spec, .op.size = sizeof t->op};
+    *t = (trial){.spec = spec, .op.size = sizeof t->op, .quantized = -1};
     tn_status status = tn_op_describe(spec->name, &t->op);
     int32_t count = word_count(spec->recipe->shapes);
     count = count < t->op.min_inputs ? t->op.min_inputs : count;
-    t->input_count = count > t->op.max_inputs ? t->op.max_inputs : count;
+    t->operand_count = t->input_count = count > t->op.max_inputs ? t->op.max_inputs : count;
+    if (spec->scheme && t->op.op != TN_OP_QUANTIZE) {
+        t->quantized = t->op.op == TN_OP_MATMUL || t->op.op == TN_OP_LINEAR;
+    }
     for (int32_t i = 0; i < t->input_count && status == TN_OK; i++) {
         status = prepare_input(t, i, d);
+    }
+    for (int32_t i = 0; i < t->operand_count && status == TN_OK; i++) {
+        trial_input *input = &t->inputs[i];
+        if (input->base != input->dense) {
+            layout_scatter(&input->place, tn_dtype_bits(input->dtype), input->dense, input->base);
+        }
     }
     return status;
 }
@@ -166,74 +199,4 @@ void trial_free(trial *t)
         free(t->inputs[i].dense);
     }
     *t = (trial){0};
-}
-
-tn_status trial_upload(const trial *t, tn_device *device, bool dense, trial_tensors *on)
-{
-    *on = (trial_tensors){.device = device};
-    for (int32_t i = 0; i < t->input_count; i++) {
-        const trial_input *input = &t->inputs[i];
-        if (!input->dtype) {
-            continue;
-        }
-        tn_shape shape = dense ? input->place.shape : input->place.base;
-        on->bases[i] = tn_from_bytes(dense ? input->dense : input->base,
-                                     tn_dtype_bytes(input->dtype, shape_count(shape)), shape,
-                                     TN_OPTIONS(.device = device, .dtype = input->dtype));
-        on->views[i] = dense ? tn_clone(on->bases[i]) : layout_view(&input->place, on->bases[i]);
-        if (!on->views[i]) {
-            return tn_last_status();
-        }
-    }
-    return TN_OK;
-}
-
-tn_status trial_invoke(const trial *t, trial_tensors *on)
-{
-    const call_spec *spec = t->spec;
-    const tn_tensor *inputs[TRIAL_MAX_INPUTS];
-    for (int32_t i = 0; i < t->input_count; i++) {
-        inputs[i] = on->views[i] ? on->views[i] : TN_NO_TENSOR;
-    }
-
-    char text[160];
-    snprintf(text, sizeof text, "%s%s %s", spec->to_dtype ? "dtype=" : "",
-             spec->to_dtype ? tn_dtype_name(spec->to_dtype) : "",
-             spec->recipe->attributes ? spec->recipe->attributes : "");
-    const char *attributes[TRIAL_MAX_ATTRIBUTES];
-    int32_t attribute_count = 0;
-    char *rest = NULL;
-    for (char *word = strtok_r(text, " ", &rest); word && attribute_count < TRIAL_MAX_ATTRIBUTES;
-         word = strtok_r(NULL, " ", &rest)) {
-        attributes[attribute_count++] = word;
-    }
-
-    const tn_options *options = TN_OPTIONS(.device = on->device, .dtype = spec->dtype);
-    tn_invocation invocation = {
-        .size = sizeof invocation,
-        .name = spec->name,
-        .inputs = inputs,
-        .input_count = t->input_count,
-        .attributes = attributes,
-        .attribute_count = attribute_count,
-        .options = t->input_count ? NULL : options,
-    };
-    return tn_invoke(&invocation, on->outputs, TN_MAX_OUTPUTS);
-}
-
-void trial_release_inputs(trial_tensors *on)
-{
-    for (int32_t i = 0; i < TRIAL_MAX_INPUTS; i++) {
-        tn_release(on->views[i]);
-        tn_release(on->bases[i]);
-        on->views[i] = on->bases[i] = NULL;
-    }
-}
-
-void trial_release_outputs(trial_tensors *on)
-{
-    for (int32_t i = 0; i < TN_MAX_OUTPUTS; i++) {
-        tn_release(on->outputs[i]);
-        on->outputs[i] = NULL;
-    }
 }

@@ -11,6 +11,7 @@ enum { TRIAL_MAX_INPUTS = 4, TRIAL_MAX_ATTRIBUTES = 6, OP_NAME_SIZE = 32 };
 typedef struct call_spec {
     char name[OP_NAME_SIZE];  /* of the op, or of one of its scalar forms */
     tn_dtype dtype, to_dtype; /* the second for cast alone */
+    tn_scheme scheme;         /* for a recipe that is quantized */
     const recipe *recipe;
     layout layout;
 } call_spec;
@@ -24,8 +25,11 @@ typedef struct trial_input {
 typedef struct trial {
     const call_spec *spec;
     tn_op_info op;
-    int32_t input_count;
+    /* A quantized input has its values in its own place, and its scales after the last input. */
+    int32_t input_count, operand_count;
     trial_input inputs[TRIAL_MAX_INPUTS];
+    int32_t quantized; /* which input that is, or -1 */
+    tn_shape quantized_shape;
 } trial;
 
 /* Makes up the data. The caller calls trial_free, after a failure too. */
@@ -36,6 +40,7 @@ void trial_free(trial *t);
 typedef struct trial_tensors {
     tn_device *device;
     tn_tensor *bases[TRIAL_MAX_INPUTS], *views[TRIAL_MAX_INPUTS], *outputs[TN_MAX_OUTPUTS];
+    tn_tensor *quantized; /* made of two of the views */
 } trial_tensors;
 
 /* Puts the inputs on a device, in their layouts or as dense copies. */

@@ -163,6 +163,8 @@ static uint64_t twisted(const value_plan *plan, dice *d, int64_t i)
         return dtype == TN_BOOL ? 1 : ordinary(plan, plan->source, d);
     case TWIST_HUGE:
         return element_from_real(dtype, dice_unit(d) * (dtype == TN_F16 ? 3e4 : 1e30));
+    case TWIST_SPARSE:
+        return ordinary(plan, SOURCE_RARELY_TRUE, d);
     case TWIST_ONES:
         return whole(dtype, 1);
     default:

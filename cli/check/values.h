@@ -30,6 +30,7 @@ typedef enum twist {
     TWIST_MASKED, /* -inf here and there, but never first in a run */
     TWIST_HUGE,   /* near 1e30 */
     TWIST_ONES,
+    TWIST_SPARSE, /* whole runs of zeros */
     TWIST_EVERY_CODE,
     TWIST_INDEX_HIGH, /* one index just past the end */
     TWIST_INDEX_LOW,  /* one just before the start, after wrapping */

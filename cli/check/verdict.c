@@ -66,7 +66,7 @@ static uint8_t *read_tensor(const tn_tensor *tensor)
     return data;
 }
 
-static tn_status compare_elements(const trial *t, int32_t which, const tn_tensor *like,
+static tn_status compare_elements(const trial *t, const char *which, const tn_tensor *like,
                                   const uint8_t *expected, const uint8_t *got)
 {
     tn_dtype dtype = tn_tensor_dtype(like);
@@ -84,14 +84,13 @@ static tn_status compare_elements(const trial *t, int32_t which, const tn_tensor
     return tn_set_error(TN_ERR_PLUGIN,
                         "wrong value in %s%s: expected %s, got %s%s; %" PRId64 " of %" PRId64
                         " are wrong (tolerance: %s)",
-                        which ? "second output" : "output",
-                        index_phrase(tn_tensor_shape(like), at).text,
+                        which, index_phrase(tn_tensor_shape(like), at).text,
                         element_format(dtype, element_load(expected, bits, at)).text,
                         element_format(dtype, element_load(got, bits, at)).text,
                         inputs_phrase(t, count, at).text, wrong, count, allowed);
 }
 
-static tn_status compare_output(trial *t, int32_t which, const tn_tensor *reference,
+static tn_status compare_output(trial *t, const char *which, const tn_tensor *reference,
                                 const tn_tensor *result)
 {
     phrase shape = list_phrase(tn_tensor_shape(reference));
@@ -113,6 +112,17 @@ static tn_status compare_output(trial *t, int32_t which, const tn_tensor *refere
     free(expected);
     free(got);
     return status;
+}
+
+static tn_status compare_quantized(trial *t, const tn_tensor *reference, const tn_tensor *result)
+{
+    tn_tensor *parts[] = {tn_quantized_scales(reference), tn_quantized_scales(result),
+                          tn_quantized_values(reference), tn_quantized_values(result)};
+    if (!parts[0] || !parts[1] || !parts[2] || !parts[3]) {
+        return tn_last_status();
+    }
+    tn_status status = compare_output(t, "scales", parts[0], parts[1]);
+    return status == TN_OK ? compare_output(t, "values", parts[2], parts[3]) : status;
 }
 
 static tn_status check_untouched(const trial *t, int32_t index, const tn_tensor *base)
@@ -142,9 +152,12 @@ tn_status verdict_on(trial *t, const trial_tensors *on, tn_device *reference)
     }
     tn_status status = TN_OK;
     for (int32_t i = 0; i < t->op.outputs && status == TN_OK; i++) {
-        status = compare_output(t, i, expected.outputs[i], on->outputs[i]);
+        const tn_tensor *right = expected.outputs[i], *result = on->outputs[i];
+        status = tn_tensor_dtype(right) == TN_QFLOAT
+                     ? compare_quantized(t, right, result)
+                     : compare_output(t, i ? "second output" : "output", right, result);
     }
-    for (int32_t i = 0; i < t->input_count && status == TN_OK; i++) {
+    for (int32_t i = 0; i < t->operand_count && status == TN_OK; i++) {
         status = on->bases[i] ? check_untouched(t, i, on->bases[i]) : TN_OK;
     }
     return status;

@@ -1,5 +1,6 @@
 #include "check/worker.h"
 
+#include "check/schemes.h"
 #include "frame/child.h"
 #include "frame/clock.h"
 #include "frame/escape.h"
@@ -51,12 +52,18 @@ static tn_dtype main_dtype(tn_device *device, tn_op op)
 static tn_route claimed_route(const rig *r, const check_case *c)
 {
     const call_spec *spec = &c->spec;
-    if (!device_stores(r->device, spec->dtype) ||
-        (spec->to_dtype && !device_stores(r->device, spec->to_dtype)) ||
-        (c->one_dtype && spec->dtype != main_dtype(r->device, c->op))) {
+    scheme_facts parts = scheme_facts_of(spec->scheme);
+    const tn_dtype needed[] = {spec->dtype, spec->to_dtype, parts.values, parts.scales};
+    for (size_t i = 0; i < sizeof needed / sizeof needed[0]; i++) {
+        if (needed[i] && !device_stores(r->device, needed[i])) {
+            return TN_ROUTE_NONE;
+        }
+    }
+    bool on_quantized = spec->scheme && c->op != TN_OP_QUANTIZE;
+    if (c->one_dtype && spec->dtype != (on_quantized ? TN_F32 : main_dtype(r->device, c->op))) {
         return TN_ROUTE_NONE;
     }
-    tn_route route = tn_device_route(r->device, c->op, spec->dtype);
+    tn_route route = tn_device_route(r->device, c->op, on_quantized ? TN_QFLOAT : spec->dtype);
     if (route == TN_ROUTE_FALLBACK &&
         (r->forbids_fallback || (spec->recipe->flags & RECIPE_LARGE))) {
         return TN_ROUTE_NONE;
