@@ -44,6 +44,7 @@ function(tenon_python_test name)
 endfunction()
 
 # The tests mirror the source tree.
+add_subdirectory(abi)
 add_subdirectory(core/dlpack)
 add_subdirectory(python)
 add_subdirectory(sim)

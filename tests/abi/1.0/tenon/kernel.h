@@ -1,0 +1,138 @@
+/* Kernels: the optional half of the plugin ABI. Include <tenon/plugin.h>, and read it first.
+ *
+ * The core validates a call, broadcasts, merges axes and allocates the outputs before a kernel
+ * runs. A kernel never sees an empty operand, and its outputs are dense, row-major and overlap no
+ * input (assign's alone may be strided). Inputs are dense too unless the kernel sets
+ * TN_KERNEL_STRIDED, so a plain loop is a correct kernel. Every operand has an offset.
+ *
+ * The operands of each family, where O, N and I are the sizes before, along and after an axis:
+ *
+ *   MAP, TEST, WHERE, CLIP, CAST, assign
+ *               All have the same dims, [count] unless the kernel is strided. assign copies the
+ *               bits of its one input to its one output.
+ *   REDUCE, ARG_REDUCE
+ *               [O, N, I] -> [O, 1, I]
+ *   ALONG       [O, N, I] -> [O, N, I]; topk gives values and indices, both [O, k, I]
+ *   TAKE        take: x [O, N, I], indices [M] -> [O, M, I]
+ *               index_add: x, indices, values [O, M, I] -> [O, N, I]
+ *   GATHER      gather: x [O, N, I], indices [O, M, I] -> [O, M, I]
+ *               scatter: x, indices, values [O, M, I] -> [O, N, I]
+ *   NONZERO     a bool tensor of rank R with C true elements -> [C, R]
+ *   TRIANGLE    [B, rows, columns] -> the same
+ *   MATMUL      [B, M, K], [B, K, N] -> [B, M, N]
+ *   LINEAR      x [M, K], weight [N, K], bias [N] -> [M, N]
+ *   NORM        x [M, N], weight [N], bias [N] -> [M, N]
+ *   ATTENTION   q [B, H, L, D], k [B, G, S, D], v [B, G, S, E], mask [B, H, L, S] -> [B, H, L, E]
+ *               Head h uses group h / (H / G). The mask is bool, or of q's dtype.
+ *   CONV        x [B, C, H, W], weight [F, C / groups, KH, KW], bias [F] -> [B, F, OH, OW]
+ *   POOL        [B, C, H, W] -> [B, C, OH, OW]
+ *   LOSS        logits [M, N], classes [M] -> [1]
+ *   RANDOM      -> [count]
+ *   QUANTIZE    x [R, K] -> bytes [R, B], scales [R, S]; with a block of 0, scales [1, 1]
+ *   DEQUANTIZE  bytes [R, B], scales [R, S] -> [R, K]
+ *
+ * A quantized operand (<tenon/scheme.h>) comes as its rows of bytes (u8) and their scales, with
+ * attrs->scheme and attrs->block, which is 1 to K. A kernel for one has `dtypes` of
+ * TN_DTYPES_QUANTIZED alone, and names the dtypes of the plain operands in `to_dtypes`:
+ *
+ *   linear      x [M, K], bytes [N, B], scales [N, S], bias [N] -> [M, N]
+ *   matmul      a [M, K], bytes [K, B], scales [K, S] -> [M, N]
+ *
+ * Indices are i64. The kernel wraps a negative one, and fails with TN_ERR_INDEX on one that is out
+ * of range. The core does contiguous and the JOIN, VIEW and CREATE families itself, with assign.
+ */
+#ifndef TENON_KERNEL_H
+#define TENON_KERNEL_H
+
+#include <tenon/op.h>
+#include <tenon/scalar.h>
+#include <tenon/scheme.h>
+#include <tenon/shape.h>
+
+TN_BEGIN_DECLS
+
+/* Where work runs. Each function of a plugin that touches a device receives one. */
+typedef struct tn_context {
+    uint32_t size;
+    int32_t index;  /* the device's place in the plugin's list */
+    void *instance; /* from create, else NULL */
+    void *device;   /* from open_device, else NULL */
+    void *stream;   /* from open_stream, else NULL */
+} tn_context;
+
+/* A tensor as a kernel sees it. Offset and strides count elements, and a stride may be 0 or
+ * negative. A packed dtype is always dense, from a byte boundary. */
+typedef struct tn_operand {
+    uint32_t size;
+    tn_dtype dtype;
+    int32_t rank;          /* at least 1 */
+    int32_t bits;          /* of one element */
+    void *buffer;          /* from allocate; NULL for an immediate */
+    const void *immediate; /* else NULL: one value of `dtype` in host memory, for every element */
+    int64_t offset;
+    int64_t count; /* the product of dims */
+    int64_t dims[TN_MAX_RANK];
+    int64_t strides[TN_MAX_RANK];
+} tn_operand;
+
+/* The attributes of a call, checked and with defaults filled in. Only those in the op's row of
+ * TN_OP_TABLE mean anything. Later releases add fields at the end, and pass a kernel over when a
+ * call uses one that is newer than its plugin. */
+typedef struct tn_attrs {
+    uint32_t size;
+    bool approximate, saturate, descending, largest, add, causal;
+    int64_t k, diagonal, groups;
+    uint64_t seed;
+    double alpha, eps, correction, scale;
+    tn_scalar min, max; /* NONE, or of the tensor's kind and within its range */
+    int64_t kernel[2], stride[2], padding[2], dilation[2]; /* height, width */
+    tn_scheme scheme;
+    int64_t block;
+    const tn_scalar *custom; /* a custom op's own */
+} tn_attrs;
+
+/* One run of a kernel. All of it is borrowed until the kernel returns. */
+typedef struct tn_call {
+    uint32_t size;
+    tn_op op;
+    const tn_context *context;
+    const void *data; /* the kernel's own `data` */
+    const tn_attrs *attrs;
+    int32_t input_count, output_count;
+    const tn_operand *const *inputs; /* an optional input that is absent is NULL */
+    const tn_operand *const *outputs;
+} tn_call;
+
+/* Does the work, or puts it on the stream. Before it has written anything it may return
+ * TN_DECLINED, and the core tries the next way to run the op. */
+typedef tn_status (*tn_kernel_fn)(const tn_call *call);
+
+typedef enum tn_kernel_flag {
+    TN_KERNEL_NONE = 0,
+    TN_KERNEL_STRIDED = 1, /* takes any strides; an assign kernel must */
+    /* Takes an immediate, with strides of 0, as one input of a MAP, TEST or assign call. Its dtype
+     * is the other operands', except that it is f32 beside f16 and bf16 in MAP and TEST. */
+    TN_KERNEL_IMMEDIATE = 2
+} tn_kernel_flag;
+
+typedef struct tn_kernel {
+    uint32_t size;
+    tn_op op;
+    tn_dtype_set dtypes;    /* of the data: where's `a`, a random op's output, else input 0 */
+    tn_dtype_set to_dtypes; /* of the output, for a cast or for quantized data */
+    uint32_t flags;         /* tn_kernel_flag bits */
+    tn_kernel_fn function;
+    const void *data; /* handed back in each call, so that one function can serve many ops */
+} tn_kernel;
+
+/* The address of an operand's first element, for a plugin whose buffer handles are addresses. */
+static inline void *tn_operand_data(const tn_operand *operand)
+{
+    if (operand->immediate) {
+        return (void *)operand->immediate;
+    }
+    return (char *)operand->buffer + (uint64_t)operand->offset * (uint64_t)operand->bits / 8;
+}
+
+TN_END_DECLS
+#endif
