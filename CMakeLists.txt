@@ -8,9 +8,11 @@ project(tenon VERSION ${version} LANGUAGES C)
 option(TENON_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_WERROR "Treat compiler warnings as errors" OFF)
+option(TENON_COVERAGE "Count the lines of the libraries that run" OFF)
 set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Settings.cmake)
+include(cmake/Library.cmake)
 
 # All that a plugin needs: the headers.
 add_library(tenon_plugin INTERFACE)

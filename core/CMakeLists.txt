@@ -11,7 +11,7 @@ target_include_directories(tenon PRIVATE .)
 target_link_libraries(tenon
     PUBLIC tenon_plugin
     PRIVATE PkgConfig::INIH Threads::Threads m ${CMAKE_DL_LIBS})
-set_target_properties(tenon PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+tenon_library(tenon)
 
 # A tiny op crosses several files and reads thread-local state, and must do both for almost nothing.
 target_compile_options(tenon PRIVATE -fno-semantic-interposition -ftls-model=initial-exec)

@@ -6,8 +6,8 @@ add_library(tenon_io SHARED
     safetensors_write.c save.c)
 add_library(tenon::io ALIAS tenon_io)
 target_link_libraries(tenon_io PUBLIC tenon::tenon PRIVATE PkgConfig::JANSSON)
-set_target_properties(tenon_io PROPERTIES
-    OUTPUT_NAME tenon-io EXPORT_NAME io VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(tenon_io PROPERTIES OUTPUT_NAME tenon-io EXPORT_NAME io)
+tenon_library(tenon_io)
 
 # nodelete: a tensor that uses a file in place calls back into this library when it is freed.
 target_link_options(tenon_io PRIVATE LINKER:-z,nodelete)

@@ -59,3 +59,15 @@ FUZZ_PACKAGES=(
     libclang-rt-dev
     libcmocka-dev
 )
+
+ABI_PACKAGES=(
+    "${BUILD_PACKAGES[@]}"
+    abigail-tools
+)
+
+CROSS_PACKAGES=(
+    "${BUILD_PACKAGES[@]}"
+    gcc-aarch64-linux-gnu
+    libc6-dev-arm64-cross
+    python3
+)

@@ -36,6 +36,8 @@ is_provided() {
     # Debian's serial OpenBLAS answers to the same name, and is not safe to call from two threads.
     libopenblas-pthread-dev) is_installed "$1" || { ! has_apt && has_library openblas; } ;;
     dataset-fashion-mnist) [[ -d /usr/share/datasets/fashion-mnist ]] ;;
+    abigail-tools) has_program abidiff ;;
+    gcc-aarch64-linux-gnu) has_program aarch64-linux-gnu-gcc ;;
     time) type -P time >/dev/null ;;
     qemu-user) has_program qemu-x86_64 ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;

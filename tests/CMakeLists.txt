@@ -5,15 +5,21 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 add_subdirectory(support)
 
-# tenon_test(NAME [SOURCES more.c ...] [LIBRARIES ...]): NAME.c here is a cmocka program, and
-# CTest knows it as FOLDER/NAME.
+add_custom_target(thread_tests DEPENDS tenon-cpu)
+
+# tenon_test(NAME [THREADS] [SOURCES more.c ...] [LIBRARIES ...]): NAME.c here is a cmocka program,
+# and CTest knows it as FOLDER/NAME. With THREADS, `./dev races` runs it under ThreadSanitizer too.
 function(tenon_test name)
-    cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+    cmake_parse_arguments(ARG "THREADS" "" "SOURCES;LIBRARIES" ${ARGN})
     file(RELATIVE_PATH id ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR}/${name})
     string(MAKE_C_IDENTIFIER "test_${id}" target)
     add_executable(${target} ${name}.c ${ARG_SOURCES})
     target_link_libraries(${target} PRIVATE test_support ${ARG_LIBRARIES})
     add_test(NAME ${id} COMMAND ${target})
+    if(ARG_THREADS)
+        set_tests_properties(${id} PROPERTIES LABELS threads)
+        add_dependencies(thread_tests ${target})
+    endif()
 endfunction()
 
 # tenon_test_plugin(NAME SOURCE [DEFINITION ...]) builds tests/libNAME.so in the build tree.
@@ -55,6 +61,8 @@ if(TENON_BUILD_EXAMPLES)
 endif()
 if(TENON_BUILD_EXAMPLES AND NOT TENON_SANITIZE)
     add_subdirectory(bench)
+    add_subdirectory(docs)
+    add_subdirectory(exports)
     add_subdirectory(scripts)
 endif()
 add_subdirectory(cli)

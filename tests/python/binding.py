@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 SOURCE_DIR = Path(__file__).resolve().parents[2]
 BUILD_DIR = Path(os.environ.get("TENON_BUILD_DIR", SOURCE_DIR / "build" / "release"))
 MAX_RANK = 16
-MAX_OUTPUTS = 2
+MAX_OUTPUTS = 8
 
 Array = NDArray[Any]
 

@@ -1,0 +1,39 @@
+"""The libraries export their headers' functions and nothing else, and a plugin one symbol."""
+
+import re
+
+import pytest
+
+from binding import BUILD_DIR, SOURCE_DIR
+from command import succeed
+
+HEADERS = SOURCE_DIR / "include" / "tenon"
+IO_HEADER = HEADERS / "io.h"
+ENTRY = "tn_plugin_entry"
+
+
+def exports(library):
+    return set(succeed("nm", "--dynamic", "--defined-only", "--just-symbols", library).split())
+
+
+def declared(headers):
+    text = "".join(header.read_text() for header in headers)
+    return set(re.findall(r"^TN_API [^;(]*?(\w+)\(", text, re.MULTILINE)) - {ENTRY}
+
+
+@pytest.mark.parametrize(
+    ("name", "headers"),
+    [("libtenon.so", set(HEADERS.glob("*.h")) - {IO_HEADER}), ("libtenon-io.so", [IO_HEADER])],
+)
+def test_a_library_exports_its_headers_under_one_version(name, headers):
+    library = BUILD_DIR / "lib" / name
+    assert exports(library) == {"TENON_0", *(f"{each}@@TENON_0" for each in declared(headers))}
+    assert f"soname: [{name}.0]" in succeed("readelf", "--dynamic", library)
+
+
+def test_a_plugin_exports_its_entry_and_needs_nothing_of_tenon():
+    plugins = list((BUILD_DIR / "lib" / "tenon").glob("*.so"))
+    assert "libtenon-cpu.so" in [plugin.name for plugin in plugins]
+    for plugin in plugins:
+        assert exports(plugin) == {ENTRY}, plugin
+        assert " tn_" not in succeed("nm", "--dynamic", "--undefined-only", plugin), plugin
