@@ -80,8 +80,9 @@ function(tenon_gpu_plugin name)
         set(sources
             host/blas.c host/device.c host/kernels.c host/library.c host/memory.c host/plugin.c
             host/process.c
-            ops/copy.c ops/index.c ops/lines.c ops/map.c ops/matmul.c ops/normalize.c
-            ops/operand.c ops/random.c ops/reduce.c ops/sort.c ops/table.c ops/walk.c ops/window.c)
+            ops/attention.c ops/copy.c ops/index.c ops/lines.c ops/map.c ops/matmul.c
+            ops/normalize.c ops/operand.c ops/quantized.c ops/random.c ops/reduce.c ops/sort.c
+            ops/table.c ops/walk.c ops/window.c)
         list(TRANSFORM sources PREPEND ${here}/)
         add_library(tenon-gpu OBJECT ${sources})
         target_compile_definitions(tenon-gpu PUBLIC _GNU_SOURCE)

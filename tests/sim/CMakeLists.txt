@@ -25,6 +25,11 @@ if(NOT TENON_WERROR)
     list(REMOVE_ITEM compile_for_host -Werror)
 endif()
 tenon_gpu_images(kernels o ${compile_for_host})
+set(example ${PROJECT_SOURCE_DIR}/examples/extension/cuda)
+list(APPEND kernels ${CMAKE_CURRENT_BINARY_DIR}/example_kernels.o)
+tenon_gpu_compile(${CMAKE_CURRENT_SOURCE_DIR}/example_kernels.cu
+    ${CMAKE_CURRENT_BINARY_DIR}/example_kernels.o
+    ${compile_for_host} ${example}/softsign.cu ${example}/softsign.h)
 
 # The sanitizers cannot follow its fibers, and it is not what they are there to check.
 function(sim_library name folder file)
@@ -75,4 +80,10 @@ if(TARGET tenon-hip)
     target_compile_definitions(sim-hip PUBLIC __HIP_PLATFORM_AMD__)
     target_compile_options(sim-rocblas PRIVATE -Wno-missing-prototypes)
     file(WRITE ${sim}/blas/rocblas/library/TensileLibrary_lazy_gfx90a.dat "")
+endif()
+
+# Its kernel runs on fibers.
+if(NOT TENON_SANITIZE)
+    tenon_test(strictness LIBRARIES sim-machine)
+    set_target_properties(test_sim_strictness PROPERTIES ENABLE_EXPORTS ON)
 endif()

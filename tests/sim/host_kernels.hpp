@@ -26,7 +26,7 @@ struct sim_index {
     extern "C" __attribute__((visibility("default"))) const sim_kernel sim_kernel_##name = {       \
         [](const void *args) { name(*(const Args *)args); }, sizeof(Args), most_threads};
 
-#define GPU_KERNEL(name, Args)                                                                     \
+#define GPU_KERNEL(name, Args, T)                                                                  \
     static void name(const Args &args);                                                            \
     SIM_EXPORT_KERNEL(name, Args, GPU_BLOCK)                                                       \
     static void name(const Args &args)
@@ -49,6 +49,11 @@ inline int __clzll(long long value)
 template <class T> inline void atomicAdd(T *to, T value)
 {
     *to += value;
+}
+
+inline void atomicMax(uint32_t *to, uint32_t value)
+{
+    *to = value > *to ? value : *to;
 }
 
 /* Macros, since a newer C library has functions of these names. */

@@ -8,12 +8,14 @@
 /* The build reads this list too. */
 #define GPU_IMAGES(X)                                                                              \
     X(arithmetic)                                                                                  \
+    X(attention)                                                                                   \
     X(cast)                                                                                        \
     X(functions)                                                                                   \
     X(index)                                                                                       \
     X(matmul)                                                                                      \
     X(move)                                                                                        \
     X(normalize)                                                                                   \
+    X(quantized)                                                                                   \
     X(random)                                                                                      \
     X(reduce)                                                                                      \
     X(sort)                                                                                        \
@@ -36,14 +38,24 @@
     X(SCATTER_ADD, scatter_add, index, COMPUTE)                                                    \
     X(NONZERO, nonzero, index, SIZE)                                                               \
     X(SUM, sum, reduce, GROUP)                                                                     \
+    X(SUM_DENSE, sum_dense, reduce, EXACT)                                                         \
     X(PRODUCT, product, reduce, GROUP)                                                             \
     X(BEST, best, reduce, GROUP)                                                                   \
+    X(BEST_DENSE, best_dense, reduce, EXACT)                                                       \
     X(SCAN, scan, reduce, GROUP)                                                                   \
     X(SOFTMAX, softmax, normalize, EXACT)                                                          \
+    X(SOFTMAX_DENSE, softmax_dense, normalize, EXACT)                                              \
     X(NORM, norm, normalize, EXACT)                                                                \
+    X(NORM_DENSE, norm_dense, normalize, EXACT)                                                    \
     X(SORT_TILES, sort_tiles, sort, SIZE)                                                          \
     X(MERGE_RUNS, merge_runs, sort, SIZE)                                                          \
     X(MATMUL, matmul, matmul, COMPUTE)                                                             \
+    X(ATTEND, attend, attention, EXACT)                                                            \
+    X(FIND_LARGEST, find_largest, quantized, EXACT)                                                \
+    X(QUANTIZE, quantize, quantized, EXACT)                                                        \
+    X(DEQUANTIZE, dequantize, quantized, EXACT)                                                    \
+    X(QUANTIZED_LINEAR, quantized_linear, quantized, EXACT)                                        \
+    X(QUANTIZED_MATMUL, quantized_matmul, quantized, EXACT)                                        \
     X(POOL, pool, window, COMPUTE)                                                                 \
     X(CONVOLVE, convolve, window, COMPUTE)                                                         \
     X(UNFOLD, unfold, window, SIZE)                                                                \

@@ -11,6 +11,20 @@ template <class C> DEVICE C minimum(C a, C b)
     return a < b || a != a ? a : b;
 }
 
+#if GPU_SM >= 80
+DEVICE f32 maximum(f32 a, f32 b)
+{
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+DEVICE f32 minimum(f32 a, f32 b)
+{
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+#endif
+
 template <class C> DEVICE bool is_negative(C value)
 {
     if constexpr (std::is_signed_v<C>) {
@@ -47,45 +61,46 @@ template <class C> DEVICE C int_divide(int op, C a, C b)
     return (C)(op == TN_OP_REM ? rest + (floors ? (U)b : 0) : quotient - floors);
 }
 
-template <class T> DEVICE void int_op(int op, PairsOf<T> &pairs)
+template <class T> DEVICE void int_op(int op, Pairs<T> &pairs)
 {
     using C = Value<T>;
     using U = Bits<C>;
     constexpr U width = 8 * sizeof(T);
     switch (op) {
     case TN_OP_ABS:
-        return pairs.apply([](C a, C) { return is_negative(a) ? 0 - (U)a : (U)a; });
+        return pairs.unary([](C a) { return is_negative(a) ? 0 - (U)a : (U)a; });
     case TN_OP_AND:
-        return pairs.apply([](C a, C b) { return a & b; });
+        return pairs.binary([](C a, C b) { return a & b; });
     case TN_OP_OR:
-        return pairs.apply([](C a, C b) { return a | b; });
+        return pairs.binary([](C a, C b) { return a | b; });
     case TN_OP_XOR:
-        return pairs.apply([](C a, C b) { return a ^ b; });
+        return pairs.binary([](C a, C b) { return a ^ b; });
     case TN_OP_SHL:
-        return pairs.apply([](C a, C b) { return (U)b < width ? (U)a << b : 0; });
+        return pairs.binary([](C a, C b) { return (U)b < width ? (U)a << b : 0; });
     case TN_OP_SHR:
-        return pairs.apply([](C a, C b) { return (U)b < width ? a >> b : (C)-is_negative(a); });
+        return pairs.binary([](C a, C b) { return (U)b < width ? a >> b : (C)-is_negative(a); });
     default:
-        return pairs.apply_long(
+        return pairs.long_binary(
             [op](C a, C b) { return op == TN_OP_POW ? int_power(a, b) : int_divide(op, a, b); });
     }
 }
 
-template <class C, int V> DEVICE void float_op(int op, Pairs<C, V> &pairs)
+template <class T> DEVICE void float_op(int op, Pairs<T> &pairs)
 {
+    using C = Value<T>;
     switch (op) {
     case TN_OP_ABS:
-        return pairs.apply([](C a, C) { return fabs(a); });
+        return pairs.unary([](C a) { return fabs(a); });
     case TN_OP_FLOOR:
-        return pairs.apply([](C a, C) { return floor(a); });
+        return pairs.unary([](C a) { return floor(a); });
     case TN_OP_CEIL:
-        return pairs.apply([](C a, C) { return ceil(a); });
+        return pairs.unary([](C a) { return ceil(a); });
     case TN_OP_ROUND:
-        return pairs.apply([](C a, C) { return rint(a); });
+        return pairs.unary([](C a) { return rint(a); });
     case TN_OP_TRUNC:
-        return pairs.apply([](C a, C) { return trunc(a); });
+        return pairs.unary([](C a) { return trunc(a); });
     default: /* leaky_relu, with alpha as b */
-        return pairs.apply([](C a, C alpha) { return a > 0 ? a : a * alpha; });
+        return pairs.binary([](C a, C alpha) { return a > 0 ? a : a * alpha; });
     }
 }
 
@@ -94,26 +109,26 @@ template <class T> DEVICE void arithmetic(const gpu_map_args &args)
     using C = Value<T>;
     using W = Wrapping<C>;
     const C upper = decode_scalar<T>(args.parameter);
-    map_pairs<T, T>(args, [&](PairsOf<T> &pairs) {
+    map_pairs<T, T>(args, [&](Pairs<T> &pairs) {
         switch (args.op) {
         case TN_OP_ADD:
-            return pairs.apply([](C a, C b) { return (W)a + (W)b; });
+            return pairs.binary([](C a, C b) { return (W)a + (W)b; });
         case TN_OP_SUB:
-            return pairs.apply([](C a, C b) { return (W)a - (W)b; });
+            return pairs.binary([](C a, C b) { return (W)a - (W)b; });
         case TN_OP_MUL:
-            return pairs.apply([](C a, C b) { return (W)a * (W)b; });
+            return pairs.binary([](C a, C b) { return (W)a * (W)b; });
         case TN_OP_SQUARE:
-            return pairs.apply([](C a, C) { return (W)a * (W)a; });
+            return pairs.unary([](C a) { return (W)a * (W)a; });
         case TN_OP_NEG:
-            return pairs.apply([](C a, C) { return -(W)a; });
+            return pairs.unary([](C a) { return -(W)a; });
         case TN_OP_SIGN:
-            return pairs.apply([](C a, C) { return a != a ? a : (C)((a > 0) - is_negative(a)); });
+            return pairs.unary([](C a) { return a != a ? a : (C)((a > 0) - is_negative(a)); });
         case TN_OP_MAXIMUM:
-            return pairs.apply([](C a, C b) { return maximum(a, b); });
+            return pairs.binary([](C a, C b) { return maximum(a, b); });
         case TN_OP_MINIMUM:
-            return pairs.apply([](C a, C b) { return minimum(a, b); });
+            return pairs.binary([](C a, C b) { return minimum(a, b); });
         case TN_OP_CLIP:
-            return pairs.apply([&](C a, C lower) { return minimum(maximum(a, lower), upper); });
+            return pairs.binary([&](C a, C lower) { return minimum(maximum(a, lower), upper); });
         default:
             if constexpr (is_float<T>) {
                 return float_op(args.op, pairs);
@@ -128,8 +143,8 @@ template <class T> DEVICE void arithmetic(const gpu_map_args &args)
 template <class T> DEVICE void compare(const gpu_map_args &args)
 {
     using C = Value<T>;
-    map_pairs<T, u8>(args, [&](PairsOf<T> &pairs) {
-        pairs.apply([&](C a, C b) {
+    map_pairs<T, u8>(args, [&](Pairs<T> &pairs) {
+        pairs.binary([&](C a, C b) {
             if constexpr (is_float<T>) {
                 a = args.parameter ? fabs(a) : a;
             }

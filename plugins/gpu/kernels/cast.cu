@@ -118,6 +118,14 @@ DEVICE void store_narrow(const gpu_array &to, Run run, const f32 (&values)[V], b
     if (to.dtype == TN_F8E8M0) {
         return store_chunk<u8, V>(to.data, run, [&](int i) { return encode_e8m0(values[i]); });
     }
+#if GPU_SM >= 89
+    if (saturate && to.bits == 8) {
+        Chunk<u8, V> chunk;
+        chunk.words.at[0] = saturate_pair(values[0], values[1], to.dtype) |
+                            saturate_pair(values[2], values[3], to.dtype) << 16;
+        return chunk.store(to.data, run);
+    }
+#endif
     const SmallFormat format = small_format(to.dtype);
     u32 codes[V];
     UNROLLED for (int i = 0; i < V; i++)

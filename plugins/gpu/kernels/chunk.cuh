@@ -10,6 +10,7 @@ template <class T> constexpr int vector_width = GPU_VECTOR_BYTES / sizeof(T);
 struct Run {
     i64 at, step;
     int count;
+    bool vector = false; /* known, when it is compiled, to be whole, contiguous and aligned */
 };
 
 /* The bits of V elements, kept in whole words until they are used, so that a load does not have to
@@ -40,14 +41,9 @@ template <class T, int V> struct Chunk {
         return decode<T>(bits(i));
     }
 
-    DEVICE void set(int i, Value<T> value)
-    {
-        set_bits(i, encode<T>(value));
-    }
-
     DEVICE static bool is_vector(const Bits<T> *first, Run run)
     {
-        return run.step == 1 && run.count == V && (uintptr_t)first % alignment == 0;
+        return run.vector || (run.step == 1 && run.count == V && (uintptr_t)first % alignment == 0);
     }
 
     DEVICE static Chunk load(const void *data, Run run)
@@ -129,9 +125,13 @@ template <class T, int V, class Element>
 DEVICE void store_chunk(void *data, Run run, Element element)
 {
     Chunk<T, V> chunk;
-    UNROLLED for (int i = 0; i < V; i++)
+    UNROLLED for (int i = 0; i < V; i += is_half<T> ? 2 : 1)
     {
-        chunk.set(i, (Value<T>)element(i));
+        if constexpr (is_half<T>) {
+            chunk.words.at[i / 2] = encode_pair<T>(element(i), element(i + 1));
+        } else {
+            chunk.set_bits(i, encode<T>((Value<T>)element(i)));
+        }
     }
     chunk.store(data, run);
 }

@@ -69,6 +69,22 @@ template <class T> DEVICE Bits<T> encode(Value<T> value)
     }
 }
 
+/* Two halves in one word, for which newer chips have one instruction. */
+template <class T> DEVICE u32 encode_pair(f32 low, f32 high)
+{
+#if GPU_SM >= 80
+    u32 both;
+    if constexpr (std::is_same_v<T, f16>) {
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
+    } else {
+        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
+    }
+    return both;
+#else
+    return encode<T>(low) | (u32)encode<T>(high) << 16;
+#endif
+}
+
 /* A scalar from the host, which is f32 beside f16 and bf16. */
 template <class T> DEVICE Value<T> decode_scalar(u64 bits)
 {

@@ -13,7 +13,7 @@ DEVICE f64 inverse_root(f64 x)
 }
 
 /* Python's floor division or remainder. The quotient comes from the exact remainder, since a / b
- * may round up to a whole number. */
+ * may round up to a whole number, and is worked out in f64 so that f32 rounds once. */
 template <class C> DEVICE C floored(int op, C a, C b)
 {
     const C rest = fmod(a, b);
@@ -21,11 +21,11 @@ template <class C> DEVICE C floored(int op, C a, C b)
     if (op == TN_OP_REM) {
         return rest == 0 ? copysign((C)0, b) : opposite ? rest + b : rest;
     }
-    const C quotient = (a - rest) / b - (opposite ? 1 : 0), whole = floor(quotient);
+    const f64 quotient = ((f64)a - rest) / b - (opposite ? 1 : 0), whole = floor(quotient);
     if (b == 0 || quotient == 0) {
         return b == 0 ? a / b : copysign((C)0, a / b);
     }
-    return quotient - whole > (C)0.5 ? whole + 1 : whole;
+    return (C)(quotient - whole > 0.5 ? whole + 1 : whole);
 }
 
 template <class C> DEVICE C rare_function(int op, C a, C b)
@@ -70,8 +70,8 @@ template <class C> DEVICE C rare_function(int op, C a, C b)
 template <class T> DEVICE void rare(const gpu_map_args &args)
 {
     using C = Value<T>;
-    map_pairs<T, T>(args, [&](PairsOf<T> &pairs) {
-        pairs.apply_long([&](C a, C b) { return rare_function(args.op, a, b); });
+    map_pairs<T, T>(args, [&](Pairs<T> &pairs) {
+        pairs.long_binary([&](C a, C b) { return rare_function(args.op, a, b); });
     });
 }
 
@@ -86,31 +86,31 @@ template <class C> DEVICE C gelu_by_tanh(C x)
 template <class T> DEVICE void common(const gpu_map_args &args)
 {
     using C = Value<T>;
-    map_pairs<T, T>(args, [&](PairsOf<T> &pairs) {
+    map_pairs<T, T>(args, [&](Pairs<T> &pairs) {
         switch (args.op) {
         case TN_OP_EXP:
-            return pairs.apply([](C a, C) { return exp(a); });
+            return pairs.unary([](C a) { return exp(a); });
         case TN_OP_LOG:
-            return pairs.apply([](C a, C) { return log(a); });
+            return pairs.unary([](C a) { return log(a); });
         case TN_OP_SQRT:
-            return pairs.apply([](C a, C) { return sqrt(a); });
+            return pairs.unary([](C a) { return sqrt(a); });
         case TN_OP_RSQRT:
-            return pairs.apply([](C a, C) { return inverse_root(a); });
+            return pairs.unary([](C a) { return inverse_root(a); });
         case TN_OP_TANH:
-            return pairs.apply([](C a, C) { return tanh(a); });
+            return pairs.unary([](C a) { return tanh(a); });
         case TN_OP_ERF:
-            return pairs.apply([](C a, C) { return erf(a); });
+            return pairs.unary([](C a) { return erf(a); });
         case TN_OP_GELU:
             if (args.parameter) {
-                return pairs.apply([](C a, C) { return gelu_by_tanh(a); });
+                return pairs.unary([](C a) { return gelu_by_tanh(a); });
             }
-            return pairs.apply(
-                [](C a, C) { return (C)0.5 * a * (1 + erf(a * (C)0.70710678118654752440)); });
+            return pairs.unary(
+                [](C a) { return (C)0.5 * a * (1 + erf(a * (C)0.70710678118654752440)); });
         case TN_OP_DIV:
-            return pairs.apply([](C a, C b) { return a / b; });
+            return pairs.binary([](C a, C b) { return a / b; });
         default:
-            return pairs.apply(
-                [&](C a, C) { return (args.op == TN_OP_SILU ? a : 1) / (1 + exp(-a)); });
+            return pairs.unary(
+                [&](C a) { return (args.op == TN_OP_SILU ? a : 1) / (1 + exp(-a)); });
         }
     });
 }

@@ -49,20 +49,34 @@ template <class T, class Write> DEVICE void spread(const gpu_map_args &args, Wri
         [&](T value, const Place &place) {
             const Jump jump = follow(args, place);
             if (jump.valid) {
-                write((T *)args.operands[0].data + place.at[0] + jump.offset, value);
+                write(place.at[0] + jump.offset, value, place);
             }
         });
 }
 
+/* The last value for a place wins, as in NumPy. Operand 3's offset is a value's turn, and its data
+ * is the latest turn at each place of the output. `parameter` counts the passes still to come: one
+ * clears the turns, one finds the latest, and one writes. */
 template <class T> DEVICE void scatter(const gpu_map_args &args)
 {
-    spread<T>(args, [](T *to, T value) { *to = value; });
+    u32 *latest = (u32 *)args.operands[3].data;
+    spread<T>(args, [&](i64 at, T value, const Place &place) {
+        if (args.parameter == 2) {
+            latest[at] = 0;
+        } else if (args.parameter == 1) {
+            atomicMax(&latest[at], (u32)place.at[3]);
+        } else if (!latest || latest[at] == place.at[3]) {
+            ((T *)args.operands[0].data)[at] = value;
+        }
+    });
 }
 
 template <class T> DEVICE void scatter_add(const gpu_map_args &args)
 {
     using Atomic = Choose<std::is_same_v<T, u64>, unsigned long long, T>;
-    spread<Atomic>(args, [](Atomic *to, Atomic value) { atomicAdd(to, value); });
+    spread<Atomic>(args, [&](i64 at, Atomic value, const Place &) {
+        atomicAdd((Atomic *)args.operands[0].data + at, value);
+    });
 }
 
 GPU_FOR_SIZES(gather, gpu_map_args, gather)
@@ -72,7 +86,7 @@ GPU_FOR_COMPUTE(scatter_add, gpu_map_args, scatter_add)
 GPU_INSTANCE(scatter_add, gpu_map_args, scatter_add, u32)
 GPU_INSTANCE(scatter_add, gpu_map_args, scatter_add, u64)
 
-GPU_KERNEL(nonzero_u8, gpu_nonzero_args)
+GPU_KERNEL(nonzero_u8, gpu_nonzero_args, u8)
 {
     for (i64 at = first_thread(); at < args.count; at += all_threads()) {
         if (args.mask[at]) {

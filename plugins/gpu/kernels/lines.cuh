@@ -21,8 +21,8 @@ DEVICE LineStart line_start(const gpu_lines &lines, i64 line, i64 length)
 }
 
 /* One thread's view of a part of a line. Past the last line the part is empty, since the thread
- * must still meet the others at each barrier. */
-struct Part {
+ * must still meet the others at each barrier. If Dense, every chunk is one whole vector. */
+template <bool Dense> struct Part {
     i64 line, number;
     i64 begin; /* in the line */
     LineStart start;
@@ -31,11 +31,12 @@ struct Part {
 
     DEVICE Part(const gpu_lines &lines, i64 task)
     {
-        const int per_block = GPU_BLOCK >> lines.lanes_log2;
+        const int per_block = GPU_BLOCK >> lines.lanes.count_log2;
         const i64 group = lines.parts == 1 ? task : task / lines.parts;
-        const u32 neighbour = lines.gap_log2 == 0 ? threadIdx.x >> lines.lanes_log2 : threadIdx.x;
-        lanes = 1 << lines.lanes_log2;
-        lane = (int)(threadIdx.x >> lines.gap_log2) & (lanes - 1);
+        const u32 neighbour =
+            lines.lanes.gap_log2 == 0 ? threadIdx.x >> lines.lanes.count_log2 : threadIdx.x;
+        lanes = 1 << lines.lanes.count_log2;
+        lane = (int)(threadIdx.x >> lines.lanes.gap_log2) & (lanes - 1);
         line = group * per_block + (neighbour & (per_block - 1));
         number = task - group * lines.parts;
         begin = number * lines.span;
@@ -55,72 +56,71 @@ struct Part {
      * past the end. */
     template <int V> DEVICE Run from(const gpu_lines &lines, int position) const
     {
-        return {start.from + position * lines.step, lines.step, lesser(V, length - position)};
+        return {start.from + position * (Dense ? 1 : lines.step), lines.step,
+                lesser(V, length - position), Dense};
     }
 
     template <int V> DEVICE Run to(const gpu_lines &lines, int position) const
     {
-        return {start.to + position * lines.inner, lines.inner, lesser(V, length - position)};
+        return {start.to + position * (Dense ? 1 : lines.inner), lines.inner,
+                lesser(V, length - position), Dense};
     }
 };
 
-/* The value of the thread whose number differs from this one's by the bit `mask`. Every thread of
- * the block must call it. */
-template <class T> DEVICE T exchange(T value, u32 mask)
+/* The value of the lane whose number differs from this one's by the bit `mask`. */
+template <class T> DEVICE T shuffle(T value, u32 mask)
 {
     struct Words {
         u32 at[sizeof(T) / 4];
-    };
-    __shared__ Words posted[GPU_BLOCK];
-    Words words = same_bits<Words>(value);
-    if (mask < GPU_WARP) {
-        UNROLLED for (u32 i = 0; i < sizeof(T) / 4; i++)
-        {
-            words.at[i] = GPU_SHUFFLE_XOR(words.at[i], mask);
-        }
-    } else {
-        posted[threadIdx.x] = words;
-        __syncthreads();
-        words = posted[threadIdx.x ^ mask];
-        __syncthreads();
+    } words = same_bits<Words>(value);
+    UNROLLED for (u32 i = 0; i < sizeof(T) / 4; i++)
+    {
+        words.at[i] = GPU_SHUFFLE_XOR(words.at[i], mask);
     }
     return same_bits<T>(words);
 }
 
-/* Calls step(mask) for each bit of the thread number that tells the threads of a line apart. */
-template <class Step> DEVICE void for_each_lane_bit(const gpu_lines &lines, Step step)
+/* Gives each of the lanes the same combination of their values. `combine` must commute, and
+ * every thread of the block must call it. */
+template <class T, class Combine> DEVICE T across_lanes(gpu_lanes lanes, T value, Combine combine)
 {
-    const u32 end = 1U << (lines.gap_log2 + lines.lanes_log2);
-    ROLLED for (u32 mask = 1U << lines.gap_log2; mask < end; mask <<= 1)
+    __shared__ T posted[GPU_BLOCK];
+    const u32 end = 1U << (lanes.gap_log2 + lanes.count_log2);
+    u32 mask = 1U << lanes.gap_log2;
+    ROLLED for (; mask < lesser<u32>(end, GPU_WARP); mask <<= 1)
     {
-        step(mask);
+        value = combine(value, shuffle(value, mask));
     }
-}
-
-/* Gives every thread of a line the same combination of their values. `combine` must commute. */
-template <class T, class Combine>
-DEVICE T across_lanes(const gpu_lines &lines, T value, Combine combine)
-{
-    for_each_lane_bit(lines, [&](u32 mask) { value = combine(value, exchange(value, mask)); });
+    if (mask < end) {
+        const u32 first = threadIdx.x & ~(end - mask);
+        posted[threadIdx.x] = value;
+        __syncthreads();
+        value = posted[first];
+        ROLLED for (u32 other = mask; other < end; other += mask)
+        {
+            value = combine(value, posted[first + other]);
+        }
+        __syncthreads();
+    }
     return value;
 }
 
-template <class C> DEVICE C sum_of_lanes(const gpu_lines &lines, C value)
+template <class C> DEVICE C sum_of_lanes(gpu_lanes lanes, C value)
 {
-    return across_lanes(lines, value, [](C a, C b) { return a + b; });
+    return across_lanes(lanes, value, [](C a, C b) { return a + b; });
 }
 
-/* The chunks that a thread loads at once: line_depth of them from position `first`. */
-template <class T> struct Share {
-    static constexpr int V = line_width<T>, depth = line_depth<T>;
-    Chunk<T, V> chunks[depth];
+/* The chunks that a thread loads at once: Depth of them from position `first`. */
+template <class T, bool Dense, int Depth = line_depth<T>> struct Share {
+    static constexpr int V = line_width<T>;
+    Chunk<T, V> chunks[Depth];
     int first;
 
-    DEVICE Share(const gpu_lines &lines, const Part &part, int from) : first(from)
+    DEVICE Share(const gpu_lines &lines, const Part<Dense> &part, int from) : first(from)
     {
-        UNROLLED for (int i = 0; i < depth; i++)
+        UNROLLED for (int i = 0; i < Depth; i++)
         {
-            const Run run = part.from<V>(lines, first + i * part.lanes * V);
+            const Run run = part.template from<V>(lines, first + i * part.lanes * V);
             if (run.count > 0) {
                 chunks[i] = Chunk<T, V>::load(lines.x, run);
             }
@@ -128,9 +128,9 @@ template <class T> struct Share {
     }
 
     /* Calls visit(chunk, position) for each chunk that has an element. */
-    template <class Visit> DEVICE void for_each_chunk(const Part &part, Visit visit) const
+    template <class Visit> DEVICE void for_each_chunk(const Part<Dense> &part, Visit visit) const
     {
-        UNROLLED for (int i = 0; i < depth; i++)
+        UNROLLED for (int i = 0; i < Depth; i++)
         {
             if (first + i * part.lanes * V < part.length) {
                 visit(chunks[i], first + i * part.lanes * V);
@@ -140,13 +140,26 @@ template <class T> struct Share {
 };
 
 /* Calls visit(value, position) for each element of a chunk that is inside the part. */
-template <class T, int V, class Visit>
-DEVICE void for_each_element(const Chunk<T, V> &chunk, const Part &part, int position, Visit visit)
+template <class T, int V, bool Dense, class Visit>
+DEVICE void for_each_element(const Chunk<T, V> &chunk, const Part<Dense> &part, int position,
+                             Visit visit)
 {
     UNROLLED for (int i = 0; i < V; i++)
     {
-        if (i < part.length - position) {
+        if (Dense || i < part.length - position) {
             visit(chunk[i], position + i);
         }
     }
 }
+
+/* Defines NAME_T for any lines, and NAME_dense_T for those that the host has found dense. */
+#define GPU_LINE_KERNELS(name, Args)                                                               \
+    template <class T> DEVICE void name##_any(const Args &args)                                    \
+    {                                                                                              \
+        name<T, false>(args);                                                                      \
+    }                                                                                              \
+    template <class T> DEVICE void name##_dense(const Args &args)                                  \
+    {                                                                                              \
+        name<T, true>(args);                                                                       \
+    }                                                                                              \
+    GPU_FOR_FLOATS(name, Args, name##_any) GPU_FOR_FLOATS(name##_dense, Args, name##_dense)

@@ -59,15 +59,24 @@ struct Corner {
     }
 };
 
+/* A slice's products are added up apart from the running sums, which rounds far less over a long k.
+ */
 template <class C>
-DEVICE void accumulate(C (&sums)[SQUARE][SQUARE], const Edge<C> rows, const Edge<C> columns)
+DEVICE void accumulate(C (&sums)[SQUARE * SQUARE], const Slice<C> &a, int down, const Slice<C> &b,
+                       int across)
 {
-    UNROLLED for (int i = 0; i < SQUARE; i++)
+    C few[SQUARE * SQUARE] = {};
+    UNROLLED for (int deep = 0; deep < DEPTH; deep++)
     {
-        UNROLLED for (int j = 0; j < SQUARE; j++)
+        const Edge<C> rows = a[deep][down], columns = b[deep][across];
+        UNROLLED for (int i = 0; i < SQUARE * SQUARE; i++)
         {
-            sums[i][j] += rows.at[i] * columns.at[j];
+            few[i] += rows.at[i / SQUARE] * columns.at[i % SQUARE];
         }
+    }
+    UNROLLED for (int i = 0; i < SQUARE * SQUARE; i++)
+    {
+        sums[i] += few[i];
     }
 }
 
@@ -84,7 +93,7 @@ template <class C> DEVICE void multiply_tile(const gpu_product &args, const Corn
         array(args.a), corner.in(args.a, corner.row, 0), args.a.row, args.a.column, rows, {}};
     Panel<C> b = {
         array(args.b), corner.in(args.b, 0, corner.column), args.b.column, args.b.row, columns, {}};
-    C sums[SQUARE][SQUARE] = {};
+    C sums[SQUARE * SQUARE] = {};
 
     /* The next slices load while the threads work on these. */
     ROLLED for (i64 next = 0; next < args.k + DEPTH; next += DEPTH)
@@ -92,10 +101,7 @@ template <class C> DEVICE void multiply_tile(const gpu_product &args, const Corn
         a.fetch(next, args.k);
         b.fetch(next, args.k);
         if (next > 0 && down * SQUARE < rows && across * SQUARE < columns) {
-            UNROLLED for (int deep = 0; deep < DEPTH; deep++)
-            {
-                accumulate(sums, a_slice[deep][down], b_slice[deep][across]);
-            }
+            accumulate(sums, a_slice, down, b_slice, across);
         }
         __syncthreads();
         a.publish(a_slice);
@@ -111,8 +117,7 @@ template <class C> DEVICE void multiply_tile(const gpu_product &args, const Corn
             const C bias = args.bias.data
                                ? load_value<C>(array(args.bias), corner.in(args.bias, row, column))
                                : 0;
-            store_value<C>(array(args.c), corner.in(args.c, row, column),
-                           sums[i / SQUARE][i % SQUARE] + bias);
+            store_value<C>(array(args.c), corner.in(args.c, row, column), sums[i] + bias);
         }
     }
 }

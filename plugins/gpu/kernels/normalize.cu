@@ -1,13 +1,14 @@
 /* softmax and the norms, each in one kernel. A thread keeps its first share of the line in
- * registers, so a line of up to 4,096 elements is read once. */
+ * registers, so a dense line of up to 8,192 elements is read once. */
 #include "lines.cuh"
 
-template <class T> struct Line {
+template <class T, bool Dense> struct Line {
     using C = Value<T>;
     static constexpr int V = line_width<T>;
+    static constexpr int depth = Dense && sizeof(T) < 8 ? GPU_LINE_HELD / V : line_depth<T>;
     const gpu_lines &lines;
-    const Part part;
-    const Share<T> held;
+    const Part<Dense> part;
+    const Share<T, Dense, depth> held;
 
     DEVICE Line(const gpu_lines &all, i64 task)
         : lines(all), part(all, task), held(all, part, part.lane * V)
@@ -18,9 +19,9 @@ template <class T> struct Line {
     {
         held.for_each_chunk(part, visit);
         const int step = part.lanes * V;
-        ROLLED for (int at = held.first + line_depth<T> * step; at < part.length; at += step)
+        ROLLED for (int at = held.first + depth * step; at < part.length; at += step)
         {
-            visit(Chunk<T, V>::load(lines.x, part.from<V>(lines, at)), at);
+            visit(Chunk<T, V>::load(lines.x, part.template from<V>(lines, at)), at);
         }
     }
 
@@ -33,7 +34,7 @@ template <class T> struct Line {
             for_each_element(chunk, part, position, [&](C x, int) { few += term(x); });
             total += few;
         });
-        return sum_of_lanes(lines, total);
+        return sum_of_lanes(lines.lanes, total);
     }
 
     /* It passes over NaN, which the sum that follows does not. */
@@ -43,28 +44,34 @@ template <class T> struct Line {
         for_each_chunk([&](const Chunk<T, V> &chunk, int position) {
             for_each_element(chunk, part, position, [&](C x, int) { most = fmax(most, x); });
         });
-        return across_lanes(lines, most, [](C a, C b) { return fmax(a, b); });
+        return across_lanes(lines.lanes, most, [](C a, C b) { return fmax(a, b); });
     }
 
     template <class Result> DEVICE void write(void *out, Result result) const
     {
         for_each_chunk([&](const Chunk<T, V> &chunk, int position) {
-            store_chunk<T, V>(out, part.to<V>(lines, position),
+            store_chunk<T, V>(out, part.template to<V>(lines, position),
                               [&](int i) { return result(chunk[i]); });
         });
     }
 };
 
-template <class T> DEVICE void softmax(const gpu_normalize_args &args)
+/* For x <= 0. The product rounds, by as much as the subtraction that made x has already. */
+template <class C> DEVICE C exp_of(C x)
+{
+    return exp2(x * (C)1.44269504088896340736);
+}
+
+template <class T, bool Dense> DEVICE void softmax(const gpu_normalize_args &args)
 {
     using C = Value<T>;
     for (i64 task = blockIdx.x; task < args.lines.tasks; task += gridDim.x) {
-        const Line<T> line(args.lines, task);
+        const Line<T, Dense> line(args.lines, task);
         const C most = line.highest();
-        const C total = line.sum([&](C x) { return exp(x - most); });
+        const C total = line.sum([&](C x) { return exp_of(x - most); });
         if (args.op == TN_OP_SOFTMAX) {
             const C scale = 1 / total;
-            line.write(args.out, [&](C x) { return exp(x - most) * scale; });
+            line.write(args.out, [&](C x) { return exp_of(x - most) * scale; });
             continue;
         }
         const C log_total = log(total);
@@ -81,13 +88,13 @@ template <class T> DEVICE void softmax(const gpu_normalize_args &args)
     }
 }
 
-template <class T> DEVICE void norm(const gpu_normalize_args &args)
+template <class T, bool Dense> DEVICE void norm(const gpu_normalize_args &args)
 {
     using C = Value<T>;
     constexpr int V = line_width<T>;
     const C length = (C)args.lines.length;
     for (i64 task = blockIdx.x; task < args.lines.tasks; task += gridDim.x) {
-        const Line<T> line(args.lines, task);
+        const Line<T, Dense> line(args.lines, task);
         C mean = 0;
         if (args.op == TN_OP_LAYER_NORM) {
             /* Measured from the first element, the mean of a constant line is exact. */
@@ -100,17 +107,17 @@ template <class T> DEVICE void norm(const gpu_normalize_args &args)
         line.for_each_chunk([&](const Chunk<T, V> &chunk, int position) {
             const Run run = line.part.template to<V>(args.lines, position);
             const auto along = [&](const void *data, i64 step) {
-                return data ? Chunk<T, V>::load(data, {position * step, step, run.count})
+                return data ? Chunk<T, V>::load(data, {position * step, step, run.count, Dense})
                             : Chunk<T, V>();
             };
             const auto weight = along(args.weight, args.weight_step);
             const auto bias = along(args.bias, args.bias_step);
-            store_chunk<T, V>(args.out, {run.at, 1, run.count}, [&](int i) {
+            store_chunk<T, V>(args.out, {run.at, 1, run.count, Dense}, [&](int i) {
                 return (chunk[i] - mean) * scale * (args.weight ? weight[i] : 1) + bias[i];
             });
         });
     }
 }
 
-GPU_FOR_FLOATS(softmax, gpu_normalize_args, softmax)
-GPU_FOR_FLOATS(norm, gpu_normalize_args, norm)
+GPU_LINE_KERNELS(softmax, gpu_normalize_args)
+GPU_LINE_KERNELS(norm, gpu_normalize_args)

@@ -13,15 +13,25 @@
 #endif
 #define GPU_SHUFFLE_XOR(word, mask) __shfl_xor(word, mask)
 #define GPU_BY_VALUE const
+#define GPU_BOUNDS(T) __launch_bounds__(GPU_BLOCK)
 #elif defined(__CUDACC__)
 #define GPU_WARP 32
 #define GPU_SHUFFLE_XOR(word, mask) __shfl_xor_sync(0xffffffffU, word, mask)
 #define GPU_BY_VALUE const __grid_constant__
+/* Unless it is told that one block at a time will do, ptxas spills 64-bit values to fit in more. */
+#define GPU_BOUNDS(T) __launch_bounds__(GPU_BLOCK, sizeof(T) == 8 ? 1 : 0)
+#endif
+
+/* The NVIDIA architecture whose instructions may be used, as 80 for sm_80; else 0. */
+#ifdef __CUDA_ARCH__
+#define GPU_SM (__CUDA_ARCH__ / 10)
+#else
+#define GPU_SM 0
 #endif
 
 #ifndef GPU_KERNEL
-#define GPU_KERNEL(name, Args)                                                                     \
-    extern "C" __global__ void __launch_bounds__(GPU_BLOCK) name(GPU_BY_VALUE Args args)
+#define GPU_KERNEL(name, Args, T)                                                                  \
+    extern "C" __global__ void GPU_BOUNDS(T) name(GPU_BY_VALUE Args args)
 #define DEVICE __device__ __forceinline__
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
@@ -29,7 +39,7 @@
 
 /* Defines the kernel NAME_T as body<T>(args). The host asks for it by that name. */
 #define GPU_INSTANCE(name, Args, body, T)                                                          \
-    GPU_KERNEL(name##_##T, Args)                                                                   \
+    GPU_KERNEL(name##_##T, Args, T)                                                                \
     {                                                                                              \
         body<T>(args);                                                                             \
     }
@@ -58,7 +68,7 @@ template <class To, class From> DEVICE To same_bits(From from)
 
 DEVICE float half_to_float(uint16_t bits)
 {
-#if defined(__CUDACC__) && !defined(__HIP__)
+#if GPU_SM
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
@@ -69,7 +79,7 @@ DEVICE float half_to_float(uint16_t bits)
 
 DEVICE uint16_t float_to_half(float value)
 {
-#if defined(__CUDACC__) && !defined(__HIP__)
+#if GPU_SM
     uint16_t bits;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     return bits;

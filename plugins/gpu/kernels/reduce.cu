@@ -3,33 +3,33 @@
 #include "lines.cuh"
 
 /* Calls visit(share) for each of this thread's shares of a part, in order. */
-template <class T, class Visit>
-DEVICE void for_each_share(const gpu_lines &lines, const Part &part, Visit visit)
+template <class T, bool Dense, class Visit>
+DEVICE void for_each_share(const gpu_lines &lines, const Part<Dense> &part, Visit visit)
 {
     constexpr int V = line_width<T>;
     ROLLED for (int at = part.lane * V; at < part.length; at += part.lanes * V * line_depth<T>)
     {
-        visit(Share<T>(lines, part, at));
+        visit(Share<T, Dense>(lines, part, at));
     }
 }
 
-template <class T, class Visit>
-DEVICE void for_each_value(const Share<T> &share, const Part &part, Visit visit)
+template <class T, bool Dense, class Visit>
+DEVICE void for_each_value(const Share<T, Dense> &share, const Part<Dense> &part, Visit visit)
 {
     share.for_each_chunk(part, [&](const auto &chunk, int position) {
         for_each_element(chunk, part, position, visit);
     });
 }
 
-template <class T> DEVICE void sum(const gpu_reduce_args &args)
+template <class T, bool Dense> DEVICE void sum(const gpu_reduce_args &args)
 {
     using C = Wrapping<Value<T>>;
     const gpu_lines &lines = args.lines;
     for (i64 task = blockIdx.x; task < lines.tasks; task += gridDim.x) {
-        const Part part(lines, task);
+        const Part<Dense> part(lines, task);
         const C centre = args.centres && part.length > 0 ? ((const C *)args.centres)[part.line] : 0;
         C total = 0;
-        for_each_share<T>(lines, part, [&](const Share<T> &share) {
+        for_each_share<T>(lines, part, [&](const auto &share) {
             C few = 0;
             if (args.term == GPU_TERM_VALUE) {
                 for_each_value(share, part, [&](C x, int) { few += x; });
@@ -41,7 +41,7 @@ template <class T> DEVICE void sum(const gpu_reduce_args &args)
             }
             total += few;
         });
-        total = sum_of_lanes(lines, total);
+        total = sum_of_lanes(lines.lanes, total);
         const i64 at = part.line * lines.parts + part.number;
         if (part.leads() && args.out.dtype == TN_BOOL) {
             ((u8 *)args.out.data)[at] = (total != 0) != (args.invert != 0);
@@ -56,12 +56,12 @@ template <class T> DEVICE void product(const gpu_reduce_args &args)
     using C = Wrapping<Value<T>>;
     const gpu_lines &lines = args.lines;
     for (i64 task = blockIdx.x; task < lines.tasks; task += gridDim.x) {
-        const Part part(lines, task);
+        const Part<false> part(lines, task);
         C total = 1;
-        for_each_share<T>(lines, part, [&](const Share<T> &share) {
+        for_each_share<T>(lines, part, [&](const auto &share) {
             for_each_value(share, part, [&](C x, int) { total *= x; });
         });
-        total = across_lanes(lines, total, [](C a, C b) { return a * b; });
+        total = across_lanes(lines.lanes, total, [](C a, C b) { return a * b; });
         if (part.leads()) {
             store_value<C>(args.out, part.line * lines.parts + part.number, total);
         }
@@ -72,28 +72,40 @@ template <class Key> struct Candidate {
     Key key, position;
 };
 
-/* max, min, argmax and argmin: the first element with the highest key. */
-template <class T> DEVICE void best(const gpu_reduce_args &args)
+/* A number that is higher for a better element. NaN stays NaN, and is the best. */
+template <class C> DEVICE auto score_of(C x, bool least, int dtype)
+{
+    if constexpr (is_float<C>) {
+        return x * (least ? (C)-1 : (C)1);
+    } else {
+        return order_key(least ? ~x : x, dtype);
+    }
+}
+
+/* max, min, argmax and argmin: the first element with the highest score. */
+template <class T, bool Dense> DEVICE void best(const gpu_reduce_args &args)
 {
     using C = Value<T>;
     using Best = Candidate<Bits<C>>;
     const gpu_lines &lines = args.lines;
-    const C reverse = is_float<T> ? (args.invert ? -1 : 1) : -(args.invert != 0);
+    const bool least = args.invert != 0;
     for (i64 task = blockIdx.x; task < lines.tasks; task += gridDim.x) {
-        const Part part(lines, task);
-        Best found = {0, (Bits<C>)(part.lane * line_width<T>)};
-        for_each_share<T>(lines, part, [&](const Share<T> &share) {
+        const Part<Dense> part(lines, task);
+        Choose<is_float<T>, C, u64> top = 0;
+        if constexpr (is_float<T>) {
+            top = -INFINITY;
+        }
+        int where = part.lane * line_width<T>;
+        for_each_share<T>(lines, part, [&](const auto &share) {
             for_each_value(share, part, [&](C x, int position) {
-                if constexpr (is_float<T>) {
-                    x *= reverse;
-                } else {
-                    x ^= reverse;
-                }
-                const Bits<C> key = order_key(x, lines.x.dtype);
-                found = key > found.key ? Best{key, (Bits<C>)position} : found;
+                const auto score = score_of(x, least, lines.x.dtype);
+                const bool better = !(score <= top) && top == top;
+                top = better ? score : top;
+                where = better ? position : where;
             });
         });
-        found = across_lanes(lines, found, [](Best a, Best b) {
+        Best found = {order_key(top, TN_U64), (Bits<C>)where};
+        found = across_lanes(lines.lanes, found, [](Best a, Best b) {
             return a.key > b.key || (a.key == b.key && a.position < b.position) ? a : b;
         });
         const i64 at = part.line * lines.parts + part.number;
@@ -107,6 +119,20 @@ template <class T> DEVICE void best(const gpu_reduce_args &args)
     }
 }
 
+/* shuffle, for any bit of a thread's number. Every thread of the block must call it. */
+template <class C> DEVICE C exchange(C value, u32 mask)
+{
+    __shared__ C posted[GPU_BLOCK];
+    if (mask < GPU_WARP) {
+        return shuffle(value, mask);
+    }
+    posted[threadIdx.x] = value;
+    __syncthreads();
+    value = posted[threadIdx.x ^ mask];
+    __syncthreads();
+    return value;
+}
+
 /* Each round, a thread scans one chunk, and the threads of a line pass on their totals. */
 template <class T> DEVICE void scan(const gpu_scan_args &args)
 {
@@ -117,7 +143,7 @@ template <class T> DEVICE void scan(const gpu_scan_args &args)
     const auto join = [adds](C a, C b) { return adds ? a + b : a * b; };
     const C neutral = adds ? -(C)0 : 1;
     for (i64 task = blockIdx.x; task < lines.tasks; task += gridDim.x) {
-        const Part part(lines, task);
+        const Part<false> part(lines, task);
         C carry = neutral;
         if (part.number > 0 && part.length > 0) {
             carry = ((const C *)args.carries)[part.line * lines.parts + part.number - 1];
@@ -132,11 +158,13 @@ template <class T> DEVICE void scan(const gpu_scan_args &args)
             {
                 running[i] = total = join(total, i < run.count ? (C)chunk[i] : neutral);
             }
-            for_each_lane_bit(lines, [&](u32 mask) {
+            ROLLED for (int bit = 0; bit < lines.lanes.count_log2; bit++)
+            {
+                const u32 mask = 1U << (lines.lanes.gap_log2 + bit);
                 const C other = exchange(total, mask);
                 before = (threadIdx.x & mask) != 0 ? join(other, before) : before;
                 total = join(total, other);
-            });
+            }
             before = join(carry, before);
             carry = join(carry, total);
             store_chunk<Choose<is_float<T>, T, u64>, V>(
@@ -146,10 +174,11 @@ template <class T> DEVICE void scan(const gpu_scan_args &args)
     }
 }
 
-/* clang-format off */
-#define FOR_FLOATS_AND_INTS(name, Args) \
-    GPU_FOR_FLOATS(name, Args, name) GPU_INSTANCE(name, Args, name, ints)
-FOR_FLOATS_AND_INTS(sum, gpu_reduce_args)
-FOR_FLOATS_AND_INTS(product, gpu_reduce_args)
-FOR_FLOATS_AND_INTS(best, gpu_reduce_args)
-FOR_FLOATS_AND_INTS(scan, gpu_scan_args)
+GPU_LINE_KERNELS(sum, gpu_reduce_args)
+GPU_LINE_KERNELS(best, gpu_reduce_args)
+GPU_FOR_FLOATS(product, gpu_reduce_args, product)
+GPU_FOR_FLOATS(scan, gpu_scan_args, scan)
+GPU_INSTANCE(sum, gpu_reduce_args, sum_any, ints)
+GPU_INSTANCE(best, gpu_reduce_args, best_any, ints)
+GPU_INSTANCE(product, gpu_reduce_args, product, ints)
+GPU_INSTANCE(scan, gpu_scan_args, scan, ints)

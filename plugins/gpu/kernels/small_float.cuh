@@ -67,6 +67,20 @@ DEVICE u32 encode_small(f32 value, const SmallFormat &format, bool saturate)
     return sign | lesser(code, format.largest + (!saturate && format.nan != 0));
 }
 
+#if GPU_SM >= 89
+/* encode_small of two values as f8e4m3 or f8e5m2, in one instruction. */
+DEVICE u32 saturate_pair(f32 low, f32 high, int dtype)
+{
+    u16 both;
+    if (dtype == TN_F8E4M3) {
+        asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(both) : "f"(high), "f"(low));
+    } else {
+        asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(both) : "f"(high), "f"(low));
+    }
+    return both;
+}
+#endif
+
 DEVICE f32 decode_e8m0(u32 code)
 {
     return code == 255 ? NAN : same_bits<f32>(code == 0 ? 0x400000U : code << 23);

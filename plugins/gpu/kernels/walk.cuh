@@ -7,10 +7,11 @@
 struct Place {
     i64 at[GPU_WALK_OPERANDS];
     int count;
+    bool dense;
 
     DEVICE Run in(const gpu_walk &walk, int operand) const
     {
-        return {at[operand], walk.axes[0].strides[operand], count};
+        return {at[operand], walk.axes[0].strides[operand], count, dense};
     }
 };
 
@@ -26,7 +27,7 @@ DEVICE u32 split_off(u32 &number, const gpu_axis &axis)
 template <int V> DEVICE Place locate(const gpu_walk &walk, u32 chunk)
 {
     const u32 column = split_off(chunk, walk.axes[0]) * V;
-    Place place;
+    Place place = {};
     place.count = (int)lesser<u32>(V, walk.width - column);
     UNROLLED for (int k = 0; k < GPU_WALK_OPERANDS; k++)
     {
@@ -43,6 +44,16 @@ template <int V> DEVICE Place locate(const gpu_walk &walk, u32 chunk)
     return place;
 }
 
+template <int V> DEVICE Place locate_dense(const gpu_walk &walk, u32 chunk)
+{
+    Place place = {{}, V, true};
+    UNROLLED for (int k = 0; k < GPU_WALK_OPERANDS; k++)
+    {
+        place.at[k] = walk.origins[k] + chunk * V;
+    }
+    return place;
+}
+
 /* Calls finish(load(place), place) for each chunk of V elements. A thread starts Depth loads before
  * it finishes the first, and `finish`, which may be long, is compiled once. */
 template <int V, int Depth, class Load, class Finish>
@@ -53,15 +64,24 @@ DEVICE void for_each_chunk(const gpu_walk &walk, Load load, Finish finish)
     {
         Place places[Depth] = {};
         decltype(load(places[0])) loaded[Depth] = {};
-        UNROLLED for (int i = 0; i < Depth; i++)
-        {
-            if (first + i * GPU_BLOCK < walk.chunks) {
-                places[i] = locate<V>(walk, first + i * GPU_BLOCK);
+        if (first + (Depth - 1) * GPU_BLOCK < walk.dense) {
+            UNROLLED for (int i = 0; i < Depth; i++)
+            {
+                places[i] = locate_dense<V>(walk, first + i * GPU_BLOCK);
                 loaded[i] = load(places[i]);
+            }
+        } else {
+            UNROLLED for (int i = 0; i < Depth; i++)
+            {
+                if (first + i * GPU_BLOCK < walk.chunks) {
+                    places[i] = locate<V>(walk, first + i * GPU_BLOCK);
+                    loaded[i] = load(places[i]);
+                }
             }
         }
         ROLLED while (places[0].count > 0)
         {
+            places[0].dense = false; /* no longer a constant, so not worth a register */
             finish(loaded[0], places[0]);
             UNROLLED for (int i = 1; i < Depth; i++)
             {

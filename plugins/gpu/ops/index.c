@@ -27,8 +27,22 @@ static tn_status follow(const tn_call *call, gpu_kernel kernel, const tn_operand
     job.axes[1].strides[reads ? 1 : 0] = 0;
     job.args.limits[0] = indexed->dims[1];
     job.args.limits[1] = indexed->strides[1];
+    /* Where two values may meet, scatter first finds which comes last. */
+    int passes = 1;
+    tn_status status = TN_OK;
+    if (kernel == GPU_KERNEL_SCATTER && plain->dims[1] > 1) {
+        tn_operand turns = {0};
+        status = gpu_scratch(call, TN_U32, 1, &indexed->count, &turns);
+        job.args.operands[3] = gpu_array_of(&turns);
+        job.axes[1].strides[3] = 1;
+        passes = 3;
+    }
     job.args.report = gpu_begin_report(call);
-    return gpu_end_report(call, gpu_job_run(call, &job));
+    while (passes-- > 0 && status == TN_OK) {
+        job.args.parameter = (uint64_t)passes;
+        status = gpu_job_run(call, &job);
+    }
+    return gpu_end_report(call, status);
 }
 
 tn_status gpu_op_gather(const tn_call *call)
@@ -54,6 +68,9 @@ tn_status gpu_op_scatter(const tn_call *call)
 {
     const tn_operand *out = call->outputs[0];
     const bool adds = call->op == TN_OP_INDEX_ADD || call->attrs->add;
+    if (!adds && call->inputs[2]->dims[1] > UINT32_MAX) {
+        return TN_DECLINED;
+    }
     if (adds && out->bits < 32) {
         return add_widened(call);
     }

@@ -24,8 +24,12 @@ tn_status gpu_op_scatter(const tn_call *call);
 tn_status gpu_op_nonzero(const tn_call *call);
 tn_status gpu_op_matmul(const tn_call *call);
 tn_status gpu_op_linear(const tn_call *call);
+tn_status gpu_op_attention(const tn_call *call);
 tn_status gpu_op_conv2d(const tn_call *call);
 tn_status gpu_op_pool(const tn_call *call);
 tn_status gpu_op_random(const tn_call *call);
+tn_status gpu_op_quantize(const tn_call *call);
+tn_status gpu_op_dequantize(const tn_call *call);
+tn_status gpu_op_quantized_product(const tn_call *call);
 
 #endif

@@ -15,6 +15,9 @@ static tn_status scratch_per_part(const tn_call *call, const gpu_lines *lines, t
 
 static tn_status launch(const tn_call *call, gpu_kernel kernel, gpu_reduce_args *args)
 {
+    if (kernel != GPU_KERNEL_PRODUCT && gpu_is_dense(&args->lines)) {
+        kernel = kernel == GPU_KERNEL_SUM ? GPU_KERNEL_SUM_DENSE : GPU_KERNEL_BEST_DENSE;
+    }
     return gpu_launch(call->context, kernel, args->lines.x.dtype, args->lines.tasks, args,
                       sizeof *args);
 }

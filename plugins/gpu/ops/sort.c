@@ -28,10 +28,10 @@ tn_status gpu_op_sort(const tn_call *call)
 {
     const bool top = call->op == TN_OP_TOPK;
     void *first = gpu_data(call->outputs[0]);
-    gpu_sort_args args = {.lines = gpu_whole_lines(call->inputs[0]),
+    gpu_sort_args args = {.lines = gpu_whole_lines(call->inputs[0], GPU_LINE_SHARE),
                           .values = call->op == TN_OP_ARGSORT ? NULL : first,
                           .indices = call->op == TN_OP_ARGSORT ? first : NULL,
-                          .run = 1,
+                          .run = GPU_SORT_SHARE,
                           .keep = call->outputs[0]->dims[1],
                           .descending = top ? call->attrs->largest : call->attrs->descending};
     gpu_lines *lines = &args.lines;
@@ -46,12 +46,13 @@ tn_status gpu_op_sort(const tn_call *call)
     }
     runs turns[2] = {0};
     tn_status status = direct(call, &args, args.run, &turns[0]);
-    GPU_THEN(status, gpu_launch(call->context, GPU_KERNEL_SORT_TILES, TN_U64,
-                                gpu_ceil_div(lines->count * lines->parts, GPU_SORT_TILE / args.run),
-                                &args, sizeof args));
+    GPU_THEN(status,
+             gpu_launch(call->context, GPU_KERNEL_SORT_TILES, lines->x.bits == 64 ? TN_U64 : TN_U32,
+                        gpu_ceil_div(lines->count * lines->parts, GPU_SORT_TILE / args.run), &args,
+                        sizeof args));
     for (int pass = 1; lines->parts > 1 && status == TN_OK; pass++, args.run *= 2) {
         status = direct(call, &args, 2 * args.run, &turns[pass % 2]);
-        lines->span = (int32_t)gpu_ceil_div(gpu_min(2 * args.run, args.keep), GPU_MERGE_SHARE);
+        lines->span = (int32_t)gpu_ceil_div(gpu_min(2 * args.run, args.keep), GPU_SORT_SHARE);
         lines->tasks = lines->count * lines->parts * lines->span;
         GPU_THEN(status, gpu_launch(call->context, GPU_KERNEL_MERGE_RUNS, TN_U64,
                                     gpu_ceil_div(lines->tasks, GPU_BLOCK), &args, sizeof args));

@@ -23,10 +23,12 @@ static const route by_family[] = {
     [TN_FAMILY_MATMUL] = {gpu_op_matmul, STRIDED},
     [TN_FAMILY_LINEAR] = {gpu_op_linear, STRIDED},
     [TN_FAMILY_NORM] = {gpu_op_norm, STRIDED},
+    [TN_FAMILY_ATTENTION] = {gpu_op_attention, STRIDED},
     [TN_FAMILY_CONV] = {gpu_op_conv2d, 0},
     [TN_FAMILY_POOL] = {gpu_op_pool, 0},
     [TN_FAMILY_LOSS] = {gpu_op_cross_entropy, STRIDED},
     [TN_FAMILY_RANDOM] = {gpu_op_random, 0},
+    [TN_FAMILY_QUANTIZE] = {gpu_op_quantize, 0},
 };
 
 /* For the families whose ops have little in common. */
@@ -58,10 +60,28 @@ static const struct {
     tn_dtype_set dtypes;
 } ops[] = {TN_OP_TABLE(OP_ROW)};
 
+static tn_status add(tn_device *device, tn_op op, tn_dtype_set dtypes, tn_dtype_set to_dtypes,
+                     const route *way)
+{
+    const tn_kernel kernel = {.size = sizeof kernel,
+                              .op = op,
+                              .dtypes = dtypes,
+                              .to_dtypes = to_dtypes,
+                              .flags = way->flags,
+                              .function = run,
+                              .data = way};
+    return way->function ? gpu_host->add_kernel(device, &kernel) : TN_OK;
+}
+
 tn_status gpu_list_kernels(const tn_context *at, tn_device *device)
 {
+    static const route expansion = {gpu_op_dequantize, STRIDED};
+    static const route product = {gpu_op_quantized_product, STRIDED};
     (void)at;
-    tn_status status = TN_OK;
+    tn_status status =
+        add(device, TN_OP_DEQUANTIZE, TN_DTYPES_QUANTIZED, TN_DTYPES_FLOAT, &expansion);
+    GPU_THEN(status, add(device, TN_OP_LINEAR, TN_DTYPES_QUANTIZED, TN_DTYPES_FLOAT, &product));
+    GPU_THEN(status, add(device, TN_OP_MATMUL, TN_DTYPES_QUANTIZED, TN_DTYPES_FLOAT, &product));
     for (size_t i = 0; i < sizeof ops / sizeof ops[0] && status == TN_OK; i++) {
         const tn_op op = ops[i].op;
         const route *way = &by_op[op];
@@ -69,14 +89,8 @@ tn_status gpu_list_kernels(const tn_context *at, tn_device *device)
             way = &by_family[ops[i].family];
         }
         /* Packed dtypes are always dense, and the core copies them as bytes. */
-        const tn_kernel kernel = {.size = sizeof kernel,
-                                  .op = op,
-                                  .dtypes = op == TN_OP_ASSIGN ? TN_DTYPES_UNPACKED : ops[i].dtypes,
-                                  .to_dtypes = op == TN_OP_CAST ? TN_DTYPES_PLAIN : 0,
-                                  .flags = way->flags,
-                                  .function = run,
-                                  .data = way};
-        status = way->function ? gpu_host->add_kernel(device, &kernel) : TN_OK;
+        status = add(device, op, op == TN_OP_ASSIGN ? TN_DTYPES_UNPACKED : ops[i].dtypes,
+                     op == TN_OP_CAST ? TN_DTYPES_PLAIN : 0, way);
     }
     return status;
 }

@@ -54,12 +54,27 @@ void gpu_job_simplify(gpu_job *job)
     job->rank = last + 1;
 }
 
+/* Whether every operand is an immediate, or is contiguous from an aligned start. */
+static bool is_dense(const gpu_job *job, int32_t rank)
+{
+    bool dense = rank == 1;
+    for (int slot = 0; slot < GPU_WALK_OPERANDS && dense; slot++) {
+        const gpu_array *operand = &job->args.operands[slot];
+        const uint64_t first = (uintptr_t)operand->data + (uint64_t)job->args.walk.origins[slot] *
+                                                              (uint64_t)(operand->bits / 8);
+        dense =
+            job->axes[0].strides[slot] == (operand->data != NULL) && first % GPU_VECTOR_BYTES == 0;
+    }
+    return dense;
+}
+
 static tn_status launch(const tn_call *call, gpu_job *job, int32_t rank)
 {
     gpu_walk *walk = &job->args.walk;
     walk->rank = rank;
     walk->width = (uint32_t)job->axes[0].size;
     walk->chunks = 1;
+    walk->dense = is_dense(job, rank) ? walk->width / (uint32_t)job->width : 0;
     for (int32_t number = 0; number < rank; number++) {
         gpu_axis *axis = &walk->axes[number];
         const uint32_t width = number == 0 ? (uint32_t)job->width : 1;

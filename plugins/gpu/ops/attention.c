@@ -1,0 +1,44 @@
+/* attention, for the calls in which launches or memory traffic set the time. The rest are declined,
+ * since the core's composition does them in the BLAS library's products. */
+#include "ops/operand.h"
+#include "ops/ops.h"
+
+enum { MOST_SCORES = 1 << 19, MOST_KEYS = 1 << 13 };
+
+static gpu_matrix planes_of(const tn_operand *operand)
+{
+    if (!operand) {
+        return (gpu_matrix){0};
+    }
+    const int64_t *strides = operand->strides;
+    return (gpu_matrix){gpu_data(operand), strides[2], strides[3], {strides[0], strides[1]}};
+}
+
+tn_status gpu_op_attention(const tn_call *call)
+{
+    const tn_operand *q = call->inputs[0], *v = call->inputs[2], *mask = gpu_optional(call, 3);
+    const int64_t queries = q->count / q->dims[3], keys = v->dims[2];
+    if (q->dims[3] > GPU_BLOCK || v->dims[3] > GPU_BLOCK || keys > MOST_KEYS ||
+        (q->dims[2] > 1 && queries > MOST_SCORES / keys)) {
+        return TN_DECLINED;
+    }
+    gpu_attention_args args = {.q = planes_of(q),
+                               .k = planes_of(call->inputs[1]),
+                               .v = planes_of(v),
+                               .mask = planes_of(mask),
+                               .out = gpu_data(call->outputs[0]),
+                               .queries = queries,
+                               .heads = q->dims[1],
+                               .heads_per_group = q->dims[1] / v->dims[1],
+                               .length = q->dims[2],
+                               .keys = keys,
+                               .scale = call->attrs->scale,
+                               .size = (int32_t)q->dims[3],
+                               .value_size = (int32_t)v->dims[3],
+                               .causal = call->attrs->causal,
+                               .mask_is_bool = mask && mask->dtype == TN_BOOL};
+    while (1 << args.columns_log2 < args.value_size) {
+        args.columns_log2++;
+    }
+    return gpu_launch(call->context, GPU_KERNEL_ATTEND, q->dtype, queries, &args, sizeof args);
+}

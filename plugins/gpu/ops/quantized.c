@@ -1,0 +1,100 @@
+/* quantize, dequantize, and products of a few rows with a quantized matrix. */
+#include "ops/operand.h"
+#include "ops/ops.h"
+
+/* With more rows, expanding the matrix for the BLAS library is faster, and the core does that. */
+enum { MOST_ROWS = 8, LANES_PER_RESULT = 32 };
+
+#define SCHEME_ROW(id, name, number, bits, values, scales) [number] = {bits, TN_##values},
+static const struct {
+    int32_t bits;
+    tn_dtype values;
+} schemes[] = {TN_SCHEME_TABLE(SCHEME_ROW)};
+
+static bool has_contiguous_rows(const tn_operand *operand)
+{
+    return !operand || operand->strides[operand->rank - 1] == 1 ||
+           operand->dims[operand->rank - 1] == 1;
+}
+
+/* False for a call that the kernels cannot take. */
+static bool describe(const tn_call *call, const tn_operand *bytes, const tn_operand *scales,
+                     int64_t length, gpu_quantized_args *args)
+{
+    const tn_scheme scheme = call->attrs->scheme;
+    if (scheme >= TN_SCHEME_COUNT || length > INT32_MAX || !has_contiguous_rows(bytes) ||
+        !has_contiguous_rows(scales)) {
+        return false;
+    }
+    *args = (gpu_quantized_args){
+        .values = {gpu_data(bytes), schemes[scheme].values, schemes[scheme].bits},
+        .scales = gpu_array_of(scales),
+        .out = gpu_data(call->outputs[0]),
+        .rows = bytes->dims[0],
+        .row_bytes = bytes->dims[1],
+        .byte_stride = bytes->strides[0],
+        .scale_stride = scales->dims[0] > 1 ? scales->strides[0] : 0,
+        .length = (uint32_t)length,
+        .groups = (uint32_t)gpu_ceil_div(length, GPU_QUANTIZED_GROUP),
+        .block = (uint32_t)(call->attrs->block ? call->attrs->block : length)};
+    return true;
+}
+
+static tn_status launch_on_groups(const tn_call *call, gpu_kernel kernel, tn_dtype dtype,
+                                  gpu_quantized_args *args)
+{
+    return gpu_launch(call->context, kernel, dtype,
+                      gpu_ceil_div(args->rows * args->groups, GPU_BLOCK), args, sizeof *args);
+}
+
+tn_status gpu_op_dequantize(const tn_call *call)
+{
+    const tn_operand *out = call->outputs[0];
+    gpu_quantized_args args;
+    return describe(call, call->inputs[0], call->inputs[1], out->dims[1], &args)
+               ? launch_on_groups(call, GPU_KERNEL_DEQUANTIZE, out->dtype, &args)
+               : TN_DECLINED;
+}
+
+tn_status gpu_op_quantize(const tn_call *call)
+{
+    const tn_operand *x = call->inputs[0], *scales = call->outputs[1];
+    gpu_quantized_args args;
+    if (!describe(call, call->outputs[0], scales, x->dims[1], &args)) {
+        return TN_DECLINED;
+    }
+    tn_operand largest;
+    tn_status status = gpu_scratch(call, TN_U32, 1, &scales->count, &largest);
+    if (status != TN_OK) {
+        return status;
+    }
+    const tn_operand zero = {.dtype = TN_U32, .rank = 1, .bits = 32, .immediate = &(uint32_t){0}};
+    args.x = gpu_data(x);
+    args.x_stride = x->dims[1];
+    args.largest = largest.buffer;
+    status = gpu_copy(call, &largest, &zero);
+    GPU_THEN(status, launch_on_groups(call, GPU_KERNEL_FIND_LARGEST, x->dtype, &args));
+    GPU_THEN(status, launch_on_groups(call, GPU_KERNEL_QUANTIZE, x->dtype, &args));
+    return status;
+}
+
+tn_status gpu_op_quantized_product(const tn_call *call)
+{
+    const tn_operand *x = call->inputs[0], *bias = gpu_optional(call, 3), *out = call->outputs[0];
+    const bool linear = call->op == TN_OP_LINEAR;
+    gpu_quantized_args args;
+    if (x->dims[0] > MOST_ROWS || !has_contiguous_rows(x) || !has_contiguous_rows(bias) ||
+        !describe(call, call->inputs[1], call->inputs[2], (linear ? x : out)->dims[1], &args)) {
+        return TN_DECLINED;
+    }
+    args.x = gpu_data(x);
+    args.x_rows = x->dims[0];
+    args.x_stride = x->strides[0];
+    args.bias = gpu_data(bias);
+    const int64_t blocks =
+        linear ? gpu_ceil_div(out->count, GPU_BLOCK / LANES_PER_RESULT)
+               : args.x_rows * gpu_ceil_div(args.groups, 1 << GPU_QUANTIZED_STRIP_LOG2);
+    return gpu_launch(call->context,
+                      linear ? GPU_KERNEL_QUANTIZED_LINEAR : GPU_KERNEL_QUANTIZED_MATMUL, x->dtype,
+                      blocks, &args, sizeof args);
+}

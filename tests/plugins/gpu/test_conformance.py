@@ -1,0 +1,58 @@
+"""`tenon check`, knn and the two commands of ./dev, with nothing falling back to the CPU."""
+
+import os
+
+import pytest
+
+from binding import BUILD_DIR, SOURCE_DIR
+from command import succeed, tenon, tenon_json
+
+DEV = SOURCE_DIR / "dev"
+IN_THIS_TREE = {"TENON_BUILD_DIR": str(BUILD_DIR), "TENON_FALLBACK": "error"}
+
+
+def check(backend, *flags, blas="blas", **env):
+    path = f"{BUILD_DIR}/sim/driver:{BUILD_DIR}/sim/{blas}"
+    env = {**env, "LD_LIBRARY_PATH": path, "TENON_FALLBACK": "error"}
+    result = tenon_json("--device", backend, "check", *flags, env=env)
+    assert (result["failed"], result["skipped"], result["not_run"]) == (0, 0, 0)
+    assert result["routes"]["fallback"]["passed"] == 0
+    return result["passed"]
+
+
+def test_check_passes_with_blas(backend):
+    assert check(backend) > 20_000
+
+
+def test_check_passes_without_it(backend):
+    assert check(backend, "--seed", "2", blas="no-blas") > 20_000
+
+
+def test_check_passes_on_each_architecture_that_was_built(backend, cmake_cache):
+    """These have warps of 32 lanes, no rocBLAS kernels, or no bf16 in cuBLAS."""
+    for entry in cmake_cache[f"TENON_{backend.upper()}_ARCHITECTURES"].split(";"):
+        target = f"sm_{entry.partition('-')[0]}" if backend == "cuda" else entry
+        ops = "matmul/bf16,matmul/f32,sum/f32,argmax/f32,cumsum/f32,softmax/f32"
+        assert check(backend, "--filter", ops, TENON_SIM_TARGETS=f"{target} " * 4) > 100
+
+
+def test_every_op_is_native_in_every_dtype(backend):
+    ops = tenon_json("--device", backend, "ops")["ops"]
+    assert len(ops) > 100
+    assert [name for name, routes in ops.items() if set(routes.values()) != {"native"}] == []
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-blas"]])
+def test_knn_gives_the_cpus_answer(backend, flags):
+    expected = succeed(BUILD_DIR / "bin" / "knn", "--limit", "12", env={"TENON_DEVICE": "cpu"})
+    printed = succeed(DEV, "sim", backend, *flags, "knn", "--limit", "12", env=IN_THIS_TREE)
+    assert printed.splitlines()[::2] == [f"device: {backend}:0", expected.splitlines()[-1]]
+
+
+def test_gpu_check_writes_one_report_and_fails_if_a_part_does(backend, tmp_path):
+    report = tmp_path / "report.md"
+    flags = ["--device", backend, "--report", report, "--only", "bench", "--only", "knn"]
+    flags += ["--elements", "4096", "--dtypes", "f32", "--rows", "relu", "--data", os.devnull]
+    tenon("gpu-check", *flags, program=DEV, env=IN_THIS_TREE, status=1)
+    for part in (f"({backend}:0)", "| relu | 64x64 |", "% |", "## knn: FAILED"):
+        assert part in report.read_text()
