@@ -51,6 +51,8 @@ endfunction()
 
 # The tests mirror the source tree.
 add_subdirectory(abi)
+add_subdirectory(core)
+add_subdirectory(layers)
 add_subdirectory(core/dlpack)
 add_subdirectory(python)
 add_subdirectory(sim)

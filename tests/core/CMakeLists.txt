@@ -1,0 +1,12 @@
+add_subdirectory(remote)
+
+foreach(name base/dtypes base/errors runtime/memory runtime/policy tensor/conversions
+        tensor/creation tensor/host_buffers tensor/scopes tensor/transfer ops/by_name ops/custom
+        ops/quantized ops/routes ops/shape_rules threads)
+    tenon_test(${name} LIBRARIES rig)
+endforeach()
+tenon_test(failures SOURCES ../support/scarcity.c LIBRARIES rig)
+set_tests_properties(core/threads PROPERTIES LABELS threads)
+
+add_subdirectory(ops)
+add_subdirectory(tensor)

@@ -1,0 +1,15 @@
+"""Plain loops for a few ops, with the core's preparation and compositions, conform."""
+
+from binding import BUILD_DIR
+from command import tenon_json
+
+
+def test_the_conformance_suite_passes_without_a_fallback(tmp_path):
+    config = tmp_path / "tenon.ini"
+    config.write_text(
+        "[tenon]\ndevice = remote\nfallback = error\n"
+        f"[backend.remote]\nlibrary = {BUILD_DIR}/tests/libremote.so\nkernels = true\n"
+    )
+    report = tenon_json("--config", config, "check", "--filter", "*/f32,*/bf16")
+    assert report["failed"] == 0
+    assert report["routes"]["composed"]["passed"] > 1000

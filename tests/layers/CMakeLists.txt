@@ -1,0 +1,3 @@
+tenon_test(autodiff LIBRARIES rig)
+tenon_python_test(gradients)
+tenon_python_test(trace_and_verify)

@@ -1,0 +1,105 @@
+"""The config alone turns these layers on, for a program that knows nothing of them."""
+
+import json
+import shlex
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+import binding
+from command import tenon
+
+REMOTE = f"[backend.remote]\nlibrary = {binding.BUILD_DIR}/tests/libremote.so\nkernels = true\n"
+
+
+def remote(settings, more=""):
+    return binding.Device(f"[tenon]\nfallback = allow\n{settings}\n{REMOTE}{more}", "remote")
+
+
+def work(device):
+    x = binding.tensor(np.ones((2, 8), np.float32), device)
+    for name in ["softmax", "cos", "cos"]:
+        binding.op(name, x)
+    binding.op("transpose", x, axis0=0, axis1=1)
+    with pytest.raises(binding.TenonError):
+        binding.op("matmul", x, x)
+
+
+def test_a_trace_has_each_op_and_a_summary(tmp_path, capfd):
+    path = tmp_path / "trace.json"
+    for _ in range(2):  # two runtimes in turn share the file
+        work(remote(f"layers = trace\ntrace_file = {path}"))
+    trace = json.loads(path.read_text())
+    events = {event["name"]: event for event in trace["traceEvents"]}
+    outer, inner = events["softmax"], events["exp"]
+    assert outer["ph"] == "X"
+    assert outer["ts"] <= inner["ts"] <= inner["ts"] + inner["dur"] <= outer["ts"] + outer["dur"]
+    assert outer["args"]["inputs"] == "f32 [2, 8]"
+    assert events["matmul"]["args"]["status"] == "TN_ERR_SHAPE"
+    totals = {row["op"]: (row["calls"], row["bytes"], row["fallbacks"]) for row in trace["summary"]}
+    assert totals == {
+        "softmax": (2, 256, 0),
+        "cos": (4, 512, 4),
+        "transpose": (2, 0, 0),
+        "matmul": (2, 256, 0),
+    }
+    assert "fallbacks" in capfd.readouterr().err
+
+
+def test_a_long_trace_is_valid_while_it_is_being_written(tmp_path):
+    path = tmp_path / "trace.json"
+    x = binding.tensor(np.ones(1), remote(f"layers = trace\ntrace_file = {path}"))
+    for _ in range(1000):
+        binding.op("neg", x)
+    assert len(json.loads(path.read_text())["traceEvents"]) > 500
+    x.release()
+    assert len(json.loads(path.read_text())["traceEvents"]) == 1000
+
+
+def test_a_trace_that_cannot_be_written_stops_nothing(tmp_path, capfd):
+    work(remote(f"layers = trace\ntrace_file = {tmp_path}/absent/trace.json"))
+    assert capfd.readouterr().err.count("cannot write the trace") == 1
+
+
+def test_verify_is_silent_on_a_right_backend(tmp_path, capfd):
+    device = remote(f"layers = verify\nverify_folder = {tmp_path}")
+    random = np.random.default_rng(0)
+    x = binding.tensor(random.normal(0, 1000, (1, 2, 40, 300)).astype(np.float32), device)
+    y = binding.op("cast", binding.op("div_scalar", x, value=1000), dtype="bf16")
+    for each in (x, y):
+        for name in ["sum", "mean", "var", "softmax", "layer_norm", "gelu", "cumsum", "argmax"]:
+            binding.op(name, each)
+        binding.op("matmul", each, binding.op("transpose", each, axis0=2, axis1=3))
+        binding.op("conv2d", each, each)
+        binding.op("quantize", each, scheme="q4")
+    binding.op("attention", y, y, y)
+    binding.op("assign", x, binding.op("flip", x))
+    binding.op("uniform", device=device, shape=[5])
+    assert capfd.readouterr().err == ""
+    assert not list(tmp_path.iterdir())
+
+
+def test_verify_reports_the_first_wrong_op_with_a_command_that_repeats_it(tmp_path, capfd):
+    folder = tmp_path / "evidence here"
+    device = remote(f"layers = verify\nverify_folder = {folder}", "wrong_add = true")
+    values = np.array([1, 20, 3], np.float32)
+    small = binding.tensor(values, device)
+    large = binding.op("square", binding.op("add", small, small))
+    assert binding.op("add_scalar", large, value=0.5).numpy().tolist() == [4.5, 1601.5, 36.5]
+    binding.op("add", large, large)
+
+    (report,) = capfd.readouterr().err.splitlines()
+    assert "verify: add_scalar(f32 [3]) on remote:0 disagrees with cpu:0" in report
+    assert "1 of 3 elements differ; element 1 is 1601.5, expected 1600.5" in report
+    words = shlex.split(report.split("repeat it with: tenon ")[1])
+    assert load_file(words[4])["input"].tolist() == [4, 1600, 36]
+    config = tmp_path / "tenon.ini"
+    config.write_text(REMOTE + "wrong_add = true")
+    tenon("--config", config, *words)
+    assert load_file(words[-1])["out"].tolist() == [4.5, 1601.5, 36.5]
+
+
+def test_verify_says_once_that_the_host_has_nothing_to_compare_with(capfd):
+    work(binding.Device("[tenon]\nlayers = verify"))
+    assert capfd.readouterr().err.count("the host backend itself") == 1
