@@ -10,3 +10,4 @@ set_tests_properties(core/threads PROPERTIES LABELS threads)
 
 add_subdirectory(ops)
 add_subdirectory(tensor)
+tenon_python_test(floors)

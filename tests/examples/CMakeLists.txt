@@ -1,1 +1,2 @@
 tenon_python_test(knn)
+tenon_python_test(extension)

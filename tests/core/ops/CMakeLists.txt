@@ -1,1 +1,2 @@
 tenon_python_test(compositions)
+tenon_python_test(reference)

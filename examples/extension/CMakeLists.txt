@@ -1,0 +1,2 @@
+add_executable(extension extension.c)
+target_link_libraries(extension PRIVATE tenon::tenon m)

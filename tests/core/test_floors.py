@@ -1,0 +1,41 @@
+"""No part of the tree includes one above it, and no headers include each other."""
+
+import graphlib
+import re
+
+import pytest
+
+from binding import SOURCE_DIR
+
+FLOORS = ["base", "runtime", "tensor", "ops"]
+LAYER_HEADERS = {"autodiff", "trace", "verify", "layers.h"}
+
+
+def includes_under(folder):
+    files = sorted((SOURCE_DIR / folder).rglob("*.[ch]"))
+    assert files
+    return {path: re.findall(r'#include ["<](.+?)[">]', path.read_text()) for path in files}
+
+
+@pytest.mark.parametrize("floor", FLOORS)
+def test_a_floor_of_the_core_includes_none_above_it(floor):
+    above = set(FLOORS[FLOORS.index(floor) + 1 :]) | LAYER_HEADERS
+    for path, names in includes_under(f"core/{floor}").items():
+        assert not {name.split("/")[0] for name in names} & above, path
+
+
+@pytest.mark.parametrize("folder", ["io", "cli", "plugins", "examples"])
+def test_everything_else_uses_the_public_headers_alone(folder):
+    for path, names in includes_under(folder).items():
+        assert not [name for name in names if (SOURCE_DIR / "core" / name).exists()], path
+        if folder == "plugins":
+            assert {name for name in names if name.startswith("tenon/")} <= {"tenon/plugin.h"}, path
+
+
+def test_the_headers_of_the_library_have_no_cycle():
+    graph = {
+        str(path.relative_to(SOURCE_DIR / root)): names
+        for root in ["include", "core", "layers"]
+        for path, names in includes_under(root).items()
+    }
+    assert set(graphlib.TopologicalSorter(graph).static_order()) >= set(graph)
