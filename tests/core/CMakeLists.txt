@@ -2,11 +2,11 @@ add_subdirectory(remote)
 
 foreach(name base/dtypes base/errors runtime/memory runtime/policy tensor/conversions
         tensor/creation tensor/host_buffers tensor/scopes tensor/transfer ops/by_name ops/custom
-        ops/quantized ops/routes ops/shape_rules threads)
+        ops/quantized ops/routes ops/shape_rules)
     tenon_test(${name} LIBRARIES rig)
 endforeach()
 tenon_test(failures SOURCES ../support/scarcity.c LIBRARIES rig)
-set_tests_properties(core/threads PROPERTIES LABELS threads)
+tenon_test(threads THREADS LIBRARIES rig)
 
 add_subdirectory(ops)
 add_subdirectory(tensor)

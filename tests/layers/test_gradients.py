@@ -174,7 +174,9 @@ def test_in_f16_it_is_the_f64_gradient_rounded(cpu, name, specs, attributes):
     exact = [a.astype(np.float64) if i in floats else a for i, a in enumerate(halves)]
     narrow_weights = weights if name == "cast" else weights.astype(np.float16)
     got = gradients(name, halves, attributes, narrow_weights, floats, cpu)
-    for half, full in zip(got, gradients(name, exact, attributes, weights, floats, cpu), strict=True):
+    for half, full in zip(
+        got, gradients(name, exact, attributes, weights, floats, cpu), strict=True
+    ):
         assert half.dtype == np.float16
         np.testing.assert_allclose(half, full, rtol=5e-3, atol=5e-3)
 

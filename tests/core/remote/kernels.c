@@ -26,7 +26,7 @@ static float map_one(const tn_call *call, float a, float b)
     const remote_state *state = call->context->instance;
     switch (call->op) {
     case TN_OP_ADD:
-        return a + b + (float)(state->wrong_add && a > 100);
+        return state->wrong_add && a > 100 ? a + b + 1 : a + b;
     case TN_OP_SUB:
         return a - b;
     case TN_OP_MUL:
