@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <zlib.h>
@@ -12,7 +11,8 @@
 enum {
     IDX_UNSIGNED_BYTES = 0x0800, /* the magic number, less the rank */
     DEFLATE_BEST_RATIO = 1032,
-    READ_BUFFER_BYTES = 1 << 18
+    READ_BUFFER_BYTES = 1 << 16,
+    PIECE_BYTES = 1 << 17
 };
 
 typedef struct idx_file {
@@ -125,18 +125,23 @@ static bool are_classes(const idx_file *file, const uint8_t *labels, size_t coun
     return true;
 }
 
+/* A piece at a time, so that the host never holds a second copy of them all. */
 static tn_tensor *read_values(const idx_file *file, tn_shape shape, tn_device *device)
 {
-    size_t bytes = (size_t)(shape.dims[0] * (shape.rank == 1 ? 1 : shape.dims[1]));
-    uint8_t *values = malloc(bytes);
-    tn_tensor *tensor = NULL;
-    if (!values) {
-        tn_set_error(TN_ERR_OUT_OF_MEMORY, "%s: no memory for its %zu bytes", file->path, bytes);
-    } else if (read_exactly(file, values, bytes) && is_at_end(file) &&
-               (shape.rank != 1 || are_classes(file, values, bytes))) {
-        tensor = tn_from_bytes(values, bytes, shape, TN_OPTIONS(.device = device, .dtype = TN_U8));
+    tn_scope *scope = tn_scope_begin();
+    tn_tensor *tensor = tn_empty(shape, TN_OPTIONS(.device = device, .dtype = TN_U8));
+    tn_tensor *flat = tn_reshape(tensor, TN_SHAPE(-1));
+    uint8_t values[PIECE_BYTES];
+    bool sound = flat != NULL;
+    for (int64_t at = 0; sound && at < tn_tensor_count(flat); at += PIECE_BYTES) {
+        tn_tensor *piece = tn_slice(flat, 0, at, at + PIECE_BYTES, 1);
+        size_t bytes = tn_tensor_bytes(piece);
+        sound = piece && read_exactly(file, values, bytes) &&
+                (shape.rank != 1 || are_classes(file, values, bytes)) &&
+                tn_assign_bytes(piece, values, bytes) == TN_OK;
     }
-    free(values);
+    tensor = sound && is_at_end(file) ? tn_escape(tensor) : NULL;
+    tn_scope_end(scope);
     return tensor;
 }
 

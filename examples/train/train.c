@@ -51,6 +51,11 @@ static void initialise(network *net, int64_t pixels)
     net->parameters[OUTPUT_BIAS] = initial(net, TN_SHAPE(FASHION_MNIST_CLASSES), HIDDEN);
 }
 
+static tn_tensor *batch_of(const tn_tensor *all, int64_t start)
+{
+    return tn_slice(all, 0, start, start + BATCH, 1);
+}
+
 static tn_tensor *forward(tn_tensor *const *weights, const tn_tensor *pixels)
 {
     tn_tensor *x = tn_div_scalar(tn_cast(pixels, TN_F32), TN_FLOAT(255));
@@ -93,7 +98,7 @@ static tn_status learn_epoch(network *net, fashion_mnist data, double *mean_loss
     for (int64_t start = 0; start < count && status == TN_OK; start += BATCH) {
         console_progress("learned", start, count);
         tn_scope *batch = tn_scope_begin();
-        status = learn_batch(net, data, tn_slice(order, 0, start, start + BATCH, 1), &total);
+        status = learn_batch(net, data, batch_of(order, start), &total);
         tn_scope_end(batch);
     }
     console_progress("learned", count, count);
@@ -117,8 +122,15 @@ static tn_tensor *count_correct(const network *net, fashion_mnist data)
     for (int i = 0; i < PARAMETERS; i++) {
         weights[i] = net->parameters[i].value;
     }
-    tn_tensor *guesses = tn_argmax(forward(weights, data.images), 1, false);
-    return tn_sum(tn_eq(guesses, tn_cast(data.labels, TN_I64)), TN_ALL_AXES, false);
+    tn_tensor *total = tn_zeros(TN_SHAPE_SCALAR, TN_OPTIONS(.device = net->device, .dtype = TN_I64));
+    for (int64_t start = 0; start < tn_tensor_dim(data.images, 0) && total; start += BATCH) {
+        tn_scope *scope = tn_scope_begin();
+        tn_tensor *guesses = tn_argmax(forward(weights, batch_of(data.images, start)), 1, false);
+        tn_tensor *hits = tn_eq(guesses, tn_cast(batch_of(data.labels, start), TN_I64));
+        total = tn_escape(tn_add(total, tn_sum(hits, TN_ALL_AXES, false)));
+        tn_scope_end(scope);
+    }
+    return total;
 }
 
 static tn_status run(network *net, const settings *asked)
