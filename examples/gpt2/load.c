@@ -123,9 +123,17 @@ static affine read_linear(source *from, const char *name, int64_t in, int64_t ou
     return (affine){weight, read_tensor(from, name, "bias", TN_SHAPE(out), AS_IT_IS)};
 }
 
+/* A model that was saved with its output layer has the rest under "transformer.". */
+static const char *root_of(const tn_file *file)
+{
+    bool nested = tn_file_find(file, "transformer.wte.weight") >= 0 ||
+                  tn_file_find(file, "transformer.wpe.weight") >= 0;
+    return nested ? "transformer." : "";
+}
+
 static void read_all(model *self, source *from)
 {
-    const char *root = tn_file_find(from->file, "transformer.wte.weight") < 0 ? "" : "transformer.";
+    const char *root = root_of(from->file);
     const int64_t width = self->width;
     snprintf(from->prefix, sizeof from->prefix, "%s", root);
     /* The largest comes first, while there is the most room for its temporary copies. */

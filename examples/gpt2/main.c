@@ -48,6 +48,12 @@ static tn_tensor *choose(const program *self, tn_tensor *logits, int64_t positio
     return tn_argmax(logits, -1, false);
 }
 
+static bool is_sound(tn_scalar score)
+{
+    return isfinite(score.real) ||
+           refuse("the model gave a score of %f; get the weights again", score.real);
+}
+
 /* Has the model read some tokens, and finds the one after them. */
 static bool predict(const program *self, kv_cache *cache, const int32_t *tokens, int64_t count,
                     int32_t *next)
@@ -62,8 +68,7 @@ static bool predict(const program *self, kv_cache *cache, const int32_t *tokens,
     tn_scope_end(scope);
     *next = (int32_t)token.integer;
     /* argmax prefers a NaN to any number, so this one score shows it. */
-    return done && (isfinite(score.real) ||
-                    refuse("%s: a score is %f; get the weights again", self->folder, score.real));
+    return done && is_sound(score);
 }
 
 /* The last new token is never read, so it needs no place in the context. */
@@ -144,7 +149,7 @@ static bool print_perplexity(const model *gpt2, const int32_t *tokens, int64_t c
         tn_tensor *logits = model_logits(gpt2, model_read(gpt2, &cache, tokens + at, piece));
         tn_tensor *loss = tn_cross_entropy(logits, model_tokens(gpt2, tokens + at + 1, piece));
         tn_scalar mean = TN_FLOAT(0);
-        done = tn_to_scalar(loss, &mean) == TN_OK;
+        done = tn_to_scalar(loss, &mean) == TN_OK && is_sound(mean);
         tn_scope_end(scope);
         total += mean.real * (double)piece;
     }

@@ -70,7 +70,7 @@ static int32_t number_of(const json_t *numbers, const char *spelling)
 static bool read_merge(char *line, const json_t *numbers, merge *out)
 {
     char *space = strchr(line, ' ');
-    if (!space) {
+    if (!space || space == line || space[1] == '\0') {
         return false;
     }
     *space = '\0';
@@ -96,9 +96,12 @@ static bool read_merges(vocabulary *self, const char *name, const json_t *number
     for (char *line; done && (line = strsep(&rest, "\n"));) {
         line[strcspn(line, "\r")] = '\0';
         merge next = {.rank = ++rank};
+        if (*line == '\0' || (rank == 1 && strncmp(line, "#version", strlen("#version")) == 0)) {
+            continue;
+        }
         if (read_merge(line, numbers, &next)) {
             self->merges[self->merge_count++] = next;
-        } else if (*line && (rank > 1 || strncmp(line, "#version", strlen("#version")) != 0)) {
+        } else {
             done = refuse("%s:%zu: expected two tokens of vocab.json that make a third; use the "
                           "files that came with the model",
                           name, rank);

@@ -122,7 +122,8 @@ static tn_tensor *count_correct(const network *net, fashion_mnist data)
     for (int i = 0; i < PARAMETERS; i++) {
         weights[i] = net->parameters[i].value;
     }
-    tn_tensor *total = tn_zeros(TN_SHAPE_SCALAR, TN_OPTIONS(.device = net->device, .dtype = TN_I64));
+    tn_tensor *total =
+        tn_zeros(TN_SHAPE_SCALAR, TN_OPTIONS(.device = net->device, .dtype = TN_I64));
     for (int64_t start = 0; start < tn_tensor_dim(data.images, 0) && total; start += BATCH) {
         tn_scope *scope = tn_scope_begin();
         tn_tensor *guesses = tn_argmax(forward(weights, batch_of(data.images, start)), 1, false);
@@ -142,9 +143,15 @@ static tn_status run(network *net, const settings *asked)
     if (!test.images) {
         return tn_last_status();
     }
+    int64_t pixels = tn_tensor_dim(train.images, 1);
+    if (tn_tensor_dim(test.images, 1) != pixels) {
+        return tn_set_error(TN_ERR_SHAPE,
+                            "%s: expected test images of %" PRId64 " pixels, got %" PRId64,
+                            asked->folder, pixels, tn_tensor_dim(test.images, 1));
+    }
     printf("device: %s\n", tn_device_name(net->device));
 
-    initialise(net, tn_tensor_dim(train.images, 1));
+    initialise(net, pixels);
     for (int64_t epoch = 1; epoch <= asked->epochs; epoch++) {
         fflush(stdout);
         /* Saving each time shows a bad path early, and an interrupted run leaves its last epoch. */

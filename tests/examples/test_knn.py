@@ -36,18 +36,9 @@ def numpy_answer(folder, limit=None):
 
 
 @pytest.fixture
-def data(tmp_path):
-    """Noisy copies of ten small pictures, with more images in each part than one batch holds."""
-    folder = tmp_path / "données 数据"
-    folder.mkdir()
-    rng = np.random.default_rng(2)
-    pictures = rng.integers(0, 96, (10, 6, 6))
-    for part, count in (("train", 1300), ("t10k", 1100)):
-        labels = rng.integers(0, 10, count)
-        idx_files.write(
-            folder, part, pictures[labels] + rng.integers(0, 160, (count, 6, 6)), labels
-        )
-    return folder
+def data(pictures):
+    """Each part has more images than one batch holds."""
+    return pictures(1300, 1100)
 
 
 def test_real_images_get_numpys_answer():

@@ -9,6 +9,13 @@ from binding import BUILD_DIR
 
 TENON = BUILD_DIR / "bin" / "tenon"
 
+# The environment that runs a program on OpenCL, on the CPU.
+POCL = {
+    "OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd",
+    "POCL_CACHE_DIR": BUILD_DIR.parent / "pocl-cache",  # compiled kernels, for every preset
+    "TENON_DEVICE": "opencl",
+}
+
 
 def tenon(*words, status=0, env=None, program=TENON, **options):
     """Runs the command, or another program, and checks its exit status."""

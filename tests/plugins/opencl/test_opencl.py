@@ -6,14 +6,8 @@ import shutil
 import pytest
 
 import outsider
-from binding import BUILD_DIR, SOURCE_DIR
-from command import succeed, tenon, tenon_json
-
-POCL = {
-    "OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd",
-    "POCL_CACHE_DIR": BUILD_DIR.parent / "pocl-cache",  # compiled kernels, for every preset
-    "TENON_DEVICE": "opencl",
-}
+from binding import SOURCE_DIR
+from command import POCL, succeed, tenon, tenon_json
 
 
 @pytest.fixture(scope="module")

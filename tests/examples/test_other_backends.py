@@ -1,0 +1,62 @@
+"""The two models give the CPU's results on the backend that --device names."""
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from binding import BUILD_DIR
+from command import POCL, loader_plugin
+from tests.examples import programs
+
+
+@pytest.fixture
+def elsewhere(pytestconfig, tmp_path):
+    """The environment that chooses the backend."""
+    name = pytestconfig.getoption("device")
+    config = tmp_path / "tenon.ini"
+    config.write_text(f"[backend.bare]\nlibrary = {loader_plugin('mock')}\n")
+    stand_in = {"LD_LIBRARY_PATH": f"{BUILD_DIR}/sim/driver:{BUILD_DIR}/sim/blas"}
+    ways = {"bare": {"TENON_CONFIG": config}, "opencl": POCL, "cuda": stand_in, "hip": stand_in}
+    if name not in ways:
+        pytest.fail(f"run these through CTest, or with --device and one of {', '.join(ways)}")
+    return ways[name] | {"TENON_DEVICE": name}
+
+
+def natively(env):
+    """A GPU needs the CPU for nothing."""
+    return env | {"TENON_FALLBACK": "error" if env["TENON_DEVICE"] in ("cuda", "hip") else "allow"}
+
+
+def test_training(elsewhere, pictures, tmp_path):
+    data = pictures(300, 200)
+
+    def train(name, env):
+        flags = "--data", data, "--epochs", 2, "--output", tmp_path / name
+        lines = programs.fields(programs.run("train", *flags, env=env).stdout)
+        losses = [float(lines[f"epoch {n}"].split()[1]) for n in (1, 2)]
+        return lines, losses, load_file(tmp_path / name)
+
+    lines, losses, weights = train("there", natively(elsewhere))
+    cpu_lines, cpu_losses, cpu_weights = train("here", {})
+    assert lines["device"] == f"{elsewhere['TENON_DEVICE']}:0"
+    assert lines["correct"] == cpu_lines["correct"]
+    assert losses == pytest.approx(cpu_losses, abs=2e-5)
+    for name, expected in cpu_weights.items():
+        np.testing.assert_allclose(weights[name], expected, rtol=0, atol=1e-5, err_msg=name)
+
+
+@pytest.mark.parametrize("scheme", ["f32", "q8", "q4", "mxfp8", "mxfp6", "mxfp4"])
+def test_gpt2(elsewhere, model, scheme):
+    flags = ["--quantize", scheme] if scheme != "f32" else []
+    env = elsewhere if flags else natively(elsewhere)
+    assert model.ids("Who goes?", 8, *flags, env=env) == model.ids("Who goes?", 8, *flags)
+
+    text = b"A text that fills the context, and a little more."
+    lines, cpu_lines = model.score(text, *flags, env=env), model.score(text, *flags)
+    assert lines["device"] == f"{elsewhere['TENON_DEVICE']}:0"
+    assert float(lines["perplexity"]) == pytest.approx(float(cpu_lines["perplexity"]), rel=1e-5)
+
+
+def test_gpt2_draws(elsewhere, model):
+    flags = "Who goes?", 8, "--temperature", 1
+    assert model.ids(*flags, env=natively(elsewhere)) == model.ids(*flags)
