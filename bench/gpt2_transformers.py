@@ -14,8 +14,8 @@ def generate(model: Any, tokens: list[int], wanted: int) -> dict[str, Any]:
     """A bare greedy loop with the cache, which is faster than `model.generate`."""
     cache, fresh, times = None, tokens, []
     for _ in range(wanted):
-        output = model(torch.tensor([fresh]), past_key_values=cache, logits_to_keep=1)
-        cache, fresh = output.past_key_values, [int(output.logits[0, -1].argmax())]
+        output = model(torch.tensor([fresh]), cache=cache, logits_to_keep=1)
+        cache, fresh = output.cache, [int(output.logits[0, -1].argmax())]
         times.append(time.perf_counter())
         if fresh == [model.config.eos_token_id]:
             break

@@ -18,6 +18,7 @@ void parameter_release(parameter *self)
     tn_release(self->sum_of_squares);
 }
 
+/* Frees the old tensor at once, so that the next op writes to memory that is still in the cache. */
 static void replace(tn_tensor **held, tn_tensor *next)
 {
     tn_release(*held);
@@ -35,15 +36,20 @@ static double weight(double decay, int64_t steps)
 tn_status adam_step(parameter *self, const tn_tensor *gradient, double rate)
 {
     self->steps++;
-    replace(&self->sum, tn_add(tn_mul_scalar(self->sum, TN_FLOAT(DECAY)), gradient));
-    replace(
-        &self->sum_of_squares,
-        tn_add(tn_mul_scalar(self->sum_of_squares, TN_FLOAT(SQUARES_DECAY)), tn_square(gradient)));
-
     double root = sqrt(weight(SQUARES_DECAY, self->steps));
     double size = rate * root / weight(DECAY, self->steps);
-    tn_tensor *spread = tn_add_scalar(tn_sqrt(self->sum_of_squares), TN_FLOAT(EPSILON * root));
-    tn_tensor *step = tn_mul_scalar(tn_div(self->sum, spread), TN_FLOAT(size));
-    replace(&self->value, tn_sub(self->value, step));
+
+    replace(&self->sum, tn_mul_scalar(self->sum, TN_FLOAT(DECAY)));
+    replace(&self->sum, tn_add(self->sum, gradient));
+    tn_tensor *work = tn_square(gradient);
+    replace(&self->sum_of_squares, tn_mul_scalar(self->sum_of_squares, TN_FLOAT(SQUARES_DECAY)));
+    replace(&self->sum_of_squares, tn_add(self->sum_of_squares, work));
+
+    replace(&work, tn_sqrt(self->sum_of_squares));
+    replace(&work, tn_add_scalar(work, TN_FLOAT(EPSILON * root)));
+    replace(&work, tn_div(self->sum, work));
+    replace(&work, tn_mul_scalar(work, TN_FLOAT(size)));
+    replace(&self->value, tn_sub(self->value, work));
+    tn_release(work);
     return self->value ? TN_OK : tn_last_status();
 }

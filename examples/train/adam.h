@@ -16,7 +16,7 @@ typedef struct parameter {
 parameter parameter_make(tn_tensor *initial);
 void parameter_release(parameter *self);
 
-/* Replaces the value with a better one. It leaves its temporary tensors to the caller's scope. */
+/* Replaces the value with a better one. */
 tn_status adam_step(parameter *self, const tn_tensor *gradient, double rate);
 
 #endif
