@@ -19,10 +19,16 @@ static const char *dtype_text(const tn_file_entry *entry)
 
 static void add_object(json_t *list, const tn_file_entry *entry)
 {
-    json_array_append_new(
-        list, json_pack("{s:o, s:o, s:o, s:I, s:b}", "name", json_text(entry->name), "dtype",
-                        json_text(dtype_text(entry)), "shape", shape_json(entry->rank, entry->dims),
-                        "bytes", (json_int_t)entry->bytes, "supported", is_supported(entry)));
+    json_t *object =
+        json_pack("{s:o, s:o, s:o, s:I, s:b}", "name", json_text(entry->name), "dtype",
+                  json_text(dtype_text(entry)), "shape", shape_json(entry->rank, entry->dims),
+                  "bytes", (json_int_t)entry->bytes, "supported", is_supported(entry));
+    if (entry->scheme) {
+        json_object_update_new(object,
+                               json_pack("{s:s, s:i, s:I}", "scheme", tn_scheme_name(entry->scheme),
+                                         "axis", entry->axis, "block", (json_int_t)entry->block));
+    }
+    json_array_append_new(list, object);
 }
 
 static void add_row(json_t *table, const tn_file_entry *entry)
@@ -30,8 +36,13 @@ static void add_row(json_t *table, const tn_file_entry *entry)
     char *name = escape_text(*entry->name ? entry->name : "-");
     char *dtype = escape_text(dtype_text(entry));
     char *shape = shape_text(entry->rank, entry->dims);
+    char note[80] = "";
+    if (entry->scheme) {
+        snprintf(note, sizeof note, "%s, block %" PRId64 ", axis %d", tn_scheme_name(entry->scheme),
+                 entry->block, entry->axis);
+    }
     table_row(table, "%s\t%s\t%s\t%s\t%s", name, dtype, shape, format_size(entry->bytes).text,
-              is_supported(entry) ? "" : "(unsupported)");
+              is_supported(entry) ? note : "(unsupported)");
     free(shape);
     free(dtype);
     free(name);

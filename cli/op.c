@@ -79,8 +79,9 @@ static int run(const arguments *given)
     bool is_custom = strchr(given->operands[0], '.');
     tn_runtime *runtime = is_custom ? open_runtime(given) : NULL;
     op_request request = {0};
-    int status = is_custom && !tn_runtime_device(runtime, NULL) ? report_tenon_error()
-                                                                : op_request_parse(given, &request);
+    tn_device *device = is_custom ? tn_runtime_device(runtime, NULL) : NULL;
+    int status =
+        is_custom && !device ? report_tenon_error() : op_request_parse(given, device, &request);
     if (status == EXIT_SUCCESS) {
         runtime = runtime ? runtime : open_runtime(given);
         status = serve(given, &request, tn_runtime_device(runtime, NULL));

@@ -94,11 +94,12 @@ static void sort_words(const arguments *given, op_request *request)
     }
 }
 
-int op_request_parse(const arguments *given, op_request *request)
+int op_request_parse(const arguments *given, tn_device *device, op_request *request)
 {
     sort_words(given, request);
     tn_op_info info = {.size = sizeof info};
-    if (tn_op_describe(request->name, &info) != TN_OK) {
+    if ((device ? tn_device_op_describe(device, request->name, &info)
+                : tn_op_describe(request->name, &info)) != TN_OK) {
         return usage_error(given, "%s", tn_last_error());
     }
     if (request->input_count < info.min_inputs || request->input_count > info.max_inputs) {

@@ -1,6 +1,5 @@
-/* Opening a file, and looking things up in its header. */
+/* A file's entries and metadata: adding them, and looking them up. */
 #include "file.h"
-#include "formats.h"
 #include "message.h"
 
 #include <inttypes.h>
@@ -18,12 +17,10 @@ static void *with_room(void *array, int64_t count, int64_t *capacity, size_t ite
     return grown;
 }
 
-entry *file_add_entry(tn_file *file, const char *name, const char *stored_dtype, int32_t rank)
+entry *entry_new(const char *name, const char *stored_dtype, int32_t rank)
 {
-    entry **entries = with_room(file->entries, file->count, &file->capacity, sizeof(void *));
-    file->entries = entries ? entries : file->entries;
     size_t fixed = sizeof(entry) + (size_t)rank * sizeof(int64_t);
-    entry *added = entries ? calloc(1, fixed + strlen(name) + strlen(stored_dtype) + 2) : NULL;
+    entry *added = calloc(1, fixed + strlen(name) + strlen(stored_dtype) + 2);
     if (!added) {
         (void)out_of_memory();
         return NULL;
@@ -34,8 +31,22 @@ entry *file_add_entry(tn_file *file, const char *name, const char *stored_dtype,
     added->name = name_copy;
     added->stored_dtype = dtype_copy;
     added->rank = rank;
-    added->index = file->count;
-    file->entries[file->count++] = added;
+    return added;
+}
+
+entry *file_add_entry(tn_file *file, const char *name, const char *stored_dtype, int32_t rank)
+{
+    entry **entries = with_room(file->entries, file->count, &file->capacity, sizeof(void *));
+    if (!entries) {
+        (void)out_of_memory();
+        return NULL;
+    }
+    file->entries = entries;
+    entry *added = entry_new(name, stored_dtype, rank);
+    if (added) {
+        added->index = file->count;
+        entries[file->count++] = added;
+    }
     return added;
 }
 
@@ -98,6 +109,7 @@ entry **file_sorted_entries(const tn_file *file, int (*compare)(const void *, co
 
 tn_status file_build_indices(tn_file *file)
 {
+    free(file->by_name);
     file->by_name = file_sorted_entries(file, by_name);
     if (!file->by_name) {
         return failed();
@@ -116,95 +128,6 @@ tn_status file_build_indices(tn_file *file)
         }
     }
     return TN_OK;
-}
-
-static bool starts_with(const mapping *map, const char *prefix)
-{
-    return map->size >= strlen(prefix) && memcmp(map->bytes, prefix, strlen(prefix)) == 0;
-}
-
-/* Files that are often taken for one of ours. */
-static const char *other_format(const mapping *map)
-{
-    if (starts_with(map, "version https://git-lfs")) {
-        return "a Git LFS pointer; fetch the real file with 'git lfs pull'";
-    }
-    if (starts_with(map, "PK\3\4")) {
-        return "a ZIP archive, as .npz and PyTorch files are; unzip or convert it";
-    }
-    if (starts_with(map, "\x1f\x8b\x08")) {
-        return "a gzip file; unpack it";
-    }
-    if (starts_with(map, "<!") || starts_with(map, "<html")) {
-        return "a web page; download the file again";
-    }
-    return starts_with(map, "GGUF") ? "a GGUF file; convert it" : NULL;
-}
-
-static tn_status read_header(tn_file *file)
-{
-    if (starts_with(file->map, NPY_MAGIC)) {
-        file->format = TN_FORMAT_NPY;
-        return npy_read_header(file);
-    }
-    /* safetensors has no magic, and its header's length may look like another format's. */
-    file->format = TN_FORMAT_SAFETENSORS;
-    tn_status status = safetensors_read_header(file);
-    bool could_be_length = file->map->size >= 8 && memcmp(file->map->bytes + 4, "\0\0\0", 4) == 0;
-    if (status != TN_ERR_FORMAT || could_be_length) {
-        return status;
-    }
-    if (other_format(file->map)) {
-        return malformed("expected a .npy or safetensors file, got %s", other_format(file->map));
-    }
-    if (format_of_extension(file->path) == TN_FORMAT_NPY) {
-        return malformed("expected a .npy file, which starts with the magic \\x93NUMPY");
-    }
-    return status;
-}
-
-static tn_status open_into(tn_file *file, const char *path)
-{
-    file->path = strdup(path);
-    if (!file->path) {
-        return out_of_memory();
-    }
-    file->map = mapping_open(path);
-    return file->map ? read_header(file) : failed();
-}
-
-tn_file *tn_file_open(const char *path)
-{
-    if (!path) {
-        tn_set_error(TN_ERR_INVALID_ARGUMENT, "expected the path of a file, got NULL");
-        return NULL;
-    }
-    tn_file *file = calloc(1, sizeof *file);
-    if ((file ? open_into(file, path) : out_of_memory()) != TN_OK) {
-        blame_path(path);
-        tn_file_close(file);
-        return NULL;
-    }
-    return file;
-}
-
-void tn_file_close(tn_file *file)
-{
-    if (!file) {
-        return;
-    }
-    for (int64_t i = 0; i < file->count; i++) {
-        free(file->entries[i]);
-    }
-    for (int64_t i = 0; i < file->metadata_count; i++) {
-        free((void *)file->metadata[i].key);
-    }
-    mapping_release(file->map);
-    free(file->entries);
-    free(file->by_name);
-    free(file->metadata);
-    free(file->path);
-    free(file);
 }
 
 static bool is_open(const tn_file *file, const char *function)
@@ -252,7 +175,10 @@ tn_status tn_file_describe(const tn_file *file, int64_t index, tn_file_entry *de
                                    .stored_dtype = tensor->stored_dtype,
                                    .rank = tensor->rank,
                                    .dims = tensor->dims,
-                                   .bytes = tensor->bytes};
+                                   .bytes = tensor->bytes,
+                                   .scheme = tensor->quantization.scheme,
+                                   .axis = tensor->quantization.axis,
+                                   .block = tensor->quantization.block};
     return TN_OK;
 }
 

@@ -13,6 +13,8 @@ typedef struct entry {
     size_t offset, bytes; /* in the file */
     tn_dtype dtype;
     bool big_endian, column_major;
+    struct entry *values, *scales; /* what a quantized one consists of, and owns */
+    tn_quantization quantization;
     int32_t rank;
     int64_t dims[];
 } entry;
@@ -28,6 +30,7 @@ struct tn_file {
 };
 
 /* Each copies its strings. The entry has only those and room for its dims; NULL on failure. */
+entry *entry_new(const char *name, const char *stored_dtype, int32_t rank);
 entry *file_add_entry(tn_file *file, const char *name, const char *stored_dtype, int32_t rank);
 tn_status file_add_metadata(tn_file *file, const char *key, const char *value);
 

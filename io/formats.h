@@ -5,9 +5,6 @@
 #include <tenon/io.h>
 
 #define NPY_MAGIC "\x93NUMPY"
-#define SAFETENSORS_METADATA "__metadata__"
-
-enum { SAFETENSORS_MAX_HEADER = 100000000 };
 
 typedef struct dtype_spelling {
     tn_dtype dtype;

@@ -8,7 +8,8 @@
 static tn_status check_entry(const entry *stored, const tn_options *options)
 {
     if (!stored->dtype) {
-        return fail(TN_ERR_UNSUPPORTED_DTYPE, "Tenon has no dtype '%s'",
+        return fail(TN_ERR_UNSUPPORTED_DTYPE, "Tenon has no %s '%s'",
+                    stored->values ? "quantization scheme" : "dtype",
                     shown(stored->stored_dtype).text);
     }
     if (stored->rank > TN_MAX_RANK) {
@@ -28,7 +29,9 @@ static tn_status check_entry(const entry *stored, const tn_options *options)
 /* The core's own reading of the options, errors included. */
 static tn_device *device_of(const tn_options *options)
 {
-    tn_tensor *phantom = tn_phantom(TN_SHAPE_SCALAR, options);
+    tn_options where = options ? *options : (tn_options){.size = sizeof where};
+    where.dtype = TN_DTYPE_NONE; /* it may be qfloat, which nothing can create */
+    tn_tensor *phantom = tn_phantom(TN_SHAPE_SCALAR, &where);
     tn_device *device = tn_tensor_device(phantom);
     tn_release(phantom);
     return device;
@@ -117,6 +120,28 @@ static tn_tensor *copy_out(const tn_file *file, const entry *stored, tn_device *
     return tensor;
 }
 
+static tn_tensor *take_plain(const tn_file *file, const entry *stored, tn_device *device,
+                             bool may_share)
+{
+    return may_share && fits_in_place(file, stored, device) ? use_in_place(file, stored, device)
+                                                            : copy_out(file, stored, device);
+}
+
+static tn_tensor *take_quantized(const tn_file *file, const entry *stored, tn_device *device,
+                                 bool may_share)
+{
+    if (check_entry(stored->values, NULL) != TN_OK || check_entry(stored->scales, NULL) != TN_OK) {
+        return NULL;
+    }
+    tn_tensor *values = take_plain(file, stored->values, device, may_share);
+    tn_tensor *scales = values ? take_plain(file, stored->scales, device, may_share) : NULL;
+    tn_tensor *tensor = tn_from_quantized(values, scales, tn_shape_make(stored->rank, stored->dims),
+                                          &stored->quantization);
+    tn_release(scales);
+    tn_release(values);
+    return tensor;
+}
+
 static tn_tensor *take(const tn_file *file, const char *name, const tn_options *options,
                        bool may_share)
 {
@@ -137,9 +162,7 @@ static tn_tensor *take(const tn_file *file, const char *name, const tn_options *
     const entry *stored = file->entries[index];
     tn_tensor *tensor = NULL;
     if (check_entry(stored, options) == TN_OK) {
-        tensor = may_share && fits_in_place(file, stored, device)
-                     ? use_in_place(file, stored, device)
-                     : copy_out(file, stored, device);
+        tensor = (stored->values ? take_quantized : take_plain)(file, stored, device, may_share);
     }
     if (!tensor) {
         if (file->format != TN_FORMAT_NPY) {

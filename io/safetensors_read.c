@@ -4,6 +4,8 @@
 #include "file.h"
 #include "formats.h"
 #include "message.h"
+#include "quantized.h"
+#include "safetensors.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -33,6 +35,9 @@ static json_t *take_value(reader *state, char opening, size_t limit, const char 
     cursor *text = &state->text;
     if (cursor_peek(text) != opening) {
         expected(state, what);
+        return NULL;
+    }
+    if (opening == '"' && safetensors_check_room(*text) != TN_OK) {
         return NULL;
     }
     size_t left = (size_t)(text->end - text->at);
@@ -91,8 +96,7 @@ static tn_status take_metadata_pair(reader *state, const char *key)
     return status;
 }
 
-/* Copies an array of whole numbers that are not negative. */
-static bool read_sizes(const json_t *array, int64_t *sizes)
+bool safetensors_read_sizes(const json_t *array, int64_t *sizes)
 {
     for (size_t i = 0; i < json_array_size(array); i++) {
         const json_t *item = json_array_get(array, i);
@@ -137,7 +141,8 @@ static tn_status add_tensor(reader *state, const char *name, const json_t *descr
     if (!dtype) {
         return malformed("expected a string as its dtype");
     }
-    if (json_array_size(offsets) != 2 || !read_sizes(offsets, range) || range[0] > range[1]) {
+    if (json_array_size(offsets) != 2 || !safetensors_read_sizes(offsets, range) ||
+        range[0] > range[1]) {
         return malformed("expected data_offsets as [begin, end], with 0 <= begin <= end");
     }
     if ((uint64_t)range[1] > state->data_bytes) {
@@ -149,7 +154,7 @@ static tn_status add_tensor(reader *state, const char *name, const json_t *descr
     if (!tensor) {
         return failed();
     }
-    if (!read_sizes(shape, tensor->dims)) {
+    if (!safetensors_read_sizes(shape, tensor->dims)) {
         return malformed("expected its shape as a list of whole numbers that are not negative");
     }
     tensor->offset = state->data_offset + (size_t)range[0];
@@ -234,12 +239,19 @@ tn_status safetensors_read_header(tn_file *file)
                     .text = {map->bytes, map->bytes + LENGTH_BYTES, map->bytes + data_offset},
                     .data_offset = data_offset,
                     .data_bytes = map->size - data_offset};
-    if (take_object(&state, take_top_member) != TN_OK) {
+    if (safetensors_check_counts(state.text) != TN_OK ||
+        take_object(&state, take_top_member) != TN_OK) {
         return failed();
     }
     if (!cursor_is_done(&state.text)) {
         return expected(&state, "only white space after the JSON object");
     }
     mapping_evict(map, 0, data_offset);
-    return file_build_indices(file) == TN_OK ? check_coverage(&state) : failed();
+    if (file->count > SAFETENSORS_MAX_MEMBERS) {
+        return safetensors_refuse_count(TN_ERR_FORMAT);
+    }
+    if (file_build_indices(file) != TN_OK || check_coverage(&state) != TN_OK) {
+        return failed();
+    }
+    return quantized_join_entries(file);
 }

@@ -1,5 +1,6 @@
 #include "formats.h"
 #include "message.h"
+#include "safetensors.h"
 #include "writers.h"
 
 #include <inttypes.h>
@@ -174,6 +175,9 @@ static tn_status write_items(draft *file, const char *path, const contents *what
 
 tn_status safetensors_write(draft *file, const char *path, const contents *what)
 {
+    if (what->count > SAFETENSORS_MAX_MEMBERS || what->metadata_count > SAFETENSORS_MAX_MEMBERS) {
+        return safetensors_refuse_count(TN_ERR_INVALID_ARGUMENT);
+    }
     item *items = calloc((size_t)what->count + 1, sizeof *items);
     tn_status status = items ? plan(what, items) : out_of_memory();
     if (status == TN_OK) {

@@ -1,5 +1,5 @@
 #include "message.h"
-#include "writers.h"
+#include "quantized.h"
 
 #include <stdlib.h>
 
@@ -17,7 +17,7 @@ static tn_status write_single(draft *file, const char *path, const tn_tensor *te
     }
     contents what = {.tensors = &(tn_named_tensor){.name = "out", .tensor = tensor}, .count = 1};
     tn_status status = format == TN_FORMAT_NPY ? npy_write(file, path, tensor)
-                                               : safetensors_write(file, path, &what);
+                                               : quantized_write(file, path, &what);
     if (status != TN_OK || draft_finish(file) != TN_OK) {
         blame_path(path);
         return failed();
@@ -79,7 +79,7 @@ tn_status tn_save_safetensors(const char *path, const tn_named_tensor *tensors, 
     }
     draft file = {0};
     contents what = {tensors, count, metadata, metadata_count};
-    bool saved = safetensors_write(&file, path, &what) == TN_OK && draft_finish(&file) == TN_OK &&
+    bool saved = quantized_write(&file, path, &what) == TN_OK && draft_finish(&file) == TN_OK &&
                  draft_commit(&file) == TN_OK;
     draft_discard(&file);
     if (!saved) {

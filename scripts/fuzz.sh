@@ -6,7 +6,7 @@ command_fuzz() {
     [[ $# -le 1 && $seconds =~ ^[1-9][0-9]*$ ]] || die_usage "expected the seconds for each target"
     need_packages "${FUZZ_PACKAGES[@]}"
     configure fuzz
-    build fuzz tests/fuzz/all
+    build fuzz tests/fuzz/all plugins/cpu/all
     for seeds in tests/fuzz/seeds/*; do
         name=${seeds##*/}
         say "Fuzzing $name for $seconds s"

@@ -47,6 +47,9 @@ typedef struct tn_file_entry {
     int32_t rank;             /* may be past TN_MAX_RANK, and then the tensor cannot be taken */
     const int64_t *dims;
     uint64_t bytes;
+    tn_scheme scheme; /* these three are 0 unless the dtype is TN_QFLOAT */
+    int32_t axis;
+    int64_t block;
 } tn_file_entry;
 
 /* The tensors, in the order of the header. */
@@ -90,7 +93,9 @@ typedef struct tn_named_tensor {
     const tn_tensor *tensor;
 } tn_named_tensor;
 
-/* Writes a safetensors file, whatever the extension. Names and keys are distinct UTF-8 strings. */
+/* Writes a safetensors file, whatever the extension. Names and keys are distinct UTF-8 strings.
+ * A quantized tensor NAME also takes the name NAME.scales and the key tenon.quantized.NAME, and is
+ * read back as one tensor. */
 TN_API TN_MUST_USE tn_status tn_save_safetensors(const char *path, const tn_named_tensor *tensors,
                                                  int64_t count, const tn_metadata *metadata,
                                                  int64_t metadata_count);

@@ -6,3 +6,8 @@ add_subdirectory(bench)
 add_subdirectory(check)
 add_subdirectory(new_plugin)
 add_subdirectory(ops)
+
+# A sanitizer reserves far more address space than these tests allow.
+if(NOT TENON_SANITIZE)
+    tenon_python_test(limits)
+endif()

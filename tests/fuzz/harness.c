@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -29,15 +30,41 @@ static void discard(void *context, tn_log_level level, const char *message)
     (void)context, (void)level, (void)message;
 }
 
+#define MOCK_SECTION "[backend.m]\ndevices = 3\nlibrary = " MOCK_PLUGIN "\n"
+
+static tn_runtime *open_once(tn_runtime **runtime, const char *text)
+{
+    if (!*runtime) {
+        tn_set_log_callback(discard, NULL);
+        *runtime = tn_runtime_open(file_with(text, strlen(text), "", 0));
+        insist(*runtime);
+    }
+    return *runtime;
+}
+
 tn_runtime *mock_runtime(void)
 {
-    static const char text[] =
-        "[tenon]\ndiscover = false\n[backend.m]\ndevices = 3\nlibrary = " MOCK_PLUGIN;
     static tn_runtime *runtime;
-    if (!runtime) {
-        tn_set_log_callback(discard, NULL);
-        runtime = tn_runtime_open(file_with(text, sizeof text - 1, "", 0));
-        insist(runtime);
-    }
-    return runtime;
+    return open_once(&runtime, "[tenon]\ndiscover = false\n" MOCK_SECTION);
+}
+
+tn_runtime *computing_runtime(void)
+{
+    static tn_runtime *runtime;
+    return open_once(&runtime,
+                     "[tenon]\ndiscover = false\n" MOCK_SECTION "[backend.cpu]\nthreads = 1\n"
+                     "[device.cpu]\nmemory_limit = 1MiB\n[device.m]\nmemory_limit = 1MiB\n");
+}
+
+int choose(choices *input, size_t count)
+{
+    return input->at < input->end ? (int)(*input->at++ % count) : 0;
+}
+
+int64_t choose_size(choices *input)
+{
+    static const int64_t odd[] = {-1,        -2,        -3,        17,        33,        65,
+                                  INT32_MAX, 1LL << 31, 1LL << 32, 1LL << 62, INT64_MAX, INT64_MIN};
+    int pick = choose(input, 256);
+    return pick < 208 ? pick % 5 : odd[pick % 12];
 }

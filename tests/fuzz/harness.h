@@ -16,4 +16,19 @@ const char *file_with(const void *head, size_t head_size, const void *tail, size
 /* A runtime whose only backend is `m`, with the devices m:0 to m:2. It also silences the log. */
 tn_runtime *mock_runtime(void);
 
+/* The same with the CPU as its host, and with little memory on each device. */
+tn_runtime *computing_runtime(void);
+
+/* A fuzzer's input as a stream of choices. Past its end, each is the first. */
+typedef struct choices {
+    const uint8_t *at, *end;
+} choices;
+
+/* A number below `count`, which is at most 256. */
+int choose(choices *input, size_t count);
+#define choose_from(input, array) ((array)[choose(input, sizeof(array) / sizeof((array)[0]))])
+
+/* Mostly small, and sometimes negative or at the edge of 32 or 64 bits. */
+int64_t choose_size(choices *input);
+
 #endif

@@ -34,7 +34,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         insist(tn_file_describe(file, i, &entry) == TN_OK && entry.bytes <= size);
         insist(tn_file_find(file, entry.name) == i);
         tn_tensor *tensor = tn_file_tensor(file, entry.name, options);
-        insist(tensor ? tn_tensor_bytes(tensor) == entry.bytes : !!strstr(tn_last_error(), path));
+        insist(tensor || strstr(tn_last_error(), path));
+        insist(!tensor || tn_tensor_dtype(tensor) == entry.dtype);
+        insist(!tensor || entry.scheme || tn_tensor_bytes(tensor) == entry.bytes);
         tn_release(tensor);
     }
     tn_file_close(file);

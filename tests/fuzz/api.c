@@ -1,0 +1,224 @@
+/* Any sequence of calls gives results or errors, and leaves no memory in use. The tensors are on
+ * the CPU, on a device without kernels, and on the autodiff twin of each. */
+#include "harness.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tenon/dlpack.h>
+
+enum { SLOTS = 6, MAX_CALLS = 64, MAX_ELEMENTS = 2048, MAX_ATTRIBUTES = 8, TEXT = 128 };
+
+typedef struct machine {
+    choices input;
+    tn_device *devices[4];
+    tn_tensor *slots[SLOTS]; /* kept; NULL stands for a call that failed */
+} machine;
+
+static tn_tensor **any_slot(machine *state)
+{
+    return &state->slots[choose(&state->input, SLOTS)];
+}
+
+static tn_device *any_device(machine *state)
+{
+    return choose_from(&state->input, state->devices);
+}
+
+/* A view can be far larger than memory, and would make the next op slow. */
+static void store(machine *state, tn_tensor *result)
+{
+    insist(result || *tn_last_error());
+    if (result && (tn_tensor_count(result) <= MAX_ELEMENTS || tn_tensor_is_phantom(result))) {
+        tn_tensor **slot = any_slot(state);
+        tn_release(*slot);
+        *slot = tn_keep(result);
+    }
+}
+
+static void create(machine *state)
+{
+    static uint8_t bytes[MAX_ELEMENTS * 8];
+    choices *input = &state->input;
+    int pick = choose(input, (size_t)3 * TN_DTYPE_COUNT);
+    tn_dtype dtype = pick <= TN_DTYPE_COUNT ? (tn_dtype)pick : pick % 3 ? TN_F32 : TN_I64;
+    tn_shape shape = {.rank = choose(input, 5)};
+    for (int32_t axis = 0; axis < shape.rank; axis++) {
+        shape.dims[axis] = choose_size(input);
+    }
+    const tn_options *options = TN_OPTIONS(.device = any_device(state), .dtype = dtype);
+    tn_tensor *phantom = tn_phantom(shape, options);
+    size_t size = tn_tensor_bytes(phantom);
+    int way = choose(input, 8);
+    if (way == 7 || size > sizeof bytes) {
+        store(state, phantom);
+    } else if (way >= 4) {
+        store(state, tn_full(shape, TN_INT(choose_size(input)), options));
+    } else {
+        for (size_t i = 0; i < size; i++) {
+            bytes[i] = i < 8 ? (uint8_t)choose(input, 256) : bytes[i * 5 % 7];
+        }
+        store(state, tn_from_bytes(bytes, size, shape, options));
+    }
+}
+
+static bool is_among(const char *name, const char *names)
+{
+    char word[TEXT + 2];
+    snprintf(word, sizeof word, " %s ", name);
+    return strstr(names, word) != NULL;
+}
+
+static void write_attribute(choices *input, const char *name, char text[TEXT])
+{
+    static const char *const odd[] = {"true",  "false", "none", "all", "0.5",
+                                      "-1e30", "nan",   "inf",  ""};
+    int used = snprintf(text, TEXT, "%.30s=", name);
+    const char *word = NULL;
+    if (strcmp(name, "dtype") == 0) {
+        word = tn_dtype_name((tn_dtype)choose(input, TN_DTYPE_COUNT));
+    } else if (strcmp(name, "scheme") == 0) {
+        word = tn_scheme_name((tn_scheme)choose(input, TN_SCHEME_COUNT));
+    } else if (is_among(name, " keepdims descending largest add causal approximate saturate ")) {
+        word = odd[choose(input, 2)];
+    } else if (choose(input, 8) == 7) {
+        word = choose_from(input, odd);
+    }
+    if (word) {
+        snprintf(text + used, (size_t)(TEXT - used), "%s", word);
+        return;
+    }
+    bool is_list = is_among(name, " shape axes before after stride padding dilation kernel ");
+    for (int i = 0, count = is_list ? 1 + choose(input, 4) : 1; i < count; i++) {
+        used += snprintf(text + used, (size_t)(TEXT - used), "%s%" PRId64, i ? "," : "",
+                         choose_size(input));
+    }
+}
+
+static void run_op(machine *state)
+{
+    choices *input = &state->input;
+    tn_op op = (tn_op)(1 + choose(input, TN_OP_COUNT - 1));
+    char name[TEXT];
+    /* `empty` may give a bool that is neither 0 nor 1. */
+    snprintf(name, sizeof name, "%s%s", tn_op_name(op == TN_OP_EMPTY ? TN_OP_ZEROS : op),
+             choose(input, 16) == 15 ? "_scalar" : "");
+    tn_op_info info = {.size = sizeof info};
+    if (tn_op_describe(name, &info) != TN_OK) {
+        return;
+    }
+    const tn_tensor *inputs[SLOTS];
+    char texts[MAX_ATTRIBUTES][TEXT];
+    const char *attributes[MAX_ATTRIBUTES];
+    tn_invocation call = {.size = sizeof call,
+                          .name = name,
+                          .inputs = inputs,
+                          .attributes = attributes,
+                          .options = TN_OPTIONS(.device = any_device(state))};
+    int32_t count = info.min_inputs + choose(input, 3);
+    while (call.input_count < count && call.input_count < info.max_inputs) {
+        inputs[call.input_count++] = choose(input, 16) == 15 ? TN_NO_TENSOR : *any_slot(state);
+    }
+    char known[TEXT];
+    snprintf(known, sizeof known, "%s", info.attributes);
+    for (char *rest = known, *word = NULL; (word = strsep(&rest, " ")) && *word;) {
+        if (!strchr(word, '=') || choose(input, 2)) {
+            write_attribute(input, strsep(&word, "="), texts[call.attribute_count]);
+            attributes[call.attribute_count] = texts[call.attribute_count];
+            call.attribute_count++;
+        }
+    }
+    tn_tensor *outputs[TN_MAX_OUTPUTS] = {0};
+    tn_status status = tn_invoke(&call, outputs, TN_MAX_OUTPUTS);
+    for (int32_t i = 0; i < info.outputs; i++) {
+        insist((status == TN_OK) == (outputs[i] != NULL));
+        store(state, outputs[i]);
+    }
+}
+
+static void move(machine *state)
+{
+    const tn_tensor *tensor = *any_slot(state);
+    store(state, tn_to_device(tensor, any_device(state)));
+}
+
+static void convert(machine *state)
+{
+    tn_tensor *tensor = tn_clone(*any_slot(state));
+    tn_backend *backend = tn_device_backend(any_device(state));
+    tn_primitive *primitive =
+        tn_into_primitive(tensor, backend, (tn_bridge_kind)choose(&state->input, 6));
+    tn_kind kind = (tn_kind)choose(&state->input, 5);
+    store(state, primitive ? tn_from_primitive(primitive, backend, kind)
+                           : tn_from_bridge(tn_into_bridge(tensor), kind));
+}
+
+static void share(machine *state)
+{
+    const tn_tensor *tensor = *any_slot(state);
+    store(state, tn_from_dlpack(tn_to_dlpack(tensor), TN_OPTIONS(.device = any_device(state))));
+}
+
+static void track(machine *state)
+{
+    const tn_tensor *tensor = *any_slot(state);
+    tn_tensor *twin = tn_to_device(tensor, tn_device_autodiff(tn_tensor_device(tensor)));
+    store(state, tn_require_grad(twin));
+}
+
+static void differentiate(machine *state)
+{
+    tn_gradients *gradients = tn_backward(tn_sum(*any_slot(state), TN_ALL_AXES, false));
+    const tn_tensor *leaf = *any_slot(state);
+    tn_tensor *gradient = tn_grad(gradients, leaf);
+    insist(!gradient || tn_tensor_count(gradient) == tn_tensor_count(leaf));
+    store(state, gradient);
+    tn_gradients_release(gradients);
+}
+
+static void read_out(machine *state)
+{
+    const tn_tensor *tensor = *any_slot(state);
+    char *text = tn_to_string(tensor);
+    insist(text || *tn_last_error());
+    free(text);
+    tn_scalar value;
+    insist(tn_to_scalar(tensor, &value) != TN_OK || tn_tensor_count(tensor) == 1);
+}
+
+static void trim(machine *state)
+{
+    insist(tn_device_trim(any_device(state)) == TN_OK);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static void (*const calls[])(machine *) = {run_op, run_op,        run_op,   run_op,  run_op,
+                                               create, create,        move,     convert, share,
+                                               track,  differentiate, read_out, trim};
+    tn_device *cpu = tn_runtime_device(computing_runtime(), "cpu");
+    tn_device *mock = tn_runtime_device(computing_runtime(), "m");
+    machine state = {.input = {data, data + size},
+                     .devices = {cpu, tn_device_autodiff(cpu), mock, tn_device_autodiff(mock)}};
+    /* Operands that many ops accept, so that the fuzzer need not find them first. */
+    const tn_options *start = TN_OPTIONS(.device = any_device(&state));
+    state.slots[0] = tn_uniform(TN_SHAPE(3, 3), 1, start);
+    state.slots[1] = tn_normal(TN_SHAPE(2, 2, 3, 3), 2, start);
+    state.slots[2] = tn_arange(TN_INT(0), TN_INT(3), TN_INT(1), start);
+    state.slots[3] = tn_ones(TN_SHAPE(3), start);
+    for (int i = 0; i < MAX_CALLS && state.input.at < state.input.end; i++) {
+        tn_clear_error();
+        tn_scope *scope = tn_scope_begin();
+        choose_from(&state.input, calls)(&state);
+        insist(tn_scope_end(scope) == TN_OK);
+    }
+    for (int i = 0; i < SLOTS; i++) {
+        tn_release(state.slots[i]);
+    }
+    for (int i = 0; i < 4; i += 2) {
+        tn_memory_stats stats = {.size = sizeof stats};
+        insist(tn_device_memory_stats(state.devices[i], &stats) == TN_OK && stats.in_use == 0);
+    }
+    return 0;
+}

@@ -1,0 +1,102 @@
+"""Quantized tensors in safetensors files."""
+
+import json
+
+import numpy as np
+import pytest
+import safetensors
+from numpy.testing import assert_array_equal
+
+import binding
+from binding import TenonError
+from command import tenon, tenon_json
+from files import entry, save, save_safetensors, take, write_safetensors
+
+X = np.random.default_rng(3).normal(size=(3, 50)).astype(np.float32)
+VALUES = {"q8": "I8", "q4": "U8", "mxfp8": "F8_E4M3", "mxfp6": "F6_E2M3", "mxfp4": "F4"}
+
+
+def plain(tensor):
+    return binding.op("dequantize", tensor).numpy()
+
+
+@pytest.mark.parametrize("scheme", VALUES)
+@pytest.mark.parametrize("block", [32, 7, 0])
+def test_a_tensor_and_its_views_come_back_as_they_were(tmp_path, cpu, scheme, block):
+    whole = binding.op("quantize", binding.tensor(X, cpu), scheme=scheme, block=block)
+    tensors = {
+        "w": whole,
+        "w.t": binding.op("transpose", whole, axis0=0, axis1=1),
+        "rows": binding.op("slice", whole, start=0, step=2),
+    }
+    save_safetensors(tmp_path / "a", tensors | {"bias": binding.tensor(X[0], cpu)}, {"k": "v"})
+    for name, back in take(tmp_path / "a", tensors, cpu).items():
+        assert back.dtype == "qfloat"
+        assert_array_equal(plain(back), plain(tensors[name]), strict=True)
+    theirs = dict(safetensors.deserialize((tmp_path / "a").read_bytes()))
+    assert theirs["w"]["dtype"] == VALUES[scheme]
+    assert theirs["w.scales"]["shape"] == ([3, -(-50 // block)] if block else [])
+
+
+def write_q8(path, scales_name="w.scales", **changes):
+    """The values [1, -2, 3], in blocks of two with the scales 0.5 and 4."""
+    description = {"scheme": "q8", "axis": 0, "block": 2, "shape": [3]} | changes
+    header = {
+        "__metadata__": {"tenon.quantized.w": json.dumps(description), "k": "v"},
+        scales_name: entry("F32", [2], 0, 8),
+        "w": entry("I8", [3], 8, 11),
+    }
+    return write_safetensors(path, header, np.float32([0.5, 4]).tobytes() + b"\x01\xfe\x03")
+
+
+def test_the_documented_layout_is_read_and_listed_as_one_tensor(tmp_path, cpu):
+    path = write_q8(tmp_path / "a")
+    assert plain(take(path, ["w"], cpu)["w"]).tolist() == [0.5, -1, 12]
+    listing = tenon_json("inspect", path)
+    (tensor,) = listing["tensors"]
+    assert (tensor["dtype"], tensor["scheme"], tensor["block"]) == ("qfloat", "q8", 2)
+    assert listing["metadata"] == {"k": "v"}
+    assert "q8, block 2, axis 0" in tenon("inspect", path).stdout
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"scales_name": "other"}, "lacks its part 'w.scales'"),
+        ({"axis": 1}, "expected its metadata"),
+        ({"block": -1}, "expected its metadata"),
+        ({"shape": None}, "expected its metadata"),
+        ({"scheme": "q3"}, "no quantization scheme 'q3'"),
+        ({"scheme": "mxfp8"}, "expected values of f8e4m3"),
+        ({"shape": [2**40]}, "expected values"),
+        ({"block": 1}, "expected scales"),
+    ],
+)
+def test_parts_that_disagree_are_refused(tmp_path, cpu, changes, cause):
+    with pytest.raises(TenonError, match=f"/a: tensor 'w': .*{cause}"):
+        take(write_q8(tmp_path / "a", **changes), ["w"], cpu)
+
+
+def test_what_would_be_read_back_wrongly_is_not_saved(tmp_path, cpu):
+    x = binding.tensor(X, cpu)
+    w = binding.op("quantize", x, scheme="q8")
+    with pytest.raises(TenonError, match="cannot hold dtype qfloat"):
+        save(tmp_path / "a.npy", w)
+    with pytest.raises(TenonError, match="duplicate name"):
+        save_safetensors(tmp_path / "a", {"w": w, "w.scales": x}, {})
+    with pytest.raises(TenonError, match="reserves the metadata key"):
+        save_safetensors(tmp_path / "a", {"x": x}, {"tenon.quantized.x": "{}"})
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_command_passes_them_between_ops(tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    for line in (
+        "quantize x.npy scheme=q8 -o q.safetensors",
+        "dequantize q.safetensors -o back.npy",
+        "linear x.npy q.safetensors -o y.npy",
+    ):
+        tenon("--device", "cpu", "op", *line.split(), cwd=tmp_path)
+    back = np.load(tmp_path / "back.npy")
+    assert 0 < np.abs(back - X).max() <= np.abs(X).max() / 254 * 1.001
+    np.testing.assert_allclose(np.load(tmp_path / "y.npy"), X @ back.T, rtol=1e-4, atol=1e-4)
