@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 # The commands were written for GCC.
 CLANG_FLAGS = ["-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
+GCC_TUNING = re.compile(r" (--param=\S+|-fsched\S+)")
 
 # For a source that this build does not compile, such as one that a test builds against an install.
 PLAIN_COMMAND = "cc -std=c11 -D_GNU_SOURCE -Wall -Wextra -Iinclude -c"
@@ -18,6 +20,8 @@ PLAIN_COMMAND = "cc -std=c11 -D_GNU_SOURCE -Wall -Wextra -Iinclude -c"
 
 def last_commands(build: Path) -> dict[Path, dict[str, str]]:
     entries = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
+    for entry in entries:
+        entry["command"] = GCC_TUNING.sub("", entry["command"])
     return {Path(entry["directory"], entry["file"]).resolve(): entry for entry in entries}
 
 
