@@ -198,12 +198,13 @@ static int32_t start_threads(cpu_pool *pool, int32_t width, uint32_t epoch)
 
 static void close_gate(cpu_pool *pool)
 {
-    uint32_t gate = (pool->gate -= GATE_OPEN);
+    uint32_t gate = atomic_fetch_sub(&pool->gate, GATE_OPEN) - GATE_OPEN;
     while (gate != 0 && changes_soon(&pool->gate, gate)) {
         gate = pool->gate;
     }
     if (gate != 0) {
-        for (gate = (pool->gate |= GATE_WATCHED); gate != GATE_WATCHED; gate = pool->gate) {
+        pool->gate |= GATE_WATCHED;
+        for (gate = pool->gate; gate != GATE_WATCHED; gate = pool->gate) {
             futex(&pool->gate, FUTEX_WAIT_PRIVATE, gate);
         }
     }

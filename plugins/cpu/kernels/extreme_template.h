@@ -40,6 +40,11 @@ CPU_INLINE bool OF_T(beats)(T key, T best)
     return !(key <= best) & !IS_NAN(best);
 }
 
+CPU_INLINE T OF_T(larger)(T key, T best)
+{
+    return (T)(((key > best) | IS_NAN(key)) ? key : best);
+}
+
 /* Vector number `vector` of a run. One that would pass the end overlaps the one before instead. */
 CPU_INLINE int64_t OF_T(place_of)(int64_t vector, int64_t count)
 {
@@ -101,7 +106,7 @@ CPU_INLINE bool OF_T(fold_run)(T *best, int64_t *index, int64_t first, const T *
     VECTOR_FOLD(top, sizeof(T) == 8 ? 2 : 1, VECTOR_MAX)
     T key = top[0];
     for (int64_t lane = 1; lane < LANES / VF32_LANES; lane++) {
-        key = top[lane] > key ? top[lane] : key;
+        key = (T)(top[lane] > key ? top[lane] : key);
     }
     if (index && key > *best) {
         *index = first + OF_T(find)(key, groups, x, count, flip);
@@ -140,7 +145,7 @@ static void OF_T(keep_values)(T *restrict best, const T *x, int64_t lanes, T fli
 {
     for (int64_t lane = 0; lane < lanes; lane++) {
         const T key = KEY(x[lane], flip);
-        best[lane] = (key > best[lane]) | IS_NAN(key) ? key : best[lane];
+        best[lane] = OF_T(larger)(key, best[lane]);
     }
 }
 
@@ -151,7 +156,7 @@ static void OF_T(keep_indices)(T *restrict best, int64_t *restrict indices, cons
         const T key = KEY(x[lane], flip);
         const T old = best[lane];
         const int64_t wins = -(int64_t)OF_T(beats)(key, old);
-        best[lane] = (key > old) | IS_NAN(key) ? key : old;
+        best[lane] = OF_T(larger)(key, old);
         indices[lane] ^= (indices[lane] ^ step) & wins;
     }
 }

@@ -101,8 +101,9 @@ static inline bool cpu_dtype_in(tn_dtype dtype, tn_dtype_set set)
 /* The bytes of one element; 1 for a packed dtype, as it is once unpacked. */
 static inline int64_t cpu_dtype_size(tn_dtype dtype)
 {
-#define CPU_DTYPE_SIZE(id, name, number, kind, bits, is_signed) [number] = ((bits) + 7) / 8,
-    static const uint8_t sizes[TN_DTYPE_COUNT] = {TN_DTYPE_TABLE(CPU_DTYPE_SIZE)};
+#define CPU_DTYPE_SIZE(id, name, number, kind, bits, is_signed)                                    \
+    [number] = (bits) > 8 ? (bits) / 8 : 1,
+    static const uint8_t sizes[TN_DTYPE_COUNT] = {1, TN_DTYPE_TABLE(CPU_DTYPE_SIZE)};
 #undef CPU_DTYPE_SIZE
     return sizes[dtype];
 }

@@ -48,8 +48,8 @@ static bool is_set(const tn_scalar *bound)
         const T high = is_set(&attrs->max) ? (T)attrs->max.field : (highest);                      \
         const T *x = in[0];                                                                        \
         for (int64_t i = 0; i < count; i++) {                                                      \
-            const T raised = (x[i] < low) | isnan((double)low) ? low : x[i];                       \
-            ((T *)out)[i] = (raised > high) | isnan((double)high) ? high : raised;                 \
+            const T raised = ((x[i] < low) | isnan((double)low)) ? low : x[i];                     \
+            ((T *)out)[i] = ((raised > high) | isnan((double)high)) ? high : raised;               \
         }                                                                                          \
     }
 

@@ -152,9 +152,9 @@ static void sum_merge(const reduce_state *state, const reduce_state *later,
 static void sum_finish(const reduce_state *state, int64_t lanes, int64_t steps)
 {
     double *values = state->values;
-    const double *errors = state->extras;
     for (int64_t l = 0; REAL_BITS == 64 && l < lanes; l++) {
-        values[l] += isfinite(errors[l]) ? errors[l] : 0;
+        const double error = ((const double *)state->extras)[l];
+        values[l] += isfinite(error) ? error : 0;
     }
     if (state->call->op == TN_OP_MEAN) {
         for (int64_t l = 0; l < lanes; l++) {

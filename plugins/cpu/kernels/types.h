@@ -42,7 +42,7 @@ typedef uint64_t u64;
 #define F64_ONE 0x3ff0000000000000
 #define F64_MINUS_ZERO 0x8000000000000000
 
-#define TYPE_BITS(type) ((int)sizeof(type) * 8)
+#define TYPE_BITS(type) ((int)(sizeof(type) * 8))
 #define TYPE_IS_SIGNED(type) ((type)-1 < (type)1)
 #define TYPE_MAX(type) ((type)(UINT64_MAX >> (64 - TYPE_BITS(type) + TYPE_IS_SIGNED(type))))
 #define TYPE_MIN(type) ((type)~TYPE_MAX(type))
