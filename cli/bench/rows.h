@@ -14,15 +14,15 @@ typedef enum row_kind {
 
 typedef struct bench_row {
     const char *name;
-    row_kind kind;
     const char *op;
     /* As in a recipe, where S is the side of a square of the chosen size, Q a quarter of that and
      * H a thirty-second. */
     const char *shapes;
-    const char *attributes;
+    row_kind kind;
     layout layout;
     tn_dtype to_dtype;
     tn_scheme scheme; /* of the weight, in blocks of the default size */
+    const char *attributes;
 } bench_row;
 
 /* Ends with a row whose name is NULL. */

@@ -7,10 +7,15 @@
 
 scheme_facts scheme_facts_of(tn_scheme scheme)
 {
-#define FACTS(id, name, number, bits, values, scales) [number] = {bits, TN_##values, TN_##scales},
-    static const scheme_facts table[TN_SCHEME_COUNT] = {TN_SCHEME_TABLE(FACTS)};
+#define FACTS(id, name, number, bits, values, scales)                                              \
+    case number:                                                                                   \
+        return (scheme_facts){bits, TN_##values, TN_##scales};
+    switch (scheme) {
+        TN_SCHEME_TABLE(FACTS)
+    default:
+        return (scheme_facts){8, TN_DTYPE_NONE, TN_DTYPE_NONE};
+    }
 #undef FACTS
-    return table[scheme];
 }
 
 tn_shape scheme_values_shape(tn_scheme scheme, tn_shape shape)

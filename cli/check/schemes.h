@@ -12,6 +12,7 @@ typedef struct scheme_facts {
     tn_dtype values, scales;
 } scheme_facts;
 
+/* Without a scheme, the dtypes are NONE. */
 scheme_facts scheme_facts_of(tn_scheme scheme);
 
 /* For a tensor of this shape that is quantized along its last axis. */
