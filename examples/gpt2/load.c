@@ -16,7 +16,7 @@ static bool read_size(const json_t *config, const char *key, int64_t most, int64
 
 static bool read_sizes(model *self, const json_t *config)
 {
-    if (!read_size(config, "vocab_size", INT32_MAX, &self->vocabulary) ||
+    if (!read_size(config, "vocab_size", MOST_TOKENS, &self->vocabulary) ||
         !read_size(config, "n_positions", INT32_MAX, &self->context) ||
         !read_size(config, "n_embd", INT32_MAX, &self->width) ||
         !read_size(config, "n_head", INT32_MAX, &self->heads) ||

@@ -15,7 +15,7 @@ typedef struct block {
     affine mlp_norm, widen, narrow;
 } block;
 
-enum { MOST_LAYERS = 256 };
+enum { MOST_LAYERS = 256, MOST_TOKENS = 1 << 24 };
 
 typedef struct model {
     tn_device *device;

@@ -1,10 +1,12 @@
 """The gpt2 example says what is wrong with its input."""
 
 import json
+import subprocess
 
 import numpy as np
 import pytest
 
+from binding import BUILD_DIR
 from tests.examples import programs
 
 FILES = ["config.json", "vocab.json", "merges.txt", "model.safetensors"]
@@ -71,6 +73,7 @@ def test_a_weight_that_is_not_finite_gives_no_text(model, value, flags):
     [
         *(("n_layer", value) for value in (None, 0, -1, 1.5, "2", 257)),
         ("n_embd", 2**31),
+        ("vocab_size", 2**24 + 1),
         ("n_head", 5),
         ("n_inner", 0),
         ("layer_norm_epsilon", "small"),
@@ -128,6 +131,14 @@ def test_perplexity_needs_a_text(model, tmp_path):
     for text in ("", "a"):
         path.write_text(text)
         assert f"2 tokens or more, got {len(text)}" in model.complaint("--perplexity", path)
+
+
+def test_a_full_disk_is_an_error(model):
+    command = [BUILD_DIR / "bin" / "gpt2", "--model", model.folder, "--tokens", "1"]
+    with open("/dev/full", "wb") as full:
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 1
+    assert "cannot write the text" in result.stderr
 
 
 def test_an_unknown_device_is_an_error(model):

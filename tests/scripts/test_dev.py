@@ -27,9 +27,10 @@ def fake(folder, name, script):
     return folder / name
 
 
-def dev(programs, *words):
+def dev(programs, *words, **variables):
     command = [SOURCE_DIR / "dev", *words]
-    return subprocess.run(command, env={"PATH": str(programs)}, capture_output=True, text=True)
+    environment = {"PATH": str(programs), **variables}
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("words", [[], ["rnu"], ["lint", "no/such/file.c"]])
@@ -59,6 +60,27 @@ def test_apt_is_asked_for_what_is_missing(programs):
     assert (update[0], install[0]) == ("update", "install")
     assert "ninja-build" in install
     assert "cmake" not in install
+
+
+def test_gpt2_downloads_what_it_lacks_and_keeps_no_half_file(programs):
+    folder, log = programs / "a model", programs / "log"
+    folder.mkdir()
+    (programs / "mv").symlink_to(shutil.which("mv"))
+    curl = f"""while [ "$1" != --output ]; do shift; done
+        echo "$3" >> "{log}"; echo some > "$2"; [ "${{3##*/}}" != "$BROKEN" ]"""
+    fake(programs, "curl", curl)
+    where = {"TENON_GPT2_DIR": str(folder), "HF_ENDPOINT": "mirror"}
+
+    dev(programs, "gpt2", "--model", "elsewhere", **where)
+    assert not log.exists()
+    assert "could not download" in dev(programs, "gpt2", BROKEN="merges.txt", **where).stderr
+    assert not (folder / "merges.txt").exists()
+    dev(programs, "gpt2", **where)
+    names = ["config.json", "vocab.json", "merges.txt", "merges.txt", "model.safetensors"]
+    assert log.read_text().split() == [
+        f"mirror/openai-community/gpt2/resolve/main/{name}" for name in names
+    ]
+    assert {path.name for path in folder.iterdir()} == set(names)
 
 
 def test_tidy_checks_each_file_once_and_fails_with_any(tmp_path):
