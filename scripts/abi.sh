@@ -2,7 +2,7 @@
 # ./dev abi. The files in abi/ record the functions and types that programs are built against.
 
 record_abi() {
-    abidw --headers-dir include --drop-private-types --drop-undefined-syms --no-architecture \
+    abidw --suppressions abi/private.ini --drop-undefined-syms --no-architecture \
         --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --no-parameter-names \
         --short-locs --type-id-style hash --exported-interfaces-only --out-file "$2" "$1"
 }
