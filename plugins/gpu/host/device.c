@@ -136,7 +136,9 @@ tn_status gpu_wait_for_report(gpu_stream *stream)
 {
     const int code = gpu_driver_sync_stream(stream->native);
     const int64_t index = stream->report->index, limit = stream->report->limit;
-    stream->report->index = 0;
+    if (index != 0) {
+        stream->report->index = 0;
+    }
     if (code != 0 || index == 0) {
         return gpu_check(code, "finish the queued work");
     }

@@ -39,7 +39,7 @@ typedef struct gpu_stream {
     void *native;
     atomic_bool started;
     gpu_staging staging;
-    pthread_mutex_t report_lock; /* held from a kernel's launch until its report is read */
+    pthread_mutex_t report_lock; /* over reading it; if a call reports, from its launch on */
     volatile gpu_report *report; /* pinned */
     pthread_mutex_t blas_lock;
     struct gpu_blas *blas; /* NULL if there is none */

@@ -131,11 +131,33 @@ TEST(an_index_out_of_range_is_reported_by_its_call_or_if_asked_by_the_next_wait)
     }
 }
 
+/* A full cache makes the core sync in the middle of an op that holds the report. */
+TEST(running_out_of_memory_while_indices_are_checked_does_not_hang)
+{
+    for (int64_t nth = 1, reached = 1; reached; nth++) {
+        tn_runtime *runtime = open_gpu_runtime("index_errors = sync");
+        tn_device *device = must_find(runtime, BACKEND);
+        tn_scope *scope = tn_scope_begin();
+        tn_tensor *logits = tn_zeros(TN_SHAPE(40000, 1), TN_OPTIONS(.device = device));
+        tn_tensor *classes =
+            tn_zeros(TN_SHAPE(40000), TN_OPTIONS(.device = device, .dtype = TN_I64));
+        tn_release(counting(device, 1 << 18));
+        sim_fail(DRIVER("cuMemAlloc", "hipMalloc"), nth, DRIVER_OUT_OF_MEMORY);
+        require(holds_counting(tn_cross_entropy(logits, classes), 0));
+        reached = !sim_failure_pending();
+        sim_fail(NULL, 0, 0);
+        require(reached || nth > 3);
+        tn_scope_end(scope);
+        tn_runtime_release(runtime);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(running_out_of_device_memory_is_an_error_and_the_next_op_works),
         cmocka_unit_test(any_call_may_fail_without_a_wrong_value_or_a_leak_and_the_next_try_works),
+        cmocka_unit_test(running_out_of_memory_while_indices_are_checked_does_not_hang),
         cmocka_unit_test(a_fault_in_a_kernel_ends_that_device_alone),
         cmocka_unit_test(products_go_to_the_library_unless_it_is_off_or_does_not_work),
         cmocka_unit_test(
