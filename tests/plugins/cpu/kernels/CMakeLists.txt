@@ -6,3 +6,5 @@ foreach(name IN ITEMS attention images indexing orders products)
     tenon_test(${name} LIBRARIES cpu_samples)
 endforeach()
 tenon_test(random_values LIBRARIES cpu_samples tenon-cpu-settings)
+tenon_test(quicksort_limit SOURCES ${PROJECT_SOURCE_DIR}/plugins/cpu/pool.c
+    LIBRARIES tenon-cpu-settings)

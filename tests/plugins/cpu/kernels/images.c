@@ -139,6 +139,8 @@ TEST(convolutions_that_cross_blocks_and_threads_are_exact)
         {1, 1, 3, 16, {50, 7, 2, 3, 1}, {70, 7, 2, 3, 1}},    /* a network's first layer */
         {1, 2, 1, 2, {150, 3, 1, 1, 1}, {131, 3, 1, 1, 1}},   /* depthwise, in bands */
         {1, 2, 1, 1, {3, 3, 500, 500, 1}, {5, 2, 1, 40, 20}}, /* mostly padding */
+        {1, 1, 2, 5, {3, 2, INT32_MAX, INT32_MAX, 1}, {5, 3, 1, 1 << 30, 1 << 30}}, /* nearly all */
+        {1, 1, 90, 4, {40, 2, 1, 0, 1}, {45, 2, 1, 1, 1}}, /* staged in bands */
     };
     for (size_t i = 0; i < COUNT_OF(cases) * FLOAT_DTYPES; i++) {
         check_conv(cases[i / FLOAT_DTYPES], numeric_dtypes[i % FLOAT_DTYPES], 0);
@@ -168,9 +170,11 @@ TEST(pools_of_any_geometry_are_exact)
     }
     const problem banded = {1, 1, 2, 0, {201, 3, 2, 1, 1}, {150, 3, 2, 1, 1}};
     const problem global = {2, 1, 9, 0, {14, 14, 1, 0, 1}, {14, 14, 1, 0, 1}};
+    const problem padded = {1, 1, 2, 0, {4, 41, 1, 20, 1}, {5, 30, 2, 15, 1}};
     for (int is_max = 0; is_max < 2; is_max++) {
         check_pool(banded, TN_F32, is_max, NAN);
         check_pool(global, TN_F16, is_max, 0);
+        check_pool(padded, TN_F64, is_max, 0);
     }
 }
 

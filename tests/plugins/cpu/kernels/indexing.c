@@ -58,11 +58,20 @@ TEST(threads_keep_the_order_of_duplicates_and_halves_round_once)
     }
 }
 
+TEST(rows_are_taken_into_a_result_larger_than_the_cache)
+{
+    tn_tensor *x = tn_uniform(TN_SHAPE(3, 1001), 1, NULL);
+    tn_tensor *indices =
+        tn_rem_scalar(tn_arange(TN_INT(0), TN_INT(4500), TN_INT(1), NULL), TN_INT(3));
+    tn_tensor *taken = tn_reshape(tn_take(x, indices, 0), TN_SHAPE(-1, 3, 1001));
+    assert_values(tn_all(tn_eq(taken, x), TN_ALL_AXES, false), (double[]){1}, 0);
+}
+
 TEST(an_index_out_of_range_is_named_with_the_size)
 {
     const int64_t bad[] = {7, -8, INT64_MAX, INT64_MIN};
     for (size_t i = 0; i < 2 * COUNT_OF(bad); i++) {
-        const int64_t inner = i % 2 ? 1 : 4, count = 30000;
+        const int64_t inner = i % 2 ? 1 : 16, count = 30000;
         int64_t *list = (int64_t *)new_zeros(count);
         list[count - 1 - i] = bad[i / 2];
         tn_tensor *indices =
@@ -126,6 +135,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(indices_pick_set_and_add_in_every_dtype_and_layout),
         SAMPLE_TEST(threads_keep_the_order_of_duplicates_and_halves_round_once),
+        SAMPLE_TEST(rows_are_taken_into_a_result_larger_than_the_cache),
         SAMPLE_TEST(an_index_out_of_range_is_named_with_the_size),
         SAMPLE_TEST(nonzero_lists_positions_in_row_major_order),
         SAMPLE_TEST(triangles_keep_one_side_of_any_diagonal),

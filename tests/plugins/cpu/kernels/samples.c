@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "support/sandbox.h"
 
@@ -15,15 +16,16 @@ static size_t array_count;
 
 int run_on_each_isa(const struct CMUnitTest *tests, size_t count)
 {
-    const char *isas[] = {"baseline", "avx2", "avx512"};
+    const char *settings[] = {"isa = baseline\nthreads = 3", "isa = avx2\nthreads = 3",
+                              "isa = avx512\nthreads = 3", "threads = 16"};
     int failures = 0;
-    for (size_t i = 0; i < COUNT_OF(isas); i++) {
-        tn_runtime *runtime = sandbox_runtime(
-            "[tenon]\ndevice = cpu\n[backend.cpu]\nisa = %s\nthreads = 3\n", isas[i]);
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        tn_runtime *runtime =
+            sandbox_runtime("[tenon]\ndevice = cpu\n[backend.cpu]\n%s\n", settings[i]);
         if (tn_runtime_device(runtime, NULL) && tn_runtime_set_default(runtime) == TN_OK) {
-            print_message("isa = %s\n", isas[i]);
-            failures += _cmocka_run_group_tests(isas[i], tests, count, NULL, NULL);
-        } else if (i == 0) {
+            print_message("%s\n", settings[i]);
+            failures += _cmocka_run_group_tests(settings[i], tests, count, NULL, NULL);
+        } else if (!strstr(tn_last_error(), "lacks avx")) {
             print_error("%s\n", tn_last_error());
             failures++;
         }
@@ -98,6 +100,24 @@ static tn_tensor *dense_tensor(const double *values, tn_dtype dtype, tn_shape sh
     return tn_cast(tn_dtype_kind(dtype) == TN_KIND_INT ? tn_cast(wide, TN_I64) : wide, dtype);
 }
 
+/* A copy with no spare memory around it, so that a sanitizer sees any read past its ends. */
+static tn_tensor *in_tight_buffer(const tn_tensor *x)
+{
+    const size_t bytes = tn_tensor_bytes(x);
+    void *buffer = malloc(bytes);
+    require(buffer != NULL);
+    assert_ok(tn_to_bytes(x, buffer, bytes));
+    const tn_buffer_desc desc = {.size = sizeof desc,
+                                 .dtype = tn_tensor_dtype(x),
+                                 .buffer = buffer,
+                                 .bytes = bytes,
+                                 .shape = tn_tensor_shape(x),
+                                 .deleter = free,
+                                 .context = buffer};
+    return tn_from_primitive(tn_primitive_wrap(tn_tensor_device(x), &desc), tn_tensor_backend(x),
+                             tn_tensor_kind(x));
+}
+
 static tn_tensor *in_some_layout(tn_tensor *x)
 {
     tn_shape shape = tn_tensor_shape(x);
@@ -111,10 +131,11 @@ static tn_tensor *in_some_layout(tn_tensor *x)
         return view;
     }
     if (layout == 2) {
-        return tn_flip(tn_contiguous(tn_flip(x, TN_AXES(axis))), TN_AXES(axis));
+        return tn_flip(in_tight_buffer(tn_flip(x, TN_AXES(axis))), TN_AXES(axis));
     }
     const int other = shape.rank > 1 ? -2 : -1;
-    return layout == 3 ? tn_transpose(tn_contiguous(tn_transpose(x, other, -1)), other, -1) : x;
+    return layout == 3 ? tn_transpose(in_tight_buffer(tn_transpose(x, other, -1)), other, -1)
+                       : in_tight_buffer(x);
 }
 
 sample sample_of(const double *values, tn_dtype dtype, tn_shape shape)

@@ -17,7 +17,8 @@ typedef struct sample {
 extern const tn_dtype numeric_dtypes[12];
 #define FLOAT_DTYPES 4
 
-/* Runs the tests with each instruction set of this machine as the default device, on 3 threads. */
+/* Runs the tests with each instruction set of this machine as the default device, on 3 threads,
+ * and once more on 16. */
 int run_on_each_isa(const struct CMUnitTest *tests, size_t count);
 int begin_samples(void **state);
 int end_samples(void **state);
