@@ -70,6 +70,10 @@ list(APPEND kernel_sources
     kernels/product/one_row.c
     kernels/product/span.c
     kernels/product/tile.c
+    kernels/quantized/dequantize.c
+    kernels/quantized/dots.c
+    kernels/quantized/products.c
+    kernels/quantized/quantize.c
     kernels/random/random.c
 )
 

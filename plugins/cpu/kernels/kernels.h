@@ -35,6 +35,9 @@
     X(nonzero) \
     X(triangle) \
     X(random) \
+    X(quantize) \
+    X(dequantize) \
+    X(quantized_products) \
     /* end */
 /* clang-format on */
 

@@ -173,7 +173,7 @@ static tn_status convolve(const tn_call *call)
     if (conv.channels == 1 && conv.filters < 4) {
         return slide_over_planes(call);
     }
-    tn_status status = bias_widen(call, &conv.bias);
+    tn_status status = bias_widen(call, 2, &conv.bias);
     if (status == TN_OK) {
         status = convolve_by_winograd(call, &conv);
     }

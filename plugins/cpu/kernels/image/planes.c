@@ -116,7 +116,7 @@ tn_status slide_over_planes(const tn_call *call)
     job.bands = cpu_ceil_div(w.y.out, job.band_rows);
     tn_status status = staging_plan(call, w, job.band_rows, &job.staging);
     if (status == TN_OK) {
-        status = bias_widen(call, &job.bias);
+        status = bias_widen(call, 2, &job.bias);
     }
     if (status != TN_OK) {
         return status;

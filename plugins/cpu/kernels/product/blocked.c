@@ -45,9 +45,9 @@ int64_t blocked_scratch_bytes(tn_dtype dtype, int64_t m, int64_t n, int64_t k)
     return panels_bytes(dtype, n, k) + strip_bytes(dtype, k) + pending * BLOCK_ROW_BYTES;
 }
 
-tn_status bias_widen(const tn_call *call, const char **bias)
+tn_status bias_widen(const tn_call *call, int32_t number, const char **bias)
 {
-    const tn_operand *input = call->input_count > 2 ? call->inputs[2] : NULL;
+    const tn_operand *input = call->input_count > number ? call->inputs[number] : NULL;
     char *sums = NULL;
     if (input) {
         const int64_t bytes = input->count * sum_size(input->dtype);

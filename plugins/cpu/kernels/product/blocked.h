@@ -20,9 +20,9 @@ typedef struct blocked_product {
     const void *context;
 } blocked_product;
 
-/* The call's third input as such a bias, in scratch memory; NULL if it is absent. */
+/* An input of the call as such a bias, in scratch memory; NULL if it is absent. */
 #define bias_widen CPU_PER_ISA(bias_widen)
-tn_status bias_widen(const tn_call *call, const char **bias);
+tn_status bias_widen(const tn_call *call, int32_t number, const char **bias);
 
 /* The scratch that a product of at most these sizes needs: a multiple of 64 bytes. */
 #define blocked_scratch_bytes CPU_PER_ISA(blocked_scratch_bytes)

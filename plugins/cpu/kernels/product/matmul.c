@@ -162,7 +162,7 @@ static tn_status linear(const tn_call *call)
 {
     product_batch batch = {.p = product_of(call, matrix_transposed(matrix_of(call->inputs[1]))),
                            .count = 1};
-    const tn_status status = bias_widen(call, &batch.bias);
+    const tn_status status = bias_widen(call, 2, &batch.bias);
     return status == TN_OK ? multiply(call, batch) : status;
 }
 
