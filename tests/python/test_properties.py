@@ -51,7 +51,7 @@ def test_every_op_has_a_rule():
 
 @pytest.mark.parametrize("op", RULES)
 def test_op_agrees_with_numpy(op, device, pytestconfig):
-    dtypes = dtypes_of(op)
+    dtypes = dtypes_of("quantize" if op == "dequantize" else op)  # there, of the result
     large = [("f32" if "f32" in dtypes else "i32", True), (None, True)]
     small = [(dtype, False) for dtype in itertools.islice(itertools.cycle(dtypes), TRIALS)]
     for index, (dtype, is_large) in enumerate((small + large) * pytestconfig.getoption("rounds")):

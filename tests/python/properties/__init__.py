@@ -1,6 +1,6 @@
 """A rule for each op: it draws one random call, and says what NumPy makes of it."""
 
-from properties import creation, elementwise, indexing, layout, networks, reductions
+from properties import creation, elementwise, indexing, layout, networks, quantized, reductions
 from properties.trial import RULES, Trial
 
 __all__ = [
@@ -11,5 +11,6 @@ __all__ = [
     "indexing",
     "layout",
     "networks",
+    "quantized",
     "reductions",
 ]

@@ -1,0 +1,60 @@
+"""linear and matmul with a quantized weight, against its elements as NumPy calculates them."""
+
+import ctypes
+
+import numpy as np
+import pytest
+
+import binding
+import casts
+from comparing import assert_same
+from properties import Trial, quantized
+
+ANY_BLOCK = (0, 1, 3, 32, 50, 1000)
+WHOLE_GROUPS = (0, 32, 32, 64, 96)
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64", "f16", "bf16"])
+@pytest.mark.parametrize("op", ["linear", "matmul"])
+def test_products_use_the_quantized_elements(op, dtype, device):
+    for index in range(60):
+        t = Trial(op, dtype, device, np.random.default_rng([index, len(op)]), large=False)
+        if index < 6:
+            sizes = t.pick(1, 3, 40), t.pick(800, 1001), t.between(270, 300), ANY_BLOCK
+        elif index % 2:
+            sizes = t.size(33), t.size(130), t.size(65), ANY_BLOCK
+        else:
+            sizes = t.between(1, 7), 32 * t.between(1, 9), t.size(257), WHOLE_GROUPS
+        try:
+            with np.errstate(all="ignore"):
+                quantized.product(t, *sizes)
+        except AssertionError as error:
+            raise AssertionError(f"trial {index}, {sizes}, {t.call}: {error}") from error
+
+
+class Quantization(ctypes.Structure):
+    _fields_ = (
+        ("size", ctypes.c_uint32),
+        ("scheme", ctypes.c_int32),
+        ("axis", ctypes.c_int32),
+        ("block", ctypes.c_int64),
+    )
+
+
+@pytest.mark.parametrize("scheme", quantized.MICROSCALING)
+def test_one_row_product_reads_every_code_in_every_place(scheme, device):
+    """Row r of the weight has code r at place r % 32, and zeros elsewhere. x numbers the places."""
+    codes = np.resize(casts.every_code(quantized.MICROSCALING[scheme][0]), 257 * 8)
+    codes = np.delete(codes, np.arange(0, codes.size, 67))
+    places = np.arange(codes.size) % 32
+    values = np.zeros((codes.size, 32), codes.dtype)
+    values[np.arange(codes.size), places] = codes
+    scales = np.full((codes.size, 1), 4.0).astype(binding.DTYPES["f8e8m0"])
+    pointer = ctypes.c_void_p
+    join = binding.function("tn_from_quantized", pointer, pointer, pointer, binding.Shape, pointer)
+    layout = Quantization(ctypes.sizeof(Quantization), quantized.SCHEMES.index(scheme) + 1, 1, 32)
+    parts = [binding.tensor(each, device) for each in (values, scales)]
+    weight = binding.Tensor(join(*parts, binding.Shape.of(values.shape), ctypes.byref(layout)))
+    x = np.arange(1, 33, dtype=np.float32)
+    got = binding.op("linear", binding.tensor(x, device), weight).numpy()
+    assert_same(got, codes.astype(np.float32) * 4 * x[places], signed_zeros=False)
