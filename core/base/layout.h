@@ -11,6 +11,18 @@ void layout_init(tn_operand *view, tn_dtype dtype, int32_t rank, const int64_t *
 /* The same for `count` elements in one axis. */
 void layout_init_flat(tn_operand *view, tn_dtype dtype, int64_t count);
 
+/* As assignment, but quicker for the usual ranks. */
+static inline void layout_copy(tn_operand *to, const tn_operand *from)
+{
+    enum { USUAL_RANK = 4 };
+    if (from->rank > USUAL_RANK) {
+        *to = *from;
+        return;
+    }
+    __builtin_memcpy(to, from, offsetof(tn_operand, dims) + USUAL_RANK * sizeof(int64_t));
+    __builtin_memcpy(to->strides, from->strides, USUAL_RANK * sizeof(int64_t));
+}
+
 /* Row-major without gaps, from any offset. */
 bool layout_is_dense(const tn_operand *view);
 

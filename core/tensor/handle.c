@@ -122,7 +122,7 @@ tn_tensor *tensor_alias(const tn_tensor *base)
     if (LIKELY(tensor)) {
         tensor->dense = base->dense;
         tensor->phantom = base->phantom;
-        tensor->view = base->view;
+        layout_copy(&tensor->view, &base->view);
         if (UNLIKELY(base->quantized)) {
             attachment_retain(tensor->quantized = base->quantized);
         }

@@ -26,6 +26,7 @@ typedef tn_status (*tn_shape_rule)(const tn_call *call, tn_output_type *const *o
  * may have rank 0 or be empty, but it does not run if every output is empty. */
 typedef struct tn_custom_op {
     uint32_t size;
+    uint32_t flags;       /* TN_KERNEL_STRIDED or 0 */
     const char *name;     /* dotted, in lower case: "acme.swiglu" */
     int32_t input_count;  /* 1 to TN_MAX_CUSTOM_INPUTS */
     int32_t output_count; /* 1 to TN_MAX_OUTPUTS */
@@ -33,7 +34,6 @@ typedef struct tn_custom_op {
     const char *attributes;
     tn_shape_rule infer;
     tn_dtype_set dtypes; /* of input 0 */
-    uint32_t flags;      /* TN_KERNEL_STRIDED or 0 */
     tn_kernel_fn function;
     const void *data; /* handed to both functions */
     /* Optional: the name of a custom op with the same attributes, which takes the inputs and then

@@ -35,10 +35,11 @@ static tn_status fill_node(node *self, const op_request *request)
     self->custom = request->custom;
     self->output_count = request_output_count(request);
     for (int32_t i = 0; i < request->input_count; i++) {
-        if (optional_view(request, i)) {
-            node_connect(self, i + shift, request->inputs[i]);
+        const tn_tensor *input = request->inputs[i];
+        if (input != &no_tensor) {
+            node_connect(self, i + shift, input);
         }
-        if (rule && request->inputs[i]->history) {
+        if (rule && input->history) {
             needs |= rule->needs[i + shift < RULE_OPERANDS ? i + shift : 0];
         }
     }

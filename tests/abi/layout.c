@@ -44,10 +44,11 @@ AT(tn_kernel, data, 40, 8)
 
 AT(tn_output_type, size, 0, 4) AT(tn_output_type, dtype, 4, 4) AT(tn_output_type, shape, 8, 136)
 
-AT(tn_custom_op, size, 0, 4) AT(tn_custom_op, name, 8, 8) AT(tn_custom_op, input_count, 16, 4)
+AT(tn_custom_op, size, 0, 4) AT(tn_custom_op, flags, 4, 4)
+AT(tn_custom_op, name, 8, 8) AT(tn_custom_op, input_count, 16, 4)
 AT(tn_custom_op, output_count, 20, 4) AT(tn_custom_op, attributes, 24, 8)
-AT(tn_custom_op, infer, 32, 8) AT(tn_custom_op, dtypes, 40, 8) AT(tn_custom_op, flags, 48, 4)
-AT(tn_custom_op, function, 56, 8) AT(tn_custom_op, data, 64, 8) AT(tn_custom_op, gradient, 72, 8)
+AT(tn_custom_op, infer, 32, 8) AT(tn_custom_op, dtypes, 40, 8)
+AT(tn_custom_op, function, 48, 8) AT(tn_custom_op, data, 56, 8) AT(tn_custom_op, gradient, 64, 8)
 
 AT(tn_device_desc, size, 0, 4) AT(tn_device_desc, host_memory, 4, 1) AT(tn_device_desc, name, 8, 8)
 AT(tn_device_desc, uuid, 16, 8) AT(tn_device_desc, memory_bytes, 24, 8)

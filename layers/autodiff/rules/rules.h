@@ -23,6 +23,7 @@ typedef struct step {
 enum { X0 = OPERAND(0), X1 = OPERAND(1), X2 = OPERAND(2), X3 = OPERAND(3), Y = OUTPUT(0) };
 enum { RULE_OPERANDS = 4 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that its rows read */
 typedef struct gradient_rule {
     tn_op op;
     /* The gradient of operand number `index`. It may still have the axes of a broadcast. */

@@ -21,8 +21,8 @@ TEST(a_view_equals_that_view_of_the_dequantized_values)
                                            {"flip", ""},
                                            {"reshape", "shape=-1"}};
     for (int i = 0; i < 2 * (TN_SCHEME_COUNT - 1); i++) {
-        tn_tensor *x =
-            sample(i % 2 ? remote : cpu, (tn_scheme)(1 + i / 2), i % 3 * 2, TN_SHAPE(3, 5, 7));
+        tn_tensor *x = sample(i % 2 ? remote : cpu, (tn_scheme)(1 + i / 2), (int64_t)(i % 3) * 2,
+                              TN_SHAPE(3, 5, 7));
         tn_tensor *plain = expanded(x);
         for (size_t step = 0; step < COUNT_OF(views); step++) {
             x = by_name(views[step][0], INPUTS(x), views[step][1]);
