@@ -71,7 +71,7 @@ list(APPEND kernel_sources
     kernels/product/span.c
     kernels/product/tile.c
     kernels/quantized/dequantize.c
-    kernels/quantized/dots.c
+    kernels/quantized/few_rows.c
     kernels/quantized/products.c
     kernels/quantized/quantize.c
     kernels/random/random.c

@@ -90,7 +90,7 @@ static tn_status multiply(const tn_call *call)
                        .source = is_linear ? pack_columns : pack_rows};
     tn_status status = bias_widen(call, 3, &job.bias);
     if (status == TN_OK) {
-        status = is_linear ? linear_by_dots(call, &job.weight, job.bias) : TN_DECLINED;
+        status = multiply_few_rows(call, &job.weight, job.bias);
     }
     if (status != TN_DECLINED) {
         return status;

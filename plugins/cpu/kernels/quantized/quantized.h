@@ -60,8 +60,9 @@ CPU_INLINE float scale_at(tn_scheme scheme, const void *scales, int64_t index)
 void quantized_read(void *to, tn_dtype dtype, const quantized *q, int64_t row, int64_t first,
                     int64_t count);
 
-/* linear for a few rows, without expanding the weight. It declines what it cannot do faster. */
-#define linear_by_dots CPU_PER_ISA(linear_by_dots)
-tn_status linear_by_dots(const tn_call *call, const quantized *weight, const char *bias);
+/* linear or matmul for a few rows, without expanding the weight. It may decline, also after
+ * writing. */
+#define multiply_few_rows CPU_PER_ISA(multiply_few_rows)
+tn_status multiply_few_rows(const tn_call *call, const quantized *weight, const char *bias);
 
 #endif

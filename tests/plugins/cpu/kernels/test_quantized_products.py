@@ -24,7 +24,9 @@ def test_products_use_the_quantized_elements(op, dtype, device):
         elif index % 2:
             sizes = t.size(33), t.size(130), t.size(65), ANY_BLOCK
         else:
-            sizes = t.between(1, 7), 32 * t.between(1, 9), t.size(257), WHOLE_GROUPS
+            along, across = 32 * t.between(1, 9), t.size(257)
+            k, n = (along, across) if op == "linear" else (across, along)
+            sizes = t.between(1, 7), k, n, WHOLE_GROUPS
         try:
             with np.errstate(all="ignore"):
                 quantized.product(t, *sizes)
@@ -42,9 +44,11 @@ class Quantization(ctypes.Structure):
 
 
 @pytest.mark.parametrize("scheme", quantized.MICROSCALING)
-def test_one_row_product_reads_every_code_in_every_place(scheme, device):
+@pytest.mark.parametrize("with_nan", [False, True])
+def test_one_row_product_reads_every_code_in_every_place(scheme, with_nan, device):
     """Row r of the weight has code r at place r % 32, and zeros elsewhere. x numbers the places."""
-    codes = np.resize(casts.every_code(quantized.MICROSCALING[scheme][0]), 257 * 8)
+    codes = casts.every_code(quantized.MICROSCALING[scheme][0])
+    codes = np.resize(codes if with_nan else codes[~np.isnan(codes.astype(np.float32))], 257 * 8)
     codes = np.delete(codes, np.arange(0, codes.size, 67))
     places = np.arange(codes.size) % 32
     values = np.zeros((codes.size, 32), codes.dtype)
@@ -58,3 +62,11 @@ def test_one_row_product_reads_every_code_in_every_place(scheme, device):
     x = np.arange(1, 33, dtype=np.float32)
     got = binding.op("linear", binding.tensor(x, device), weight).numpy()
     assert_same(got, codes.astype(np.float32) * 4 * x[places], signed_zeros=False)
+
+
+@pytest.mark.parametrize("op", ["linear", "matmul"])
+def test_large_inputs_with_small_scales_do_not_overflow(op, device):
+    weight = binding.tensor(np.full((32, 32), 127 / 2**20, np.float32), device)
+    x = binding.tensor(np.full(32, 2.0**126, np.float32), device)
+    got = binding.op(op, x, binding.op("quantize", weight, scheme="q8")).numpy()
+    assert_same(got, np.full(32, 127 * 2.0**111, np.float32))
