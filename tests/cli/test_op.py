@@ -7,6 +7,7 @@ import pytest
 import safetensors.numpy
 from numpy.testing import assert_array_equal
 
+from binding import BUILD_DIR
 from command import tenon, tenon_json
 
 X = np.array([[3, 1, 2], [4, 6, 5]], np.float32)
@@ -66,6 +67,15 @@ def test_the_policy_does_not_change_what_a_file_holds(tmp_path):
     (tmp_path / "half.ini").write_text("[device.cpu]\nfloat_dtype = f16")
     op("neg x.npy -o y.npy --config half.ini")
     assert_array_equal(np.load("y.npy"), -X, strict=True)
+
+
+def test_a_plugins_own_op_runs_by_its_dotted_name(tmp_path):
+    (tmp_path / "r.ini").write_text(f"[backend.remote]\nlibrary = {BUILD_DIR}/tests/libremote.so")
+    np.save("x.npy", X[0])
+    line = "remote.twice x.npy -o y.npy --config r.ini --device remote"
+    op(f"{line} factor=3")
+    assert_array_equal(np.load("y.npy"), X[0] * 6)
+    assert "unknown attribute 'scale'" in op(f"{line} scale=3", status=2).stderr
 
 
 @pytest.mark.parametrize(
