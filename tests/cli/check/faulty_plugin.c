@@ -14,7 +14,7 @@
     X(ignores_offset) X(ignores_output_offset) X(overrun) X(underrun) X(writes_input) \
     X(unchecked_index) X(missing_sync) X(eager_upload) X(lazy_upload) X(upload_offset) \
     X(download_offset) X(shared_state) X(kernel_leak) X(buffer_leak) X(wrong_status) \
-    X(idle_sync) X(idle_host_sync) X(upload_hangs) \
+    X(idle_sync) X(idle_host_sync) X(upload_hangs) X(whole_blocks) \
     X(crash) X(hang) X(exits) X(lost) X(crash_at_open) X(crash_at_close)
 /* clang-format on */
 
@@ -159,6 +159,19 @@ static tn_status take(const tn_call *call)
     return TN_OK;
 }
 
+/* Listed only as a fault: it takes each row to be a whole number of blocks. */
+static tn_status dequantize(const tn_call *call)
+{
+    finish();
+    const int8_t *values = tn_operand_data(call->inputs[0]);
+    const float *scales = tn_operand_data(call->inputs[1]);
+    for (int64_t i = 0; i < call->outputs[0]->count; i++) {
+        ((float *)tn_operand_data(call->outputs[0]))[i] =
+            (float)values[i] * scales[i / call->attrs->block];
+    }
+    return TN_OK;
+}
+
 static tn_status list_kernels(const tn_context *at, tn_device *device)
 {
     (void)at;
@@ -167,6 +180,13 @@ static tn_status list_kernels(const tn_context *at, tn_device *device)
     }
     tn_kernel kernel = {
         .size = sizeof kernel, .op = TN_OP_TAKE, .dtypes = TN_DTYPE_BIT(TN_F32), .function = take};
+    if (fault == FAULT_whole_blocks) {
+        kernel.op = TN_OP_DEQUANTIZE;
+        kernel.dtypes = TN_DTYPES_QUANTIZED;
+        kernel.to_dtypes = TN_DTYPE_BIT(TN_F32);
+        kernel.function = dequantize;
+        return host->add_kernel(device, &kernel);
+    }
     tn_status status = host->add_kernel(device, &kernel);
     kernel.op = TN_OP_ADD;
     kernel.flags = TN_KERNEL_STRIDED;

@@ -21,6 +21,12 @@ FAULTS = [
     ("underrun", "add/f32/short", "underrun: the kernel wrote to byte 1 before", "take/f32/last"),
     ("writes_input", "add/f32/short", "stray write: 1 elements of input 0", "take/f32/last"),
     ("unchecked_index", "take/f32/index-past-end", "expected TN_ERR_INDEX", "take/f32/last"),
+    (
+        "whole_blocks",
+        "dequantize/f32/q8/short-block",
+        "wrong value",
+        "dequantize/f32/q8/small/dense",
+    ),
     ("missing_sync", "add/f32/short", "wrong value", "take/f32/last"),
     ("eager_upload", "add/f32/queued", "queued without a sync", "add/f32/small/dense"),
     ("idle_sync", "add/f32/queued", "queued without a sync", "add/f32/small/dense"),
