@@ -20,18 +20,19 @@ void gpu_driver_close(int index)
     }
 }
 
-int gpu_driver_enter(gpu_peer device, int *pushed)
+/* The token says whether a context was pushed. */
+int gpu_driver_enter(gpu_peer device, int *token)
 {
     CUcontext current = NULL;
     const CUresult code = cuda.cuCtxGetCurrent(&current);
-    *pushed = current != device.context;
-    return (int)(code || !*pushed ? code : cuda.cuCtxPushCurrent(device.context));
+    *token = current != device.context;
+    return (int)(code || !*token ? code : cuda.cuCtxPushCurrent(device.context));
 }
 
-void gpu_driver_leave(int pushed)
+void gpu_driver_leave(int token)
 {
     CUcontext popped = NULL;
-    if (pushed) {
+    if (token) {
         cuda.cuCtxPopCurrent(&popped);
     }
 }

@@ -16,17 +16,18 @@ void gpu_driver_close(int index)
     (void)index;
 }
 
-int gpu_driver_enter(gpu_peer device, int *previous)
+/* The token is the device to go back to, or -1. */
+int gpu_driver_enter(gpu_peer device, int *token)
 {
-    const hipError_t code = hip.hipGetDevice(previous);
-    *previous = *previous == device.index ? -1 : *previous;
-    return (int)(code || *previous < 0 ? code : hip.hipSetDevice(device.index));
+    const hipError_t code = hip.hipGetDevice(token);
+    *token = *token == device.index ? -1 : *token;
+    return (int)(code || *token < 0 ? code : hip.hipSetDevice(device.index));
 }
 
-void gpu_driver_leave(int previous)
+void gpu_driver_leave(int token)
 {
-    if (previous >= 0) {
-        (void)hip.hipSetDevice(previous);
+    if (token >= 0) {
+        (void)hip.hipSetDevice(token);
     }
 }
 

@@ -65,10 +65,10 @@ tn_status gpu_wait_for_report(gpu_stream *stream);
 tn_status gpu_finish(const tn_context *at);
 
 /* The functions of tn_plugin. */
-tn_status gpu_open_device(void *instance, int32_t index, void **device);
-void gpu_close_device(void *instance, void *device);
-tn_status gpu_open_stream(void *device, void **stream);
-void gpu_close_stream(void *device, void *stream);
+tn_status gpu_open_device(void *instance, int32_t index, void **opened);
+void gpu_close_device(void *instance, void *opened);
+tn_status gpu_open_stream(void *device, void **opened);
+void gpu_close_stream(void *device, void *opened);
 tn_status gpu_sync(const tn_context *at);
 
 #endif

@@ -92,23 +92,24 @@ void sim_translate(const sim_context *context, void *args, size_t bytes, const c
 /* streams.c. Work runs only when something waits for it. `payload` is copied. */
 typedef void (*sim_work)(sim_context *context, void *payload);
 int sim_stream_create(sim_context *context, void *stream_out);
-int sim_stream_destroy(void *stream);
-int sim_enqueue(const sim_context *context, void *stream, sim_work work, const void *payload,
+int sim_stream_destroy(void *stream_handle);
+int sim_enqueue(const sim_context *context, void *stream_handle, sim_work work, const void *payload,
                 size_t bytes);
-int sim_stream_sync(void *stream);
+int sim_stream_sync(void *stream_handle);
 void sim_drain(const sim_context *context);
 int sim_event_create(sim_context *context, void *event_out);
-int sim_event_destroy(void *event);
-int sim_event_record(void *event, void *stream);
-int sim_event_sync(void *event);
-int sim_event_wait(void *stream, void *event);
+int sim_event_destroy(void *event_handle);
+int sim_event_record(void *event_handle, void *stream_handle);
+int sim_event_sync(void *event_handle);
+int sim_event_wait(void *stream_handle, void *event_handle);
 
 typedef struct sim_side {
     const sim_context *context;
     const void *address;
     bool pinned;
 } sim_side;
-int sim_copy(const sim_context *context, sim_side to, sim_side from, size_t bytes, void *stream);
+int sim_copy(const sim_context *context, sim_side to, sim_side from, size_t bytes,
+             void *stream_handle);
 
 /* modules.c. `code` is what the image holds for the context's device; a kernel must be named in it,
  * between `prefix` and `suffix`. */
@@ -118,11 +119,11 @@ typedef struct sim_code {
     const char *prefix, *suffix;
 } sim_code;
 int sim_module_load(sim_context *context, sim_code code, void *module_out);
-int sim_module_unload(void *module);
-int sim_module_find(void *module, const char *name, void *function_out);
+int sim_module_unload(void *module_handle);
+int sim_module_find(void *module_handle, const char *name, void *function_out);
 
 /* `bytes` is 0 where the vendor's call does not say. */
-int sim_launch(const sim_context *context, void *function, const unsigned grid[3],
+int sim_launch(const sim_context *context, void *function_handle, const unsigned grid[3],
                const unsigned block[3], void *stream, const void *args, size_t bytes);
 
 /* gemm.c: C = alpha op(A) op(B) + beta C in column-major order, as the reference BLAS defines it.

@@ -33,12 +33,12 @@ int sim_module_load(sim_context *context, sim_code code, void *module_out)
     return result;
 }
 
-int sim_module_unload(void *handle)
+int sim_module_unload(void *module_handle)
 {
-    if (sim_check(handle, SIM_MODULE, NULL) == SIM_INVALID_HANDLE) {
+    if (sim_check(module_handle, SIM_MODULE, NULL) == SIM_INVALID_HANDLE) {
         sim_misuse("a module that does not exist was unloaded");
     }
-    module *loaded = handle;
+    module *loaded = module_handle;
     sim_drain(loaded->object.context);
     for (function *next = loaded->functions, *gone; (gone = next);) {
         next = gone->sibling;
@@ -48,9 +48,9 @@ int sim_module_unload(void *handle)
     return SIM_OK;
 }
 
-int sim_module_find(void *handle, const char *name, void *function_out)
+int sim_module_find(void *module_handle, const char *name, void *function_out)
 {
-    module *loaded = handle;
+    module *loaded = module_handle;
     int code = sim_check(loaded, SIM_MODULE, NULL);
     if (code != SIM_OK) {
         return code;
@@ -92,10 +92,10 @@ static void run_launch(sim_context *context, void *payload)
     sim_run_grid(called->kernel, queued->args, queued->shape, called->name);
 }
 
-int sim_launch(const sim_context *context, void *handle, const unsigned grid[3],
+int sim_launch(const sim_context *context, void *function_handle, const unsigned grid[3],
                const unsigned block[3], void *stream, const void *args, size_t bytes)
 {
-    const function *called = handle;
+    const function *called = function_handle;
     const int code = context ? sim_check(called, SIM_FUNCTION, context) : SIM_INVALID_CONTEXT;
     if (code != SIM_OK) {
         return code;

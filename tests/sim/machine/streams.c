@@ -35,7 +35,7 @@ static stream *streams;
 
 static void run_until(stream *queue, uint64_t done)
 {
-    while (queue->done < done) {
+    while (queue->first && queue->done < done) {
         item *next = queue->first;
         queue->first = next->next;
         queue->done++;
@@ -78,12 +78,12 @@ int sim_stream_create(sim_context *context, void *stream_out)
     return code;
 }
 
-int sim_stream_destroy(void *handle)
+int sim_stream_destroy(void *stream_handle)
 {
-    if (sim_check(handle, SIM_STREAM, NULL) == SIM_INVALID_HANDLE) {
+    if (sim_check(stream_handle, SIM_STREAM, NULL) == SIM_INVALID_HANDLE) {
         sim_misuse("a stream that does not exist was destroyed");
     }
-    stream *queue = handle, **link = &streams;
+    stream *queue = stream_handle, **link = &streams;
     run_until(queue, queue->queued);
     while (*link != queue) {
         link = &(*link)->sibling;
@@ -93,15 +93,15 @@ int sim_stream_destroy(void *handle)
     return SIM_OK;
 }
 
-int sim_enqueue(const sim_context *context, void *handle, sim_work work, const void *payload,
+int sim_enqueue(const sim_context *context, void *stream_handle, sim_work work, const void *payload,
                 size_t bytes)
 {
-    const int code = context ? sim_check(handle, SIM_STREAM, context) : SIM_INVALID_CONTEXT;
+    const int code = context ? sim_check(stream_handle, SIM_STREAM, context) : SIM_INVALID_CONTEXT;
     item *added = code == SIM_OK ? malloc(sizeof *added + bytes) : NULL;
     if (!added) {
         return code == SIM_OK ? SIM_OUT_OF_MEMORY : code;
     }
-    stream *queue = handle;
+    stream *queue = stream_handle;
     added->next = NULL;
     added->work = work;
     memcpy(added->payload, payload, bytes);
@@ -113,11 +113,11 @@ int sim_enqueue(const sim_context *context, void *handle, sim_work work, const v
     return SIM_OK;
 }
 
-int sim_stream_sync(void *handle)
+int sim_stream_sync(void *stream_handle)
 {
-    const int code = sim_check(handle, SIM_STREAM, NULL);
+    const int code = sim_check(stream_handle, SIM_STREAM, NULL);
     if (code == SIM_OK) {
-        run_until(handle, ((stream *)handle)->queued);
+        run_until(stream_handle, ((stream *)stream_handle)->queued);
     }
     return code;
 }
@@ -127,46 +127,46 @@ int sim_event_create(sim_context *context, void *event_out)
     return sim_create(context, SIM_EVENT, sizeof(event), event_out);
 }
 
-int sim_event_destroy(void *handle)
+int sim_event_destroy(void *event_handle)
 {
-    if (sim_check(handle, SIM_EVENT, NULL) == SIM_INVALID_HANDLE) {
+    if (sim_check(event_handle, SIM_EVENT, NULL) == SIM_INVALID_HANDLE) {
         sim_misuse("an event that does not exist was destroyed");
     }
-    sim_destroy(handle);
+    sim_destroy(event_handle);
     return SIM_OK;
 }
 
 /* The event and the stream must be of one context. */
-int sim_event_record(void *handle, void *stream_handle)
+int sim_event_record(void *event_handle, void *stream_handle)
 {
     const stream *queue = stream_handle;
     int code = sim_check(queue, SIM_STREAM, NULL);
-    code = code ? code : sim_check(handle, SIM_EVENT, queue->object.context);
+    code = code ? code : sim_check(event_handle, SIM_EVENT, queue->object.context);
     if (code == SIM_OK) {
-        ((event *)handle)->mark = (mark){queue->serial, queue->queued};
+        ((event *)event_handle)->mark = (mark){queue->serial, queue->queued};
     }
     return code;
 }
 
 /* An event that was never recorded is done. */
-int sim_event_sync(void *handle)
+int sim_event_sync(void *event_handle)
 {
-    const int code = sim_check(handle, SIM_EVENT, NULL);
+    const int code = sim_check(event_handle, SIM_EVENT, NULL);
     if (code == SIM_OK) {
-        reach_mark(NULL, &((event *)handle)->mark);
+        reach_mark(NULL, &((event *)event_handle)->mark);
     }
     return code;
 }
 
 /* These may be of two contexts. It waits for the record that came last before this call. */
-int sim_event_wait(void *stream_handle, void *handle)
+int sim_event_wait(void *stream_handle, void *event_handle)
 {
     stream *queue = stream_handle;
     int code = sim_check(queue, SIM_STREAM, NULL);
-    code = code ? code : sim_check(handle, SIM_EVENT, NULL);
+    code = code ? code : sim_check(event_handle, SIM_EVENT, NULL);
     return code ? code
-                : sim_enqueue(queue->object.context, queue, reach_mark, &((event *)handle)->mark,
-                              sizeof(mark));
+                : sim_enqueue(queue->object.context, queue, reach_mark,
+                              &((event *)event_handle)->mark, sizeof(mark));
 }
 
 typedef struct transfer {
@@ -192,10 +192,12 @@ static void run_copy(sim_context *context, void *payload)
 }
 
 /* Pageable host memory is refused, since a copy on it is not asynchronous. */
-int sim_copy(const sim_context *context, sim_side to, sim_side from, size_t bytes, void *handle)
+int sim_copy(const sim_context *context, sim_side to, sim_side from, size_t bytes,
+             void *stream_handle)
 {
     if (!reach(to, bytes) || !reach(from, bytes)) {
         return SIM_INVALID_VALUE;
     }
-    return sim_enqueue(context, handle, run_copy, &(transfer){to, from, bytes}, sizeof(transfer));
+    return sim_enqueue(context, stream_handle, run_copy, &(transfer){to, from, bytes},
+                       sizeof(transfer));
 }
