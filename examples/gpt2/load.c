@@ -78,15 +78,15 @@ typedef struct source {
 } source;
 
 /* How a stored tensor is used. The files hold a linear layer's weight as [in, out]. */
-typedef enum use { AS_IT_IS, MATRIX, TRANSPOSED_MATRIX } use;
+typedef enum use { AS_IT_IS, MATRIX } use;
 
 /* A matrix is kept as [out, in], so that each output reads one run of memory, and a quantized block
  * lies along the sum. */
 static tn_tensor *prepare(const source *from, tn_tensor *stored, use how)
 {
     tn_tensor *x = tn_tensor_dtype(stored) == TN_F32 ? stored : tn_cast(stored, TN_F32);
-    x = how == TRANSPOSED_MATRIX ? tn_contiguous(tn_transpose(x, 0, 1)) : x;
-    return how != AS_IT_IS && from->scheme ? tn_quantize(x, from->scheme, TN_DEFAULT_BLOCK) : x;
+    x = how == MATRIX ? tn_contiguous(tn_transpose(x, 0, 1)) : x;
+    return how == MATRIX && from->scheme ? tn_quantize(x, from->scheme, TN_DEFAULT_BLOCK) : x;
 }
 
 static tn_tensor *read_tensor(source *from, const char *layer, const char *part, tn_shape shape,
@@ -119,8 +119,34 @@ static affine read_norm(source *from, const char *name, int64_t width)
 
 static affine read_linear(source *from, const char *name, int64_t in, int64_t out)
 {
-    tn_tensor *weight = read_tensor(from, name, "weight", TN_SHAPE(in, out), TRANSPOSED_MATRIX);
+    tn_tensor *weight = read_tensor(from, name, "weight", TN_SHAPE(in, out), MATRIX);
     return (affine){weight, read_tensor(from, name, "bias", TN_SHAPE(out), AS_IT_IS)};
+}
+
+/* Drops the last bits, in which the sums of two backends may differ. */
+static tn_tensor *coarse(const tn_tensor *x)
+{
+    return tn_cast(tn_cast(x, TN_BF16), TN_F32);
+}
+
+/* The token embeddings are the output layer too. There a few columns are almost constant, and meet
+ * inputs hundreds of times the others, which would magnify their rounding errors. So each column is
+ * centred and divided by its spread first. The position embeddings take over the means; in the
+ * output they would only add one number to every score, which changes no choice. */
+static bool quantize_embeddings(model *self, tn_scheme scheme)
+{
+    tn_scope *scope = tn_scope_begin();
+    tn_tensor *means = coarse(tn_mean(self->token_embeddings, TN_AXES(0), false));
+    tn_tensor *variances = tn_var(self->token_embeddings, TN_AXES(0), false, 0);
+    tn_tensor *centred = tn_sub(self->token_embeddings, means);
+    tn_release(self->token_embeddings);
+    self->spreads = tn_escape(coarse(tn_sqrt(tn_add_scalar(variances, TN_FLOAT(1e-12)))));
+    self->position_embeddings = tn_escape(tn_add(self->position_embeddings, means));
+    self->token_embeddings =
+        tn_escape(tn_quantize(tn_div(centred, self->spreads), scheme, TN_DEFAULT_BLOCK));
+    tn_scope_end(scope);
+    return self->token_embeddings && self->position_embeddings &&
+           tn_device_trim(self->device) == TN_OK;
 }
 
 /* A model that was saved with its output layer has the rest under "transformer.". */
@@ -138,9 +164,12 @@ static void read_all(model *self, source *from)
     snprintf(from->prefix, sizeof from->prefix, "%s", root);
     /* The largest comes first, while there is the most room for its temporary copies. */
     self->token_embeddings =
-        read_tensor(from, "wte", "weight", TN_SHAPE(self->vocabulary, width), MATRIX);
+        read_tensor(from, "wte", "weight", TN_SHAPE(self->vocabulary, width), AS_IT_IS);
     self->position_embeddings =
         read_tensor(from, "wpe", "weight", TN_SHAPE(self->context, width), AS_IT_IS);
+    if (from->scheme && !from->failed) {
+        from->failed = !quantize_embeddings(self, from->scheme);
+    }
     self->final_norm = read_norm(from, "ln_f", width);
     for (int64_t i = 0; i < self->layers; i++) {
         block *layer = &self->blocks[i];

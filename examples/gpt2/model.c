@@ -45,6 +45,11 @@ static tn_tensor *transform(const model *self, const block *layer, const tn_tens
     return result;
 }
 
+static const tn_tensor *spread(const model *self, const tn_tensor *x)
+{
+    return self->spreads ? tn_mul(x, self->spreads) : x;
+}
+
 kv_cache model_new_cache(const model *self, int64_t capacity)
 {
     tn_shape shape = TN_SHAPE(2 * self->layers, self->heads, capacity, self->width / self->heads);
@@ -53,8 +58,8 @@ kv_cache model_new_cache(const model *self, int64_t capacity)
 
 tn_tensor *model_read(const model *self, kv_cache *cache, const int32_t *tokens, int64_t count)
 {
-    tn_tensor *x = tn_add(tn_take(self->token_embeddings, model_tokens(self, tokens, count), 0),
-                          rows(self->position_embeddings, cache->length, count));
+    tn_tensor *x = tn_take(self->token_embeddings, model_tokens(self, tokens, count), 0);
+    x = tn_add(spread(self, x), rows(self->position_embeddings, cache->length, count));
     cache->length += count;
     tn_tensor *known = tn_slice(cache->slots, 2, 0, cache->length, 1);
     for (int64_t i = 0; i < self->layers && x; i++) {
@@ -67,7 +72,7 @@ tn_tensor *model_read(const model *self, kv_cache *cache, const int32_t *tokens,
 
 tn_tensor *model_logits(const model *self, const tn_tensor *states)
 {
-    return tn_linear(states, self->token_embeddings, TN_NO_TENSOR);
+    return tn_linear(spread(self, states), self->token_embeddings, TN_NO_TENSOR);
 }
 
 tn_tensor *model_tokens(const model *self, const int32_t *tokens, int64_t count)

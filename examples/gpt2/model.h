@@ -22,6 +22,7 @@ typedef struct model {
     int64_t vocabulary, context, width, mlp_width, heads, layers;
     double epsilon;
     tn_tensor *token_embeddings, *position_embeddings;
+    tn_tensor *spreads; /* if the token embeddings are quantized: their columns' factors */
     block blocks[MOST_LAYERS];
     affine final_norm;
 } model;

@@ -47,16 +47,30 @@ def test_perplexity_scores_each_token_once(model, count):
 
 @pytest.mark.parametrize("scheme", ["q8", "q4", "mxfp8", "mxfp6", "mxfp4"])
 def test_quantized_it_agrees_with_numpy_on_the_rounded_matrices(model, cpu, scheme):
+    def coarse(x):
+        return x.astype(ml_dtypes.bfloat16).astype(np.float32)
+
     def rounded(rows):
         quantized = op("quantize", tensor(rows, cpu), scheme=scheme, block=32)
         return op("dequantize", quantized).numpy()
 
     for name, values in model.weights.items():
         if name == "wte.weight":
-            model.weights[name] = rounded(values)
+            mean, spread = (coarse(each(values, 0, np.float64)) for each in (np.mean, np.std))
+            model.weights[name] = rounded((values - mean) / spread) * spread + mean
         elif name.startswith("h.") and values.ndim == 2:
             model.weights[name] = rounded(values.T).T
     assert_agrees(model, "--quantize", scheme)
+
+
+def test_a_constant_column_of_the_embeddings_costs_q8_no_accuracy(model):
+    """As in the real model, its input is huge, and adds almost the same to every score."""
+    model.weights["wte.weight"][:, 5] = -0.25 + model.weights["wte.weight"][:, 5] / 1000
+    model.weights["wte.weight"][:, 6] = 0
+    model.weights["ln_f.bias"][5] = 1000
+    model.write()
+    plain, q8 = (model.score(TEXT, *flags)["perplexity"] for flags in ([], ["--quantize", "q8"]))
+    assert float(q8) == pytest.approx(float(plain), rel=0.01)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.float64])
