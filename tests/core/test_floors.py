@@ -11,10 +11,19 @@ FLOORS = ["base", "runtime", "tensor", "ops"]
 LAYER_HEADERS = {"autodiff", "trace", "verify", "layers.h"}
 
 
+def includes_of(path):
+    return re.findall(r'^#include ["<](.+?)[">]', path.read_text(), re.MULTILINE)
+
+
+def public_headers_behind(name):
+    names = [each for each in includes_of(SOURCE_DIR / "include" / name) if "tenon/" in each]
+    return {name}.union(*map(public_headers_behind, names))
+
+
 def includes_under(folder):
     files = sorted((SOURCE_DIR / folder).rglob("*.[ch]"))
     assert files
-    return {path: re.findall(r'#include ["<](.+?)[">]', path.read_text()) for path in files}
+    return {path: includes_of(path) for path in files}
 
 
 @pytest.mark.parametrize("floor", FLOORS)
@@ -29,7 +38,8 @@ def test_everything_else_uses_the_public_headers_alone(folder):
     for path, names in includes_under(folder).items():
         assert not [name for name in names if (SOURCE_DIR / "core" / name).exists()], path
         if folder == "plugins":
-            assert {name for name in names if name.startswith("tenon/")} <= {"tenon/plugin.h"}, path
+            public = {name for name in names if name.startswith("tenon/")}
+            assert public <= public_headers_behind("tenon/plugin.h"), path
 
 
 def test_the_headers_of_the_library_have_no_cycle():
