@@ -68,21 +68,17 @@ static tn_tensor *silu(const op_request *request)
     return tn_mul(X, tn_sigmoid(X));
 }
 
-/* x (1 + gate) / 2 */
-static tn_tensor *gated(const tn_tensor *x, const tn_tensor *gate)
-{
-    return tn_mul(tn_mul_scalar(x, TN_FLOAT(0.5)), tn_add_scalar(gate, TN_INT(1)));
-}
-
 static tn_tensor *gelu(const op_request *request)
 {
-    return gated(X, tn_erf(tn_mul_scalar(X, TN_FLOAT(M_SQRT1_2))));
+    tn_tensor *gate = tn_add_scalar(tn_erf(tn_mul_scalar(X, TN_FLOAT(M_SQRT1_2))), TN_INT(1));
+    return tn_mul(tn_mul_scalar(X, TN_FLOAT(0.5)), gate);
 }
 
+/* (1 + tanh u) / 2 is sigmoid 2u, which does not cancel where x is far below 0. */
 static tn_tensor *gelu_tanh(const op_request *request)
 {
     tn_tensor *cubic = tn_add(X, tn_mul_scalar(tn_mul(tn_mul(X, X), X), TN_FLOAT(0.044715)));
-    return gated(X, tn_tanh(tn_mul_scalar(cubic, TN_FLOAT(sqrt(M_2_PI)))));
+    return tn_mul(X, tn_sigmoid(tn_mul_scalar(cubic, TN_FLOAT(2 * sqrt(M_2_PI)))));
 }
 
 /* How many elements go into each one of a reduction's result. */
@@ -223,7 +219,7 @@ static const recipe recipes[] = {
     {.op = TN_OP_GELU, .needs = {TN_OP_ERF, TN_OP_MUL, TN_OP_ADD}, .build = gelu},
     {.op = TN_OP_GELU,
      .approximate = true,
-     .needs = {TN_OP_TANH, TN_OP_MUL, TN_OP_ADD},
+     .needs = {TN_OP_SIGMOID, TN_OP_MUL, TN_OP_ADD},
      .build = gelu_tanh},
     {.op = TN_OP_MEAN, .needs = {TN_OP_SUM, TN_OP_DIV}, .build = mean},
     {.op = TN_OP_VAR,

@@ -130,6 +130,19 @@ TEST(packed_dtypes_keep_their_neighbours_and_refuse_other_views)
     }
 }
 
+TEST(bytes_are_written_through_any_writable_view)
+{
+    const int16_t values[] = {7, 8, 9};
+    tn_tensor *x = counting(remote, TN_I16, TN_SHAPE(6));
+    assert_ok(tn_assign_bytes(tn_slice(x, 0, 5, 0, -2), values, sizeof values));
+    assert_ok(tn_assign_bytes(tn_slice(x, 0, 2, 3, 1), values, sizeof values[0]));
+    assert_fails(tn_assign_bytes(x, values, sizeof values), TN_ERR_SHAPE, "exactly 12 bytes");
+    assert_fails(tn_assign_bytes(tn_broadcast_to(tn_slice(x, 0, 0, 1, 1), TN_SHAPE(3)), values,
+                                 sizeof values),
+                 TN_ERR_READ_ONLY, "writable");
+    assert_values(x, 0, 9, 7, 8, 4, 7);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -139,6 +152,7 @@ int main(void)
         RIG_TEST(assign_acts_as_if_the_source_was_read_first),
         RIG_TEST(overlap_is_seen_between_two_names_for_one_memory),
         RIG_TEST(packed_dtypes_keep_their_neighbours_and_refuse_other_views),
+        RIG_TEST(bytes_are_written_through_any_writable_view),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
