@@ -111,12 +111,7 @@ static tn_status lower(launch *to)
     return launch_outputs(to, 4, request->result.dims);
 }
 
-static tn_status conv_of_nothing(op_request *request)
-{
-    return bias_alone(request, 1);
-}
-
-const op_family conv_family = {.infer = infer_conv, .lower = lower, .when_empty = conv_of_nothing};
+const op_family conv_family = {.infer = infer_conv, .lower = lower, .when_empty = bias_alone};
 const op_family pool_family = {.infer = infer_pool, .lower = lower};
 
 tn_tensor *tn_conv2d(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,

@@ -117,15 +117,10 @@ static tn_status lower_linear(launch *to)
     return launch_outputs(to, DIMS(rows, weight->dims[0]));
 }
 
-static tn_status when_empty(op_request *request)
-{
-    return bias_alone(request, request->result.rank - 1);
-}
-
 const op_family matmul_family = {
-    .infer = infer_matmul, .lower = lower_matmul, .when_empty = when_empty};
+    .infer = infer_matmul, .lower = lower_matmul, .when_empty = bias_alone};
 const op_family linear_family = {
-    .infer = infer_linear, .lower = lower_linear, .when_empty = when_empty};
+    .infer = infer_linear, .lower = lower_linear, .when_empty = bias_alone};
 
 tn_tensor *tn_matmul(const tn_tensor *a, const tn_tensor *b)
 {

@@ -15,14 +15,14 @@ tn_status parameter_check(const op_request *request, int32_t index, const char *
     return TN_OK;
 }
 
-tn_status bias_alone(op_request *request, int32_t axis)
+tn_status bias_alone(op_request *request)
 {
     if (!optional_view(request, 2)) {
         return request_fill(request, TN_INT(0));
     }
     tn_operand bias = *input_view(request, 2);
-    while (bias.rank < request->result.rank - axis) {
-        layout_insert_axis(&bias, 1);
+    if (request->op == TN_OP_CONV2D) {
+        layout_reshape(&bias, 3, (int64_t[]){bias.count, 1, 1});
     }
     layout_broadcast(&bias, request->result.rank, request->result.dims);
     return request_give(request, tensor_copy_of(request->device, &bias));

@@ -167,18 +167,13 @@ static tn_status product_in_pieces(op_request *request)
     return request_give(request, as_dtype(total, request->result_dtype));
 }
 
-static tn_status product_of_nothing(op_request *request)
-{
-    return bias_alone(request, request->result.rank - 1);
-}
-
 const op_family quantize_family = {
     .infer = infer_quantize, .lower = lower_quantize, .when_empty = quantize_nothing};
 const op_family dequantize_family = {
     .infer = infer_dequantize, .lower = lower_dequantize, .compose = dequantize_through_f32};
 const op_family quantized_product_family = {.infer = infer_product,
                                             .lower = lower_product,
-                                            .when_empty = product_of_nothing,
+                                            .when_empty = bias_alone,
                                             .compose = product_in_pieces};
 
 tn_tensor *tn_quantize(const tn_tensor *x, tn_scheme scheme, int64_t block)
