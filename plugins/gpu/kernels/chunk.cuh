@@ -25,6 +25,18 @@ template <class T, int V> struct Chunk {
         Word at[V / per_word];
     } words = {};
 
+#ifdef __HIP__
+    /* Given a struct, clang takes a word off the access, to share it with the element-wise path. */
+    typedef Word Vector __attribute__((vector_size(bytes), aligned(alignment)));
+#else
+    using Vector = Words;
+#endif
+
+    DEVICE static void move(void *to, const void *from)
+    {
+        *(Vector *)to = *(const Vector *)from;
+    }
+
     DEVICE Bits<T> bits(int i) const
     {
         return (Bits<T>)(words.at[i / per_word] >> (i % per_word * 8 * sizeof(T)));
@@ -51,7 +63,7 @@ template <class T, int V> struct Chunk {
         const Bits<T> *next = (const Bits<T> *)data + run.at;
         Chunk chunk;
         if (is_vector(next, run)) {
-            chunk.words = *(const Words *)next;
+            move(&chunk.words, next);
             return chunk;
         }
         UNROLLED for (int i = 0; i < V; i++, next += run.step)
@@ -70,7 +82,7 @@ template <class T, int V> struct Chunk {
     {
         Bits<T> *next = (Bits<T> *)data + run.at;
         if (is_vector(next, run)) {
-            *(Words *)next = words;
+            move(next, &words);
             return;
         }
         UNROLLED for (int i = 0; i < V; i++, next += run.step)

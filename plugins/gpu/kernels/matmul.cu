@@ -3,6 +3,7 @@
 #include "element.cuh"
 
 constexpr int DEPTH = 16; /* of the slices of a and b that are in shared memory at once */
+constexpr int STEPS = 4;  /* of those that are unrolled: more would not fit the registers */
 constexpr int SQUARE = 4;
 constexpr int LOADS = GPU_TILE * DEPTH / GPU_BLOCK;
 static_assert(GPU_TILE / SQUARE * (GPU_TILE / SQUARE) == GPU_BLOCK, "the squares fill the tile");
@@ -66,12 +67,15 @@ DEVICE void accumulate(C (&sums)[SQUARE * SQUARE], const Slice<C> &a, int down, 
                        int across)
 {
     C few[SQUARE * SQUARE] = {};
-    UNROLLED for (int deep = 0; deep < DEPTH; deep++)
+    ROLLED for (int first = 0; first < DEPTH; first += STEPS)
     {
-        const Edge<C> rows = a[deep][down], columns = b[deep][across];
-        UNROLLED for (int i = 0; i < SQUARE * SQUARE; i++)
+        UNROLLED for (int step = 0; step < STEPS; step++)
         {
-            few[i] += rows.at[i / SQUARE] * columns.at[i % SQUARE];
+            const Edge<C> rows = a[first + step][down], columns = b[first + step][across];
+            UNROLLED for (int i = 0; i < SQUARE * SQUARE; i++)
+            {
+                few[i] += rows.at[i / SQUARE] * columns.at[i % SQUARE];
+            }
         }
     }
     UNROLLED for (int i = 0; i < SQUARE * SQUARE; i++)

@@ -48,6 +48,10 @@ template <> struct Entry<u32> {
     {
         return {key << 32 | place};
     }
+    DEVICE static Entry either(bool first, Entry a, Entry b)
+    {
+        return {first ? a.both : b.both};
+    }
     DEVICE u64 key() const
     {
         return both >> 32;
@@ -63,12 +67,15 @@ template <> struct Entry<u32> {
 };
 
 template <> struct Entry<u64> {
-    u64 whole;
-    u32 at;
+    u64 whole, at;
 
     DEVICE static Entry of(u64 key, u32 place)
     {
         return {key, place};
+    }
+    DEVICE static Entry either(bool first, Entry a, Entry b)
+    {
+        return {first ? a.whole : b.whole, first ? a.at : b.at};
     }
     DEVICE u64 key() const
     {
@@ -76,7 +83,7 @@ template <> struct Entry<u64> {
     }
     DEVICE u32 place() const
     {
-        return at;
+        return (u32)at;
     }
     DEVICE bool after(Entry other) const
     {
@@ -113,8 +120,8 @@ template <class E> DEVICE void merge_stages(E *tile, u32 slots, int top, int low
             if (i != j && low + bit <= top) {
                 const E a = held[i], b = held[j];
                 const bool swap = a.after(b) != (((first + (i << low)) & downward) != 0);
-                held[i] = swap ? b : a;
-                held[j] = swap ? a : b;
+                held[i] = E::either(swap, b, a);
+                held[j] = E::either(swap, a, b);
             }
         }
     }
