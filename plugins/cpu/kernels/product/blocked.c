@@ -69,7 +69,7 @@ static void multiply_edge(tile_fn kernel, tile t, int64_t bytes)
     _Alignas(64) char whole[TILE_ROWS][PANEL_BYTES];
     char *c = t.c;
     const int64_t c_row = t.c_row;
-    if (t.start == c) {
+    if (t.start && t.start == c) {
         memset(whole, 0, sizeof whole);
         for (int64_t i = 0; i < t.rows; i++) {
             memcpy(whole[i], c + i * c_row, (size_t)bytes);

@@ -2,7 +2,7 @@
 
 #include "sums.h"
 
-_Static_assert(PANEL_BYTES == 2 * VECTOR_BYTES, "a panel is two vectors wide");
+_Static_assert(PANEL_BYTES / 2 == VECTOR_BYTES, "a panel is two vectors wide");
 
 CPU_INLINE void multiply_rows(tn_dtype sum, int rows, const tile *t, int64_t first)
 {

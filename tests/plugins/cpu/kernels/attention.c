@@ -10,7 +10,7 @@ typedef struct problem {
     bool causal;
     mask_kind mask_kind;
     double scale;
-    sample q, k, v, mask; /* the mask is [batch, 1, queries, keys] */
+    const double *q, *k, *v, *mask; /* the mask is [batch, 1, queries, keys] */
 } problem;
 
 static void attend_plainly(const problem *p, int64_t row, double *out, double *scores)
@@ -20,13 +20,13 @@ static void attend_plainly(const problem *p, int64_t row, double *out, double *s
     for (int64_t key = 0; key < p->keys; key++) {
         double score = 0;
         for (int64_t i = 0; i < p->key_size; i++) {
-            score += p->q.values[row * p->key_size + i] *
-                     p->k.values[(group * p->keys + key) * p->key_size + i] * p->scale;
+            score += p->q[row * p->key_size + i] * p->k[(group * p->keys + key) * p->key_size + i] *
+                     p->scale;
         }
         const int64_t place = (group / p->groups * p->queries + position) * p->keys + key;
-        const bool hidden = (p->mask_kind == BOOL_MASK && p->mask.values[place] == 0) ||
+        const bool hidden = (p->mask_kind == BOOL_MASK && p->mask[place] == 0) ||
                             (p->causal && key > position + p->keys - p->queries);
-        score += p->mask_kind == ADDED_MASK ? p->mask.values[place] : 0;
+        score += p->mask_kind == ADDED_MASK ? p->mask[place] : 0;
         scores[key] = hidden ? -INFINITY : score;
         most = fmax(most, scores[key]);
     }
@@ -36,8 +36,7 @@ static void attend_plainly(const problem *p, int64_t row, double *out, double *s
     }
     for (int64_t key = 0; total != 0 && key < p->keys; key++) {
         for (int64_t i = 0; i < p->value_size; i++) {
-            out[i] +=
-                scores[key] / total * p->v.values[(group * p->keys + key) * p->value_size + i];
+            out[i] += scores[key] / total * p->v[(group * p->keys + key) * p->value_size + i];
         }
     }
 }
@@ -67,16 +66,21 @@ static void check(problem p, int dtype_number)
     p.scale = default_scale ? 1 / sqrt((double)p.key_size) : -0.25;
     p.causal = draw_int(0, 1);
     p.mask_kind = (mask_kind)draw_int(NO_MASK, ADDED_MASK);
-    p.q = draw_sample(dtype, TN_SHAPE(p.batch, p.groups * p.heads, p.queries, p.key_size), -2, 2);
-    p.k = draw_sample(dtype, TN_SHAPE(p.batch, p.groups, p.keys, p.key_size), -2, 2);
-    p.v = draw_sample(dtype, TN_SHAPE(p.batch, p.groups, p.keys, p.value_size), -1, 1);
-    p.mask = draw_mask(&p, dtype);
+    const sample q =
+        draw_sample(dtype, TN_SHAPE(p.batch, p.groups * p.heads, p.queries, p.key_size), -2, 2);
+    const sample k = draw_sample(dtype, TN_SHAPE(p.batch, p.groups, p.keys, p.key_size), -2, 2);
+    const sample v = draw_sample(dtype, TN_SHAPE(p.batch, p.groups, p.keys, p.value_size), -1, 1);
+    const sample mask = draw_mask(&p, dtype);
+    p.q = q.values;
+    p.k = k.values;
+    p.v = v.values;
+    p.mask = mask.values;
     double *expected = new_zeros(rows * p.value_size), *scores = new_zeros(p.keys);
     for (int64_t row = 0; row < rows; row++) {
         attend_plainly(&p, row, expected + row * p.value_size, scores);
     }
-    assert_values(tn_attention(p.q.tensor, p.k.tensor, p.v.tensor,
-                               p.mask_kind == NO_MASK ? TN_NO_TENSOR : p.mask.tensor,
+    assert_values(tn_attention(q.tensor, k.tensor, v.tensor,
+                               p.mask_kind == NO_MASK ? TN_NO_TENSOR : mask.tensor,
                                default_scale ? TN_NO_SCALAR : TN_FLOAT(p.scale), p.causal),
                   expected, tolerances[dtype_number]);
     forget_samples();
