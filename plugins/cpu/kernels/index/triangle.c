@@ -18,8 +18,8 @@ static void keep_triangle(void *context, int64_t begin, int64_t end, int32_t wor
             index / rows * x->strides[0] + row * x->strides[1] + first * x->strides[2];
         char *to = (char *)tn_operand_data(call->outputs[0]) + index * columns * size;
         if (kept > 0) {
-            cpu_copy_matrix(to + first * size, columns, (char *)tn_operand_data(x) + offset * size, 0,
-                             x->strides[2], 1, kept, size);
+            cpu_copy_matrix(to + first * size, columns, (char *)tn_operand_data(x) + offset * size,
+                            0, x->strides[2], 1, kept, size);
         }
         memset(to + (lower ? edge : 0) * size, 0, (size_t)((columns - kept) * size));
     }
