@@ -79,6 +79,8 @@ def measure(prompts: tuple[str, ...], variables: Mapping[str, str]) -> dict[str,
                 flags: processes.Command = ["--prompt", prompt, "--tokens", TOKENS, "--ids"]
                 finished, peak = processes.run_for_peak([*command(scheme), *flags], variables)
                 speed = figure(r"decoding: .* (\S+) tokens/s", finished.stderr)
+                if scheme == "f32" and f"decoding: {TOKENS - 1} " not in finished.stderr:
+                    raise BenchError(f"expected {TOKENS} tokens after '{prompt}', but it ended")
                 results[scheme].add(list(map(int, finished.stdout.split())), speed, peak)
         results[PEER].perplexity = ask(peer, text=TEXT.read_text(encoding="utf-8"))["perplexity"]
     for scheme in SCHEMES:

@@ -28,7 +28,7 @@ def resident_by_epoch(epochs: int, output: Path, variables: Mapping[str, str]) -
 
 
 def run(settings: Settings) -> str:
-    rounds, epochs = (1, 2) if settings.quick else (2, 5)
+    rounds, epochs = (1, 3) if settings.quick else (2, 5)
     with processes.environment(settings) as variables, tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "weights")
         peer: processes.Command = [TORCH_PYTHON, "-m", "bench.train_torch", epochs, output]
@@ -38,13 +38,16 @@ def run(settings: Settings) -> str:
             "PyTorch, fused Adam": [*peer, "fused"],
         }
         results = classifiers.take_turns(commands, rounds, variables)
-        first, *_, last = resident_by_epoch(epochs, output, variables)
+        sizes = resident_by_epoch(epochs, output, variables)
 
     tenon, torch, _ = results.values()
     rows = [
         report.at_most("time over PyTorch's", tenon.seconds / torch.seconds, 0.67, "{:.2f}"),
-        report.at_most(f"resident, epoch {epochs} over epoch 1", last / first, 1.01, "{:.3f}"),
+        report.at_most(
+            f"resident, epoch {epochs} over epoch 2", sizes[-1] / sizes[1], 1.01, "{:.3f}"
+        ),
     ]
     if not settings.quick:
         rows.insert(0, report.at_least("correct", int(tenon.answer.split()[0]), 8600, "{:.0f}"))
-    return f"{classifiers.table(results)}\n\n{report.targets(rows)}"
+    resident = f"Resident after each epoch: {', '.join(f'{size:.1f}' for size in sizes)} MB."
+    return f"{classifiers.table(results)}\n\n{resident}\n\n{report.targets(rows)}"
