@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -35,6 +36,7 @@ struct cpu_pool {
     alignas(CACHE_LINE) _Atomic uint32_t loop_number;
     _Atomic uint32_t gate;
     _Atomic int32_t width;
+    _Atomic int32_t caller_cpu;
     _Atomic bool stopping;
     cpu_task task;
     void *context;
@@ -156,7 +158,9 @@ static void *serve(void *argument)
         if (wanted) {
             join_loop(pool, worker);
         }
-        if (!wanted || !changes_soon(&pool->loop_number, seen)) {
+        /* A spin on the caller's own core would only keep it from starting the next loop. */
+        const bool spin = wanted && sched_getcpu() != pool->caller_cpu;
+        if (!spin || !changes_soon(&pool->loop_number, seen)) {
             self->asleep = 1;
             if (pool->loop_number == seen) {
                 futex(&self->asleep, FUTEX_WAIT_PRIVATE, 1);
@@ -238,6 +242,7 @@ void cpu_parallel_for(cpu_pool *pool, int64_t count, int64_t grain, cpu_task tas
     pool->context = context;
     pool->count = count;
     pool->piece = piece;
+    atomic_store_explicit(&pool->caller_cpu, sched_getcpu(), memory_order_relaxed);
     atomic_store_explicit(&pool->width, width, memory_order_relaxed);
     atomic_store_explicit(&pool->gate, GATE_OPEN, memory_order_release);
     pool->loop_number++;
