@@ -1,5 +1,6 @@
 /* Kernels that follow indices, which are operand 2. The walk leaves out the indexed axis of the
  * operand that they point into: its size and stride are the `limits`. */
+#define GPU_WOULD_SPILL 1
 #include "walk.cuh"
 
 /* The offset that a chunk's index adds. It is not valid if the index is out of range. */

@@ -1,5 +1,6 @@
 /* softmax and the norms, each in one kernel. A thread keeps its first share of the line in
  * registers, so a dense line of up to 8,192 elements is read once. */
+#define GPU_WOULD_SPILL 1
 #include "lines.cuh"
 
 template <class T, bool Dense> struct Line {

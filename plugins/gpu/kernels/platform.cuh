@@ -18,8 +18,12 @@
 #define GPU_WARP 32
 #define GPU_SHUFFLE_XOR(word, mask) __shfl_xor_sync(0xffffffffU, word, mask)
 #define GPU_BY_VALUE const __grid_constant__
-/* Unless it is told that one block at a time will do, ptxas spills 64-bit values to fit in more. */
-#define GPU_BOUNDS(T) __launch_bounds__(GPU_BLOCK, sizeof(T) == 8 ? 1 : 0)
+/* Unless it is told that one block at a time will do, ptxas may spill to fit in more. It would for
+ * 64-bit values, and in the files that define this. */
+#ifndef GPU_WOULD_SPILL
+#define GPU_WOULD_SPILL 0
+#endif
+#define GPU_BOUNDS(T) __launch_bounds__(GPU_BLOCK, GPU_WOULD_SPILL || sizeof(T) == 8 ? 1 : 0)
 #endif
 
 /* The NVIDIA architecture whose instructions may be used, as 80 for sm_80; else 0. */

@@ -11,19 +11,12 @@ static const struct {
     tn_dtype values;
 } schemes[] = {TN_SCHEME_TABLE(SCHEME_ROW)};
 
-static bool has_contiguous_rows(const tn_operand *operand)
-{
-    return !operand || operand->strides[operand->rank - 1] == 1 ||
-           operand->dims[operand->rank - 1] == 1;
-}
-
 /* False for a call that the kernels cannot take. */
 static bool describe(const tn_call *call, const tn_operand *bytes, const tn_operand *scales,
                      int64_t length, gpu_quantized_args *args)
 {
     const tn_scheme scheme = call->attrs->scheme;
-    if (scheme >= TN_SCHEME_COUNT || length > INT32_MAX || !has_contiguous_rows(bytes) ||
-        !has_contiguous_rows(scales)) {
+    if (scheme >= TN_SCHEME_COUNT || length > INT32_MAX) {
         return false;
     }
     *args = (gpu_quantized_args){
@@ -83,7 +76,7 @@ tn_status gpu_op_quantized_product(const tn_call *call)
     const tn_operand *x = call->inputs[0], *bias = gpu_optional(call, 3), *out = call->outputs[0];
     const bool linear = call->op == TN_OP_LINEAR;
     gpu_quantized_args args;
-    if (x->dims[0] > MOST_ROWS || !has_contiguous_rows(x) || !has_contiguous_rows(bias) ||
+    if (x->dims[0] > MOST_ROWS ||
         !describe(call, call->inputs[1], call->inputs[2], (linear ? x : out)->dims[1], &args)) {
         return TN_DECLINED;
     }

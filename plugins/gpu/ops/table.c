@@ -75,8 +75,8 @@ static tn_status add(tn_device *device, tn_op op, tn_dtype_set dtypes, tn_dtype_
 
 tn_status gpu_list_kernels(const tn_context *at, tn_device *device)
 {
-    static const route expansion = {gpu_op_dequantize, STRIDED};
-    static const route product = {gpu_op_quantized_product, STRIDED};
+    static const route expansion = {gpu_op_dequantize, 0};
+    static const route product = {gpu_op_quantized_product, 0};
     (void)at;
     tn_status status =
         add(device, TN_OP_DEQUANTIZE, TN_DTYPES_QUANTIZED, TN_DTYPES_FLOAT, &expansion);
