@@ -54,7 +54,8 @@ void gpu_job_simplify(gpu_job *job)
     job->rank = last + 1;
 }
 
-/* Whether every operand is an immediate, or is contiguous from an aligned start. */
+/* Whether every operand is an immediate, or is contiguous from an aligned start. An operand without
+ * data that has an origin is a counter, which the dense path would advance. */
 static bool is_dense(const gpu_job *job, int32_t rank)
 {
     bool dense = rank == 1;
@@ -62,8 +63,9 @@ static bool is_dense(const gpu_job *job, int32_t rank)
         const gpu_array *operand = &job->args.operands[slot];
         const uint64_t first = (uintptr_t)operand->data + (uint64_t)job->args.walk.origins[slot] *
                                                               (uint64_t)(operand->bits / 8);
-        dense =
-            job->axes[0].strides[slot] == (operand->data != NULL) && first % GPU_VECTOR_BYTES == 0;
+        const int64_t stride = job->axes[0].strides[slot];
+        dense = operand->data ? stride == 1 && first % GPU_VECTOR_BYTES == 0
+                              : stride == 0 && job->args.walk.origins[slot] == 0;
     }
     return dense;
 }
