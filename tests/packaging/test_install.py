@@ -33,8 +33,9 @@ def test_the_core_links_only_the_c_library_and_inih(prefix):
 def test_the_libraries_export_only_their_api(prefix):
     for name in ("libtenon.so", "libtenon-io.so"):
         symbols = succeed("nm", "-D", "--defined-only", "-j", prefix / "lib" / name).split()
-        assert symbols
-        assert [symbol for symbol in symbols if not symbol.startswith("tn_")] == []
+        others = [symbol for symbol in symbols if not symbol.startswith("tn_")]
+        assert len(symbols) > 1
+        assert others == ["TENON_0"]  # the name of the symbols' version
 
 
 def test_find_package(prefix, tmp_path):
