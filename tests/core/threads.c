@@ -124,26 +124,28 @@ TEST(threads_race_to_load_a_plugin_and_to_release_its_last_tensor)
 
 static atomic_bool forked;
 
-static void churn_or_fork(int number)
+/* Trimming an empty cache takes each of its locks and allocates nothing, which matters because
+ * AddressSanitizer's own allocator may be left locked in the child. */
+static void trim_or_fork(int number)
 {
-    for (int i = 0; number == 0 && i < 5; i++) {
+    for (int i = 0; number == 0 && i < 20; i++) {
         int status = -1;
         pid_t child = fork();
         if (child == 0) {
             alarm(120);
-            _exit(tn_device_trim(cpu) == TN_OK && tn_phantom(TN_SHAPE(1), ON(cpu, TN_F32)) ? 0 : 1);
+            _exit(tn_device_trim(cpu) == TN_OK ? 0 : 1);
         }
         mistakes += waitpid(child, &status, 0) != child || status != 0;
     }
     forked |= number == 0;
-    for (int64_t size = 1; !forked; size = 100001 - size) {
-        tn_release(tn_empty(TN_SHAPE(size), ON(cpu, TN_U8)));
+    while (!forked) {
+        mistakes += tn_device_trim(cpu) != TN_OK;
     }
 }
 
 TEST(a_child_of_fork_finds_the_caches_free)
 {
-    race(churn_or_fork);
+    race(trim_or_fork);
 }
 
 static void release_at_exit(void)
