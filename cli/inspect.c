@@ -73,14 +73,14 @@ static json_t *describe_metadata(const tn_file *file)
 static int list_contents(const arguments *given, const tn_file *file)
 {
     json_t *rows = json_array();
-    int64_t count = tn_file_count(file);
+    int64_t count = tn_file_entry_count(file);
     if (!given->json && count) {
         table_row(rows, "NAME\tDTYPE\tSHAPE\tSIZE");
     }
     uint64_t bytes = 0;
     for (int64_t i = 0; i < count; i++) {
         tn_file_entry entry = {.size = sizeof entry};
-        if (tn_file_describe(file, i, &entry) != TN_OK) {
+        if (tn_file_entry_at(file, i, &entry) != TN_OK) {
             json_decref(rows);
             return report_tenon_error();
         }

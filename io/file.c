@@ -153,32 +153,35 @@ tn_format tn_file_format(const tn_file *file)
     return is_open(file, __func__) ? file->format : TN_FORMAT_NONE;
 }
 
-int64_t tn_file_count(const tn_file *file)
+int64_t tn_file_entry_count(const tn_file *file)
 {
     return is_open(file, __func__) ? file->count : 0;
 }
 
-tn_status tn_file_describe(const tn_file *file, int64_t index, tn_file_entry *description)
+tn_status tn_file_entry_at(const tn_file *file, int64_t index, tn_file_entry *info)
 {
     if (!is_open(file, __func__) || !is_below(index, file->count, __func__)) {
         return failed();
     }
-    if (!description || description->size < sizeof *description) {
+    size_t skip = sizeof info->size;
+    if (!info || info->size <= skip) {
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "%s: expected a struct with its size set, as in {.size = sizeof result}",
                     __func__);
     }
     const entry *tensor = file->entries[index];
-    *description = (tn_file_entry){.size = description->size,
-                                   .dtype = tensor->dtype,
-                                   .name = tensor->name,
-                                   .stored_dtype = tensor->stored_dtype,
-                                   .rank = tensor->rank,
-                                   .dims = tensor->dims,
-                                   .bytes = tensor->bytes,
-                                   .scheme = tensor->quantization.scheme,
-                                   .axis = tensor->quantization.axis,
-                                   .block = tensor->quantization.block};
+    tn_file_entry ours = {.dtype = tensor->dtype,
+                          .name = tensor->name,
+                          .stored_dtype = tensor->stored_dtype,
+                          .rank = tensor->rank,
+                          .dims = tensor->dims,
+                          .bytes = tensor->bytes,
+                          .scheme = tensor->quantization.scheme,
+                          .axis = tensor->quantization.axis,
+                          .block = tensor->quantization.block};
+    /* A program that was built against another release has a shorter or a longer struct. */
+    size_t shared = info->size < sizeof ours ? info->size : sizeof ours;
+    memcpy((char *)info + skip, (const char *)&ours + skip, shared - skip);
     return TN_OK;
 }
 

@@ -7,9 +7,9 @@
 static tn_status take_all(const char *path, tn_device *device, size_t *bytes)
 {
     tn_file *file = device ? tn_file_open(path) : NULL;
-    for (int64_t i = 0; i < tn_file_count(file); i++) {
+    for (int64_t i = 0; i < tn_file_entry_count(file); i++) {
         tn_file_entry entry = {.size = sizeof entry};
-        if (tn_file_describe(file, i, &entry) == TN_OK) {
+        if (tn_file_entry_at(file, i, &entry) == TN_OK) {
             *bytes +=
                 tn_tensor_bytes(tn_file_tensor(file, entry.name, TN_OPTIONS(.device = device)));
         }

@@ -117,7 +117,7 @@ tn_status tn_device_describe(const tn_device *device, tn_device_info *info)
     }
     const tn_device_desc *desc = &device->plain->desc;
     tn_device_info ours = {.index = device->plain->context.index,
-                           .model = desc->name ? desc->name : "",
+                           .model = desc->model ? desc->model : "",
                            .uuid = desc->uuid ? desc->uuid : "",
                            .memory_bytes = desc->memory_bytes,
                            .host_memory = desc->host_memory,

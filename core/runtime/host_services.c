@@ -124,9 +124,9 @@ static tn_status reject_option(tn_backend *backend, const char *key, const char 
 static tn_status copy_device(struct backend_loader *loader, const tn_device_desc *theirs)
 {
     int32_t index = loader->device_count;
-    if (!theirs || !TN_HAS_FIELD(theirs, tn_device_desc, name) || !theirs->name ||
+    if (!theirs || !TN_HAS_FIELD(theirs, tn_device_desc, model) || !theirs->model ||
         theirs->size % sizeof(int32_t) != 0) {
-        return fail(TN_ERR_PLUGIN, "its device %d lacks a size or a name", index);
+        return fail(TN_ERR_PLUGIN, "its device %d lacks a size or a model", index);
     }
     if (index == MAX_DEVICES) {
         return fail(TN_ERR_PLUGIN, "it lists more than %d devices", MAX_DEVICES);
@@ -139,9 +139,9 @@ static tn_status copy_device(struct backend_loader *loader, const tn_device_desc
     sized_read(desc, sizeof *desc, theirs);
     const char *uuid = TN_HAS_FIELD(theirs, tn_device_desc, uuid) && desc->uuid ? desc->uuid : "";
     desc->size = sizeof *desc;
-    desc->name = arena_copy(&loader->memory, desc->name);
+    desc->model = arena_copy(&loader->memory, desc->model);
     desc->uuid = arena_copy(&loader->memory, uuid);
-    if (!desc->name || !desc->uuid) {
+    if (!desc->model || !desc->uuid) {
         return failed();
     }
     device_slot **link = &loader->devices;

@@ -41,7 +41,7 @@ tn_list tn_tensor_strides(const tn_tensor *tensor)
                                           : tn_list_make(0, NULL);
 }
 
-int64_t tn_tensor_dim(const tn_tensor *tensor, int32_t axis)
+int64_t tn_tensor_dim(const tn_tensor *tensor, int axis)
 {
     int64_t index = axis;
     if (!tensor_given(tensor, __func__)) {

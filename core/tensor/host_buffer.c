@@ -142,7 +142,7 @@ tn_host_buffer *tn_host_view_to_owned(tn_host_view view)
     return concat(&view, 1, __func__);
 }
 
-tn_host_buffer *tn_host_concat(const tn_host_view *parts, int32_t count)
+tn_host_buffer *tn_host_buffer_concat(const tn_host_view *parts, int32_t count)
 {
     if (!parts || count < 1) {
         return fail_null(TN_ERR_INVALID_ARGUMENT, "%s: expected at least one part, got none",

@@ -80,14 +80,14 @@ tn_scope *tn_scope_begin(void)
     return (tn_scope *)begun->token; /* NOLINT(performance-no-int-to-ptr): never dereferenced */
 }
 
-tn_status tn_scope_end(tn_scope *token)
+tn_status tn_scope_end(tn_scope *begun)
 {
-    if (!token) {
+    if (!begun) {
         return null_handle(__func__);
     }
     /* The search stops at a scope of the library's own: a callback cannot end one around that. */
     for (scope *open = current_scope; open && open->token; open = open->outer) {
-        if (open->token == (uintptr_t)token) {
+        if (open->token == (uintptr_t)begun) {
             scope_leave(open, NULL);
             return TN_OK;
         }

@@ -28,11 +28,13 @@ typedef struct tn_bridge {
     tn_dispatch_tensor *dispatch;
 } tn_bridge;
 
+/* Tags a tensor with the kind of its dtype. */
 TN_API tn_bridge tn_into_bridge(tn_tensor *tensor);
 
 /* TN_ERR_KIND_MISMATCH unless both the bridge's tag and its dtype agree with `kind`. */
 TN_API tn_tensor *tn_from_bridge(tn_bridge bridge, tn_kind kind);
 
+/* Forgets a tensor's kind. */
 TN_API tn_dispatch_tensor *tn_into_dispatch(tn_tensor *tensor);
 
 /* TN_ERR_KIND_MISMATCH unless the dtype is of `kind`. */

@@ -6,7 +6,7 @@
 
 TN_BEGIN_DECLS
 
-/* "BACKEND:INDEX", which is also a spec that finds the device. */
+/* "BACKEND:INDEX", which is also a spec that finds the device; and that backend. */
 TN_API const char *tn_device_name(const tn_device *device);
 TN_API tn_backend *tn_device_backend(const tn_device *device);
 
@@ -20,6 +20,7 @@ typedef struct tn_device_info {
     int32_t dlpack_type, dlpack_id; /* 0, 0 without DLPack */
 } tn_device_info;
 
+/* Fills `info`. A twin has the facts of its plain device. */
 TN_API TN_MUST_USE tn_status tn_device_describe(const tn_device *device, tn_device_info *info);
 
 /* The tn_usage bits that the device has for a dtype. */
@@ -52,6 +53,7 @@ typedef struct tn_memory_stats {
     uint64_t allocations; /* calls of the plugin's allocate that succeeded */
 } tn_memory_stats;
 
+/* Fills `stats`. While other threads allocate, the fields may be of different moments. */
 TN_API TN_MUST_USE tn_status tn_device_memory_stats(tn_device *device, tn_memory_stats *stats);
 
 /* Sets the limit for later allocations, as the key `memory_limit` does. */

@@ -29,7 +29,7 @@ TN_API const void *tn_host_view_data(tn_host_view view, tn_dtype expected);
 /* A buffer with a copy of the elements, and one with those of all the parts, of which there is at
  * least one, in order. The parts have one dtype. */
 TN_API tn_host_buffer *tn_host_view_to_owned(tn_host_view view);
-TN_API tn_host_buffer *tn_host_concat(const tn_host_view *parts, int32_t count);
+TN_API tn_host_buffer *tn_host_buffer_concat(const tn_host_view *parts, int32_t count);
 
 /* A buffer whose bits are all zero. */
 TN_API tn_host_buffer *tn_host_buffer_new(tn_dtype dtype, int64_t length);
@@ -52,6 +52,7 @@ TN_API tn_host_memory tn_host_buffer_into_memory(tn_host_buffer *buffer, tn_dtyp
 /* Frees a buffer (NULL too). */
 TN_API void tn_host_buffer_release(tn_host_buffer *buffer);
 
+/* The dtype of its elements, and how many there are. */
 TN_API tn_dtype tn_host_buffer_dtype(const tn_host_buffer *buffer);
 TN_API int64_t tn_host_buffer_length(const tn_host_buffer *buffer);
 
@@ -70,7 +71,7 @@ TN_API tn_host_buffer *tn_into_host_buffer(tn_tensor *tensor);
 /* Waits for the device, and borrows a contiguous tensor in host memory for as long as it lives. */
 TN_API tn_host_view tn_tensor_host_view(const tn_tensor *tensor);
 
-/* A tensor with a copy of the elements, whose count the shape must have. */
+/* A tensor with a copy of the elements, whose count the shape must have. The device is required. */
 TN_API tn_tensor *tn_from_host_view(tn_host_view view, tn_shape shape, tn_device *device);
 
 /* The same, and consumes the buffer if it succeeds. A host device takes its memory over. */

@@ -37,6 +37,7 @@ TN_API tn_file *tn_file_open(const char *path);
 /* Closes a file (NULL too). The tensors that came from it stay valid. */
 TN_API void tn_file_close(tn_file *file);
 
+/* The format that its contents have. */
 TN_API tn_format tn_file_format(const tn_file *file);
 
 typedef struct tn_file_entry {
@@ -52,10 +53,10 @@ typedef struct tn_file_entry {
     int64_t block;
 } tn_file_entry;
 
-/* The tensors, in the order of the header. */
-TN_API int64_t tn_file_count(const tn_file *file);
-TN_API TN_MUST_USE tn_status tn_file_describe(const tn_file *file, int64_t index,
-                                              tn_file_entry *description);
+/* The tensors, in the order of the header. An index outside them is TN_ERR_INDEX. */
+TN_API int64_t tn_file_entry_count(const tn_file *file);
+TN_API TN_MUST_USE tn_status tn_file_entry_at(const tn_file *file, int64_t index,
+                                              tn_file_entry *info);
 
 /* The index of the tensor with this name. If there is none it is -1, which is not a failure. */
 TN_API int64_t tn_file_find(const tn_file *file, const char *name);

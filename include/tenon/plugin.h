@@ -9,7 +9,7 @@
  *
  *     static tn_status list_devices(void *instance, tn_backend *backend)
  *     {
- *         tn_device_desc device = {.size = sizeof device, .name = "Acme One"};
+ *         tn_device_desc device = {.size = sizeof device, .model = "Acme One"};
  *         return host->add_device(backend, &device);
  *     }
  *
@@ -84,12 +84,12 @@ TN_BEGIN_DECLS
 #define TN_HAS_FIELD(pointer, type, field)                                                         \
     ((pointer)->size >= offsetof(type, field) + sizeof((pointer)->field))
 
-/* One device. The host copies all of it, strings too. Only `size` and `name` are required. */
+/* One device. The host copies all of it, strings too. Only `size` and `model` are required. */
 typedef struct tn_device_desc {
     uint32_t size;
-    bool host_memory; /* buffer handles are addresses that the core may use after a sync */
-    const char *name;
-    const char *uuid; /* lets a config say BACKEND:UUID */
+    bool host_memory;  /* buffer handles are addresses that the core may use after a sync */
+    const char *model; /* as its maker calls it */
+    const char *uuid;  /* lets a config say BACKEND:UUID */
     uint64_t memory_bytes;
     /* The DLDevice, where a buffer handle is what DLPack calls `data`. 0 means no DLPack, or the
      * CPU for host memory. */

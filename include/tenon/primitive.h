@@ -13,6 +13,8 @@ typedef struct tn_primitive tn_primitive;
 /* Checks the backend (TN_ERR_BACKEND_MISMATCH), then the kind (TN_ERR_KIND_MISMATCH). A phantom
  * has no primitive. */
 TN_API tn_primitive *tn_into_primitive(tn_tensor *tensor, tn_backend *backend, tn_bridge_kind kind);
+
+/* The reverse, with the same two checks. */
 TN_API tn_tensor *tn_from_primitive(tn_primitive *primitive, tn_backend *backend, tn_kind kind);
 
 /* As tn_release and tn_keep. */
@@ -38,6 +40,7 @@ typedef struct tn_primitive_info {
     int64_t block;
 } tn_primitive_info;
 
+/* Fills `info`, whose handles last as long as the primitive. It does not wait for the device. */
 TN_API TN_MUST_USE tn_status tn_primitive_describe(const tn_primitive *primitive,
                                                    tn_primitive_info *info);
 

@@ -18,7 +18,8 @@ TN_API tn_runtime *tn_runtime_open(const char *config_path);
  * memory cache, and the last of them closes the devices. */
 TN_API void tn_runtime_release(tn_runtime *runtime);
 
-/* The runtime that serves calls which name no device, opened on first use. Borrowed. */
+/* The runtime that serves calls which name no device, opened on first use. It is borrowed until
+ * this thread next asks for the default after a tn_runtime_set_default. */
 TN_API tn_runtime *tn_runtime_default(void);
 
 /* Makes `runtime` the default, with a reference of its own, and gives up the earlier default. */

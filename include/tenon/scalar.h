@@ -20,6 +20,7 @@ typedef struct tn_scalar {
     int64_t integer; /* an int's value, a uint's bits, or a bool's 0 or 1 */
 } tn_scalar;
 
+/* The functions behind the macros below. TN_NO_SCALAR stands for an optional one that is absent. */
 TN_API tn_scalar tn_scalar_float(double value);
 TN_API tn_scalar tn_scalar_int(int64_t value);
 TN_API tn_scalar tn_scalar_uint(uint64_t value);

@@ -16,11 +16,12 @@ TN_BEGIN_DECLS
 
 typedef struct tn_scope tn_scope;
 
+/* Opens a scope inside this thread's current one. Ending it is what frees it. */
 TN_API tn_scope *tn_scope_begin(void);
 
 /* Ends the scope and those inside it, and frees the tensors, dispatch tensors and primitives made
  * there that were neither released nor kept. It refuses a scope that is not open on this thread. */
-TN_API tn_status tn_scope_end(tn_scope *token);
+TN_API tn_status tn_scope_end(tn_scope *begun);
 
 /* Takes a handle out of every scope, so that the caller must release it. Returns its argument. */
 TN_API tn_tensor *tn_keep(tn_tensor *tensor);

@@ -1,4 +1,16 @@
-/* Everything that a program needs. A plugin includes <tenon/plugin.h> instead. */
+/* Everything that a program needs. A plugin includes <tenon/plugin.h> instead.
+ *
+ * These rules hold for every function, unless its own comment says otherwise.
+ *
+ * Arguments  They are borrowed for the call. `_into_` consumes its first, if it succeeds.
+ * Results    A tensor is a new handle, which the caller or its scope releases. A runtime, backend
+ *            or device that an accessor gives is borrowed, and so is a const string. `_make` gives
+ *            a plain value, and `_new` and `_open` something to release or close.
+ * Failure    See <tenon/status.h>. An accessor that is given NULL answers NULL, NONE, 0 or false.
+ * Structs    Where the first field is `size`, zero the struct and set that: {.size = sizeof info}.
+ *            Such a struct may grow in a later release, and no other does.
+ * Enums      A later release may add values, so give each switch a default.
+ */
 #ifndef TENON_TENON_H
 #define TENON_TENON_H
 

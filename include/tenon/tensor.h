@@ -28,10 +28,10 @@ TN_API void tn_release(tn_tensor *tensor);
 TN_API tn_dtype tn_tensor_dtype(const tn_tensor *tensor);
 TN_API tn_kind tn_tensor_kind(const tn_tensor *tensor);
 TN_API tn_shape tn_tensor_shape(const tn_tensor *tensor);
-TN_API tn_list tn_tensor_strides(const tn_tensor *tensor);           /* in elements */
-TN_API int64_t tn_tensor_dim(const tn_tensor *tensor, int32_t axis); /* the axis may be negative */
-TN_API int64_t tn_tensor_count(const tn_tensor *tensor);             /* of elements */
-TN_API size_t tn_tensor_bytes(const tn_tensor *tensor);              /* what tn_to_bytes gives */
+TN_API tn_list tn_tensor_strides(const tn_tensor *tensor);       /* in elements */
+TN_API int64_t tn_tensor_dim(const tn_tensor *tensor, int axis); /* the axis may be negative */
+TN_API int64_t tn_tensor_count(const tn_tensor *tensor);         /* of elements */
+TN_API size_t tn_tensor_bytes(const tn_tensor *tensor);          /* what tn_to_bytes gives */
 TN_API tn_device *tn_tensor_device(const tn_tensor *tensor);
 TN_API tn_backend *tn_tensor_backend(const tn_tensor *tensor);
 TN_API bool tn_tensor_is_contiguous(const tn_tensor *tensor);

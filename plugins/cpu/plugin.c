@@ -55,7 +55,7 @@ static tn_status list_devices(void *instance, tn_backend *backend)
     tn_device_desc device = {
         .size = sizeof device,
         .host_memory = true,
-        .name = name,
+        .model = name,
         .memory_bytes = pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : 0,
     };
     return cpu_host->add_device(backend, &device);

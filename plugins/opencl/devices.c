@@ -58,7 +58,7 @@ static tn_status add_device(tn_backend *backend, cl_device_id id, int32_t index)
     }
     tn_device_desc desc = {
         .size = sizeof desc,
-        .name = name[0] ? name : "OpenCL device",
+        .model = name[0] ? name : "OpenCL device",
         .uuid = uuid[0] ? uuid : NULL,
         .memory_bytes = memory,
         .dlpack_type = DLPACK_OPENCL,

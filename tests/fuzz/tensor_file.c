@@ -29,9 +29,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *path = as_file(data, size);
     tn_file *file = tn_file_open(path);
     insist(file || strstr(tn_last_error(), path));
-    for (int64_t i = 0; file && i < tn_file_count(file); i++) {
+    for (int64_t i = 0; file && i < tn_file_entry_count(file); i++) {
         tn_file_entry entry = {.size = sizeof entry};
-        insist(tn_file_describe(file, i, &entry) == TN_OK && entry.bytes <= size);
+        insist(tn_file_entry_at(file, i, &entry) == TN_OK && entry.bytes <= size);
         insist(tn_file_find(file, entry.name) == i);
         tn_tensor *tensor = tn_file_tensor(file, entry.name, options);
         insist(tensor || strstr(tn_last_error(), path));

@@ -46,9 +46,9 @@ TEST(entries_and_metadata_are_listed_and_found)
 {
     tn_file *file = tn_file_open(write_model("listed"));
     assert_int_equal(tn_file_format(file), TN_FORMAT_SAFETENSORS);
-    assert_int_equal(tn_file_count(file), 2);
+    assert_int_equal(tn_file_entry_count(file), 2);
     tn_file_entry entry = {.size = sizeof entry};
-    assert_ok(tn_file_describe(file, tn_file_find(file, "w"), &entry));
+    assert_ok(tn_file_entry_at(file, tn_file_find(file, "w"), &entry));
     assert_string_equal(entry.stored_dtype, "F32");
     assert_true(entry.dtype == TN_F32 && entry.rank == 2 && entry.dims[1] == 3 &&
                 entry.bytes == 24);
@@ -60,10 +60,28 @@ TEST(entries_and_metadata_are_listed_and_found)
     assert_int_equal(tn_file_find(file, "absent"), -1);
     assert_null(tn_file_metadata(file, "absent"));
     assert_int_equal(tn_last_status(), TN_OK);
-    assert_fails(tn_file_describe(file, 2, &entry), TN_ERR_INDEX, "below 2, got 2");
+    assert_fails(tn_file_entry_at(file, 2, &entry), TN_ERR_INDEX, "below 2, got 2");
     assert_refused(tn_file_metadata_at(file, -1).key, TN_ERR_INDEX, "got -1");
     assert_refused(tn_file_tensor(file, "absent", NULL), TN_ERR_INVALID_ARGUMENT,
                    "listed: there is no tensor 'absent'");
+    tn_file_close(file);
+}
+
+TEST(an_entry_is_filled_as_far_as_its_size_says)
+{
+    tn_file *file = tn_file_open(write_model("sized"));
+    int64_t index = tn_file_find(file, "w");
+    tn_file_entry shorter = {.size = offsetof(tn_file_entry, rank), .rank = -7};
+    assert_ok(tn_file_entry_at(file, index, &shorter));
+    assert_true(shorter.dtype == TN_F32 && shorter.rank == -7);
+    struct {
+        tn_file_entry entry;
+        int64_t later;
+    } longer = {{.size = sizeof longer}, -7};
+    assert_ok(tn_file_entry_at(file, index, &longer.entry));
+    assert_true(longer.entry.size == sizeof longer && longer.entry.rank == 2 && longer.later == -7);
+    assert_fails(tn_file_entry_at(file, index, &(tn_file_entry){0}), TN_ERR_INVALID_ARGUMENT,
+                 "its size set");
     tn_file_close(file);
 }
 
@@ -120,7 +138,7 @@ TEST(a_dtype_in_the_options_is_a_check)
 TEST(a_failed_open_explains_the_whole_chain)
 {
     tn_file *file = tn_file_open(sandbox_path("absent"));
-    assert_int_equal(tn_file_count(file), 0);
+    assert_int_equal(tn_file_entry_count(file), 0);
     assert_null(tn_file_metadata(file, "key"));
     assert_int_equal(tn_save(sandbox_path("x.npy"), tn_file_tensor(file, "w", NULL)), TN_ERR_IO);
     assert_error(TN_ERR_IO, "absent: cannot open the file: No such file");
@@ -164,6 +182,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(entries_and_metadata_are_listed_and_found),
+        cmocka_unit_test(an_entry_is_filled_as_far_as_its_size_says),
         cmocka_unit_test(a_host_tensor_uses_the_file_in_place_and_outlives_it),
         cmocka_unit_test(a_device_with_its_own_memory_gets_a_copy),
         cmocka_unit_test(a_dtype_in_the_options_is_a_check),

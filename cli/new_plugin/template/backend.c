@@ -9,7 +9,7 @@ static const tn_host *host;
 static tn_status list_devices(void *instance, tn_backend *backend)
 {
     (void)instance;
-    tn_device_desc device = {.size = sizeof device, .name = "@NAME@ device"};
+    tn_device_desc device = {.size = sizeof device, .model = "@NAME@ device"};
     return host->add_device(backend, &device);
 }
 

@@ -79,7 +79,7 @@ static tn_status list_devices(void *instance, tn_backend *backend)
         status = gpu_check(gpu_driver_describe(index, &card), "describe a device");
         format_uuid(card.uuid, uuid);
         const tn_device_desc device = {.size = sizeof device,
-                                       .name = card.name,
+                                       .model = card.name,
                                        .uuid = uuid,
                                        .memory_bytes = card.memory_bytes,
                                        .dlpack_type = gpu_this_vendor.dlpack_type,

@@ -197,7 +197,7 @@ static tn_status list_kernels(const tn_context *at, tn_device *device)
 static tn_status list_devices(void *instance, tn_backend *backend)
 {
     (void)instance;
-    tn_device_desc device = {.size = sizeof device, .name = "Faulty One"};
+    tn_device_desc device = {.size = sizeof device, .model = "Faulty One"};
     tn_status status = host->option_choice(backend, "fault", fault_names, &fault);
     device.host_memory = fault == FAULT_idle_host_sync;
     if (fault == FAULT_crash_at_open) {

@@ -13,7 +13,7 @@ static tn_status list_devices(void *instance __attribute__((unused)), tn_backend
     tn_status status = host->option_int(backend, "dlpack_type", 0, 100, &type);
     for (int32_t index = 0; index < 2 && status == TN_OK; index++) {
         tn_device_desc card = {
-            .size = sizeof card, .name = "Card", .dlpack_type = (int32_t)type, .dlpack_id = index};
+            .size = sizeof card, .model = "Card", .dlpack_type = (int32_t)type, .dlpack_id = index};
         status = host->add_device(backend, &card);
     }
     return status;

@@ -1,5 +1,9 @@
 #include "core/remote/rig.h"
 
+#include <dlfcn.h>
+#include <math.h>
+#include <stdio.h>
+
 TEST(attributes_are_read_as_people_write_them)
 {
     tn_tensor *x = counting(cpu, TN_F32, TN_SHAPE(2, 3));
@@ -67,6 +71,7 @@ TEST(each_function_passes_on_what_its_name_would)
                  "dtype=f8e4m3 saturate=false", tn_exp(tn_exp(x)));
     SAME_BY_NAME(tn_var(x, TN_AXES(0, 3), true, 1), "var", "axes=0,3 keepdims=true correction=1",
                  x);
+    SAME_BY_NAME(tn_min(x, TN_AXES(1), true), "min", "axes=1 keepdims=true", x);
     SAME_BY_NAME(tn_any(flags, TN_AXES(2), false), "any", "axes=2", flags);
     SAME_BY_NAME(tn_argmin(x, 1, true), "argmin", "axis=1 keepdims=true", x);
     SAME_BY_NAME(tn_cumprod(x, 2), "cumprod", "axis=2", x);
@@ -95,12 +100,71 @@ TEST(each_function_passes_on_what_its_name_would)
                  "kernel=3,2 padding=1", x);
 }
 
+typedef union {
+    void *address;
+    tn_tensor *(*unary)(const tn_tensor *);
+    tn_tensor *(*binary)(const tn_tensor *, const tn_tensor *);
+    tn_tensor *(*scalar_right)(const tn_tensor *, tn_scalar);
+    tn_tensor *(*scalar_left)(tn_scalar, const tn_tensor *);
+} exported;
+
+static exported function_for(const char *name)
+{
+    char symbol[80];
+    snprintf(symbol, sizeof symbol, "tn_%s", name);
+    exported function = {.address = dlsym(RTLD_DEFAULT, symbol)};
+    require(function.address);
+    return function;
+}
+
+static void expect_scalar_forms(const char *op, const tn_tensor *x)
+{
+    char name[64];
+    tn_op_info info = {.size = sizeof info};
+    snprintf(name, sizeof name, "%s_scalar", op);
+    if (tn_op_describe(name, &info) == TN_OK) {
+        assert_same(function_for(name).scalar_right(x, TN_INT(2)),
+                    by_name(name, INPUTS(x), "value=2"));
+    }
+    snprintf(name, sizeof name, "scalar_%s", op);
+    if (tn_op_describe(name, &info) == TN_OK) {
+        assert_same(function_for(name).scalar_left(TN_INT(2), x),
+                    by_name(name, INPUTS(x), "value=2"));
+    }
+}
+
+TEST(each_elementwise_function_runs_the_op_of_its_name)
+{
+    tn_tensor *floats = vector_of(cpu, TN_F32, VALUES(-1.75, -0.25, 0.75, 2, 3.25, INFINITY, NAN));
+    tn_tensor *ints = vector_of(cpu, TN_I32, VALUES(1, 2, 3, 5, 6, 12, 20));
+    int compared = 0;
+    for (int op = 1; op < TN_OP_COUNT; op++) {
+        const char *name = tn_op_name((tn_op)op);
+        tn_op_info info = {.size = sizeof info};
+        assert_ok(tn_op_describe(name, &info));
+        if ((info.family != TN_FAMILY_MAP && info.family != TN_FAMILY_TEST) || info.attributes[0]) {
+            continue;
+        }
+        tn_tensor *a = info.dtypes & TN_DTYPE_BIT(TN_F32) ? floats : ints;
+        tn_tensor *b = tn_flip(a, TN_AXES(0));
+        if (info.min_inputs == 1) {
+            assert_same(function_for(name).unary(a), by_name(name, INPUTS(a), ""));
+        } else {
+            assert_same(function_for(name).binary(a, b), by_name(name, INPUTS(a, b), ""));
+            expect_scalar_forms(name, a);
+        }
+        compared++;
+    }
+    assert_true(compared >= 57);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(attributes_are_read_as_people_write_them),
         RIG_TEST(a_bad_call_says_what_the_op_takes),
         RIG_TEST(each_function_passes_on_what_its_name_would),
+        RIG_TEST(each_elementwise_function_runs_the_op_of_its_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

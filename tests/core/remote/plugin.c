@@ -41,7 +41,7 @@ static tn_status list_devices(void *instance, tn_backend *backend)
     tn_status status = TN_OK;
     for (int64_t i = 0; i < ((remote_state *)instance)->devices && status == TN_OK; i++) {
         status =
-            host->add_device(backend, &(tn_device_desc){sizeof(tn_device_desc), .name = "Remote"});
+            host->add_device(backend, &(tn_device_desc){sizeof(tn_device_desc), .model = "Remote"});
     }
     return status;
 }

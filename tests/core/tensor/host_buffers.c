@@ -41,7 +41,7 @@ TEST(concatenation_is_exact_at_every_bit_offset)
             tn_tensor *part = tn_slice(wide, 0, i * (i - 1) / 2, i * (i + 1) / 2, 1);
             parts[i] = tn_tensor_host_view(tn_cast(part, dtype));
         }
-        tn_host_buffer *joined = tn_host_concat(parts, 7);
+        tn_host_buffer *joined = tn_host_buffer_concat(parts, 7);
         tn_host_buffer *copy = tn_host_view_to_owned(tn_host_buffer_view(joined));
         tn_host_buffer_release(joined);
         assert_same(tn_from_host_buffer(copy, TN_SHAPE(21), remote), tn_cast(wide, dtype));
@@ -53,8 +53,9 @@ TEST(bad_parts_and_views_are_refused)
     static const uint64_t data[] = {0x0201};
     const tn_host_view parts[] = {tn_host_view_make(TN_BOOL, data, 1),
                                   tn_host_view_make(TN_U8, data, 1)};
-    assert_refused(tn_host_concat(parts, 2), TN_ERR_DTYPE_MISMATCH, "expected dtype bool, got u8");
-    assert_refused(tn_host_concat(parts, 0), TN_ERR_INVALID_ARGUMENT, "at least one");
+    assert_refused(tn_host_buffer_concat(parts, 2), TN_ERR_DTYPE_MISMATCH,
+                   "expected dtype bool, got u8");
+    assert_refused(tn_host_buffer_concat(parts, 0), TN_ERR_INVALID_ARGUMENT, "at least one");
     assert_refused(tn_host_view_make(TN_BOOL, data, 2).data, TN_ERR_INVALID_ARGUMENT, "0 or 1");
     assert_refused(as_tensor((tn_host_view){TN_BOOL, data, 2}), TN_ERR_INVALID_ARGUMENT, "0 or 1");
     assert_refused(tn_host_view_make(TN_I16, (const char *)data + 1, 1).data,

@@ -76,7 +76,7 @@ static tn_status list_devices(void *instance, tn_backend *backend)
         const char *name = self->model ? self->model : "Mock";
         /* The status is ignored, as a careless plugin would. */
         host->add_device(backend, &(tn_device_desc){.size = sizeof(tn_device_desc),
-                                                    .name = self->fault == NAMELESS ? NULL : name,
+                                                    .model = self->fault == NAMELESS ? NULL : name,
                                                     .uuid = uuid});
     }
     return TN_OK;

@@ -8,7 +8,7 @@ static const tn_host *host;
 static tn_status list_one(void *instance, tn_backend *backend)
 {
     (void)instance;
-    return host->add_device(backend, &(tn_device_desc){sizeof(tn_device_desc), .name = "Plain"});
+    return host->add_device(backend, &(tn_device_desc){sizeof(tn_device_desc), .model = "Plain"});
 }
 
 static tn_status take(const tn_context *at, const tn_allocation *request, void **buffer)
