@@ -54,6 +54,7 @@
     X(FIND_LARGEST, find_largest, quantized, EXACT)                                                \
     X(QUANTIZE, quantize, quantized, EXACT)                                                        \
     X(DEQUANTIZE, dequantize, quantized, EXACT)                                                    \
+    X(QUANTIZED_LINEAR_DENSE, quantized_linear_dense, quantized, EXACT)                            \
     X(QUANTIZED_LINEAR, quantized_linear, quantized, EXACT)                                        \
     X(QUANTIZED_MATMUL, quantized_matmul, quantized, EXACT)                                        \
     X(POOL, pool, window, COMPUTE)                                                                 \

@@ -71,6 +71,17 @@ tn_status gpu_op_quantize(const tn_call *call)
     return status;
 }
 
+/* Whether the groups of a q8 or q4 matrix and of x are all whole and aligned, with one scale each.
+ */
+static bool is_dense(const gpu_quantized_args *args, const tn_operand *x)
+{
+    const int64_t x_row_bytes = args->x_stride * x->bits / 8;
+    return args->scales.dtype == TN_F32 && args->length % GPU_QUANTIZED_GROUP == 0 &&
+           args->block % GPU_QUANTIZED_GROUP == 0 && args->groups > 0 &&
+           ((uintptr_t)args->values.data | (uintptr_t)args->byte_stride) % args->values.bits == 0 &&
+           ((uintptr_t)args->x | (uintptr_t)x_row_bytes) % GPU_VECTOR_BYTES == 0;
+}
+
 tn_status gpu_op_quantized_product(const tn_call *call)
 {
     const tn_operand *x = call->inputs[0], *bias = gpu_optional(call, 3), *out = call->outputs[0];
@@ -84,6 +95,11 @@ tn_status gpu_op_quantized_product(const tn_call *call)
     args.x_rows = x->dims[0];
     args.x_stride = x->strides[0];
     args.bias = gpu_data(bias);
+    if (linear && is_dense(&args, x)) {
+        const int64_t tasks = gpu_ceil_div(args.rows, 4) * args.x_rows;
+        return gpu_launch(call->context, GPU_KERNEL_QUANTIZED_LINEAR_DENSE, x->dtype,
+                          gpu_ceil_div(tasks, GPU_BLOCK >> 6), &args, sizeof args);
+    }
     const int64_t blocks =
         linear ? gpu_ceil_div(out->count, GPU_BLOCK / LANES_PER_RESULT)
                : args.x_rows * gpu_ceil_div(args.groups, 1 << GPU_QUANTIZED_STRIP_LOG2);

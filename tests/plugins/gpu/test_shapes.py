@@ -98,6 +98,24 @@ def test_more_than_65535_rows_or_batches(device):
     assert_array_equal(op("max_pool2d", images, kernel=[2, 3]).numpy().ravel(), a.max((1, 2)))
 
 
+@pytest.mark.parametrize(("scheme", "most"), [("q8", 127), ("q4", 7)])
+@pytest.mark.parametrize(
+    ("rows", "length", "block"), [(1, 8, 0), (7, 1096, 8), (37, 2112, 96), (5, 1100, 20)]
+)
+def test_quantized_linear_on_whole_and_broken_groups(device, scheme, most, rows, length, block):
+    size = block or length
+    codes = whole_numbers((rows, length), most=most)
+    codes[:, ::size] = most
+    scales = 2.0 ** whole_numbers((rows, length // size), most=1)
+    weight = (codes * scales.repeat(size, 1)).astype(np.float32)
+    quantized = op("quantize", tensor(weight, device), scheme=scheme, block=block)
+    wide, bias = whole_numbers((3, length + 4)), whole_numbers(rows)
+    for start in (0, 1):  # the second is not aligned
+        x = op("slice", tensor(wide, device), axis=1, start=start, stop=start + length)
+        got = op("linear", x, quantized, tensor(bias, device)).numpy()
+        assert_array_equal(got, wide[:, start : start + length] @ weight.T + bias)
+
+
 def test_the_last_value_that_scatter_sends_to_a_place_wins(device):
     indices = np.arange(5000) % 7
     x, values = (
