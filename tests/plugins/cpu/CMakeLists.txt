@@ -1,7 +1,7 @@
 set(plugin_dir ${PROJECT_SOURCE_DIR}/plugins/cpu)
 
 # These two compile their part of the plugin in.
-tenon_test(pool SOURCES ${plugin_dir}/pool.c)
+tenon_test(pool THREADS SOURCES ${plugin_dir}/pool.c)
 tenon_test(quota SOURCES ${plugin_dir}/quota.c)
 target_include_directories(test_plugins_cpu_pool PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(test_plugins_cpu_quota PRIVATE ${PROJECT_SOURCE_DIR})

@@ -26,7 +26,23 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                                  : EAGAIN;
 }
 
-/* The process's threads in this state ('S' is asleep), or with 0 in any. */
+static void *do_nothing(void *argument)
+{
+    return argument;
+}
+
+/* ThreadSanitizer starts a thread of its own beside the first other one, with its creator's name.
+ */
+static void start_foreign_threads(void)
+{
+    pthread_t first;
+    pthread_setname_np(pthread_self(), "foreign");
+    require(pthread_create(&first, NULL, do_nothing, NULL) == 0);
+    pthread_join(first, NULL);
+    pthread_setname_np(pthread_self(), "ours");
+}
+
+/* Our threads in this state ('S' is asleep), or with 0 in any. */
 static int count_threads(char wanted)
 {
     int count = 0;
@@ -38,7 +54,7 @@ static int count_threads(char wanted)
         snprintf(path, sizeof path, "/proc/self/task/%s/stat", task->d_name);
         FILE *file = task->d_name[0] == '.' ? NULL : fopen(path, "r");
         if (file) {
-            count += fscanf(file, "%*s %*s %c", &found) == 1 && (!wanted || found == wanted);
+            count += fscanf(file, "%*s (ours) %c", &found) == 1 && (!wanted || found == wanted);
             fclose(file);
         }
     }
@@ -206,6 +222,7 @@ TEST(many_threads_may_call_at_once)
     assert_int_equal(shared.faults, 0);
 }
 
+#ifndef __SANITIZE_THREAD__ /* which cannot follow a thread that a forked child starts */
 static void *keep_calling(void *context)
 {
     crowd *shared = context;
@@ -242,6 +259,7 @@ TEST(a_forked_child_has_threads_of_its_own)
     pthread_join(caller, NULL);
     assert_int_equal(shared.faults, 0);
 }
+#endif
 
 TEST(a_signal_that_the_program_blocks_reaches_no_worker)
 {
@@ -268,8 +286,11 @@ int main(void)
         POOL_TEST(a_refused_thread_costs_only_speed),
         POOL_TEST(a_task_may_run_a_loop),
         POOL_TEST(many_threads_may_call_at_once),
+#ifndef __SANITIZE_THREAD__
         POOL_TEST(a_forked_child_has_threads_of_its_own),
+#endif
         POOL_TEST(a_signal_that_the_program_blocks_reaches_no_worker),
     };
+    start_foreign_threads();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
