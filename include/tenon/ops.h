@@ -193,9 +193,9 @@ TN_API tn_tensor *tn_attention(const tn_tensor *q, const tn_tensor *k, const tn_
  * padding. */
 TN_API tn_tensor *tn_conv2d(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
                             tn_list stride, tn_list padding, tn_list dilation, int64_t groups);
-TN_API tn_tensor *tn_max_pool2d(const tn_tensor *x, tn_list kernel, tn_list stride, tn_list padding,
-                                tn_list dilation);
-TN_API tn_tensor *tn_avg_pool2d(const tn_tensor *x, tn_list kernel, tn_list stride,
+TN_API tn_tensor *tn_max_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list stride,
+                                tn_list padding, tn_list dilation);
+TN_API tn_tensor *tn_avg_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list stride,
                                 tn_list padding);
 
 /* The mean loss of logits [rows, classes] against class indices [rows]. */

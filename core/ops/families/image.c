@@ -125,24 +125,24 @@ tn_tensor *tn_conv2d(const tn_tensor *x, const tn_tensor *weight, const tn_tenso
                                             .attrs.groups = groups}});
 }
 
-static tn_tensor *pool(tn_op op, const tn_tensor *x, const tn_list *kernel, const tn_list *stride,
-                       const tn_list *padding, const tn_list *dilation)
+static tn_tensor *pool(tn_op op, const tn_tensor *x, const tn_list *kernel_size,
+                       const tn_list *stride, const tn_list *padding, const tn_list *dilation)
 {
     return op_result(&(op_request){.op = op,
                                    INPUTS(x),
-                                   .args = {.kernel = pair_of(kernel),
+                                   .args = {.kernel = pair_of(kernel_size),
                                             .stride = pair_of(stride),
                                             .padding = pair_of(padding),
                                             .dilation = pair_of(dilation)}});
 }
 
-tn_tensor *tn_max_pool2d(const tn_tensor *x, tn_list kernel, tn_list stride, tn_list padding,
+tn_tensor *tn_max_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list stride, tn_list padding,
                          tn_list dilation)
 {
-    return pool(TN_OP_MAX_POOL2D, x, &kernel, &stride, &padding, &dilation);
+    return pool(TN_OP_MAX_POOL2D, x, &kernel_size, &stride, &padding, &dilation);
 }
 
-tn_tensor *tn_avg_pool2d(const tn_tensor *x, tn_list kernel, tn_list stride, tn_list padding)
+tn_tensor *tn_avg_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list stride, tn_list padding)
 {
-    return pool(TN_OP_AVG_POOL2D, x, &kernel, &stride, &padding, &TN_LIST(1));
+    return pool(TN_OP_AVG_POOL2D, x, &kernel_size, &stride, &padding, &TN_LIST(1));
 }

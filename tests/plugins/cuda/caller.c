@@ -18,7 +18,8 @@ TEST(the_callers_context_is_as_it_was)
 
     CUdevice device = 0;
     CUcontext own = NULL;
-    require(!cuDeviceGet(&device, 1) && !cuDevicePrimaryCtxRetain(&own, device) && !cuCtxPushCurrent(own));
+    require(!cuDeviceGet(&device, 1) && !cuDevicePrimaryCtxRetain(&own, device) &&
+            !cuCtxPushCurrent(own));
     require(adds_correctly(must_find(runtime, "cuda:0")));
     assert_ptr_equal(current(), own);
     require(adds_correctly(must_find(runtime, "cuda:1")));
@@ -34,7 +35,8 @@ TEST(a_primitive_gives_the_context_the_stream_and_the_address)
     tn_scope *scope = tn_scope_begin();
     tn_tensor *x = counting(must_find(runtime, "cuda:1"), 8), *sum = tn_add(x, x);
     tn_primitive_info info = {.size = sizeof info};
-    assert_ok(tn_primitive_describe(tn_into_primitive(sum, tn_tensor_backend(x), TN_BRIDGE_FLOAT), &info));
+    assert_ok(tn_primitive_describe(tn_into_primitive(sum, tn_tensor_backend(x), TN_BRIDGE_FLOAT),
+                                    &info));
 
     CUcontext popped = NULL;
     float *pinned = NULL;

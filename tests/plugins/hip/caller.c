@@ -8,7 +8,8 @@ TEST(the_callers_current_device_is_as_it_was)
     for (int own = 0; own < 2; own++) {
         require(hipSetDevice(own) == hipSuccess);
         tn_runtime *runtime = open_gpu_runtime("");
-        require(adds_correctly(must_find(runtime, "hip:0")) && adds_correctly(must_find(runtime, "hip:1")));
+        require(adds_correctly(must_find(runtime, "hip:0")) &&
+                adds_correctly(must_find(runtime, "hip:1")));
         tn_runtime_release(runtime);
         int now = -1;
         require(hipGetDevice(&now) == hipSuccess && now == own);
