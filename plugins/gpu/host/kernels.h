@@ -16,6 +16,7 @@
     X(move)                                                                                        \
     X(normalize)                                                                                   \
     X(quantized)                                                                                   \
+    X(quantized_dense)                                                                             \
     X(random)                                                                                      \
     X(reduce)                                                                                      \
     X(sort)                                                                                        \
@@ -54,7 +55,7 @@
     X(FIND_LARGEST, find_largest, quantized, EXACT)                                                \
     X(QUANTIZE, quantize, quantized, EXACT)                                                        \
     X(DEQUANTIZE, dequantize, quantized, EXACT)                                                    \
-    X(QUANTIZED_LINEAR_DENSE, quantized_linear_dense, quantized, EXACT)                            \
+    X(QUANTIZED_LINEAR_DENSE, quantized_linear_dense, quantized_dense, EXACT)                      \
     X(QUANTIZED_LINEAR, quantized_linear, quantized, EXACT)                                        \
     X(QUANTIZED_MATMUL, quantized_matmul, quantized, EXACT)                                        \
     X(POOL, pool, window, COMPUTE)                                                                 \

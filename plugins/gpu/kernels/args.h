@@ -19,6 +19,7 @@ enum {
     GPU_TILE = 64,       /* the edge of a tile in a transpose or a product */
     GPU_QUANTIZED_GROUP = 8,
     GPU_QUANTIZED_STRIP_LOG2 = 2, /* of the groups across which a block of a matmul works */
+    GPU_QUANTIZED_HEIGHT = 4,     /* rows that the threads of a dense linear take at once */
     GPU_SORT_TILE = 2048,
     GPU_SORT_SHARE = 8 /* elements per thread, in a tile and in a merge */
 };

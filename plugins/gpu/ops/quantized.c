@@ -96,9 +96,9 @@ tn_status gpu_op_quantized_product(const tn_call *call)
     args.x_stride = x->strides[0];
     args.bias = gpu_data(bias);
     if (linear && is_dense(&args, x)) {
-        const int64_t tasks = gpu_ceil_div(args.rows, 4) * args.x_rows;
+        const int64_t tasks = gpu_ceil_div(args.rows, GPU_QUANTIZED_HEIGHT) * args.x_rows;
         return gpu_launch(call->context, GPU_KERNEL_QUANTIZED_LINEAR_DENSE, x->dtype,
-                          gpu_ceil_div(tasks, GPU_BLOCK >> 6), &args, sizeof args);
+                          gpu_ceil_div(tasks, GPU_BLOCK / LANES_PER_RESULT), &args, sizeof args);
     }
     const int64_t blocks =
         linear ? gpu_ceil_div(out->count, GPU_BLOCK / LANES_PER_RESULT)
