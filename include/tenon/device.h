@@ -62,10 +62,10 @@ TN_API TN_MUST_USE tn_status tn_device_set_memory_limit(tn_device *device, uint6
 /* Gives every cached buffer back to the plugin. */
 TN_API TN_MUST_USE tn_status tn_device_trim(tn_device *device);
 
-/* For finding faults in a plugin. While guards are on, each kernel but assign writes to a poisoned
- * buffer with margins and is waited for, and a call that touches a margin is TN_ERR_PLUGIN. An
- * element that it does not write keeps the poison. No other thread may use the device during this
- * call. */
+/* For finding faults in a plugin. While guards are on, each kernel but those of assign and custom
+ * ops writes to a poisoned buffer with margins and is waited for, and a call that touches a margin
+ * is TN_ERR_PLUGIN. An element that it does not write keeps the poison. No other thread may use the
+ * device during this call. */
 TN_API TN_MUST_USE tn_status tn_device_set_guards(tn_device *device, bool on);
 
 TN_END_DECLS
