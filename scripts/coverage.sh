@@ -17,7 +17,8 @@ command_coverage() {
     "${gcovr[@]}" --html-details build/coverage/html/index.html --txt build/coverage/lines.txt
     for folder in "${COVERED_FOLDERS[@]}"; do
         printf '%-8s' "$folder/"
-        "${gcovr[@]}" --filter "$folder/" --txt /dev/null --print-summary \
+        # gcovr deletes its output before it writes it, so that must never be a device.
+        "${gcovr[@]}" --filter "$folder/" --txt "build/coverage/$folder.txt" --print-summary \
             --fail-under-line $COVERAGE_FLOOR | grep '^lines' || failed+=("$folder/")
     done
     say "Each line is in build/coverage/html/index.html, and each file in build/coverage/lines.txt"

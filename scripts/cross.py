@@ -2,11 +2,11 @@
 
 import argparse
 import json
-import os
 import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,9 +19,10 @@ EXTRA_FLAGS = ["-O1", "-Werror", "-idirafter", "/usr/include"]
 
 def compiles(compiler: str, entry: dict[str, str]) -> bool:
     flags = [word for word in shlex.split(entry["command"])[1:] if not HOST_ONLY.fullmatch(word)]
-    flags[flags.index("-o") + 1] = os.devnull
-    command = [compiler, *flags, *EXTRA_FLAGS]
-    return subprocess.run(command, cwd=entry["directory"], check=False).returncode == 0
+    with tempfile.TemporaryDirectory() as folder:
+        flags[flags.index("-o") + 1] = f"{folder}/discarded.o"
+        command = [compiler, *flags, *EXTRA_FLAGS]
+        return subprocess.run(command, cwd=entry["directory"], check=False).returncode == 0
 
 
 def main() -> int:
