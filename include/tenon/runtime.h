@@ -19,7 +19,7 @@ TN_API tn_runtime *tn_runtime_open(const char *config_path);
 TN_API void tn_runtime_release(tn_runtime *runtime);
 
 /* The runtime that serves calls which name no device, opened on first use. It is borrowed until
- * this thread next asks for the default after a tn_runtime_set_default. */
+ * this thread replaces the default, or makes a call that uses one which another thread has set. */
 TN_API tn_runtime *tn_runtime_default(void);
 
 /* Makes `runtime` the default, with a reference of its own, and gives up the earlier default. */
