@@ -1,3 +1,3 @@
 target_sources(tenon PRIVATE
-    dtype.c elements.c error.c layout.c log.c minifloat.c number.c op_table.c scalar.c scheme.c shape.c
-    spelling.c version.c)
+    arena.c dtype.c elements.c error.c layout.c log.c minifloat.c number.c op_table.c scalar.c
+    scheme.c shape.c spelling.c version.c)

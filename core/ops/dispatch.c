@@ -6,7 +6,7 @@
 #include "ops/layer.h"
 #include "ops/route.h"
 #include "runtime/runtime.h"
-#include "tensor/copy.h"
+#include "tensor/copy/copy.h"
 #include "tensor/mismatch.h"
 #include "tensor/options.h"
 #include "tensor/scope.h"

@@ -4,8 +4,8 @@
 #include "ops/dispatch.h"
 
 #include "runtime/runtime.h"
-#include "tensor/io.h"
-#include "tensor/to_device.h"
+#include "tensor/copy/read_write.h"
+#include "tensor/copy/to_device.h"
 
 #include <stdio.h>
 

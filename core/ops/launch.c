@@ -1,7 +1,7 @@
 #include "ops/launch.h"
 #include "base/layout.h"
 #include "base/shape.h"
-#include "tensor/copy.h"
+#include "tensor/copy/copy.h"
 
 tn_status launch_input(launch *self, const tn_operand *view, int32_t rank, const int64_t *dims)
 {

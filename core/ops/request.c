@@ -2,7 +2,7 @@
 #include "base/dtype.h"
 #include "base/scalar.h"
 #include "base/shape.h"
-#include "tensor/copy.h"
+#include "tensor/copy/copy.h"
 #include "tensor/quantized.h"
 #include "tensor/scope.h"
 

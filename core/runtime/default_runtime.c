@@ -2,7 +2,7 @@
  * it used last, so that it needs no lock, and another thread can replace the default meanwhile. */
 #include "base/compiler.h"
 #include "base/error.h"
-#include "runtime/loader.h"
+#include "runtime/loader/loader.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(tn_runtime *) current;

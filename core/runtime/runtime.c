@@ -1,8 +1,8 @@
 #include "base/compiler.h"
 #include "base/sized.h"
 #include "base/spelling.h"
-#include "runtime/config/references.h"
-#include "runtime/loader.h"
+#include "config/references.h"
+#include "runtime/loader/loader.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,6 @@
 target_sources(tenon PRIVATE
-    accessors.c bridge.c copy.c create.c handle.c host_buffer.c host_tensor.c io.c mismatch.c
-    number_style.c options.c primitive.c quantized.c scope.c spares.c staging.c text.c
-    to_device.c wrap.c)
-
-# DLPack.
-target_sources(tenon PRIVATE dlpack.c dlpack_export.c dlpack_import.c)
+    accessors.c create.c handle.c handle_pool.c mismatch.c options.c quantized.c scope.c
+    copy/copy.c copy/read_write.c copy/staging.c copy/to_device.c
+    exchange/bridge.c exchange/dlpack.c exchange/dlpack_export.c exchange/dlpack_import.c
+    exchange/host_buffer.c exchange/host_tensor.c exchange/primitive.c exchange/wrap.c
+    print/number_style.c print/print.c)

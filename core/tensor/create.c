@@ -2,7 +2,7 @@
 #include "base/elements.h"
 #include "base/error.h"
 #include "base/shape.h"
-#include "tensor/io.h"
+#include "tensor/copy/read_write.h"
 #include "tensor/options.h"
 
 #include <tenon/create.h>

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/layout.h"
 #include "base/shape.h"
-#include "tensor/spares.h"
+#include "tensor/handle_pool.h"
 
 _Thread_local scope *current_scope;
 

@@ -3,7 +3,7 @@
 #ifndef CORE_HANDLE_H
 #define CORE_HANDLE_H
 
-#include "runtime/device.h"
+#include "runtime/device/device.h"
 
 #include <tenon/tensor.h>
 

@@ -1,6 +1,6 @@
 #include "tensor/mismatch.h"
 #include "base/error.h"
-#include "runtime/device.h"
+#include "runtime/device/device.h"
 #include "runtime/runtime.h"
 
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "base/layout.h"
 #include "base/shape.h"
 #include "base/sized.h"
-#include "tensor/copy.h"
+#include "tensor/copy/copy.h"
 #include "tensor/mismatch.h"
 #include "tensor/scope.h"
 

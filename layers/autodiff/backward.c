@@ -1,7 +1,7 @@
 /* The way back: visits each node after all that use it, and sums the gradients that reach it. */
 #include "autodiff/step.h"
 #include "base/shape.h"
-#include "tensor/copy.h"
+#include "tensor/copy/copy.h"
 #include "tensor/scope.h"
 
 #include <search.h>

@@ -3,7 +3,7 @@
 #include "base/elements.h"
 #include "base/scalar.h"
 #include "base/shape.h"
-#include "tensor/to_device.h"
+#include "tensor/copy/to_device.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -7,7 +7,7 @@ import pytest
 
 from binding import SOURCE_DIR
 
-FLOORS = ["base", "runtime", "tensor", "ops"]
+FLOORS = ["base", "config", "runtime", "tensor", "ops"]
 LAYER_HEADERS = {"autodiff", "trace", "verify", "layers.h"}
 
 

@@ -2,7 +2,7 @@
 #include "base/dtype.h"
 #include "base/elements.h"
 #include "base/scalar.h"
-#include "tensor/copy.h"
+#include "tensor/copy/copy.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #include "base/layout.h"
 #include "ops/fallback.h"
 #include "ops/family.h"
-#include "runtime/plugin_table.h"
-#include "tensor/copy.h"
+#include "runtime/loader/plugin_table.h"
+#include "tensor/copy/copy.h"
 
 typedef struct custom_frame {
     tn_operand views[TN_MAX_CUSTOM_INPUTS];

@@ -5,7 +5,7 @@
 #include "ops/dispatch.h"
 #include "ops/families/indices.h"
 #include "ops/family.h"
-#include "tensor/copy.h"
+#include "tensor/copy/copy.h"
 
 #include <tenon/ops.h>
 

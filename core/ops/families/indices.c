@@ -2,7 +2,7 @@
 #include "base/elements.h"
 #include "base/scalar.h"
 #include "ops/route.h"
-#include "tensor/io.h"
+#include "tensor/copy/read_write.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "ops/families/parameters.h"
 #include "base/layout.h"
 #include "base/shape.h"
-#include "tensor/copy.h"
+#include "tensor/copy/copy.h"
 
 #include <inttypes.h>
 

@@ -7,7 +7,7 @@
 #include "ops/families/parameters.h"
 #include "ops/families/quantized_inputs.h"
 #include "ops/route.h"
-#include "tensor/copy.h"
+#include "tensor/copy/copy.h"
 #include "tensor/scope.h"
 
 #include <tenon/tenon.h>

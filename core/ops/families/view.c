@@ -3,7 +3,7 @@
 #include "base/shape.h"
 #include "ops/dispatch.h"
 #include "ops/family.h"
-#include "tensor/copy.h"
+#include "tensor/copy/copy.h"
 
 #include <inttypes.h>
 #include <tenon/ops.h>

@@ -1,0 +1,96 @@
+#include "config/config.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/spelling.h"
+
+#include <string.h>
+
+static int compare_sections(const config_section *a, const config_section *b)
+{
+    return a->type != b->type ? (int)a->type - (int)b->type : strcmp(a->name, b->name);
+}
+
+config_section *config_add_section(config *settings, const config_section *header)
+{
+    config_section **link = &settings->sections;
+    while (*link && compare_sections(*link, header) < 0) {
+        link = &(*link)->next;
+    }
+    if (*link && compare_sections(*link, header) == 0) {
+        if (header->origin.rank > (*link)->origin.rank) {
+            (*link)->origin = header->origin;
+        }
+        return *link;
+    }
+    config_section *section = arena_zeroed(&settings->memory, sizeof *section);
+    if (section) {
+        *section = *header;
+        section->next = *link;
+        *link = section;
+    }
+    return section;
+}
+
+tn_status config_store(config *settings, config_section *section, const config_entry *entry)
+{
+    config_entry **link = &section->entries;
+    while (*link && strcmp((*link)->key, entry->key) != 0) {
+        link = &(*link)->next;
+    }
+    if (!*link && !(*link = arena_zeroed(&settings->memory, sizeof **link))) {
+        return failed();
+    }
+    if (entry->origin.rank >= (*link)->origin.rank) {
+        config_entry *next = (*link)->next;
+        memcpy(*link, entry, sizeof *entry);
+        (*link)->next = next;
+    }
+    return TN_OK;
+}
+
+config_entry *config_find(const config_section *section, const char *key)
+{
+    config_entry *entry = section->entries;
+    while (entry && !same_word(entry->key, key)) {
+        entry = entry->next;
+    }
+    return entry;
+}
+
+int64_t config_number(const config_section *section, const char *key)
+{
+    const config_entry *entry = config_find(section, key);
+    return entry ? entry->number : 0;
+}
+
+tn_log_level config_log_level(const config *settings)
+{
+    return (tn_log_level)(TN_LOG_ERROR + config_number(settings->sections, "log"));
+}
+
+config_section *config_find_backend(const config *settings, const char *name)
+{
+    config_section *section = settings->sections;
+    while (section &&
+           !(section->type == SECTION_BACKEND && same_word(section->subject->backend, name))) {
+        section = section->next;
+    }
+    return section;
+}
+
+void config_blame(const config_origin *origin, const char *key)
+{
+    if (key && origin->rank != RANK_ENVIRONMENT) {
+        error_prefix("%s", key);
+    }
+    if (origin->line) {
+        error_prefix("%s:%d", origin->source, origin->line);
+    } else if (origin->rank != RANK_DEFAULT) {
+        error_prefix("%s", origin->source);
+    }
+}
+
+void config_warn(const config *settings, const char *consequence)
+{
+    log_write(config_log_level(settings), TN_LOG_WARN, "%s (%s)", tn_last_error(), consequence);
+}

@@ -1,0 +1,14 @@
+/* The backends that a config refers to by name. */
+#ifndef CORE_CONFIG_REFERENCES_H
+#define CORE_CONFIG_REFERENCES_H
+
+#include "config/config.h"
+
+/* Records that no backend has this name, with those that exist and the nearest of them. */
+void references_refuse(const config *settings, const char *name, tn_status status);
+
+/* One config may serve machines with different plugins, so a name that no backend has is an error
+ * only if it is clearly a slip for one that exists. Else it draws a warning. */
+tn_status references_check(const config *settings);
+
+#endif

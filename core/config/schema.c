@@ -1,0 +1,276 @@
+#include "config/schema.h"
+#include "base/compiler.h"
+#include "base/error.h"
+#include "config/paths.h"
+#include "config/text.h"
+#include "config/value.h"
+
+#include <string.h>
+
+/* Fills in what entry->value means, and gives it its usual spelling. */
+typedef tn_status (*value_parser)(arena *memory, config_entry *entry);
+
+static tn_status set_value(config_entry *entry, const char *value)
+{
+    entry->value = value;
+    return value ? TN_OK : failed();
+}
+
+static tn_status parse_keyword(config_entry *entry, const char *const *keywords)
+{
+    int32_t index = 0;
+    const char *word = same_word(entry->value, "warning") ? "warn" : entry->value;
+    tn_status status = value_choice("value", word, keywords, &index);
+    entry->number = index;
+    return status == TN_OK ? set_value(entry, keywords[index]) : status;
+}
+
+static tn_status parse_fallback(arena *memory, config_entry *entry)
+{
+    (void)memory;
+    static const char *const keywords[] = {"allow", "warn", "error", NULL};
+    return parse_keyword(entry, keywords);
+}
+
+static tn_status parse_log(arena *memory, config_entry *entry)
+{
+    (void)memory;
+    static const char *const keywords[] = {"error", "warn", "info", "debug", NULL};
+    return parse_keyword(entry, keywords);
+}
+
+static tn_status parse_layers(arena *memory, config_entry *entry)
+{
+    static const char *const layers[] = {"trace", "verify", "none", NULL};
+    static const char *const spellings[] = {"none", "trace", "verify", "trace, verify"};
+    char *rest = arena_copy(memory, entry->value);
+    if (!rest) {
+        return failed();
+    }
+    for (const char *item = NULL; (item = text_next_item(&rest));) {
+        int32_t index = 0;
+        if (*item && value_choice("layer", item, layers, &index) != TN_OK) {
+            return failed();
+        }
+        entry->number |= *item ? 1 << index : 0;
+    }
+    if (entry->number > 4) {
+        return fail(TN_ERR_CONFIG, "expected either layers or none, got '%.80s'", entry->value);
+    }
+    entry->number &= 3;
+    return set_value(entry, spellings[entry->number]);
+}
+
+static tn_status parse_devices(arena *memory, config_entry *entry)
+{
+    entry->devices = device_spec_parse(memory, entry->value);
+    if (!entry->devices) {
+        return failed();
+    }
+    size_t bytes = 1;
+    for (const device_name *name = entry->devices; name; name = name->next) {
+        bytes += strlen(name->text) + 2;
+    }
+    char *list = arena_zeroed(memory, bytes);
+    char *end = list;
+    for (const device_name *name = entry->devices; name && list; name = name->next) {
+        end = stpcpy(stpcpy(end, name->text), name->next ? ", " : "");
+    }
+    return set_value(entry, list);
+}
+
+static tn_status parse_backend(arena *memory, config_entry *entry)
+{
+    char *name =
+        backend_name_check(entry->value) == TN_OK ? arena_copy(memory, entry->value) : NULL;
+    return set_value(entry, name ? text_lower(name) : NULL);
+}
+
+static tn_status parse_bool(arena *memory, config_entry *entry)
+{
+    (void)memory;
+    bool value = false;
+    tn_status status = value_bool(entry->value, &value);
+    entry->number = value;
+    return status == TN_OK ? set_value(entry, value ? "true" : "false") : status;
+}
+
+static tn_status parse_priority(arena *memory, config_entry *entry)
+{
+    (void)memory;
+    return value_int(entry->value, INT32_MIN, INT32_MAX, &entry->number);
+}
+
+static tn_status parse_path(arena *memory, config_entry *entry)
+{
+    if (!*entry->value) {
+        return fail(TN_ERR_CONFIG, "expected a path, got nothing");
+    }
+    const char *file = entry->origin.line ? entry->origin.source : NULL;
+    entry->path = path_resolve(memory, entry->value, file);
+    return entry->path ? TN_OK : failed();
+}
+
+static tn_status parse_library(arena *memory, config_entry *entry)
+{
+    const char *name = entry->value;
+    if (!*name || strchr(name, '/')) {
+        return parse_path(memory, entry);
+    }
+    const char *file = strstr(name, ".so") ? name : arena_printf(memory, "libtenon-%s.so", name);
+    entry->path = file ? path_of_plugin(memory, file) : NULL;
+    return entry->path ? TN_OK : failed();
+}
+
+static tn_status parse_dtype(arena *memory, config_entry *entry)
+{
+    (void)memory;
+    tn_dtype dtype = TN_DTYPE_NONE;
+    tn_kind kind = strcmp(entry->key, "int_dtype") == 0 ? TN_KIND_INT : TN_KIND_FLOAT;
+    tn_status status = value_dtype(entry->value, kind, &dtype);
+    entry->number = dtype;
+    return status == TN_OK ? set_value(entry, tn_dtype_name(dtype)) : status;
+}
+
+static tn_status parse_size(arena *memory, config_entry *entry)
+{
+    (void)memory;
+    uint64_t bytes = 0;
+    tn_status status = value_bytes(entry->value, &bytes);
+    entry->number = (int64_t)bytes;
+    return status;
+}
+
+static const char *const section_forms[] = {[SECTION_TENON] = "tenon",
+                                            [SECTION_BACKEND] = "backend.NAME",
+                                            [SECTION_DEVICE] = "device.NAME"};
+
+static const struct key_rule {
+    section_type section;
+    const char *key;
+    value_parser parse;
+    const char *default_value;
+} rules[] = {
+    {SECTION_TENON, "device", parse_devices, "auto"},
+    {SECTION_TENON, "host", parse_backend, "cpu"},
+    {SECTION_TENON, "fallback", parse_fallback, "warn"},
+    {SECTION_TENON, "log", parse_log, "warn"},
+    {SECTION_TENON, "layers", parse_layers, "none"},
+    {SECTION_TENON, "discover", parse_bool, "true"},
+    {SECTION_TENON, "trace_file", parse_path, NULL},
+    {SECTION_TENON, "verify_folder", parse_path, NULL},
+    {SECTION_BACKEND, "library", parse_library, NULL}, /* the default depends on the name */
+    {SECTION_BACKEND, "priority", parse_priority, "0"},
+    {SECTION_BACKEND, "enabled", parse_bool, "true"},
+    {SECTION_DEVICE, "float_dtype", parse_dtype, NULL},
+    {SECTION_DEVICE, "int_dtype", parse_dtype, NULL},
+    {SECTION_DEVICE, "memory_limit", parse_size, NULL},
+};
+
+static tn_status refuse_key(const config_section *section, const char *key)
+{
+    const char *keys[COUNT_OF(rules) + 1] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        if (rules[i].section == section->type) {
+            keys[count++] = rules[i].key;
+        } else if (strcmp(rules[i].key, key) == 0) {
+            return fail(TN_ERR_CONFIG, "the key '%s' belongs in [%s], not in [%s]", key,
+                        section_forms[rules[i].section], section->name);
+        }
+    }
+    int32_t unused = 0;
+    return value_choice("key", key, keys, &unused);
+}
+
+tn_status schema_set(config *settings, config_section *section, const char *key, const char *value,
+                     config_origin origin)
+{
+    config_entry entry = {.key = key, .value = value, .origin = origin};
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        if (rules[i].section == section->type && strcmp(rules[i].key, key) == 0) {
+            if (rules[i].parse(&settings->memory, &entry) != TN_OK) {
+                config_blame(&origin, key);
+                return failed();
+            }
+            entry.was_read = true;
+        }
+    }
+    if (!entry.was_read && section->type != SECTION_BACKEND) {
+        refuse_key(section, key);
+        config_blame(&origin, NULL);
+        return failed();
+    }
+    return config_store(settings, section, &entry);
+}
+
+static tn_status set_defaults(config *settings, config_section *section)
+{
+    config_origin origin = {.rank = RANK_DEFAULT, .source = "default"};
+    tn_status status = TN_OK;
+    if (section->type == SECTION_BACKEND) {
+        char *file = arena_printf(&settings->memory, "libtenon-%s.so", section->subject->backend);
+        status = file ? schema_set(settings, section, "library", file, origin) : failed();
+    }
+    for (size_t i = 0; i < COUNT_OF(rules) && status == TN_OK; i++) {
+        if (rules[i].section == section->type && rules[i].default_value) {
+            status = schema_set(settings, section, rules[i].key, rules[i].default_value, origin);
+        }
+    }
+    return status;
+}
+
+/* `header` is TYPE or TYPE.SUBJECT. */
+static tn_status parse_header(arena *memory, char *header, config_section *section)
+{
+    static const char *const types[] = {"tenon", "backend", "device"};
+    const char *written = arena_copy(memory, header);
+    if (!written) {
+        return failed();
+    }
+    char *joint = header + strcspn(header, strchr(header, '.') ? "." : " :_-/");
+    bool dotted = *joint == '.';
+    const char *subject = *joint ? text_trim(joint + 1) : "";
+    *joint = '\0';
+    nearest_word nearest = {.word = text_trim(header)};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        nearest_offer(&nearest, types[i]);
+        section->type = nearest.best == types[i] ? (section_type)i : section->type;
+    }
+    bool plain = section->type == SECTION_TENON;
+    if (nearest.distance || (plain ? strcmp(written, "tenon") != 0 : !dotted || !*subject)) {
+        return fail(TN_ERR_CONFIG,
+                    "unknown section [%.80s]; did you mean [%s%s%.80s]? Expected [tenon], "
+                    "[backend.NAME] or [device.NAME]",
+                    written, nearest.best, plain ? "" : ".",
+                    plain ? "" : (*subject ? subject : "NAME"));
+    }
+    section->name = types[section->type];
+    if (plain) {
+        return TN_OK;
+    }
+    if ((section->type == SECTION_BACKEND && backend_name_check(subject) != TN_OK) ||
+        !(section->subject = device_name_parse(memory, subject)) ||
+        backend_name_check(section->subject->backend) != TN_OK) {
+        return failed();
+    }
+    section->name = arena_printf(memory, "%s.%s", section->name, section->subject->text);
+    return section->name ? TN_OK : failed();
+}
+
+config_section *schema_section(config *settings, char *header, config_origin origin)
+{
+    config_section parsed = {.origin = origin};
+    tn_status status = parse_header(&settings->memory, header, &parsed);
+    if (status == TN_OK && origin.rank == RANK_DROP_IN && parsed.type != SECTION_BACKEND) {
+        status = fail(TN_ERR_CONFIG, "a drop-in holds only [backend.NAME] sections, not [%s]",
+                      parsed.name);
+    }
+    if (status != TN_OK) {
+        config_blame(&origin, NULL);
+        return NULL;
+    }
+    config_section *section = config_add_section(settings, &parsed);
+    return section && (section->entries || set_defaults(settings, section) == TN_OK) ? section
+                                                                                     : NULL;
+}

@@ -1,0 +1,271 @@
+/* Finds and reads the sources of the config. The file and the environment are read first, since
+ * they settle `discover` and `log`; their rank keeps the drop-ins from overriding them. */
+#include "base/compiler.h"
+#include "base/log.h"
+#include "base/sized.h"
+#include "config/ini_file.h"
+#include "config/paths.h"
+#include "config/references.h"
+#include "config/schema.h"
+#include "config/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* What is an error in the config file is a warning in a drop-in. */
+static tn_status tolerate(const config *settings, source_rank rank, const char *consequence)
+{
+    if (rank != RANK_DROP_IN || failed() == TN_ERR_OUT_OF_MEMORY) {
+        return failed();
+    }
+    config_warn(settings, consequence);
+    return TN_OK;
+}
+
+/* A key that a file sets twice. It is reported once `log` is known. */
+typedef struct repeat {
+    struct repeat *next;
+    const char *key;
+    config_origin origin;
+    int32_t earlier_line;
+} repeat;
+
+typedef struct reading {
+    config *settings;
+    repeat *repeats;
+} reading;
+
+static tn_status apply_pair(reading *state, config_section *section, const ini_item *item,
+                            config_origin origin)
+{
+    const config_entry *earlier = config_find(section, item->name);
+    if (earlier && earlier->origin.source == origin.source) {
+        repeat *again = arena_zeroed(&state->settings->memory, sizeof *again);
+        if (!again) {
+            return failed();
+        }
+        *again = (repeat){state->repeats, item->name, origin, earlier->origin.line};
+        state->repeats = again;
+    }
+    return schema_set(state->settings, section, item->name, item->value, origin);
+}
+
+static tn_status read_file(reading *state, const char *path, source_rank rank)
+{
+    config *settings = state->settings;
+    ini_item *items = NULL;
+    if (ini_file_read(&settings->memory, path, &items) != TN_OK) {
+        return tolerate(settings, rank, "the drop-in is skipped");
+    }
+    if (items && items->value) {
+        error_set(TN_ERR_CONFIG, "%s:%d: expected a section such as [%s] above the key '%s'", path,
+                  items->line, rank == RANK_DROP_IN ? "backend.NAME" : "tenon", items->name);
+        return tolerate(settings, rank, "the drop-in is skipped");
+    }
+    config_section *section = NULL;
+    tn_status status = TN_OK;
+    for (const ini_item *item = items; item && status == TN_OK; item = item->next) {
+        config_origin origin = {.rank = rank, .line = item->line, .source = path};
+        if (!item->value) {
+            section = schema_section(settings, item->name, origin);
+            status = section ? TN_OK : tolerate(settings, rank, "the section is skipped");
+        } else if (section && apply_pair(state, section, item, origin) != TN_OK) {
+            status = tolerate(settings, rank, "the key is skipped");
+        }
+    }
+    return status;
+}
+
+static bool may_exist(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR && errno != EACCES);
+}
+
+static tn_status find_file(config *settings, const char *given)
+{
+    if (given) {
+        if (!*given) {
+            return fail(TN_ERR_CONFIG, "expected the path of a config file, got an empty string");
+        }
+        settings->path = path_resolve(&settings->memory, given, NULL);
+        return settings->path ? TN_OK : failed();
+    }
+    const char *xdg = environment_value("XDG_CONFIG_HOME");
+    bool has_xdg = xdg && *xdg == '/';
+    const char *base = has_xdg ? xdg : environment_value("HOME");
+    if (base && *base == '/') {
+        const char *path = arena_printf(&settings->memory, "%s%s/tenon/tenon.ini", base,
+                                        has_xdg ? "" : "/.config");
+        if (!path) {
+            return failed();
+        }
+        settings->path = may_exist(path) ? path : NULL;
+    }
+    if (!settings->path && may_exist("/etc/tenon/tenon.ini")) {
+        settings->path = "/etc/tenon/tenon.ini";
+    }
+    return TN_OK;
+}
+
+static tn_status read_config_file(reading *state, const char *given)
+{
+    const char *variable = given ? NULL : environment_value("TENON_CONFIG");
+    tn_status status = find_file(state->settings, given ? given : variable);
+    if (status == TN_OK && state->settings->path) {
+        status = read_file(state, state->settings->path, RANK_FILE);
+    }
+    if (status != TN_OK && variable) {
+        error_prefix("TENON_CONFIG");
+    }
+    return status;
+}
+
+static tn_status read_environment(config *settings)
+{
+    static const char *const variables[][2] = {{"TENON_DEVICE", "device"},
+                                               {"TENON_FALLBACK", "fallback"},
+                                               {"TENON_LAYERS", "layers"},
+                                               {"TENON_LOG", "log"}};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = environment_value(variables[i][0]);
+        if (!value) {
+            continue;
+        }
+        char *copy = arena_copy(&settings->memory, value);
+        config_origin origin = {.rank = RANK_ENVIRONMENT, .source = variables[i][0]};
+        if (!copy || schema_set(settings, settings->sections, variables[i][1], text_trim(copy),
+                                origin) != TN_OK) {
+            return failed();
+        }
+    }
+    return TN_OK;
+}
+
+static tn_status read_override(config *settings, const tn_config_entry *given)
+{
+    tn_config_entry entry = {0};
+    if (given) {
+        sized_read(&entry, sizeof entry, given);
+    }
+    if (!entry.section || !entry.key || !entry.value) {
+        return fail(TN_ERR_INVALID_ARGUMENT,
+                    "expected an override with its size, section, key and value set");
+    }
+    arena *memory = &settings->memory;
+    char *header = arena_copy(memory, entry.section);
+    char *key = arena_copy(memory, entry.key);
+    const char *value = arena_copy(memory, entry.value);
+    config_origin origin = {.rank = RANK_PROGRAM,
+                            .source = arena_copy(memory, entry.source ? entry.source : "program")};
+    if (!header || !key || !value || !origin.source) {
+        return failed();
+    }
+    config_section *section = schema_section(settings, text_lower(header), origin);
+    return section ? schema_set(settings, section, text_lower(key), value, origin) : failed();
+}
+
+static tn_status read_overrides(config *settings, const tn_config_entry *const *overrides,
+                                int32_t count)
+{
+    tn_status status = TN_OK;
+    for (int32_t i = 0; i < count && status == TN_OK; i++) {
+        status = read_override(settings, overrides ? overrides[i] : NULL);
+    }
+    return status;
+}
+
+static int is_drop_in(const struct dirent *file)
+{
+    const char *extension = strrchr(file->d_name, '.');
+    return file->d_name[0] != '.' && extension && same_word(extension, ".ini");
+}
+
+/* alphasort would follow the program's locale. */
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static tn_status read_drop_in(reading *state, const char *folder, const char *name)
+{
+    config *settings = state->settings;
+    const char *path = arena_printf(&settings->memory, "%s/%s", folder, name);
+    if (!path) {
+        return failed();
+    }
+    struct stat file;
+    if (stat(path, &file) == 0 && S_ISFIFO(file.st_mode)) {
+        error_set(TN_ERR_CONFIG, "%s: expected a file, got a pipe", path);
+        return tolerate(settings, RANK_DROP_IN, "the drop-in is skipped");
+    }
+    log_write(config_log_level(settings), TN_LOG_DEBUG, "reading the drop-in %s", path);
+    return read_file(state, path, RANK_DROP_IN);
+}
+
+static tn_status read_folder(reading *state, const char *folder, bool must_exist)
+{
+    if (!folder) {
+        return tolerate(state->settings, RANK_DROP_IN, "its drop-ins are skipped");
+    }
+    struct dirent **files = NULL;
+    int count = scandir(folder, &files, is_drop_in, by_name);
+    if (count < 0) {
+        if (errno == ENOENT && !must_exist) {
+            return TN_OK;
+        }
+        error_set(errno == ENOMEM ? TN_ERR_OUT_OF_MEMORY : TN_ERR_CONFIG,
+                  "%s: cannot read the drop-in folder: %s", folder, strerror(errno));
+        return tolerate(state->settings, RANK_DROP_IN, "it is skipped");
+    }
+    tn_status status = TN_OK;
+    for (int i = 0; i < count; i++) {
+        status = status == TN_OK ? read_drop_in(state, folder, files[i]->d_name) : status;
+        free(files[i]);
+    }
+    free(files);
+    return status;
+}
+
+static tn_status read_drop_ins(reading *state)
+{
+    arena *memory = &state->settings->memory;
+    const char *variable = environment_value("TENON_BACKENDS_PATH");
+    char *rest = arena_copy(memory, variable ? variable : "");
+    if (!rest ||
+        read_folder(state, path_in_tree(memory, "share/tenon/backends.d"), false) != TN_OK ||
+        read_folder(state, "/etc/tenon/backends.d", false) != TN_OK) {
+        return failed();
+    }
+    for (const char *folder = NULL; (folder = strsep(&rest, ":"));) {
+        /* Unlike in PATH, an empty item is not the working directory. */
+        if (*folder && read_folder(state, path_resolve(memory, folder, NULL), true) != TN_OK) {
+            return failed();
+        }
+    }
+    return TN_OK;
+}
+
+tn_status config_load(config *settings, const char *path, const tn_config_entry *const *overrides,
+                      int32_t count)
+{
+    reading state = {.settings = settings};
+    char header[] = "tenon";
+    if (!schema_section(settings, header, (config_origin){.source = "default"}) ||
+        read_config_file(&state, path) != TN_OK || read_environment(settings) != TN_OK ||
+        read_overrides(settings, overrides, count) != TN_OK ||
+        (config_number(settings->sections, "discover") && read_drop_ins(&state) != TN_OK)) {
+        return failed();
+    }
+    tn_log_level level = config_log_level(settings);
+    log_write(level, TN_LOG_DEBUG, "the config file is %s",
+              settings->path ? settings->path : "absent");
+    for (const repeat *again = state.repeats; again; again = again->next) {
+        log_write(level, TN_LOG_WARN, "%s:%d: '%s' was already set on line %d (the later counts)",
+                  again->origin.source, again->origin.line, again->key, again->earlier_line);
+    }
+    return references_check(settings);
+}

@@ -1,0 +1,89 @@
+/* Failures of a device that outlast the call which met them. */
+#include "base/error.h"
+#include "runtime/device/device.h"
+#include "runtime/loader/plugin_table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct queued_failure {
+    tn_status status;
+    char message[];
+} queued_failure;
+
+tn_status device_failure(tn_device *device, tn_status status, uint32_t serial)
+{
+    status = plugin_failure(status, serial);
+    if (status == TN_ERR_DEVICE_LOST) {
+        char *reason = strdup(tn_last_error());
+        if (!atomic_compare_exchange_strong(&device->lost_reason, &(char *){NULL}, reason)) {
+            free(reason);
+        }
+        atomic_fetch_or(&device->detours, DETOUR_LOST);
+    }
+    /* A kernel passes on the failure of its scratch, which names the device already. */
+    if (!strstr(tn_last_error(), device->name)) {
+        error_prefix("%s", device->name);
+    }
+    return status;
+}
+
+static COLD tn_status report(tn_device *device)
+{
+    if (device_is_lost(device)) {
+        const char *reason = atomic_load(&device->lost_reason);
+        return fail(TN_ERR_DEVICE_LOST, "device %s was lost earlier (%s); open a new runtime",
+                    device->name, reason ? reason : "no reason was kept");
+    }
+    atomic_fetch_and(&device->detours, ~(unsigned)DETOUR_FAILED);
+    queued_failure *queued = atomic_exchange(&device->unreported, NULL);
+    tn_status status = queued ? queued->status : TN_OK;
+    if (queued) {
+        error_set(status, "earlier work failed: %s", queued->message);
+    }
+    free(queued);
+    return status;
+}
+
+tn_status device_check(tn_device *device)
+{
+    return UNLIKELY(device_detours(device) & (DETOUR_LOST | DETOUR_FAILED)) ? report(device)
+                                                                            : TN_OK;
+}
+
+static tn_status sync_stream(tn_device *device)
+{
+    uint32_t serial = error_serial();
+    tn_status status = device->plugin->sync(&device->context);
+    return status == TN_OK ? TN_OK : device_failure(device, status, serial);
+}
+
+tn_status tn_device_sync(tn_device *device)
+{
+    if (!device) {
+        return null_handle(__func__);
+    }
+    TRY(device_check(device->plain));
+    return sync_stream(device->plain);
+}
+
+void device_sync_quietly(tn_device *device)
+{
+    saved_error earlier = error_suspend();
+    tn_status status = device_is_lost(device) ? TN_OK : sync_stream(device);
+    size_t bytes = strlen(tn_last_error()) + 1;
+    queued_failure *queued = status == TN_OK ? NULL : malloc(sizeof *queued + bytes);
+    if (queued) {
+        queued->status = status;
+        memcpy(queued->message, tn_last_error(), bytes);
+        free(atomic_exchange(&device->unreported, queued));
+        atomic_fetch_or(&device->detours, DETOUR_FAILED);
+    }
+    error_resume(earlier, true);
+}
+
+void device_forget_failures(tn_device *device)
+{
+    free(device->lost_reason);
+    free(device->unreported);
+}

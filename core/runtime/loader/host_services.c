@@ -1,0 +1,204 @@
+/* What a plugin can ask of the host. Its arguments are checked, since the plugin may be wrong. */
+#include "base/log.h"
+#include "base/sized.h"
+#include "base/spelling.h"
+#include "config/value.h"
+#include "runtime/device/device.h"
+#include "runtime/loader/loader.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+TN_PRINTF(3) static void host_log(tn_backend *backend, tn_log_level level, const char *format, ...)
+{
+    if (!backend || !format || level > backend->runtime->log_level) {
+        return;
+    }
+    char *message = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&message, format, arguments);
+    va_end(arguments);
+    if (length >= 0) {
+        log_write(backend->runtime->log_level, level, "%s: %s", backend->name, message);
+        free(message);
+    }
+}
+
+/* The keys that a plugin asks for are what a misspelt one may have meant. */
+static void remember_key(struct backend_loader *loader, const char *key)
+{
+    saved_error earlier = error_suspend();
+    asked_key *asked = arena_zeroed(&loader->memory, sizeof *asked);
+    if (asked && (asked->key = arena_copy(&loader->memory, key))) {
+        asked->next = loader->asked;
+        loader->asked = asked;
+    }
+    error_resume(earlier, true);
+}
+
+static const config_entry *read_option(tn_backend *backend, const char *key)
+{
+    if (!backend || !key) {
+        return NULL;
+    }
+    config_entry *entry = config_find(backend->loader->section, key);
+    if (entry) {
+        entry->was_read = true;
+    } else if (backend_is_loading(backend)) {
+        remember_key(backend->loader, key);
+    }
+    return entry;
+}
+
+static tn_status blame_option(tn_backend *backend, const config_entry *entry, tn_status status)
+{
+    if (status != TN_OK) {
+        config_blame(&entry->origin, entry->key);
+        if (backend_is_loading(backend)) {
+            backend->loader->users_mistake = entry->origin.rank > RANK_DROP_IN;
+        }
+    }
+    return status;
+}
+
+static tn_status refuse_null(const char *service)
+{
+    return fail(TN_ERR_PLUGIN, "the plugin passed NULL to %s", service);
+}
+
+static const char *option(tn_backend *backend, const char *key)
+{
+    const config_entry *entry = read_option(backend, key);
+    return entry ? entry->value : NULL;
+}
+
+static tn_status option_bool(tn_backend *backend, const char *key, bool *value)
+{
+    if (!value) {
+        return refuse_null("option_bool");
+    }
+    const config_entry *entry = read_option(backend, key);
+    return entry ? blame_option(backend, entry, value_bool(entry->value, value)) : TN_OK;
+}
+
+static tn_status option_int(tn_backend *backend, const char *key, int64_t min, int64_t max,
+                            int64_t *value)
+{
+    if (!value) {
+        return refuse_null("option_int");
+    }
+    const config_entry *entry = read_option(backend, key);
+    return entry ? blame_option(backend, entry, value_int(entry->value, min, max, value)) : TN_OK;
+}
+
+static tn_status option_choice(tn_backend *backend, const char *key, const char *const *choices,
+                               int32_t *value)
+{
+    if (!choices || !value) {
+        return refuse_null("option_choice");
+    }
+    const config_entry *entry = read_option(backend, key);
+    return entry ? blame_option(backend, entry, value_choice("value", entry->value, choices, value))
+                 : TN_OK;
+}
+
+TN_PRINTF(3)
+static tn_status reject_option(tn_backend *backend, const char *key, const char *format, ...)
+{
+    const config_entry *entry = read_option(backend, key);
+    va_list arguments;
+    va_start(arguments, format);
+    error_vset(TN_ERR_CONFIG, format, arguments);
+    va_end(arguments);
+    if (entry) {
+        error_prefix("cannot use '%s'", entry->value);
+        return blame_option(backend, entry, TN_ERR_CONFIG);
+    }
+    if (backend && key) {
+        config_blame(&backend->loader->section->origin, key);
+    }
+    return TN_ERR_CONFIG;
+}
+
+static tn_status copy_device(struct backend_loader *loader, const tn_device_desc *theirs)
+{
+    int32_t index = loader->device_count;
+    if (!theirs || !TN_HAS_FIELD(theirs, tn_device_desc, model) || !theirs->model ||
+        theirs->size % sizeof(int32_t) != 0) {
+        return fail(TN_ERR_PLUGIN, "its device %d lacks a size or a model", index);
+    }
+    if (index == MAX_DEVICES) {
+        return fail(TN_ERR_PLUGIN, "it lists more than %d devices", MAX_DEVICES);
+    }
+    device_slot *slot = arena_zeroed(&loader->memory, sizeof *slot);
+    if (!slot) {
+        return failed();
+    }
+    tn_device_desc *desc = &slot->desc;
+    sized_read(desc, sizeof *desc, theirs);
+    const char *uuid = TN_HAS_FIELD(theirs, tn_device_desc, uuid) && desc->uuid ? desc->uuid : "";
+    desc->size = sizeof *desc;
+    desc->model = arena_copy(&loader->memory, desc->model);
+    desc->uuid = arena_copy(&loader->memory, uuid);
+    if (!desc->model || !desc->uuid) {
+        return failed();
+    }
+    device_slot **link = &loader->devices;
+    for (; *link; link = &(*link)->next) {
+        if (*uuid && same_word(uuid, (*link)->desc.uuid)) {
+            return fail(TN_ERR_PLUGIN, "its devices %d and %d have the same UUID, %s",
+                        (*link)->index, index, uuid);
+        }
+    }
+    slot->index = loader->device_count++;
+    *link = slot;
+    return TN_OK;
+}
+
+/* Keeps a refusal on record, so that loading fails even if the plugin goes on. */
+static tn_status remember_refusal(struct backend_loader *loader, tn_status status)
+{
+    if (status == TN_ERR_PLUGIN && !loader->refusal) {
+        loader->refusal = arena_copy(&loader->memory, tn_last_error());
+    }
+    if (status != TN_OK && !loader->refusal) {
+        loader->status = TN_ERR_OUT_OF_MEMORY;
+    }
+    return status;
+}
+
+static tn_status add_op(tn_backend *backend, const tn_custom_op *op)
+{
+    if (!backend_is_loading(backend)) {
+        return fail(TN_ERR_PLUGIN, "the plugin called add_op outside create and list_devices");
+    }
+    tn_status status = custom_op_add(backend, op);
+    if (status == TN_ERR_INVALID_ARGUMENT) {
+        status = fail(TN_ERR_PLUGIN, "%s", tn_last_error());
+    }
+    return remember_refusal(backend->loader, status);
+}
+
+static tn_status add_device(tn_backend *backend, const tn_device_desc *device)
+{
+    if (!backend_is_loading(backend) || backend->loader->progress.stage != TN_STAGE_LIST) {
+        return fail(TN_ERR_PLUGIN, "the plugin called add_device outside list_devices");
+    }
+    return remember_refusal(backend->loader, copy_device(backend->loader, device));
+}
+
+const tn_host host_services = {
+    .size = sizeof host_services,
+    .fail = tn_set_error,
+    .log = host_log,
+    .option = option,
+    .option_bool = option_bool,
+    .option_int = option_int,
+    .option_choice = option_choice,
+    .reject_option = reject_option,
+    .add_device = add_device,
+    .add_kernel = device_add_kernel,
+    .scratch = device_scratch,
+    .add_op = add_op,
+};

@@ -1,0 +1,145 @@
+#include "runtime/loader/library.h"
+#include "base/compiler.h"
+#include "base/sized.h"
+#include "runtime/loader/plugin_table.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+typedef const tn_plugin *(*entry_point)(uint32_t host_abi, const tn_host *host);
+
+/* An entry point usually stores the host's table in a global, which other threads may be reading
+ * by the time that a second backend wants the library. So each is called until it succeeds once. */
+static struct entered_library {
+    struct entered_library *next;
+    entry_point entry;
+    const tn_plugin *table;
+} * entered;
+static pthread_mutex_t entered_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static tn_status refuse_link(const char *path, const char *reason, load_progress *progress)
+{
+    size_t length = strlen(path);
+    if (strncmp(reason, path, length) == 0 && strncmp(reason + length, ": ", 2) == 0) {
+        reason += length + 2;
+    }
+    if (strstr(reason, "undefined symbol")) {
+        progress->advice = "link the plugin with the library that defines the symbol, or install "
+                           "the version of it that the plugin was built for";
+        return fail(TN_ERR_PLUGIN, "a symbol is unresolved: %s", reason);
+    }
+    if (strstr(reason, "cannot open shared object file")) {
+        progress->advice = "install the library that it needs, or add its folder to "
+                           "LD_LIBRARY_PATH; ldd on the plugin lists them all";
+        return fail(TN_ERR_PLUGIN, "a dependency is missing: %s", reason);
+    }
+    progress->advice = "build the plugin for this system";
+    return fail(strstr(reason, "allocate memory") || strstr(reason, "out of memory")
+                    ? TN_ERR_OUT_OF_MEMORY
+                    : TN_ERR_PLUGIN,
+                "the dynamic linker refuses it: %s", reason);
+}
+
+static const tn_plugin *enter_locked(entry_point entry, const tn_host *host)
+{
+    for (const struct entered_library *known = entered; known; known = known->next) {
+        if (known->entry == entry) {
+            return known->table;
+        }
+    }
+    struct entered_library *library = malloc(sizeof *library);
+    if (!library) {
+        return fail_null(TN_ERR_OUT_OF_MEMORY, "the host has no memory left to load it");
+    }
+    uint32_t serial = error_serial();
+    const tn_plugin *table = entry(TN_ABI_VERSION, host);
+    if (!table) {
+        free(library);
+        if (serial == error_serial()) {
+            return fail_null(TN_ERR_PLUGIN, "tn_plugin_entry gave no table, and no reason");
+        }
+        plugin_failure(tn_last_status(), serial);
+        return NULL;
+    }
+    *library = (struct entered_library){.next = entered, .entry = entry, .table = table};
+    entered = library;
+    return table;
+}
+
+static tn_status copy_table(const tn_plugin *theirs, tn_plugin *table, load_progress *progress)
+{
+    progress->advice = "report this to the plugin's author";
+    if (!TN_HAS_FIELD(theirs, tn_plugin, abi)) {
+        return fail(TN_ERR_PLUGIN, "its table has the size %u; expected sizeof(tn_plugin)",
+                    theirs->size);
+    }
+    progress->abi = theirs->abi;
+    if (TN_ABI_MAJOR(theirs->abi) != TN_ABI_MAJOR(TN_ABI_VERSION)) {
+        progress->advice = "build the plugin against this Tenon, or install a matching pair";
+        return fail(TN_ERR_PLUGIN,
+                    "it was built for plugin ABI %u.%u, and this Tenon has ABI %u.%u",
+                    TN_ABI_MAJOR(theirs->abi), TN_ABI_MINOR(theirs->abi),
+                    TN_ABI_MAJOR(TN_ABI_VERSION), TN_ABI_MINOR(TN_ABI_VERSION));
+    }
+    if (theirs->size % sizeof(void *) != 0) {
+        return fail(TN_ERR_PLUGIN, "its table has the size %u, which ends inside a slot",
+                    theirs->size);
+    }
+    sized_read(table, sizeof *table, theirs);
+    const struct {
+        const char *name;
+        bool present;
+    } required[] = {{"list_devices", table->list_devices},
+                    {"allocate", table->allocate},
+                    {"free", table->free},
+                    {"upload", table->upload},
+                    {"download", table->download}};
+    for (size_t i = 0; i < COUNT_OF(required); i++) {
+        if (!required[i].present) {
+            return fail(TN_ERR_PLUGIN, "the required slot '%s' of its table is NULL",
+                        required[i].name);
+        }
+    }
+    plugin_fill_defaults(table);
+    return TN_OK;
+}
+
+static tn_status link_and_enter(const char *path, const tn_host *host, tn_plugin *table,
+                                load_progress *progress)
+{
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        const char *reason = dlerror();
+        return refuse_link(path, reason ? reason : "out of memory", progress);
+    }
+    progress->stage = TN_STAGE_ENTRY;
+    entry_point entry = (entry_point)dlsym(library, "tn_plugin_entry");
+    if (!entry) {
+        progress->advice = "set 'library' to a Tenon plugin; one that includes <tenon/plugin.h> "
+                           "exports the function that it declares";
+        return fail(TN_ERR_PLUGIN, "it has no entry point: tn_plugin_entry is not exported");
+    }
+    progress->advice = "see the plugin's documentation";
+    pthread_mutex_lock(&entered_lock);
+    const tn_plugin *theirs = enter_locked(entry, host);
+    pthread_mutex_unlock(&entered_lock);
+    if (!theirs) {
+        return failed();
+    }
+    progress->stage = TN_STAGE_TABLE;
+    return copy_table(theirs, table, progress);
+}
+
+tn_status library_open(const char *path, const tn_host *host, tn_plugin *table,
+                       load_progress *progress)
+{
+    tn_status status = library_check_file(path, progress);
+    if (status == TN_OK) {
+        status = link_and_enter(path, host, table, progress);
+    }
+    if (status != TN_OK) {
+        error_prefix("%s", path);
+    }
+    return status;
+}

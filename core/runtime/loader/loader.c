@@ -1,0 +1,212 @@
+/* Takes a backend from its section to its list of devices, and keeps the record of that. */
+#include "runtime/loader/loader.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "config/text.h"
+#include "runtime/device/custom_ops.h"
+#include "runtime/loader/plugin_table.h"
+
+#include <string.h>
+
+static _Thread_local const tn_backend *loading;
+
+bool backend_is_loading(const tn_backend *backend)
+{
+    return backend && loading == backend;
+}
+
+tn_status backend_init(tn_backend *backend, tn_runtime *runtime, const config_section *section)
+{
+    struct backend_loader *loader = arena_zeroed(&runtime->settings.memory, sizeof *loader);
+    if (!loader) {
+        return failed();
+    }
+    loader->section = section;
+    loader->library = config_find(section, "library")->path;
+    loader->priority = (int32_t)config_number(section, "priority");
+    loader->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    *backend =
+        (tn_backend){.runtime = runtime, .name = section->subject->backend, .loader = loader};
+    const config_entry *enabled = config_find(section, "enabled");
+    if (enabled->number) {
+        loader->state = TN_BACKEND_UNLOADED;
+        return TN_OK;
+    }
+    loader->state = TN_BACKEND_DISABLED;
+    loader->status = TN_ERR_NO_DEVICE;
+    loader->progress = (load_progress){.stage = TN_STAGE_CONFIG, .advice = "set 'enabled = true'"};
+    arena *memory = &runtime->settings.memory;
+    const config_origin *origin = &enabled->origin;
+    loader->reason =
+        origin->line ? arena_printf(memory, "it is disabled at %s:%d", origin->source, origin->line)
+                     : arena_printf(memory, "it is disabled by %s", origin->source);
+    return loader->reason ? TN_OK : failed();
+}
+
+static tn_status list_devices(tn_backend *backend)
+{
+    struct backend_loader *loader = backend->loader;
+    loader->progress.stage = TN_STAGE_LIST;
+    uint32_t serial = error_serial();
+    tn_status status = backend->plugin.list_devices(backend->instance, backend);
+    if (loader->status == TN_ERR_OUT_OF_MEMORY) {
+        return fail(TN_ERR_OUT_OF_MEMORY, "the host has no memory left to list its devices");
+    }
+    if (loader->refusal) {
+        return fail(TN_ERR_PLUGIN, "%s", loader->refusal);
+    }
+    if (status != TN_OK) {
+        return plugin_failure(status, serial);
+    }
+    return loader->device_count ? TN_OK : fail(TN_ERR_NO_DEVICE, "it lists no device");
+}
+
+static tn_status start_instance(tn_backend *backend)
+{
+    struct backend_loader *loader = backend->loader;
+    const char *description = backend->plugin.description;
+    loader->description = arena_copy(&loader->memory, description ? description : "");
+    if (!loader->description) {
+        return failed();
+    }
+    loader->progress.stage = TN_STAGE_CREATE;
+    uint32_t serial = error_serial();
+    tn_status status = backend->plugin.create(backend, &backend->instance);
+    if (status != TN_OK) {
+        return plugin_failure(status, serial);
+    }
+    status = list_devices(backend);
+    if (status != TN_OK) {
+        saved_error reason = error_suspend();
+        backend->plugin.destroy(backend->instance);
+        error_resume(reason, true);
+    }
+    return status;
+}
+
+static tn_status load(tn_backend *backend)
+{
+    struct backend_loader *loader = backend->loader;
+    tn_status status =
+        library_open(loader->library, &host_services, &backend->plugin, &loader->progress);
+    if (status != TN_OK && loader->progress.stage == TN_STAGE_FIND) {
+        const config_entry *library = config_find(loader->section, "library");
+        config_blame(library->origin.line ? &library->origin : &loader->section->origin, NULL);
+    }
+    if (status != TN_OK) {
+        return status;
+    }
+    loading = backend;
+    status = start_instance(backend);
+    loading = NULL;
+    if (status == TN_ERR_CONFIG) {
+        loader->progress.advice = "correct that key";
+    } else if (status != TN_OK && status != TN_ERR_NO_DEVICE) {
+        loader->progress.advice = "see the plugin's documentation, or report this to its author";
+        error_prefix("%s", loader->library);
+    }
+    return status;
+}
+
+static void warn_of_unread_keys(const tn_backend *backend)
+{
+    const struct backend_loader *loader = backend->loader;
+    for (const config_entry *entry = loader->section->entries; entry; entry = entry->next) {
+        if (entry->was_read) {
+            continue;
+        }
+        nearest_word nearest = {.word = entry->key};
+        for (const asked_key *asked = loader->asked; asked; asked = asked->next) {
+            nearest_offer(&nearest, asked->key);
+        }
+        for (const config_entry *other = loader->section->entries; other; other = other->next) {
+            if (other->was_read) {
+                nearest_offer(&nearest, other->key);
+            }
+        }
+        bool slip = text_is_slip(&nearest);
+        log_write(backend->runtime->log_level, TN_LOG_WARN,
+                  "%s:%d: backend %s does not use the key '%s'%s%s%s", entry->origin.source,
+                  entry->origin.line, backend->name, entry->key, slip ? "; did you mean '" : "",
+                  slip ? nearest.best : "", slip ? "'?" : "");
+    }
+}
+
+static void warn_of_unmatched_sections(const tn_backend *backend)
+{
+    const config *settings = &backend->runtime->settings;
+    for (const config_section *section = settings->sections; section; section = section->next) {
+        if (section->type != SECTION_DEVICE ||
+            strcmp(section->subject->backend, backend->name) != 0) {
+            continue;
+        }
+        const device_slot *slot = backend->loader->devices;
+        while (slot && !device_name_matches(section->subject, slot->index, slot->desc.uuid)) {
+            slot = slot->next;
+        }
+        if (!slot) {
+            log_write(backend->runtime->log_level, TN_LOG_WARN,
+                      "%s:%d: there is no device %s (the section has no effect)",
+                      section->origin.source, section->origin.line, section->subject->text);
+        }
+    }
+}
+
+/* Leaves the backend unloaded if memory ran out, so that a later call tries again. */
+static void load_and_record(tn_backend *backend)
+{
+    struct backend_loader *loader = backend->loader;
+    tn_status status = load(backend);
+    if (status == TN_OK) {
+        loader->progress = (load_progress){.stage = TN_STAGE_DONE, .abi = loader->progress.abi};
+        log_write(backend->runtime->log_level, TN_LOG_DEBUG, "backend %s is loaded from %s",
+                  backend->name, loader->library);
+        warn_of_unread_keys(backend);
+        warn_of_unmatched_sections(backend);
+        loader->state = TN_BACKEND_READY;
+        return;
+    }
+    backend->instance = NULL;
+    custom_ops_free(backend);
+    loader->devices = NULL;
+    loader->device_count = 0;
+    loader->refusal = NULL;
+    loader->status = TN_OK;
+    if (status == TN_ERR_OUT_OF_MEMORY ||
+        !(loader->reason = arena_copy(&loader->memory, tn_last_error()))) {
+        return;
+    }
+    if (status == TN_ERR_NO_DEVICE) {
+        loader->progress.advice = "if this machine has that hardware, install or update its driver";
+    }
+    loader->status = status == TN_ERR_NO_DEVICE || status == TN_ERR_CONFIG ? status : TN_ERR_PLUGIN;
+    loader->state = status == TN_ERR_NO_DEVICE ? TN_BACKEND_NO_DEVICE : TN_BACKEND_BROKEN;
+}
+
+tn_status backend_load(tn_backend *backend)
+{
+    struct backend_loader *loader = backend->loader;
+    if (loader->state == TN_BACKEND_UNLOADED) {
+        saved_error earlier = error_suspend();
+        pthread_mutex_lock(&loader->lock);
+        if (loader->state == TN_BACKEND_UNLOADED) {
+            load_and_record(backend);
+        }
+        bool out_of_memory = loader->state == TN_BACKEND_UNLOADED;
+        pthread_mutex_unlock(&loader->lock);
+        error_resume(earlier, !out_of_memory);
+        if (out_of_memory) {
+            error_prefix("backend %s", backend->name);
+            return TN_ERR_OUT_OF_MEMORY;
+        }
+    }
+    if (loader->state == TN_BACKEND_READY) {
+        return TN_OK;
+    }
+    if (loader->state == TN_BACKEND_BROKEN && loader->status == TN_ERR_PLUGIN) {
+        return fail(TN_ERR_PLUGIN, "backend %s: %s; %s", backend->name, loader->reason,
+                    loader->progress.advice);
+    }
+    error_set(loader->status, "backend %s: %s", backend->name, loader->reason);
+    return failed();
+}

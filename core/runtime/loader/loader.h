@@ -1,0 +1,90 @@
+/* The state behind a runtime and its backends, for the files that load and choose them. */
+#ifndef CORE_LOADER_H
+#define CORE_LOADER_H
+
+#include "config/config.h"
+#include "runtime/loader/backend.h"
+#include "runtime/loader/library.h"
+#include "runtime/runtime.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum { MAX_DEVICES = 1024 };
+
+typedef struct device_slot {
+    struct device_slot *next;
+    int32_t index;
+    tn_device_desc desc;
+    _Atomic(tn_device *) device; /* once it is open and has its settings */
+    bool is_opening;
+    tn_device *unsettled; /* while its [device.*] sections are applied */
+    atomic_bool passed_over;
+} device_slot;
+
+typedef struct asked_key {
+    struct asked_key *next;
+    const char *key;
+} asked_key;
+
+/* The lock guards loading and the opening of devices. What loading writes can be read without it
+ * once `state` has left TN_BACKEND_UNLOADED. */
+struct backend_loader {
+    const config_section *section;
+    const char *library;
+    int32_t priority;
+
+    /* Recursive, since a device that is opening may ask for the host device. */
+    pthread_mutex_t lock;
+    _Atomic(tn_backend_state) state;
+    arena memory;
+    load_progress progress;
+    tn_status status; /* why loading stopped, with `reason` */
+    const char *reason, *description;
+    const char *refusal; /* why add_device or add_op refused one, in case the plugin goes on */
+    bool users_mistake;  /* the plugin rejected a value of the config file */
+    asked_key *asked;
+    device_slot *devices;
+    int32_t device_count;
+
+    bool caches_closed;
+    atomic_bool passed_over; /* the choice of a device has logged that */
+};
+
+struct tn_runtime {
+    atomic_int users;       /* the program's references, which share one of the next */
+    atomic_long references; /* all that keep this memory */
+    config settings;
+    tn_log_level log_level;
+    fallback_policy fallback;
+    uint32_t layers;
+    _Atomic(layer_state *) layer_states[2];
+    tn_backend *backends; /* in the order that `auto` tries them */
+    int32_t backend_count;
+    _Atomic(tn_device *) chosen, host;
+};
+
+/* Takes one more reference as a program would. */
+void runtime_add_user(tn_runtime *runtime);
+
+/* NULL, and no error, if the config has no such backend. */
+tn_backend *runtime_find_backend(tn_runtime *runtime, const char *name);
+
+/* Sets up the backend of a section, without loading it. */
+tn_status backend_init(tn_backend *backend, tn_runtime *runtime, const config_section *section);
+
+/* Loads the plugin on first use. A failure stays on record, unless memory ran out. */
+tn_status backend_load(tn_backend *backend);
+
+/* Whether this thread is running the backend's `create` or `list_devices`. */
+bool backend_is_loading(const tn_backend *backend);
+
+/* The slot's device, opened if it was not yet. A bad [device.*] value is TN_ERR_CONFIG. */
+tn_device *backend_open_device(tn_backend *backend, device_slot *slot);
+
+void backend_close_caches(tn_backend *backend);
+void backend_close(tn_backend *backend);
+
+extern const tn_host host_services;
+
+#endif

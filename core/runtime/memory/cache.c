@@ -1,0 +1,236 @@
+#include "runtime/memory/cache.h"
+
+#include <sched.h>
+
+enum { SHARD_BYTES = 1 << 20 };
+
+int32_t size_class_of(size_t bytes)
+{
+    size_t last = bytes - 1;
+    if (last < (size_t)8 * CLASS_GRAIN) {
+        return (int32_t)(last / CLASS_GRAIN);
+    }
+    int shift = 60 - __builtin_clzll(last);
+    return 8 * (shift - 6) + (int32_t)(last >> shift);
+}
+
+size_t size_class_bytes(int32_t size_class)
+{
+    if (size_class < 8) {
+        return (size_t)(size_class + 1) * CLASS_GRAIN;
+    }
+    return (size_t)(size_class % 8 + 9) << (size_class / 8 + 5);
+}
+
+static storage *pop(storage **list, atomic_size_t *bytes)
+{
+    storage *first = *list;
+    if (first) {
+        *list = first->next;
+        atomic_store_explicit(bytes,
+                              atomic_load_explicit(bytes, memory_order_relaxed) - first->bytes,
+                              memory_order_relaxed);
+    }
+    return first;
+}
+
+static void push(storage **list, atomic_size_t *bytes, storage *item)
+{
+    item->next = *list;
+    *list = item;
+    atomic_store_explicit(bytes, atomic_load_explicit(bytes, memory_order_relaxed) + item->bytes,
+                          memory_order_relaxed);
+}
+
+static bool try_claim(cache_shard *shard)
+{
+    return !atomic_exchange_explicit(&shard->taken, true, memory_order_acquire);
+}
+
+static void claim(cache_shard *shard)
+{
+    while (!try_claim(shard)) {
+        sched_yield();
+    }
+}
+
+static void unclaim(cache_shard *shard)
+{
+    atomic_store_explicit(&shard->taken, false, memory_order_release);
+}
+
+static cache_shard *own_shard(cache *self)
+{
+    static atomic_uint threads;
+    static _Thread_local unsigned number; /* the shard's, plus one */
+    if (UNLIKELY(number == 0)) {
+        number = atomic_fetch_add_explicit(&threads, 1, memory_order_relaxed) % SHARD_COUNT + 1;
+    }
+    return &self->shards[number - 1];
+}
+
+static NOINLINE storage *pool_take(cache *self, int32_t size_class)
+{
+    pthread_mutex_lock(&self->lock);
+    storage *found = pop(&self->lists[size_class], &self->bytes);
+    pthread_mutex_unlock(&self->lock);
+    return found;
+}
+
+static NOINLINE bool pool_put(cache *self, storage *unused)
+{
+    pthread_mutex_lock(&self->lock);
+    bool open = !self->closed;
+    if (open) {
+        self->last_used[unused->size_class] = ++self->clock;
+        push(&self->lists[unused->size_class], &self->bytes, unused);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return open;
+}
+
+storage *cache_take(cache *self, int32_t size_class)
+{
+    cache_shard *shard = own_shard(self);
+    if (LIKELY(size_class < SMALL_CLASS_COUNT && try_claim(shard))) {
+        storage *found = pop(&shard->lists[size_class], &shard->bytes);
+        unclaim(shard);
+        if (LIKELY(found)) {
+            return found;
+        }
+    }
+    return pool_take(self, size_class);
+}
+
+bool cache_put(cache *self, storage *unused)
+{
+    cache_shard *shard = own_shard(self);
+    if (LIKELY(unused->size_class < SMALL_CLASS_COUNT && try_claim(shard))) {
+        bool fits = !shard->closed &&
+                    atomic_load_explicit(&shard->bytes, memory_order_relaxed) < SHARD_BYTES;
+        if (LIKELY(fits)) {
+            push(&shard->lists[unused->size_class], &shard->bytes, unused);
+        }
+        unclaim(shard);
+        if (LIKELY(fits)) {
+            return true;
+        }
+    }
+    return pool_put(self, unused);
+}
+
+size_t cache_bytes(cache *self)
+{
+    size_t bytes = atomic_load_explicit(&self->bytes, memory_order_relaxed);
+    for (int i = 0; i < SHARD_COUNT; i++) {
+        bytes += atomic_load_explicit(&self->shards[i].bytes, memory_order_relaxed);
+    }
+    return bytes;
+}
+
+static void move_all(storage **lists, int32_t count, atomic_size_t *bytes, storage **out)
+{
+    for (int32_t size_class = 0; size_class < count; size_class++) {
+        for (storage *item = NULL; (item = pop(&lists[size_class], bytes));) {
+            item->next = *out;
+            *out = item;
+        }
+    }
+}
+
+storage *cache_drain(cache *self, bool close)
+{
+    storage *all = NULL;
+    for (cache_shard *shard = self->shards; shard < self->shards + SHARD_COUNT; shard++) {
+        claim(shard);
+        shard->closed |= close;
+        move_all(shard->lists, SMALL_CLASS_COUNT, &shard->bytes, &all);
+        unclaim(shard);
+    }
+    pthread_mutex_lock(&self->lock);
+    self->closed |= close;
+    move_all(self->lists, CLASS_COUNT, &self->bytes, &all);
+    pthread_mutex_unlock(&self->lock);
+    return all;
+}
+
+static int32_t stalest_class(const cache *self)
+{
+    int32_t stalest = 0;
+    for (int32_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
+        if (self->lists[size_class] &&
+            (!self->lists[stalest] || self->last_used[size_class] < self->last_used[stalest])) {
+            stalest = size_class;
+        }
+    }
+    return stalest;
+}
+
+storage *cache_evict(cache *self, size_t keep)
+{
+    storage *evicted = NULL;
+    pthread_mutex_lock(&self->lock);
+    while (self->bytes > keep) {
+        storage **list = &self->lists[stalest_class(self)];
+        for (storage *item = NULL; self->bytes > keep && (item = pop(list, &self->bytes));) {
+            item->next = evicted;
+            evicted = item;
+        }
+    }
+    pthread_mutex_unlock(&self->lock);
+    return evicted;
+}
+
+/* A child of fork has only the forking thread, so no other may be inside a cache just then. */
+static pthread_mutex_t caches_lock = PTHREAD_MUTEX_INITIALIZER;
+static cache *caches;
+
+static void before_fork(void)
+{
+    pthread_mutex_lock(&caches_lock);
+    for (cache *each = caches; each; each = each->next) {
+        for (int i = 0; i < SHARD_COUNT; i++) {
+            claim(&each->shards[i]);
+        }
+        pthread_mutex_lock(&each->lock);
+    }
+}
+
+static void after_fork(void)
+{
+    for (cache *each = caches; each; each = each->next) {
+        pthread_mutex_unlock(&each->lock);
+        for (int i = 0; i < SHARD_COUNT; i++) {
+            unclaim(&each->shards[i]);
+        }
+    }
+    pthread_mutex_unlock(&caches_lock);
+}
+
+/* At load, so that these are the innermost handlers: whoever waits in a later one for a thread to
+ * finish does so while the caches are still free. */
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(before_fork, after_fork, after_fork);
+}
+
+void cache_init(cache *self)
+{
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_lock(&caches_lock);
+    self->next = caches;
+    caches = self;
+    pthread_mutex_unlock(&caches_lock);
+}
+
+void cache_destroy(cache *self)
+{
+    pthread_mutex_lock(&caches_lock);
+    cache **link = &caches;
+    while (*link != self) {
+        link = &(*link)->next;
+    }
+    *link = self->next;
+    pthread_mutex_unlock(&caches_lock);
+    pthread_mutex_destroy(&self->lock);
+}

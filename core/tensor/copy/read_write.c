@@ -1,0 +1,166 @@
+#include "tensor/copy/read_write.h"
+#include "base/elements.h"
+#include "base/error.h"
+#include "base/layout.h"
+#include "base/scalar.h"
+#include "base/shape.h"
+#include "tensor/copy/copy.h"
+#include "tensor/copy/staging.h"
+
+/* A dense copy on the device spares the download of every gap. It is only a shortcut, so NULL
+ * leaves no error behind. */
+static tn_tensor *compact_by_kernel(tn_device *device, const tn_operand *view)
+{
+    if (device->desc.host_memory || !device->kernels.first[TN_OP_ASSIGN][view->dtype]) {
+        return NULL;
+    }
+    saved_error earlier = error_suspend();
+    tn_tensor *dense = tensor_new(device, view->dtype, view->rank, view->dims);
+    error_resume(earlier, true);
+    return dense;
+}
+
+tn_status view_read(tn_device *device, const tn_operand *view, void *out)
+{
+    device = device->plain;
+    TRY(device_check(device));
+    if (layout_is_dense(view)) {
+        TRY(transfer_download(out, view_address(device, view),
+                              tn_dtype_bytes(view->dtype, view->count)));
+        elements_clear_padding(out, view->bits, view->count);
+        return TN_OK;
+    }
+    tn_tensor *dense = compact_by_kernel(device, view);
+    if (dense) {
+        tn_status status = view_copy(device, &dense->view, view);
+        status = status == TN_OK ? view_read(device, &dense->view, out) : status;
+        tn_release(dense);
+        return status;
+    }
+    tn_operand host;
+    layout_init(&host, view->dtype, view->rank, view->dims);
+    host.buffer = out;
+    return staged_read(device, &host, view);
+}
+
+tn_status view_read_scalar(tn_device *device, const tn_operand *view, int64_t offset,
+                           tn_scalar *out)
+{
+    int64_t first = view->bits < 8 ? offset - offset % 4 : offset; /* on a byte boundary */
+    uint64_t word = 0;
+    device_address place = {device->plain, view->buffer, (size_t)first * (size_t)view->bits / 8};
+    TRY(transfer_download(&word, place, tn_dtype_bytes(view->dtype, offset - first + 1)));
+    *out = scalar_decode(view->dtype, element_load(&word, view->bits, offset - first));
+    return TN_OK;
+}
+
+tn_tensor *tensor_from_host(tn_device *device, tn_dtype dtype, int32_t rank, const int64_t *dims,
+                            const void *data)
+{
+    tn_tensor *tensor = tensor_new(device, dtype, rank, dims);
+    if (!tensor) {
+        return NULL;
+    }
+    return tensor_if_ok(tensor, transfer_upload(view_address(device, &tensor->view), data,
+                                                tn_dtype_bytes(dtype, tensor->view.count)));
+}
+
+static tn_status transfer_into(const tn_tensor *result, tn_device *from, const tn_operand *view)
+{
+    tn_device *to = result->device->plain;
+    if (layout_is_dense(view)) {
+        return transfer_copy(view_address(to, &result->view), view_address(from, view),
+                             tn_dtype_bytes(view->dtype, view->count));
+    }
+    if (from->desc.host_memory) {
+        TRY(tn_device_sync(from));
+        return staged_write(to, &result->view, view);
+    }
+    if (to->desc.host_memory) {
+        TRY(tn_device_sync(to));
+        return view_read(from, view, result->view.buffer);
+    }
+    tn_tensor *dense = tensor_copy_of(from, view);
+    tn_status status = dense ? transfer_into(result, from, &dense->view) : failed();
+    tn_release(dense);
+    return status;
+}
+
+tn_tensor *tensor_transfer(tn_device *to, tn_device *from, const tn_operand *view)
+{
+    tn_tensor *result = tensor_new(to, view->dtype, view->rank, view->dims);
+    return result ? tensor_if_ok(result, transfer_into(result, from->plain, view)) : NULL;
+}
+
+/* Whether `memory` can hold exactly the tensor's elements. */
+static tn_status check_host_memory(const tn_tensor *tensor, const void *memory, size_t bytes)
+{
+    const tn_operand *view = &tensor->view;
+    size_t needed = tn_dtype_bytes(view->dtype, view->count);
+    TRY(tensor_check_readable(tensor));
+    if (bytes != needed || needed == SIZE_MAX) {
+        return fail(TN_ERR_SHAPE, "expected room for exactly %zu bytes, for %s %s, got %zu", needed,
+                    tn_dtype_name(view->dtype), SHAPE_TEXT(*view), bytes);
+    }
+    if (!memory && bytes > 0) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected memory for the elements, got NULL");
+    }
+    return TN_OK;
+}
+
+static tn_status to_bytes(const tn_tensor *tensor, void *out, size_t bytes)
+{
+    TRY(check_host_memory(tensor, out, bytes));
+    return view_read(tensor->device, &tensor->view, out);
+}
+
+tn_status tn_to_bytes(const tn_tensor *tensor, void *out, size_t bytes)
+{
+    return tensor_given(tensor, __func__) ? named_status(to_bytes(tensor, out, bytes), __func__)
+                                          : failed();
+}
+
+static tn_status assign_bytes(tn_tensor *tensor, const void *data, size_t bytes)
+{
+    const tn_operand *view = &tensor->view;
+    TRY(check_host_memory(tensor, data, bytes));
+    if (!tn_tensor_is_writable(tensor) || tensor->device != tensor->device->plain) {
+        return fail(TN_ERR_READ_ONLY, "expected a writable tensor on a plain device, got one that "
+                                      "is read-only, overlaps itself or is on an autodiff twin");
+    }
+    TRY(elements_check(data, view->dtype, view->count));
+    TRY(device_check(tensor->device));
+    storage_count_write(tensor->storage);
+    if (layout_is_dense(view) && view->bits >= 8) {
+        return transfer_upload(view_address(tensor->device, view), data, bytes);
+    }
+    tn_operand host;
+    layout_init(&host, view->dtype, view->rank, view->dims);
+    host.buffer = (void *)data;
+    return staged_write(tensor->device, view, &host);
+}
+
+tn_status tn_assign_bytes(tn_tensor *tensor, const void *data, size_t bytes)
+{
+    return tensor_given(tensor, __func__)
+               ? named_status(assign_bytes(tensor, data, bytes), __func__)
+               : failed();
+}
+
+static tn_status to_scalar(const tn_tensor *tensor, tn_scalar *out)
+{
+    TRY(tensor_check_readable(tensor));
+    if (tensor->view.count != 1) {
+        return fail(TN_ERR_SHAPE, "expected one element, got shape %s", SHAPE_TEXT(tensor->view));
+    }
+    if (!out) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected a scalar to write to, got NULL");
+    }
+    return view_read_scalar(tensor->device, &tensor->view, tensor->view.offset, out);
+}
+
+tn_status tn_to_scalar(const tn_tensor *tensor, tn_scalar *out)
+{
+    return tensor_given(tensor, __func__) ? named_status(to_scalar(tensor, out), __func__)
+                                          : failed();
+}

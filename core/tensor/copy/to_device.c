@@ -1,0 +1,42 @@
+#include "tensor/copy/to_device.h"
+#include "base/error.h"
+#include "tensor/copy/read_write.h"
+#include "tensor/quantized.h"
+
+tn_tensor *tensor_copy_to(tn_device *device, const tn_tensor *tensor)
+{
+    const tn_operand *view = &tensor->view;
+    const quantized *parts = quantized_of(tensor);
+    if (!parts) {
+        return tensor->phantom ? tensor_new_phantom(device, view->dtype, view->rank, view->dims)
+                               : tensor_transfer(device, tensor->device, view);
+    }
+    tn_tensor *bytes = tensor_copy_to(device, parts->bytes);
+    tn_tensor *scales = bytes ? tensor_copy_to(device, parts->scales) : NULL;
+    tn_tensor *copy =
+        quantized_join(device, bytes, scales, &parts->format, view->dims[parts->format.axis]);
+    tn_release(bytes);
+    tn_release(scales);
+    return copy;
+}
+
+tn_tensor *tn_to_device(const tn_tensor *tensor, tn_device *device)
+{
+    if (!tensor_given(tensor, __func__) || !device) {
+        return null_handle_null(__func__);
+    }
+    if (device == tensor->device) {
+        return tn_clone(tensor);
+    }
+    bool twins = device->plain == tensor->device->plain;
+    tn_tensor *result = twins ? tensor_alias(tensor) : tensor_copy_to(device, tensor);
+    if (result) {
+        result->device = device;
+    }
+    if (result && tensor->history && device != device->plain &&
+        tensor->history->follow(tensor, result) != TN_OK) {
+        tn_release(result);
+        result = NULL;
+    }
+    return named_result(result, __func__);
+}
