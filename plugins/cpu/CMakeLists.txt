@@ -24,31 +24,16 @@ set(frame_sources
 
 # Compiled once for each instruction set.
 set(kernel_sources
-    kernels/assign.c
-    kernels/cast.c
-    kernels/convert.c
-    kernels/convert_native.c
-    kernels/convert_small.c
-    kernels/copy.c
-    kernels/kernels.c
-    kernels/lines.c
-    kernels/map.c
-    kernels/map_choose.c
-    kernels/map_float.c
-    kernels/map_integer.c
-    kernels/map_math.c
-    kernels/real_f32.c
-    kernels/real_f64.c
-    kernels/reduce.c
-    kernels/reduce_extreme.c
-    kernels/reduce_wide.c
-    kernels/scan.c
-    kernels/walk.c
-)
-list(APPEND kernel_sources
     kernels/attention/attention.c
     kernels/attention/panels.c
     kernels/attention/rows.c
+    kernels/cast/cast.c
+    kernels/cast/convert.c
+    kernels/cast/convert_native.c
+    kernels/cast/convert_small.c
+    kernels/copy/assign.c
+    kernels/copy/copy.c
+    kernels/copy/walk.c
     kernels/image/conv2d.c
     kernels/image/planes.c
     kernels/image/pool2d.c
@@ -59,6 +44,13 @@ list(APPEND kernel_sources
     kernels/index/nonzero.c
     kernels/index/scatter.c
     kernels/index/triangle.c
+    kernels/kernels.c
+    kernels/map/choose.c
+    kernels/map/float.c
+    kernels/map/integer.c
+    kernels/map/map.c
+    kernels/map/math.c
+    kernels/normalize/lines.c
     kernels/order/keys.c
     kernels/order/order.c
     kernels/order/quicksort.c
@@ -75,6 +67,12 @@ list(APPEND kernel_sources
     kernels/quantized/products.c
     kernels/quantized/quantize.c
     kernels/random/random.c
+    kernels/real/real_f32.c
+    kernels/real/real_f64.c
+    kernels/reduce/extreme.c
+    kernels/reduce/reduce.c
+    kernels/reduce/scan.c
+    kernels/reduce/wide.c
 )
 
 option(TENON_CPU_BASELINE_ONLY "Leave out the AVX2 and AVX-512 kernels, for a quick build" OFF)
@@ -107,7 +105,7 @@ target_compile_options(tenon-cpu-settings INTERFACE
     $<$<C_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>)
 
 # GCC interleaves the chains of several vectors only if it schedules before it assigns registers.
-set_source_files_properties(kernels/map_math.c kernels/real_f32.c PROPERTIES
+set_source_files_properties(kernels/map/math.c kernels/real/real_f32.c PROPERTIES
     COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
 set(CMAKE_C_STANDARD 11)

@@ -4,7 +4,7 @@
 
 #include "attention.h"
 #include "kernels/product/sums.h"
-#include "kernels/vector_math.h"
+#include "kernels/simd/vector_math.h"
 
 /* A bool mask also hides a score that is NaN or infinite. */
 CPU_INLINE vf32 scores_masked(tn_dtype sum, const attention *job, vf32 scores, vf32 mask)

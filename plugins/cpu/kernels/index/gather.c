@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "indices.h"
-#include "kernels/copy.h"
+#include "kernels/copy/copy.h"
 
 typedef struct gather_job {
     const tn_operand *x, *out;

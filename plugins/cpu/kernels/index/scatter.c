@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "indices.h"
-#include "kernels/convert.h"
-#include "kernels/copy.h"
+#include "kernels/cast/convert.h"
+#include "kernels/copy/copy.h"
 #include "kernels/product/span.h"
 
 typedef struct scatter_job scatter_job;

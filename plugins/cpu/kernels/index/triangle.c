@@ -1,7 +1,7 @@
 /* tril and triu. */
 #include <string.h>
 
-#include "kernels/copy.h"
+#include "kernels/copy/copy.h"
 
 static void keep_triangle(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
 {

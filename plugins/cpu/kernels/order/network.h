@@ -6,7 +6,7 @@
 #ifndef CPU_NETWORK_H
 #define CPU_NETWORK_H
 
-#include "kernels/shuffle.h"
+#include "kernels/simd/shuffle.h"
 #include "keys.h"
 
 #define KEY_LANES(wide) (VECTOR_BYTES / key_size(wide))

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "kernels/copy.h"
+#include "kernels/copy/copy.h"
 #include "kernels/scratch.h"
 #include "quicksort.h"
 #include "rank.h"

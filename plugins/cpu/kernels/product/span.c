@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "kernels/convert.h"
-#include "kernels/copy.h"
+#include "kernels/cast/convert.h"
+#include "kernels/copy/copy.h"
 
 typedef char bytes_32 __attribute__((vector_size(32), aligned(1)));
 

@@ -3,8 +3,8 @@
 #ifndef CPU_SUMS_H
 #define CPU_SUMS_H
 
-#include "kernels/half.h"
-#include "kernels/shuffle.h"
+#include "kernels/simd/half.h"
+#include "kernels/simd/shuffle.h"
 #include "span.h"
 
 typedef unsigned long long sums_u64 __attribute__((vector_size(VECTOR_BYTES)));

@@ -2,7 +2,7 @@
 #ifndef CPU_DECODE_H
 #define CPU_DECODE_H
 
-#include "kernels/vector.h"
+#include "kernels/simd/vector.h"
 #include "quantized.h"
 
 #if VECTOR_BYTES > 16

@@ -1,4 +1,4 @@
-#include "kernels/convert.h"
+#include "kernels/cast/convert.h"
 #include "quantized.h"
 
 /* Elements that are decoded at a time, and that make one task. */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdatomic.h>
 
-#include "kernels/convert.h"
+#include "kernels/cast/convert.h"
 #include "quantized.h"
 
 #define SEGMENT ((int64_t)2048)

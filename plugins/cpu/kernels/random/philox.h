@@ -3,7 +3,7 @@
 #ifndef CPU_PHILOX_H
 #define CPU_PHILOX_H
 
-#include "kernels/vector.h"
+#include "kernels/simd/vector.h"
 
 typedef unsigned long long philox_words __attribute__((vector_size(VECTOR_BYTES)));
 

@@ -3,7 +3,7 @@
  * Block n of the stream is Philox of the counter (n low, n high, 0, 0). An f64 takes two words, low
  * first, and any other element one. A uniform value is their top bits, as many as the dtype's
  * significand has, as a fraction. Normal values are Box-Muller on pairs of f32 or f64 ones. */
-#include "kernels/convert.h"
+#include "kernels/cast/convert.h"
 #include "philox.h"
 
 /* Elements made at a time. */

@@ -3,7 +3,7 @@
 #ifndef CPU_COPY_H
 #define CPU_COPY_H
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 /* Each row of `to` is dense. The source's strides may be anything, 0 too. */
 #define cpu_copy_matrix CPU_PER_ISA(cpu_copy_matrix)

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 /* An intrinsic at the vector's width. <immintrin.h> is slow to read, so baseline does without. */
 #if defined(__AVX512F__)

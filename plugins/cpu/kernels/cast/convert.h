@@ -3,7 +3,7 @@
 #ifndef CPU_CONVERT_H
 #define CPU_CONVERT_H
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 #define cpu_cast CPU_PER_ISA(cpu_cast)
 void cpu_cast(void *to, tn_dtype to_dtype, const void *from, tn_dtype dtype, int64_t count,

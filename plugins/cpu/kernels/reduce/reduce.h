@@ -3,7 +3,7 @@
 #ifndef CPU_REDUCE_H
 #define CPU_REDUCE_H
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 /* Two arrays with an entry per lane. `extras` has 8-byte entries, which start as 0. */
 typedef struct reduce_state {

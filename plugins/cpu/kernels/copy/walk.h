@@ -5,7 +5,7 @@
 #ifndef CPU_WALK_H
 #define CPU_WALK_H
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 #define WALK_OPERANDS 4
 

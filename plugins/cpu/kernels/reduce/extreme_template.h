@@ -1,5 +1,5 @@
 /* The reducer of max, min, argmax and argmin for the type T, which is a signed int or, if IS_FLOAT
- * is 1, a float. Included once for each, by reduce_extreme.c.
+ * is 1, a float. Included once for each, by extreme.c.
  *
  * It finds the largest key. A key is an element with some bits flipped, which turns a minimum into
  * a maximum and an unsigned order into a signed one. */

@@ -1,6 +1,6 @@
 /* f32 to and from the floats of 16 bits and fewer. */
 #include "convert_steps.h"
-#include "half.h"
+#include "kernels/simd/half.h"
 
 /* A format of 8 bits or fewer that has a sign. Codes here are without it. */
 typedef struct small_format {

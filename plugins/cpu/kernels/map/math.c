@@ -1,7 +1,7 @@
 /* The transcendental functions and the activations. */
-#include "libm.h"
+#include "kernels/simd/libm.h"
+#include "kernels/simd/vector_math.h"
 #include "map.h"
-#include "vector_math.h"
 
 enum { TOGETHER = 4 };
 

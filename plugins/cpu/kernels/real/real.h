@@ -3,10 +3,10 @@
 #ifndef CPU_REAL_H
 #define CPU_REAL_H
 
-#include "copy.h"
-#include "libm.h"
-#include "lines.h"
-#include "vector_math.h"
+#include "kernels/copy/copy.h"
+#include "kernels/normalize/lines.h"
+#include "kernels/simd/libm.h"
+#include "kernels/simd/vector_math.h"
 
 #if REAL_BITS == 32
 typedef float real;

@@ -1,6 +1,6 @@
 /* cast, between any two plain dtypes. */
 #include "convert.h"
-#include "map.h"
+#include "kernels/map/map.h"
 
 static void cast_loop(void *restrict out, const void *const *in, int64_t count, const tn_call *call)
 {

@@ -2,9 +2,9 @@
 #ifndef CPU_REAL_KERNELS_H
 #define CPU_REAL_KERNELS_H
 
-#include "real_norm.h"
-#include "real_softmax.h"
-#include "real_sum.h"
+#include "kernels/normalize/real_norm.h"
+#include "kernels/normalize/real_softmax.h"
+#include "kernels/reduce/real_sum.h"
 
 #define LINE_KERNEL(id, kernel)                                                                    \
     {                                                                                              \

@@ -3,8 +3,8 @@
 #ifndef CPU_MAP_H
 #define CPU_MAP_H
 
-#include "kernels.h"
-#include "types.h"
+#include "kernels/kernels.h"
+#include "kernels/types.h"
 
 /* `in` has a run of `count` elements for each input. */
 typedef void (*cpu_loop)(void *restrict out, const void *const *in, int64_t count,

@@ -4,7 +4,7 @@
 #ifndef CPU_LANES_H
 #define CPU_LANES_H
 
-#include "convert.h"
+#include "kernels/cast/convert.h"
 
 typedef struct cpu_lanes {
     const char *data;

@@ -2,9 +2,9 @@
 
 #include <stdalign.h>
 
-#include "convert.h"
-#include "copy.h"
-#include "walk.h"
+#include "kernels/cast/convert.h"
+#include "kernels/copy/copy.h"
+#include "kernels/copy/walk.h"
 
 enum {
     MOST_INPUTS = WALK_OPERANDS - 1,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "convert_steps.h"
-#include "types.h"
+#include "kernels/types.h"
 
 typedef void (*cast_loop)(void *restrict to, const void *restrict from, int64_t count);
 

@@ -1,7 +1,7 @@
 #include "lines.h"
 
-#include "copy.h"
-#include "lanes.h"
+#include "kernels/copy/copy.h"
+#include "kernels/reduce/lanes.h"
 
 enum {
     GRAIN = 4096,              /* elements, and also those of a strip of short lines */

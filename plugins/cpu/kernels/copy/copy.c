@@ -1,6 +1,6 @@
 #include "copy.h"
 
-#include "vector.h"
+#include "kernels/simd/vector.h"
 
 /* Passes `size` last, as a constant, so that each element moves in one instruction. */
 #define WITH_CONSTANT_SIZE(size, function, ...)                                                    \

@@ -3,7 +3,7 @@
 #ifndef CPU_LINES_H
 #define CPU_LINES_H
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 typedef struct cpu_line {
     const void *in;

@@ -2,7 +2,7 @@
 #ifndef CPU_CONVERT_STEPS_H
 #define CPU_CONVERT_STEPS_H
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 /* The floats that C has no type for. An f32 holds every value of each. */
 #define CPU_DTYPES_SMALL (TN_DTYPES_HALF | TN_DTYPES_FLOAT8 | TN_DTYPES_PACKED)

@@ -2,8 +2,8 @@
 #ifndef CPU_REAL_NORM_H
 #define CPU_REAL_NORM_H
 
+#include "kernels/reduce/real_sum.h"
 #include "lines.h"
-#include "real_sum.h"
 
 typedef struct norm_job {
     const void *weight, *bias; /* either may be NULL */

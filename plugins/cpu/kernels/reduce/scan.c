@@ -1,8 +1,8 @@
 /* cumsum and cumprod. Floats run in f64 and ints in 64 bits, a tile at a time. */
 #include <stdalign.h>
 
+#include "kernels/types.h"
 #include "lanes.h"
-#include "types.h"
 
 enum { TILE = 2048, MOST_LANES = 512, GRAIN = 4096 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "copy.h"
+#include "kernels/copy/copy.h"
 #include "lanes.h"
 
 enum {

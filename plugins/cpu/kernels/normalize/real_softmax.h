@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
-#include "convert.h"
+#include "kernels/cast/convert.h"
+#include "kernels/real/real.h"
 #include "lines.h"
-#include "real.h"
 
 enum { NOTE_LARGEST, NOTE_SUM };
 

@@ -1,6 +1,6 @@
 /* Products, and the sums of ints: plain folds in 64 bits. Ints wrap, so their sign is no matter. */
+#include "kernels/types.h"
 #include "reduce.h"
-#include "types.h"
 
 /* Defines NAME_along, NAME_across and NAME_merge. */
 #define FOLD(name, type, sign)                                                                     \

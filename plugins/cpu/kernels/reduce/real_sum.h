@@ -2,7 +2,7 @@
 #ifndef CPU_REAL_SUM_H
 #define CPU_REAL_SUM_H
 
-#include "real.h"
+#include "kernels/real/real.h"
 #include "reduce.h"
 
 /* The sum of at most REAL_RUN values. */

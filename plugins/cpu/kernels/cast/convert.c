@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "convert_steps.h"
-#include "copy.h"
+#include "kernels/copy/copy.h"
 
 enum { TILE_BYTES = 4096 };
 

@@ -1,7 +1,7 @@
 /* max, min, argmax and argmin; and any and all, which are max and min over bools. */
+#include "kernels/simd/vector.h"
+#include "kernels/types.h"
 #include "reduce.h"
-#include "types.h"
-#include "vector.h"
 
 enum {
     GROUP = 4, /* vectors, whose best keys are kept for the search */
