@@ -115,7 +115,7 @@ int gpu_driver_copy(void *to, const void *from, size_t bytes, void *stream)
     return (int)cuda.cuMemcpyDtoDAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream);
 }
 
-void gpu_driver_befriend(gpu_peer self, gpu_peer other)
+void gpu_driver_enable_peer_access(gpu_peer self, gpu_peer other)
 {
     CUdevice first = 0, second = 0;
     int possible = 0;

@@ -106,7 +106,7 @@ int gpu_driver_copy(void *to, const void *from, size_t bytes, void *stream)
     return hip.hipMemcpyAsync(to, from, bytes, hipMemcpyDeviceToDevice, stream);
 }
 
-void gpu_driver_befriend(gpu_peer self, gpu_peer other)
+void gpu_driver_enable_peer_access(gpu_peer self, gpu_peer other)
 {
     int possible = 0;
     if (hip.hipDeviceCanAccessPeer(&possible, self.index, other.index) != hipSuccess ||

@@ -82,7 +82,7 @@ int gpu_driver_download(void *to, const void *from, size_t bytes, void *stream);
 int gpu_driver_copy(void *to, const void *from, size_t bytes, void *stream);
 
 /* Lets `self` reach the other's memory directly if the hardware can. Copies work either way. */
-void gpu_driver_befriend(gpu_peer self, gpu_peer other);
+void gpu_driver_enable_peer_access(gpu_peer self, gpu_peer other);
 int gpu_driver_copy_peer(void *to, gpu_peer to_peer, const void *from, gpu_peer from_peer,
                          size_t bytes, void *stream);
 

@@ -190,7 +190,7 @@ static tn_status queue_copy(const tn_context *to, void *to_address, const gpu_de
     } else {
         const uint64_t bit = (uint64_t)1 << source->peer.index % 64;
         if ((atomic_fetch_or(&device->friends, bit) & bit) == 0) {
-            gpu_driver_befriend(device->peer, source->peer);
+            gpu_driver_enable_peer_access(device->peer, source->peer);
         }
         code = gpu_driver_copy_peer(to_address, device->peer, from_address, source->peer, bytes,
                                     stream);
