@@ -3,10 +3,10 @@ add_subdirectory(remote)
 foreach(name base/dtypes base/errors runtime/memory runtime/policy tensor/conversions
         tensor/creation tensor/host_buffers tensor/scopes tensor/transfer ops/by_name ops/custom
         ops/quantized ops/routes ops/shape_rules)
-    tenon_test(${name} LIBRARIES rig)
+    tenon_test(${name} LIBRARIES fixture)
 endforeach()
-tenon_test(failures SOURCES ../support/scarcity.c LIBRARIES rig)
-tenon_test(threads THREADS LIBRARIES rig)
+tenon_test(failures SOURCES ../support/scarcity.c LIBRARIES fixture)
+tenon_test(threads THREADS LIBRARIES fixture)
 
 add_subdirectory(ops)
 add_subdirectory(tensor)

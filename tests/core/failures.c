@@ -1,6 +1,6 @@
 /* Each host allocation, and each call into a plugin, fails once in the middle of every kind of
  * work. */
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 #include "support/scarcity.h"
 
 #include <stdlib.h>
@@ -50,7 +50,7 @@ static tn_tensor *(*const works[])(void) = {kernels_and_compositions, fallbacks_
 
 static void start(const char *tenon_lines)
 {
-    rig_open(tenon_lines, "kernels = true\ncopy = true\n[backend.cpu]\nthreads = 1");
+    fixture_open(tenon_lines, "kernels = true\ncopy = true\n[backend.cpu]\nthreads = 1");
     input = counting(remote, TN_F32, TN_SHAPE(2, 3));
 }
 
@@ -129,9 +129,9 @@ TEST(a_failed_plugin_call_is_an_error_that_leaks_nothing)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(a_failed_allocation_is_an_error_that_leaks_nothing),
-        RIG_TEST(so_it_is_under_the_layers),
-        RIG_TEST(a_failed_plugin_call_is_an_error_that_leaks_nothing),
+        FIXTURE_TEST(a_failed_allocation_is_an_error_that_leaks_nothing),
+        FIXTURE_TEST(so_it_is_under_the_layers),
+        FIXTURE_TEST(a_failed_plugin_call_is_an_error_that_leaks_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* Threads that share a runtime, devices and tensors. ThreadSanitizer runs these too. */
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -83,7 +83,7 @@ TEST(threads_share_inputs_graphs_and_caches)
     static const char *const settings[] = {"fallback = allow",
                                            "layers = trace, verify\ntrace_file = trace.json"};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        rig_open(settings[i], "");
+        fixture_open(settings[i], "");
         shared[0] = counting(cpu, TN_F32, TN_SHAPE(2, 3));
         shared[1] = tn_to_device(shared[0], remote);
         tracked = tn_require_grad(tn_to_device(shared[0], tn_device_autodiff(cpu)));
@@ -170,11 +170,11 @@ TEST(a_tensor_outlives_its_runtime_until_exit)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(no_reader_sees_half_of_a_policy),
-        RIG_TEST(threads_share_inputs_graphs_and_caches),
-        RIG_TEST(threads_race_to_load_a_plugin_and_to_release_its_last_tensor),
-        RIG_TEST(a_child_of_fork_finds_the_caches_free),
-        RIG_TEST(a_tensor_outlives_its_runtime_until_exit),
+        FIXTURE_TEST(no_reader_sees_half_of_a_policy),
+        FIXTURE_TEST(threads_share_inputs_graphs_and_caches),
+        FIXTURE_TEST(threads_race_to_load_a_plugin_and_to_release_its_last_tensor),
+        FIXTURE_TEST(a_child_of_fork_finds_the_caches_free),
+        FIXTURE_TEST(a_tensor_outlives_its_runtime_until_exit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,3 +1,3 @@
-tenon_test(autodiff LIBRARIES rig)
+tenon_test(autodiff LIBRARIES fixture)
 tenon_python_test(gradients)
 tenon_python_test(trace_and_verify)

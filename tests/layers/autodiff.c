@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 static tn_tensor *leaf_of(const tn_tensor *x)
 {
@@ -146,15 +146,15 @@ TEST(a_graph_100000_ops_deep_neither_overflows_nor_leaks)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(a_twin_is_a_backend_of_its_own_on_the_same_memory),
-        RIG_TEST(tracking_follows_floats_and_ends_where_it_is_told_to),
-        RIG_TEST(the_graph_survives_a_round_trip_through_the_primitive),
-        RIG_TEST(backward_fails_only_if_a_value_that_it_needs_was_written),
-        RIG_TEST(a_bad_loss_or_leaf_is_named),
-        RIG_TEST(each_leaf_gets_a_dense_gradient_of_its_own_on_the_plain_device),
-        RIG_TEST(gradients_cross_devices_casts_and_quantized_weights),
-        RIG_TEST(ties_and_kinks_follow_pytorch),
-        RIG_TEST(a_graph_100000_ops_deep_neither_overflows_nor_leaks),
+        FIXTURE_TEST(a_twin_is_a_backend_of_its_own_on_the_same_memory),
+        FIXTURE_TEST(tracking_follows_floats_and_ends_where_it_is_told_to),
+        FIXTURE_TEST(the_graph_survives_a_round_trip_through_the_primitive),
+        FIXTURE_TEST(backward_fails_only_if_a_value_that_it_needs_was_written),
+        FIXTURE_TEST(a_bad_loss_or_leaf_is_named),
+        FIXTURE_TEST(each_leaf_gets_a_dense_gradient_of_its_own_on_the_plain_device),
+        FIXTURE_TEST(gradients_cross_devices_casts_and_quantized_weights),
+        FIXTURE_TEST(ties_and_kinks_follow_pytorch),
+        FIXTURE_TEST(a_graph_100000_ops_deep_neither_overflows_nor_leaks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 TEST(every_dtype_has_its_facts)
 {
@@ -60,7 +60,7 @@ TEST(what_is_no_dtype_has_none)
 
 TEST(a_device_refuses_what_it_cannot_store)
 {
-    rig_open("fallback = allow", "few_dtypes = true");
+    fixture_open("fallback = allow", "few_dtypes = true");
     assert_int_equal(tn_device_dtype_usage(remote, TN_U16), 0);
     assert_int_equal(tn_device_dtype_usage(remote, TN_F64), TN_USAGE_STORAGE);
     assert_refused(tn_zeros(TN_SHAPE(1), ON(remote, TN_U16)), TN_ERR_UNSUPPORTED_DTYPE,
@@ -74,9 +74,9 @@ TEST(a_device_refuses_what_it_cannot_store)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(every_dtype_has_its_facts),
-        RIG_TEST(what_is_no_dtype_has_none),
-        RIG_TEST(a_device_refuses_what_it_cannot_store),
+        FIXTURE_TEST(every_dtype_has_its_facts),
+        FIXTURE_TEST(what_is_no_dtype_has_none),
+        FIXTURE_TEST(a_device_refuses_what_it_cannot_store),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

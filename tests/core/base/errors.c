@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 #include <pthread.h>
 
@@ -103,11 +103,11 @@ TEST(each_thread_has_its_own_error)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(a_chain_keeps_its_first_error),
-        RIG_TEST(a_null_handle_alone_is_an_invalid_argument),
-        RIG_TEST(no_tensor_stands_only_for_an_optional_input),
-        RIG_TEST(a_success_leaves_the_last_error_even_if_it_met_one_inside),
-        RIG_TEST(each_thread_has_its_own_error),
+        FIXTURE_TEST(a_chain_keeps_its_first_error),
+        FIXTURE_TEST(a_null_handle_alone_is_an_invalid_argument),
+        FIXTURE_TEST(no_tensor_stands_only_for_an_optional_input),
+        FIXTURE_TEST(a_success_leaves_the_last_error_even_if_it_met_one_inside),
+        FIXTURE_TEST(each_thread_has_its_own_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

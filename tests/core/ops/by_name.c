@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 #include <dlfcn.h>
 #include <math.h>
@@ -161,10 +161,10 @@ TEST(each_elementwise_function_runs_the_op_of_its_name)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(attributes_are_read_as_people_write_them),
-        RIG_TEST(a_bad_call_says_what_the_op_takes),
-        RIG_TEST(each_function_passes_on_what_its_name_would),
-        RIG_TEST(each_elementwise_function_runs_the_op_of_its_name),
+        FIXTURE_TEST(attributes_are_read_as_people_write_them),
+        FIXTURE_TEST(a_bad_call_says_what_the_op_takes),
+        FIXTURE_TEST(each_function_passes_on_what_its_name_would),
+        FIXTURE_TEST(each_elementwise_function_runs_the_op_of_its_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 /* Gives x * scale and the sum of that, for a vector x of any stride. */
 static tn_status scale_and_sum(const tn_call *call)
@@ -142,11 +142,11 @@ TEST(a_gradient_comes_from_a_function_or_an_op_and_never_from_nothing)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(a_programs_op_runs_on_its_backend_and_by_fallback_elsewhere),
-        RIG_TEST(a_plugins_op_gets_prepared_operands_and_stays_its_own),
-        RIG_TEST(a_faulty_description_is_refused),
-        RIG_TEST(a_plugin_with_a_duplicate_op_is_named_and_the_others_work),
-        RIG_TEST(a_gradient_comes_from_a_function_or_an_op_and_never_from_nothing),
+        FIXTURE_TEST(a_programs_op_runs_on_its_backend_and_by_fallback_elsewhere),
+        FIXTURE_TEST(a_plugins_op_gets_prepared_operands_and_stays_its_own),
+        FIXTURE_TEST(a_faulty_description_is_refused),
+        FIXTURE_TEST(a_plugin_with_a_duplicate_op_is_named_and_the_others_work),
+        FIXTURE_TEST(a_gradient_comes_from_a_function_or_an_op_and_never_from_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 static tn_tensor *sample(tn_device *device, tn_scheme scheme, int64_t block, tn_shape shape)
 {
@@ -127,11 +127,11 @@ TEST(other_ops_dequantize_first_and_nothing_writes_to_it)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(a_view_equals_that_view_of_the_dequantized_values),
-        RIG_TEST(its_parts_come_apart_and_go_together_again),
-        RIG_TEST(its_primitive_has_values_and_scales_on_the_same_memory),
-        RIG_TEST(products_and_take_work_in_each_orientation_without_expanding),
-        RIG_TEST(other_ops_dequantize_first_and_nothing_writes_to_it),
+        FIXTURE_TEST(a_view_equals_that_view_of_the_dequantized_values),
+        FIXTURE_TEST(its_parts_come_apart_and_go_together_again),
+        FIXTURE_TEST(its_primitive_has_values_and_scales_on_the_same_memory),
+        FIXTURE_TEST(products_and_take_work_in_each_orientation_without_expanding),
+        FIXTURE_TEST(other_ops_dequantize_first_and_nothing_writes_to_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

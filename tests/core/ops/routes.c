@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 static uint64_t count_of(tn_op op, tn_route route)
 {
@@ -16,7 +16,7 @@ static int times_logged(const char *part)
 
 TEST(an_op_runs_on_a_kernel_else_a_composition_else_the_host)
 {
-    rig_open("fallback = allow", "kernels = true");
+    fixture_open("fallback = allow", "kernels = true");
     tn_tensor *x = vector_of(remote, TN_F32, VALUES(0, 0));
     assert_values(tn_exp(x), 1, 1);
     assert_int_equal(seen->kernel_calls, 1);
@@ -59,7 +59,7 @@ TEST(without_a_way_to_run_the_error_says_what_to_change)
         {"host = off", "[backend.off]\nenabled = false", "there is no host backend"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        rig_open(cases[i][0], cases[i][1]);
+        fixture_open(cases[i][0], cases[i][1]);
         assert_refused(tn_neg(tn_ones(TN_SHAPE(2), ON(remote, TN_F32))), TN_ERR_UNSUPPORTED_OP,
                        cases[i][2]);
         assert_int_equal(tn_device_route(remote, TN_OP_NEG, TN_F32),
@@ -69,7 +69,7 @@ TEST(without_a_way_to_run_the_error_says_what_to_change)
 
 TEST(a_kernel_that_declines_is_asked_once)
 {
-    rig_open("", "kernels = true");
+    fixture_open("", "kernels = true");
     tn_tensor *x = vector_of(remote, TN_F32, VALUES(1, 2));
     seen->declines = true;
     assert_values(tn_add(x, x), 2, 4);
@@ -80,7 +80,7 @@ TEST(a_kernel_that_declines_is_asked_once)
 
 TEST(a_plain_loop_gets_dense_operands_and_no_empty_ones)
 {
-    rig_open("fallback = error", "kernels = true");
+    fixture_open("fallback = error", "kernels = true");
     tn_tensor *x = counting(remote, TN_F32, TN_SHAPE(2, 3));
     tn_tensor *turned = tn_transpose(x, 0, 1);
     assert_values(tn_sub(turned, tn_slice(turned, 0, 2, 3, 1)), -2, -2, -1, -1, 0, 0);
@@ -98,7 +98,7 @@ TEST(a_plain_loop_gets_dense_operands_and_no_empty_ones)
 
 TEST(a_composed_half_rounds_once_and_its_scalar_stays_f32)
 {
-    rig_open("fallback = error", "kernels = true");
+    fixture_open("fallback = error", "kernels = true");
     tn_tensor *x = counting(cpu, TN_BF16, TN_SHAPE(2, 100));
     tn_tensor *there = tn_to_device(x, remote);
     assert_same(tn_mul_scalar(there, TN_FLOAT(0.997)), tn_mul_scalar(x, TN_FLOAT(0.997)));
@@ -125,14 +125,14 @@ TEST(a_broadcast_falls_back_without_being_expanded)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(an_op_runs_on_a_kernel_else_a_composition_else_the_host),
-        RIG_TEST(warn_speaks_once_per_op_dtype_and_device),
-        RIG_TEST(without_a_way_to_run_the_error_says_what_to_change),
-        RIG_TEST(a_kernel_that_declines_is_asked_once),
-        RIG_TEST(a_plain_loop_gets_dense_operands_and_no_empty_ones),
-        RIG_TEST(a_composed_half_rounds_once_and_its_scalar_stays_f32),
-        RIG_TEST(inputs_on_two_devices_are_never_copied),
-        RIG_TEST(a_broadcast_falls_back_without_being_expanded),
+        FIXTURE_TEST(an_op_runs_on_a_kernel_else_a_composition_else_the_host),
+        FIXTURE_TEST(warn_speaks_once_per_op_dtype_and_device),
+        FIXTURE_TEST(without_a_way_to_run_the_error_says_what_to_change),
+        FIXTURE_TEST(a_kernel_that_declines_is_asked_once),
+        FIXTURE_TEST(a_plain_loop_gets_dense_operands_and_no_empty_ones),
+        FIXTURE_TEST(a_composed_half_rounds_once_and_its_scalar_stays_f32),
+        FIXTURE_TEST(inputs_on_two_devices_are_never_copied),
+        FIXTURE_TEST(a_broadcast_falls_back_without_being_expanded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 #include <math.h>
 
@@ -191,11 +191,11 @@ TEST(reshape_copies_only_where_no_view_exists)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(every_op_gives_phantoms_the_shape_and_dtype_of_real_results),
-        RIG_TEST(a_refusal_names_the_op_what_was_expected_and_what_came),
-        RIG_TEST(an_empty_input_can_give_a_full_result),
-        RIG_TEST(an_unsigned_index_never_wraps_around),
-        RIG_TEST(reshape_copies_only_where_no_view_exists),
+        FIXTURE_TEST(every_op_gives_phantoms_the_shape_and_dtype_of_real_results),
+        FIXTURE_TEST(a_refusal_names_the_op_what_was_expected_and_what_came),
+        FIXTURE_TEST(an_empty_input_can_give_a_full_result),
+        FIXTURE_TEST(an_unsigned_index_never_wraps_around),
+        FIXTURE_TEST(reshape_copies_only_where_no_view_exists),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 static tn_memory_stats stats_of(tn_device *device)
 {
@@ -43,7 +43,7 @@ TEST(a_full_device_is_trimmed_and_asked_once_more)
 
 TEST(the_limit_holds_and_counts_the_cache)
 {
-    rig_open("", "[device.remote:0]\nmemory_limit = 1MiB");
+    fixture_open("", "[device.remote:0]\nmemory_limit = 1MiB");
     tn_tensor *half = bytes_on(remote, 1 << 19);
     tn_release(bytes_on(remote, 1 << 18));
     require(half && bytes_on(remote, 1 << 19));
@@ -80,7 +80,7 @@ TEST(what_no_memory_can_hold_is_an_error)
 
 TEST(a_lost_device_stays_lost_and_its_tensors_can_go)
 {
-    rig_open("", "kernels = true");
+    fixture_open("", "kernels = true");
     tn_tensor *x = tn_ones(TN_SHAPE(2), ON(remote, TN_F32));
     tn_release(tn_add(x, x));
     seen->failure = TN_ERR_DEVICE_LOST;
@@ -115,14 +115,14 @@ TEST(a_status_that_is_no_error_code_is_blamed_on_the_plugin)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(a_released_buffer_serves_the_next_request),
-        RIG_TEST(a_full_device_is_trimmed_and_asked_once_more),
-        RIG_TEST(the_limit_holds_and_counts_the_cache),
-        RIG_TEST(a_million_ops_of_changing_shapes_leave_memory_flat),
-        RIG_TEST(what_no_memory_can_hold_is_an_error),
-        RIG_TEST(a_lost_device_stays_lost_and_its_tensors_can_go),
-        RIG_TEST(a_failure_met_while_freeing_reaches_the_next_call),
-        RIG_TEST(a_status_that_is_no_error_code_is_blamed_on_the_plugin),
+        FIXTURE_TEST(a_released_buffer_serves_the_next_request),
+        FIXTURE_TEST(a_full_device_is_trimmed_and_asked_once_more),
+        FIXTURE_TEST(the_limit_holds_and_counts_the_cache),
+        FIXTURE_TEST(a_million_ops_of_changing_shapes_leave_memory_flat),
+        FIXTURE_TEST(what_no_memory_can_hold_is_an_error),
+        FIXTURE_TEST(a_lost_device_stays_lost_and_its_tensors_can_go),
+        FIXTURE_TEST(a_failure_met_while_freeing_reaches_the_next_call),
+        FIXTURE_TEST(a_status_that_is_no_error_code_is_blamed_on_the_plugin),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

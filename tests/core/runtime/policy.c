@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 static void assert_policy(const tn_device *device, tn_dtype float_dtype, tn_dtype int_dtype)
 {
@@ -32,7 +32,7 @@ TEST(snapshots_and_tensors_never_change)
 
 TEST(a_refused_update_changes_nothing)
 {
-    rig_open("", "few_dtypes = true");
+    fixture_open("", "few_dtypes = true");
     assert_ok(tn_set_default_dtypes(remote, TN_F16, TN_I16));
     assert_fails(tn_set_default_dtypes(remote, TN_F32, TN_F32), TN_ERR_KIND_MISMATCH,
                  "expected kind Int, got dtype f32");
@@ -48,8 +48,8 @@ TEST(a_refused_update_changes_nothing)
 
 TEST(the_config_sets_it_for_a_backend_or_one_device)
 {
-    rig_open("", "[device.remote]\nfloat_dtype = f16\nint_dtype = i64\n"
-                 "[device.remote:1]\nfloat_dtype = bf16");
+    fixture_open("", "[device.remote]\nfloat_dtype = f16\nint_dtype = i64\n"
+                     "[device.remote:1]\nfloat_dtype = bf16");
     assert_policy(remote, TN_F16, TN_I64);
     assert_policy(tn_runtime_device(runtime, "remote:1"), TN_BF16, TN_I64);
     assert_policy(cpu, TN_DTYPE_NONE, TN_DTYPE_NONE);
@@ -58,10 +58,10 @@ TEST(the_config_sets_it_for_a_backend_or_one_device)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(it_is_per_runtime_and_device_and_shared_with_the_twin),
-        RIG_TEST(snapshots_and_tensors_never_change),
-        RIG_TEST(a_refused_update_changes_nothing),
-        RIG_TEST(the_config_sets_it_for_a_backend_or_one_device),
+        FIXTURE_TEST(it_is_per_runtime_and_device_and_shared_with_the_twin),
+        FIXTURE_TEST(snapshots_and_tensors_never_change),
+        FIXTURE_TEST(a_refused_update_changes_nothing),
+        FIXTURE_TEST(the_config_sets_it_for_a_backend_or_one_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

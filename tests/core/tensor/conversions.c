@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 #include <stdio.h>
 
@@ -190,13 +190,13 @@ TEST(a_layout_outside_its_buffer_is_refused_and_stays_the_callers)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(a_dispatch_tensor_becomes_only_its_own_kind),
-        RIG_TEST(a_bridge_must_agree_in_tag_and_dtype),
-        RIG_TEST(a_primitive_checks_the_backend_and_then_the_kind),
-        RIG_TEST(backends_of_one_name_in_two_runtimes_are_told_apart),
-        RIG_TEST(a_primitive_is_the_tensors_own_memory_and_layout),
-        RIG_TEST(a_wrapped_buffers_deleter_runs_once_after_its_last_view),
-        RIG_TEST(a_layout_outside_its_buffer_is_refused_and_stays_the_callers),
+        FIXTURE_TEST(a_dispatch_tensor_becomes_only_its_own_kind),
+        FIXTURE_TEST(a_bridge_must_agree_in_tag_and_dtype),
+        FIXTURE_TEST(a_primitive_checks_the_backend_and_then_the_kind),
+        FIXTURE_TEST(backends_of_one_name_in_two_runtimes_are_told_apart),
+        FIXTURE_TEST(a_primitive_is_the_tensors_own_memory_and_layout),
+        FIXTURE_TEST(a_wrapped_buffers_deleter_runs_once_after_its_last_view),
+        FIXTURE_TEST(a_layout_outside_its_buffer_is_refused_and_stays_the_callers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

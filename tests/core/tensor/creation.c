@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 #include <math.h>
 
@@ -63,7 +63,7 @@ TEST(bad_shapes_are_refused_whatever_failed_before)
 
 TEST(every_dtype_is_filled_without_a_kernel)
 {
-    rig_open("fallback = error", "");
+    fixture_open("fallback = error", "");
     for (tn_dtype dtype = 1; dtype < TN_QFLOAT; dtype++) {
         double zero = dtype == TN_F8E8M0 ? 0x1p-127 : 0;
         tn_tensor *ones = tn_ones(TN_SHAPE(5), ON(remote, dtype));
@@ -164,14 +164,14 @@ TEST(a_phantom_takes_no_memory_and_cannot_be_read)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(every_form_of_options_settles_device_and_dtype),
-        RIG_TEST(bad_options_are_refused),
-        RIG_TEST(bad_shapes_are_refused_whatever_failed_before),
-        RIG_TEST(every_dtype_is_filled_without_a_kernel),
-        RIG_TEST(full_is_exact_or_refused),
-        RIG_TEST(arange_counts_as_numpy_does),
-        RIG_TEST(bytes_must_be_exact_and_ignore_the_policy),
-        RIG_TEST(a_phantom_takes_no_memory_and_cannot_be_read),
+        FIXTURE_TEST(every_form_of_options_settles_device_and_dtype),
+        FIXTURE_TEST(bad_options_are_refused),
+        FIXTURE_TEST(bad_shapes_are_refused_whatever_failed_before),
+        FIXTURE_TEST(every_dtype_is_filled_without_a_kernel),
+        FIXTURE_TEST(full_is_exact_or_refused),
+        FIXTURE_TEST(arange_counts_as_numpy_does),
+        FIXTURE_TEST(bytes_must_be_exact_and_ignore_the_policy),
+        FIXTURE_TEST(a_phantom_takes_no_memory_and_cannot_be_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 #include <stdlib.h>
 
@@ -98,11 +98,11 @@ TEST(shared_strided_or_remote_memory_is_copied)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(typed_access_takes_only_the_exact_dtype),
-        RIG_TEST(concatenation_is_exact_at_every_bit_offset),
-        RIG_TEST(bad_parts_and_views_are_refused),
-        RIG_TEST(a_host_device_takes_and_gives_memory_without_a_copy),
-        RIG_TEST(shared_strided_or_remote_memory_is_copied),
+        FIXTURE_TEST(typed_access_takes_only_the_exact_dtype),
+        FIXTURE_TEST(concatenation_is_exact_at_every_bit_offset),
+        FIXTURE_TEST(bad_parts_and_views_are_refused),
+        FIXTURE_TEST(a_host_device_takes_and_gives_memory_without_a_copy),
+        FIXTURE_TEST(shared_strided_or_remote_memory_is_copied),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 #include <pthread.h>
 
@@ -96,11 +96,11 @@ TEST(a_clone_and_a_view_keep_the_storage)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(a_scope_frees_what_was_neither_released_nor_kept),
-        RIG_TEST(escape_moves_one_scope_out_from_the_handles_own),
-        RIG_TEST(ending_a_scope_ends_those_inside_it_and_none_ends_twice),
-        RIG_TEST(a_scope_is_its_threads_and_ends_with_it),
-        RIG_TEST(a_clone_and_a_view_keep_the_storage),
+        FIXTURE_TEST(a_scope_frees_what_was_neither_released_nor_kept),
+        FIXTURE_TEST(escape_moves_one_scope_out_from_the_handles_own),
+        FIXTURE_TEST(ending_a_scope_ends_those_inside_it_and_none_ends_twice),
+        FIXTURE_TEST(a_scope_is_its_threads_and_ends_with_it),
+        FIXTURE_TEST(a_clone_and_a_view_keep_the_storage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

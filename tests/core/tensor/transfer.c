@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 enum { VIEWS = 7 };
 
@@ -25,7 +25,7 @@ static tn_tensor *view_number(const tn_tensor *x, int number)
 TEST(any_view_is_read_moved_and_written_without_a_kernel)
 {
     static const tn_dtype dtypes[] = {TN_U8, TN_BF16, TN_F32, TN_I64};
-    rig_open("fallback = error", "");
+    fixture_open("fallback = error", "");
     tn_device *second = tn_runtime_device(runtime, "remote:1");
     for (size_t i = 0; i < COUNT_OF(dtypes) * VIEWS; i++) {
         int number = (int)(i % VIEWS);
@@ -67,7 +67,7 @@ TEST(a_large_tensor_goes_through_the_host_in_bounded_chunks)
 
 TEST(the_plugins_own_copy_is_used_within_its_backend)
 {
-    rig_open("", "copy = true");
+    fixture_open("", "copy = true");
     tn_tensor *there = counting(remote, TN_F32, TN_SHAPE(4));
     long uploaded = seen->uploaded;
     tn_tensor *moved =
@@ -146,13 +146,13 @@ TEST(bytes_are_written_through_any_writable_view)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(any_view_is_read_moved_and_written_without_a_kernel),
-        RIG_TEST(a_large_tensor_goes_through_the_host_in_bounded_chunks),
-        RIG_TEST(the_plugins_own_copy_is_used_within_its_backend),
-        RIG_TEST(assign_acts_as_if_the_source_was_read_first),
-        RIG_TEST(overlap_is_seen_between_two_names_for_one_memory),
-        RIG_TEST(packed_dtypes_keep_their_neighbours_and_refuse_other_views),
-        RIG_TEST(bytes_are_written_through_any_writable_view),
+        FIXTURE_TEST(any_view_is_read_moved_and_written_without_a_kernel),
+        FIXTURE_TEST(a_large_tensor_goes_through_the_host_in_bounded_chunks),
+        FIXTURE_TEST(the_plugins_own_copy_is_used_within_its_backend),
+        FIXTURE_TEST(assign_acts_as_if_the_source_was_read_first),
+        FIXTURE_TEST(overlap_is_seen_between_two_names_for_one_memory),
+        FIXTURE_TEST(packed_dtypes_keep_their_neighbours_and_refuse_other_views),
+        FIXTURE_TEST(bytes_are_written_through_any_writable_view),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* A program that uses CUDA itself. */
 #include <cuda.h>
 
-#include "plugins/gpu/rig.h"
+#include "plugins/gpu/common.h"
 
 static CUcontext current(void)
 {

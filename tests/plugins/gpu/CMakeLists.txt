@@ -11,7 +11,7 @@ set(on_sim
 function(gpu_test name backend)
     cmake_path(GET name FILENAME stem)
     set(target test_plugins_${backend}_${stem})
-    add_executable(${target} ${name}.c rig.c)
+    add_executable(${target} ${name}.c common.c)
     target_compile_definitions(${target} PRIVATE BACKEND="${backend}")
     target_link_libraries(${target} PRIVATE test_support sim-machine ${ARGN})
     add_dependencies(${target} sim tenon-${backend})

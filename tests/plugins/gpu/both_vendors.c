@@ -1,5 +1,5 @@
 /* Both plugins in one process. */
-#include "plugins/gpu/rig.h"
+#include "plugins/gpu/common.h"
 
 TEST(a_tensor_moves_through_both_vendors_and_mixes_with_no_other_device)
 {

@@ -1,7 +1,7 @@
 /* What the driver and the BLAS library refuse, and indices out of range. */
 #include <stdlib.h>
 
-#include "plugins/gpu/rig.h"
+#include "plugins/gpu/common.h"
 #include "support/settings.h"
 
 TEST(running_out_of_device_memory_is_an_error_and_the_next_op_works)

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "plugins/gpu/rig.h"
+#include "plugins/gpu/common.h"
 
 static tn_tensor *survivor;
 

@@ -1,5 +1,5 @@
 /* Copies through the staging memory, and between two devices. */
-#include "plugins/gpu/rig.h"
+#include "plugins/gpu/common.h"
 
 TEST(queued_uploads_of_any_size_do_not_overwrite_each_other)
 {

@@ -1,7 +1,7 @@
 /* A program that uses HIP itself. */
 #include <hip/hip_runtime_api.h>
 
-#include "plugins/gpu/rig.h"
+#include "plugins/gpu/common.h"
 
 TEST(the_callers_current_device_is_as_it_was)
 {

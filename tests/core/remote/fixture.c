@@ -1,4 +1,4 @@
-#include "core/remote/rig.h"
+#include "core/remote/fixture.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@ remote_state *seen;
 
 static tn_scope *scope;
 
-int rig_tear_down(void **state)
+int fixture_tear_down(void **state)
 {
     (void)state;
     if (!runtime) {
@@ -29,9 +29,9 @@ int rig_tear_down(void **state)
     return 0;
 }
 
-void rig_open(const char *tenon_lines, const char *remote_lines)
+void fixture_open(const char *tenon_lines, const char *remote_lines)
 {
-    rig_tear_down(NULL);
+    fixture_tear_down(NULL);
     runtime = sandbox_runtime("[tenon]\ndevice = cpu\n%s\n" REMOTE_SECTION "%s\n", tenon_lines,
                               remote_lines);
     scope = tn_scope_begin();
@@ -43,10 +43,10 @@ void rig_open(const char *tenon_lines, const char *remote_lines)
     tn_clear_error();
 }
 
-int rig_set_up(void **state)
+int fixture_set_up(void **state)
 {
     (void)state;
-    rig_open("", "");
+    fixture_open("", "");
     return 0;
 }
 

@@ -1,6 +1,6 @@
 /* What the tests of the GPU plugins share. BACKEND is "cuda" or "hip". */
-#ifndef TESTS_GPU_RIG_H
-#define TESTS_GPU_RIG_H
+#ifndef TESTS_GPU_COMMON_H
+#define TESTS_GPU_COMMON_H
 
 #include <string.h>
 

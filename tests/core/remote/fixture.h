@@ -1,6 +1,6 @@
 /* What the core's tests run in: a runtime with the CPU and the remote backend, and a scope. */
-#ifndef TESTS_RIG_H
-#define TESTS_RIG_H
+#ifndef TESTS_FIXTURE_H
+#define TESTS_FIXTURE_H
 
 #include "core/remote/remote.h"
 #include "support/expect.h"
@@ -16,13 +16,13 @@ extern tn_device *cpu, *remote;
 extern remote_state *seen;
 
 /* Starts afresh, with these lines in the [tenon] section and after the remote one's header. */
-void rig_open(const char *tenon_lines, const char *remote_lines);
+void fixture_open(const char *tenon_lines, const char *remote_lines);
 
 /* cmocka's fixtures. Closing fails if a buffer leaked, or the core broke a promise of the ABI. */
-int rig_set_up(void **state);
-int rig_tear_down(void **state);
+int fixture_set_up(void **state);
+int fixture_tear_down(void **state);
 
-#define RIG_TEST(name) cmocka_unit_test_setup_teardown(name, rig_set_up, rig_tear_down)
+#define FIXTURE_TEST(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, fixture_tear_down)
 
 #define ON(where, type) TN_OPTIONS(.device = (where), .dtype = (type))
 #define VALUES(...) (const double[]){__VA_ARGS__}, COUNT_OF(((const double[]){__VA_ARGS__}))

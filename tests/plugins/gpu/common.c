@@ -1,4 +1,4 @@
-#include "plugins/gpu/rig.h"
+#include "plugins/gpu/common.h"
 
 #include <stdlib.h>
 
