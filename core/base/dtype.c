@@ -2,6 +2,9 @@
 #include "base/error.h"
 #include "base/spelling.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #define ROW(id, text, number, its_kind, its_bits, its_sign)                                        \
     [number] = {                                                                                   \
         .name = #text, .kind = TN_KIND_##its_kind, .bits = (its_bits), .is_signed = (its_sign)},
@@ -39,6 +42,34 @@ size_t tn_dtype_bytes(tn_dtype dtype, int64_t count)
     return count < 0 || bytes > PTRDIFF_MAX ? SIZE_MAX : (size_t)bytes;
 }
 
+void dtype_offer_name(nearest_word *nearest, tn_dtype dtype)
+{
+    /* What C, NumPy, PyTorch and safetensors call it. */
+    static const char *const aliases[TN_DTYPE_COUNT] = {
+        [TN_F64] = "float64 fp64 double",
+        [TN_F32] = "float32 fp32 float single",
+        [TN_F16] = "float16 fp16 half",
+        [TN_BF16] = "bfloat16",
+        [TN_F8E4M3] = "float8_e4m3fn f8_e4m3 e4m3",
+        [TN_F8E5M2] = "float8_e5m2 f8_e5m2 e5m2",
+        [TN_F8E8M0] = "float8_e8m0fnu f8_e8m0 e8m0",
+        [TN_F6E2M3] = "float6_e2m3fn f6_e2m3 e2m3",
+        [TN_F6E3M2] = "float6_e3m2fn f6_e3m2 e3m2",
+        [TN_F4E2M1] = "float4_e2m1fn fp4 e2m1",
+        [TN_I8] = "int8 int8_t",
+        [TN_I16] = "int16 int16_t short",
+        [TN_I32] = "int32 int32_t int",
+        [TN_I64] = "int64 int64_t long",
+        [TN_U8] = "uint8 uint8_t",
+        [TN_U16] = "uint16 uint16_t",
+        [TN_U32] = "uint32 uint32_t",
+        [TN_U64] = "uint64 uint64_t",
+        [TN_BOOL] = "boolean",
+    };
+    nearest_offer(nearest, dtype_table[dtype].name);
+    nearest_offer_aliases(nearest, dtype_table[dtype].name, aliases[dtype] ? aliases[dtype] : "");
+}
+
 tn_dtype tn_dtype_from_name(const char *name)
 {
     nearest_word nearest = {.word = name ? name : ""};
@@ -46,10 +77,17 @@ tn_dtype tn_dtype_from_name(const char *name)
         if (same_word(nearest.word, dtype_table[dtype].name)) {
             return (tn_dtype)dtype;
         }
-        nearest_offer(&nearest, dtype_table[dtype].name);
     }
-    error_set(TN_ERR_INVALID_ARGUMENT, "unknown dtype '%s'; did you mean '%s'?", nearest.word,
-              nearest.best);
+    char list[256] = "";
+    for (int dtype = 1; dtype < TN_DTYPE_COUNT; dtype++) {
+        dtype_offer_name(&nearest, (tn_dtype)dtype);
+        size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%s", used ? ", " : "; the dtypes are ",
+                 dtype_table[dtype].name);
+    }
+    suggestion hint = nearest_suggestion(&nearest);
+    error_set(TN_ERR_INVALID_ARGUMENT, "unknown dtype '%.80s'%s", nearest.word,
+              *hint.text ? hint.text : list);
     return TN_DTYPE_NONE;
 }
 

@@ -2,6 +2,8 @@
 #ifndef CORE_DTYPE_H
 #define CORE_DTYPE_H
 
+#include "base/spelling.h"
+
 #include <tenon/dtype.h>
 
 typedef struct dtype_traits {
@@ -38,6 +40,9 @@ static inline tn_dtype dtype_of_sum(tn_dtype dtype)
     }
     return dtype_in(dtype, TN_DTYPES_UNSIGNED) ? TN_U64 : TN_I64;
 }
+
+/* Offers the name of a dtype, and what other libraries call it, as what a word may have meant. */
+void dtype_offer_name(nearest_word *nearest, tn_dtype dtype);
 
 /* TN_OK for a plain dtype, else a failure that says what came. */
 tn_status dtype_check_plain(tn_dtype dtype);

@@ -44,6 +44,21 @@ TEST(every_dtype_has_its_facts)
     }
 }
 
+TEST(only_a_typo_or_an_alias_gets_a_suggestion)
+{
+    static const char *const cases[][2] = {
+        {"float32", "did you mean 'f32'?"},   {"Float", "did you mean 'f32'?"},
+        {"int64", "did you mean 'i64'?"},     {"half", "did you mean 'f16'?"},
+        {"bol", "did you mean 'bool'?"},      {"complex64", "; the dtypes are f64, f32, "},
+        {"c64", "; the dtypes are f64, "},    {"i4", "; the dtypes are f64, "},
+        {"float8", "; the dtypes are f64, "}, {"", "u64, bool, qfloat"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(tn_dtype_from_name(cases[i][0]), TN_DTYPE_NONE);
+        assert_error(TN_ERR_INVALID_ARGUMENT, cases[i][1]);
+    }
+}
+
 TEST(what_is_no_dtype_has_none)
 {
     assert_string_equal(tn_dtype_name((tn_dtype)99), "none");
@@ -75,6 +90,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(every_dtype_has_its_facts),
+        FIXTURE_TEST(only_a_typo_or_an_alias_gets_a_suggestion),
         FIXTURE_TEST(what_is_no_dtype_has_none),
         FIXTURE_TEST(a_device_refuses_what_it_cannot_store),
     };
