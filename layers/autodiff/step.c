@@ -2,7 +2,7 @@
 #include "autodiff/rules/rules.h"
 #include "base/dtype.h"
 #include "base/shape.h"
-#include "ops/families/quantized_inputs.h"
+#include "ops/run/quantized_inputs.h"
 
 tn_dtype gradient_dtype(tn_dtype dtype)
 {

@@ -1,7 +1,7 @@
 /* The trace layer: times each op. It waits for the device, so that deferred work counts against the
  * op that queued it. */
 #include "layers.h"
-#include "ops/fallback.h"
+#include "ops/run/fallback.h"
 #include "runtime/runtime.h"
 #include "tensor/quantized.h"
 #include "trace/trace_file.h"

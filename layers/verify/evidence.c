@@ -3,7 +3,7 @@
 #include "verify/evidence.h"
 #include "base/dtype.h"
 #include "base/shape.h"
-#include "ops/attributes.h"
+#include "ops/api/attribute_text.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
  * program gets its device's own results, whatever happens here. */
 #include "base/log.h"
 #include "layers.h"
-#include "ops/dispatch.h"
-#include "ops/fallback.h"
+#include "ops/run/dispatch.h"
+#include "ops/run/fallback.h"
 #include "runtime/runtime.h"
 #include "tensor/scope.h"
 #include "verify/compare.h"

@@ -1,8 +1,8 @@
 /* Ops that map each line along an axis to another: scans, orderings and softmax. */
 #include "base/dtype.h"
 #include "base/shape.h"
-#include "ops/dispatch.h"
-#include "ops/family.h"
+#include "ops/families/family.h"
+#include "ops/run/dispatch.h"
 
 #include <inttypes.h>
 #include <tenon/ops.h>

@@ -2,8 +2,8 @@
 #include "base/dtype.h"
 #include "base/layout.h"
 #include "base/shape.h"
-#include "ops/dispatch.h"
-#include "ops/family.h"
+#include "ops/families/family.h"
+#include "ops/run/dispatch.h"
 #include "tensor/copy/copy.h"
 
 #include <math.h>

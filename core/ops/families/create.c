@@ -1,8 +1,8 @@
 /* Ops without inputs: CREATE, which needs no kernel, and RANDOM. */
 #include "base/shape.h"
-#include "ops/dispatch.h"
 #include "ops/families/arange.h"
-#include "ops/family.h"
+#include "ops/families/family.h"
+#include "ops/run/dispatch.h"
 #include "tensor/options.h"
 
 #include <tenon/create.h>

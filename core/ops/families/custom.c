@@ -1,8 +1,8 @@
 /* Running a custom op: its own shape rule, then its kernel or the host backend's. */
 #include "base/dtype.h"
 #include "base/layout.h"
-#include "ops/fallback.h"
-#include "ops/family.h"
+#include "ops/families/family.h"
+#include "ops/run/fallback.h"
 #include "runtime/loader/plugin_table.h"
 #include "tensor/copy/copy.h"
 

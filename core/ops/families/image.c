@@ -1,8 +1,8 @@
 /* Ops that slide a window over NCHW images: conv2d and the pools. */
 #include "base/shape.h"
-#include "ops/dispatch.h"
+#include "ops/families/family.h"
 #include "ops/families/parameters.h"
-#include "ops/family.h"
+#include "ops/run/dispatch.h"
 
 #include <inttypes.h>
 #include <tenon/ops.h>

@@ -2,9 +2,9 @@
 #include "base/dtype.h"
 #include "base/layout.h"
 #include "base/shape.h"
-#include "ops/dispatch.h"
-#include "ops/families/indices.h"
-#include "ops/family.h"
+#include "ops/families/family.h"
+#include "ops/run/dispatch.h"
+#include "ops/run/indices.h"
 #include "tensor/copy/copy.h"
 
 #include <tenon/ops.h>

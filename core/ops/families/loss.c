@@ -1,8 +1,8 @@
 /* cross_entropy. */
 #include "base/shape.h"
-#include "ops/dispatch.h"
-#include "ops/families/indices.h"
-#include "ops/family.h"
+#include "ops/families/family.h"
+#include "ops/run/dispatch.h"
+#include "ops/run/indices.h"
 
 #include <math.h>
 #include <tenon/ops.h>

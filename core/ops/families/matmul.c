@@ -1,9 +1,9 @@
 /* Matrix products: matmul and linear. */
 #include "base/layout.h"
 #include "base/shape.h"
-#include "ops/dispatch.h"
+#include "ops/families/family.h"
 #include "ops/families/parameters.h"
-#include "ops/family.h"
+#include "ops/run/dispatch.h"
 
 #include <inttypes.h>
 #include <tenon/ops.h>

@@ -1,6 +1,6 @@
 /* nonzero, the one op whose shape depends on values. */
-#include "ops/dispatch.h"
-#include "ops/family.h"
+#include "ops/families/family.h"
+#include "ops/run/dispatch.h"
 
 #include <tenon/ops.h>
 

@@ -1,7 +1,7 @@
 /* layer_norm and rms_norm. */
-#include "ops/dispatch.h"
+#include "ops/families/family.h"
 #include "ops/families/parameters.h"
-#include "ops/family.h"
+#include "ops/run/dispatch.h"
 
 #include <tenon/ops.h>
 

@@ -3,10 +3,10 @@
 #include "base/dtype.h"
 #include "base/layout.h"
 #include "base/shape.h"
-#include "ops/dispatch.h"
 #include "ops/families/parameters.h"
-#include "ops/families/quantized_inputs.h"
-#include "ops/route.h"
+#include "ops/run/dispatch.h"
+#include "ops/run/quantized_inputs.h"
+#include "ops/run/route.h"
 #include "tensor/copy/copy.h"
 #include "tensor/scope.h"
 

@@ -1,8 +1,8 @@
 /* tril and triu. */
 #include "base/layout.h"
 #include "base/shape.h"
-#include "ops/dispatch.h"
-#include "ops/family.h"
+#include "ops/families/family.h"
+#include "ops/run/dispatch.h"
 
 #include <tenon/ops.h>
 

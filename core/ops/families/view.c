@@ -1,8 +1,8 @@
 /* Ops that give another view of the same storage. */
 #include "base/layout.h"
 #include "base/shape.h"
-#include "ops/dispatch.h"
-#include "ops/family.h"
+#include "ops/families/family.h"
+#include "ops/run/dispatch.h"
 #include "tensor/copy/copy.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* The gradient of a custom op: a program's function, or another custom op. */
 #include "autodiff/rules/rules.h"
-#include "ops/dispatch.h"
+#include "ops/run/dispatch.h"
 
 #include <string.h>
 

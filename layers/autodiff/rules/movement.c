@@ -1,6 +1,6 @@
 /* Gradients of the ops that only move elements: each moves them back. */
 #include "autodiff/rules/rules.h"
-#include "ops/dispatch.h"
+#include "ops/run/dispatch.h"
 
 static int axis_of(const step *s)
 {

@@ -1,7 +1,7 @@
 /* Gradients of matmul, linear and attention. */
 #include "autodiff/rules/rules.h"
 #include "base/shape.h"
-#include "ops/recipes.h"
+#include "ops/compose/compositions.h"
 
 static tn_tensor *turned(const tn_tensor *x)
 {

@@ -1,8 +1,8 @@
 /* Copies of bits: assign and contiguous. */
 #include "base/layout.h"
 #include "base/shape.h"
-#include "ops/dispatch.h"
-#include "ops/family.h"
+#include "ops/families/family.h"
+#include "ops/run/dispatch.h"
 #include "tensor/copy/copy.h"
 
 #include <tenon/ops.h>

@@ -1,8 +1,8 @@
 /* Ops by name. */
 #include "base/sized.h"
 #include "base/spelling.h"
-#include "ops/attributes.h"
-#include "ops/dispatch.h"
+#include "ops/api/attribute_text.h"
+#include "ops/run/dispatch.h"
 
 static bool has_form(tn_op op, scalar_side side)
 {

@@ -1,6 +1,6 @@
-#include "ops/route.h"
+#include "ops/run/route.h"
 #include "base/dtype.h"
-#include "ops/compose.h"
+#include "ops/compose/compose.h"
 #include "runtime/runtime.h"
 
 static tn_route quantized_route(const tn_device *device, tn_op op)

@@ -2,7 +2,7 @@
 #ifndef CORE_QUANTIZED_INPUTS_H
 #define CORE_QUANTIZED_INPUTS_H
 
-#include "ops/family.h"
+#include "ops/families/family.h"
 #include "tensor/quantized.h"
 
 /* The family for a request that has at least one quantized input. */

@@ -1,7 +1,7 @@
 /* The elementwise ops without attributes, and their short cut: dense inputs of one shape and dtype
  * go straight to the device's first kernel. Whatever else comes takes the dispatcher's path. */
 #include "base/dtype.h"
-#include "ops/dispatch.h"
+#include "ops/run/dispatch.h"
 
 #include <tenon/ops.h>
 

@@ -3,7 +3,7 @@
 #ifndef CORE_FAMILY_H
 #define CORE_FAMILY_H
 
-#include "ops/launch.h"
+#include "ops/run/launch.h"
 
 typedef struct op_family {
     /* The shape rule: checks the call, and sets the request's dtypes and result. */

@@ -1,7 +1,7 @@
-#include "ops/families/quantized_inputs.h"
+#include "ops/run/quantized_inputs.h"
 #include "base/dtype.h"
 #include "base/shape.h"
-#include "ops/dispatch.h"
+#include "ops/run/dispatch.h"
 #include "tensor/scope.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "ops/recipes.h"
+#include "ops/compose/compositions.h"
 #include "base/layout.h"
 #include "base/shape.h"
 #include "tensor/copy/copy.h"

@@ -1,9 +1,9 @@
-#include "ops/compose.h"
+#include "ops/compose/compose.h"
 #include "base/dtype.h"
-#include "ops/dispatch.h"
-#include "ops/launch.h"
-#include "ops/recipes.h"
-#include "ops/route.h"
+#include "ops/compose/compositions.h"
+#include "ops/run/dispatch.h"
+#include "ops/run/launch.h"
+#include "ops/run/route.h"
 
 #include <tenon/ops.h>
 

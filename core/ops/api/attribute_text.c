@@ -1,4 +1,4 @@
-#include "ops/attributes.h"
+#include "ops/api/attribute_text.h"
 #include "base/number.h"
 #include "base/spelling.h"
 

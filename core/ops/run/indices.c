@@ -1,7 +1,7 @@
-#include "ops/families/indices.h"
+#include "ops/run/indices.h"
 #include "base/elements.h"
 #include "base/scalar.h"
-#include "ops/route.h"
+#include "ops/run/route.h"
 #include "tensor/copy/read_write.h"
 
 #include <inttypes.h>

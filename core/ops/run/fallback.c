@@ -1,7 +1,7 @@
-#include "ops/fallback.h"
+#include "ops/run/fallback.h"
 #include "base/layout.h"
 #include "base/log.h"
-#include "ops/dispatch.h"
+#include "ops/run/dispatch.h"
 
 #include "runtime/runtime.h"
 #include "tensor/copy/read_write.h"

@@ -1,4 +1,4 @@
-#include "ops/launch.h"
+#include "ops/run/launch.h"
 #include "base/layout.h"
 #include "base/shape.h"
 #include "tensor/copy/copy.h"
