@@ -2,7 +2,7 @@
 #ifndef CLI_BENCH_ROWS_H
 #define CLI_BENCH_ROWS_H
 
-#include "check/trial.h"
+#include "check/calls/trial.h"
 
 typedef enum row_kind {
     ROW_LAUNCH,     /* a one-element add, queued */

@@ -1,10 +1,14 @@
 target_sources(tenon-cli PRIVATE
-    command.c elements.c filter.c footprint.c junit.c layouts.c memory_cases.c op_cases.c plan.c
-    recipes.c reports.c rig.c schemes.c supervisor.c threads.c tolerance.c trial.c trial_call.c
-    values.c verdict.c worker.c
+    command.c filter.c tolerance.c
+    data/elements.c data/layouts.c data/schemes.c data/values.c
+    calls/recipes.c calls/trial.c calls/trial_call.c
+    cases/footprint.c cases/memory_cases.c cases/op_cases.c cases/plan.c cases/rig.c
+    cases/threads.c cases/verdict.c
+    runner/supervisor.c runner/worker.c
+    reports/junit.c reports/reports.c
 )
 target_link_libraries(tenon-cli PRIVATE Threads::Threads m)
 
 # Rows of these tables leave off the columns that they do not need.
-set_source_files_properties(recipes.c tolerance.c TARGET_DIRECTORY tenon-cli
+set_source_files_properties(calls/recipes.c tolerance.c TARGET_DIRECTORY tenon-cli
     PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)

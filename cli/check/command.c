@@ -1,5 +1,5 @@
 #include "check/filter.h"
-#include "check/reports.h"
+#include "check/reports/reports.h"
 #include "check/tolerance.h"
 #include "commands.h"
 #include "frame/output.h"

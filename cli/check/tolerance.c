@@ -1,6 +1,6 @@
 #include "check/tolerance.h"
 
-#include "check/elements.h"
+#include "check/data/elements.h"
 
 #include <math.h>
 #include <stdio.h>

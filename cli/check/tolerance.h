@@ -2,7 +2,7 @@
 #ifndef CLI_CHECK_TOLERANCE_H
 #define CLI_CHECK_TOLERANCE_H
 
-#include "check/values.h"
+#include "check/data/values.h"
 
 #include <tenon/tenon.h>
 

@@ -1,4 +1,4 @@
-#include "check/recipes.h"
+#include "check/calls/recipes.h"
 
 #include <string.h>
 

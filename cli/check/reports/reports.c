@@ -1,4 +1,4 @@
-#include "check/reports.h"
+#include "check/reports/reports.h"
 
 #include "frame/escape.h"
 #include "frame/output.h"

@@ -2,8 +2,8 @@
 #ifndef CLI_CHECK_TRIAL_H
 #define CLI_CHECK_TRIAL_H
 
-#include "check/layouts.h"
-#include "check/recipes.h"
+#include "check/calls/recipes.h"
+#include "check/data/layouts.h"
 
 enum { TRIAL_MAX_INPUTS = 4, TRIAL_MAX_ATTRIBUTES = 6, OP_NAME_SIZE = 32 };
 

@@ -3,7 +3,7 @@
 #ifndef CLI_CHECK_SUPERVISOR_H
 #define CLI_CHECK_SUPERVISOR_H
 
-#include "check/worker.h"
+#include "check/runner/worker.h"
 
 #include <jansson.h>
 

@@ -2,7 +2,7 @@
 #ifndef CLI_CHECK_REPORTS_H
 #define CLI_CHECK_REPORTS_H
 
-#include "check/supervisor.h"
+#include "check/runner/supervisor.h"
 
 #include <stdio.h>
 

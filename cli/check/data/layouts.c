@@ -1,6 +1,6 @@
-#include "check/layouts.h"
+#include "check/data/layouts.h"
 
-#include "check/elements.h"
+#include "check/data/elements.h"
 
 enum { LEAD_IN = 3, ROW_MARGIN = 8 };
 

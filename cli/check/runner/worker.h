@@ -2,7 +2,7 @@
 #ifndef CLI_CHECK_WORKER_H
 #define CLI_CHECK_WORKER_H
 
-#include "check/plan.h"
+#include "check/cases/plan.h"
 
 typedef enum outcome {
     OUTCOME_UNCLAIMED, /* the device does not offer it, or another case stands for it */

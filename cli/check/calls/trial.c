@@ -1,7 +1,7 @@
 /* The half of a trial that makes up its data. */
-#include "check/trial.h"
+#include "check/calls/trial.h"
 
-#include "check/schemes.h"
+#include "check/data/schemes.h"
 #include "check/tolerance.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-#include "check/values.h"
+#include "check/data/values.h"
 
-#include "check/elements.h"
+#include "check/data/elements.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "check/cases.h"
-#include "check/footprint.h"
+#include "check/cases/cases.h"
+#include "check/cases/footprint.h"
 #include "routes.h"
 
 #include <inttypes.h>

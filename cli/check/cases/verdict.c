@@ -1,6 +1,6 @@
-#include "check/verdict.h"
+#include "check/cases/verdict.h"
 
-#include "check/elements.h"
+#include "check/data/elements.h"
 #include "check/tolerance.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* The half of a trial that touches a device. */
-#include "check/trial.h"
+#include "check/calls/trial.h"
 
 #include <stdio.h>
 #include <string.h>

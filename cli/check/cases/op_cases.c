@@ -1,6 +1,6 @@
-#include "check/cases.h"
-#include "check/footprint.h"
-#include "check/verdict.h"
+#include "check/cases/cases.h"
+#include "check/cases/footprint.h"
+#include "check/cases/verdict.h"
 #include "routes.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef CLI_CHECK_VERDICT_H
 #define CLI_CHECK_VERDICT_H
 
-#include "check/trial.h"
+#include "check/calls/trial.h"
 
 /* Runs the trial on the reference, and compares the outputs. Inputs that `on` still holds must be
  * unchanged, but for the elements that assign writes. */

@@ -2,7 +2,7 @@
 #ifndef CLI_CHECK_VALUES_H
 #define CLI_CHECK_VALUES_H
 
-#include "check/dice.h"
+#include "check/data/dice.h"
 
 #include <tenon/dtype.h>
 

@@ -1,4 +1,4 @@
-#include "check/elements.h"
+#include "check/data/elements.h"
 
 #include <float.h>
 #include <inttypes.h>

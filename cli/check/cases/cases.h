@@ -2,8 +2,8 @@
 #ifndef CLI_CHECK_CASES_H
 #define CLI_CHECK_CASES_H
 
-#include "check/rig.h"
-#include "check/trial.h"
+#include "check/calls/trial.h"
+#include "check/cases/rig.h"
 
 enum { CASE_NAME_SIZE = 88 };
 

@@ -1,4 +1,4 @@
-#include "check/rig.h"
+#include "check/cases/rig.h"
 
 #include "routes.h"
 

@@ -1,6 +1,6 @@
-#include "check/worker.h"
+#include "check/runner/worker.h"
 
-#include "check/schemes.h"
+#include "check/data/schemes.h"
 #include "frame/child.h"
 #include "frame/clock.h"
 #include "frame/escape.h"

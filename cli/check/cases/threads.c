@@ -1,4 +1,4 @@
-#include "check/cases.h"
+#include "check/cases/cases.h"
 
 #include <pthread.h>
 #include <stdio.h>

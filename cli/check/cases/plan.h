@@ -3,7 +3,7 @@
 #ifndef CLI_CHECK_PLAN_H
 #define CLI_CHECK_PLAN_H
 
-#include "check/cases.h"
+#include "check/cases/cases.h"
 
 /* The first case is device/open and the last device/close, whatever the filter. They have no
  * function: they stand for the worker's start and end. */

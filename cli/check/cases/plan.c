@@ -1,4 +1,4 @@
-#include "check/plan.h"
+#include "check/cases/plan.h"
 
 #include "check/filter.h"
 #include "frame/output.h"

@@ -1,4 +1,4 @@
-#include "check/supervisor.h"
+#include "check/runner/supervisor.h"
 
 #include "frame/child.h"
 #include "frame/clock.h"

@@ -2,7 +2,7 @@
 #ifndef CLI_CHECK_RECIPES_H
 #define CLI_CHECK_RECIPES_H
 
-#include "check/values.h"
+#include "check/data/values.h"
 
 #include <tenon/tenon.h>
 

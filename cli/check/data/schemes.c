@@ -1,7 +1,7 @@
-#include "check/schemes.h"
+#include "check/data/schemes.h"
 
-#include "check/elements.h"
-#include "check/layouts.h"
+#include "check/data/elements.h"
+#include "check/data/layouts.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "check/footprint.h"
+#include "check/cases/footprint.h"
 
 #include <malloc.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #ifndef CLI_CHECK_SCHEMES_H
 #define CLI_CHECK_SCHEMES_H
 
-#include "check/dice.h"
+#include "check/data/dice.h"
 
 #include <tenon/tenon.h>
 
