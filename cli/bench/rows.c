@@ -55,7 +55,7 @@ void row_shapes(const bench_row *row, int64_t side, char *text, size_t size)
     }
 }
 
-double row_bytes(const trial *t, const trial_tensors *on)
+double row_bytes(const test_call *t, const device_call *on)
 {
     double bytes = (double)tn_tensor_bytes(on->outputs[0]);
     for (int32_t i = t->op.op == TN_OP_ASSIGN; i < t->operand_count; i++) {
@@ -64,7 +64,7 @@ double row_bytes(const trial *t, const trial_tensors *on)
     return bytes;
 }
 
-double row_flops(const trial *t, const trial_tensors *on)
+double row_flops(const test_call *t, const device_call *on)
 {
     double results = (double)tn_tensor_count(on->outputs[0]);
     switch (t->op.family) {

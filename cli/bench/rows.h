@@ -2,7 +2,7 @@
 #ifndef CLI_BENCH_ROWS_H
 #define CLI_BENCH_ROWS_H
 
-#include "check/calls/trial.h"
+#include "check/calls/test_call.h"
 
 typedef enum row_kind {
     ROW_LAUNCH,     /* a one-element add, queued */
@@ -15,7 +15,7 @@ typedef enum row_kind {
 typedef struct bench_row {
     const char *name;
     const char *op;
-    /* As in a recipe, where S is the side of a square of the chosen size, Q a quarter of that and
+    /* As in a sample, where S is the side of a square of the chosen size, Q a quarter of that and
      * H a thirty-second. */
     const char *shapes;
     row_kind kind;
@@ -32,7 +32,7 @@ extern const bench_row bench_rows[];
 void row_shapes(const bench_row *row, int64_t side, char *text, size_t size);
 
 /* The bytes that a call must read and write, and its floating-point operations, or 0. */
-double row_bytes(const trial *t, const trial_tensors *on);
-double row_flops(const trial *t, const trial_tensors *on);
+double row_bytes(const test_call *t, const device_call *on);
+double row_flops(const test_call *t, const device_call *on);
 
 #endif

@@ -9,17 +9,17 @@
 enum { ROUNDS = 7 };
 
 typedef struct contestant {
-    trial_tensors on;
+    device_call on;
     int64_t calls; /* in a round */
     double rounds[ROUNDS];
 } contestant;
 
 /* The tiny rows call tn_add as a program would, since a call by name costs more than the op. */
-static tn_status call_once(const bench_row *row, const trial *t, trial_tensors *on)
+static tn_status call_once(const bench_row *row, const test_call *t, device_call *on)
 {
     if (row->kind >= ROW_COPY) {
-        trial_release_outputs(on);
-        return trial_invoke(t, on);
+        device_call_release_outputs(on);
+        return device_call_invoke(t, on);
     }
     tn_tensor *sum = tn_add(on->views[0], on->views[1]);
     if (!sum) {
@@ -29,7 +29,7 @@ static tn_status call_once(const bench_row *row, const trial *t, trial_tensors *
     return row->kind == ROW_ROUND_TRIP ? tn_device_sync(on->device) : TN_OK;
 }
 
-static tn_status time_round(const bench_row *row, const trial *t, contestant *who, double *each)
+static tn_status time_round(const bench_row *row, const test_call *t, contestant *who, double *each)
 {
     tn_status status = TN_OK;
     double began = seconds_now();
@@ -44,7 +44,7 @@ static tn_status time_round(const bench_row *row, const trial *t, contestant *wh
 }
 
 /* Pays for what the first call sets up, and finds how many calls fill a round. */
-static tn_status warm_up(const bench_setup *setup, const bench_row *row, const trial *t,
+static tn_status warm_up(const bench_setup *setup, const bench_row *row, const test_call *t,
                          contestant *who, timing *result)
 {
     double each, round = setup->seconds / ROUNDS;
@@ -81,25 +81,26 @@ void time_row(const bench_setup *setup, const bench_row *row, timing results[MAX
 {
     char shapes[128];
     row_shapes(row, setup->side, shapes, sizeof shapes);
-    recipe data = {.name = row->name,
+    sample data = {.name = row->name,
                    .shapes = shapes,
                    .attributes = row->attributes,
                    .block = TN_DEFAULT_BLOCK};
     call_spec spec = {.dtype = setup->dtype,
                       .to_dtype = row->to_dtype,
                       .scheme = row->scheme,
-                      .recipe = &data,
+                      .sample = &data,
                       .layout = row->layout};
     snprintf(spec.name, sizeof spec.name, "%s", row->op);
 
-    trial t;
-    dice d = dice_for(row->name, 0);
+    test_call t;
+    rng random = rng_seeded(row->name, 0);
     contestant all[MAX_DEVICES] = {0};
-    tn_status prepared = trial_prepare(&t, &spec, &d);
+    tn_status prepared = test_call_prepare(&t, &spec, &random);
     for (int i = 0; i < setup->device_count; i++) {
         results[i] = (timing){0};
-        tn_status status =
-            prepared == TN_OK ? trial_upload(&t, setup->devices[i], false, &all[i].on) : prepared;
+        tn_status status = prepared == TN_OK
+                               ? device_call_upload(&t, setup->devices[i], false, &all[i].on)
+                               : prepared;
         note_status(&results[i],
                     status == TN_OK ? warm_up(setup, row, &t, &all[i], &results[i]) : status);
     }
@@ -113,8 +114,8 @@ void time_row(const bench_setup *setup, const bench_row *row, timing results[MAX
     for (int i = 0; i < setup->device_count; i++) {
         qsort(all[i].rounds, ROUNDS, sizeof all[i].rounds[0], by_size);
         results[i].seconds = all[i].rounds[ROUNDS / 2];
-        trial_release_inputs(&all[i].on);
-        trial_release_outputs(&all[i].on);
+        device_call_release_inputs(&all[i].on);
+        device_call_release_outputs(&all[i].on);
     }
-    trial_free(&t);
+    test_call_free(&t);
 }

@@ -1,14 +1,14 @@
 target_sources(tenon-cli PRIVATE
     command.c filter.c tolerance.c
     data/elements.c data/layouts.c data/schemes.c data/values.c
-    calls/recipes.c calls/trial.c calls/trial_call.c
-    cases/footprint.c cases/memory_cases.c cases/op_cases.c cases/plan.c cases/rig.c
-    cases/threads.c cases/verdict.c
+    calls/samples.c calls/test_call.c calls/device_call.c
+    cases/footprint.c cases/memory_cases.c cases/op_cases.c cases/case_list.c cases/device_pair.c
+    cases/threads.c cases/compare.c
     runner/supervisor.c runner/worker.c
     reports/junit.c reports/reports.c
 )
 target_link_libraries(tenon-cli PRIVATE Threads::Threads m)
 
 # Rows of these tables leave off the columns that they do not need.
-set_source_files_properties(calls/recipes.c tolerance.c TARGET_DIRECTORY tenon-cli
+set_source_files_properties(calls/samples.c tolerance.c TARGET_DIRECTORY tenon-cli
     PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)

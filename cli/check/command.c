@@ -8,14 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int list_cases(const arguments *given, const plan *p)
+static int list_cases(const arguments *given, const case_list *list)
 {
     json_t *names = json_array();
-    for (int32_t i = 0; i < p->count; i++) {
+    for (int32_t i = 0; i < list->count; i++) {
         if (given->json) {
-            json_array_append_new(names, json_string(p->cases[i].name));
+            json_array_append_new(names, json_string(list->cases[i].name));
         } else {
-            puts(p->cases[i].name);
+            puts(list->cases[i].name);
         }
     }
     if (given->json) {
@@ -59,8 +59,8 @@ static int run_and_report(check_run *r)
     }
 
     r->on_failure = given->json ? NULL : print_failure;
-    run_plan(r);
-    bool passed = tally_cases(r, 0, r->work.plan->count).total[OUTCOME_FAILED] == 0;
+    run_case_list(r);
+    bool passed = tally_cases(r, 0, r->work.list->count).total[OUTCOME_FAILED] == 0;
     if (given->json) {
         if (r->results[0].outcome == OUTCOME_FAILED) {
             print_failure(r, 0);
@@ -98,8 +98,8 @@ static int check(check_run *r)
 
 static int run(const arguments *given)
 {
-    plan p;
-    check_run r = {.work = {.given = given, .plan = &p, .seed = 1}, .timeout = 30};
+    case_list list;
+    check_run r = {.work = {.given = given, .list = &list, .seed = 1}, .timeout = 30};
     if (!flag_count(given, "--seed", 0, UINT64_MAX, &r.work.seed) ||
         !flag_seconds(given, "--timeout", &r.timeout)) {
         return EXIT_USAGE;
@@ -108,16 +108,16 @@ static int run(const arguments *given)
         return list_tolerances(given);
     }
     const char *filter = flag_value(given, "--filter");
-    plan_make(&p, filter, flag_value(given, "--quick") != NULL);
+    case_list_make(&list, filter, flag_value(given, "--quick") != NULL);
     int status;
-    if (p.count == 2 && !filter_selects(filter, p.cases[0].name) &&
-        !filter_selects(filter, p.cases[1].name)) {
+    if (list.count == 2 && !filter_selects(filter, list.cases[0].name) &&
+        !filter_selects(filter, list.cases[1].name)) {
         status =
             usage_error(given, "no case matches '%s'; 'tenon check --list' names them", filter);
     } else {
-        status = flag_value(given, "--list") ? list_cases(given, &p) : check(&r);
+        status = flag_value(given, "--list") ? list_cases(given, &list) : check(&r);
     }
-    plan_free(&p);
+    case_list_free(&list);
     return status;
 }
 

@@ -19,7 +19,7 @@ typedef enum match {
 typedef struct tolerance {
     match match;
     int16_t relative, floor;
-    source source;
+    distribution distribution;
 } tolerance;
 
 tolerance tolerance_of(const tn_op_info *op);

@@ -29,25 +29,25 @@ static tn_dtype stored_dtype(tn_device *device)
     return TN_F64;
 }
 
-static void scramble(uint8_t *bytes, size_t count, dice *d)
+static void scramble(uint8_t *bytes, size_t count, rng *random)
 {
     for (size_t at = 0; at < count; at += sizeof(uint64_t)) {
-        uint64_t word = dice_bits(d);
+        uint64_t word = rng_bits(random);
         memcpy(bytes + at, &word, count - at < sizeof word ? count - at : sizeof word);
     }
 }
 
 /* The upload's source is overwritten as soon as the call returns. The caller frees `m->bytes`. */
-static tn_status mirror_make(mirror *m, tn_device *device, int64_t count, dice *d)
+static tn_status mirror_make(mirror *m, tn_device *device, int64_t count, rng *random)
 {
     tn_dtype dtype = stored_dtype(device);
     size_t bytes = tn_dtype_bytes(dtype, count);
-    *m = (mirror){.bytes = trial_allocate(dtype, 2 * count), .count = count};
+    *m = (mirror){.bytes = elements_allocate(dtype, 2 * count), .count = count};
     if (!m->bytes) {
         return TN_ERR_OUT_OF_MEMORY;
     }
     uint8_t *lent = m->bytes + bytes;
-    scramble(m->bytes, bytes, d);
+    scramble(m->bytes, bytes, random);
     m->tensor = tn_from_bytes(memcpy(lent, m->bytes, bytes), bytes, TN_SHAPE(count),
                               TN_OPTIONS(.device = device, .dtype = dtype));
     memset(lent, 0, bytes);
@@ -63,7 +63,7 @@ static tn_status mirror_check(const mirror *m, int64_t start, int64_t stop, cons
 {
     enum { MARGIN = 64, FILLER = 0x5c };
     size_t first = byte_of(m, start), bytes = byte_of(m, stop) - first;
-    uint8_t *got = trial_allocate(TN_U8, (int64_t)bytes + MARGIN);
+    uint8_t *got = elements_allocate(TN_U8, (int64_t)bytes + MARGIN);
     if (!got) {
         return TN_ERR_OUT_OF_MEMORY;
     }
@@ -83,14 +83,14 @@ static tn_status mirror_check(const mirror *m, int64_t start, int64_t stop, cons
     return status;
 }
 
-static tn_status round_trips(const rig *r, const check_case *c, dice *d)
+static tn_status round_trips(const device_pair *pair, const check_case *c, rng *random)
 {
     (void)c;
     const int64_t counts[] = {1, 2, 3, 63, 64, 65, 4095, 4097, 65537, MIB + 1, 37 * MIB + 5};
     tn_status status = TN_OK;
     for (size_t i = 0; i < sizeof counts / sizeof counts[0] && status == TN_OK; i++) {
         mirror m;
-        if ((status = mirror_make(&m, r->device, counts[i], d)) == TN_OK) {
+        if ((status = mirror_make(&m, pair->device, counts[i], random)) == TN_OK) {
             status = mirror_check(&m, 0, m.count, "an upload");
         }
         free(m.bytes);
@@ -99,17 +99,17 @@ static tn_status round_trips(const rig *r, const check_case *c, dice *d)
 }
 
 /* Writes and reads ranges of one buffer, at any byte. */
-static tn_status edit_ranges(tn_device *device, dice *d, bool by_upload)
+static tn_status edit_ranges(tn_device *device, rng *random, bool by_upload)
 {
     enum { SIZE = 5003, EDITS = 24 };
     mirror whole;
-    tn_status status = mirror_make(&whole, device, SIZE, d);
+    tn_status status = mirror_make(&whole, device, SIZE, random);
     for (int edit = 0; edit < EDITS && status == TN_OK; edit++) {
-        int64_t count = 1 + dice_below(d, edit % 2 ? 9 : SIZE / 2);
-        int64_t to = edit == 0 ? SIZE - count : dice_below(d, SIZE - count);
-        int64_t from = dice_below(d, 9);
+        int64_t count = 1 + rng_below(random, edit % 2 ? 9 : SIZE / 2);
+        int64_t to = edit == 0 ? SIZE - count : rng_below(random, SIZE - count);
+        int64_t from = rng_below(random, 9);
         mirror part;
-        if ((status = mirror_make(&part, device, from + count, d)) == TN_OK) {
+        if ((status = mirror_make(&part, device, from + count, random)) == TN_OK) {
             const uint8_t *bytes = part.bytes + byte_of(&part, from);
             tn_tensor *range = tn_slice(whole.tensor, 0, to, to + count, 1);
             status = by_upload ? tn_assign_bytes(range, bytes, byte_of(&part, count))
@@ -125,41 +125,41 @@ static tn_status edit_ranges(tn_device *device, dice *d, bool by_upload)
     return status;
 }
 
-static tn_status upload_ranges(const rig *r, const check_case *c, dice *d)
+static tn_status upload_ranges(const device_pair *pair, const check_case *c, rng *random)
 {
     (void)c;
-    return edit_ranges(r->device, d, true);
+    return edit_ranges(pair->device, random, true);
 }
 
-static tn_status copy_ranges(const rig *r, const check_case *c, dice *d)
+static tn_status copy_ranges(const device_pair *pair, const check_case *c, rng *random)
 {
     (void)c;
-    tn_status status = edit_ranges(r->device, d, false);
-    return status == TN_ERR_UNSUPPORTED_OP && r->forbids_fallback ? TN_DECLINED : status;
+    tn_status status = edit_ranges(pair->device, random, false);
+    return status == TN_ERR_UNSUPPORTED_OP && pair->forbids_fallback ? TN_DECLINED : status;
 }
 
-static tn_status download_ranges(const rig *r, const check_case *c, dice *d)
+static tn_status download_ranges(const device_pair *pair, const check_case *c, rng *random)
 {
     (void)c;
     mirror m;
-    tn_status status = mirror_make(&m, r->device, 70001, d);
+    tn_status status = mirror_make(&m, pair->device, 70001, random);
     for (int i = 0; i < 32 && status == TN_OK; i++) {
-        int64_t count = 1 + dice_below(d, i % 2 ? 9 : m.count / 2);
-        int64_t start = i == 0 ? m.count - count : dice_below(d, m.count - count);
+        int64_t count = 1 + rng_below(random, i % 2 ? 9 : m.count / 2);
+        int64_t start = i == 0 ? m.count - count : rng_below(random, m.count - count);
         status = mirror_check(&m, start, start + count, "an upload");
     }
     free(m.bytes);
     return status;
 }
 
-static tn_status distinct_buffers(const rig *r, const check_case *c, dice *d)
+static tn_status distinct_buffers(const device_pair *pair, const check_case *c, rng *random)
 {
     (void)c;
     enum { BUFFERS = 100 };
     mirror all[BUFFERS] = {0};
     tn_status status = TN_OK;
     for (int i = 0; i < BUFFERS && status == TN_OK; i++) {
-        status = mirror_make(&all[i], r->device, (int64_t)64 << dice_below(d, 10), d);
+        status = mirror_make(&all[i], pair->device, (int64_t)64 << rng_below(random, 10), random);
     }
     for (int i = 0; i < BUFFERS; i++) {
         if (status == TN_OK) {
@@ -170,17 +170,17 @@ static tn_status distinct_buffers(const rig *r, const check_case *c, dice *d)
     return status;
 }
 
-static tn_status transfers(const rig *r, const check_case *c, dice *d)
+static tn_status transfers(const device_pair *pair, const check_case *c, rng *random)
 {
     (void)c;
-    tn_backend *backend = tn_device_backend(r->device);
+    tn_backend *backend = tn_device_backend(pair->device);
     mirror m;
-    tn_status status = mirror_make(&m, r->device, 3 * MIB + 7, d);
+    tn_status status = mirror_make(&m, pair->device, 3 * MIB + 7, random);
     for (int32_t i = -1; i < tn_backend_device_count(backend) && status == TN_OK; i++) {
-        tn_device *other = i < 0 ? r->reference : tn_backend_device(backend, i);
+        tn_device *other = i < 0 ? pair->reference : tn_backend_device(backend, i);
         /* A sibling that does not open, or lacks the dtype, has a check of its own. */
-        if (other && device_stores(other, stored_dtype(r->device))) {
-            m.tensor = tn_to_device(tn_to_device(m.tensor, other), r->device);
+        if (other && device_stores(other, stored_dtype(pair->device))) {
+            m.tensor = tn_to_device(tn_to_device(m.tensor, other), pair->device);
             status = m.tensor ? mirror_check(&m, 0, m.count, "a move to another device and back")
                               : tn_last_status();
         }
@@ -189,15 +189,15 @@ static tn_status transfers(const rig *r, const check_case *c, dice *d)
     return status;
 }
 
-static tn_status edit_and_trim(const rig *r, const check_case *c, dice *d)
+static tn_status edit_and_trim(const device_pair *pair, const check_case *c, rng *random)
 {
-    tn_status status = upload_ranges(r, c, d);
-    return status == TN_OK ? tn_device_trim(r->device) : status;
+    tn_status status = upload_ranges(pair, c, random);
+    return status == TN_OK ? tn_device_trim(pair->device) : status;
 }
 
-static tn_status from_threads(const rig *r, const check_case *c, dice *d)
+static tn_status from_threads(const device_pair *pair, const check_case *c, rng *random)
 {
-    return run_on_threads(edit_and_trim, r, c, d);
+    return run_on_threads(edit_and_trim, pair, c, random);
 }
 
 /* Makes a buffer, and gives it back to the plugin. */
@@ -220,15 +220,15 @@ const char *__asan_default_options(void)
     return "allocator_may_return_null=1";
 }
 
-static tn_status exhaustion(const rig *r, const check_case *c, dice *d)
+static tn_status exhaustion(const device_pair *pair, const check_case *c, rng *random)
 {
-    tn_status status = allocate_and_free(r->device, (int64_t)1 << 58, false);
+    tn_status status = allocate_and_free(pair->device, (int64_t)1 << 58, false);
     if (status != TN_ERR_OUT_OF_MEMORY) {
         return tn_set_error(TN_ERR_PLUGIN, "expected TN_ERR_OUT_OF_MEMORY for 256 PiB, got %s%s%s",
                             tn_status_name(status), status ? ": " : "",
                             status ? tn_last_error() : "");
     }
-    return download_ranges(r, c, d);
+    return download_ranges(pair, c, random);
 }
 
 /* A leak of the device's own memory shows only when that runs out, so this asks for more than there
@@ -255,15 +255,15 @@ static tn_status outlast_memory(tn_device *device)
     return TN_OK;
 }
 
-static tn_status leaks(const rig *r, const check_case *c, dice *d)
+static tn_status leaks(const device_pair *pair, const check_case *c, rng *random)
 {
-    (void)c, (void)d;
+    (void)c, (void)random;
     enum { WARM_UP = 8, CYCLES = 48 };
     tn_status status = TN_OK;
     int64_t before = 0;
     for (int i = -WARM_UP; i < CYCLES && status == TN_OK; i++) {
         before = i == 0 ? footprint_resident() + footprint_heap() : before;
-        status = allocate_and_free(r->device, MIB, true);
+        status = allocate_and_free(pair->device, MIB, true);
     }
     int64_t growth = footprint_resident() + footprint_heap() - before;
     if (status == TN_OK && growth > CYCLES * MIB * 3 / 4) {
@@ -272,7 +272,7 @@ static tn_status leaks(const rig *r, const check_case *c, dice *d)
                             "allocated and freed, one at a time",
                             CYCLES);
     }
-    return status == TN_OK ? outlast_memory(r->device) : status;
+    return status == TN_OK ? outlast_memory(pair->device) : status;
 }
 
 const named_case memory_cases[] = {

@@ -1,6 +1,6 @@
 #include "check/cases/cases.h"
+#include "check/cases/compare.h"
 #include "check/cases/footprint.h"
-#include "check/cases/verdict.h"
 #include "routes.h"
 
 #include <inttypes.h>
@@ -10,71 +10,75 @@
 enum { QUEUE_LENGTH = 6, LEAK_ROUNDS = 40, CALLS_A_ROUND = 8, SMALLEST_BLOCK = 8 };
 
 /* Tells a call that the device never offered to run from one that failed. */
-static tn_status excuse(const rig *r, const trial *t, tn_status status)
+static tn_status decline_if_unsupported(const device_pair *pair, const test_call *call,
+                                        tn_status status)
 {
     bool lacks_dtype = false;
     if (status == TN_ERR_UNSUPPORTED_DTYPE) {
         /* Beside its own dtype, an op may need these for indices, flags and wide sums. */
         const tn_dtype others[] = {TN_BOOL, TN_I32, TN_I64, TN_U64, TN_F32};
         for (size_t i = 0; i < sizeof others / sizeof others[0]; i++) {
-            lacks_dtype |= !device_stores(r->device, others[i]);
+            lacks_dtype |= !device_stores(pair->device, others[i]);
         }
-        lacks_dtype |= t->op.op == TN_OP_ARANGE &&
-                       !(tn_device_dtype_usage(r->device, t->spec->dtype) & TN_USAGE_ARITHMETIC);
+        lacks_dtype |=
+            call->op.op == TN_OP_ARANGE &&
+            !(tn_device_dtype_usage(pair->device, call->spec->dtype) & TN_USAGE_ARITHMETIC);
     }
-    if (lacks_dtype || (status == TN_ERR_UNSUPPORTED_OP && r->forbids_fallback)) {
+    if (lacks_dtype || (status == TN_ERR_UNSUPPORTED_OP && pair->forbids_fallback)) {
         return tn_set_error(TN_DECLINED, "%s", tn_last_error());
     }
     return status;
 }
 
-static tn_status start(const rig *r, const check_case *c, dice *d, trial *t, trial_tensors *on)
+static tn_status start(const device_pair *pair, const check_case *c, rng *random, test_call *call,
+                       device_call *on)
 {
-    tn_status status = trial_prepare(t, &c->spec, d);
+    tn_status status = test_call_prepare(call, &c->spec, random);
     if (status == TN_OK) {
-        status = trial_upload(t, r->device, false, on);
+        status = device_call_upload(call, pair->device, false, on);
     }
-    return excuse(r, t, status == TN_OK ? trial_invoke(t, on) : status);
+    return decline_if_unsupported(pair, call,
+                                  status == TN_OK ? device_call_invoke(call, on) : status);
 }
 
 /* A plugin may leave the report to the next sync. */
-static tn_status expect_index_error(const rig *r, tn_status status)
+static tn_status expect_index_error(const device_pair *pair, tn_status status)
 {
     if (status == TN_OK) {
-        status = tn_device_sync(r->device);
+        status = tn_device_sync(pair->device);
     }
     if (status == TN_OK) {
         return tn_set_error(TN_ERR_PLUGIN,
                             "expected TN_ERR_INDEX for an index out of range, got success");
     }
-    if (status == TN_ERR_INDEX && tn_device_sync(r->device) != TN_OK) {
+    if (status == TN_ERR_INDEX && tn_device_sync(pair->device) != TN_OK) {
         return tn_set_error(tn_last_status(), "an index error was reported twice: %s",
                             tn_last_error());
     }
     return status == TN_ERR_INDEX ? TN_OK : status;
 }
 
-static tn_status compare_once(const rig *r, const check_case *c, dice *d)
+static tn_status compare_once(const device_pair *pair, const check_case *c, rng *random)
 {
-    trial t;
-    trial_tensors on;
-    tn_status status = start(r, c, d, &t, &on);
-    if (c->spec.recipe->twist >= TWIST_INDEX_HIGH) {
-        status = expect_index_error(r, status);
+    test_call call;
+    device_call on;
+    tn_status status = start(pair, c, random, &call, &on);
+    if (c->spec.sample->edge >= EDGE_INDEX_HIGH) {
+        status = expect_index_error(pair, status);
     } else if (status == TN_OK) {
-        status = verdict_on(&t, &on, r->reference);
+        status = compare_with_reference(&call, &on, pair->reference);
     }
-    trial_free(&t);
+    test_call_free(&call);
     return status;
 }
 
-tn_status case_compare(const rig *r, const check_case *c, dice *d)
+tn_status case_compare(const device_pair *pair, const check_case *c, rng *random)
 {
-    tn_status status = tn_device_set_guards(r->device, true);
+    tn_status status = tn_device_set_guards(pair->device, true);
     if (status == TN_OK) {
-        status = compare_once(r, c, d);
+        status = compare_once(pair, c, random);
     }
-    tn_status restored = tn_device_set_guards(r->device, false);
+    tn_status restored = tn_device_set_guards(pair->device, false);
     return status == TN_OK ? restored : status;
 }
 
@@ -92,7 +96,7 @@ static tn_status check_sync_waits(tn_device *device, const tn_tensor *output)
     tn_primitive *primitive = tn_into_primitive(tn_clone(output), tn_device_backend(device), kind);
     tn_primitive_info info = {.size = sizeof info};
     size_t bytes = tn_tensor_bytes(output);
-    uint8_t *seen = trial_allocate(TN_U8, 2 * (int64_t)bytes);
+    uint8_t *seen = elements_allocate(TN_U8, 2 * (int64_t)bytes);
     if (seen && tn_primitive_describe(primitive, &info) == TN_OK &&
         tn_device_sync(device) == TN_OK) {
         if (bytes > 0) {
@@ -110,45 +114,46 @@ static tn_status check_sync_waits(tn_device *device, const tn_tensor *output)
     return status;
 }
 
-tn_status case_queued(const rig *r, const check_case *c, dice *d)
+tn_status case_queued(const device_pair *pair, const check_case *c, rng *random)
 {
-    trial trials[QUEUE_LENGTH] = {0};
-    trial_tensors queue[QUEUE_LENGTH];
+    test_call calls[QUEUE_LENGTH] = {0};
+    device_call queue[QUEUE_LENGTH];
     tn_status status = TN_OK;
     for (int i = 0; i < QUEUE_LENGTH && status == TN_OK; i++) {
-        status = start(r, c, d, &trials[i], &queue[i]);
+        status = start(pair, c, random, &calls[i], &queue[i]);
         if (status == TN_OK) {
             /* The next upload goes into these very buffers, unless they are really freed. */
-            trial_release_inputs(&queue[i]);
-            status = i == QUEUE_LENGTH / 2 ? tn_device_trim(r->device) : TN_OK;
+            device_call_release_inputs(&queue[i]);
+            status = i == QUEUE_LENGTH / 2 ? tn_device_trim(pair->device) : TN_OK;
         }
     }
     if (status == TN_OK) {
-        status = check_sync_waits(r->device, queue[QUEUE_LENGTH - 1].outputs[0]);
+        status = check_sync_waits(pair->device, queue[QUEUE_LENGTH - 1].outputs[0]);
     }
     for (int i = QUEUE_LENGTH - 1; i >= 0; i--) {
-        if (status == TN_OK && verdict_on(&trials[i], &queue[i], r->reference) != TN_OK) {
+        if (status == TN_OK &&
+            compare_with_reference(&calls[i], &queue[i], pair->reference) != TN_OK) {
             status = tn_set_error(tn_last_status(),
                                   "call %d of %d that were queued without a sync: %s. Does every "
                                   "upload, download and sync wait for the work before it?",
                                   i + 1, QUEUE_LENGTH, tn_last_error());
         }
-        trial_free(&trials[i]);
+        test_call_free(&calls[i]);
     }
     return status;
 }
 
-tn_status case_threads(const rig *r, const check_case *c, dice *d)
+tn_status case_threads(const device_pair *pair, const check_case *c, rng *random)
 {
-    return run_on_threads(compare_once, r, c, d);
+    return run_on_threads(compare_once, pair, c, random);
 }
 
-static tn_status repeat_call(const trial *t, trial_tensors *on, uint64_t *in_use)
+static tn_status repeat_call(const test_call *call, device_call *on, uint64_t *in_use)
 {
     tn_status status = TN_OK;
-    for (int call = 0; call < CALLS_A_ROUND && status == TN_OK; call++) {
-        trial_release_outputs(on);
-        status = trial_invoke(t, on);
+    for (int i = 0; i < CALLS_A_ROUND && status == TN_OK; i++) {
+        device_call_release_outputs(on);
+        status = device_call_invoke(call, on);
     }
     tn_memory_stats stats = {.size = sizeof stats};
     if (status == TN_OK && (status = tn_device_sync(on->device)) == TN_OK) {
@@ -159,16 +164,16 @@ static tn_status repeat_call(const trial *t, trial_tensors *on, uint64_t *in_use
 }
 
 /* Caches and pools grow for a while and then stop. A leak grows in every round. */
-tn_status case_leaks(const rig *r, const check_case *c, dice *d)
+tn_status case_leaks(const device_pair *pair, const check_case *c, rng *random)
 {
-    trial t;
-    trial_tensors on;
-    tn_status status = start(r, c, d, &t, &on);
+    test_call call;
+    device_call on;
+    tn_status status = start(pair, c, random, &call, &on);
     int64_t first = 0, before = 0, held = 0;
     int round = 0;
     for (; round <= LEAK_ROUNDS && status == TN_OK; round++, before = held) {
         uint64_t in_use;
-        status = repeat_call(&t, &on, &in_use);
+        status = repeat_call(&call, &on, &in_use);
         held = footprint_heap() + (int64_t)in_use;
         if (round == 0) {
             first = held;
@@ -176,7 +181,7 @@ tn_status case_leaks(const rig *r, const check_case *c, dice *d)
             break;
         }
     }
-    trial_free(&t);
+    test_call_free(&call);
     if (status == TN_OK && round > LEAK_ROUNDS) {
         int64_t calls = (int64_t)(round - 1) * CALLS_A_ROUND;
         return tn_set_error(TN_ERR_PLUGIN, "leak: each of %" PRId64 " calls kept %" PRId64 " bytes",

@@ -3,7 +3,7 @@
 #ifndef CLI_CHECK_SCHEMES_H
 #define CLI_CHECK_SCHEMES_H
 
-#include "check/data/dice.h"
+#include "check/data/rng.h"
 
 #include <tenon/tenon.h>
 
@@ -20,9 +20,9 @@ tn_shape scheme_values_shape(tn_scheme scheme, tn_shape shape);
 tn_shape scheme_scales_shape(int64_t block, tn_shape shape);
 
 /* Any values that the scheme allows, in zeroed memory. */
-void scheme_fill_values(tn_scheme scheme, tn_shape shape, dice *d, uint8_t *data);
+void scheme_fill_values(tn_scheme scheme, tn_shape shape, rng *random, uint8_t *data);
 
-/* Scales under which no element is above 1; or if `wild`, of any size, and NaN among them. */
-void scheme_fill_scales(tn_scheme scheme, bool wild, dice *d, uint8_t *data, int64_t count);
+/* Scales under which no element is above 1; or if `extreme`, of any size, and NaN among them. */
+void scheme_fill_scales(tn_scheme scheme, bool extreme, rng *random, uint8_t *data, int64_t count);
 
 #endif

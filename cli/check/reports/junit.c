@@ -17,7 +17,7 @@ static void put_escaped(FILE *to, const char *text)
 
 static void put_counts(FILE *to, const tally *t)
 {
-    int32_t skipped = t->total[OUTCOME_REFUSED] + t->total[OUTCOME_NOT_RUN];
+    int32_t skipped = t->total[OUTCOME_SKIPPED] + t->total[OUTCOME_NOT_RUN];
     fprintf(to, " tests=\"%d\" failures=\"%d\" errors=\"0\" skipped=\"%d\" time=\"%.3f\">\n",
             t->total[OUTCOME_PASSED] + t->total[OUTCOME_FAILED] + skipped, t->total[OUTCOME_FAILED],
             skipped, t->seconds);
@@ -26,7 +26,7 @@ static void put_counts(FILE *to, const tally *t)
 static void put_case(const check_run *r, int32_t index, FILE *to)
 {
     const result *each = &r->results[index];
-    const char *name = r->work.plan->cases[index].name;
+    const char *name = r->work.list->cases[index].name;
     fprintf(to, "    <testcase name=\"%s\" classname=\"%s.%.*s\" time=\"%.4f\">", name,
             route_label(each->route), case_group_length(name), name, each->seconds);
     if (each->outcome == OUTCOME_FAILED) {
@@ -47,19 +47,19 @@ static void put_case(const check_run *r, int32_t index, FILE *to)
 
 void write_junit(const check_run *r, FILE *to)
 {
-    const plan *p = r->work.plan;
-    tally all = tally_cases(r, 0, p->count);
+    const case_list *list = r->work.list;
+    tally all = tally_cases(r, 0, list->count);
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tenon check ", to);
     put_escaped(to, json_field(r->opened, "device"));
     fputc('"', to);
     put_counts(to, &all);
-    for (int32_t first = 0, end; first < p->count; first = end) {
-        end = group_end(p, first);
+    for (int32_t first = 0, end; first < list->count; first = end) {
+        end = group_end(list, first);
         tally group = tally_cases(r, first, end);
         if (group.total[OUTCOME_UNCLAIMED] == end - first) {
             continue;
         }
-        const char *name = p->cases[first].name;
+        const char *name = list->cases[first].name;
         fprintf(to, "  <testsuite name=\"%.*s\"", case_group_length(name), name);
         put_counts(to, &group);
         for (int32_t i = first; i < end; i++) {

@@ -20,12 +20,12 @@ tally tally_cases(const check_run *r, int32_t first, int32_t end)
     return t;
 }
 
-int32_t group_end(const plan *p, int32_t first)
+int32_t group_end(const case_list *list, int32_t first)
 {
-    const char *name = p->cases[first].name;
+    const char *name = list->cases[first].name;
     int32_t end = first + 1;
-    while (end < p->count &&
-           strncmp(name, p->cases[end].name, (size_t)case_group_length(name) + 1) == 0) {
+    while (end < list->count &&
+           strncmp(name, list->cases[end].name, (size_t)case_group_length(name) + 1) == 0) {
         end++;
     }
     return end;
@@ -53,7 +53,7 @@ static void put_word(FILE *to, const char *before, const char *word)
 char *repeat_command(const check_run *r, int32_t index)
 {
     const arguments *given = r->work.given;
-    const check_case *c = &r->work.plan->cases[index];
+    const check_case *c = &r->work.list->cases[index];
     char *text = NULL;
     size_t size = 0;
     FILE *to = must(open_memstream(&text, &size));
@@ -64,7 +64,7 @@ char *repeat_command(const check_run *r, int32_t index)
     fputs(" check", to);
     put_word(to, " ", r->work.library);
     /* Closing may fail only after all that ran before it. */
-    bool closing = index == r->work.plan->count - 1;
+    bool closing = index == r->work.list->count - 1;
     put_word(to, " --filter ", closing ? flag_value(given, "--filter") : c->name);
     fputs(closing && flag_value(given, "--quick") ? " --quick" : "", to);
     put_word(to, " --timeout ", flag_value(given, "--timeout"));
@@ -81,7 +81,7 @@ void print_failure(const check_run *r, int32_t index)
         return;
     }
     char *repeat = repeat_command(r, index);
-    print_line("FAIL %s (%s): %s\n  repeat: %s", r->work.plan->cases[index].name,
+    print_line("FAIL %s (%s): %s\n  repeat: %s", r->work.list->cases[index].name,
                route_label(failure->route), failure->message, repeat);
     free(repeat);
 }
@@ -89,16 +89,16 @@ void print_failure(const check_run *r, int32_t index)
 /* Names the ops that have cases with this outcome. */
 static void print_groups(const check_run *r, outcome how, const char *meaning)
 {
-    const plan *p = r->work.plan;
-    int32_t total = tally_cases(r, 0, p->count).total[how];
+    const case_list *list = r->work.list;
+    int32_t total = tally_cases(r, 0, list->count).total[how];
     if (total == 0) {
         return;
     }
     printf("%" PRId32 " %s:", total, meaning);
-    for (int32_t first = 0, end; first < p->count; first = end) {
-        end = group_end(p, first);
+    for (int32_t first = 0, end; first < list->count; first = end) {
+        end = group_end(list, first);
         if (tally_cases(r, first, end).total[how]) {
-            printf(" %.*s", case_group_length(p->cases[first].name), p->cases[first].name);
+            printf(" %.*s", case_group_length(list->cases[first].name), list->cases[first].name);
         }
     }
     putchar('\n');
@@ -106,7 +106,7 @@ static void print_groups(const check_run *r, outcome how, const char *meaning)
 
 void print_summary(const check_run *r)
 {
-    tally t = tally_cases(r, 0, r->work.plan->count);
+    tally t = tally_cases(r, 0, r->work.list->count);
     fputs(t.total[OUTCOME_FAILED] ? "\n" : "", stdout);
     print_line("%s (%s) against %s, seed %" PRIu64, json_field(r->opened, "device"),
                json_field(r->opened, "model"), json_field(r->opened, "reference"), r->work.seed);
@@ -117,7 +117,7 @@ void print_summary(const check_run *r)
                   t.by_route[route][OUTCOME_PASSED], t.by_route[route][OUTCOME_FAILED]);
     }
     print_table(table);
-    print_groups(r, OUTCOME_REFUSED, "skipped for want of a fallback or a dtype");
+    print_groups(r, OUTCOME_SKIPPED, "skipped for want of a fallback or a dtype");
     print_groups(r, OUTCOME_NOT_RUN, "not run after a crash, a hang or a lost device");
     print_groups(r, OUTCOME_FAILED, "failed");
     printf("%s: %" PRId32 " passed and %" PRId32 " failed in %.1f s\n",
@@ -128,15 +128,15 @@ void print_summary(const check_run *r)
 static json_t *json_counts(const int32_t counts[OUTCOME_COUNT])
 {
     return json_pack("{s:i, s:i, s:i, s:i}", "passed", counts[OUTCOME_PASSED], "failed",
-                     counts[OUTCOME_FAILED], "skipped", counts[OUTCOME_REFUSED], "not_run",
+                     counts[OUTCOME_FAILED], "skipped", counts[OUTCOME_SKIPPED], "not_run",
                      counts[OUTCOME_NOT_RUN]);
 }
 
 static json_t *json_cases(const check_run *r, outcome how)
 {
     json_t *list = json_array();
-    for (int32_t i = 0; i < r->work.plan->count; i++) {
-        const check_case *c = &r->work.plan->cases[i];
+    for (int32_t i = 0; i < r->work.list->count; i++) {
+        const check_case *c = &r->work.list->cases[i];
         if (r->results[i].outcome == how) {
             char *repeat = repeat_command(r, i);
             json_array_append_new(list, json_pack("{s:s, s:s?, s:s, s:o, s:o}", "case", c->name,
@@ -152,17 +152,17 @@ static json_t *json_cases(const check_run *r, outcome how)
 
 json_t *json_report(const check_run *r)
 {
-    const plan *p = r->work.plan;
-    tally t = tally_cases(r, 0, p->count);
+    const case_list *list = r->work.list;
+    tally t = tally_cases(r, 0, list->count);
     json_t *routes = json_object(), *groups = json_object();
     for (tn_route route = TN_ROUTE_NONE; route <= TN_ROUTE_FALLBACK; route++) {
         json_object_set_new(routes, route_label(route), json_counts(t.by_route[route]));
     }
-    for (int32_t first = 1, end; first < p->count - 1; first = end) {
-        end = group_end(p, first);
+    for (int32_t first = 1, end; first < list->count - 1; first = end) {
+        end = group_end(list, first);
         tally group = tally_cases(r, first, end);
         if (group.total[OUTCOME_UNCLAIMED] < end - first) {
-            const char *name = p->cases[first].name;
+            const char *name = list->cases[first].name;
             json_object_setn_new(groups, name, (size_t)case_group_length(name),
                                  json_counts(group.total));
         }
@@ -177,6 +177,6 @@ json_t *json_report(const check_run *r)
     json_object_update_new(document, json_counts(t.total));
     json_object_update_new(document, json_pack("{s:o, s:o, s:o, s:o}", "routes", routes, "ops",
                                                groups, "failures", json_cases(r, OUTCOME_FAILED),
-                                               "skips", json_cases(r, OUTCOME_REFUSED)));
+                                               "skips", json_cases(r, OUTCOME_SKIPPED)));
     return document;
 }

@@ -16,7 +16,7 @@ typedef struct tally {
 tally tally_cases(const check_run *r, int32_t first, int32_t end);
 
 /* The end of the cases from `first` on that belong to one op. */
-int32_t group_end(const plan *p, int32_t first);
+int32_t group_end(const case_list *list, int32_t first);
 
 /* "device" for TN_ROUTE_NONE, else "native", "composed" or "fallback". */
 const char *route_label(tn_route route);

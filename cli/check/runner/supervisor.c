@@ -13,7 +13,7 @@ static void record(check_run *r, outcome how, const char *message)
     result *entry = &r->results[r->current];
     free(entry->message);
     entry->outcome = how;
-    entry->message = how == OUTCOME_FAILED || how == OUTCOME_REFUSED ? must(strdup(message)) : NULL;
+    entry->message = how == OUTCOME_FAILED || how == OUTCOME_SKIPPED ? must(strdup(message)) : NULL;
     if (how == OUTCOME_FAILED && r->on_failure) {
         progress_clear();
         r->on_failure(r, r->current);
@@ -29,12 +29,12 @@ static void work(void *context)
 static void receive(void *context, json_t *message)
 {
     check_run *r = context;
-    const plan *p = r->work.plan;
+    const case_list *list = r->work.list;
     int index = 0, route = 0, how = -1;
     double seconds = 0;
     if (json_unpack(message, "{s:i, s:i, s?i, s?f}", "index", &index, "route", &route, "outcome",
                     &how, "seconds", &seconds) != 0 ||
-        index < 0 || index >= p->count || route < 0 || route > TN_ROUTE_FALLBACK ||
+        index < 0 || index >= list->count || route < 0 || route > TN_ROUTE_FALLBACK ||
         how >= OUTCOME_COUNT) {
         return;
     }
@@ -42,7 +42,7 @@ static void receive(void *context, json_t *message)
     r->results[index].route = (tn_route)route;
     r->results[index].seconds = seconds;
     if (how < 0) {
-        progress_show(index, p->count, p->cases[index].name);
+        progress_show(index, list->count, list->cases[index].name);
     } else {
         record(r, (outcome)how, json_field(message, "text"));
     }
@@ -51,13 +51,13 @@ static void receive(void *context, json_t *message)
     }
 }
 
-void run_plan(check_run *r)
+void run_case_list(check_run *r)
 {
-    const plan *p = r->work.plan;
-    r->results = must(calloc((size_t)p->count, sizeof *r->results));
+    const case_list *list = r->work.list;
+    r->results = must(calloc((size_t)list->count, sizeof *r->results));
     double began = seconds_now();
     int memory_hangs = 0;
-    for (r->work.first = 1; r->work.first < p->count; r->work.first = r->current + 1) {
+    for (r->work.first = 1; r->work.first < list->count; r->work.first = r->current + 1) {
         r->current = 0;
         child_result end = child_run(
             &(child_job){.work = work, .receive = receive, .context = r, .timeout = r->timeout});
@@ -66,14 +66,14 @@ void run_plan(check_run *r)
                                      end.ending == CHILD_HUNG ? " (--timeout sets the limit)" : "");
             record(r, OUTCOME_FAILED, text);
             free(text);
-        } else if (r->current == p->count - 1) {
+        } else if (r->current == list->count - 1) {
             record(r, OUTCOME_PASSED, "");
         }
         if (r->current == 0) {
             break;
         }
         /* The op's other cases would most likely cost a process each, and say nothing new. */
-        tn_op op = p->cases[r->current].op;
+        tn_op op = list->cases[r->current].op;
         r->work.abandoned[op] |= op != TN_OP_NONE;
         /* Every op needs the memory functions, and would wait out its own timeout in them. */
         if (op == TN_OP_NONE && end.ending == CHILD_HUNG && ++memory_hangs == 2) {
@@ -86,7 +86,7 @@ void run_plan(check_run *r)
 
 void run_free(check_run *r)
 {
-    for (int32_t i = 0; i < r->work.plan->count; i++) {
+    for (int32_t i = 0; i < r->work.list->count; i++) {
         free(r->results[i].message);
     }
     free(r->results);

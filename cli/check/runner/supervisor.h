@@ -15,7 +15,7 @@ typedef struct result {
 } result;
 
 typedef struct check_run {
-    job work;
+    worker_job work;
     double timeout;                                               /* seconds for one case */
     void (*on_failure)(const struct check_run *r, int32_t index); /* may be NULL */
 
@@ -26,7 +26,7 @@ typedef struct check_run {
 } check_run;
 
 /* The caller calls run_free. */
-void run_plan(check_run *r);
+void run_case_list(check_run *r);
 void run_free(check_run *r);
 
 #endif

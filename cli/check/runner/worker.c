@@ -8,21 +8,21 @@
 
 #include <stdio.h>
 
-typedef struct note {
+typedef struct case_status {
     int32_t index;
     outcome outcome;
     tn_route route;
     bool device_lost;
     double seconds;
     char text[1024]; /* why the case did not pass */
-} note;
+} case_status;
 
-static json_t *beginning(const note *n)
+static json_t *beginning(const case_status *n)
 {
     return json_pack("{s:i, s:i}", "index", n->index, "route", (int)n->route);
 }
 
-static json_t *ending(const note *n)
+static json_t *ending(const case_status *n)
 {
     json_t *message = beginning(n);
     json_object_update_new(message, json_pack("{s:i, s:f, s:o}", "outcome", (int)n->outcome,
@@ -49,37 +49,37 @@ static tn_dtype main_dtype(tn_device *device, tn_op op)
 }
 
 /* How the device says that it runs a case's op, or NONE if the case is not to be run. */
-static tn_route claimed_route(const rig *r, const check_case *c)
+static tn_route claimed_route(const device_pair *pair, const check_case *c)
 {
     const call_spec *spec = &c->spec;
     scheme_facts parts = scheme_facts_of(spec->scheme);
     const tn_dtype needed[] = {spec->dtype, spec->to_dtype, parts.values, parts.scales};
     for (size_t i = 0; i < sizeof needed / sizeof needed[0]; i++) {
-        if (needed[i] && !device_stores(r->device, needed[i])) {
+        if (needed[i] && !device_stores(pair->device, needed[i])) {
             return TN_ROUTE_NONE;
         }
     }
     bool on_quantized = spec->scheme && c->op != TN_OP_QUANTIZE;
-    if (c->one_dtype && spec->dtype != (on_quantized ? TN_F32 : main_dtype(r->device, c->op))) {
+    if (c->one_dtype && spec->dtype != (on_quantized ? TN_F32 : main_dtype(pair->device, c->op))) {
         return TN_ROUTE_NONE;
     }
-    tn_route route = tn_device_route(r->device, c->op, on_quantized ? TN_QFLOAT : spec->dtype);
+    tn_route route = tn_device_route(pair->device, c->op, on_quantized ? TN_QFLOAT : spec->dtype);
     if (route == TN_ROUTE_FALLBACK &&
-        (r->forbids_fallback || (spec->recipe->flags & RECIPE_LARGE))) {
+        (pair->forbids_fallback || (spec->sample->flags & SAMPLE_LARGE))) {
         return TN_ROUTE_NONE;
     }
     return route;
 }
 
-static void run_case(const rig *r, const check_case *c, uint64_t seed, note *n)
+static void run_case(const device_pair *pair, const check_case *c, uint64_t seed, case_status *n)
 {
-    route_counts before = routes_so_far(r->device);
+    route_counts before = routes_so_far(pair->device);
     double began = seconds_now();
-    dice d = dice_for(c->name, seed);
+    rng random = rng_seeded(c->name, seed);
 
     tn_clear_error();
     tn_scope *scope = tn_scope_begin();
-    tn_status status = scope ? c->run(r, c, &d) : tn_last_status();
+    tn_status status = scope ? c->run(pair, c, &random) : tn_last_status();
     if (status != TN_OK) {
         bool plain = status == TN_ERR_PLUGIN || status == TN_DECLINED;
         snprintf(n->text, sizeof n->text, "%s%s%s", plain ? "" : tn_status_name(status),
@@ -88,59 +88,59 @@ static void run_case(const rig *r, const check_case *c, uint64_t seed, note *n)
     tn_scope_end(scope);
 
     /* What fails late must not be blamed on the next case. */
-    tn_status synced = tn_device_sync(r->device);
+    tn_status synced = tn_device_sync(pair->device);
     if (status == TN_OK && synced != TN_OK) {
         status = synced;
         snprintf(n->text, sizeof n->text, "the sync after it failed: %s", tn_last_error());
     }
 
     n->outcome = status == TN_OK         ? OUTCOME_PASSED
-                 : status == TN_DECLINED ? OUTCOME_REFUSED
+                 : status == TN_DECLINED ? OUTCOME_SKIPPED
                                          : OUTCOME_FAILED;
     n->device_lost = synced == TN_ERR_DEVICE_LOST;
     n->seconds = seconds_now() - began;
-    tn_route taken = route_since(r->device, before);
+    tn_route taken = route_since(pair->device, before);
     n->route = c->op && taken > n->route ? taken : n->route;
 }
 
-static void run_cases(const rig *r, const job *work)
+static void run_cases(const device_pair *pair, const worker_job *work)
 {
-    int32_t last = work->plan->count - 1;
+    int32_t last = work->list->count - 1;
     for (int32_t i = work->first; i < last; i++) {
-        const check_case *c = &work->plan->cases[i];
-        tn_route route = c->op ? claimed_route(r, c) : TN_ROUTE_NONE;
+        const check_case *c = &work->list->cases[i];
+        tn_route route = c->op ? claimed_route(pair, c) : TN_ROUTE_NONE;
         if (c->op && route == TN_ROUTE_NONE) {
             continue;
         }
-        note n = {.index = i, .route = route, .outcome = OUTCOME_NOT_RUN};
+        case_status n = {.index = i, .route = route, .outcome = OUTCOME_NOT_RUN};
         if (!work->abandoned[c->op]) {
             child_send(beginning(&n));
-            run_case(r, c, work->seed, &n);
+            run_case(pair, c, work->seed, &n);
         }
         child_send(ending(&n));
         if (n.device_lost) {
             return;
         }
     }
-    child_send(beginning(&(note){.index = last}));
+    child_send(beginning(&(case_status){.index = last}));
 }
 
-void worker_run(const job *work)
+void worker_run(const worker_job *work)
 {
-    rig r;
+    device_pair pair;
     tn_device_info info = {.size = sizeof info};
-    if (rig_open(&r, work->given, work->library) == TN_OK &&
-        tn_device_describe(r.device, &info) == TN_OK) {
-        json_t *opened = ending(&(note){.outcome = OUTCOME_PASSED});
-        json_object_set_new(opened, "device", json_text(tn_device_name(r.device)));
+    if (device_pair_open(&pair, work->given, work->library) == TN_OK &&
+        tn_device_describe(pair.device, &info) == TN_OK) {
+        json_t *opened = ending(&(case_status){.outcome = OUTCOME_PASSED});
+        json_object_set_new(opened, "device", json_text(tn_device_name(pair.device)));
         json_object_set_new(opened, "model", json_text(info.model));
-        json_object_set_new(opened, "reference", json_text(tn_device_name(r.reference)));
+        json_object_set_new(opened, "reference", json_text(tn_device_name(pair.reference)));
         child_send(opened);
-        run_cases(&r, work);
+        run_cases(&pair, work);
     } else {
-        note n = {.outcome = OUTCOME_FAILED};
+        case_status n = {.outcome = OUTCOME_FAILED};
         snprintf(n.text, sizeof n.text, "%s", tn_last_error());
         child_send(ending(&n));
     }
-    rig_close(&r);
+    device_pair_close(&pair);
 }

@@ -2,29 +2,29 @@
 #ifndef CLI_CHECK_WORKER_H
 #define CLI_CHECK_WORKER_H
 
-#include "check/cases/plan.h"
+#include "check/cases/case_list.h"
 
 typedef enum outcome {
     OUTCOME_UNCLAIMED, /* the device does not offer it, or another case stands for it */
     OUTCOME_PASSED,
     OUTCOME_FAILED,
-    OUTCOME_REFUSED, /* offered, but this call needs a fallback or a dtype that is ruled out */
+    OUTCOME_SKIPPED, /* offered, but this call needs a fallback or a dtype that is ruled out */
     OUTCOME_NOT_RUN, /* its op had crashed or hung already */
     OUTCOME_COUNT
 } outcome;
 
-typedef struct job {
+typedef struct worker_job {
     const arguments *given;
     const char *library; /* a path with a slash, or NULL */
-    const plan *plan;
+    const case_list *list;
     uint64_t seed;
     int32_t first;               /* the case to start from */
     bool abandoned[TN_OP_COUNT]; /* ops whose cases are not to be run */
-} job;
+} worker_job;
 
 /* Sends an object as each case begins, with its `index` and `route`, and one as it ends, which adds
  * `outcome`, `seconds` and `text`. The one for device/open has `device`, `model` and `reference`.
  * After a failure to open the device, or its loss, the worker returns early. */
-void worker_run(const job *work);
+void worker_run(const worker_job *work);
 
 #endif

@@ -1,4 +1,4 @@
-#include "check/cases/plan.h"
+#include "check/cases/case_list.h"
 
 #include "check/filter.h"
 #include "frame/output.h"
@@ -8,34 +8,34 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct planner {
-    plan *plan;
+typedef struct list_builder {
+    case_list *list;
     const char *filter;
     bool quick;
-} planner;
+} list_builder;
 
-TN_PRINTF(3) static void add(planner *to, check_case c, const char *format, ...)
+TN_PRINTF(3) static void add(list_builder *to, check_case c, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
     vsnprintf(c.name, sizeof c.name, format, values);
     va_end(values);
-    plan *p = to->plan;
+    case_list *list = to->list;
     if (c.run && !filter_selects(to->filter, c.name)) {
         return;
     }
-    if (p->count == p->capacity) {
-        p->capacity = p->capacity ? 2 * p->capacity : 256;
-        p->cases = must(realloc(p->cases, (size_t)p->capacity * sizeof *p->cases));
+    if (list->count == list->capacity) {
+        list->capacity = list->capacity ? 2 * list->capacity : 256;
+        list->cases = must(realloc(list->cases, (size_t)list->capacity * sizeof *list->cases));
     }
-    p->cases[p->count++] = c;
+    list->cases[list->count++] = c;
 }
 
-static void add_recipe(planner *to, tn_op op, call_spec spec)
+static void add_sample(list_builder *to, tn_op op, call_spec spec)
 {
-    const recipe *row = spec.recipe;
+    const sample *row = spec.sample;
     bool packed = (TN_DTYPE_BIT(spec.dtype) | TN_DTYPE_BIT(spec.to_dtype)) & TN_DTYPES_PACKED;
-    if ((packed && !(row->flags & RECIPE_PACKED)) || (to->quick && (row->flags & RECIPE_LARGE))) {
+    if ((packed && !(row->flags & SAMPLE_PACKED)) || (to->quick && (row->flags & SAMPLE_LARGE))) {
         return;
     }
     char stem[CASE_NAME_SIZE];
@@ -49,8 +49,8 @@ static void add_recipe(planner *to, tn_op op, call_spec spec)
              variant);
 
     check_case c = {.run = case_compare, .op = op, .spec = spec};
-    c.one_dtype = row->flags & RECIPE_ONE_DTYPE;
-    if (!(row->flags & RECIPE_LAYOUTS) || (TN_DTYPE_BIT(spec.dtype) & TN_DTYPES_PACKED)) {
+    c.one_dtype = row->flags & SAMPLE_ONE_DTYPE;
+    if (!(row->flags & SAMPLE_LAYOUTS) || (TN_DTYPE_BIT(spec.dtype) & TN_DTYPES_PACKED)) {
         add(to, c, "%s/%s", stem, row->name);
     } else {
         c.spec.layout = to->quick ? LAYOUT_MIXED : LAYOUT_DENSE;
@@ -61,7 +61,7 @@ static void add_recipe(planner *to, tn_op op, call_spec spec)
 
     bool typical =
         !packed && (!spec.to_dtype || spec.to_dtype == TN_I32) && spec.scheme <= TN_SCHEME_Q8;
-    if ((row->flags & RECIPE_STRESS) && typical) {
+    if ((row->flags & SAMPLE_STRESS) && typical) {
         const named_case modes[] = {
             {"queued", case_queued}, {"threads", case_threads}, {"leaks", case_leaks}};
         c.spec.layout = LAYOUT_DENSE;
@@ -73,26 +73,26 @@ static void add_recipe(planner *to, tn_op op, call_spec spec)
     }
 }
 
-static void add_recipes(planner *to, const tn_op_info *op, call_spec spec, bool scalar_form)
+static void add_samples(list_builder *to, const tn_op_info *op, call_spec spec, bool scalar_form)
 {
-    for (spec.recipe = recipe_table; spec.recipe->name; spec.recipe++) {
-        const recipe *row = spec.recipe;
-        bool quantized = row->flags & RECIPE_QUANTIZED;
+    for (spec.sample = sample_table; spec.sample->name; spec.sample++) {
+        const sample *row = spec.sample;
+        bool quantized = row->flags & SAMPLE_QUANTIZED;
         tn_dtype_set dtypes = (quantized ? TN_DTYPES_FLOAT : op->dtypes & TN_DTYPES_PLAIN) &
                               (row->dtypes ? row->dtypes : TN_DTYPES_PLAIN);
-        if (!(dtypes & TN_DTYPE_BIT(spec.dtype)) || !recipe_serves(row, op) ||
-            scalar_form != ((row->flags & RECIPE_SCALAR) != 0)) {
+        if (!(dtypes & TN_DTYPE_BIT(spec.dtype)) || !sample_serves(row, op) ||
+            scalar_form != ((row->flags & SAMPLE_SCALAR) != 0)) {
             continue;
         }
         tn_scheme last = quantized ? TN_SCHEME_COUNT - 1 : TN_SCHEME_NONE;
         for (spec.scheme = quantized; spec.scheme <= last; spec.scheme++) {
-            add_recipe(to, op->op, spec);
+            add_sample(to, op->op, spec);
         }
     }
 }
 
 /* Adds nothing if the op has no form of that name. */
-static void add_form(planner *to, const char *prefix, const char *name, const char *suffix)
+static void add_form(list_builder *to, const char *prefix, const char *name, const char *suffix)
 {
     call_spec spec = {0};
     snprintf(spec.name, sizeof spec.name, "%s%s%s", prefix, name, suffix);
@@ -104,16 +104,16 @@ static void add_form(planner *to, const char *prefix, const char *name, const ch
     for (spec.dtype = 0; spec.dtype < TN_DTYPE_COUNT; spec.dtype++) {
         for (spec.to_dtype = 0; spec.to_dtype < TN_DTYPE_COUNT; spec.to_dtype++) {
             if (targets & TN_DTYPE_BIT(spec.to_dtype)) {
-                add_recipes(to, &op, spec, *prefix || *suffix);
+                add_samples(to, &op, spec, *prefix || *suffix);
             }
         }
     }
 }
 
-void plan_make(plan *p, const char *filter, bool quick)
+void case_list_make(case_list *list, const char *filter, bool quick)
 {
-    *p = (plan){0};
-    planner to = {.plan = p, .filter = filter, .quick = quick};
+    *list = (case_list){0};
+    list_builder to = {.list = list, .filter = filter, .quick = quick};
     add(&to, (check_case){0}, "device/open");
     for (const named_case *row = memory_cases; row->name; row++) {
         add(&to, (check_case){.run = row->run}, "%s", row->name);
@@ -126,10 +126,10 @@ void plan_make(plan *p, const char *filter, bool quick)
     add(&to, (check_case){0}, "device/close");
 }
 
-void plan_free(plan *p)
+void case_list_free(case_list *list)
 {
-    free(p->cases);
-    *p = (plan){0};
+    free(list->cases);
+    *list = (case_list){0};
 }
 
 int case_group_length(const char *name)

@@ -1,21 +1,21 @@
 /* The device under test, and the reference that it is held to. */
-#ifndef CLI_CHECK_RIG_H
-#define CLI_CHECK_RIG_H
+#ifndef CLI_CHECK_DEVICE_PAIR_H
+#define CLI_CHECK_DEVICE_PAIR_H
 
 #include "frame/command.h"
 
-typedef struct rig {
+typedef struct device_pair {
     tn_runtime *runtime, *reference_runtime;
     tn_device *device;
     /* The host backend in a runtime of its own, on one thread and the baseline instruction set, so
      * that the host backend itself can fail against it. */
     tn_device *reference;
     bool forbids_fallback;
-} rig;
+} device_pair;
 
 /* Opens the device that the flags choose, or one of the plugin `library` if that is not NULL. The
- * caller calls rig_close, after a failure too. */
-tn_status rig_open(rig *r, const arguments *given, const char *library);
-void rig_close(rig *r);
+ * caller calls device_pair_close, after a failure too. */
+tn_status device_pair_open(device_pair *pair, const arguments *given, const char *library);
+void device_pair_close(device_pair *pair);
 
 #endif

@@ -1,4 +1,4 @@
-#include "check/cases/verdict.h"
+#include "check/cases/compare.h"
 
 #include "check/data/elements.h"
 #include "check/tolerance.h"
@@ -41,12 +41,12 @@ static phrase index_phrase(tn_shape shape, int64_t index)
 }
 
 /* The inputs behind one element of an elementwise result, unless one of them was broadcast. */
-static phrase inputs_phrase(const trial *t, int64_t count, int64_t index)
+static phrase inputs_phrase(const test_call *call, int64_t count, int64_t index)
 {
     phrase out = {""};
-    for (int32_t i = 0; i < t->input_count; i++) {
-        const trial_input *input = &t->inputs[i];
-        if (t->op.family > TN_FAMILY_CAST || shape_count(input->place.shape) != count) {
+    for (int32_t i = 0; i < call->input_count; i++) {
+        const call_input *input = &call->inputs[i];
+        if (call->op.family > TN_FAMILY_CAST || shape_count(input->place.shape) != count) {
             return (phrase){""};
         }
         uint64_t code = element_load(input->dense, tn_dtype_bits(input->dtype), index);
@@ -58,7 +58,7 @@ static phrase inputs_phrase(const trial *t, int64_t count, int64_t index)
 /* The caller frees the result, which is NULL after a failure. */
 static uint8_t *read_tensor(const tn_tensor *tensor)
 {
-    uint8_t *data = trial_allocate(tn_tensor_dtype(tensor), tn_tensor_count(tensor));
+    uint8_t *data = elements_allocate(tn_tensor_dtype(tensor), tn_tensor_count(tensor));
     if (data && tn_to_bytes(tensor, data, tn_tensor_bytes(tensor)) != TN_OK) {
         free(data);
         return NULL;
@@ -66,12 +66,12 @@ static uint8_t *read_tensor(const tn_tensor *tensor)
     return data;
 }
 
-static tn_status compare_elements(const trial *t, const char *which, const tn_tensor *like,
+static tn_status compare_elements(const test_call *call, const char *which, const tn_tensor *like,
                                   const uint8_t *expected, const uint8_t *got)
 {
     tn_dtype dtype = tn_tensor_dtype(like);
-    tolerance rule = tolerance_of(&t->op);
-    int64_t count = tn_tensor_count(like), terms = t->spec->recipe->run, wrong;
+    tolerance rule = tolerance_of(&call->op);
+    int64_t count = tn_tensor_count(like), terms = call->spec->sample->terms, wrong;
     int64_t at = tolerance_compare(&rule, dtype, terms ? terms : 1, expected, got, count, &wrong);
     if (at < 0) {
         return TN_OK;
@@ -87,10 +87,10 @@ static tn_status compare_elements(const trial *t, const char *which, const tn_te
                         which, index_phrase(tn_tensor_shape(like), at).text,
                         element_format(dtype, element_load(expected, bits, at)).text,
                         element_format(dtype, element_load(got, bits, at)).text,
-                        inputs_phrase(t, count, at).text, wrong, count, allowed);
+                        inputs_phrase(call, count, at).text, wrong, count, allowed);
 }
 
-static tn_status compare_output(trial *t, const char *which, const tn_tensor *reference,
+static tn_status compare_output(test_call *call, const char *which, const tn_tensor *reference,
                                 const tn_tensor *result)
 {
     phrase shape = list_phrase(tn_tensor_shape(reference));
@@ -103,9 +103,9 @@ static tn_status compare_output(trial *t, const char *which, const tn_tensor *re
     }
     uint8_t *expected = read_tensor(reference), *got = expected ? read_tensor(result) : NULL;
     tn_status status =
-        got ? compare_elements(t, which, reference, expected, got) : tn_last_status();
-    if (got && t->op.op == TN_OP_ASSIGN) {
-        trial_input *destination = &t->inputs[0];
+        got ? compare_elements(call, which, reference, expected, got) : tn_last_status();
+    if (got && call->op.op == TN_OP_ASSIGN) {
+        call_input *destination = &call->inputs[0];
         layout_scatter(&destination->place, tn_dtype_bits(destination->dtype), expected,
                        destination->base);
     }
@@ -114,20 +114,21 @@ static tn_status compare_output(trial *t, const char *which, const tn_tensor *re
     return status;
 }
 
-static tn_status compare_quantized(trial *t, const tn_tensor *reference, const tn_tensor *result)
+static tn_status compare_quantized(test_call *call, const tn_tensor *reference,
+                                   const tn_tensor *result)
 {
     tn_tensor *parts[] = {tn_quantized_scales(reference), tn_quantized_scales(result),
                           tn_quantized_values(reference), tn_quantized_values(result)};
     if (!parts[0] || !parts[1] || !parts[2] || !parts[3]) {
         return tn_last_status();
     }
-    tn_status status = compare_output(t, "scales", parts[0], parts[1]);
-    return status == TN_OK ? compare_output(t, "values", parts[2], parts[3]) : status;
+    tn_status status = compare_output(call, "scales", parts[0], parts[1]);
+    return status == TN_OK ? compare_output(call, "values", parts[2], parts[3]) : status;
 }
 
-static tn_status check_untouched(const trial *t, int32_t index, const tn_tensor *base)
+static tn_status check_untouched(const test_call *call, int32_t index, const tn_tensor *base)
 {
-    const trial_input *input = &t->inputs[index];
+    const call_input *input = &call->inputs[index];
     uint8_t *now = read_tensor(base);
     if (!now) {
         return tn_last_status();
@@ -143,22 +144,22 @@ static tn_status check_untouched(const trial *t, int32_t index, const tn_tensor 
                                  wrong, index, at);
 }
 
-tn_status verdict_on(trial *t, const trial_tensors *on, tn_device *reference)
+tn_status compare_with_reference(test_call *call, const device_call *on, tn_device *reference)
 {
-    trial_tensors expected;
-    if (trial_upload(t, reference, true, &expected) != TN_OK ||
-        trial_invoke(t, &expected) != TN_OK) {
+    device_call expected;
+    if (device_call_upload(call, reference, true, &expected) != TN_OK ||
+        device_call_invoke(call, &expected) != TN_OK) {
         return tn_set_error(TN_ERR_PLUGIN, "the reference failed: %s", tn_last_error());
     }
     tn_status status = TN_OK;
-    for (int32_t i = 0; i < t->op.outputs && status == TN_OK; i++) {
+    for (int32_t i = 0; i < call->op.outputs && status == TN_OK; i++) {
         const tn_tensor *right = expected.outputs[i], *result = on->outputs[i];
         status = tn_tensor_dtype(right) == TN_QFLOAT
-                     ? compare_quantized(t, right, result)
-                     : compare_output(t, i ? "second output" : "output", right, result);
+                     ? compare_quantized(call, right, result)
+                     : compare_output(call, i ? "second output" : "output", right, result);
     }
-    for (int32_t i = 0; i < t->operand_count && status == TN_OK; i++) {
-        status = on->bases[i] ? check_untouched(t, i, on->bases[i]) : TN_OK;
+    for (int32_t i = 0; i < call->operand_count && status == TN_OK; i++) {
+        status = on->bases[i] ? check_untouched(call, i, on->bases[i]) : TN_OK;
     }
     return status;
 }

@@ -1,4 +1,4 @@
-#include "check/cases/rig.h"
+#include "check/cases/device_pair.h"
 
 #include "routes.h"
 
@@ -37,7 +37,8 @@ static void name_library(const char *path, const char *host, char *name, size_t 
     }
 }
 
-static tn_status open_device(rig *r, const arguments *given, const char *library, const char *host)
+static tn_status open_device(device_pair *pair, const arguments *given, const char *library,
+                             const char *host)
 {
     char name[NAME_SIZE / 2] = "", section[NAME_SIZE];
     if (library) {
@@ -46,24 +47,24 @@ static tn_status open_device(rig *r, const arguments *given, const char *library
     snprintf(section, sizeof section, "backend.%s", name);
     /* The suite counts fallbacks itself, so a warning for each would only be noise. */
     const tn_config_entry settings[] = {
-        setting("tenon", "fallback", r->forbids_fallback ? "error" : "allow"),
+        setting("tenon", "fallback", pair->forbids_fallback ? "error" : "allow"),
         setting(section, "library", library),
         setting(section, "enabled", "true"),
     };
-    r->runtime = open_runtime_with(given, settings, library ? 3 : 1);
-    r->device = tn_runtime_device(r->runtime, library && !given->device ? name : NULL);
-    if (!r->device) {
+    pair->runtime = open_runtime_with(given, settings, library ? 3 : 1);
+    pair->device = tn_runtime_device(pair->runtime, library && !given->device ? name : NULL);
+    if (!pair->device) {
         return tn_last_status();
     }
-    if (library && strcmp(tn_backend_name(tn_device_backend(r->device)), name) != 0) {
+    if (library && strcmp(tn_backend_name(tn_device_backend(pair->device)), name) != 0) {
         return tn_set_error(TN_ERR_INVALID_ARGUMENT,
                             "%s is not a device of %s; write --device %s:INDEX, or leave it out",
-                            tn_device_name(r->device), library, name);
+                            tn_device_name(pair->device), library, name);
     }
     return TN_OK;
 }
 
-static tn_status open_reference(rig *r, const arguments *given, const char *host)
+static tn_status open_reference(device_pair *pair, const arguments *given, const char *host)
 {
     char section[NAME_SIZE];
     snprintf(section, sizeof section, "backend.%s", host);
@@ -74,38 +75,38 @@ static tn_status open_reference(rig *r, const arguments *given, const char *host
         setting(section, "threads", "1"),
         setting(section, "isa", "baseline"),
     };
-    if (tn_runtime_backend(r->runtime, host)) {
-        r->reference_runtime =
+    if (tn_runtime_backend(pair->runtime, host)) {
+        pair->reference_runtime =
             open_runtime_with(&(arguments){.config = given->config}, settings, 4);
-        r->reference = tn_runtime_device(r->reference_runtime, host);
+        pair->reference = tn_runtime_device(pair->reference_runtime, host);
     }
-    return r->reference ? TN_OK
-                        : tn_set_error(tn_last_status(),
-                                       "the suite compares with the host backend, %s, which did "
-                                       "not open: %s",
-                                       host, tn_last_error());
+    return pair->reference ? TN_OK
+                           : tn_set_error(tn_last_status(),
+                                          "the suite compares with the host backend, %s, which did "
+                                          "not open: %s",
+                                          host, tn_last_error());
 }
 
-tn_status rig_open(rig *r, const arguments *given, const char *library)
+tn_status device_pair_open(device_pair *pair, const arguments *given, const char *library)
 {
-    *r = (rig){0};
+    *pair = (device_pair){0};
     tn_runtime *plain = tn_runtime_open(given->config);
     if (!plain) {
         return tn_last_status();
     }
     const char *host = core_setting(plain, "host");
-    r->forbids_fallback = strcasecmp(core_setting(plain, "fallback"), "error") == 0;
-    tn_status status = open_device(r, given, library, host);
+    pair->forbids_fallback = strcasecmp(core_setting(plain, "fallback"), "error") == 0;
+    tn_status status = open_device(pair, given, library, host);
     if (status == TN_OK) {
-        status = open_reference(r, given, host);
+        status = open_reference(pair, given, host);
     }
     tn_runtime_release(plain);
     return status;
 }
 
-void rig_close(rig *r)
+void device_pair_close(device_pair *pair)
 {
-    tn_runtime_release(r->runtime);
-    tn_runtime_release(r->reference_runtime);
-    *r = (rig){0};
+    tn_runtime_release(pair->runtime);
+    tn_runtime_release(pair->reference_runtime);
+    *pair = (device_pair){0};
 }

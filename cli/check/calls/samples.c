@@ -1,0 +1,304 @@
+#include "check/calls/samples.h"
+
+#include <string.h>
+
+#define IN(family) ((uint32_t)1 << TN_FAMILY_##family)
+#define PAIRWISE (IN(MAP) | IN(TEST))
+#define ELEMENTWISE (PAIRWISE | IN(WHERE))
+#define FOLDS (IN(REDUCE) | IN(ARG_REDUCE))
+#define MAIN (SAMPLE_LAYOUTS | SAMPLE_STRESS)
+#define LARGE_ONCE (SAMPLE_LARGE | SAMPLE_ONE_DTYPE)
+#define Q SAMPLE_QUANTIZED
+#define F32_ONLY TN_DTYPE_BIT(TN_F32)
+#define LINES "cumsum cumprod sort argsort softmax log_softmax"
+#define BINARY                                                                                     \
+    "add sub mul div floor_div rem pow maximum minimum atan2 and or xor shl shr "                  \
+    "eq ne lt le gt ge where"
+
+/* Sizes lie just off the multiples of vector widths (4 to 64), of warps and blocks (32 to 1,024),
+ * of the 65,535 limit on a grid's axis, and of the amounts that a thread pool splits. */
+/* clang-format off */
+const sample sample_table[] = {
+    {ELEMENTWISE, "small", "3x5x19", .flags = MAIN},
+    {ELEMENTWISE, "rank-0", "s"},
+    {ELEMENTWISE, "empty", "3x0"},
+    {ELEMENTWISE, "short", "7"},
+    {ELEMENTWISE, "aligned", "1024"},
+    {ELEMENTWISE, "special", "529", .edge = EDGE_PAIRS},
+    {ELEMENTWISE, "large", "66601", .flags = SAMPLE_LARGE},
+    {ELEMENTWISE, "rank-7", "2x3x1x2x3x2x5", .flags = SAMPLE_LAYOUTS | SAMPLE_ONE_DTYPE},
+    {ELEMENTWISE, "wide", "67x1031", .flags = SAMPLE_LAYOUTS | LARGE_ONCE, .only = "add exp lt where"},
+    {ELEMENTWISE, "huge", "2100013", .flags = LARGE_ONCE, .only = "add relu exp lt"},
+    {ELEMENTWISE, "row", "9x68 68", .only = BINARY},
+    {ELEMENTWISE, "outer", "9x1 1x35", .only = BINARY},
+    {ELEMENTWISE, "one-value", "s 131", .only = BINARY},
+    {IN(MAP), "alpha", "529", "alpha=-0.3", .edge = EDGE_PAIRS, .only = "leaky_relu"},
+    {IN(MAP), "tanh-form", "1031", "approximate=true", .only = "gelu"},
+    {IN(MAP), "tanh-form-special", "23", "approximate=true", .edge = EDGE_PAIRS, .only = "gelu"},
+    {PAIRWISE, "three", "5x53", "value=3", .flags = SAMPLE_SCALAR | SAMPLE_LAYOUTS,
+     .dtypes = TN_DTYPES_NUMERIC},
+    {PAIRWISE, "zero", "69", "value=0", 1, SAMPLE_SCALAR, EDGE_PAIRS},
+    {PAIRWISE, "two", "69", "value=2", 1, SAMPLE_SCALAR, EDGE_PAIRS, .dtypes = TN_DTYPES_NUMERIC},
+    {PAIRWISE, "minus-one", "69", "value=-1", 1, SAMPLE_SCALAR, EDGE_PAIRS,
+     .dtypes = TN_DTYPES_FLOAT | TN_DTYPES_SIGNED},
+    {PAIRWISE, "fraction", "1031", "value=0.999", 1, SAMPLE_SCALAR, .dtypes = TN_DTYPES_FLOAT},
+    {PAIRWISE, "nan", "69", "value=nan", 1, SAMPLE_SCALAR, EDGE_PAIRS, .dtypes = TN_DTYPES_FLOAT},
+    {PAIRWISE, "wide-int", "69", "value=9007199254740993", 1, SAMPLE_SCALAR,
+     .dtypes = TN_DTYPE_BIT(TN_I64) | TN_DTYPE_BIT(TN_U64)},
+
+    {IN(CLIP), "small", "3x5x19", "min=1 max=5", .flags = MAIN},
+    {IN(CLIP), "min", "69", "min=2", .edge = EDGE_PAIRS},
+    {IN(CLIP), "max", "69", "max=2", .edge = EDGE_PAIRS},
+    {IN(CLIP), "crossed", "69", "min=5 max=1", .edge = EDGE_PAIRS},
+    {IN(CLIP), "fractions", "1031", "min=-0.3 max=0.999", .dtypes = TN_DTYPES_FLOAT},
+    {IN(CLIP), "empty", "0", "min=1"},
+    {IN(CLIP), "large", "66601", "min=1 max=5", .flags = SAMPLE_LARGE},
+
+    {IN(CAST), "small", "3x5x19", .flags = MAIN | SAMPLE_PACKED},
+    {IN(CAST), "one", "1", .flags = SAMPLE_PACKED},
+    {IN(CAST), "empty", "0x3", .flags = SAMPLE_PACKED},
+    {IN(CAST), "boundaries", "8203", .flags = SAMPLE_PACKED},
+    {IN(CAST), "unsaturated", "1031", "saturate=false", .flags = SAMPLE_PACKED},
+    {IN(CAST), "every-code", "65536", NULL, 1, SAMPLE_LARGE, EDGE_EVERY_CODE,
+     .dtypes = TN_DTYPES_HALF},
+    {IN(CAST), "large", "270001", .flags = LARGE_ONCE | SAMPLE_PACKED},
+
+    {IN(REDUCE), "last", "3x5x37", "axes=-1", 37, .flags = MAIN},
+    {IN(REDUCE), "first", "37x3x5", "axes=0 keepdims=true", 37, .flags = SAMPLE_LAYOUTS},
+    {IN(REDUCE), "middle", "3x37x20", "axes=1", 37},
+    {IN(REDUCE), "apart", "5x3x7x2", "axes=0,2", 35, .flags = SAMPLE_LAYOUTS},
+    {IN(REDUCE), "all", "3x7x49", NULL, 1029},
+    {IN(REDUCE), "rank-0", "s"},
+    {IN(REDUCE), "empty", "0x3", "axes=1"},
+    {IN(REDUCE), "empty-axis", "3x0", "axes=1", .only = "sum prod mean any all"},
+    {IN(REDUCE), "special", "40x67", "axes=1", 67, 0, .edge = EDGE_SPRINKLED},
+    {IN(REDUCE), "special-first", "67x40", "axes=0", 67, 0, .edge = EDGE_SPRINKLED},
+    {IN(REDUCE), "long-rows", "3x4099", "axes=1", 4099},
+    {IN(REDUCE), "long-columns", "4099x3", "axes=0", 4099},
+    {IN(REDUCE), "short-rows", "66601x3", "axes=1", 3, .flags = LARGE_ONCE},
+    {IN(REDUCE), "wide-columns", "259x1031", "axes=0", 259, .flags = LARGE_ONCE},
+    {IN(REDUCE), "ones", "4096x2", "axes=0", 4096, 0, EDGE_ONES, .only = "sum mean"},
+    {IN(REDUCE), "many-ones", "70000", NULL, 70000, SAMPLE_LARGE, EDGE_ONES, .only = "mean"},
+    {IN(REDUCE), "corrected", "5x37", "axes=1 correction=1", 37, .only = "var"},
+    {FOLDS, "large", "66601", NULL, 66601, .flags = SAMPLE_LARGE},
+    {FOLDS, "huge", "530003", NULL, 530003, .flags = LARGE_ONCE, .only = "sum max argmin any"},
+    {FOLDS, "nan-first", "1031", NULL, 1031, 0, .edge = EDGE_NAN_FIRST},
+    {FOLDS, "nan-inside", "140009", NULL, 140009, LARGE_ONCE, .edge = EDGE_NAN_INSIDE},
+    {FOLDS, "nan-last", "1031", NULL, 1031, 0, .edge = EDGE_NAN_LAST},
+
+    {IN(ARG_REDUCE), "last", "3x5x37", NULL, 37, .flags = MAIN},
+    {IN(ARG_REDUCE), "first", "37x3x5", "axis=0 keepdims=true", 37, .flags = SAMPLE_LAYOUTS},
+    {IN(ARG_REDUCE), "ties", "9x1031", NULL, 1031, 0, .edge = EDGE_TIES},
+    {IN(ARG_REDUCE), "ties-first", "1031x9", "axis=0", 1031, 0, .edge = EDGE_TIES},
+    {IN(ARG_REDUCE), "special", "40x300", NULL, 100, 0, .edge = EDGE_SPRINKLED},
+    {IN(ARG_REDUCE), "special-first", "67x40", "axis=0", 30, 0, .edge = EDGE_SPRINKLED},
+    {IN(ARG_REDUCE), "short-rows", "66601x3", NULL, 3, .flags = LARGE_ONCE},
+    {IN(ARG_REDUCE), "empty", "0x3"},
+
+    {IN(ALONG), "last", "3x5x37", NULL, 37, MAIN, .only = LINES},
+    {IN(ALONG), "middle", "3x37x5", "axis=1", 37, SAMPLE_LAYOUTS, .only = LINES},
+    {IN(ALONG), "single", "5x1", .only = LINES},
+    {IN(ALONG), "empty", "3x0", .only = LINES},
+    {IN(ALONG), "special", "24x67", NULL, 67, 0, EDGE_SPRINKLED, .only = LINES},
+    {IN(ALONG), "aligned", "3x1024", NULL, 1024, .only = LINES},
+    {IN(ALONG), "long", "2x4099", NULL, 4099, SAMPLE_LARGE, .only = LINES},
+    {IN(ALONG), "large", "33001", NULL, 33001, LARGE_ONCE, .only = LINES},
+    {IN(ALONG), "short-rows", "66601x2", NULL, 2, LARGE_ONCE, .only = "cumsum softmax"},
+    {IN(ALONG), "ties", "3x300", NULL, 300, 0, EDGE_TIES, .only = "sort argsort"},
+    {IN(ALONG), "descending", "3x300", "descending=true", 300, 0, EDGE_TIES, .only = "sort argsort"},
+    {IN(ALONG), "descending-special", "5x67", "descending=true", 9, 0, EDGE_SPRINKLED,
+     .only = "sort argsort"},
+    {IN(ALONG), "masked", "9x131", NULL, 131, 0, EDGE_MASKED, .only = "softmax log_softmax"},
+    {IN(ALONG), "near-1e30", "9x37", NULL, 37, 0, EDGE_HUGE, .only = "softmax log_softmax"},
+    {IN(ALONG), "last", "3x5x37", "k=4", 37, MAIN, .only = "topk"},
+    {IN(ALONG), "smallest", "37x5", "k=9 axis=0 largest=false", 9, 0, EDGE_SPRINKLED, .only = "topk"},
+    {IN(ALONG), "special", "5x67", "k=67", 9, 0, EDGE_SPRINKLED, .only = "topk"},
+    {IN(ALONG), "ties", "2x1031", "k=300", 1031, 0, EDGE_TIES, .only = "topk"},
+    {IN(ALONG), "empty", "3x5", "k=0", .only = "topk"},
+
+    {IN(TAKE), "rows", "11x35 17 17x35", .flags = MAIN},
+    {IN(TAKE), "middle", "3x11x5 17 3x17x5", "axis=1"},
+    {IN(TAKE), "last", "5x11 300 5x300", "axis=1", .flags = SAMPLE_I32_INDICES},
+    {IN(TAKE), "index-matrix", "11x16 3x5", .only = "take"},
+    {IN(TAKE), "empty", "11x3 0 0x3"},
+    {IN(TAKE), "large", "1031x67 2053 2053x67", .flags = LARGE_ONCE},
+    {IN(TAKE), "index-past-end", "11x5 17 17x5", .edge = EDGE_INDEX_HIGH},
+    {IN(TAKE), "index-before-start", "11x5 17 17x5", .edge = EDGE_INDEX_LOW},
+    {IN(TAKE), "index-far", "11x5 17 17x5", .edge = EDGE_INDEX_FAR},
+
+    {IN(GATHER), "middle", "3x11x9 3x7x9", "axis=1", .flags = MAIN},
+    {IN(GATHER), "first", "11x35 11x35", .flags = SAMPLE_I32_INDICES},
+    {IN(GATHER), "last", "5x300 5x259", "axis=1"},
+    {IN(GATHER), "adding", "5x11 5x67 5x67", "axis=1 add=true", .flags = SAMPLE_LAYOUTS,
+     .only = "scatter", .dtypes = TN_DTYPES_NUMERIC},
+    {IN(GATHER), "empty", "11x3 0x3"},
+    {IN(GATHER), "large", "259x521 259x300", "axis=1", .flags = LARGE_ONCE},
+    {IN(GATHER), "index-past-end", "11x5 7x5", .edge = EDGE_INDEX_HIGH},
+    {IN(GATHER), "index-before-start", "11x5 7x5", .edge = EDGE_INDEX_LOW},
+    {IN(GATHER), "index-far", "11x5 7x5", .edge = EDGE_INDEX_FAR},
+
+    {IN(NONZERO), "small", "3x5x19", NULL, 2, .flags = MAIN},
+    {IN(NONZERO), "special", "69", .edge = EDGE_PAIRS},
+    {IN(NONZERO), "none", "67", NULL, 1 << 30},
+    {IN(NONZERO), "empty", "0x3"},
+    {IN(NONZERO), "large", "259x521", NULL, 9, .flags = LARGE_ONCE},
+
+    {IN(TRIANGLE), "small", "3x9x19", .flags = MAIN},
+    {IN(TRIANGLE), "above", "35x19", "diagonal=2", 5, .edge = EDGE_SPRINKLED},
+    {IN(TRIANGLE), "below", "35x19", "diagonal=-3"},
+    {IN(TRIANGLE), "outside", "5x7", "diagonal=5000000000"},
+    {IN(TRIANGLE), "empty", "0x3"},
+    {IN(TRIANGLE), "large", "259x521", .flags = LARGE_ONCE},
+
+    {IN(MATMUL), "small", "13x19 19x11", NULL, 19, .flags = MAIN},
+    {IN(MATMUL), "batched", "3x5x7 3x7x9", NULL, 7, .flags = SAMPLE_LAYOUTS},
+    {IN(MATMUL), "one-row", "1x67 67x35", NULL, 67, .flags = SAMPLE_LAYOUTS},
+    {IN(MATMUL), "one-column", "35x67 67", NULL, 67, .flags = SAMPLE_LAYOUTS},
+    {IN(MATMUL), "dot", "1031 1031", NULL, 1031},
+    {IN(MATMUL), "outer", "35x1 1x19"},
+    {IN(MATMUL), "shared", "2x3x5x7 7x9", NULL, 7},
+    {IN(MATMUL), "crossed", "2x1x5x7 3x7x9", NULL, 7},
+    {IN(MATMUL), "special", "19x13 13x11", NULL, 26, 0, .edge = EDGE_SPRINKLED},
+    {IN(MATMUL), "ones", "2x4096 4096x3", NULL, 4096, 0, .edge = EDGE_ONES},
+    {IN(MATMUL), "inner-0", "2x0 0x3"},
+    {IN(MATMUL), "empty", "0x3 3x5"},
+    {IN(MATMUL), "tiles", "67x131 131x69", NULL, 131, .flags = SAMPLE_LARGE},
+    {IN(MATMUL), "large", "259x263 263x261", NULL, 263, .flags = LARGE_ONCE},
+    {IN(MATMUL), "many-batches", "300x2x3 300x3x2", NULL, 3, .flags = LARGE_ONCE},
+
+    {IN(LINEAR), "small", "13x19 11x19 11", NULL, 20, .flags = MAIN},
+    {IN(LINEAR), "no-bias", "2x3x19 35x19", NULL, 19},
+    {IN(LINEAR), "one-row", "131 67x131 67", NULL, 132, .flags = SAMPLE_LAYOUTS},
+    {IN(LINEAR), "inner-0", "2x0 3x0 3"},
+    {IN(LINEAR), "large", "131x259 133x259 133", NULL, 260, .flags = LARGE_ONCE},
+
+    {IN(NORM), "small", "3x5x37 37 37", NULL, 37, .flags = MAIN},
+    {IN(NORM), "plain", "5x1024", "eps=0.01", 1024},
+    {IN(NORM), "bias-only", "5x67 - 67", NULL, 67, .only = "layer_norm"},
+    {IN(NORM), "special", "24x37 37 37", NULL, 74, 0, .edge = EDGE_SPRINKLED},
+    {IN(NORM), "empty", "0x5 5 5"},
+    {IN(NORM), "long", "2x9001 9001 9001", NULL, 9001, .flags = SAMPLE_LARGE},
+    {IN(NORM), "large", "1031x131 131 131", NULL, 131, .flags = LARGE_ONCE},
+
+    {IN(ATTENTION), "small", "2x2x5x8 2x2x7x8 2x2x7x8", NULL, 7, .flags = MAIN},
+    {IN(ATTENTION), "causal", "1x2x19x16 1x2x35x16 1x2x35x16", "causal=true", 35},
+    {IN(ATTENTION), "grouped", "2x6x3x8 2x2x9x8 2x2x9x5", "scale=1.5", 9},
+    {IN(ATTENTION), "one-query", "1x3x1x64 1x3x131x64 1x3x131x64", "causal=true", 131},
+    {IN(ATTENTION), "bool-mask", "2x2x5x8 2x2x9x8 2x2x9x8 2x1x5x9", NULL, 9,
+     .flags = SAMPLE_BOOL_MASK | SAMPLE_LAYOUTS},
+    {IN(ATTENTION), "added-mask", "2x2x5x8 2x2x9x8 2x2x9x8 5x9", "causal=true", 9},
+    {IN(ATTENTION), "empty", "1x2x0x8 1x2x7x8 1x2x7x8"},
+    {IN(ATTENTION), "large", "1x2x131x32 1x1x521x32 1x1x521x32", "causal=true", 521,
+     .flags = LARGE_ONCE},
+
+    {IN(CONV), "small", "2x3x9x8 5x3x3x2 5", "padding=1", 19, .flags = MAIN},
+    {IN(CONV), "strided", "1x2x13x11 3x2x3x3", "stride=2,3 padding=0,2 dilation=2,1", 18},
+    {IN(CONV), "grouped", "2x4x7x7 6x2x3x3 6", "groups=2", 19},
+    {IN(CONV), "depthwise", "1x5x9x19 5x1x3x3", "groups=5 padding=1", 9},
+    {IN(CONV), "pointwise", "2x19x5x7 9x19x1x1 9", NULL, 20},
+    {IN(CONV), "empty", "0x3x5x5 2x3x3x3"},
+    {IN(CONV), "large", "2x9x35x37 17x9x3x3 17", "padding=1", 82, .flags = LARGE_ONCE},
+
+    {IN(POOL), "small", "2x3x9x11", "kernel=2", 4, .flags = MAIN},
+    {IN(POOL), "padded", "1x2x13x11", "kernel=3,2 stride=2,1 padding=1", 6},
+    {IN(POOL), "dilated", "1x2x13x11", "kernel=3 stride=1 dilation=2", 9, .only = "max_pool2d"},
+    {IN(POOL), "special", "1x3x12x12", "kernel=3", 18, 0, .edge = EDGE_SPRINKLED},
+    {IN(POOL), "empty", "0x3x4x4", "kernel=2"},
+    {IN(POOL), "large", "3x11x67x69", "kernel=3 stride=2", 9, .flags = LARGE_ONCE},
+
+    {IN(LOSS), "small", "13x37 13", "", 37, .flags = MAIN},
+    {IN(LOSS), "wide", "3x4099 3", "", 4099, .flags = SAMPLE_I32_INDICES},
+    {IN(LOSS), "large", "4099x10 4099", "", 10, .flags = SAMPLE_LARGE},
+    {IN(LOSS), "index-past-end", "13x5 13", .edge = EDGE_INDEX_HIGH},
+    {IN(LOSS), "index-far", "13x5 13", .edge = EDGE_INDEX_FAR},
+
+    {IN(RANDOM), "small", "", "shape=3,5,19 seed=7", .flags = SAMPLE_STRESS},
+    {IN(RANDOM), "one", "", "shape=1"},
+    {IN(RANDOM), "empty", "", "shape=0"},
+    {IN(RANDOM), "large", "", "shape=66601 seed=1234567890123456789", .flags = SAMPLE_LARGE},
+
+    {IN(COPY), "small", "3x5x19", .flags = MAIN},
+    {IN(COPY), "whole-bytes", "4x67", .flags = SAMPLE_PACKED},
+    {IN(COPY), "tiles", "2x67x35", .flags = SAMPLE_LAYOUTS},
+    {IN(COPY), "rank-7", "2x3x1x2x3x2x5", .flags = SAMPLE_LAYOUTS | SAMPLE_ONE_DTYPE},
+    {IN(COPY), "large", "259x521", .flags = SAMPLE_LAYOUTS | LARGE_ONCE},
+    {IN(COPY), "empty", "3x0"},
+    {IN(COPY), "row", "9x35 35", .flags = SAMPLE_LAYOUTS, .only = "assign"},
+    {IN(COPY), "one-value", "9x35 s", .flags = SAMPLE_LAYOUTS, .only = "assign"},
+
+    {IN(JOIN), "last", "5x3 5x19 5x0 5x1", "axis=1", .flags = MAIN, .only = "concat"},
+    {IN(JOIN), "first", "3x8 5x8", .flags = SAMPLE_PACKED, .only = "concat"},
+    {IN(JOIN), "middle", "5x7 5x7 5x7", "axis=1", .flags = MAIN, .only = "stack"},
+    {IN(JOIN), "small", "5x7", "before=1,2 after=0,3 value=1", .flags = MAIN, .only = "pad"},
+
+    {IN(VIEW), "small", "3x4x5", "shape=5,-1", .flags = SAMPLE_LAYOUTS, .only = "reshape"},
+    {IN(VIEW), "small", "3x1x5", "shape=2,3,4,5", .only = "broadcast_to"},
+    {IN(VIEW), "small", "3x4x5", "axes=2,0,1", .only = "permute"},
+    {IN(VIEW), "small", "3x4x5", "axis0=0 axis1=2", .only = "transpose"},
+    {IN(VIEW), "small", "3x19", "axis=1 start=17 stop=2 step=-3", .only = "slice"},
+    {IN(VIEW), "small", "3x1x5", "axes=1", .only = "squeeze unsqueeze"},
+    {IN(VIEW), "small", "3x4x5", "axes=0,2", .only = "flip"},
+
+    {IN(CREATE), "small", "", "shape=4,67", .flags = SAMPLE_PACKED, .only = "empty zeros ones"},
+    {IN(CREATE), "large", "", "shape=530003", .flags = LARGE_ONCE, .only = "zeros ones"},
+    {IN(CREATE), "small", "", "shape=1031 value=2", .only = "full",
+     .dtypes = TN_DTYPES_UNPACKED & ~TN_DTYPE_BIT(TN_BOOL)},
+    {IN(CREATE), "small", "", "start=3 stop=120 step=2", .only = "arange"},
+
+    {IN(QUANTIZE), "small", "3x5x64", .flags = Q | MAIN, .block = 32},
+    {IN(QUANTIZE), "short-block", "7x77", .flags = Q, .block = 32},
+    {IN(QUANTIZE), "odd-block", "7x77", .flags = Q, .block = 5},
+    {IN(QUANTIZE), "long-block", "3x1031", .flags = Q, .block = 300},
+    {IN(QUANTIZE), "one-scale", "7x77", .flags = Q},
+    {IN(QUANTIZE), "special", "9x128", NULL, 64, Q, EDGE_SPRINKLED, .block = 32},
+    {IN(QUANTIZE), "zeros", "9x128", NULL, 64, Q, EDGE_SPARSE, .block = 32},
+    {IN(QUANTIZE), "near-1e30", "3x64", .flags = Q, .edge = EDGE_HUGE, .block = 32},
+    {IN(QUANTIZE), "empty", "0x32", .flags = Q, .block = 32},
+    {IN(QUANTIZE), "large", "259x521", .flags = Q | LARGE_ONCE, .block = 32},
+    {IN(QUANTIZE), "large-one-scale", "259x521", .flags = Q | LARGE_ONCE},
+
+    {IN(DEQUANTIZE), "small", "3x5x64", .flags = Q | MAIN, .block = 32},
+    {IN(DEQUANTIZE), "short-block", "7x77", .flags = Q, .block = 32},
+    {IN(DEQUANTIZE), "odd-block", "7x77", .flags = Q, .block = 5},
+    {IN(DEQUANTIZE), "one-scale", "7x77", .flags = Q},
+    {IN(DEQUANTIZE), "special", "9x256", .flags = Q, .edge = EDGE_SPRINKLED, .block = 32},
+    {IN(DEQUANTIZE), "empty", "0x32", .flags = Q, .block = 32},
+    {IN(DEQUANTIZE), "large", "259x521", .flags = Q | LARGE_ONCE, .block = 32},
+
+    {IN(LINEAR), "one-row", "1x160 35x160 35", NULL, 161, Q | MAIN, .block = 32},
+    {IN(LINEAR), "rows", "13x96 19x96", NULL, 96, Q, .block = 32},
+    {IN(LINEAR), "short-block", "1x77 9x77 9", NULL, 78, Q, .block = 32},
+    {IN(LINEAR), "odd-block", "1x77 9x77", NULL, 77, Q, .block = 5},
+    {IN(LINEAR), "one-scale", "2x77 9x77", NULL, 77, Q},
+    {IN(LINEAR), "long-row", "1x1056 521x1056 521", NULL, 1057, Q | LARGE_ONCE, .block = 32},
+    {IN(LINEAR), "large", "67x521 131x521 131", NULL, 522, Q | LARGE_ONCE, .block = 64},
+    {IN(MATMUL), "one-row", "1x35 35x160", NULL, 35, Q | MAIN, .block = 32},
+    {IN(MATMUL), "rows", "13x19 19x96", NULL, 19, Q, .block = 32},
+    {IN(MATMUL), "short-block", "1x9 9x77", NULL, 9, Q, .block = 32},
+    {IN(MATMUL), "odd-block", "1x9 9x77", NULL, 9, Q, .block = 5},
+    {IN(MATMUL), "one-scale", "2x9 9x77", NULL, 9, Q},
+    {IN(MATMUL), "long-row", "1x521 521x1056", NULL, 521, Q | LARGE_ONCE, .block = 32},
+    {IN(MATMUL), "large", "67x131 131x521", NULL, 131, Q | LARGE_ONCE, .block = 64},
+    {IN(TAKE), "rows", "11x77 17", NULL, 1, Q | SAMPLE_LAYOUTS, EDGE_NONE, "take", F32_ONLY, 32},
+    {IN(TAKE), "within-rows", "5x77 17", "axis=1", 1, Q, EDGE_NONE, "take", F32_ONLY, 32},
+    {IN(TAKE), "index-past-end", "11x32 17", NULL, 1, Q, EDGE_INDEX_HIGH, "take", F32_ONLY, 32},
+    {0},
+};
+/* clang-format on */
+
+static bool has_word(const char *words, const char *word)
+{
+    size_t length = strlen(word);
+    for (const char *at = words; (at = strstr(at, word)) != NULL; at += length) {
+        if ((at == words || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0')) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sample_serves(const sample *row, const tn_op_info *op)
+{
+    return (row->families >> op->family & 1) &&
+           (!row->only || has_word(row->only, tn_op_name(op->op)));
+}

@@ -1,0 +1,205 @@
+/* The half of a test_call that makes up its data. */
+#include "check/calls/test_call.h"
+
+#include "check/data/schemes.h"
+#include "check/tolerance.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+uint8_t *elements_allocate(tn_dtype dtype, int64_t count)
+{
+    uint8_t *data = calloc(tn_dtype_bytes(dtype, count) + 1, 1);
+    if (!data) {
+        tn_set_error(TN_ERR_OUT_OF_MEMORY, "no host memory for %lld elements", (long long)count);
+    }
+    return data;
+}
+
+/* Word number `index` of a text, or its last word. */
+static const char *word_at(const char *text, int32_t index)
+{
+    for (const char *space; index > 0 && (space = strchr(text, ' ')) != NULL; index--) {
+        text = space + 1;
+    }
+    return text;
+}
+
+static int32_t word_count(const char *text)
+{
+    int32_t count = *text != '\0';
+    for (; *text; text++) {
+        count += *text == ' ';
+    }
+    return count;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static tn_shape parse_shape(const char *text)
+{
+    tn_shape shape = {0};
+    while (*text >= '0' && *text <= '9') {
+        char *end;
+        shape.dims[shape.rank++] = strtoll(text, &end, 10);
+        text = end + (*end == 'x');
+    }
+    return shape;
+}
+
+/* The axis of input 0 that indices point along. */
+static int32_t indexed_axis(const test_call *call)
+{
+    const char *attributes = call->spec->sample->attributes;
+    const char *axis = attributes ? strstr(attributes, "axis=") : NULL;
+    return axis ? (int32_t)strtol(axis + strlen("axis="), NULL, 10)
+                : call->op.family == TN_FAMILY_LOSS;
+}
+
+/* Whether the result would depend on the order of writes if two indices were equal. */
+static bool needs_distinct_indices(const test_call *call)
+{
+    const char *attributes = call->spec->sample->attributes;
+    return call->op.op == TN_OP_SCATTER && !(attributes && strstr(attributes, "add=true"));
+}
+
+static void fill_indices(const test_call *call, call_input *input, rng *random)
+{
+    tn_shape shape = input->place.shape;
+    int32_t axis = indexed_axis(call);
+    tn_shape indexed = call->quantized == 0 ? call->quantized_shape : call->inputs[0].place.shape;
+    index_spec values = {.dtype = input->dtype, .limit = indexed.dims[axis]};
+    if (input->base != input->dense) {
+        values_fill_indices(&values, random, input->base, shape_count(input->place.base));
+    }
+    values.edge = call->spec->sample->edge;
+    if (needs_distinct_indices(call)) {
+        values.along = shape.dims[axis];
+        values.inner = shape_count(tn_shape_make(shape.rank - axis - 1, shape.dims + axis + 1));
+    }
+    values_fill_indices(&values, random, input->dense, shape_count(shape));
+}
+
+static void fill_values(const test_call *call, int32_t index, call_input *input, rng *random)
+{
+    const sample *row = call->spec->sample;
+    value_spec values = {
+        .dtype = input->dtype,
+        .distribution = tolerance_of(&call->op).distribution,
+        .terms = row->terms ? row->terms : 1,
+        .operand = index,
+        .gated = call->op.op == TN_OP_SILU || call->op.op == TN_OP_GELU,
+    };
+    /* Even bools would give every long line the same largest and smallest value. */
+    if (input->dtype == TN_BOOL && call->op.family == TN_FAMILY_REDUCE && !values.distribution) {
+        values.distribution = call->op.op == TN_OP_MIN ? VALUES_RARELY_FALSE : VALUES_RARELY_TRUE;
+    }
+    if (input->base != input->dense) {
+        values_fill(&values, random, input->base, shape_count(input->place.base));
+    }
+    values.edge = starts_with(word_at(call->op.inputs, index), "mask") ? EDGE_MASKED : row->edge;
+    values_fill(&values, random, input->dense, shape_count(input->place.shape));
+}
+
+/* Some operands would change their meaning if they were broadcast, and packed ones have no views.
+ */
+static tn_status make_room(const test_call *call, call_input *input, tn_dtype dtype, tn_shape shape,
+                           bool may_broadcast, rng *random)
+{
+    layout kind = call->spec->layout;
+    if (kind == LAYOUT_MIXED) {
+        kind = (layout)rng_below(random, LAYOUT_MIXED);
+    }
+    if ((kind == LAYOUT_BROADCAST && !may_broadcast) || tn_dtype_bits(dtype) < 8) {
+        kind = LAYOUT_DENSE;
+    }
+    input->dtype = dtype;
+    input->place = layout_place(kind, shape, (uint32_t)rng_bits(random));
+    input->base = input->dense = elements_allocate(dtype, shape_count(shape));
+    if (input->dense && input->place.kind != LAYOUT_DENSE) {
+        input->base = elements_allocate(dtype, shape_count(input->place.base));
+    }
+    return input->base ? TN_OK : TN_ERR_OUT_OF_MEMORY;
+}
+
+static tn_status prepare_quantized(test_call *call, tn_shape shape, rng *random)
+{
+    tn_scheme scheme = call->spec->scheme;
+    scheme_facts facts = scheme_facts_of(scheme);
+    call_input *values = &call->inputs[call->quantized],
+               *scales = &call->inputs[call->operand_count++];
+    tn_shape scales_shape = scheme_scales_shape(call->spec->sample->block, shape);
+    call->quantized_shape = shape;
+    if (make_room(call, values, facts.values, scheme_values_shape(scheme, shape), false, random) !=
+            TN_OK ||
+        make_room(call, scales, facts.scales, scales_shape, true, random) != TN_OK) {
+        return TN_ERR_OUT_OF_MEMORY;
+    }
+    scheme_fill_values(scheme, shape, random, values->dense);
+    scheme_fill_scales(scheme, call->spec->sample->edge == EDGE_SPRINKLED, random, scales->dense,
+                       shape_count(scales_shape));
+    return TN_OK;
+}
+
+static tn_status prepare_input(test_call *call, int32_t index, rng *random)
+{
+    const sample *row = call->spec->sample;
+    const char *shape = word_at(row->shapes, index), *role = word_at(call->op.inputs, index);
+    if (*shape == '-') {
+        return TN_OK;
+    }
+    if (index == call->quantized) {
+        return prepare_quantized(call, parse_shape(shape), random);
+    }
+    call_input *input = &call->inputs[index];
+    bool indices = starts_with(role, "indices") || starts_with(role, "classes");
+    bool flags = starts_with(role, "condition") ||
+                 (starts_with(role, "mask") && (row->flags & SAMPLE_BOOL_MASK));
+    tn_dtype index_dtype = row->flags & SAMPLE_I32_INDICES ? TN_I32 : TN_I64;
+    tn_dtype dtype = indices ? index_dtype : flags ? TN_BOOL : call->spec->dtype;
+    bool distinct = starts_with(role, "destination") || (indices && needs_distinct_indices(call));
+    tn_status status = make_room(call, input, dtype, parse_shape(shape), !distinct, random);
+    if (status == TN_OK && indices) {
+        fill_indices(call, input, random);
+    } else if (status == TN_OK) {
+        fill_values(call, index, input, random);
+    }
+    return status;
+}
+
+tn_status test_call_prepare(test_call *call, const call_spec *spec, rng *random)
+{
+    *call = (test_call){.spec = spec, .op.size = sizeof call->op, .quantized = -1};
+    tn_status status = tn_op_describe(spec->name, &call->op);
+    int32_t count = word_count(spec->sample->shapes);
+    count = count < call->op.min_inputs ? call->op.min_inputs : count;
+    call->operand_count = call->input_count =
+        count > call->op.max_inputs ? call->op.max_inputs : count;
+    if (spec->scheme && call->op.op != TN_OP_QUANTIZE) {
+        call->quantized = call->op.op == TN_OP_MATMUL || call->op.op == TN_OP_LINEAR;
+    }
+    for (int32_t i = 0; i < call->input_count && status == TN_OK; i++) {
+        status = prepare_input(call, i, random);
+    }
+    for (int32_t i = 0; i < call->operand_count && status == TN_OK; i++) {
+        call_input *input = &call->inputs[i];
+        if (input->base != input->dense) {
+            layout_scatter(&input->place, tn_dtype_bits(input->dtype), input->dense, input->base);
+        }
+    }
+    return status;
+}
+
+void test_call_free(test_call *call)
+{
+    for (int32_t i = 0; i < CALL_MAX_INPUTS; i++) {
+        if (call->inputs[i].base != call->inputs[i].dense) {
+            free(call->inputs[i].base);
+        }
+        free(call->inputs[i].dense);
+    }
+    *call = (test_call){0};
+}
