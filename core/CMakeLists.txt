@@ -14,11 +14,17 @@ target_link_libraries(tenon
     PRIVATE PkgConfig::INIH Threads::Threads m ${CMAKE_DL_LIBS})
 tenon_library(tenon)
 
-# A tiny op crosses several files and reads thread-local state, and must do both for almost nothing.
-target_compile_options(tenon PRIVATE -fno-semantic-interposition -ftls-model=initial-exec)
+# A tiny op crosses several files, and must do so for almost nothing.
+target_compile_options(tenon PRIVATE -fno-semantic-interposition)
 include(CheckIPOSupported)
 check_ipo_supported(RESULT has_lto LANGUAGES C)
 set_target_properties(tenon PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_lto})
+
+# thread_local.c says why it has flags of its own.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-mtls-dialect=gnu2 TENON_HAS_TLS_DIALECT)
+set_source_files_properties(base/platform/thread_local.c PROPERTIES
+    COMPILE_OPTIONS "-fno-lto;$<$<BOOL:${TENON_HAS_TLS_DIALECT}>:-mtls-dialect=gnu2>")
 
 # nodelete: threads run this library's destructors when they end, even after a dlclose.
 target_link_options(tenon PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)

@@ -1,39 +1,22 @@
 #include "base/error.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The message is on the heap, since static thread-local space is scarce for a library that a
- * binding loads with dlopen. It is NULL if there was no memory for it. */
-static _Thread_local struct {
-    tn_status status;
-    uint32_t serial;
-    char *message;
-} last;
-
-static pthread_key_t exit_key;
-static bool has_exit_key;
-
-static void forget_at_thread_exit(void *unused)
+static void forget_at_thread_exit(thread_state *thread)
 {
-    (void)unused;
+    (void)thread;
     tn_clear_error();
-}
-
-static void create_exit_key(void)
-{
-    has_exit_key = pthread_key_create(&exit_key, forget_at_thread_exit) == 0;
 }
 
 static void replace(tn_status status, char *message)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    free(last.message);
-    last.status = status;
-    last.message = message;
-    if (message && pthread_once(&once, create_exit_key) == 0 && has_exit_key) {
-        pthread_setspecific(exit_key, &last);
+    thread_state *thread = this_thread();
+    free(thread->error_message);
+    thread->error_status = status;
+    thread->error_message = message;
+    if (message) {
+        thread_at_exit(EXIT_ERROR, forget_at_thread_exit);
     }
 }
 
@@ -44,7 +27,7 @@ void error_vset(tn_status status, const char *format, va_list arguments)
         message = NULL;
     }
     replace(status, message);
-    last.serial++;
+    this_thread()->error_serial++;
 }
 
 void error_set(tn_status status, const char *format, ...)
@@ -66,7 +49,7 @@ tn_status tn_set_error(tn_status status, const char *format, ...)
 
 void error_null_handle(const char *function)
 {
-    if (last.status == TN_OK) {
+    if (this_thread()->error_status == TN_OK) {
         error_set(TN_ERR_INVALID_ARGUMENT, "%s: expected a handle, got NULL", function);
     }
 }
@@ -79,21 +62,17 @@ void error_prefix(const char *format, ...)
     int length = vasprintf(&prefix, format, arguments);
     va_end(arguments);
     if (length >= 0) {
-        error_set(last.status, "%s: %s", prefix, tn_last_error());
+        error_set(this_thread()->error_status, "%s: %s", prefix, tn_last_error());
         free(prefix);
     }
 }
 
-uint32_t error_serial(void)
-{
-    return last.serial;
-}
-
 saved_error error_suspend(void)
 {
-    saved_error saved = {.status = last.status, .message = last.message};
-    last.status = TN_OK;
-    last.message = NULL;
+    thread_state *thread = this_thread();
+    saved_error saved = {.status = thread->error_status, .message = thread->error_message};
+    thread->error_status = TN_OK;
+    thread->error_message = NULL;
     return saved;
 }
 
@@ -108,15 +87,16 @@ void error_resume(saved_error saved, bool restore)
 
 tn_status tn_last_status(void)
 {
-    return last.status;
+    return this_thread()->error_status;
 }
 
 const char *tn_last_error(void)
 {
-    if (last.message) {
-        return last.message;
+    const thread_state *thread = this_thread();
+    if (thread->error_message) {
+        return thread->error_message;
     }
-    return last.status == TN_OK ? "" : "there was no memory left to describe the failure";
+    return thread->error_status == TN_OK ? "" : "there was no memory left to describe the failure";
 }
 
 void tn_clear_error(void)

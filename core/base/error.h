@@ -2,6 +2,8 @@
 #ifndef CORE_ERROR_H
 #define CORE_ERROR_H
 
+#include "base/thread.h"
+
 #include <stdarg.h>
 #include <tenon/status.h>
 
@@ -57,7 +59,10 @@ static inline void *named_result(void *result, const char *name)
 }
 
 /* How many failures this thread has recorded. It tells whether a plugin explained its status. */
-uint32_t error_serial(void);
+static inline uint32_t error_serial(void)
+{
+    return this_thread()->error_serial;
+}
 
 /* For a failure that is recovered from, and so must not replace the caller's last error:
  * error_suspend sets that error aside, and error_resume brings it back if `restore`, or else

@@ -7,45 +7,37 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(tn_runtime *) current;
 
-/* The reference keeps the address from being used again, so comparing addresses is sound. */
-static _Thread_local tn_runtime *held;
-
-static pthread_key_t exit_key;
-static bool has_exit_key;
-
-static void let_go(void *unused)
+static void let_go(thread_state *thread)
 {
-    (void)unused;
-    tn_runtime *runtime = held;
-    held = NULL;
+    tn_runtime *runtime = thread->default_runtime;
+    thread->default_runtime = NULL;
     if (runtime) {
         runtime_drop(runtime);
     }
 }
 
-COLD static tn_runtime *hold_current(void)
+COLD static tn_runtime *hold_current(thread_state *thread)
 {
-    let_go(NULL);
+    let_go(thread);
     pthread_mutex_lock(&lock);
-    has_exit_key = has_exit_key || pthread_key_create(&exit_key, let_go) == 0;
     if (!current) {
         current = tn_runtime_open(NULL);
     }
-    held = current;
-    if (held) {
-        runtime_retain(held);
-    }
-    if (has_exit_key) {
-        pthread_setspecific(exit_key, held);
+    thread->default_runtime = current;
+    if (thread->default_runtime) {
+        runtime_retain(thread->default_runtime);
+        thread_at_exit(EXIT_DEFAULT_RUNTIME, let_go);
     }
     pthread_mutex_unlock(&lock);
-    return held;
+    return thread->default_runtime;
 }
 
 tn_runtime *tn_runtime_default(void)
 {
+    thread_state *thread = this_thread();
     tn_runtime *runtime = atomic_load_explicit(&current, memory_order_relaxed);
-    return LIKELY(runtime && runtime == held) ? runtime : hold_current();
+    /* The thread's reference keeps the address from being used again, so comparing it is sound. */
+    return LIKELY(runtime && runtime == thread->default_runtime) ? runtime : hold_current(thread);
 }
 
 tn_device *runtime_default_device(void)
@@ -68,6 +60,6 @@ tn_status tn_runtime_set_default(tn_runtime *runtime)
     tn_runtime *earlier = atomic_exchange(&current, runtime);
     pthread_mutex_unlock(&lock);
     tn_runtime_release(earlier);
-    let_go(NULL);
+    let_go(this_thread());
     return TN_OK;
 }

@@ -5,8 +5,6 @@
 #include "base/shape.h"
 #include "tensor/handle_pool.h"
 
-_Thread_local scope *current_scope;
-
 const tn_tensor no_tensor;
 
 const tn_tensor *tn_no_tensor(void)
@@ -56,9 +54,9 @@ void tensor_move(tn_tensor *tensor, scope *to)
 /* Takes over the reference. The caller sets the view. */
 static ALWAYS_INLINE tn_tensor *handle_new(tn_device *device, storage *owned)
 {
-    tn_tensor *tensor = spare_take();
+    tn_tensor *tensor = handle_pool_take(&this_thread()->handles);
     if (UNLIKELY(!tensor)) {
-        storage_release(owned);
+        storage_release(this_thread(), owned);
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a tensor's handle");
     }
     tensor->device = device;
@@ -67,7 +65,7 @@ static ALWAYS_INLINE tn_tensor *handle_new(tn_device *device, storage *owned)
     tensor->phantom = false;
     tensor->history = NULL;
     tensor->quantized = NULL;
-    join(tensor, current_scope);
+    join(tensor, this_thread()->scope);
     return tensor;
 }
 
@@ -83,7 +81,7 @@ static tn_tensor *make(tn_device *device, tn_dtype dtype, int32_t rank, const in
         return fail_null(TN_ERR_SHAPE, "shape %s of %s takes more bytes than 64 bits can count",
                          shape_format(rank, dims).text, tn_dtype_name(dtype));
     }
-    storage *owned = storage_new(device->plain, phantom ? 0 : bytes);
+    storage *owned = storage_new(this_thread(), device->plain, phantom ? 0 : bytes);
     tn_tensor *tensor = owned ? handle_new(device, owned) : NULL;
     if (tensor) {
         layout_init(&tensor->view, dtype, rank, dims);
@@ -107,7 +105,7 @@ tn_tensor *tensor_new_phantom(tn_device *device, tn_dtype dtype, int32_t rank, c
 tn_tensor *tensor_new_like(const tn_tensor *like, tn_dtype dtype)
 {
     size_t bytes = (size_t)like->view.count * ((size_t)dtype_table[dtype].bits / 8);
-    storage *owned = storage_new(like->device->plain, bytes);
+    storage *owned = storage_new(this_thread(), like->device->plain, bytes);
     tn_tensor *tensor = LIKELY(owned) ? handle_new(like->device, owned) : NULL;
     if (LIKELY(tensor)) {
         layout_init(&tensor->view, dtype, like->view.rank, like->view.dims);
@@ -183,8 +181,8 @@ void tn_release(tn_tensor *tensor)
             attachment_release((attachment *)tensor->history);
             attachment_release(tensor->quantized);
         }
-        spare_put(tensor);
-        storage_release(owned);
+        handle_pool_put(&this_thread()->handles, tensor);
+        storage_release(this_thread(), owned);
     }
 }
 

@@ -52,9 +52,6 @@ struct tn_tensor {
     tn_operand view;
 };
 
-/* The innermost scope of this thread, which every new handle joins. */
-extern _Thread_local scope *current_scope;
-
 /* What TN_NO_TENSOR points to. */
 extern const tn_tensor no_tensor;
 

@@ -3,68 +3,48 @@
 
 #include <stdlib.h>
 
-/* Reuse would hide a use after release from AddressSanitizer. */
-#ifdef __SANITIZE_ADDRESS__
-enum { CAPACITY = 0 };
-#else
 enum { CAPACITY = 256 };
-#endif
 
-/* There is no room until the thread's end is watched, and none after it. */
-static _Thread_local struct {
-    tn_tensor *first;
-    int32_t room;
-    bool watched;
-} spares;
-
-static pthread_key_t exit_key;
-static bool has_exit_key;
-
-static void free_at_thread_exit(void *unused)
+static void close_pool(thread_state *thread)
 {
-    (void)unused;
-    while (spares.first) {
-        free(spare_take());
+    handle_pool *pool = &thread->handles;
+    for (tn_tensor *next = NULL; pool->count > 0; pool->count--, pool->first = next) {
+        next = pool->first->next;
+        free(pool->first);
     }
-    spares.room = 0;
+    pool->closed = true;
 }
 
-static void create_exit_key(void)
+tn_tensor *handle_pool_take(handle_pool *pool)
 {
-    has_exit_key = pthread_key_create(&exit_key, free_at_thread_exit) == 0;
-}
-
-tn_tensor *spare_take(void)
-{
-    tn_tensor *tensor = spares.first;
-    if (UNLIKELY(!tensor)) {
-        return malloc(sizeof *tensor);
+    if (UNLIKELY(pool->count <= 1)) {
+        return malloc(sizeof(tn_tensor));
     }
-    spares.first = tensor->next;
-    spares.room++;
+    tn_tensor *tensor = pool->first;
+    pool->first = tensor->next;
+    pool->count--;
     return tensor;
 }
 
-static NOINLINE void free_and_watch(tn_tensor *tensor)
+static NOINLINE void put_first_or_free(handle_pool *pool, tn_tensor *tensor)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    free(tensor);
-    if (!spares.watched) {
-        spares.watched = true;
-        if (pthread_once(&once, create_exit_key) == 0 && has_exit_key &&
-            pthread_setspecific(exit_key, &spares) == 0) {
-            spares.room = CAPACITY;
-        }
+#ifdef __SANITIZE_ADDRESS__ /* reuse would hide a use after release from it */
+    pool->closed = true;
+#endif
+    if (pool->count == 0 && !pool->closed && thread_at_exit(EXIT_HANDLE_POOL, close_pool)) {
+        *pool = (handle_pool){.first = tensor, .last = tensor, .count = 1};
+    } else {
+        free(tensor);
     }
 }
 
-void spare_put(tn_tensor *tensor)
+void handle_pool_put(handle_pool *pool, tn_tensor *tensor)
 {
-    if (UNLIKELY(spares.room == 0)) {
-        free_and_watch(tensor);
+    if (UNLIKELY(pool->count == 0 || pool->count >= CAPACITY)) {
+        put_first_or_free(pool, tensor);
         return;
     }
-    tensor->next = spares.first;
-    spares.first = tensor;
-    spares.room--;
+    pool->last->next = tensor;
+    pool->last = tensor;
+    pool->count++;
 }

@@ -4,7 +4,12 @@
 
 #include "tensor/handle.h"
 
-void scope_enter(scope *frame);
+static inline void scope_enter(scope *frame)
+{
+    thread_state *thread = this_thread();
+    *frame = (scope){.outer = thread->scope};
+    thread->scope = frame;
+}
 
 /* Ends the scope and those inside it. `result`, which may be NULL, moves to the scope around it if
  * it was made inside, and is returned. */

@@ -37,3 +37,12 @@ def test_a_plugin_exports_its_entry_and_needs_nothing_of_tenon():
     for plugin in plugins:
         assert exports(plugin) == {ENTRY}, plugin
         assert " tn_" not in succeed("nm", "--dynamic", "--undefined-only", plugin), plugin
+
+
+def test_nothing_needs_static_thread_local_space():
+    """A late dlopen, such as Python's, finds that space used up."""
+    libraries = list((BUILD_DIR / "lib").rglob("*.so"))
+    assert {"libtenon.so", "libtenon-io.so", "libtenon-cpu.so"} <= {each.name for each in libraries}
+    for library in libraries:
+        assert "STATIC_TLS" not in succeed("readelf", "--dynamic", library), library
+        assert not re.search(r"_TPOFF|_TPREL", succeed("readelf", "-rW", library)), library

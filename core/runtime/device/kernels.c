@@ -97,7 +97,7 @@ tn_status device_scratch(const tn_call *call, size_t bytes, void **buffer)
     if (bytes > PTRDIFF_MAX) {
         return fail(TN_ERR_OUT_OF_MEMORY, "cannot allocate %zu bytes of scratch", bytes);
     }
-    storage *scratch = storage_new(frame->device, bytes ? bytes : 1);
+    storage *scratch = storage_new(this_thread(), frame->device, bytes ? bytes : 1);
     if (!scratch) {
         return failed();
     }
@@ -111,7 +111,7 @@ static NOINLINE void release_scratch(storage *list)
 {
     for (storage *next = NULL; list; list = next) {
         next = list->next;
-        storage_release(list);
+        storage_release(this_thread(), list);
     }
 }
 

@@ -8,11 +8,9 @@
 
 #include <string.h>
 
-static _Thread_local const tn_backend *loading;
-
 bool backend_is_loading(const tn_backend *backend)
 {
-    return backend && loading == backend;
+    return backend && this_thread()->loading == backend;
 }
 
 tn_status backend_init(tn_backend *backend, tn_runtime *runtime, const config_section *section)
@@ -96,9 +94,9 @@ static tn_status load(tn_backend *backend)
     if (status != TN_OK) {
         return status;
     }
-    loading = backend;
+    this_thread()->loading = backend;
     status = start_instance(backend);
-    loading = NULL;
+    this_thread()->loading = NULL;
     if (status == TN_ERR_CONFIG) {
         loader->progress.advice = "correct that key";
     } else if (status != TN_OK && status != TN_ERR_NO_DEVICE) {

@@ -59,14 +59,13 @@ static void unclaim(cache_shard *shard)
     atomic_store_explicit(&shard->taken, false, memory_order_release);
 }
 
-static cache_shard *own_shard(cache *self)
+static cache_shard *own_shard(cache *self, thread_state *thread)
 {
     static atomic_uint threads;
-    static _Thread_local unsigned number; /* the shard's, plus one */
-    if (UNLIKELY(number == 0)) {
-        number = atomic_fetch_add_explicit(&threads, 1, memory_order_relaxed) % SHARD_COUNT + 1;
+    if (UNLIKELY(thread->shard == 0)) {
+        thread->shard = atomic_fetch_add(&threads, 1) % SHARD_COUNT + 1;
     }
-    return &self->shards[number - 1];
+    return &self->shards[thread->shard - 1];
 }
 
 static NOINLINE storage *pool_take(cache *self, int32_t size_class)
@@ -89,9 +88,9 @@ static NOINLINE bool pool_put(cache *self, storage *unused)
     return open;
 }
 
-storage *cache_take(cache *self, int32_t size_class)
+storage *cache_take(cache *self, thread_state *thread, int32_t size_class)
 {
-    cache_shard *shard = own_shard(self);
+    cache_shard *shard = own_shard(self, thread);
     if (LIKELY(size_class < SMALL_CLASS_COUNT && try_claim(shard))) {
         storage *found = pop(&shard->lists[size_class], &shard->bytes);
         unclaim(shard);
@@ -102,9 +101,9 @@ storage *cache_take(cache *self, int32_t size_class)
     return pool_take(self, size_class);
 }
 
-bool cache_put(cache *self, storage *unused)
+bool cache_put(cache *self, thread_state *thread, storage *unused)
 {
-    cache_shard *shard = own_shard(self);
+    cache_shard *shard = own_shard(self, thread);
     if (LIKELY(unused->size_class < SMALL_CLASS_COUNT && try_claim(shard))) {
         bool fits = !shard->closed &&
                     atomic_load_explicit(&shard->bytes, memory_order_relaxed) < SHARD_BYTES;

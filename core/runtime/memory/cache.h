@@ -43,10 +43,10 @@ void cache_init(cache *self);
 void cache_destroy(cache *self);
 
 /* NULL if there is none of that class. */
-storage *cache_take(cache *self, int32_t size_class);
+storage *cache_take(cache *self, thread_state *thread, int32_t size_class);
 
 /* False once the cache is closed. */
-bool cache_put(cache *self, storage *unused);
+bool cache_put(cache *self, thread_state *thread, storage *unused);
 
 size_t cache_bytes(cache *self);
 

@@ -123,10 +123,10 @@ static NOINLINE storage *storage_from_plugin(tn_device *device, size_t bytes)
     return self;
 }
 
-storage *storage_new(tn_device *device, size_t bytes)
+storage *storage_new(thread_state *thread, tn_device *device, size_t bytes)
 {
     if (LIKELY(bytes != 0 && !device_is_lost(device))) {
-        storage *reused = cache_take(&device->cache, size_class_of(bytes));
+        storage *reused = cache_take(&device->cache, thread, size_class_of(bytes));
         if (LIKELY(reused)) {
             return reused;
         }
@@ -158,7 +158,7 @@ NOINLINE void storage_free_list(storage *list)
     error_resume(earlier, true);
 }
 
-void storage_release(storage *self)
+void storage_release(thread_state *thread, storage *self)
 {
     if (!self) {
         return;
@@ -169,7 +169,7 @@ void storage_release(storage *self)
         }
         atomic_store_explicit(&self->references, 1, memory_order_relaxed);
     }
-    if (UNLIKELY(self->size_class < 0 || !cache_put(&self->device->cache, self))) {
+    if (UNLIKELY(self->size_class < 0 || !cache_put(&self->device->cache, thread, self))) {
         self->next = NULL;
         storage_free_list(self);
     }

@@ -2,6 +2,8 @@
 #ifndef CORE_STORAGE_H
 #define CORE_STORAGE_H
 
+#include "base/thread.h"
+
 #include <stdatomic.h>
 #include <tenon/status.h>
 
@@ -22,7 +24,7 @@ typedef struct storage {
 } storage;
 
 /* At least `bytes`, which is at most PTRDIFF_MAX. NULL on failure. */
-storage *storage_new(tn_device *device, size_t bytes);
+storage *storage_new(thread_state *thread, tn_device *device, size_t bytes);
 
 /* A buffer that someone else owns. If this fails, the deleter never runs. */
 storage *storage_wrap(tn_device *device, void *buffer, size_t bytes, tn_deleter deleter,
@@ -35,7 +37,7 @@ static inline storage *storage_retain(storage *self)
 }
 
 /* Takes NULL too. It never changes the thread's last error. */
-void storage_release(storage *self);
+void storage_release(thread_state *thread, storage *self);
 
 /* Whether the caller holds the only reference. */
 static inline bool storage_is_sole(storage *self)

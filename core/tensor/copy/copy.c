@@ -36,7 +36,7 @@ static tn_status run_assign_from_buffer(tn_device *device, const kernel *chosen,
                                         const tn_operand *to, const tn_operand *immediate)
 {
     size_t bytes = (size_t)immediate->bits / 8;
-    storage *value = storage_new(device, bytes);
+    storage *value = storage_new(this_thread(), device, bytes);
     if (!value) {
         return failed();
     }
@@ -45,7 +45,7 @@ static tn_status run_assign_from_buffer(tn_device *device, const kernel *chosen,
     from.buffer = value->buffer;
     tn_status status = transfer_upload(view_address(device, &from), immediate->immediate, bytes);
     status = status == TN_OK ? run_assign(device, chosen, to, &from) : status;
-    storage_release(value);
+    storage_release(this_thread(), value);
     return status;
 }
 

@@ -58,7 +58,7 @@ tn_host_view tn_tensor_host_view(const tn_tensor *tensor)
 
 static void release_storage(void *owned)
 {
-    storage_release(owned);
+    storage_release(this_thread(), owned);
 }
 
 static tn_host_buffer *take_memory(const tn_tensor *tensor)
