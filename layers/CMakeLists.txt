@@ -5,5 +5,6 @@ target_sources(tenon PRIVATE
     autodiff/rules/custom.c autodiff/rules/elementwise.c autodiff/rules/image.c
     autodiff/rules/movement.c autodiff/rules/normalise.c autodiff/rules/product.c
     autodiff/rules/reduce.c autodiff/rules/rules.c
+    tolerance/compare.c tolerance/floats.c tolerance/rules.c tolerance/scale.c
     trace/trace.c trace/trace_file.c
     verify/compare.c verify/evidence.c verify/verify.c)

@@ -1,7 +1,7 @@
 target_sources(tenon-cli PRIVATE
-    command.c filter.c tolerance.c
+    command.c filter.c tolerance_text.c
     data/elements.c data/layouts.c data/schemes.c data/values.c
-    calls/samples.c calls/test_call.c calls/device_call.c
+    calls/device_call.c calls/op_values.c calls/samples.c calls/test_call.c
     cases/footprint.c cases/memory_cases.c cases/op_cases.c cases/case_list.c cases/device_pair.c
     cases/threads.c cases/compare.c
     runner/supervisor.c runner/worker.c
@@ -9,6 +9,6 @@ target_sources(tenon-cli PRIVATE
 )
 target_link_libraries(tenon-cli PRIVATE Threads::Threads m)
 
-# Rows of these tables leave off the columns that they do not need.
-set_source_files_properties(calls/samples.c tolerance.c TARGET_DIRECTORY tenon-cli
+# Rows of this table leave off the columns that they do not need.
+set_source_files_properties(calls/samples.c TARGET_DIRECTORY tenon-cli
     PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)

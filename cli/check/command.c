@@ -1,6 +1,6 @@
 #include "check/filter.h"
 #include "check/reports/reports.h"
-#include "check/tolerance.h"
+#include "check/tolerance_text.h"
 #include "commands.h"
 #include "frame/output.h"
 
@@ -30,14 +30,9 @@ static int list_tolerances(const arguments *given)
     json_t *table = json_array(), *rules = json_object();
     table_row(table, "OP\tTOLERANCE FOR FLOATS");
     for (tn_op op = TN_OP_NONE + 1; op < TN_OP_COUNT; op++) {
-        tn_op_info info = {.size = sizeof info};
-        if (tn_op_describe(tn_op_name(op), &info) == TN_OK) {
-            char text[64];
-            tolerance rule = tolerance_of(&info);
-            tolerance_describe(&rule, text, sizeof text);
-            table_row(table, "%s\t%s", tn_op_name(op), text);
-            json_object_set_new(rules, tn_op_name(op), json_string(text));
-        }
+        tolerance_text rule = tolerance_format(op);
+        table_row(table, "%s\t%s", tn_op_name(op), rule.text);
+        json_object_set_new(rules, tn_op_name(op), json_string(rule.text));
     }
     if (given->json) {
         print_json(json_pack("{s:O}", "tolerances", rules));

@@ -31,5 +31,6 @@
 #include <tenon/scope.h>
 #include <tenon/status.h>
 #include <tenon/tensor.h>
+#include <tenon/tolerance.h>
 
 #endif

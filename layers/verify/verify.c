@@ -70,8 +70,15 @@ static tn_status check(verifier *self, const op_request *request, op_request *re
     } else if (status != TN_OK) {
         return status;
     }
+    reference->args.attrs.size = sizeof(tn_attrs);
+    const tn_comparison call = {.size = sizeof call,
+                                .op = reference->op,
+                                .inputs = reference->inputs,
+                                .input_count = reference->input_count,
+                                .attrs = &reference->args.attrs,
+                                .axes = &reference->args.axes};
     for (int32_t i = 0; i < request_output_count(request) && !found.found; i++) {
-        TRY(compare_output(reference, i, request->outputs[i], &found));
+        TRY(compare_output(&call, reference->outputs[i], request->outputs[i], &found));
     }
     if (found.found) {
         report(self, request, reference, found.text);

@@ -8,7 +8,7 @@ import pytest
 from binding import SOURCE_DIR
 
 FLOORS = ["base", "config", "runtime", "tensor", "ops"]
-LAYER_HEADERS = {"autodiff", "trace", "verify", "layers.h"}
+LAYER_HEADERS = {"autodiff", "tolerance", "trace", "verify", "layers.h"}
 
 
 def includes_of(path):

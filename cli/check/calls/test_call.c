@@ -1,8 +1,8 @@
 /* The half of a test_call that makes up its data. */
 #include "check/calls/test_call.h"
 
+#include "check/calls/op_values.h"
 #include "check/data/schemes.h"
-#include "check/tolerance.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -86,17 +86,9 @@ static void fill_indices(const test_call *call, call_input *input, rng *random)
 static void fill_values(const test_call *call, int32_t index, call_input *input, rng *random)
 {
     const sample *row = call->spec->sample;
-    value_spec values = {
-        .dtype = input->dtype,
-        .distribution = tolerance_of(&call->op).distribution,
-        .terms = row->terms ? row->terms : 1,
-        .operand = index,
-        .gated = call->op.op == TN_OP_SILU || call->op.op == TN_OP_GELU,
-    };
-    /* Even bools would give every long line the same largest and smallest value. */
-    if (input->dtype == TN_BOOL && call->op.family == TN_FAMILY_REDUCE && !values.distribution) {
-        values.distribution = call->op.op == TN_OP_MIN ? VALUES_RARELY_FALSE : VALUES_RARELY_TRUE;
-    }
+    value_spec values = op_values(&call->op, input->dtype);
+    values.terms = row->terms ? row->terms : 1;
+    values.operand = index;
     if (input->base != input->dense) {
         values_fill(&values, random, input->base, shape_count(input->place.base));
     }

@@ -1,7 +1,7 @@
 #include "check/cases/compare.h"
 
 #include "check/data/elements.h"
-#include "check/tolerance.h"
+#include "check/tolerance_text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -40,13 +40,19 @@ static phrase index_phrase(tn_shape shape, int64_t index)
     return list_phrase(shape);
 }
 
+static bool is_elementwise(tn_op_family family)
+{
+    return family == TN_FAMILY_MAP || family == TN_FAMILY_TEST || family == TN_FAMILY_WHERE ||
+           family == TN_FAMILY_CLIP || family == TN_FAMILY_CAST;
+}
+
 /* The inputs behind one element of an elementwise result, unless one of them was broadcast. */
 static phrase inputs_phrase(const test_call *call, int64_t count, int64_t index)
 {
     phrase out = {""};
     for (int32_t i = 0; i < call->input_count; i++) {
         const call_input *input = &call->inputs[i];
-        if (call->op.family > TN_FAMILY_CAST || shape_count(input->place.shape) != count) {
+        if (!is_elementwise(call->op.family) || shape_count(input->place.shape) != count) {
             return (phrase){""};
         }
         uint64_t code = element_load(input->dense, tn_dtype_bits(input->dtype), index);
@@ -70,16 +76,20 @@ static tn_status compare_elements(const test_call *call, const char *which, cons
                                   const uint8_t *expected, const uint8_t *got)
 {
     tn_dtype dtype = tn_tensor_dtype(like);
-    tolerance rule = tolerance_of(&call->op);
-    int64_t count = tn_tensor_count(like), terms = call->spec->sample->terms, wrong;
-    int64_t at = tolerance_compare(&rule, dtype, terms ? terms : 1, expected, got, count, &wrong);
-    if (at < 0) {
-        return TN_OK;
+    int64_t count = tn_tensor_count(like);
+    /* The inputs are left out, because the suite's values are of the size that the bounds are
+     * stated for. */
+    const tn_comparison how = {
+        .size = sizeof how, .op = call->op.op, .terms = call->spec->sample->terms};
+    tn_difference wrong = {.size = sizeof wrong};
+    tn_status status = tn_compare(&how, (tn_host_view){dtype, expected, count},
+                                  (tn_host_view){dtype, got, count}, &wrong);
+    if (status != TN_OK || wrong.count == 0) {
+        return status;
     }
-    char allowed[64] = "same value";
-    if (tn_dtype_kind(dtype) == TN_KIND_FLOAT) {
-        tolerance_describe(&rule, allowed, sizeof allowed);
-    }
+    tolerance_text allowed = tn_dtype_kind(dtype) == TN_KIND_FLOAT ? tolerance_format(call->op.op)
+                                                                   : (tolerance_text){"same value"};
+    int64_t at = wrong.first;
     int32_t bits = tn_dtype_bits(dtype);
     return tn_set_error(TN_ERR_PLUGIN,
                         "wrong value in %s%s: expected %s, got %s%s; %" PRId64 " of %" PRId64
@@ -87,7 +97,7 @@ static tn_status compare_elements(const test_call *call, const char *which, cons
                         which, index_phrase(tn_tensor_shape(like), at).text,
                         element_format(dtype, element_load(expected, bits, at)).text,
                         element_format(dtype, element_load(got, bits, at)).text,
-                        inputs_phrase(call, count, at).text, wrong, count, allowed);
+                        inputs_phrase(call, count, at).text, wrong.count, count, allowed.text);
 }
 
 static tn_status compare_output(test_call *call, const char *which, const tn_tensor *reference,
@@ -133,15 +143,20 @@ static tn_status check_untouched(const test_call *call, int32_t index, const tn_
     if (!now) {
         return tn_last_status();
     }
-    int64_t wrong;
-    int64_t at = tolerance_compare(&(tolerance){.match = MATCH_BITS}, input->dtype, 1, input->base,
-                                   now, tn_tensor_count(base), &wrong);
+    /* The buffer must be a copy of what was uploaded, bit for bit. */
+    const tn_comparison copy = {.size = sizeof copy, .op = TN_OP_ASSIGN};
+    int64_t count = tn_tensor_count(base);
+    tn_difference changed = {.size = sizeof changed};
+    tn_status status = tn_compare(&copy, (tn_host_view){input->dtype, input->base, count},
+                                  (tn_host_view){input->dtype, now, count}, &changed);
     free(now);
-    return at < 0 ? TN_OK
-                  : tn_set_error(TN_ERR_PLUGIN,
-                                 "stray write: %" PRId64 " elements of input %d's buffer changed "
-                                 "that the op must leave alone, from element %" PRId64 " on",
-                                 wrong, index, at);
+    if (status != TN_OK || changed.count == 0) {
+        return status;
+    }
+    return tn_set_error(TN_ERR_PLUGIN,
+                        "stray write: %" PRId64 " elements of input %d's buffer changed "
+                        "that the op must leave alone, from element %" PRId64 " on",
+                        changed.count, index, changed.first);
 }
 
 tn_status compare_with_reference(test_call *call, const device_call *on, tn_device *reference)

@@ -127,11 +127,6 @@ uint64_t element_from_real(tn_dtype dtype, double value)
     return dtype == TN_F32 ? code : dtype == TN_BF16 ? code >> 16 : half_code(code);
 }
 
-double element_epsilon(tn_dtype dtype)
-{
-    return ldexp(1, -formats[dtype].fraction_bits);
-}
-
 double element_smallest(tn_dtype dtype)
 {
     return ldexp(1, 1 - bias_of(dtype));
@@ -139,7 +134,7 @@ double element_smallest(tn_dtype dtype)
 
 double element_largest(tn_dtype dtype)
 {
-    return ldexp(2 - element_epsilon(dtype), bias_of(dtype));
+    return ldexp(2 - ldexp(1, -formats[dtype].fraction_bits), bias_of(dtype));
 }
 
 element_text element_format(tn_dtype dtype, uint64_t code)

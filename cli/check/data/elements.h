@@ -14,9 +14,7 @@ double element_real(tn_dtype dtype, uint64_t code);
 /* A code near `value` for an arithmetic float. A finite value stays finite. */
 uint64_t element_from_real(tn_dtype dtype, double value);
 
-/* The distance from 1 to the next value, the smallest normal value and the largest finite one, of
- * an arithmetic float. */
-double element_epsilon(tn_dtype dtype);
+/* The smallest normal value and the largest finite one, for f64, f32, f16 and bf16. */
 double element_smallest(tn_dtype dtype);
 double element_largest(tn_dtype dtype);
 

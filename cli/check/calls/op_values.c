@@ -1,0 +1,46 @@
+#include "check/calls/op_values.h"
+
+/* Each op gets the values on which a fault shows best. An op without a row gets its family's, and a
+ * family without one gets VALUES_MIXED. */
+/* clang-format off */
+static const distribution by_op[TN_OP_COUNT] = {
+    [TN_OP_SUM] = VALUES_UNIT, [TN_OP_CUMSUM] = VALUES_UNIT, [TN_OP_MEAN] = VALUES_UNIT,
+    [TN_OP_VAR] = VALUES_UNIT, [TN_OP_AVG_POOL2D] = VALUES_UNIT,
+    [TN_OP_PROD] = VALUES_FACTORS, [TN_OP_CUMPROD] = VALUES_FACTORS,
+    [TN_OP_ANY] = VALUES_RARELY_TRUE, [TN_OP_ALL] = VALUES_RARELY_FALSE,
+    [TN_OP_INDEX_ADD] = VALUES_FEW, [TN_OP_SCATTER] = VALUES_FEW,
+};
+
+static const distribution by_family[] = {
+    [TN_FAMILY_CAST] = VALUES_ROUNDING, [TN_FAMILY_NONZERO] = VALUES_RARELY_TRUE,
+    [TN_FAMILY_MATMUL] = VALUES_UNIT, [TN_FAMILY_LINEAR] = VALUES_UNIT,
+    [TN_FAMILY_CONV] = VALUES_UNIT, [TN_FAMILY_NORM] = VALUES_UNIT,
+    [TN_FAMILY_ATTENTION] = VALUES_UNIT,
+    [TN_FAMILY_COPY] = VALUES_BITS, [TN_FAMILY_JOIN] = VALUES_BITS, [TN_FAMILY_VIEW] = VALUES_BITS,
+};
+/* clang-format on */
+
+static distribution distribution_of(const tn_op_info *op, tn_dtype dtype, bool composite)
+{
+    if (by_op[op->op] != VALUES_MIXED) {
+        return by_op[op->op];
+    }
+    /* With bools at even odds, every long line would have the same largest and smallest value. */
+    if (dtype == TN_BOOL && op->family == TN_FAMILY_REDUCE) {
+        return op->op == TN_OP_MIN ? VALUES_RARELY_FALSE : VALUES_RARELY_TRUE;
+    }
+    /* Such a composition may add up a whole line, and its bound is stated for terms of about 1. */
+    if (composite && (op->family == TN_FAMILY_REDUCE || op->family == TN_FAMILY_ALONG)) {
+        return VALUES_UNIT;
+    }
+    bool listed = op->family < sizeof by_family / sizeof by_family[0];
+    return listed ? by_family[op->family] : VALUES_MIXED;
+}
+
+value_spec op_values(const tn_op_info *op, tn_dtype dtype)
+{
+    bool composite = false;
+    return (value_spec){.dtype = dtype,
+                        .distribution = distribution_of(op, dtype, composite),
+                        .gated = composite || op->op == TN_OP_SILU || op->op == TN_OP_GELU};
+}

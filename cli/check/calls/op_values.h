@@ -1,0 +1,12 @@
+/* Which values each op is tested on. */
+#ifndef CLI_CHECK_OP_VALUES_H
+#define CLI_CHECK_OP_VALUES_H
+
+#include "check/data/values.h"
+
+#include <tenon/invoke.h>
+
+/* Fills in the dtype, the distribution and `gated`. The other fields depend on the sample. */
+value_spec op_values(const tn_op_info *op, tn_dtype dtype);
+
+#endif

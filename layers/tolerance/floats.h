@@ -1,0 +1,19 @@
+/* Reading the floats of an input or a result, whatever their dtype and device. */
+#ifndef LAYERS_TOLERANCE_FLOATS_H
+#define LAYERS_TOLERANCE_FLOATS_H
+
+#include <tenon/host_buffer.h>
+#include <tenon/scalar.h>
+
+tn_scalar view_element(tn_host_view view, int64_t index);
+
+/* An element as a double. An infinity or NaN counts as 0, since it has no rounding error. */
+double view_finite(tn_host_view view, int64_t index);
+
+/* The largest magnitude among the finite elements, or 0 if there are none. */
+double view_largest(tn_host_view view);
+
+/* A host copy of a tensor's values, dequantized if need be. The caller releases it. */
+tn_host_buffer *tensor_values(const tn_tensor *tensor);
+
+#endif

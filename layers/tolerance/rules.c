@@ -1,0 +1,136 @@
+#include "tolerance/rules.h"
+#include "base/error.h"
+#include "base/sized.h"
+
+#include <tenon/invoke.h>
+
+/* clang-format off */
+#define BITS {.match = TN_MATCH_BITS}
+#define SIGNED {.match = TN_MATCH_SIGNED}
+#define VALUE {.match = TN_MATCH_VALUE}
+#define NEAR(relative, absolute, source) {TN_MATCH_NEAR, relative, absolute, 0, ERROR_##source}
+#define RELATIVE(relative) NEAR(relative, 0, FIXED)
+#define SUM(source) {TN_MATCH_NEAR, 8, 0, 2, ERROR_##source}
+#define CHAIN(source) NEAR(256, 256, source)
+
+/* A math function gets OpenCL's bound, which CUDA also meets, plus the reference's own 4 ULP. */
+static const tolerance_rule by_op[TN_OP_COUNT] = {
+    [TN_OP_TAN] = RELATIVE(9), [TN_OP_ATAN] = RELATIVE(9), [TN_OP_TANH] = RELATIVE(9),
+    [TN_OP_ATANH] = RELATIVE(9), [TN_OP_ATAN2] = RELATIVE(10),
+    [TN_OP_ERF] = RELATIVE(20), [TN_OP_POW] = RELATIVE(20),
+    [TN_OP_RECIP] = RELATIVE(3), [TN_OP_DIV] = RELATIVE(3), [TN_OP_FLOOR_DIV] = RELATIVE(3),
+    [TN_OP_SQRT] = RELATIVE(4), [TN_OP_REM] = RELATIVE(1), [TN_OP_LEAKY_RELU] = RELATIVE(2),
+    [TN_OP_SIGMOID] = CHAIN(ACTIVATION), [TN_OP_SOFTPLUS] = CHAIN(ACTIVATION),
+    [TN_OP_SILU] = CHAIN(GATED), [TN_OP_GELU] = CHAIN(GATED),
+    [TN_OP_FLOOR] = SIGNED, [TN_OP_CEIL] = SIGNED, [TN_OP_ROUND] = SIGNED, [TN_OP_TRUNC] = SIGNED,
+    [TN_OP_ABS] = SIGNED, [TN_OP_NEG] = SIGNED, [TN_OP_SQUARE] = SIGNED,
+    [TN_OP_ADD] = SIGNED, [TN_OP_SUB] = SIGNED, [TN_OP_MUL] = SIGNED,
+    [TN_OP_SIGN] = VALUE, [TN_OP_RELU] = VALUE, [TN_OP_MAXIMUM] = VALUE, [TN_OP_MINIMUM] = VALUE,
+    [TN_OP_NOT] = VALUE, [TN_OP_AND] = VALUE, [TN_OP_OR] = VALUE, [TN_OP_XOR] = VALUE,
+    [TN_OP_SHL] = VALUE, [TN_OP_SHR] = VALUE,
+    [TN_OP_SUM] = SUM(SUM), [TN_OP_CUMSUM] = SUM(RUNNING_SUM),
+    [TN_OP_PROD] = NEAR(32, 0, FACTORS), [TN_OP_CUMPROD] = NEAR(32, 0, FACTORS),
+    [TN_OP_MEAN] = NEAR(8, 2, MEAN), [TN_OP_AVG_POOL2D] = NEAR(8, 2, MEAN),
+    [TN_OP_VAR] = NEAR(256, 4, VARIANCE),
+    [TN_OP_SOFTMAX] = NEAR(256, 1, FIXED), [TN_OP_LOG_SOFTMAX] = CHAIN(LOGITS),
+    [TN_OP_INDEX_ADD] = VALUE, [TN_OP_SCATTER] = VALUE,
+    [TN_OP_NORMAL] = NEAR(32, 128, FIXED), [TN_OP_ARANGE] = RELATIVE(2),
+    [TN_OP_EMPTY] = {.match = TN_MATCH_SHAPE},
+};
+
+/* For an op that has no row above: the rule if it has kernels, and the rule if it is defined by its
+ * composition alone. A chain of ops that only move elements is as exact as one of them. */
+static const struct { tolerance_rule plain, composite; } by_family[] = {
+    [TN_FAMILY_NONE] = {CHAIN(UNKNOWN), CHAIN(UNKNOWN)},
+    [TN_FAMILY_MAP] = {RELATIVE(8), CHAIN(GATED)},
+    [TN_FAMILY_TEST] = {VALUE, VALUE},
+    [TN_FAMILY_WHERE] = {SIGNED, CHAIN(GATED)},
+    [TN_FAMILY_CLIP] = {VALUE, CHAIN(GATED)},
+    [TN_FAMILY_CAST] = {SIGNED, SIGNED},
+    [TN_FAMILY_REDUCE] = {VALUE, {TN_MATCH_NEAR, 256, 256, 2, ERROR_UNKNOWN}},
+    [TN_FAMILY_ARG_REDUCE] = {VALUE, VALUE},
+    [TN_FAMILY_ALONG] = {VALUE, {TN_MATCH_NEAR, 256, 256, 2, ERROR_UNKNOWN}},
+    [TN_FAMILY_TAKE] = {SIGNED, CHAIN(UNKNOWN)},
+    [TN_FAMILY_GATHER] = {SIGNED, CHAIN(UNKNOWN)},
+    [TN_FAMILY_NONZERO] = {VALUE, VALUE},
+    [TN_FAMILY_TRIANGLE] = {VALUE, CHAIN(UNKNOWN)},
+    [TN_FAMILY_MATMUL] = {SUM(MATRIX_PRODUCT), {TN_MATCH_NEAR, 256, 256, 2, ERROR_MATRIX_PRODUCT}},
+    [TN_FAMILY_LINEAR] = {SUM(MATRIX_PRODUCT), {TN_MATCH_NEAR, 256, 256, 2, ERROR_MATRIX_PRODUCT}},
+    [TN_FAMILY_NORM] = {NEAR(128, 128, NORM), CHAIN(UNKNOWN)},
+    [TN_FAMILY_ATTENTION] = {CHAIN(ATTENTION), CHAIN(ATTENTION)},
+    [TN_FAMILY_CONV] = {SUM(CONVOLUTION), {TN_MATCH_NEAR, 256, 256, 2, ERROR_CONVOLUTION}},
+    [TN_FAMILY_POOL] = {VALUE, CHAIN(UNKNOWN)},
+    [TN_FAMILY_LOSS] = {CHAIN(LOGITS), CHAIN(UNKNOWN)},
+    [TN_FAMILY_RANDOM] = {BITS, CHAIN(FIXED)},
+    [TN_FAMILY_COPY] = {BITS, BITS},
+    [TN_FAMILY_JOIN] = {BITS, BITS},
+    [TN_FAMILY_VIEW] = {BITS, BITS},
+    [TN_FAMILY_CREATE] = {BITS, CHAIN(FIXED)},
+    [TN_FAMILY_QUANTIZE] = {VALUE, VALUE},
+    [TN_FAMILY_DEQUANTIZE] = {VALUE, CHAIN(FIXED)},
+};
+/* clang-format on */
+
+/* These ops are exact on the small whole numbers that `tenon check` gives them. On other data, the
+ * order in which they add the values of a repeated index shows. */
+static bool adds_in_any_order(const tn_comparison *call)
+{
+    if (call->op == TN_OP_SCATTER && call->attrs) {
+        tn_attrs attrs;
+        sized_read(&attrs, sizeof attrs, call->attrs);
+        return attrs.add;
+    }
+    return call->op == TN_OP_INDEX_ADD;
+}
+
+static tn_status rule_of(tn_op op, tolerance_rule *rule)
+{
+    tn_op_info info = {.size = sizeof info};
+    if (op != TN_OP_NONE) {
+        const char *name = tn_op_name(op);
+        TRY(name ? tn_op_describe(name, &info)
+                 : fail(TN_ERR_INVALID_ARGUMENT, "expected an op's number, got %d", (int)op));
+    }
+    bool composite = false;
+    *rule = by_op[op];
+    if (!rule->match && info.family < sizeof by_family / sizeof by_family[0]) {
+        *rule = composite ? by_family[info.family].composite : by_family[info.family].plain;
+    }
+    return rule->match
+               ? TN_OK
+               : fail(TN_ERR_UNSUPPORTED_OP, "%s's family has no tolerance", tn_op_name(op));
+}
+
+tn_status tolerance_rule_read(const tn_comparison *theirs, tn_comparison *call,
+                              tolerance_rule *rule)
+{
+    if (!theirs || theirs->size <= sizeof theirs->size) {
+        return fail(TN_ERR_INVALID_ARGUMENT,
+                    "expected a comparison with its size set, as in {.size = sizeof call}");
+    }
+    sized_read(call, sizeof *call, theirs);
+    if (call->attrs && call->attrs->size <= sizeof call->attrs->size) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected attributes with their size set, or NULL");
+    }
+    if (call->terms < 0 || call->input_count < 0 || (call->input_count > 0 && !call->inputs)) {
+        return fail(TN_ERR_INVALID_ARGUMENT,
+                    "expected counts of 0 or more, and an array for the inputs that are counted");
+    }
+    if (call->input_count > 0 && adds_in_any_order(call)) {
+        *rule = (tolerance_rule)SUM(SCATTERED_SUM);
+        return TN_OK;
+    }
+    return rule_of(call->op, rule);
+}
+
+tn_status tn_op_tolerance(const tn_comparison *call, tn_tolerance *tolerance)
+{
+    tn_comparison own;
+    tolerance_rule rule;
+    TRY(named_status(tolerance_rule_read(call, &own, &rule), __func__));
+    const tn_tolerance stated = {.match = rule.match,
+                                 .relative = rule.relative,
+                                 .absolute = rule.absolute,
+                                 .per_term = rule.per_term};
+    return sized_write(__func__, tolerance, &stated, sizeof stated);
+}
