@@ -2,11 +2,11 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 
 add_library(tenon_io SHARED
-    draft.c file.c formats.c load.c mapping.c message.c npy_read.c npy_write.c open.c
-    quantized_read.c quantized_write.c safetensors_limits.c safetensors_read.c safetensors_write.c
-    save.c)
+    attributes.c descriptor.c destination.c draft.c file.c foreign.c formats.c load.c message.c
+    npy_read.c npy_write.c open.c quantized_read.c quantized_write.c safetensors_limits.c
+    safetensors_read.c safetensors_write.c save.c source.c)
 add_library(tenon::io ALIAS tenon_io)
-target_link_libraries(tenon_io PUBLIC tenon::tenon PRIVATE PkgConfig::JANSSON)
+target_link_libraries(tenon_io PUBLIC tenon::tenon PRIVATE PkgConfig::JANSSON Threads::Threads)
 set_target_properties(tenon_io PROPERTIES OUTPUT_NAME tenon-io EXPORT_NAME io)
 tenon_library(tenon_io)
 

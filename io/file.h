@@ -2,7 +2,7 @@
 #ifndef IO_FILE_H
 #define IO_FILE_H
 
-#include "mapping.h"
+#include "source.h"
 
 #include <tenon/io.h>
 
@@ -21,7 +21,7 @@ typedef struct entry {
 
 struct tn_file {
     char *path;
-    mapping *map;
+    source *source;
     tn_format format;
     entry **entries, **by_name;
     int64_t count, capacity;

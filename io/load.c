@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum { CHUNK_BYTES = 4 << 20 };
+
 static tn_status check_entry(const entry *stored, const tn_options *options)
 {
     if (!stored->dtype) {
@@ -42,38 +44,112 @@ static size_t element_bytes(const entry *stored)
     return tn_dtype_bytes(stored->dtype, 1);
 }
 
-/* NumPy rewrites a .npy file in place, so only safetensors data is safe to keep mapped. */
+static size_t chunk_at(const entry *stored, size_t start)
+{
+    return stored->bytes - start < CHUNK_BYTES ? stored->bytes - start : CHUNK_BYTES;
+}
+
+static char *new_buffer(size_t bytes)
+{
+    char *buffer = malloc(bytes + 1);
+    if (!buffer) {
+        (void)out_of_memory();
+    }
+    return buffer;
+}
+
+static void swap_bytes(char *data, size_t bytes, size_t width)
+{
+    for (char *element = data; element < data + bytes; element += width) {
+        for (size_t i = 0; i < width / 2; i++) {
+            char first = element[i];
+            element[i] = element[width - 1 - i];
+            element[width - 1 - i] = first;
+        }
+    }
+}
+
+static tn_status check_bools(const unsigned char *data, size_t bytes, size_t start)
+{
+    unsigned char seen = 0;
+    for (size_t i = 0; i < bytes; i++) {
+        seen |= data[i];
+    }
+    for (size_t i = 0; seen > 1 && i < bytes; i++) {
+        if (data[i] > 1) {
+            return fail(TN_ERR_INVALID_ARGUMENT,
+                        "expected each bool to be 0 or 1, got %d at element %zu", data[i],
+                        start + i);
+        }
+    }
+    return TN_OK;
+}
+
+/* Reads part of an entry's data as valid, little-endian elements. */
+static tn_status read_elements(const tn_file *file, const entry *stored, size_t start, size_t bytes,
+                               char *out)
+{
+    if (source_read(file->source, stored->offset + start, bytes, out) != TN_OK) {
+        return failed();
+    }
+    if (stored->big_endian) {
+        swap_bytes(out, bytes, element_bytes(stored));
+    }
+    return stored->dtype == TN_BOOL ? check_bools((unsigned char *)out, bytes, start) : TN_OK;
+}
+
+/* Reads an entry a chunk at a time, into the vector `flat` unless that is NULL. */
+static tn_status read_chunks(const tn_file *file, const entry *stored, const tn_tensor *flat)
+{
+    char *buffer = new_buffer(chunk_at(stored, 0));
+    tn_status status = buffer ? TN_OK : failed();
+    size_t width = element_bytes(stored);
+    for (size_t start = 0; start < stored->bytes && status == TN_OK; start += CHUNK_BYTES) {
+        size_t bytes = chunk_at(stored, start);
+        status = read_elements(file, stored, start, bytes, buffer);
+        if (status == TN_OK && flat) {
+            tn_tensor *part =
+                tn_slice(flat, 0, (int64_t)(start / width), (int64_t)((start + bytes) / width), 1);
+            status = part ? tn_assign_bytes(part, buffer, bytes) : failed();
+            tn_release(part);
+        }
+    }
+    free(buffer);
+    return status;
+}
+
 static bool fits_in_place(const tn_file *file, const entry *stored, const tn_device *device)
 {
     tn_device_info info = {.size = sizeof info};
-    if (file->format != TN_FORMAT_SAFETENSORS || !stored->bytes ||
-        stored->offset % element_bytes(stored) || tn_device_describe(device, &info) != TN_OK ||
-        !info.host_memory) {
-        return false;
-    }
-    /* Copying refuses a bool that is neither 0 nor 1. */
-    unsigned char seen = 0;
-    for (size_t i = 0; stored->dtype == TN_BOOL && i < stored->bytes; i++) {
-        seen |= (unsigned char)file->map->bytes[stored->offset + i];
-    }
-    return seen <= 1;
+    return file->format == TN_FORMAT_SAFETENSORS && file->source->mapping && stored->bytes &&
+           stored->offset % element_bytes(stored) == 0 &&
+           tn_device_describe(device, &info) == TN_OK && info.host_memory;
+}
+
+/* Bools must be valid, and the data must still be there. */
+static tn_status check_in_place(const tn_file *file, const entry *stored)
+{
+    return stored->dtype == TN_BOOL ? read_chunks(file, stored, NULL) : source_check(file->source);
 }
 
 static tn_tensor *use_in_place(const tn_file *file, const entry *stored, tn_device *device)
 {
+    if (check_in_place(file, stored) != TN_OK) {
+        return NULL;
+    }
     tn_buffer_desc buffer = {.size = sizeof buffer,
                              .dtype = stored->dtype,
-                             .buffer = file->map->bytes + stored->offset,
+                             .buffer = file->source->mapping + stored->offset,
                              .bytes = stored->bytes,
                              .shape = tn_shape_make(stored->rank, stored->dims),
                              .read_only = true,
-                             .deleter = mapping_release,
-                             .context = file->map};
+                             .deleter = source_release,
+                             .context = file->source};
     tn_primitive *primitive = tn_primitive_wrap(device, &buffer);
     if (!primitive) {
         return NULL;
     }
-    mapping_retain(file->map);
+    source_retain(file->source);
     tn_tensor *tensor =
         tn_from_primitive(primitive, tn_device_backend(device), tn_dtype_kind(stored->dtype));
     if (!tensor) {
@@ -82,17 +158,28 @@ static tn_tensor *use_in_place(const tn_file *file, const entry *stored, tn_devi
     return tensor;
 }
 
-static char *swap_bytes(const char *data, size_t bytes, size_t width)
+static tn_tensor *copy_whole(const tn_file *file, const entry *stored, tn_shape shape,
+                             const tn_options *options)
 {
-    char *swapped = malloc(bytes + 1);
-    if (!swapped) {
-        (void)out_of_memory();
-        return NULL;
+    char *buffer = new_buffer(stored->bytes);
+    tn_tensor *tensor = buffer && read_elements(file, stored, 0, stored->bytes, buffer) == TN_OK
+                            ? tn_from_bytes(buffer, stored->bytes, shape, options)
+                            : NULL;
+    free(buffer);
+    return tensor;
+}
+
+static tn_tensor *copy_in_chunks(const tn_file *file, const entry *stored, tn_shape shape,
+                                 const tn_options *options)
+{
+    tn_tensor *tensor = tn_empty(shape, options);
+    tn_tensor *flat = tensor ? tn_reshape(tensor, TN_SHAPE(-1)) : NULL;
+    if (!flat || read_chunks(file, stored, flat) != TN_OK) {
+        tn_release(tensor);
+        tensor = NULL;
     }
-    for (size_t i = 0; i < bytes; i++) {
-        swapped[i] = data[i ^ (width - 1)];
-    }
-    return swapped;
+    tn_release(flat);
+    return tensor;
 }
 
 static tn_tensor *copy_out(const tn_file *file, const entry *stored, tn_device *device)
@@ -103,16 +190,12 @@ static tn_tensor *copy_out(const tn_file *file, const entry *stored, tn_device *
         reversed.values[axis] = stored->rank - 1 - axis;
         shape.dims[axis] = stored->dims[reversed.values[axis]];
     }
-    const char *data = file->map->bytes + stored->offset;
-    char *swapped = NULL;
-    if (stored->big_endian && !(swapped = swap_bytes(data, stored->bytes, element_bytes(stored)))) {
-        return NULL;
-    }
-    tn_tensor *tensor = tn_from_bytes(swapped ? swapped : data, stored->bytes, shape,
-                                      TN_OPTIONS(.device = device, .dtype = stored->dtype));
-    free(swapped);
-    mapping_evict(file->map, stored->offset, stored->bytes);
-    if (stored->column_major) {
+    /* A slice of a packed tensor might start inside a byte, and a twin's cannot be assigned. */
+    bool whole = stored->bytes <= CHUNK_BYTES || tn_dtype_bits(stored->dtype) < 8 ||
+                 tn_device_plain(device) != device;
+    tn_tensor *tensor = (whole ? copy_whole : copy_in_chunks)(
+        file, stored, shape, TN_OPTIONS(.device = device, .dtype = stored->dtype));
+    if (tensor && stored->column_major) {
         tn_tensor *view = tn_permute(tensor, reversed);
         tn_release(tensor);
         return view;
@@ -135,8 +218,9 @@ static tn_tensor *take_quantized(const tn_file *file, const entry *stored, tn_de
     }
     tn_tensor *values = take_plain(file, stored->values, device, may_share);
     tn_tensor *scales = values ? take_plain(file, stored->scales, device, may_share) : NULL;
-    tn_tensor *tensor = tn_from_quantized(values, scales, tn_shape_make(stored->rank, stored->dims),
-                                          &stored->quantization);
+    tn_shape shape = tn_shape_make(stored->rank, stored->dims);
+    tn_tensor *tensor =
+        scales ? tn_from_quantized(values, scales, shape, &stored->quantization) : NULL;
     tn_release(scales);
     tn_release(values);
     return tensor;

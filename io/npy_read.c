@@ -5,6 +5,8 @@
 #include "formats.h"
 #include "message.h"
 
+#include <stdlib.h>
+
 enum { MAX_HEADER = 1 << 20, MAX_WORD = 64, MAX_NUMPY_RANK = 64 };
 
 typedef struct npy_header {
@@ -166,37 +168,52 @@ static tn_status find_dtype(const char *descr, entry *tensor)
                 shown(descr).text, kind_of_descr(*code));
 }
 
-static tn_status find_header(const mapping *map, cursor *text)
+/* Finds where the dict starts and ends in the file. */
+static tn_status find_dict(const source *file, size_t *start, size_t *end)
 {
-    size_t version_at = sizeof NPY_MAGIC - 1;
-    const unsigned char *version = (const unsigned char *)map->bytes + version_at;
-    if (map->size < version_at + 6) {
-        return malformed("the file is truncated: it ends after %zu bytes", map->size);
+    enum { VERSION_AT = sizeof NPY_MAGIC - 1, LENGTH_AT = VERSION_AT + 2 };
+    char preamble[LENGTH_AT + 4];
+    if (file->size < sizeof preamble) {
+        return malformed("the file is truncated: it ends after %zu bytes", file->size);
     }
+    if (source_read(file, 0, sizeof preamble, preamble) != TN_OK) {
+        return failed();
+    }
+    const unsigned char *version = (const unsigned char *)preamble + VERSION_AT;
     if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
         return malformed("expected .npy version 1.0, 2.0 or 3.0, got %d.%d", version[0],
                          version[1]);
     }
     int width = version[0] == 1 ? 2 : 4;
-    size_t start = version_at + 2 + (size_t)width;
-    size_t length = read_little_endian(map->bytes + version_at + 2, width);
-    if (length > map->size - start) {
+    *start = LENGTH_AT + (size_t)width;
+    size_t length = read_little_endian(preamble + LENGTH_AT, width);
+    if (length > file->size - *start) {
         return malformed("the file is truncated: its header needs %zu bytes, and it holds %zu",
-                         length, map->size - start);
+                         length, file->size - *start);
     }
     if (length > MAX_HEADER) {
         return malformed("a .npy header has at most %d bytes, and this one has %zu", MAX_HEADER,
                          length);
     }
-    *text = (cursor){map->bytes, map->bytes + start, map->bytes + start + length};
+    *end = *start + length;
     return TN_OK;
+}
+
+static tn_status read_dict(const source *file, npy_header *header, size_t *end)
+{
+    size_t start = 0;
+    char *bytes = find_dict(file, &start, end) == TN_OK ? source_read_start(file, *end) : NULL;
+    tn_status status =
+        bytes ? take_dict(&(cursor){bytes, bytes + start, bytes + *end}, header) : failed();
+    free(bytes);
+    return status;
 }
 
 tn_status npy_read_header(tn_file *file)
 {
-    cursor text = {0};
     npy_header header = {0};
-    if (find_header(file->map, &text) != TN_OK || take_dict(&text, &header) != TN_OK) {
+    size_t data_offset = 0;
+    if (read_dict(file->source, &header, &data_offset) != TN_OK) {
         return failed();
     }
     entry *tensor = file_add_entry(file, "", header.descr, header.rank);
@@ -205,13 +222,13 @@ tn_status npy_read_header(tn_file *file)
     }
     memcpy(tensor->dims, header.dims, (size_t)header.rank * sizeof(int64_t));
     tensor->column_major = header.column_major;
-    tensor->offset = (size_t)(text.end - text.start);
+    tensor->offset = data_offset;
     uint64_t bits = 0;
     if (!entry_bits(tensor, &bits)) {
         return malformed("the shape is too large: its size overflows 64 bits");
     }
     tensor->bytes = bits / 8;
-    size_t available = file->map->size - tensor->offset;
+    size_t available = file->source->size - tensor->offset;
     if (tensor->bytes > available) {
         return malformed(
             "the file is truncated: its shape needs %zu bytes of data, and it holds %zu",

@@ -1,54 +1,51 @@
 /* Opening a file by its contents, and closing it. */
 #include "file.h"
+#include "foreign.h"
 #include "formats.h"
 #include "message.h"
+#include "safetensors.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool starts_with(const mapping *map, const char *prefix)
+/* For a file that failed as safetensors: replaces that failure if it is no such file at all. */
+static tn_status name_other_format(const char *path, const char *start, size_t bytes)
 {
-    return map->size >= strlen(prefix) && memcmp(map->bytes, prefix, strlen(prefix)) == 0;
-}
-
-/* Files that are often taken for one of ours. */
-static const char *other_format(const mapping *map)
-{
-    if (starts_with(map, "version https://git-lfs")) {
-        return "a Git LFS pointer; fetch the real file with 'git lfs pull'";
+    bool has_length = bytes >= 8 && read_little_endian(start + 4, 4) == 0;
+    if (has_length && bytes > 8 && start[8] == '{') {
+        return failed();
     }
-    if (starts_with(map, "PK\3\4")) {
-        return "a ZIP archive, as .npz and PyTorch files are; unzip or convert it";
+    const char *name = foreign_format(start, bytes);
+    if (format_of_extension(path) == TN_FORMAT_NPY) {
+        return malformed("expected a .npy file, which starts with the magic \\x93NUMPY, got %s",
+                         name ? name : "one of an unknown format");
     }
-    if (starts_with(map, "\x1f\x8b\x08")) {
-        return "a gzip file; unpack it";
+    if (name) {
+        return malformed("expected a .npy or safetensors file, got %s", name);
     }
-    if (starts_with(map, "<!") || starts_with(map, "<html")) {
-        return "a web page; download the file again";
+    if (has_length || bytes < 8) {
+        return failed();
     }
-    return starts_with(map, "GGUF") ? "a GGUF file; convert it" : NULL;
+    return malformed("expected a .npy or safetensors file, got one of an unknown format: it starts "
+                     "neither with \\x93NUMPY nor with the length of a header of at most %d bytes",
+                     SAFETENSORS_MAX_HEADER);
 }
 
 static tn_status read_header(tn_file *file)
 {
-    if (starts_with(file->map, NPY_MAGIC)) {
+    char start[FOREIGN_SAMPLE_BYTES];
+    size_t bytes = file->source->size < sizeof start ? file->source->size : sizeof start;
+    if (source_read(file->source, 0, bytes, start) != TN_OK) {
+        return failed();
+    }
+    if (bytes >= strlen(NPY_MAGIC) && memcmp(start, NPY_MAGIC, strlen(NPY_MAGIC)) == 0) {
         file->format = TN_FORMAT_NPY;
         return npy_read_header(file);
     }
     /* safetensors has no magic, and its header's length may look like another format's. */
     file->format = TN_FORMAT_SAFETENSORS;
     tn_status status = safetensors_read_header(file);
-    bool could_be_length = file->map->size >= 8 && memcmp(file->map->bytes + 4, "\0\0\0", 4) == 0;
-    if (status != TN_ERR_FORMAT || could_be_length) {
-        return status;
-    }
-    if (other_format(file->map)) {
-        return malformed("expected a .npy or safetensors file, got %s", other_format(file->map));
-    }
-    if (format_of_extension(file->path) == TN_FORMAT_NPY) {
-        return malformed("expected a .npy file, which starts with the magic \\x93NUMPY");
-    }
-    return status;
+    return status == TN_ERR_FORMAT ? name_other_format(file->path, start, bytes) : status;
 }
 
 static tn_status open_into(tn_file *file, const char *path)
@@ -57,8 +54,13 @@ static tn_status open_into(tn_file *file, const char *path)
     if (!file->path) {
         return out_of_memory();
     }
-    file->map = mapping_open(path);
-    return file->map ? read_header(file) : failed();
+    file->source = source_open(path);
+    if (!file->source || read_header(file) != TN_OK) {
+        return failed();
+    }
+    /* NumPy rewrites a .npy file in place, so only safetensors data is safe to use where it is. */
+    source_settle(file->source, path, file->format == TN_FORMAT_SAFETENSORS);
+    return TN_OK;
 }
 
 tn_file *tn_file_open(const char *path)
@@ -91,7 +93,7 @@ void tn_file_close(tn_file *file)
     for (int64_t i = 0; i < file->metadata_count; i++) {
         free((void *)file->metadata[i].key);
     }
-    mapping_release(file->map);
+    source_close(file->source);
     free(file->entries);
     free(file->by_name);
     free(file->metadata);

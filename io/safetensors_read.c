@@ -202,55 +202,75 @@ static tn_status check_ranges(const tn_file *file, entry *const *sorted, size_t 
                              shown(sorted[i - 1]->name).text, shown(sorted[i]->name).text);
         }
     }
-    if (end != file->map->size) {
+    if (end != file->source->size) {
         return malformed("the offsets do not cover the last %zu bytes of the file",
-                         file->map->size - end);
+                         file->source->size - end);
     }
     return TN_OK;
 }
 
-static tn_status check_coverage(const reader *state)
+static tn_status check_coverage(const tn_file *file, size_t data_offset)
 {
-    entry **sorted = file_sorted_entries(state->file, by_range);
-    tn_status status = sorted ? check_ranges(state->file, sorted, state->data_offset) : failed();
+    entry **sorted = file_sorted_entries(file, by_range);
+    tn_status status = sorted ? check_ranges(file, sorted, data_offset) : failed();
     free(sorted);
     return status;
 }
 
-tn_status safetensors_read_header(tn_file *file)
+static tn_status read_length(const source *file, uint64_t *length)
 {
-    const mapping *map = file->map;
-    if (map->size < LENGTH_BYTES) {
-        return malformed("the file is truncated: it ends after %zu bytes", map->size);
+    if (file->size < LENGTH_BYTES) {
+        return malformed("the file is truncated: it ends after %zu bytes", file->size);
     }
-    uint64_t length = read_little_endian(map->bytes, LENGTH_BYTES);
-    if (length > SAFETENSORS_MAX_HEADER) {
-        return malformed("a safetensors header has at most %d bytes, and this file gives %" PRIu64
-                         "; it may be of another format",
-                         SAFETENSORS_MAX_HEADER, length);
-    }
-    if (length > map->size - LENGTH_BYTES) {
-        return malformed("the file is truncated: its header needs %" PRIu64
-                         " bytes, and it holds %zu",
-                         length, map->size - LENGTH_BYTES);
-    }
-    size_t data_offset = LENGTH_BYTES + length;
-    reader state = {.file = file,
-                    .text = {map->bytes, map->bytes + LENGTH_BYTES, map->bytes + data_offset},
-                    .data_offset = data_offset,
-                    .data_bytes = map->size - data_offset};
-    if (safetensors_check_counts(state.text) != TN_OK ||
-        take_object(&state, take_top_member) != TN_OK) {
+    if (source_read(file, 0, LENGTH_BYTES, length) != TN_OK) {
         return failed();
     }
-    if (!cursor_is_done(&state.text)) {
-        return expected(&state, "only white space after the JSON object");
+    if (*length > SAFETENSORS_MAX_HEADER) {
+        return malformed("a safetensors header has at most %d bytes, and this file gives %" PRIu64,
+                         SAFETENSORS_MAX_HEADER, *length);
     }
-    mapping_evict(map, 0, data_offset);
+    if (*length > file->size - LENGTH_BYTES) {
+        return malformed("the file is truncated: its header needs %" PRIu64
+                         " bytes, and it holds %zu",
+                         *length, file->size - LENGTH_BYTES);
+    }
+    return TN_OK;
+}
+
+static tn_status take_header(reader *state)
+{
+    if (safetensors_check_counts(state->text) != TN_OK ||
+        take_object(state, take_top_member) != TN_OK) {
+        return failed();
+    }
+    return cursor_is_done(&state->text) ? TN_OK
+                                        : expected(state, "only white space after the JSON object");
+}
+
+tn_status safetensors_read_header(tn_file *file)
+{
+    uint64_t length = 0;
+    if (read_length(file->source, &length) != TN_OK) {
+        return failed();
+    }
+    size_t data_offset = LENGTH_BYTES + length;
+    char *bytes = source_read_start(file->source, data_offset);
+    if (!bytes) {
+        return failed();
+    }
+    reader state = {.file = file,
+                    .text = {bytes, bytes + LENGTH_BYTES, bytes + data_offset},
+                    .data_offset = data_offset,
+                    .data_bytes = file->source->size - data_offset};
+    tn_status status = take_header(&state);
+    free(bytes);
+    if (status != TN_OK) {
+        return status;
+    }
     if (file->count > SAFETENSORS_MAX_MEMBERS) {
         return safetensors_refuse_count(TN_ERR_FORMAT);
     }
-    if (file_build_indices(file) != TN_OK || check_coverage(&state) != TN_OK) {
+    if (file_build_indices(file) != TN_OK || check_coverage(file, data_offset) != TN_OK) {
         return failed();
     }
     return quantized_join_entries(file);

@@ -25,6 +25,21 @@ static tn_status write_single(draft *file, const char *path, const tn_tensor *te
     return TN_OK;
 }
 
+/* Copies go before renames, since they are the more likely to fail. */
+static tn_status commit_all(draft *files, int32_t count)
+{
+    for (int round = 0; round < 2; round++) {
+        for (int32_t i = 0; i < count; i++) {
+            bool is_copied = files[i].place.obstacle;
+            if (is_copied == (round == 0) && draft_commit(&files[i]) != TN_OK) {
+                blame_path(files[i].place.path);
+                return failed();
+            }
+        }
+    }
+    return TN_OK;
+}
+
 tn_status tn_save_each(const char *const *paths, const tn_tensor *const *tensors, int32_t count)
 {
     if (count < 0 || (count && (!paths || !tensors))) {
@@ -43,16 +58,14 @@ tn_status tn_save_each(const char *const *paths, const tn_tensor *const *tensors
     for (int32_t i = 0; i < count && status == TN_OK; i++) {
         status = write_single(&files[i], paths[i], tensors[i]);
         for (int32_t j = 0; j < i && status == TN_OK; j++) {
-            if (draft_collides(&files[i], &files[j])) {
+            if (destination_is_same(&files[i].place, &files[j].place)) {
                 status = fail(TN_ERR_INVALID_ARGUMENT, "%s: each tensor needs a file of its own",
                               paths[i]);
             }
         }
     }
+    status = status == TN_OK ? commit_all(files, count) : status;
     for (int32_t i = 0; i < count; i++) {
-        if (status == TN_OK && (status = draft_commit(&files[i])) != TN_OK) {
-            blame_path(paths[i]);
-        }
         draft_discard(&files[i]);
     }
     free(files);

@@ -4,4 +4,5 @@ target_sources(tenon PRIVATE
     device/policy.c device/twin.c
     loader/backend.c loader/choice.c loader/host_services.c loader/library.c loader/library_file.c
     loader/loader.c loader/plugin_table.c
+    log.c
     memory/cache.c memory/memory.c memory/storage.c memory/transfer.c)

@@ -31,7 +31,8 @@ TN_API tn_tensor *tn_load(const char *path, const tn_options *options);
 /* An open file. Threads may read one together, and its strings last until it is closed. */
 typedef struct tn_file tn_file;
 
-/* Maps a file and checks its whole header. The contents decide the format, not the name. */
+/* Opens a file and checks its whole header. The contents decide the format, not the name. If the
+ * file is cut short later, taking a tensor from it is TN_ERR_IO. */
 TN_API tn_file *tn_file_open(const char *path);
 
 /* Closes a file (NULL too). The tensors that came from it stay valid. */
@@ -62,8 +63,8 @@ TN_API TN_MUST_USE tn_status tn_file_entry_at(const tn_file *file, int64_t index
 TN_API int64_t tn_file_find(const tn_file *file, const char *name);
 
 /* A tensor for reading. A host device uses a safetensors file's aligned data in place, read-only:
- * that file may be replaced or removed meanwhile, but not cut short or written to. Anything else is
- * copied. */
+ * that file may be replaced or removed meanwhile, and this process may save over it, but it must
+ * not otherwise be cut short or written to. Anything else is copied. */
 TN_API tn_tensor *tn_file_tensor(const tn_file *file, const char *name, const tn_options *options);
 
 /* A writable copy. */
@@ -79,8 +80,10 @@ TN_API int64_t tn_file_metadata_count(const tn_file *file);
 TN_API tn_metadata tn_file_metadata_at(const tn_file *file, int64_t index);
 TN_API const char *tn_file_metadata(const tn_file *file, const char *key);
 
-/* Saving takes any view on any device. It goes through a temporary file, fsync and rename, so a
- * full disk or a kill leaves the old file whole. */
+/* Saving takes any view on any device, and changes only the destination's bytes: its links, owner,
+ * permissions and attributes stay. It goes through a temporary file, fsync and rename, so a full
+ * disk or a kill leaves the old file whole. Where a rename is refused or would change more, the
+ * temporary file is copied over the old one, with a warning in the log. */
 
 /* Writes one tensor in the format of the path's extension. Its name in safetensors is "out". */
 TN_API TN_MUST_USE tn_status tn_save(const char *path, const tn_tensor *tensor);

@@ -6,6 +6,7 @@
 #ifndef TENON_RUNTIME_H
 #define TENON_RUNTIME_H
 
+#include <tenon/log.h>
 #include <tenon/status.h>
 
 TN_BEGIN_DECLS
@@ -31,6 +32,11 @@ TN_API tn_backend *tn_runtime_backend(tn_runtime *runtime, const char *name);
 /* The first device that opens in a list such as "cuda:1" or "cuda, cpu"; "auto" for the best one,
  * and NULL for the config's choice. A device outside the list is never chosen. */
 TN_API tn_device *tn_runtime_device(tn_runtime *runtime, const char *spec);
+
+/* Writes one message to the log, if the runtime's `log` key lets that level through. With a NULL
+ * runtime, errors and warnings pass. */
+TN_API void tn_runtime_log(const tn_runtime *runtime, tn_log_level level, const char *format, ...)
+    TN_PRINTF(3);
 
 /* One value of the effective config. */
 typedef struct tn_config_entry {

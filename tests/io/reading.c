@@ -4,8 +4,10 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <tenon/io.h>
+#include <unistd.h>
 
 static const float values[] = {1, 2, 3, 4, 5, 6};
 static tn_runtime *runtime;
@@ -150,6 +152,55 @@ TEST(a_failed_open_explains_the_whole_chain)
     assert_refused(tn_file_open(sandbox_path("pipe")), TN_ERR_IO, "got a pipe");
 }
 
+static void expect_truncation(const char *name, tn_tensor *tensor, off_t lost_bytes)
+{
+    const char *path = sandbox_path(name);
+    struct stat facts;
+    assert_ok(tn_save(path, tensor));
+    tn_file *file = tn_file_open(path);
+    require(stat(path, &facts) == 0 && truncate(path, facts.st_size - lost_bytes) == 0);
+    const char *entry = tn_file_format(file) == TN_FORMAT_NPY ? "" : "out";
+    assert_refused(tn_file_copy(file, entry, TN_OPTIONS(.device = cpu)), TN_ERR_IO, "truncated");
+    assert_refused(tn_file_tensor(file, entry, TN_OPTIONS(.device = cpu)), TN_ERR_IO, "truncated");
+    tn_file_close(file);
+}
+
+TEST(a_file_that_shrinks_is_an_error)
+{
+    tn_scope *scope = tn_scope_begin();
+    tn_tensor *small = tn_ones(TN_SHAPE(64, 1024), TN_OPTIONS(.device = cpu));
+    tn_tensor *large = tn_broadcast_to(small, TN_SHAPE(20, 64, 1024));
+    expect_truncation("shrinks.npy", small, 1);
+    expect_truncation("shrinks.npy", large, 20000);
+    expect_truncation("shrinks.safetensors", small, 20000);
+    expect_truncation("shrinks.safetensors", tn_cast(small, TN_BOOL), 20000);
+    expect_truncation("shrinks.safetensors", tn_quantize(small, TN_SCHEME_Q8, 32), 20000);
+    tn_scope_end(scope);
+}
+
+TEST(more_files_can_be_open_than_the_process_has_descriptors)
+{
+    struct rlimit limit;
+    require(getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+            setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, limit.rlim_max}) == 0);
+    const char *path = write_model("many");
+    tn_file *files[100];
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        files[i] = tn_file_open(path);
+    }
+    tn_file *cut = tn_file_open(write_model("many-cut"));
+    require(setrlimit(RLIMIT_NOFILE, &limit) == 0 && truncate(sandbox_path("many-cut"), 9) == 0);
+    assert_refused(tn_file_copy(cut, "w", TN_OPTIONS(.device = cpu)), TN_ERR_IO, "truncated");
+    tn_file_close(cut);
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        require(i != 90 || unlink(path) == 0);
+        tn_tensor *w = tn_file_copy(files[i], "w", TN_OPTIONS(.device = cpu));
+        expect_values(w);
+        tn_release(w);
+        tn_file_close(files[i]);
+    }
+}
+
 TEST(a_file_with_any_byte_changed_loads_or_is_refused)
 {
     unsigned char bytes[400];
@@ -187,6 +238,8 @@ int main(void)
         cmocka_unit_test(a_device_with_its_own_memory_gets_a_copy),
         cmocka_unit_test(a_dtype_in_the_options_is_a_check),
         cmocka_unit_test(a_failed_open_explains_the_whole_chain),
+        cmocka_unit_test(a_file_that_shrinks_is_an_error),
+        cmocka_unit_test(more_files_can_be_open_than_the_process_has_descriptors),
         cmocka_unit_test(a_file_with_any_byte_changed_loads_or_is_refused),
     };
     runtime = sandbox_runtime("[backend.mock]\nlibrary = %s/tests/libloader_mock.so", BUILD_DIR);

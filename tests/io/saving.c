@@ -101,7 +101,7 @@ TEST(a_link_and_a_mode_survive)
     assert_int_equal(facts.st_mode & 0777, 0604);
 }
 
-TEST(only_a_regular_file_is_replaced)
+TEST(a_folder_and_a_pipe_without_a_reader_are_refused)
 {
     require(mkfifo(sandbox_path("pipe.npy"), 0600) == 0);
     sandbox_path("folder.npy/");
@@ -142,7 +142,7 @@ int main(void)
         cmocka_unit_test(a_full_disk_or_a_kill_leaves_the_old_file_whole),
         cmocka_unit_test(no_file_is_replaced_until_all_are_written),
         cmocka_unit_test(a_link_and_a_mode_survive),
-        cmocka_unit_test(only_a_regular_file_is_replaced),
+        cmocka_unit_test(a_folder_and_a_pipe_without_a_reader_are_refused),
         cmocka_unit_test(names_and_metadata_that_no_file_can_hold_are_refused),
     };
     setenv("TENON_DEVICE", "cpu", 1);

@@ -156,3 +156,11 @@ def test_a_view_larger_than_a_chunk_is_saved_in_logical_order(tmp_path, cpu):
     view = binding.op("permute", binding.tensor(array, cpu), axes=[0, 2, 1])
     save(tmp_path / "a.npy", view)
     assert np.array_equal(np.load(tmp_path / "a.npy"), array.transpose(0, 2, 1))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_an_array_larger_than_a_chunk_is_read(tmp_path, cpu, order):
+    array = np.arange(1_100_000 * 2, dtype=">u4").reshape(-1, 2, order=order)
+    np.save(tmp_path / "a.npy", array)
+    save(tmp_path / "b.npy", load(tmp_path / "a.npy", cpu))
+    assert np.array_equal(np.load(tmp_path / "b.npy"), array)
