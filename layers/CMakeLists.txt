@@ -1,6 +1,7 @@
 target_include_directories(tenon PRIVATE .)
 target_sources(tenon PRIVATE
     layers.c
+    autodiff/custom_gradient.c autodiff/twin.c
     autodiff/backward.c autodiff/graph.c autodiff/record.c autodiff/step.c
     autodiff/rules/custom.c autodiff/rules/elementwise.c autodiff/rules/image.c
     autodiff/rules/movement.c autodiff/rules/normalise.c autodiff/rules/product.c

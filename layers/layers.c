@@ -1,9 +1,7 @@
 #include "layers.h"
 
-/* trace comes last, so that its times leave out the work of the others. */
-const op_layer op_layers[] = {
-    {DETOUR_AUTODIFF, autodiff_apply},
-    {DETOUR_VERIFY, verify_apply},
-    {DETOUR_TRACE, trace_apply},
-    {0, NULL},
+const op_layer op_layers[MAX_LAYERS + 1] = {
+    [LAYER_AUTODIFF] = {"autodiff", CHOSEN_BY_TWIN, {NULL}, autodiff_apply},
+    [LAYER_VERIFY] = {"verify", CHOSEN_BY_CONFIG, {"verify_folder"}, verify_apply},
+    [LAYER_TRACE] = {"trace", CHOSEN_BY_CONFIG, {"trace_file"}, trace_apply},
 };

@@ -1,6 +1,7 @@
 #include "config/schema.h"
 #include "base/compiler.h"
 #include "base/error.h"
+#include "base/layer_table.h"
 #include "config/paths.h"
 #include "config/text.h"
 #include "config/value.h"
@@ -39,26 +40,42 @@ static tn_status parse_log(arena *memory, config_entry *entry)
     return parse_keyword(entry, keywords);
 }
 
+/* The number is a set of layer_bit. Layers are listed and spelled from the innermost out. */
 static tn_status parse_layers(arena *memory, config_entry *entry)
 {
-    static const char *const layers[] = {"trace", "verify", "none", NULL};
-    static const char *const spellings[] = {"none", "trace", "verify", "trace, verify"};
+    const char *names[MAX_LAYERS + 2] = {0};
+    unsigned bits[MAX_LAYERS + 1] = {0};
+    int32_t count = 0;
+    for (int32_t layer = MAX_LAYERS - 1; layer >= 0; layer--) {
+        if (op_layers[layer].name && op_layers[layer].chosen_by == CHOSEN_BY_CONFIG) {
+            bits[count] = layer_bit(layer);
+            names[count++] = op_layers[layer].name;
+        }
+    }
+    names[count] = "none";
     char *rest = arena_copy(memory, entry->value);
     if (!rest) {
         return failed();
     }
+    bool has_none = false;
     for (const char *item = NULL; (item = text_next_item(&rest));) {
         int32_t index = 0;
-        if (*item && value_choice("layer", item, layers, &index) != TN_OK) {
-            return failed();
+        if (*item) {
+            TRY(value_choice("layer", item, names, &index));
+            entry->number |= bits[index];
+            has_none |= index == count;
         }
-        entry->number |= *item ? 1 << index : 0;
     }
-    if (entry->number > 4) {
+    if (has_none && entry->number) {
         return fail(TN_ERR_CONFIG, "expected either layers or none, got '%.80s'", entry->value);
     }
-    entry->number &= 3;
-    return set_value(entry, spellings[entry->number]);
+    const char *list = entry->number ? "" : "none";
+    for (int32_t i = 0; i < count && list; i++) {
+        if (entry->number & bits[i]) {
+            list = arena_printf(memory, "%s%s%s", list, *list ? ", " : "", names[i]);
+        }
+    }
+    return set_value(entry, list);
 }
 
 static tn_status parse_devices(arena *memory, config_entry *entry)
@@ -145,20 +162,20 @@ static const char *const section_forms[] = {[SECTION_TENON] = "tenon",
                                             [SECTION_BACKEND] = "backend.NAME",
                                             [SECTION_DEVICE] = "device.NAME"};
 
-static const struct key_rule {
+typedef struct key_rule {
     section_type section;
     const char *key;
     value_parser parse;
     const char *default_value;
-} rules[] = {
+} key_rule;
+
+static const key_rule core_rules[] = {
     {SECTION_TENON, "device", parse_devices, "auto"},
     {SECTION_TENON, "host", parse_backend, "cpu"},
     {SECTION_TENON, "fallback", parse_fallback, "warn"},
     {SECTION_TENON, "log", parse_log, "warn"},
     {SECTION_TENON, "layers", parse_layers, "none"},
     {SECTION_TENON, "discover", parse_bool, "true"},
-    {SECTION_TENON, "trace_file", parse_path, NULL},
-    {SECTION_TENON, "verify_folder", parse_path, NULL},
     {SECTION_BACKEND, "library", parse_library, NULL}, /* the default depends on the name */
     {SECTION_BACKEND, "priority", parse_priority, "0"},
     {SECTION_BACKEND, "enabled", parse_bool, "true"},
@@ -167,11 +184,29 @@ static const struct key_rule {
     {SECTION_DEVICE, "memory_limit", parse_size, NULL},
 };
 
+enum { MAX_RULES = COUNT_OF(core_rules) + (size_t)MAX_LAYERS * MAX_KEYS_OF_A_LAYER };
+
+/* Fills `rules` with the core's own and then the layers', and returns how many there are. */
+static size_t list_rules(key_rule rules[MAX_RULES])
+{
+    size_t count = COUNT_OF(core_rules);
+    memcpy(rules, core_rules, sizeof core_rules);
+    for (int32_t layer = MAX_LAYERS - 1; layer >= 0; layer--) {
+        const char *const *keys = op_layers[layer].path_keys;
+        for (size_t i = 0; i < MAX_KEYS_OF_A_LAYER && keys[i]; i++) {
+            rules[count++] = (key_rule){SECTION_TENON, keys[i], parse_path, NULL};
+        }
+    }
+    return count;
+}
+
 static tn_status refuse_key(const config_section *section, const char *key)
 {
-    const char *keys[COUNT_OF(rules) + 1] = {0};
+    key_rule rules[MAX_RULES];
+    size_t rule_count = list_rules(rules);
+    const char *keys[MAX_RULES + 1] = {0};
     size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+    for (size_t i = 0; i < rule_count; i++) {
         if (rules[i].section == section->type) {
             keys[count++] = rules[i].key;
         } else if (strcmp(rules[i].key, key) == 0) {
@@ -187,7 +222,9 @@ tn_status schema_set(config *settings, config_section *section, const char *key,
                      config_origin origin)
 {
     config_entry entry = {.key = key, .value = value, .origin = origin};
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+    key_rule rules[MAX_RULES];
+    size_t rule_count = list_rules(rules);
+    for (size_t i = 0; i < rule_count; i++) {
         if (rules[i].section == section->type && strcmp(rules[i].key, key) == 0) {
             if (rules[i].parse(&settings->memory, &entry) != TN_OK) {
                 config_blame(&origin, key);
@@ -212,9 +249,10 @@ static tn_status set_defaults(config *settings, config_section *section)
         char *file = arena_printf(&settings->memory, "libtenon-%s.so", section->subject->backend);
         status = file ? schema_set(settings, section, "library", file, origin) : failed();
     }
-    for (size_t i = 0; i < COUNT_OF(rules) && status == TN_OK; i++) {
-        if (rules[i].section == section->type && rules[i].default_value) {
-            status = schema_set(settings, section, rules[i].key, rules[i].default_value, origin);
+    for (size_t i = 0; i < COUNT_OF(core_rules) && status == TN_OK; i++) {
+        const key_rule *rule = &core_rules[i];
+        if (rule->section == section->type && rule->default_value) {
+            status = schema_set(settings, section, rule->key, rule->default_value, origin);
         }
     }
     return status;

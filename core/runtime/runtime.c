@@ -134,10 +134,10 @@ uint32_t runtime_layers(const tn_runtime *runtime)
     return runtime->layers;
 }
 
-layer_state *runtime_layer_state(tn_runtime *runtime, uint32_t layer,
+layer_state *runtime_layer_state(tn_runtime *runtime, int32_t layer,
                                  layer_state *(*create)(tn_runtime *runtime))
 {
-    _Atomic(layer_state *) *slot = &runtime->layer_states[__builtin_ctz(layer)];
+    _Atomic(layer_state *) *slot = &runtime->layer_states[layer];
     layer_state *made = *slot ? NULL : create(runtime);
     if (made && !atomic_compare_exchange_strong(slot, &(layer_state *){NULL}, made)) {
         made->destroy(made);
@@ -145,20 +145,10 @@ layer_state *runtime_layer_state(tn_runtime *runtime, uint32_t layer,
     return *slot;
 }
 
-static const char *path_setting(const tn_runtime *runtime, const char *key)
+const char *runtime_path_setting(const tn_runtime *runtime, const char *key)
 {
     const config_entry *entry = config_find(runtime->settings.sections, key);
     return entry ? entry->path : NULL;
-}
-
-const char *runtime_trace_file(const tn_runtime *runtime)
-{
-    return path_setting(runtime, "trace_file");
-}
-
-const char *runtime_verify_folder(const tn_runtime *runtime)
-{
-    return path_setting(runtime, "verify_folder");
 }
 
 const char *runtime_config_path(const tn_runtime *runtime)

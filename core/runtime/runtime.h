@@ -15,9 +15,7 @@ void runtime_drop(tn_runtime *runtime);
 tn_log_level runtime_log_level(const tn_runtime *runtime);
 fallback_policy runtime_fallback(const tn_runtime *runtime);
 
-enum { LAYER_TRACE = 1, LAYER_VERIFY = 2 };
-
-/* The LAYER_ bits that the key `layers` sets. */
+/* The layer_bit of each layer that the key `layers` names. */
 uint32_t runtime_layers(const tn_runtime *runtime);
 
 /* The start of what a layer keeps for one runtime. */
@@ -25,13 +23,12 @@ typedef struct layer_state {
     void (*destroy)(struct layer_state *state);
 } layer_state;
 
-/* The state of the layer with that bit, made on first use. NULL if `create` fails. */
-layer_state *runtime_layer_state(tn_runtime *runtime, uint32_t layer,
+/* The state of the layer with that number, made on first use. NULL if `create` fails. */
+layer_state *runtime_layer_state(tn_runtime *runtime, int32_t layer,
                                  layer_state *(*create)(tn_runtime *runtime));
 
-/* The absolute paths that the keys of these names give, or NULL where they are unset. */
-const char *runtime_trace_file(const tn_runtime *runtime);
-const char *runtime_verify_folder(const tn_runtime *runtime);
+/* The absolute path that one of a layer's keys gives, or NULL if it is unset. */
+const char *runtime_path_setting(const tn_runtime *runtime, const char *key);
 
 /* The config file that was read, or NULL: it tells two runtimes apart in a message. */
 const char *runtime_config_path(const tn_runtime *runtime);

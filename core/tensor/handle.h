@@ -33,7 +33,8 @@ static inline bool attachment_drop(attachment *self)
 /* Takes NULL too. */
 void attachment_release(attachment *self);
 
-/* How a tracked tensor came about, as far as anything below the autodiff layer needs to know. */
+/* How a tracked tensor came about, as far as anything below the layer that tracks it needs to know.
+ */
 typedef struct history {
     attachment base;
     tn_status (*follow)(const tn_tensor *from, tn_tensor *copy); /* tracks a copy on another twin */

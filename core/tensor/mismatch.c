@@ -37,13 +37,11 @@ tn_status backend_expect(const tn_backend *expected, const tn_backend *got)
                     expected->name, got->name, (void *)expected->runtime, config_of(expected),
                     (void *)got->runtime, config_of(got));
     }
-    const char *target =
-        expected->plain != got->plain
-            ? ""
-            : (expected == expected->plain ? " and tn_device_plain" : " and tn_device_autodiff");
+    bool twins = expected->plain == got->plain;
+    const char *target = expected == expected->plain ? "plain" : op_layers[expected->layer].name;
     return fail(TN_ERR_BACKEND_MISMATCH,
-                "expected backend %s, got %s; move the tensor with tn_to_device%s", expected->name,
-                got->name, target);
+                "expected backend %s, got %s; move the tensor with tn_to_device%s%s",
+                expected->name, got->name, twins ? " and tn_device_" : "", twins ? target : "");
 }
 
 tn_status device_expect(const tn_device *expected, const tn_device *got)

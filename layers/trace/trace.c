@@ -25,7 +25,7 @@ static void destroy(layer_state *state)
 
 static layer_state *create(tn_runtime *runtime)
 {
-    const char *path = runtime_trace_file(runtime);
+    const char *path = runtime_path_setting(runtime, "trace_file");
     tracer *self = malloc(sizeof *self);
     trace_file *file = self ? trace_file_open(path ? path : "tenon-trace.json") : NULL;
     if (!file) {

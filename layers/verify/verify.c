@@ -48,7 +48,7 @@ static void report(verifier *self, const op_request *request, const op_request *
     if (atomic_exchange(&self->has_reported, true)) {
         return;
     }
-    const char *folder = runtime_verify_folder(request->device->runtime);
+    const char *folder = runtime_path_setting(request->device->runtime, "verify_folder");
     char *arguments = evidence_save(reference, folder ? folder : ".");
     log_write(TN_LOG_ERROR, TN_LOG_ERROR, "verify: %s(%s) on %s disagrees with %s: %s; %s%s%s%s",
               request_label(request).text, request_inputs_text(request).text, request->device->name,

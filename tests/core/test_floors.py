@@ -33,6 +33,15 @@ def test_a_floor_of_the_core_includes_none_above_it(floor):
         assert not {name.split("/")[0] for name in names} & above, path
 
 
+def test_the_core_knows_no_layer_by_name():
+    names = re.findall(r'= \{"(\w+)"', (SOURCE_DIR / "layers" / "layers.c").read_text())
+    assert set(names) == {path.parent.name for path in (SOURCE_DIR / "layers").glob("*/*.c")}
+    words = re.compile(rf"(?<![a-z])({'|'.join(names)}|custom_gradient)(?![a-z])", re.IGNORECASE)
+    for path in includes_under("core"):
+        code = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL)
+        assert not words.findall(code), path
+
+
 @pytest.mark.parametrize("folder", ["io", "cli", "plugins", "examples"])
 def test_everything_else_uses_the_public_headers_alone(folder):
     for path, names in includes_under(folder).items():

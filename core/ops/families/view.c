@@ -202,7 +202,7 @@ tn_tensor *tn_transpose(const tn_tensor *x, int axis0, int axis1)
     uint32_t first = (uint32_t)(axis0 < 0 ? axis0 + rank : axis0);
     uint32_t second = (uint32_t)(axis1 < 0 ? axis1 + rank : axis1);
     if (UNLIKELY(!x || first >= (uint32_t)rank || second >= (uint32_t)rank || x->view.bits < 8 ||
-                 device_detours(x->device))) {
+                 device_flags(x->device))) {
         return transpose_long_way(x, axis0, axis1);
     }
     tn_tensor *result = tensor_alias(x);

@@ -124,11 +124,11 @@ tn_status op_compute(op_request *request)
 
 tn_status op_continue(op_request *request)
 {
-    unsigned detours = device_detours(request->device);
-    while (UNLIKELY(detours) && op_layers[request->layers_passed].apply) {
-        const op_layer *layer = &op_layers[request->layers_passed++];
-        if (detours & layer->detour) {
-            return layer->apply(request);
+    unsigned flags = device_flags(request->device);
+    while (UNLIKELY(flags) && op_layers[request->layers_passed].apply) {
+        int32_t layer = request->layers_passed++;
+        if (flags & layer_bit(layer)) {
+            return op_layers[layer].apply(request);
         }
     }
     return op_compute(request);

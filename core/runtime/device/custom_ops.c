@@ -124,7 +124,9 @@ void custom_ops_free(tn_backend *backend)
 {
     for (custom_op *each = backend->custom_ops, *next = NULL; each; each = next) {
         next = each->next;
-        free(each->gradient);
+        for (int32_t layer = 0; layer < MAX_LAYERS; layer++) {
+            free(each->layer_data[layer]);
+        }
         free(each);
     }
     backend->custom_ops = NULL;
@@ -145,29 +147,4 @@ const char *tn_backend_op_name(const tn_backend *backend, int32_t index)
         each = each->next;
     }
     return each ? each->spec.name : NULL;
-}
-
-tn_status tn_register_gradient(tn_backend *backend, const char *name, tn_gradient_fn function,
-                               void *context)
-{
-    if (!backend) {
-        return null_handle(__func__);
-    }
-    custom_op *op = name ? custom_op_find(backend, name) : NULL;
-    if (!op) {
-        return fail(TN_ERR_UNSUPPORTED_OP, "%s: backend %s has no custom op '%s'", __func__,
-                    backend->name, name ? name : "");
-    }
-    custom_gradient *gradient = malloc(sizeof *gradient);
-    if (!gradient) {
-        return fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a gradient's record");
-    }
-    *gradient = (custom_gradient){function, context};
-    if (!function ||
-        !atomic_compare_exchange_strong(&op->gradient, &(custom_gradient *){NULL}, gradient)) {
-        free(gradient);
-        return fail(TN_ERR_INVALID_ARGUMENT, "%s: %s %s", __func__, name,
-                    function ? "has a gradient already" : "needs a function, got NULL");
-    }
-    return TN_OK;
 }

@@ -2,23 +2,19 @@
 #ifndef CORE_CUSTOM_OPS_H
 #define CORE_CUSTOM_OPS_H
 
+#include "base/layer_table.h"
+
 #include <stdatomic.h>
-#include <tenon/autodiff.h>
 #include <tenon/custom_op.h>
 
 enum { MAX_CUSTOM_OPS = 1024, MAX_ATTRIBUTES_TEXT = 256 };
-
-typedef struct custom_gradient {
-    tn_gradient_fn function;
-    void *context;
-} custom_gradient;
 
 typedef struct custom_op {
     struct custom_op *next;
     int32_t index; /* how many came before it */
     tn_backend *backend;
-    tn_custom_op spec; /* its attributes are never NULL */
-    _Atomic(custom_gradient *) gradient;
+    tn_custom_op spec;                      /* its attributes are never NULL */
+    _Atomic(void *) layer_data[MAX_LAYERS]; /* what each layer keeps for it; given to free */
     char text[];
 } custom_op;
 

@@ -1,6 +1,7 @@
 #include "runtime/device/device.h"
 #include "base/dtype.h"
 #include "base/sized.h"
+#include "runtime/device/twin.h"
 #include "runtime/loader/plugin_table.h"
 #include "runtime/runtime.h"
 
@@ -55,7 +56,7 @@ static void free_device(tn_device *device)
 {
     kernel_table_clear(&device->kernels);
     device_forget_failures(device);
-    device_free_twin(device->twin);
+    device_free_twins(device);
     free(device->name);
     free(device);
 }
@@ -69,9 +70,7 @@ tn_device *device_open(tn_backend *backend, int32_t index, const tn_device_desc 
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left to open a device");
     }
     memset(device, 0, sizeof *device);
-    uint32_t layers = runtime_layers(backend->runtime);
-    device->detours =
-        (layers & LAYER_TRACE ? DETOUR_TRACE : 0) | (layers & LAYER_VERIFY ? DETOUR_VERIFY : 0);
+    device->flags = runtime_layers(backend->runtime);
     device->plain = device;
     device->context =
         (tn_context){.size = sizeof(tn_context), .index = index, .instance = backend->instance};

@@ -9,14 +9,8 @@
 
 #include <tenon/device.h>
 
-/* Reasons why an op on a device cannot go straight to its kernel. */
-enum {
-    DETOUR_LOST = 1,
-    DETOUR_FAILED = 2,
-    DETOUR_AUTODIFF = 4,
-    DETOUR_TRACE = 8,
-    DETOUR_VERIFY = 16
-};
+/* A device's flags are these, and the layer_bit of each layer that it has. */
+enum { DEVICE_LOST = 1 << MAX_LAYERS, DEVICE_FAILED = 2 << MAX_LAYERS };
 
 /* Bytes from the plugin's allocate, in use and cached alike. */
 typedef struct memory_ledger {
@@ -30,9 +24,9 @@ typedef struct route_counts {
 } route_counts;
 
 struct tn_device {
-    atomic_uint detours;
-    tn_device *plain; /* itself, or for an autodiff twin the device that does its work */
-    _Atomic(tn_device *) twin;
+    atomic_uint flags;
+    tn_device *plain; /* itself, or for a twin the device that does its work */
+    _Atomic(tn_device *) twins[MAX_LAYERS];
     tn_context context;
     const tn_plugin *plugin;
     tn_backend *backend;
@@ -61,21 +55,19 @@ void device_close_cache(tn_device *device);
 /* Closes a device that has no storage left. */
 void device_close(tn_device *device);
 
-/* Takes NULL too. */
-void device_free_twin(tn_device *twin);
-
 /* The services add_kernel and scratch of tn_host. */
 tn_status device_add_kernel(tn_device *device, const tn_kernel *offered);
 tn_status device_scratch(const tn_call *call, size_t bytes, void **buffer);
 
-static inline unsigned device_detours(const tn_device *device)
+/* 0 when an op can go straight to its kernel. */
+static inline unsigned device_flags(const tn_device *device)
 {
-    return atomic_load_explicit(&device->detours, memory_order_relaxed);
+    return atomic_load_explicit(&device->flags, memory_order_relaxed);
 }
 
 static inline bool device_is_lost(const tn_device *device)
 {
-    return device_detours(device) & DETOUR_LOST;
+    return device_flags(device) & DEVICE_LOST;
 }
 
 /* As plugin_failure, and names the device and remembers if it is lost. */

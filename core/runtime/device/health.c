@@ -19,7 +19,7 @@ tn_status device_failure(tn_device *device, tn_status status, uint32_t serial)
         if (!atomic_compare_exchange_strong(&device->lost_reason, &(char *){NULL}, reason)) {
             free(reason);
         }
-        atomic_fetch_or(&device->detours, DETOUR_LOST);
+        atomic_fetch_or(&device->flags, DEVICE_LOST);
     }
     /* A kernel passes on the failure of its scratch, which names the device already. */
     if (!strstr(tn_last_error(), device->name)) {
@@ -35,7 +35,7 @@ static COLD tn_status report(tn_device *device)
         return fail(TN_ERR_DEVICE_LOST, "device %s was lost earlier (%s); open a new runtime",
                     device->name, reason ? reason : "no reason was kept");
     }
-    atomic_fetch_and(&device->detours, ~(unsigned)DETOUR_FAILED);
+    atomic_fetch_and(&device->flags, ~(unsigned)DEVICE_FAILED);
     queued_failure *queued = atomic_exchange(&device->unreported, NULL);
     tn_status status = queued ? queued->status : TN_OK;
     if (queued) {
@@ -47,8 +47,7 @@ static COLD tn_status report(tn_device *device)
 
 tn_status device_check(tn_device *device)
 {
-    return UNLIKELY(device_detours(device) & (DETOUR_LOST | DETOUR_FAILED)) ? report(device)
-                                                                            : TN_OK;
+    return UNLIKELY(device_flags(device) & (DEVICE_LOST | DEVICE_FAILED)) ? report(device) : TN_OK;
 }
 
 static tn_status sync_stream(tn_device *device)
@@ -77,7 +76,7 @@ void device_sync_quietly(tn_device *device)
         queued->status = status;
         memcpy(queued->message, tn_last_error(), bytes);
         free(atomic_exchange(&device->unreported, queued));
-        atomic_fetch_or(&device->detours, DETOUR_FAILED);
+        atomic_fetch_or(&device->flags, DEVICE_FAILED);
     }
     error_resume(earlier, true);
 }

@@ -1,5 +1,4 @@
-/* The autodiff twin of a device and of its backend: another name for the same memory and kernels.
- * Each is made on first use, and goes with its plain one. */
+#include "runtime/device/twin.h"
 #include "base/error.h"
 #include "runtime/device/device.h"
 
@@ -7,30 +6,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-static tn_backend *twin_backend(tn_backend *plain)
+static tn_backend *backend_twin(tn_backend *plain, int32_t layer)
 {
-    if (plain->twin) {
-        return plain->twin;
+    _Atomic(tn_backend *) *slot = &plain->twins[layer];
+    if (*slot) {
+        return *slot;
     }
-    size_t name_bytes = strlen(plain->name) + sizeof "autodiff()";
+    size_t name_bytes = strlen(op_layers[layer].name) + strlen(plain->name) + sizeof "()";
     tn_backend *twin = malloc(sizeof *twin + name_bytes);
     if (!twin) {
         return NULL;
     }
-    snprintf((char *)(twin + 1), name_bytes, "autodiff(%s)", plain->name);
+    snprintf((char *)(twin + 1), name_bytes, "%s(%s)", op_layers[layer].name, plain->name);
     *twin = (tn_backend){.runtime = plain->runtime,
                          .name = (char *)(twin + 1),
                          .plugin = plain->plugin,
                          .instance = plain->instance,
                          .loader = plain->loader,
-                         .plain = plain};
-    if (!atomic_compare_exchange_strong(&plain->twin, &(tn_backend *){NULL}, twin)) {
+                         .plain = plain,
+                         .layer = layer};
+    if (!atomic_compare_exchange_strong(slot, &(tn_backend *){NULL}, twin)) {
         free(twin);
     }
-    return plain->twin;
+    return *slot;
 }
 
-void device_free_twin(tn_device *twin)
+static void free_twin(tn_device *twin)
 {
     if (twin) {
         free(twin->name);
@@ -38,35 +39,43 @@ void device_free_twin(tn_device *twin)
     }
 }
 
-tn_device *tn_device_autodiff(tn_device *device)
+tn_device *device_twin(tn_device *device, int32_t layer)
 {
-    if (!device) {
-        return null_handle_null(__func__);
-    }
     tn_device *plain = device->plain;
-    if (plain->twin) {
-        return plain->twin;
+    _Atomic(tn_device *) *slot = &plain->twins[layer];
+    if (*slot) {
+        return *slot;
     }
-    tn_backend *backend = twin_backend(plain->backend);
+    tn_backend *backend = backend_twin(plain->backend, layer);
     tn_device *twin = backend ? aligned_alloc(_Alignof(tn_device), sizeof *twin) : NULL;
     char *name = NULL;
     if (!twin || asprintf(&name, "%s:%d", backend->name, plain->context.index) < 0) {
         free(twin);
-        return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for an autodiff device");
+        return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for the %s twin of %s",
+                         op_layers[layer].name, plain->name);
     }
     memset(twin, 0, sizeof *twin);
-    twin->detours = DETOUR_AUTODIFF;
+    twin->flags = layer_bit(layer);
     twin->plain = plain;
     twin->backend = backend;
     twin->runtime = plain->runtime;
     twin->name = name;
-    if (!atomic_compare_exchange_strong(&plain->twin, &(tn_device *){NULL}, twin)) {
-        device_free_twin(twin);
+    if (!atomic_compare_exchange_strong(slot, &(tn_device *){NULL}, twin)) {
+        free_twin(twin);
     }
-    return plain->twin;
+    return *slot;
 }
 
-tn_device *tn_device_plain(tn_device *device)
+void device_free_twins(tn_device *plain)
 {
-    return device ? device->plain : null_handle_null(__func__);
+    for (int32_t layer = 0; layer < MAX_LAYERS; layer++) {
+        free_twin(plain->twins[layer]);
+    }
+}
+
+void backend_free_twins(tn_backend *plain)
+{
+    for (int32_t layer = 0; layer < MAX_LAYERS; layer++) {
+        free(plain->twins[layer]);
+    }
 }

@@ -1,6 +1,7 @@
 /* A loaded backend: opening and closing its devices, and what a program can ask of it. */
 #include "base/sized.h"
 #include "runtime/device/device.h"
+#include "runtime/device/twin.h"
 #include "runtime/loader/loader.h"
 
 #include <stdlib.h>
@@ -117,7 +118,7 @@ void backend_close(tn_backend *backend)
         backend->plugin.destroy(backend->instance);
     }
     custom_ops_free(backend);
-    free(backend->twin);
+    backend_free_twins(backend);
     pthread_mutex_destroy(&loader->lock);
     arena_free(&loader->memory);
 }
@@ -183,7 +184,8 @@ tn_device *tn_backend_device(tn_backend *backend, int32_t index)
     for (device_slot *slot = backend->loader->devices; slot; slot = slot->next) {
         if (slot->index == index) {
             tn_device *device = backend_open_device(backend->plain, slot);
-            return backend == backend->plain ? device : tn_device_autodiff(device);
+            return device && backend != backend->plain ? device_twin(device, backend->layer)
+                                                       : device;
         }
     }
     return fail_null(TN_ERR_NO_DEVICE, "there is no device %s:%d; the indices are 0 to %d",

@@ -2,6 +2,8 @@
 #ifndef CORE_BACKEND_H
 #define CORE_BACKEND_H
 
+#include "base/layer_table.h"
+
 #include <tenon/backend.h>
 #include <tenon/plugin.h>
 
@@ -11,8 +13,9 @@ struct tn_backend {
     tn_plugin plugin; /* the host's copy, in which no slot is NULL once it has loaded */
     void *instance;
     struct backend_loader *loader; /* its record and its devices */
-    tn_backend *plain; /* itself, or for an autodiff twin the backend that does its work */
-    _Atomic(tn_backend *) twin;
+    tn_backend *plain;             /* itself, or for a twin the backend that does its work */
+    int32_t layer;                 /* that a twin is for */
+    _Atomic(tn_backend *) twins[MAX_LAYERS];
     _Atomic(struct custom_op *) custom_ops;
 };
 

@@ -58,7 +58,7 @@ struct tn_runtime {
     tn_log_level log_level;
     fallback_policy fallback;
     uint32_t layers;
-    _Atomic(layer_state *) layer_states[2];
+    _Atomic(layer_state *) layer_states[MAX_LAYERS];
     tn_backend *backends; /* in the order that `auto` tries them */
     int32_t backend_count;
     _Atomic(tn_device *) chosen, host;

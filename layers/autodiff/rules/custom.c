@@ -1,4 +1,5 @@
 /* The gradient of a custom op: a program's function, or another custom op. */
+#include "autodiff/custom_gradient.h"
 #include "autodiff/rules/rules.h"
 #include "ops/run/dispatch.h"
 
@@ -51,7 +52,7 @@ static tn_tensor *by_op(step *s, const char *name, int32_t index)
 static tn_tensor *custom(step *s, int32_t index)
 {
     const custom_op *op = s->node->custom;
-    const custom_gradient *gradient = op->gradient;
+    const custom_gradient *gradient = custom_gradient_of(op);
     if (gradient) {
         return by_function(s, gradient, index);
     }

@@ -1,0 +1,35 @@
+/* A layer wraps every op on the devices that have it. The core knows the layers only through this
+ * table, which layers/layers.c defines. A layer's number is its place there. */
+#ifndef CORE_LAYER_TABLE_H
+#define CORE_LAYER_TABLE_H
+
+#include <tenon/status.h>
+
+enum { MAX_LAYERS = 8, MAX_KEYS_OF_A_LAYER = 2 };
+
+typedef enum layer_choice {
+    /* Every device of a runtime has it if the key `layers` names it. */
+    CHOSEN_BY_CONFIG,
+    /* The devices that the layer's own public function, tn_device_NAME, gives have it. */
+    CHOSEN_BY_TWIN
+} layer_choice;
+
+struct op_request;
+
+typedef struct op_layer {
+    const char *name;
+    layer_choice chosen_by;
+    const char *path_keys[MAX_KEYS_OF_A_LAYER]; /* its keys in [tenon], each of which is a path */
+    tn_status (*apply)(struct op_request *request);
+} op_layer;
+
+/* The outermost first, and then rows of zeros. */
+extern const op_layer op_layers[MAX_LAYERS + 1];
+
+/* In a set of layers, such as a device's flags. */
+static inline unsigned layer_bit(int32_t layer)
+{
+    return 1U << layer;
+}
+
+#endif
