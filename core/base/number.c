@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-locale_t plain_numbers_begin(void)
+locale_t c_locale_begin(void)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    return plain ? uselocale(plain) : (locale_t)0;
+    locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return c_locale ? uselocale(c_locale) : (locale_t)0;
 }
 
-void plain_numbers_end(locale_t earlier)
+void c_locale_end(locale_t earlier)
 {
     if (earlier) {
         freelocale(uselocale(earlier));
@@ -22,9 +22,9 @@ tn_scalar number_parse(const char *text, const char **end)
     text += strspn(text, " ");
     char *real_end = NULL;
     char *int_end = NULL;
-    locale_t earlier = plain_numbers_begin();
+    locale_t earlier = c_locale_begin();
     tn_scalar number = TN_FLOAT(strtod(text, &real_end));
-    plain_numbers_end(earlier);
+    c_locale_end(earlier);
 
     errno = 0;
     tn_scalar whole =

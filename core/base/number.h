@@ -10,8 +10,8 @@
 tn_scalar number_parse(const char *text, const char **end);
 
 /* Makes this thread read and print numbers as the C locale does, until the result is given to
- * plain_numbers_end. */
-locale_t plain_numbers_begin(void);
-void plain_numbers_end(locale_t earlier);
+ * c_locale_end. */
+locale_t c_locale_begin(void);
+void c_locale_end(locale_t earlier);
 
 #endif

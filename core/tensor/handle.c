@@ -122,7 +122,7 @@ tn_tensor *tensor_alias(const tn_tensor *base)
         tensor->phantom = base->phantom;
         layout_copy(&tensor->view, &base->view);
         if (UNLIKELY(base->quantized)) {
-            attachment_retain(tensor->quantized = base->quantized);
+            refcount_retain(tensor->quantized = base->quantized);
         }
     }
     return tensor;
@@ -158,18 +158,11 @@ tn_tensor *tn_clone(const tn_tensor *tensor)
 {
     tn_tensor *clone = tensor_given(tensor, __func__) ? tensor_alias(tensor) : NULL;
     if (clone && tensor->history) {
-        attachment_retain(&tensor->history->base);
+        refcount_retain(&tensor->history->base);
         clone->history = tensor->history;
         clone->history_output = tensor->history_output;
     }
     return clone;
-}
-
-NOINLINE void attachment_release(attachment *self)
-{
-    if (self && attachment_drop(self)) {
-        self->destroy(self);
-    }
 }
 
 void tn_release(tn_tensor *tensor)
@@ -178,8 +171,8 @@ void tn_release(tn_tensor *tensor)
         storage *owned = tensor->storage;
         leave(tensor);
         if (UNLIKELY(tensor->history || tensor->quantized)) {
-            attachment_release((attachment *)tensor->history);
-            attachment_release(tensor->quantized);
+            refcount_release((refcounted *)tensor->history);
+            refcount_release(tensor->quantized);
         }
         handle_pool_put(&this_thread()->handles, tensor);
         storage_release(this_thread(), owned);

@@ -3,6 +3,7 @@
 #ifndef CORE_HANDLE_H
 #define CORE_HANDLE_H
 
+#include "base/refcount.h"
 #include "runtime/device/device.h"
 
 #include <tenon/tensor.h>
@@ -13,30 +14,10 @@ typedef struct scope {
     uintptr_t token; /* what a program knows it by; 0 for the library's own */
 } scope;
 
-/* The start of something that several handles share. */
-typedef struct attachment {
-    atomic_size_t references;
-    void (*destroy)(struct attachment *self);
-} attachment;
-
-static inline void attachment_retain(attachment *self)
-{
-    atomic_fetch_add_explicit(&self->references, 1, memory_order_relaxed);
-}
-
-/* Gives up a reference. If it was the last, the caller destroys the attachment. */
-static inline bool attachment_drop(attachment *self)
-{
-    return atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) == 1;
-}
-
-/* Takes NULL too. */
-void attachment_release(attachment *self);
-
 /* How a tracked tensor came about, as far as anything below the layer that tracks it needs to know.
  */
 typedef struct history {
-    attachment base;
+    refcounted base;
     tn_status (*follow)(const tn_tensor *from, tn_tensor *copy); /* tracks a copy on another twin */
 } history;
 
@@ -47,7 +28,7 @@ struct tn_tensor {
     bool phantom;
     int32_t history_output; /* which of its op's outputs it is */
     history *history;
-    attachment *quantized;
+    refcounted *quantized;
     scope *scope;
     tn_tensor *next, **link; /* in its scope; `link` is what points to it */
     tn_operand view;

@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-static void destroy(attachment *base)
+static void destroy(refcounted *base)
 {
     quantized *self = (quantized *)base;
     tn_release(self->bytes);

@@ -7,7 +7,7 @@
 
 /* Both parts are on the plain device, with the quantized axis last. */
 typedef struct quantized {
-    attachment base;
+    refcounted base;
     tn_quantization format;
     tn_tensor *bytes;  /* u8 [..., bytes of a row] */
     tn_tensor *scales; /* [..., blocks of a row], or of rank 0 */

@@ -4,7 +4,7 @@
 #include <tenon/scope.h>
 
 /* A list instead of recursion, since a graph may be as deep as memory allows. */
-static void destroy(attachment *base)
+static void destroy(refcounted *base)
 {
     for (node *dying = (node *)base; dying;) {
         node *self = dying;
@@ -12,7 +12,7 @@ static void destroy(attachment *base)
         for (int32_t i = 0; i < self->edge_count; i++) {
             node *source = self->edges[i].source;
             tn_release(self->edges[i].saved.tensor);
-            if (source && attachment_drop(&source->base.base)) {
+            if (source && refcount_drop(&source->base.base)) {
                 source->next_dying = dying;
                 dying = source;
             }
@@ -57,13 +57,13 @@ node *node_new(tn_op op, int32_t edge_count)
 
 node *node_retain(node *self)
 {
-    attachment_retain(&self->base.base);
+    refcount_retain(&self->base.base);
     return self;
 }
 
 void node_release(node *self)
 {
-    attachment_release(self ? &self->base.base : NULL);
+    refcount_release(self ? &self->base.base : NULL);
 }
 
 void node_connect(node *self, int32_t index, const tn_tensor *operand)

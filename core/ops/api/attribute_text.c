@@ -293,11 +293,11 @@ void attributes_print(const op_request *request, FILE *out)
 {
     declaration row;
     declare(attributes_declared(request), &row);
-    locale_t earlier = plain_numbers_begin();
+    locale_t earlier = c_locale_begin();
     for (int32_t i = 0; i < row.count; i++) {
         attribute found = attribute_of(request, i, row.names[i]);
         fprintf(out, " %s=", found.name);
         print_value(found.type, (const char *)&request->args + found.offset, out);
     }
-    plain_numbers_end(earlier);
+    c_locale_end(earlier);
 }

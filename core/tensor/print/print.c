@@ -120,14 +120,14 @@ static tn_status print_values(printer *self)
     }
     TRY(collect(self, 0, view->offset));
     self->next = 0;
-    locale_t earlier = plain_numbers_begin();
+    locale_t earlier = c_locale_begin();
     if (view->rank == 0) {
         put(self, number_write_alone(view->dtype, self->values[0]).text);
     } else {
         self->style = number_style_of(view->dtype, self->values, count);
         print_axis(self, 0);
     }
-    plain_numbers_end(earlier);
+    c_locale_end(earlier);
     return TN_OK;
 }
 
