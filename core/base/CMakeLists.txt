@@ -1,4 +1,4 @@
 target_sources(tenon PRIVATE
-    arena.c dtype.c elements.c error.c layout.c log.c minifloat.c number.c op_table.c scalar.c
+    arena.c dtype.c elements.c error.c layout.c lock.c log.c minifloat.c number.c op_table.c scalar.c
     scheme.c shape.c spelling.c thread.c version.c
     platform/thread_local.c)

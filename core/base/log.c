@@ -1,21 +1,26 @@
 #include "base/log.h"
+#include "base/lock.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 static struct {
-    pthread_mutex_t lock;
+    lock lock;
     tn_log_fn callback;
     void *context;
-} sink = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} sink;
+
+__attribute__((constructor)) static void make_lock(void)
+{
+    lock_init(&sink.lock, LOCK_LOG, NULL);
+}
 
 void tn_set_log_callback(tn_log_fn callback, void *context)
 {
-    pthread_mutex_lock(&sink.lock);
+    lock_acquire(&sink.lock);
     sink.callback = callback;
     sink.context = context;
-    pthread_mutex_unlock(&sink.lock);
+    lock_release(&sink.lock);
 }
 
 static const char *level_name(tn_log_level level)
@@ -38,13 +43,13 @@ void log_vwrite(tn_log_level threshold, tn_log_level level, const char *format, 
     if (level > threshold || vasprintf(&message, format, arguments) < 0) {
         return;
     }
-    pthread_mutex_lock(&sink.lock);
+    lock_acquire(&sink.lock);
     if (sink.callback) {
         sink.callback(sink.context, level, message);
     } else {
         fprintf(stderr, "tenon: %s: %s\n", level_name(level), message);
     }
-    pthread_mutex_unlock(&sink.lock);
+    lock_release(&sink.lock);
     free(message);
 }
 

@@ -2,10 +2,16 @@
  * it used last, so that it needs no lock, and another thread can replace the default meanwhile. */
 #include "base/compiler.h"
 #include "base/error.h"
+#include "base/lock.h"
 #include "runtime/loader/loader.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static lock current_lock;
 static _Atomic(tn_runtime *) current;
+
+__attribute__((constructor)) static void make_lock(void)
+{
+    lock_init(&current_lock, LOCK_DEFAULT_RUNTIME, NULL);
+}
 
 static void let_go(thread_state *thread)
 {
@@ -19,7 +25,7 @@ static void let_go(thread_state *thread)
 COLD static tn_runtime *hold_current(thread_state *thread)
 {
     let_go(thread);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&current_lock);
     if (!current) {
         current = tn_runtime_open(NULL);
     }
@@ -28,7 +34,7 @@ COLD static tn_runtime *hold_current(thread_state *thread)
         runtime_retain(thread->default_runtime);
         thread_at_exit(EXIT_DEFAULT_RUNTIME, let_go);
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&current_lock);
     return thread->default_runtime;
 }
 
@@ -56,9 +62,9 @@ tn_status tn_runtime_set_default(tn_runtime *runtime)
         return null_handle(__func__);
     }
     runtime_add_user(runtime);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&current_lock);
     tn_runtime *earlier = atomic_exchange(&current, runtime);
-    pthread_mutex_unlock(&lock);
+    lock_release(&current_lock);
     tn_runtime_release(earlier);
     let_go(this_thread());
     return TN_OK;

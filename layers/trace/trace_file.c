@@ -1,10 +1,10 @@
 #include "trace/trace_file.h"
+#include "base/lock.h"
 #include "base/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +29,7 @@ struct trace_file {
     char path[];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static lock files_lock;
 static trace_file *files;
 
 static void give_up(trace_file *file)
@@ -121,39 +121,29 @@ static void report(trace_file *file)
 
 __attribute__((destructor)) static void report_at_exit(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&files_lock);
     for (trace_file *file = files; file; file = file->next) {
         report(file);
     }
-    pthread_mutex_unlock(&lock);
-}
-
-static void before_fork(void)
-{
-    pthread_mutex_lock(&lock);
-}
-
-static void after_fork(void)
-{
-    pthread_mutex_unlock(&lock);
+    lock_release(&files_lock);
 }
 
 /* The files stay the parent's. */
-static void after_fork_in_child(void)
+static void leave_files_to_parent(lock *held, fork_moment moment)
 {
-    for (trace_file *file = files; file; file = file->next) {
+    (void)held;
+    for (trace_file *file = files; file && moment == AFTER_FORK_IN_CHILD; file = file->next) {
         if (file->descriptor >= 0) {
             close(file->descriptor);
         }
         file->descriptor = -1;
         file->is_reported = true;
     }
-    after_fork();
 }
 
-static void watch_forks(void)
+__attribute__((constructor)) static void make_lock(void)
 {
-    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    lock_init(&files_lock, LOCK_OF_A_LAYER, leave_files_to_parent);
 }
 
 static trace_file *start_file(const char *path)
@@ -176,9 +166,7 @@ static trace_file *start_file(const char *path)
 
 trace_file *trace_file_open(const char *path)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&files_lock);
     trace_file *file = files;
     while (file && strcmp(file->path, path) != 0) {
         file = file->next;
@@ -188,7 +176,7 @@ trace_file *trace_file_open(const char *path)
         file->users++;
         file->is_reported = false;
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&files_lock);
     return file;
 }
 
@@ -212,7 +200,7 @@ static op_total *total_of(trace_file *file, const char *name)
 
 void trace_file_add(trace_file *file, const trace_event *event)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&files_lock);
     op_total *total = event->nested ? NULL : total_of(file, event->name);
     if (total) {
         total->calls++;
@@ -231,14 +219,14 @@ void trace_file_add(trace_file *file, const trace_event *event)
     if (file->used > BUFFER_BYTES - LONGEST_RECORD) {
         flush(file);
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&files_lock);
 }
 
 void trace_file_close(trace_file *file)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&files_lock);
     if (--file->users == 0) {
         report(file);
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&files_lock);
 }

@@ -56,6 +56,11 @@ static tn_device *open_locked(tn_backend *backend, device_slot *slot)
     if (slot->device || slot->unsettled) {
         return slot->device ? slot->device : slot->unsettled;
     }
+    if (slot->is_opening && backend->loader->lock.abandoned) {
+        return fail_null(TN_ERR_NO_DEVICE,
+                         "another thread was still opening %s:%d when this process forked",
+                         backend->name, slot->index);
+    }
     if (slot->is_opening) {
         return fail_null(TN_ERR_NO_DEVICE, "%s:%d is needed in order to open itself", backend->name,
                          slot->index);
@@ -85,9 +90,9 @@ tn_device *backend_open_device(tn_backend *backend, device_slot *slot)
     tn_device *device = slot->device;
     if (!device) {
         saved_error earlier = error_suspend();
-        pthread_mutex_lock(&backend->loader->lock);
+        lock_acquire(&backend->loader->lock);
         device = open_locked(backend, slot);
-        pthread_mutex_unlock(&backend->loader->lock);
+        lock_release(&backend->loader->lock);
         error_resume(earlier, device != NULL);
     }
     return device;
@@ -96,14 +101,14 @@ tn_device *backend_open_device(tn_backend *backend, device_slot *slot)
 void backend_close_caches(tn_backend *backend)
 {
     struct backend_loader *loader = backend->loader;
-    pthread_mutex_lock(&loader->lock);
+    lock_acquire(&loader->lock);
     for (device_slot *slot = loader->devices; slot && !loader->caches_closed; slot = slot->next) {
         if (slot->device) {
             device_close_cache(slot->device);
         }
     }
     loader->caches_closed = true;
-    pthread_mutex_unlock(&loader->lock);
+    lock_release(&loader->lock);
 }
 
 void backend_close(tn_backend *backend)
@@ -119,7 +124,7 @@ void backend_close(tn_backend *backend)
     }
     custom_ops_free(backend);
     backend_free_twins(backend);
-    pthread_mutex_destroy(&loader->lock);
+    lock_destroy(&loader->lock);
     arena_free(&loader->memory);
 }
 

@@ -1,10 +1,10 @@
 #include "runtime/loader/library.h"
 #include "base/compiler.h"
+#include "base/lock.h"
 #include "base/sized.h"
 #include "runtime/loader/plugin_table.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 typedef const tn_plugin *(*entry_point)(uint32_t host_abi, const tn_host *host);
@@ -16,7 +16,12 @@ static struct entered_library {
     entry_point entry;
     const tn_plugin *table;
 } * entered;
-static pthread_mutex_t entered_lock = PTHREAD_MUTEX_INITIALIZER;
+static lock entered_lock;
+
+__attribute__((constructor)) static void make_lock(void)
+{
+    lock_init(&entered_lock, LOCK_PLUGIN_ENTRY, NULL);
+}
 
 static tn_status refuse_link(const char *path, const char *reason, load_progress *progress)
 {
@@ -121,9 +126,9 @@ static tn_status link_and_enter(const char *path, const tn_host *host, tn_plugin
         return fail(TN_ERR_PLUGIN, "it has no entry point: tn_plugin_entry is not exported");
     }
     progress->advice = "see the plugin's documentation";
-    pthread_mutex_lock(&entered_lock);
+    lock_acquire(&entered_lock);
     const tn_plugin *theirs = enter_locked(entry, host);
-    pthread_mutex_unlock(&entered_lock);
+    lock_release(&entered_lock);
     if (!theirs) {
         return failed();
     }

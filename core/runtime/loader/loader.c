@@ -22,12 +22,12 @@ tn_status backend_init(tn_backend *backend, tn_runtime *runtime, const config_se
     loader->section = section;
     loader->library = config_find(section, "library")->path;
     loader->priority = (int32_t)config_number(section, "priority");
-    loader->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     *backend =
         (tn_backend){.runtime = runtime, .name = section->subject->backend, .loader = loader};
     const config_entry *enabled = config_find(section, "enabled");
     if (enabled->number) {
         loader->state = TN_BACKEND_UNLOADED;
+        lock_init(&loader->lock, LOCK_BACKEND, NULL);
         return TN_OK;
     }
     loader->state = TN_BACKEND_DISABLED;
@@ -38,7 +38,11 @@ tn_status backend_init(tn_backend *backend, tn_runtime *runtime, const config_se
     loader->reason =
         origin->line ? arena_printf(memory, "it is disabled at %s:%d", origin->source, origin->line)
                      : arena_printf(memory, "it is disabled by %s", origin->source);
-    return loader->reason ? TN_OK : failed();
+    if (!loader->reason) {
+        return failed();
+    }
+    lock_init(&loader->lock, LOCK_BACKEND, NULL);
+    return TN_OK;
 }
 
 static tn_status list_devices(tn_backend *backend)
@@ -85,6 +89,10 @@ static tn_status start_instance(tn_backend *backend)
 static tn_status load(tn_backend *backend)
 {
     struct backend_loader *loader = backend->loader;
+    if (loader->lock.abandoned) {
+        loader->progress.advice = "fork before the backend starts to load, or after it has";
+        return fail(TN_ERR_PLUGIN, "another thread was still loading it when this process forked");
+    }
     tn_status status =
         library_open(loader->library, &host_services, &backend->plugin, &loader->progress);
     if (status != TN_OK && loader->progress.stage == TN_STAGE_FIND) {
@@ -186,12 +194,12 @@ tn_status backend_load(tn_backend *backend)
     struct backend_loader *loader = backend->loader;
     if (loader->state == TN_BACKEND_UNLOADED) {
         saved_error earlier = error_suspend();
-        pthread_mutex_lock(&loader->lock);
+        lock_acquire(&loader->lock);
         if (loader->state == TN_BACKEND_UNLOADED) {
             load_and_record(backend);
         }
         bool out_of_memory = loader->state == TN_BACKEND_UNLOADED;
-        pthread_mutex_unlock(&loader->lock);
+        lock_release(&loader->lock);
         error_resume(earlier, !out_of_memory);
         if (out_of_memory) {
             error_prefix("backend %s", backend->name);

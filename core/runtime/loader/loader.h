@@ -2,12 +2,12 @@
 #ifndef CORE_LOADER_H
 #define CORE_LOADER_H
 
+#include "base/lock.h"
 #include "config/config.h"
 #include "runtime/loader/backend.h"
 #include "runtime/loader/library.h"
 #include "runtime/runtime.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 enum { MAX_DEVICES = 1024 };
@@ -34,8 +34,7 @@ struct backend_loader {
     const char *library;
     int32_t priority;
 
-    /* Recursive, since a device that is opening may ask for the host device. */
-    pthread_mutex_t lock;
+    lock lock;
     _Atomic(tn_backend_state) state;
     arena memory;
     load_progress progress;

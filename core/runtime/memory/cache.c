@@ -70,21 +70,21 @@ static cache_shard *own_shard(cache *self, thread_state *thread)
 
 static NOINLINE storage *pool_take(cache *self, int32_t size_class)
 {
-    pthread_mutex_lock(&self->lock);
+    lock_acquire(&self->lock);
     storage *found = pop(&self->lists[size_class], &self->bytes);
-    pthread_mutex_unlock(&self->lock);
+    lock_release(&self->lock);
     return found;
 }
 
 static NOINLINE bool pool_put(cache *self, storage *unused)
 {
-    pthread_mutex_lock(&self->lock);
+    lock_acquire(&self->lock);
     bool open = !self->closed;
     if (open) {
         self->last_used[unused->size_class] = ++self->clock;
         push(&self->lists[unused->size_class], &self->bytes, unused);
     }
-    pthread_mutex_unlock(&self->lock);
+    lock_release(&self->lock);
     return open;
 }
 
@@ -146,10 +146,10 @@ storage *cache_drain(cache *self, bool close)
         move_all(shard->lists, SMALL_CLASS_COUNT, &shard->bytes, &all);
         unclaim(shard);
     }
-    pthread_mutex_lock(&self->lock);
+    lock_acquire(&self->lock);
     self->closed |= close;
     move_all(self->lists, CLASS_COUNT, &self->bytes, &all);
-    pthread_mutex_unlock(&self->lock);
+    lock_release(&self->lock);
     return all;
 }
 
@@ -168,7 +168,7 @@ static int32_t stalest_class(const cache *self)
 storage *cache_evict(cache *self, size_t keep)
 {
     storage *evicted = NULL;
-    pthread_mutex_lock(&self->lock);
+    lock_acquire(&self->lock);
     while (self->bytes > keep) {
         storage **list = &self->lists[stalest_class(self)];
         for (storage *item = NULL; self->bytes > keep && (item = pop(list, &self->bytes));) {
@@ -176,60 +176,25 @@ storage *cache_evict(cache *self, size_t keep)
             evicted = item;
         }
     }
-    pthread_mutex_unlock(&self->lock);
+    lock_release(&self->lock);
     return evicted;
 }
 
-/* A child of fork has only the forking thread, so no other may be inside a cache just then. */
-static pthread_mutex_t caches_lock = PTHREAD_MUTEX_INITIALIZER;
-static cache *caches;
-
-static void before_fork(void)
+/* No other thread may be inside a shard during a fork. */
+static void hold_shards_over_fork(lock *held, fork_moment moment)
 {
-    pthread_mutex_lock(&caches_lock);
-    for (cache *each = caches; each; each = each->next) {
-        for (int i = 0; i < SHARD_COUNT; i++) {
-            claim(&each->shards[i]);
-        }
-        pthread_mutex_lock(&each->lock);
+    cache *self = (cache *)((char *)held - offsetof(cache, lock));
+    for (cache_shard *shard = self->shards; shard < self->shards + SHARD_COUNT; shard++) {
+        (moment == BEFORE_FORK ? claim : unclaim)(shard);
     }
-}
-
-static void after_fork(void)
-{
-    for (cache *each = caches; each; each = each->next) {
-        pthread_mutex_unlock(&each->lock);
-        for (int i = 0; i < SHARD_COUNT; i++) {
-            unclaim(&each->shards[i]);
-        }
-    }
-    pthread_mutex_unlock(&caches_lock);
-}
-
-/* At load, so that these are the innermost handlers: whoever waits in a later one for a thread to
- * finish does so while the caches are still free. */
-__attribute__((constructor)) static void watch_forks(void)
-{
-    pthread_atfork(before_fork, after_fork, after_fork);
 }
 
 void cache_init(cache *self)
 {
-    pthread_mutex_init(&self->lock, NULL);
-    pthread_mutex_lock(&caches_lock);
-    self->next = caches;
-    caches = self;
-    pthread_mutex_unlock(&caches_lock);
+    lock_init(&self->lock, LOCK_CACHE, hold_shards_over_fork);
 }
 
 void cache_destroy(cache *self)
 {
-    pthread_mutex_lock(&caches_lock);
-    cache **link = &caches;
-    while (*link != self) {
-        link = &(*link)->next;
-    }
-    *link = self->next;
-    pthread_mutex_unlock(&caches_lock);
-    pthread_mutex_destroy(&self->lock);
+    lock_destroy(&self->lock);
 }

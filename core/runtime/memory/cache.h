@@ -3,9 +3,8 @@
 #define CORE_CACHE_H
 
 #include "base/compiler.h"
+#include "base/lock.h"
 #include "runtime/memory/storage.h"
-
-#include <pthread.h>
 
 /* Classes go up in steps of 64 bytes to 512, and from there in eighths of a power of two. */
 enum {
@@ -30,12 +29,11 @@ typedef struct cache_shard {
 
 typedef struct cache {
     cache_shard shards[SHARD_COUNT];
-    pthread_mutex_t lock; /* of the shared pool, which is the rest */
+    lock lock; /* of the shared pool, which is the rest */
     bool closed;
     atomic_size_t bytes;
     storage *lists[CLASS_COUNT];
     uint64_t clock, last_used[CLASS_COUNT];
-    struct cache *next; /* in the process, for fork */
 } cache;
 
 /* `self` starts as zeros, and is empty when it is destroyed. */

@@ -2,7 +2,7 @@
 
 static const gradient_rule *by_op[TN_OP_COUNT];
 
-static void index_rules(void)
+__attribute__((constructor)) static void index_rules(void)
 {
     static const gradient_rule *const groups[] = {custom_rules,   elementwise_rules, image_rules,
                                                   movement_rules, normalise_rules,   product_rules,
@@ -16,8 +16,6 @@ static void index_rules(void)
 
 const gradient_rule *gradient_rule_for(tn_op op)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, index_rules);
     return by_op[op];
 }
 
