@@ -3,4 +3,5 @@ target_sources(tenon PRIVATE
     copy/copy.c copy/read_write.c copy/staging.c copy/to_device.c
     exchange/bridge.c exchange/dlpack.c exchange/dlpack_export.c exchange/dlpack_import.c
     exchange/host_buffer.c exchange/host_tensor.c exchange/primitive.c exchange/wrap.c
+    options_intern.c
     print/number_style.c print/print.c)
