@@ -7,6 +7,13 @@ install(DIRECTORY include/tenon DESTINATION include COMPONENT development)
 install(FILES LICENSE DESTINATION share/doc/tenon COMPONENT runtime)
 install(DIRECTORY docs/ config/examples DESTINATION share/doc/tenon COMPONENT runtime)
 
+include(cmake/Notices.cmake)
+tenon_notices(runtime tenon inih ${pkgcfg_lib_INIH_inih} Jansson ${pkgcfg_lib_JANSSON_jansson})
+tenon_notices(development tenon-dev)
+if(TARGET tenon-opencl)
+    tenon_notices(opencl tenon-opencl CLBlast ${CLBLAST_LIBRARY} OpenCL ${OPENCL_LIBRARY})
+endif()
+
 # What other projects find Tenon by. The build tree has the same, so it can stand in for an install.
 set(package_folder lib/cmake/tenon)
 include(CMakePackageConfigHelpers)

@@ -131,3 +131,6 @@ add_custom_command(TARGET tenon-cpu POST_BUILD VERBATIM
     COMMAND ${CMAKE_COMMAND} -E copy ${drop_in} ${PROJECT_BINARY_DIR}/share/tenon/backends.d/cpu.ini)
 install(TARGETS tenon-cpu LIBRARY DESTINATION lib/tenon COMPONENT cpu)
 install(FILES ${drop_in} DESTINATION share/tenon/backends.d COMPONENT cpu)
+
+include(../../cmake/Notices.cmake)
+tenon_notices(cpu tenon-cpu OpenBLAS ${TENON_OPENBLAS_ARCHIVE})

@@ -57,3 +57,7 @@ tenon_gpu_plugin(cuda SOURCES blas.c calls.c start.c
     COMMAND ${TENON_NVCC} -O3 -fatbin -Xptxas=-v ${flags})
 target_include_directories(tenon-cuda SYSTEM PRIVATE ${TENON_CUDA_INCLUDE})
 target_compile_definitions(tenon-cuda PRIVATE CUDA_TARGETS="${targets}")
+
+# nvcc compiles the toolkit's mathematical functions into the kernels.
+include(../../cmake/Notices.cmake)
+tenon_notices(cuda tenon-cuda CUDA ${TENON_NVCC})

@@ -59,3 +59,11 @@ message(STATUS "The HIP plugin is for ${targets}")
 tenon_gpu_plugin(hip SOURCES blas.c calls.c start.c COMMAND ${hipcc} -O3 --genco ${flags})
 target_include_directories(tenon-hip SYSTEM PRIVATE ${TENON_HIP_INCLUDE})
 target_compile_definitions(tenon-hip PRIVATE __HIP_PLATFORM_AMD__ HIP_TARGETS="${targets}")
+
+# The kernels hold inline functions of HIP's headers, and parts of the device libraries.
+include(../../cmake/Notices.cmake)
+find_file(TENON_HIP_DEVICE_LIBRARY ocml.bc
+    HINTS ${TENON_HIP_INCLUDE}/.. ${TENON_HIP_INCLUDE}/../lib/${CMAKE_LIBRARY_ARCHITECTURE}
+    PATH_SUFFIXES amdgcn/bitcode lib/amdgcn/bitcode)
+tenon_notices(hip tenon-hip HIP ${TENON_HIP_INCLUDE}/hip/hip_runtime_api.h
+    ROCm-Device-Libs ${TENON_HIP_DEVICE_LIBRARY})

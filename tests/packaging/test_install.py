@@ -53,6 +53,31 @@ def test_pkg_config(prefix, tmp_path, tree):
     assert_consumers_work(tmp_path, root.resolve())
 
 
+@pytest.mark.parametrize("standard", ["c++11", "c++20"])
+def test_options_are_values_in_cxx(prefix, tmp_path, standard):
+    flags = [f"-std={standard}", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{prefix}/include"]
+    library = [prefix / "lib/libtenon.so", f"-Wl,-rpath,{prefix}/lib"]
+    succeed("c++", *flags, CONSUMER / "options.cpp", *library, "-o", tmp_path / "options")
+    assert succeed(tmp_path / "options", env={"TENON_DEVICE": "cpu"}) == ""
+
+
+def test_a_licence_is_found_beside_a_library_that_no_package_owns(tmp_path):
+    for name in ("Acme", "Lost"):
+        (tmp_path / name / "lib").mkdir(parents=True)
+        (tmp_path / name / "lib/lib.a").touch()
+    (tmp_path / "Acme/LICENSE").write_text("Terms of Acme; all of them")
+    (tmp_path / "LICENSE").write_text("Terms of another project")
+    (tmp_path / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.22)
+        project(p NONE)
+        include("{SOURCE_DIR}/cmake/Notices.cmake")
+        tenon_notices(c p Acme Acme/lib/lib.a Lost Lost/lib/lib.a Shared libshared.so.1)""")
+    result = tenon("-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja", program="cmake")
+    assert re.findall(r"TENON_\w+_LICENSE", result.stderr) == ["TENON_LOST_LICENSE"]
+    notices = (tmp_path / "build/share/doc/p/copyright").read_text()
+    assert re.findall(r"parts of (\w+)", notices) == ["Acme", "Lost"]
+    assert re.findall(r"Terms.*", notices) == ["Terms of Acme; all of them"]
+
+
 @pytest.mark.parametrize(("language", "standard"), [("c", "c11"), ("c++", "c++11")])
 def test_each_header_stands_alone(prefix, language, standard):
     headers = sorted(prefix.glob("include/tenon/*.h"))

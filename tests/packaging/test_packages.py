@@ -4,7 +4,7 @@ import tarfile
 
 import pytest
 
-from binding import BUILD_DIR
+from binding import BUILD_DIR, SOURCE_DIR
 from command import succeed, tenon_json
 
 PLUGINS = sorted(path.stem for path in BUILD_DIR.glob("share/tenon/backends.d/*.ini"))
@@ -19,6 +19,15 @@ def backends_of(root):
     return {e["section"].split(".")[1] for e in entries if e["source"].startswith(str(root))}
 
 
+def assert_notices(root, packages):
+    for package in packages:
+        notices = (root / "share/doc" / package / "copyright").read_text()
+        assert notices.startswith((SOURCE_DIR / "LICENSE").read_text())
+        assert ("The OpenBLAS Project" in notices) == (package == "tenon-cpu")
+        if package == "tenon-cpu":
+            assert "Redistributions in binary form" in notices
+
+
 def test_the_tarball_runs_where_it_is_unpacked(tmp_path):
     pack("TGZ", tmp_path)
     (tarball,) = tmp_path.glob("*.tar.gz")
@@ -26,6 +35,7 @@ def test_the_tarball_runs_where_it_is_unpacked(tmp_path):
     with tarfile.open(tarball) as archive:
         (top,) = {name.split("/")[0] for name in archive.getnames()}
     assert sorted(backends_of(tmp_path / top)) == PLUGINS
+    assert_notices(tmp_path / top, ["tenon", *(f"tenon-{name}" for name in PLUGINS)])
     report = tenon_json("--device", "cpu", "devices", program=tmp_path / top / "bin/tenon")
     assert report["chosen"] == "cpu:0"
 
@@ -43,12 +53,19 @@ def test_each_plugin_has_a_package_of_its_own(debs):
         listing = succeed("dpkg-deb", "-c", debs[f"tenon-{name}"]).splitlines()
         assert sorted(line.split()[-1] for line in listing if line.startswith("-")) == [
             f"./usr/lib/tenon/libtenon-{name}.so",
+            f"./usr/share/doc/tenon-{name}/copyright",
             f"./usr/share/tenon/backends.d/{name}.ini",
         ]
         assert "tenon (>= " in succeed("dpkg-deb", "-f", debs[f"tenon-{name}"], "Depends")
     needs = succeed("dpkg-deb", "-f", debs["tenon"], "Depends")
     assert "libinih" in needs
     assert "libjansson" in needs
+
+
+def test_each_package_carries_the_licences_of_what_it_holds(debs, tmp_path):
+    for package, deb in debs.items():
+        succeed("dpkg-deb", "-x", deb, tmp_path / package)
+        assert_notices(tmp_path / package / "usr", [package])
 
 
 def test_a_backend_comes_with_its_package(debs, tmp_path):
