@@ -5,7 +5,7 @@ add_executable(tenon-cli
     frame/child.c frame/command.c frame/escape.c frame/help.c frame/manual.c
     frame/output.c frame/parse.c main.c
     config.c device_facts.c devices.c doctor.c doctor_probe.c
-    inspect.c op.c op_request.c shape_text.c
+    inspect.c op.c op_arguments.c shape_text.c
     frame/progress.c ops.c routes.c
 )
 set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon)

@@ -153,7 +153,7 @@ tn_status destination_prepare(const destination *place, off_t bytes)
     return check_room(place, bytes) == TN_OK ? source_detach_all(place->path) : failed();
 }
 
-/* A plain open would wait for ever for a reader that never comes. */
+/* A blocking open would wait for ever for a reader that never comes. */
 static int open_pipe(const char *path)
 {
     for (int poll = 0; poll < READER_WAIT_SECONDS * POLLS_PER_SECOND; poll++) {

@@ -91,8 +91,8 @@ tn_status quantized_write(draft *file, const char *path, const contents *what)
     tn_status status =
         splits && tensors && metadata ? expand(what, splits, tensors, metadata) : out_of_memory();
     if (status == TN_OK) {
-        contents plain = {tensors, what->count + extra, metadata, what->metadata_count + extra};
-        status = safetensors_write(file, path, &plain);
+        contents expanded = {tensors, what->count + extra, metadata, what->metadata_count + extra};
+        status = safetensors_write(file, path, &expanded);
     }
     for (int64_t i = 0; splits && i < extra; i++) {
         tn_release(splits[i].values);

@@ -14,33 +14,35 @@ class Pair(Structure):
     _fields_ = (("name", c_char_p), ("value", c_void_p))
 
 
-def io(name, result, *arguments):
+def io_function(name, result, *arguments):
     return function(name, result, *arguments, within="tenon-io")
 
 
 def load(path, device):
-    call = io("tn_load", c_void_p, c_char_p, POINTER(Options))
+    call = io_function("tn_load", c_void_p, c_char_p, POINTER(Options))
     return Tensor(call(os.fsencode(path), byref(options(device))))
 
 
 def save(path, tensor):
-    check(io("tn_save", c_int32, c_char_p, c_void_p)(os.fsencode(path), tensor))
+    check(io_function("tn_save", c_int32, c_char_p, c_void_p)(os.fsencode(path), tensor))
 
 
 def take(path, names, device):
     """The tensors of these names. They outlive the open file."""
-    file = made(io("tn_file_open", c_void_p, c_char_p)(os.fsencode(path)))
-    call = io("tn_file_tensor", c_void_p, c_void_p, c_char_p, POINTER(Options))
+    file = made(io_function("tn_file_open", c_void_p, c_char_p)(os.fsencode(path)))
+    call = io_function("tn_file_tensor", c_void_p, c_void_p, c_char_p, POINTER(Options))
     try:
         return {name: Tensor(call(file, name.encode(), byref(options(device)))) for name in names}
     finally:
-        io("tn_file_close", None, c_void_p)(file)
+        io_function("tn_file_close", None, c_void_p)(file)
 
 
 def save_safetensors(path, tensors, metadata):
     named = (Pair * len(tensors))(*((k.encode(), v._as_parameter_) for k, v in tensors.items()))
     texts = (c_char_p * (2 * len(metadata)))(*(s.encode() for kv in metadata.items() for s in kv))
-    call = io("tn_save_safetensors", c_int32, c_char_p, c_void_p, c_int64, c_void_p, c_int64)
+    call = io_function(
+        "tn_save_safetensors", c_int32, c_char_p, c_void_p, c_int64, c_void_p, c_int64
+    )
     check(call(os.fsencode(path), named, len(tensors), texts, len(metadata)))
 
 
