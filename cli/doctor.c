@@ -40,6 +40,22 @@ static void print_backend(const json_t *backend)
     putchar('\n');
 }
 
+static json_t *list_folders(const arguments *given, const tn_runtime *runtime)
+{
+    json_t *folders = json_array();
+    const char *folder = NULL;
+    for (int32_t i = 0; (folder = tn_runtime_drop_in_folder(runtime, i)) != NULL; i++) {
+        json_array_append_new(folders, json_text(folder));
+        if (!given->json) {
+            print_line("%s %s", i ? "             " : "drop-ins from", folder);
+        }
+    }
+    if (!given->json && json_array_size(folders)) {
+        putchar('\n');
+    }
+    return folders;
+}
+
 static int conclude(const json_t *backends, const json_t *choice)
 {
     int status = EXIT_SUCCESS;
@@ -57,6 +73,7 @@ static int conclude(const json_t *backends, const json_t *choice)
 
 static int examine(const arguments *given, tn_runtime *runtime, double timeout)
 {
+    json_t *folders = list_folders(given, runtime);
     json_t *backends = json_array();
     bool any_fatal = false;
     for (int32_t i = 0; i < tn_runtime_backend_count(runtime); i++) {
@@ -75,6 +92,7 @@ static int examine(const arguments *given, tn_runtime *runtime, double timeout)
     int status = conclude(backends, result);
     json_object_set_new(result, "ok", json_boolean(status == EXIT_SUCCESS));
     json_object_set_new(result, "backends", backends);
+    json_object_set_new(result, "drop_in_folders", folders);
     given->json ? print_json(result) : json_decref(result);
     return status;
 }

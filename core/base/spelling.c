@@ -102,7 +102,7 @@ bool nearest_is_typo(const nearest_word *nearest)
     if (length < 3) {
         return nearest->distance == 0;
     }
-    bool is_long = length >= 7 || strlen(nearest->best) >= 7;
+    bool is_long = length >= 7 || (length == 6 && strlen(nearest->best) >= 7);
     return nearest->distance <= (is_long ? 2U : 1U);
 }
 

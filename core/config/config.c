@@ -31,8 +31,45 @@ config_section *config_add_section(config *settings, const config_section *heade
     return section;
 }
 
+static bool is_override(const config_section *section, const char *key)
+{
+    const config_entry *entry = config_find(section, key);
+    return entry && entry->origin.rank == RANK_PROGRAM;
+}
+
+/* The first device section of the same backend in which the program sets the key, or NULL. The
+ * sections are sorted, so that for the whole backend is met first. */
+static const config_section *
+overriding_device_section(const config *settings, const config_section *section, const char *key)
+{
+    for (const config_section *other = settings->sections; other && section->type == SECTION_DEVICE;
+         other = other->next) {
+        if (other->type == SECTION_DEVICE && is_override(other, key) &&
+            strcmp(other->subject->backend, section->subject->backend) == 0) {
+            return other;
+        }
+    }
+    return NULL;
+}
+
+bool config_may_be_overridden(const config *settings, const config_section *section,
+                              const char *key)
+{
+    return is_override(section, key) || overriding_device_section(settings, section, key);
+}
+
+tn_status config_append(arena *memory, const char **list, const char *item)
+{
+    *list = *list ? arena_printf(memory, "%s, %s", *list, item) : item;
+    return *list ? TN_OK : failed();
+}
+
 tn_status config_store(config *settings, config_section *section, const config_entry *entry)
 {
+    const config_section *winner = overriding_device_section(settings, section, entry->key);
+    if (winner && !winner->subject->which && entry->origin.rank < RANK_PROGRAM) {
+        return TN_OK;
+    }
     config_entry **link = &section->entries;
     while (*link && strcmp((*link)->key, entry->key) != 0) {
         link = &(*link)->next;

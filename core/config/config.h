@@ -31,6 +31,8 @@ typedef struct config_entry {
     int64_t number;
     const char *path;
     const device_name *devices;
+    /* Why the value is invalid, where that matters only if no override takes its place. */
+    const char *problem;
     _Atomic bool was_read; /* by the core or by the plugin */
 } config_entry;
 
@@ -43,12 +45,21 @@ typedef struct config_section {
     const device_name *subject; /* what follows the dot */
     config_origin origin;       /* of its header of the highest rank */
     config_entry *entries;
+    const char *drop_in;       /* the last that has this section, or NULL */
+    const char *also_searched; /* the other places that lack a backend's library, or NULL */
 } config_section;
+
+typedef struct config_folder {
+    struct config_folder *next;
+    const char *path;
+    bool must_exist;
+} config_folder;
 
 typedef struct config {
     arena memory;
-    const char *path;         /* of the config file, or NULL */
-    config_section *sections; /* [tenon] comes first */
+    const char *path;               /* of the config file, or NULL */
+    config_section *sections;       /* [tenon] comes first */
+    config_folder *drop_in_folders; /* in the order of reading; none unless `discover` is true */
 } config;
 
 /* Reads every source into a zeroed config. `path` may be NULL. The caller frees `memory`, after a
@@ -59,8 +70,16 @@ tn_status config_load(config *settings, const char *path, const tn_config_entry 
 /* The section of this name, which is added if it is new; NULL for want of memory. */
 config_section *config_add_section(config *settings, const config_section *header);
 
-/* Stores a value, unless the key has one of a higher rank. */
+/* Stores a value, unless one of a higher rank takes its place. */
 tn_status config_store(config *settings, config_section *section, const config_entry *entry);
+
+/* Whether the program overrides a key in this section, or in a device section that may apply to
+ * the same device. */
+bool config_may_be_overridden(const config *settings, const config_section *section,
+                              const char *key);
+
+/* Adds an item to a list with commas, which starts as NULL. */
+tn_status config_append(arena *memory, const char **list, const char *item);
 
 /* NULL if the key has no value. */
 config_entry *config_find(const config_section *section, const char *key);

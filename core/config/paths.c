@@ -1,60 +1,27 @@
 #include "config/paths.h"
 #include "base/error.h"
+#include "base/platform/environment.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static char library_file[PATH_MAX];
+enum { MAX_LINKS = 40 };
 
-/* The dynamic linker's name for this library can be relative, so it is resolved before the program
- * can change its working directory. */
-__attribute__((constructor)) static void find_library_file(void)
+int path_folder_length(const char *path)
 {
-    Dl_info library;
-    if (!library_file[0] && dladdr(library_file, &library) &&
-        !realpath(library.dli_fname, library_file)) {
-        library_file[0] = '\0';
-    }
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) : 0;
 }
 
-/* The length of the folder that is `levels` above an absolute path; 0 for the root. */
-static int folder_length(const char *path, int levels)
+bool path_is_same_file(const char *a, const char *b)
 {
-    size_t length = strlen(path);
-    for (; levels > 0 && length > 0; levels--) {
-        const char *slash = memrchr(path, '/', length);
-        length = slash ? (size_t)(slash - path) : 0;
-    }
-    return (int)length;
-}
-
-static char *path_near_library(arena *memory, int levels, const char *folder, const char *name)
-{
-    if (!library_file[0]) {
-        return fail_null(TN_ERR_CONFIG, "cannot find the folder that libtenon was loaded from");
-    }
-    return arena_printf(memory, "%.*s/%s%s", folder_length(library_file, levels), library_file,
-                        folder, name);
-}
-
-const char *environment_value(const char *name)
-{
-    const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
-}
-
-char *path_in_tree(arena *memory, const char *relative)
-{
-    return path_near_library(memory, 2, "", relative);
-}
-
-char *path_of_plugin(arena *memory, const char *name)
-{
-    return path_near_library(memory, 1, "tenon/", name);
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 char *path_resolve(arena *memory, const char *path, const char *file)
@@ -70,7 +37,7 @@ char *path_resolve(arena *memory, const char *path, const char *file)
         path += 2;
     }
     if (file) {
-        return arena_printf(memory, "%.*s/%s", folder_length(file, 1), file, path);
+        return arena_printf(memory, "%.*s/%s", path_folder_length(file), file, path);
     }
     char folder[PATH_MAX];
     if (!getcwd(folder, sizeof folder)) {
@@ -78,4 +45,28 @@ char *path_resolve(arena *memory, const char *path, const char *file)
                          strerror(errno));
     }
     return arena_printf(memory, "%s/%s", folder[1] ? folder : "", path);
+}
+
+link_chain link_chain_begin(const char *path)
+{
+    link_chain chain = {.links = 0};
+    snprintf(chain.path, sizeof chain.path, "%s", path);
+    return chain;
+}
+
+bool link_chain_next(link_chain *chain)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlink(chain->path, target, sizeof target);
+    if (length <= 0 || ++chain->links > MAX_LINKS) {
+        return false;
+    }
+    bool has_folder = target[0] != '/' && strchr(chain->path, '/');
+    int kept = has_folder ? path_folder_length(chain->path) + 1 : 0;
+    if (kept + length >= PATH_MAX) {
+        return false;
+    }
+    memcpy(chain->path + kept, target, (size_t)length);
+    chain->path[kept + length] = '\0';
+    return true;
 }

@@ -1,21 +1,31 @@
-/* Where things are. Each function gives NULL after recording why. */
+/* Working with the paths of files. */
 #ifndef CORE_CONFIG_PATHS_H
 #define CORE_CONFIG_PATHS_H
 
 #include "base/arena.h"
 
-/* A variable's value; NULL if it is unset or empty, or the program has raised privileges. This one
- * records nothing. */
-const char *environment_value(const char *name);
+#include <limits.h>
 
-/* `relative` under the root of the tree that this library was loaded from. */
-char *path_in_tree(arena *memory, const char *relative);
+/* The length of what comes before the last slash; 0 if there is none. */
+int path_folder_length(const char *path);
 
-/* `name` in the installed plugin folder. */
-char *path_of_plugin(arena *memory, const char *name);
+/* Whether both paths lead to one file. */
+bool path_is_same_file(const char *a, const char *b);
 
 /* An absolute form of `path`, which a later chdir does not change. A relative one starts at the
- * folder of the absolute path `file`, or with NULL at the working directory. "~/" is the home. */
+ * folder of the absolute path `file`, or with NULL at the working directory. "~/" is the home.
+ * The result is NULL after a failure. */
 char *path_resolve(arena *memory, const char *path, const char *file);
+
+/* A path, and in turn the target of each symbolic link that it leads through. */
+typedef struct link_chain {
+    char path[PATH_MAX];
+    int links;
+} link_chain;
+
+link_chain link_chain_begin(const char *path);
+
+/* Moves on to the link's target; false if the path is no link. */
+bool link_chain_next(link_chain *chain);
 
 #endif

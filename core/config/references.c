@@ -32,20 +32,39 @@ static nearest_word nearest_backend(const config *settings, const char *name, ch
     return nearest;
 }
 
-/* Returns whether the name is a slip. */
+/* Says what makes a backend known, after the last failure's message. */
+static void advise(const config *settings, const char *name)
+{
+    tn_status status = failed();
+    if (!config_number(settings->sections, "discover")) {
+        error_set(status,
+                  "%s; 'discover' is false, so no drop-in is read: set 'library' in "
+                  "[backend.%.80s]",
+                  tn_last_error(), name);
+        return;
+    }
+    error_set(status, "%s; install a plugin with its drop-in, or set 'library' in [backend.%.80s]",
+              tn_last_error(), name);
+    for (const config_folder *folder = settings->drop_in_folders; folder; folder = folder->next) {
+        error_set(status, "%s%s%s", tn_last_error(),
+                  folder == settings->drop_in_folders ? "; drop-ins were sought in " : ", ",
+                  folder->path);
+    }
+}
+
+/* Returns whether the name is a typo. */
 static bool refuse(const config *settings, const char *name, tn_status status)
 {
     char list[400] = "none";
     nearest_word nearest = nearest_backend(settings, name, list, sizeof list);
-    if (text_is_slip(&nearest)) {
-        error_set(status, "there is no backend '%.80s'; did you mean '%s'?", name, nearest.best);
-        return true;
+    suggestion hint = nearest_suggestion(&nearest);
+    if (*hint.text) {
+        error_set(status, "there is no backend '%.80s'%s", name, hint.text);
+    } else {
+        error_set(status, "there is no backend '%.80s' (the config has %s)", name, list);
+        advise(settings, name);
     }
-    error_set(status,
-              "there is no backend '%.80s' (the config has %s); install its plugin, or set "
-              "'library' in [backend.%.80s]",
-              name, list, name);
-    return false;
+    return nearest_is_typo(&nearest);
 }
 
 void references_refuse(const config *settings, const char *name, tn_status status)
@@ -53,12 +72,18 @@ void references_refuse(const config *settings, const char *name, tn_status statu
     refuse(settings, name, status);
 }
 
+void references_refuse_all(const config *settings)
+{
+    error_set(TN_ERR_NO_DEVICE, "no backend is configured");
+    advise(settings, "NAME");
+}
+
 static tn_status check_misspelt_library(const config_section *section)
 {
     for (const config_entry *entry = section->entries; entry; entry = entry->next) {
         nearest_word nearest = {.word = entry->key};
         nearest_offer(&nearest, "library");
-        if (nearest.distance && text_is_slip(&nearest)) {
+        if (nearest.distance && nearest_is_typo(&nearest)) {
             error_set(TN_ERR_CONFIG, "unknown key '%s'; did you mean 'library'?", entry->key);
             config_blame(&entry->origin, NULL);
             return TN_ERR_CONFIG;
@@ -75,13 +100,13 @@ static tn_status check_section(const config *settings, const config_section *sec
         (section != backend || !config_number(backend, "enabled") || is_real_backend(backend))) {
         return TN_OK;
     }
-    bool slip = backend && check_misspelt_library(backend) != TN_OK;
-    if (!slip) {
-        slip = refuse(settings, name, TN_ERR_CONFIG);
+    bool is_typo = backend && check_misspelt_library(backend) != TN_OK;
+    if (!is_typo) {
+        is_typo = refuse(settings, name, TN_ERR_CONFIG);
         error_prefix("[%s]", section->name);
         config_blame(&section->origin, NULL);
     }
-    if (slip && section->origin.rank != RANK_DROP_IN) {
+    if (is_typo && section->origin.rank != RANK_DROP_IN) {
         return TN_ERR_CONFIG;
     }
     config_warn(settings, "the section has no effect");
@@ -93,9 +118,9 @@ tn_status references_check(const config *settings)
     const config_entry *host = config_find(settings->sections, "host");
     if (host->origin.rank != RANK_DEFAULT && !config_find_backend(settings, host->value) &&
         strcmp(host->value, "none") != 0) {
-        bool slip = refuse(settings, host->value, TN_ERR_CONFIG);
+        bool is_typo = refuse(settings, host->value, TN_ERR_CONFIG);
         config_blame(&host->origin, host->key);
-        if (slip) {
+        if (is_typo) {
             return TN_ERR_CONFIG;
         }
         config_warn(settings, "no op can fall back");

@@ -7,8 +7,11 @@
 /* Records that no backend has this name, with those that exist and the nearest of them. */
 void references_refuse(const config *settings, const char *name, tn_status status);
 
+/* Records that there is no backend at all, with the folders that were searched for one. */
+void references_refuse_all(const config *settings);
+
 /* One config may serve machines with different plugins, so a name that no backend has is an error
- * only if it is clearly a slip for one that exists. Else it draws a warning. */
+ * only if it is clearly a typo for one that exists. Else it draws a warning. */
 tn_status references_check(const config *settings);
 
 #endif

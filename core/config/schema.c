@@ -6,6 +6,7 @@
 #include "config/text.h"
 #include "config/value.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* Fills in what entry->value means, and gives it its usual spelling. */
@@ -128,15 +129,10 @@ static tn_status parse_path(arena *memory, config_entry *entry)
     return entry->path ? TN_OK : failed();
 }
 
+/* A name gets its path from plugin_search_all. */
 static tn_status parse_library(arena *memory, config_entry *entry)
 {
-    const char *name = entry->value;
-    if (!*name || strchr(name, '/')) {
-        return parse_path(memory, entry);
-    }
-    const char *file = strstr(name, ".so") ? name : arena_printf(memory, "libtenon-%s.so", name);
-    entry->path = file ? path_of_plugin(memory, file) : NULL;
-    return entry->path ? TN_OK : failed();
+    return !*entry->value || strchr(entry->value, '/') ? parse_path(memory, entry) : TN_OK;
 }
 
 static tn_status parse_dtype(arena *memory, config_entry *entry)
@@ -218,6 +214,19 @@ static tn_status refuse_key(const config_section *section, const char *key)
     return value_choice("key", key, keys, &unused);
 }
 
+/* A bad value is no failure where the program overrides it. Whether that is so for a device may be
+ * known only when the device opens. */
+static tn_status refuse_value(config *settings, const config_section *section, config_entry *entry)
+{
+    if (entry->origin.rank == RANK_PROGRAM || failed() == TN_ERR_OUT_OF_MEMORY ||
+        !config_may_be_overridden(settings, section, entry->key)) {
+        config_blame(&entry->origin, entry->key);
+        return failed();
+    }
+    entry->problem = arena_copy(&settings->memory, tn_last_error());
+    return entry->problem ? TN_OK : failed();
+}
+
 tn_status schema_set(config *settings, config_section *section, const char *key, const char *value,
                      config_origin origin)
 {
@@ -227,8 +236,7 @@ tn_status schema_set(config *settings, config_section *section, const char *key,
     for (size_t i = 0; i < rule_count; i++) {
         if (rules[i].section == section->type && strcmp(rules[i].key, key) == 0) {
             if (rules[i].parse(&settings->memory, &entry) != TN_OK) {
-                config_blame(&origin, key);
-                return failed();
+                TRY(refuse_value(settings, section, &entry));
             }
             entry.was_read = true;
         }
@@ -258,6 +266,19 @@ static tn_status set_defaults(config *settings, config_section *section)
     return status;
 }
 
+/* `subject` is NULL if the nearest type takes none. */
+static tn_status refuse_header(const char *written, const nearest_word *type, const char *subject)
+{
+    char hint[128] = "; expected";
+    if (nearest_is_typo(type)) {
+        const char *name = subject && !*subject ? "NAME" : subject;
+        snprintf(hint, sizeof hint, "; did you mean [%s%s%.80s]? Expected", type->best,
+                 name ? "." : "", name ? name : "");
+    }
+    return fail(TN_ERR_CONFIG, "unknown section [%.80s]%s [tenon], [backend.NAME] or [device.NAME]",
+                written, hint);
+}
+
 /* `header` is TYPE or TYPE.SUBJECT. */
 static tn_status parse_header(arena *memory, char *header, config_section *section)
 {
@@ -275,16 +296,12 @@ static tn_status parse_header(arena *memory, char *header, config_section *secti
         nearest_offer(&nearest, types[i]);
         section->type = nearest.best == types[i] ? (section_type)i : section->type;
     }
-    bool plain = section->type == SECTION_TENON;
-    if (nearest.distance || (plain ? strcmp(written, "tenon") != 0 : !dotted || !*subject)) {
-        return fail(TN_ERR_CONFIG,
-                    "unknown section [%.80s]; did you mean [%s%s%.80s]? Expected [tenon], "
-                    "[backend.NAME] or [device.NAME]",
-                    written, nearest.best, plain ? "" : ".",
-                    plain ? "" : (*subject ? subject : "NAME"));
+    bool has_subject = section->type != SECTION_TENON;
+    if (nearest.distance || (has_subject ? !dotted || !*subject : strcmp(written, "tenon") != 0)) {
+        return refuse_header(written, &nearest, has_subject ? subject : NULL);
     }
     section->name = types[section->type];
-    if (plain) {
+    if (!has_subject) {
         return TN_OK;
     }
     if ((section->type == SECTION_BACKEND && backend_name_check(subject) != TN_OK) ||
@@ -309,6 +326,9 @@ config_section *schema_section(config *settings, char *header, config_origin ori
         return NULL;
     }
     config_section *section = config_add_section(settings, &parsed);
+    if (section && origin.rank == RANK_DROP_IN) {
+        section->drop_in = origin.source;
+    }
     return section && (section->entries || set_defaults(settings, section) == TN_OK) ? section
                                                                                      : NULL;
 }

@@ -1,16 +1,21 @@
-/* Finds and reads the sources of the config. The file and the environment are read first, since
- * they settle `discover` and `log`; their rank keeps the drop-ins from overriding them. */
+/* Finds and reads the sources of the config. The program's overrides are read first, since they
+ * excuse bad values elsewhere. The drop-ins are last, since the others settle `discover` and `log`.
+ * Ranks, and not this order, decide which value wins. */
 #include "base/compiler.h"
 #include "base/log.h"
+#include "base/platform/environment.h"
 #include "base/sized.h"
 #include "config/ini_file.h"
+#include "config/install_trees.h"
 #include "config/paths.h"
+#include "config/plugin_search.h"
 #include "config/references.h"
 #include "config/schema.h"
 #include "config/text.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -190,12 +195,28 @@ static int by_name(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static tn_status read_drop_in(reading *state, const char *folder, const char *name)
+/* A prefix of links shows a tree's drop-in again. It is read once, where it is seen last. */
+static bool comes_again(const config_folder *folder, const char *path, const char *name)
+{
+    for (const config_folder *later = folder->next; later; later = later->next) {
+        char other[PATH_MAX];
+        if (snprintf(other, sizeof other, "%s/%s", later->path, name) < PATH_MAX &&
+            path_is_same_file(path, other)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static tn_status read_drop_in(reading *state, const config_folder *folder, const char *name)
 {
     config *settings = state->settings;
-    const char *path = arena_printf(&settings->memory, "%s/%s", folder, name);
+    const char *path = arena_printf(&settings->memory, "%s/%s", folder->path, name);
     if (!path) {
         return failed();
+    }
+    if (comes_again(folder, path, name)) {
+        return TN_OK;
     }
     struct stat file;
     if (stat(path, &file) == 0 && S_ISFIFO(file.st_mode)) {
@@ -206,19 +227,18 @@ static tn_status read_drop_in(reading *state, const char *folder, const char *na
     return read_file(state, path, RANK_DROP_IN);
 }
 
-static tn_status read_folder(reading *state, const char *folder, bool must_exist)
+static tn_status read_folder(reading *state, const config_folder *folder)
 {
-    if (!folder) {
-        return tolerate(state->settings, RANK_DROP_IN, "its drop-ins are skipped");
-    }
+    log_write(config_log_level(state->settings), TN_LOG_DEBUG, "looking for drop-ins in %s",
+              folder->path);
     struct dirent **files = NULL;
-    int count = scandir(folder, &files, is_drop_in, by_name);
+    int count = scandir(folder->path, &files, is_drop_in, by_name);
     if (count < 0) {
-        if (errno == ENOENT && !must_exist) {
+        if (errno == ENOENT && !folder->must_exist) {
             return TN_OK;
         }
         error_set(errno == ENOMEM ? TN_ERR_OUT_OF_MEMORY : TN_ERR_CONFIG,
-                  "%s: cannot read the drop-in folder: %s", folder, strerror(errno));
+                  "%s: cannot read the drop-in folder: %s", folder->path, strerror(errno));
         return tolerate(state->settings, RANK_DROP_IN, "it is skipped");
     }
     tn_status status = TN_OK;
@@ -230,21 +250,49 @@ static tn_status read_folder(reading *state, const char *folder, bool must_exist
     return status;
 }
 
-static tn_status read_drop_ins(reading *state)
+/* `path` is NULL after a failure. */
+static tn_status add_folder(config *settings, const char *path, bool must_exist)
 {
-    arena *memory = &state->settings->memory;
+    config_folder *folder = path ? arena_zeroed(&settings->memory, sizeof *folder) : NULL;
+    if (!folder) {
+        return tolerate(settings, RANK_DROP_IN, "its drop-ins are skipped");
+    }
+    *folder = (config_folder){.path = path, .must_exist = must_exist};
+    config_folder **link = &settings->drop_in_folders;
+    while (*link) {
+        link = &(*link)->next;
+    }
+    *link = folder;
+    return TN_OK;
+}
+
+static tn_status list_folders(config *settings)
+{
+    arena *memory = &settings->memory;
+    for (int32_t tree = 0; tree < install_tree_count(); tree++) {
+        TRY(add_folder(settings, install_tree_drop_ins(memory, tree), false));
+    }
+    TRY(add_folder(settings, "/etc/tenon/backends.d", false));
     const char *variable = environment_value("TENON_BACKENDS_PATH");
     char *rest = arena_copy(memory, variable ? variable : "");
-    if (!rest ||
-        read_folder(state, path_in_tree(memory, "share/tenon/backends.d"), false) != TN_OK ||
-        read_folder(state, "/etc/tenon/backends.d", false) != TN_OK) {
+    if (!rest) {
         return failed();
     }
     for (const char *folder = NULL; (folder = strsep(&rest, ":"));) {
         /* Unlike in PATH, an empty item is not the working directory. */
-        if (*folder && read_folder(state, path_resolve(memory, folder, NULL), true) != TN_OK) {
-            return failed();
+        if (*folder) {
+            TRY(add_folder(settings, path_resolve(memory, folder, NULL), true));
         }
+    }
+    return TN_OK;
+}
+
+static tn_status read_drop_ins(reading *state)
+{
+    TRY(list_folders(state->settings));
+    for (const config_folder *folder = state->settings->drop_in_folders; folder;
+         folder = folder->next) {
+        TRY(read_folder(state, folder));
     }
     return TN_OK;
 }
@@ -255,8 +303,8 @@ tn_status config_load(config *settings, const char *path, const tn_config_entry 
     reading state = {.settings = settings};
     char header[] = "tenon";
     if (!schema_section(settings, header, (config_origin){.source = "default"}) ||
-        read_config_file(&state, path) != TN_OK || read_environment(settings) != TN_OK ||
         read_overrides(settings, overrides, count) != TN_OK ||
+        read_config_file(&state, path) != TN_OK || read_environment(settings) != TN_OK ||
         (config_number(settings->sections, "discover") && read_drop_ins(&state) != TN_OK)) {
         return failed();
     }
@@ -267,5 +315,6 @@ tn_status config_load(config *settings, const char *path, const tn_config_entry 
         log_write(level, TN_LOG_WARN, "%s:%d: '%s' was already set on line %d (the later counts)",
                   again->origin.source, again->origin.line, again->key, again->earlier_line);
     }
+    TRY(plugin_search_all(settings));
     return references_check(settings);
 }

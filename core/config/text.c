@@ -91,9 +91,3 @@ char *text_next_item(char **rest)
     }
     return item;
 }
-
-bool text_is_slip(const nearest_word *nearest)
-{
-    size_t length = strlen(nearest->word);
-    return nearest->best && length >= 3 && nearest->distance <= (length >= 6 ? 2U : 1U);
-}

@@ -22,7 +22,4 @@ size_t text_quote(const char *text, const char **closing);
  * with `*rest` at a copy of the list. */
 char *text_next_item(char **rest);
 
-/* Whether the nearest candidate is so near that the word is surely a slip for it. */
-bool text_is_slip(const nearest_word *nearest);
-
 #endif

@@ -1,4 +1,5 @@
 #include "config/value.h"
+#include "base/dtype.h"
 #include "base/error.h"
 #include "config/text.h"
 
@@ -8,16 +9,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-tn_status value_choice(const char *what, const char *text, const char *const *choices,
-                       int32_t *value)
+/* As value_choice, where `nearest` holds the text and may have been offered aliases. */
+static tn_status choose(const char *what, nearest_word nearest, const char *const *choices,
+                        int32_t *value)
 {
+    const char *text = nearest.word;
     for (int32_t i = 0; choices[i]; i++) {
         if (same_word(text, choices[i])) {
             *value = i;
             return TN_OK;
         }
     }
-    nearest_word nearest = {.word = text};
     char list[400] = "";
     for (int32_t i = 0; choices[i]; i++) {
         nearest_offer(&nearest, choices[i]);
@@ -28,8 +30,15 @@ tn_status value_choice(const char *what, const char *text, const char *const *ch
     if (!*text || !nearest.best) {
         return fail(TN_ERR_CONFIG, "expected %s, got '%.80s'", list, text);
     }
-    return fail(TN_ERR_CONFIG, "unknown %s '%.80s'; did you mean '%s'? Expected %s", what, text,
-                nearest.best, list);
+    suggestion hint = nearest_suggestion(&nearest);
+    return fail(TN_ERR_CONFIG, "unknown %s '%.80s'%s%s %s", what, text, hint.text,
+                *hint.text ? " Expected" : "; expected", list);
+}
+
+tn_status value_choice(const char *what, const char *text, const char *const *choices,
+                       int32_t *value)
+{
+    return choose(what, (nearest_word){.word = text}, choices, value);
 }
 
 tn_status value_bool(const char *text, bool *value)
@@ -116,17 +125,19 @@ tn_status value_dtype(const char *text, tn_kind kind, tn_dtype *value)
 {
     const char *names[TN_DTYPE_COUNT] = {0};
     size_t count = 0;
+    nearest_word nearest = {.word = text};
     for (tn_dtype dtype = 1; dtype < TN_DTYPE_COUNT; dtype++) {
         bool named = same_word(text, tn_dtype_name(dtype));
         if (tn_dtype_kind(dtype) == kind && dtype != TN_QFLOAT) {
             names[count++] = tn_dtype_name(dtype);
+            dtype_offer_name(&nearest, dtype);
         } else if (named) {
             return fail(TN_ERR_CONFIG, "expected kind %s, got dtype %s", tn_kind_name(kind),
                         tn_dtype_name(dtype));
         }
     }
     int32_t index = 0;
-    tn_status status = value_choice("dtype", text, names, &index);
+    tn_status status = choose("dtype", nearest, names, &index);
     if (status == TN_OK) {
         *value = tn_dtype_from_name(names[index]);
     }

@@ -46,6 +46,10 @@ TN_API int32_t tn_runtime_backend_count(const tn_runtime *runtime);
 TN_API TN_MUST_USE tn_status tn_runtime_backend_record(tn_runtime *runtime, int32_t index,
                                                        tn_backend_record *record);
 
+/* The folders that were searched for drop-ins, in order. Past the last it is NULL, which is not a
+ * failure. */
+TN_API const char *tn_runtime_drop_in_folder(const tn_runtime *runtime, int32_t index);
+
 /* The NAME of its [backend.NAME] section, its runtime, and how many devices its plugin listed. */
 TN_API const char *tn_backend_name(const tn_backend *backend);
 TN_API tn_runtime *tn_backend_runtime(const tn_backend *backend);

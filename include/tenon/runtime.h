@@ -47,7 +47,9 @@ typedef struct tn_config_entry {
 } tn_config_entry;
 
 /* As tn_runtime_open, with values that override every other source. Each has its size, section, key
- * and value set, and may name its source. Relative paths start at the working directory. */
+ * and value set, and may name its source. Relative paths start at the working directory. One in
+ * [device.cpu] also overrides a file's [device.cpu:0], and a bad value that is overridden is no
+ * failure. */
 TN_API tn_runtime *tn_runtime_open_with(const char *config_path,
                                         const tn_config_entry *const *overrides, int32_t count);
 

@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-/* A section for one device overrides the section for all of its backend's. */
+/* The higher rank wins. Within one, a section for one device overrides the section for all of its
+ * backend's. */
 static const config_entry *find_setting(const tn_backend *backend, const device_slot *slot,
                                         const char *key)
 {
@@ -18,7 +19,7 @@ static const config_entry *find_setting(const tn_backend *backend, const device_
             strcmp(section->subject->backend, backend->name) == 0 &&
             device_name_matches(section->subject, slot->index, slot->desc.uuid)) {
             const config_entry *entry = config_find(section, key);
-            found = entry ? entry : found;
+            found = entry && (!found || entry->origin.rank >= found->origin.rank) ? entry : found;
         }
     }
     return found;
@@ -33,22 +34,38 @@ static tn_status refuse_setting(const config_entry *entry)
     return failed();
 }
 
+static tn_status set_float_dtype(tn_device *device, int64_t number)
+{
+    return tn_set_default_float_dtype(device, (tn_dtype)number);
+}
+
+static tn_status set_int_dtype(tn_device *device, int64_t number)
+{
+    return tn_set_default_int_dtype(device, (tn_dtype)number);
+}
+
+static tn_status set_memory_limit(tn_device *device, int64_t number)
+{
+    return tn_device_set_memory_limit(device, (uint64_t)number);
+}
+
+static tn_status apply_setting(const tn_backend *backend, const device_slot *slot, const char *key,
+                               tn_status (*set)(tn_device *device, int64_t number))
+{
+    const config_entry *entry = find_setting(backend, slot, key);
+    if (!entry) {
+        return TN_OK;
+    }
+    tn_status status = entry->problem ? fail(TN_ERR_CONFIG, "%s", entry->problem)
+                                      : set(slot->unsettled, entry->number);
+    return status == TN_OK ? TN_OK : refuse_setting(entry);
+}
+
 static tn_status apply_settings(const tn_backend *backend, const device_slot *slot)
 {
-    tn_device *device = slot->unsettled;
-    const config_entry *entry = find_setting(backend, slot, "float_dtype");
-    if (entry && tn_set_default_float_dtype(device, (tn_dtype)entry->number) != TN_OK) {
-        return refuse_setting(entry);
-    }
-    entry = find_setting(backend, slot, "int_dtype");
-    if (entry && tn_set_default_int_dtype(device, (tn_dtype)entry->number) != TN_OK) {
-        return refuse_setting(entry);
-    }
-    entry = find_setting(backend, slot, "memory_limit");
-    if (entry && tn_device_set_memory_limit(device, (uint64_t)entry->number) != TN_OK) {
-        return refuse_setting(entry);
-    }
-    return TN_OK;
+    TRY(apply_setting(backend, slot, "float_dtype", set_float_dtype));
+    TRY(apply_setting(backend, slot, "int_dtype", set_int_dtype));
+    return apply_setting(backend, slot, "memory_limit", set_memory_limit);
 }
 
 static tn_device *open_locked(tn_backend *backend, device_slot *slot)
@@ -160,6 +177,18 @@ tn_status tn_runtime_backend_record(tn_runtime *runtime, int32_t index, tn_backe
     ours.reason = or_empty(ours.reason);
     ours.advice = or_empty(ours.advice);
     return sized_write(__func__, record, &ours, sizeof ours);
+}
+
+const char *tn_runtime_drop_in_folder(const tn_runtime *runtime, int32_t index)
+{
+    if (!runtime) {
+        return null_handle_null(__func__);
+    }
+    const config_folder *folder = runtime->settings.drop_in_folders;
+    for (; folder && index > 0; index--) {
+        folder = folder->next;
+    }
+    return folder && index == 0 ? folder->path : NULL;
 }
 
 const char *tn_backend_name(const tn_backend *backend)

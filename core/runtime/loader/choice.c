@@ -125,8 +125,7 @@ static void report_refusals(const search *state)
 {
     const refusal *first = state->refusals;
     if (!first) {
-        error_set(TN_ERR_NO_DEVICE, "no backend is configured; install a plugin, or add a "
-                                    "[backend.NAME] section with 'library' to the config");
+        references_refuse_all(&state->runtime->settings);
     } else if (!first->next) {
         error_set(first->status, "%s", first->reason);
     } else {

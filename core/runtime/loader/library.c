@@ -1,11 +1,16 @@
 #include "runtime/loader/library.h"
 #include "base/compiler.h"
 #include "base/lock.h"
+#include "base/platform/shared_object.h"
 #include "base/sized.h"
 #include "runtime/loader/plugin_table.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 typedef const tn_plugin *(*entry_point)(uint32_t host_abi, const tn_host *host);
 
@@ -23,27 +28,31 @@ __attribute__((constructor)) static void make_lock(void)
     lock_init(&entered_lock, LOCK_PLUGIN_ENTRY, NULL);
 }
 
-static tn_status refuse_link(const char *path, const char *reason, load_progress *progress)
+static tn_status check_file(const char *path, load_progress *progress)
 {
-    size_t length = strlen(path);
-    if (strncmp(reason, path, length) == 0 && strncmp(reason + length, ": ", 2) == 0) {
-        reason += length + 2;
+    progress->stage = TN_STAGE_FIND;
+    progress->advice = "install the plugin, correct 'library', or set 'enabled = false'";
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0 && errno == EACCES) {
+        progress->advice =
+            "let this user read the plugin and enter its folders, or set 'enabled = false'";
     }
-    if (strstr(reason, "undefined symbol")) {
-        progress->advice = "link the plugin with the library that defines the symbol, or install "
-                           "the version of it that the plugin was built for";
-        return fail(TN_ERR_PLUGIN, "a symbol is unresolved: %s", reason);
+    if (file < 0) {
+        return errno == ENOENT
+                   ? fail(TN_ERR_PLUGIN, "the library is not found: no such file")
+                   : fail(TN_ERR_PLUGIN, "cannot open the library: %s", strerror(errno));
     }
-    if (strstr(reason, "cannot open shared object file")) {
-        progress->advice = "install the library that it needs, or add its folder to "
-                           "LD_LIBRARY_PATH; ldd on the plugin lists them all";
-        return fail(TN_ERR_PLUGIN, "a dependency is missing: %s", reason);
+    struct stat facts = {0};
+    tn_status status = TN_OK;
+    if (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode)) {
+        status = fail(TN_ERR_PLUGIN, "expected a shared object, got a %s",
+                      S_ISDIR(facts.st_mode) ? "directory" : "special file");
+    } else {
+        progress->stage = TN_STAGE_LINK;
+        status = shared_object_check(file, (uint64_t)facts.st_size, &progress->advice);
     }
-    progress->advice = "build the plugin for this system";
-    return fail(strstr(reason, "allocate memory") || strstr(reason, "out of memory")
-                    ? TN_ERR_OUT_OF_MEMORY
-                    : TN_ERR_PLUGIN,
-                "the dynamic linker refuses it: %s", reason);
+    close(file);
+    return status;
 }
 
 static const tn_plugin *enter_locked(entry_point entry, const tn_host *host)
@@ -113,10 +122,9 @@ static tn_status copy_table(const tn_plugin *theirs, tn_plugin *table, load_prog
 static tn_status link_and_enter(const char *path, const tn_host *host, tn_plugin *table,
                                 load_progress *progress)
 {
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *library = shared_object_load(path, &progress->advice);
     if (!library) {
-        const char *reason = dlerror();
-        return refuse_link(path, reason ? reason : "out of memory", progress);
+        return failed();
     }
     progress->stage = TN_STAGE_ENTRY;
     entry_point entry = (entry_point)dlsym(library, "tn_plugin_entry");
@@ -139,7 +147,7 @@ static tn_status link_and_enter(const char *path, const tn_host *host, tn_plugin
 tn_status library_open(const char *path, const tn_host *host, tn_plugin *table,
                        load_progress *progress)
 {
-    tn_status status = library_check_file(path, progress);
+    tn_status status = check_file(path, progress);
     if (status == TN_OK) {
         status = link_and_enter(path, host, table, progress);
     }

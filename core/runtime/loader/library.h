@@ -15,8 +15,4 @@ typedef struct load_progress {
 tn_status library_open(const char *path, const tn_host *host, tn_plugin *table,
                        load_progress *progress);
 
-/* TN_OK if the file is a whole shared object for this machine. dlopen maps one that was cut short
- * without a word, and the process dies of SIGBUS. */
-tn_status library_check_file(const char *path, load_progress *progress);
-
 #endif

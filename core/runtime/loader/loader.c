@@ -97,6 +97,10 @@ static tn_status load(tn_backend *backend)
         library_open(loader->library, &host_services, &backend->plugin, &loader->progress);
     if (status != TN_OK && loader->progress.stage == TN_STAGE_FIND) {
         const config_entry *library = config_find(loader->section, "library");
+        if (loader->section->also_searched) {
+            error_set(status, "%s (also tried %s)", tn_last_error(),
+                      loader->section->also_searched);
+        }
         config_blame(library->origin.line ? &library->origin : &loader->section->origin, NULL);
     }
     if (status != TN_OK) {
@@ -130,11 +134,10 @@ static void warn_of_unread_keys(const tn_backend *backend)
                 nearest_offer(&nearest, other->key);
             }
         }
-        bool slip = text_is_slip(&nearest);
-        log_write(backend->runtime->log_level, TN_LOG_WARN,
-                  "%s:%d: backend %s does not use the key '%s'%s%s%s", entry->origin.source,
-                  entry->origin.line, backend->name, entry->key, slip ? "; did you mean '" : "",
-                  slip ? nearest.best : "", slip ? "'?" : "");
+        error_set(TN_ERR_CONFIG, "backend %s does not use the key '%s'%s", backend->name,
+                  entry->key, nearest_suggestion(&nearest).text);
+        config_blame(&entry->origin, NULL);
+        log_write(backend->runtime->log_level, TN_LOG_WARN, "%s", tn_last_error());
     }
 }
 
@@ -151,9 +154,9 @@ static void warn_of_unmatched_sections(const tn_backend *backend)
             slot = slot->next;
         }
         if (!slot) {
-            log_write(backend->runtime->log_level, TN_LOG_WARN,
-                      "%s:%d: there is no device %s (the section has no effect)",
-                      section->origin.source, section->origin.line, section->subject->text);
+            error_set(TN_ERR_CONFIG, "there is no device %s", section->subject->text);
+            config_blame(&section->origin, NULL);
+            config_warn(settings, "the section has no effect");
         }
     }
 }

@@ -93,6 +93,59 @@ TEST(variables_override_the_file_and_the_program_overrides_them)
     unsetenv("TENON_FALLBACK");
 }
 
+static tn_runtime *open_overriding(const char *text, const char *section, const char *key,
+                                   const char *value)
+{
+    const char *path = sandbox_printf(
+        "user.ini", "[backend.m]\nlibrary = %s/tests/libloader_mock.so\ndevices = 2\n%s", BUILD_DIR,
+        text);
+    tn_config_entry entry = {.size = sizeof entry, .section = section, .key = key, .value = value};
+    return tn_runtime_open_with(path, (const tn_config_entry *[]){&entry}, 1);
+}
+
+static uint64_t limit_of(tn_runtime *runtime, const char *device)
+{
+    tn_memory_stats stats = {.size = sizeof stats};
+    assert_ok(tn_device_memory_stats(tn_runtime_device(runtime, device), &stats));
+    return stats.limit;
+}
+
+TEST(an_override_wins_over_a_section_for_one_device)
+{
+    tn_runtime *runtime =
+        open_overriding("[device.m:0]\nmemory_limit = 100", "device.m", "memory_limit", "200");
+    assert_int_equal(limit_of(runtime, "m:0"), 200);
+    assert_null(find_setting(runtime, "device.m:0", "memory_limit").value);
+    tn_runtime_release(runtime);
+
+    runtime = open_overriding("[device.m]\nmemory_limit = 100\n[device.m:00]\nmemory_limit = 300",
+                              "device.m:0", "memory_limit", "200");
+    assert_int_equal(limit_of(runtime, "m:0"), 200);
+    assert_int_equal(limit_of(runtime, "m:1"), 100);
+    tn_runtime_release(runtime);
+}
+
+TEST(a_bad_value_fails_only_where_it_is_not_overridden)
+{
+    setenv("TENON_LOG", "loud", 1);
+    tn_runtime *runtime = open_overriding("[tenon]\nlog = louder", "tenon", "log", "error");
+    expect_source(runtime, "tenon", "log", "error", "program");
+    start_log();
+    tn_runtime_log(runtime, TN_LOG_WARN, "hidden");
+    tn_runtime_log(runtime, TN_LOG_ERROR, "shown %d", 1);
+    assert_true(strstr(logged(), "shown 1") && !strstr(logged(), "hidden"));
+    tn_runtime_release(runtime);
+    assert_refused(open_overriding("", "tenon", "fallback", "error"), TN_ERR_CONFIG, "TENON_LOG");
+    unsetenv("TENON_LOG");
+    assert_refused(open_overriding("", "tenon", "log", "loud"), TN_ERR_CONFIG, "program: log");
+
+    runtime = open_overriding("[device.m]\nmemory_limit = lots", "device.m:0", "memory_limit", "9");
+    assert_int_equal(limit_of(runtime, "m:0"), 9);
+    assert_refused(tn_runtime_device(runtime, "m:1"), TN_ERR_CONFIG,
+                   "user.ini:5: memory_limit: expected a size");
+    tn_runtime_release(runtime);
+}
+
 TEST(drop_ins_merge_key_by_key_in_name_order)
 {
     sandbox_printf("one/b.ini", "[backend.x]\nb = 1b\nc = 1b\nd = 1b\n");
@@ -180,6 +233,8 @@ int main(void)
         cmocka_unit_test(one_file_is_found_in_a_fixed_order),
         cmocka_unit_test(the_working_directory_is_never_searched),
         cmocka_unit_test(variables_override_the_file_and_the_program_overrides_them),
+        cmocka_unit_test(an_override_wins_over_a_section_for_one_device),
+        cmocka_unit_test(a_bad_value_fails_only_where_it_is_not_overridden),
         cmocka_unit_test(drop_ins_merge_key_by_key_in_name_order),
         cmocka_unit_test(a_broken_drop_in_is_a_warning_and_stops_no_other),
         cmocka_unit_test(a_library_is_relative_to_its_file_or_in_the_plugin_folder),

@@ -1,0 +1,113 @@
+#include "config/plugin_search.h"
+#include "base/error.h"
+#include "config/install_trees.h"
+#include "config/paths.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_PLACES = 32 };
+
+/* Where a plugin may be, in order. */
+typedef struct places {
+    arena *memory;
+    const char *paths[MAX_PLACES];
+    int count;
+} places;
+
+/* `path` is NULL after a failure. */
+static tn_status add_place(places *list, const char *path)
+{
+    if (!path) {
+        return failed();
+    }
+    for (int i = 0; i < list->count; i++) {
+        if (strcmp(list->paths[i], path) == 0) {
+            return TN_OK;
+        }
+    }
+    if (list->count < MAX_PLACES) {
+        list->paths[list->count++] = path;
+    }
+    return TN_OK;
+}
+
+/* The system takes ".." from a linked folder's target. This takes it from the link. */
+static tn_status add_lexical_place(places *list, const char *path, const char *file)
+{
+    char *above = arena_copy(list->memory, file);
+    if (!above) {
+        return failed();
+    }
+    for (; strncmp(path, "../", 3) == 0; path += 3) {
+        above[path_folder_length(above)] = '\0';
+    }
+    return add_place(list, path_resolve(list->memory, path, above));
+}
+
+/* A path starts beside the file that holds it, or beside any link on the way to that file. */
+static tn_status list_for_path(places *list, const config_entry *library)
+{
+    if (!library->origin.line) {
+        return add_place(list, library->path);
+    }
+    link_chain chain = link_chain_begin(library->origin.source);
+    do {
+        TRY(add_place(list, path_resolve(list->memory, library->value, chain.path)));
+        TRY(add_lexical_place(list, library->value, chain.path));
+    } while (link_chain_next(&chain));
+    return TN_OK;
+}
+
+/* A name is sought in the installed trees, and then in the tree that the drop-in belongs to. */
+static tn_status list_for_name(places *list, const char *name, const char *drop_in)
+{
+    const char *file =
+        strstr(name, ".so") ? name : arena_printf(list->memory, "libtenon-%s.so", name);
+    if (!file) {
+        return failed();
+    }
+    for (int32_t tree = 0; tree < install_tree_count(); tree++) {
+        TRY(add_place(list, install_tree_plugin(list->memory, tree, file)));
+    }
+    link_chain chain = link_chain_begin(drop_in ? drop_in : "");
+    do {
+        int root = path_folder_length(chain.path) - (int)strlen(DROP_IN_FOLDER);
+        if (root >= 0 && strncmp(chain.path + root, DROP_IN_FOLDER, strlen(DROP_IN_FOLDER)) == 0) {
+            TRY(add_place(list,
+                          arena_printf(list->memory, "%.*s/lib/tenon/%s", root, chain.path, file)));
+        }
+    } while (link_chain_next(&chain));
+    return list->count
+               ? TN_OK
+               : fail(TN_ERR_CONFIG, "cannot find the folder that libtenon was loaded from");
+}
+
+static tn_status search(arena *memory, config_section *section)
+{
+    config_entry *library = config_find(section, "library");
+    places list = {.memory = memory};
+    TRY(strchr(library->value, '/') ? list_for_path(&list, library)
+                                    : list_for_name(&list, library->value, section->drop_in));
+    for (int i = 0; i < list.count; i++) {
+        if (access(list.paths[i], F_OK) == 0) {
+            library->path = list.paths[i];
+            return TN_OK;
+        }
+    }
+    library->path = list.paths[0];
+    for (int i = 1; i < list.count; i++) {
+        TRY(config_append(memory, &section->also_searched, list.paths[i]));
+    }
+    return TN_OK;
+}
+
+tn_status plugin_search_all(config *settings)
+{
+    for (config_section *section = settings->sections; section; section = section->next) {
+        if (section->type == SECTION_BACKEND) {
+            TRY(search(&settings->memory, section));
+        }
+    }
+    return TN_OK;
+}

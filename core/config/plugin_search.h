@@ -1,0 +1,11 @@
+/* Finding the file that each backend's `library` stands for. */
+#ifndef CORE_CONFIG_PLUGIN_SEARCH_H
+#define CORE_CONFIG_PLUGIN_SEARCH_H
+
+#include "config/config.h"
+
+/* Once all sources are read: sets the `path` of each key `library` to the first place that has the
+ * file. If none has, it is the first place, and the section's `also_searched` lists the others. */
+tn_status plugin_search_all(config *settings);
+
+#endif
