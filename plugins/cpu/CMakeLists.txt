@@ -35,9 +35,9 @@ set(kernel_sources
     kernels/copy/copy.c
     kernels/copy/walk.c
     kernels/image/conv2d.c
+    kernels/image/padded.c
     kernels/image/planes.c
     kernels/image/pool2d.c
-    kernels/image/staging.c
     kernels/image/winograd.c
     kernels/index/gather.c
     kernels/index/indices.c

@@ -21,15 +21,16 @@ enum {
 /* The gate counts the workers inside the loop, below these bits. */
 enum { GATE_OPEN = 1 << 30, GATE_WATCHED = 1 << 29 };
 
-/* A thread's place. Seat 0 is the caller's. A thread starts on its own share of the pieces, so that
- * a chain of ops finds its data in the same core's cache, and then helps with the others'. */
-typedef struct seat {
+/* What belongs to one thread. Slot 0 is the caller's. A thread starts on its own share of the
+ * pieces, so that a chain of ops finds its data in the same core's cache, and then helps with the
+ * others'. */
+typedef struct thread_slot {
     alignas(CACHE_LINE) _Atomic int64_t next_piece;
     int64_t end_piece;
     alignas(CACHE_LINE) _Atomic uint32_t asleep;
     pthread_t thread;
     cpu_pool *pool;
-} seat;
+} thread_slot;
 
 struct cpu_pool {
     /* What a worker reads to start, in one cache line. */
@@ -46,7 +47,7 @@ struct cpu_pool {
     uint32_t epoch;                              /* in which the threads were started */
     int32_t threads, started;
     _Atomic int64_t last_alone; /* when a brief loop last ended without help */
-    seat seats[];
+    thread_slot slots[];
 };
 
 /* A forked child has none of its parent's threads, and no lock that they held means anything. */
@@ -98,7 +99,7 @@ static bool changes_soon(_Atomic uint32_t *word, uint32_t value)
     }
 }
 
-static void wake(seat *sleeper)
+static void wake(thread_slot *sleeper)
 {
     if (sleeper->asleep && atomic_exchange(&sleeper->asleep, 0)) {
         futex(&sleeper->asleep, FUTEX_WAKE_PRIVATE, 1);
@@ -114,10 +115,10 @@ static void work(cpu_pool *pool, int32_t worker)
     void *context = pool->context;
     /* Each thread wakes two, so that the caller does not pay for them all. */
     for (int32_t child = 2 * worker + 1; child <= 2 * worker + 2 && child < width; child++) {
-        wake(&pool->seats[child]);
+        wake(&pool->slots[child]);
     }
     for (int32_t i = 0; i < width; i++) {
-        seat *share = &pool->seats[(worker + i) % width];
+        thread_slot *share = &pool->slots[(worker + i) % width];
         while (atomic_load_explicit(&share->next_piece, memory_order_relaxed) < share->end_piece) {
             int64_t taken = share->next_piece++;
             if (taken < share->end_piece) {
@@ -146,9 +147,9 @@ static void join_loop(cpu_pool *pool, int32_t worker)
 
 static void *serve(void *argument)
 {
-    seat *self = argument;
+    thread_slot *self = argument;
     cpu_pool *pool = self->pool;
-    const int32_t worker = (int32_t)(self - pool->seats);
+    const int32_t worker = (int32_t)(self - pool->slots);
     for (;;) {
         uint32_t seen = pool->loop_number;
         if (pool->stopping) {
@@ -189,7 +190,7 @@ static int32_t start_threads(cpu_pool *pool, int32_t width, uint32_t epoch)
     sigdelset(&blocked, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     for (; pool->started < width; pool->started++) {
-        seat *place = &pool->seats[pool->started];
+        thread_slot *place = &pool->slots[pool->started];
         place->pool = pool;
         place->asleep = 0;
         if (pthread_create(&place->thread, NULL, serve, place) != 0) {
@@ -235,8 +236,8 @@ void cpu_parallel_for(cpu_pool *pool, int64_t count, int64_t grain, cpu_task tas
     const int64_t piece = ((count - 1) / grain / ((int64_t)width * PIECES_PER_THREAD) + 1) * grain;
     const int64_t pieces = (count - 1) / piece + 1;
     for (int32_t i = 0; i < width; i++) {
-        atomic_store_explicit(&pool->seats[i].next_piece, pieces * i / width, memory_order_relaxed);
-        pool->seats[i].end_piece = pieces * (i + 1) / width;
+        atomic_store_explicit(&pool->slots[i].next_piece, pieces * i / width, memory_order_relaxed);
+        pool->slots[i].end_piece = pieces * (i + 1) / width;
     }
     pool->task = task;
     pool->context = context;
@@ -254,7 +255,7 @@ void cpu_parallel_for(cpu_pool *pool, int64_t count, int64_t grain, cpu_task tas
 void cpu_parallel_for_brief(cpu_pool *pool, bool brief, int64_t count, int64_t grain, cpu_task task,
                             void *context)
 {
-    if (brief && cpu_pool_width(pool, count, grain) > 1 && pool->seats[1].asleep &&
+    if (brief && cpu_pool_width(pool, count, grain) > 1 && pool->slots[1].asleep &&
         nanoseconds() - pool->last_alone > SPIN_NANOSECONDS) {
         task(context, 0, count, 0);
         pool->last_alone = nanoseconds();
@@ -277,13 +278,13 @@ int32_t cpu_pool_width(const cpu_pool *pool, int64_t count, int64_t grain)
 cpu_pool *cpu_pool_create(int32_t threads)
 {
     pthread_once(&fork_watch, watch_forks);
-    size_t bytes = sizeof(cpu_pool) + (size_t)threads * sizeof(seat);
+    size_t bytes = sizeof(cpu_pool) + (size_t)threads * sizeof(thread_slot);
     cpu_pool *pool = forks_are_seen ? aligned_alloc(CACHE_LINE, bytes) : NULL;
     if (pool) {
         memset(pool, 0, bytes);
         pool->threads = threads;
         for (int32_t i = 1; i < threads; i++) {
-            pool->seats[i].asleep = 1;
+            pool->slots[i].asleep = 1;
         }
     }
     return pool;
@@ -295,8 +296,8 @@ void cpu_pool_destroy(cpu_pool *pool)
         pool->stopping = true;
         pool->loop_number++;
         for (int32_t i = 1; i < pool->started; i++) {
-            wake(&pool->seats[i]);
-            pthread_join(pool->seats[i].thread, NULL);
+            wake(&pool->slots[i]);
+            pthread_join(pool->slots[i].thread, NULL);
         }
     }
     free(pool);

@@ -5,10 +5,10 @@
 #include "ops/ops.h"
 #include "ops/walk.h"
 
-/* Walks over `plain`, which is [O, M, I], while the call's indices pick along the middle axis of
+/* Walks over `walked`, which is [O, M, I], while the call's indices pick along the middle axis of
  * `indexed`. One of the two is operand 0, and the other operand 1. */
-static tn_status follow(const tn_call *call, gpu_kernel kernel, const tn_operand *plain,
-                        const tn_operand *indexed)
+static tn_status launch_indexed(const tn_call *call, gpu_kernel kernel, const tn_operand *walked,
+                                const tn_operand *indexed)
 {
     const bool reads = kernel == GPU_KERNEL_GATHER;
     tn_operand indices = *call->inputs[1];
@@ -16,12 +16,12 @@ static tn_status follow(const tn_call *call, gpu_kernel kernel, const tn_operand
         indices.strides[1] = indices.strides[0];
         indices.strides[0] = indices.strides[2] = 0;
     }
-    const bool rows = reads && indices.strides[2] == 0 && plain->dims[2] > 1;
+    const bool rows = reads && indices.strides[2] == 0 && walked->dims[2] > 1;
     gpu_job job;
-    gpu_job_begin(&job, rows ? GPU_KERNEL_TAKE_ROWS : kernel, plain->dtype, plain);
+    gpu_job_begin(&job, rows ? GPU_KERNEL_TAKE_ROWS : kernel, walked->dtype, walked);
     job.width = rows ? job.width : 1;
     job.per_block = GPU_BLOCK * GPU_MOVE_DEPTH;
-    gpu_job_set(&job, reads ? 0 : 1, plain);
+    gpu_job_set(&job, reads ? 0 : 1, walked);
     gpu_job_set(&job, reads ? 1 : 0, indexed);
     gpu_job_set(&job, 2, &indices);
     job.axes[1].strides[reads ? 1 : 0] = 0;
@@ -30,7 +30,7 @@ static tn_status follow(const tn_call *call, gpu_kernel kernel, const tn_operand
     /* Where two values may meet, scatter first finds which comes last. */
     int passes = 1;
     tn_status status = TN_OK;
-    if (kernel == GPU_KERNEL_SCATTER && plain->dims[1] > 1) {
+    if (kernel == GPU_KERNEL_SCATTER && walked->dims[1] > 1) {
         tn_operand turns = {0};
         status = gpu_scratch(call, TN_U32, 1, &indexed->count, &turns);
         job.args.operands[3] = gpu_array_of(&turns);
@@ -47,7 +47,7 @@ static tn_status follow(const tn_call *call, gpu_kernel kernel, const tn_operand
 
 tn_status gpu_op_gather(const tn_call *call)
 {
-    return follow(call, GPU_KERNEL_GATHER, call->outputs[0], call->inputs[0]);
+    return launch_indexed(call, GPU_KERNEL_GATHER, call->outputs[0], call->inputs[0]);
 }
 
 /* Atomic additions exist for 32 and 64 bits, and narrower floats must round once, so narrower
@@ -59,7 +59,7 @@ static tn_status add_widened(const tn_call *call)
     tn_operand sums, values;
     tn_status status = gpu_scratch_copy(call, call->inputs[0], wide, &sums);
     GPU_THEN(status, gpu_scratch_copy(call, call->inputs[2], wide, &values));
-    GPU_THEN(status, follow(call, GPU_KERNEL_SCATTER_ADD, &values, &sums));
+    GPU_THEN(status, launch_indexed(call, GPU_KERNEL_SCATTER_ADD, &values, &sums));
     GPU_THEN(status, gpu_cast(call, out, &sums));
     return status;
 }
@@ -75,8 +75,8 @@ tn_status gpu_op_scatter(const tn_call *call)
         return add_widened(call);
     }
     tn_status status = gpu_copy(call, out, call->inputs[0]);
-    GPU_THEN(status, follow(call, adds ? GPU_KERNEL_SCATTER_ADD : GPU_KERNEL_SCATTER,
-                            call->inputs[2], out));
+    GPU_THEN(status, launch_indexed(call, adds ? GPU_KERNEL_SCATTER_ADD : GPU_KERNEL_SCATTER,
+                                    call->inputs[2], out));
     return status;
 }
 

@@ -28,10 +28,11 @@ static int leading(int64_t count, int64_t stride, int64_t length, int64_t step)
     return (step == 1 || length == 1) && stride >= length && stride <= INT_MAX ? (int)stride : 0;
 }
 
-/* States a matrix for BLAS. One that it cannot read in place is copied, though not along a batch
+/* Describes a matrix for BLAS. One that it cannot read in place is copied, though not along a batch
  * axis on which it repeats. */
-static tn_status state(const tn_call *call, const gpu_product *product, gpu_matrix *matrix,
-                       int64_t rows, int64_t columns, bool *transpose, int *ld)
+static tn_status describe_matrix(const tn_call *call, const gpu_product *product,
+                                 gpu_matrix *matrix, int64_t rows, int64_t columns, bool *transpose,
+                                 int *ld)
 {
     *ld = leading(rows, matrix->row, columns, matrix->column);
     *transpose = *ld == 0;
@@ -98,8 +99,10 @@ static tn_status multiply_on_blas(const tn_call *call, gpu_product *product)
                      .n = (int)m,
                      .k = (int)k,
                      .ldc = (int)n};
-    tn_status status = state(call, product, &product->b, k, n, &gemm.transpose_a, &gemm.lda);
-    GPU_THEN(status, state(call, product, &product->a, m, k, &gemm.transpose_b, &gemm.ldb));
+    tn_status status =
+        describe_matrix(call, product, &product->b, k, n, &gemm.transpose_a, &gemm.lda);
+    GPU_THEN(status,
+             describe_matrix(call, product, &product->a, m, k, &gemm.transpose_b, &gemm.ldb));
     if (gemm.accumulate) {
         const tn_operand c = operand_of(product, &product->c, m, n);
         const tn_operand bias = operand_of(product, &product->bias, m, n);

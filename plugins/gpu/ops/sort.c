@@ -8,7 +8,7 @@ typedef struct runs {
 } runs;
 
 /* Gives a pass somewhere to write, unless its runs are whole lines and so the results. */
-static tn_status direct(const tn_call *call, gpu_sort_args *args, int64_t run, runs *to)
+static tn_status choose_output(const tn_call *call, gpu_sort_args *args, int64_t run, runs *to)
 {
     const int64_t count = args->lines.count * args->lines.length;
     tn_status status = TN_OK;
@@ -45,13 +45,13 @@ tn_status gpu_op_sort(const tn_call *call)
         args.run *= 2;
     }
     runs turns[2] = {0};
-    tn_status status = direct(call, &args, args.run, &turns[0]);
+    tn_status status = choose_output(call, &args, args.run, &turns[0]);
     GPU_THEN(status,
              gpu_launch(call->context, GPU_KERNEL_SORT_TILES, lines->x.bits == 64 ? TN_U64 : TN_U32,
                         gpu_ceil_div(lines->count * lines->parts, GPU_SORT_TILE / args.run), &args,
                         sizeof args));
     for (int pass = 1; lines->parts > 1 && status == TN_OK; pass++, args.run *= 2) {
-        status = direct(call, &args, 2 * args.run, &turns[pass % 2]);
+        status = choose_output(call, &args, 2 * args.run, &turns[pass % 2]);
         lines->span = (int32_t)gpu_ceil_div(gpu_min(2 * args.run, args.keep), GPU_SORT_SHARE);
         lines->tasks = lines->count * lines->parts * lines->span;
         GPU_THEN(status, gpu_launch(call->context, GPU_KERNEL_MERGE_RUNS, TN_U64,

@@ -11,16 +11,16 @@ typedef struct direct_job {
     product first;
     grid grid;
     bool pointwise; /* the image is already the matrix of patches */
-    staging staging;
-    int64_t band_columns; /* outputs that are staged together */
+    padded_layout layout;
+    int64_t band_columns; /* outputs that are padded together */
     char *scratch;
-    int64_t staged_bytes, worker_bytes;
+    int64_t copy_bytes, worker_bytes;
 } direct_job;
 
 typedef struct patches {
-    const staging *staging;
-    const char *staged;
-    int64_t first_output; /* of column 0, counted from the first staged row */
+    const padded_layout *layout;
+    const char *padded;
+    int64_t first_output; /* of column 0, counted from the first padded row */
 } patches;
 
 /* Half a panel's row. */
@@ -34,9 +34,9 @@ typedef struct move {
 CPU_INLINE void pack_panel(const patches *p, char *to, int64_t k, int64_t depth, const move *moves,
                            int64_t move_count)
 {
-    const int64_t *taps = p->staging->taps, tap_count = p->staging->tap_count;
-    const int64_t plane_bytes = p->staging->plane_bytes;
-    const char *plane = p->staged + k / tap_count * plane_bytes;
+    const int64_t *taps = p->layout->taps, tap_count = p->layout->tap_count;
+    const int64_t plane_bytes = p->layout->plane_bytes;
+    const char *plane = p->padded + k / tap_count * plane_bytes;
     for (int64_t tap = k % tap_count; depth > 0; tap = 0, plane += plane_bytes) {
         const int64_t end = cpu_min(tap_count, tap + depth);
         for (depth -= end - tap; tap < end; tap++, to += PANEL_BYTES) {
@@ -52,7 +52,7 @@ static void pack_patches(const void *context, char *to, int64_t k, int64_t depth
                          int64_t columns)
 {
     const patches *p = context;
-    const int64_t size = sum_size(p->staging->image->dtype), width = p->staging->x.window.out;
+    const int64_t size = sum_size(p->layout->image->dtype), width = p->layout->x.window.out;
     const int64_t whole = PANEL_BYTES / size;
     for (int64_t done = 0; done < columns; done += whole, to += depth * PANEL_BYTES) {
         move moves[PANEL_BYTES / 4];
@@ -62,7 +62,7 @@ static void pack_patches(const void *context, char *to, int64_t k, int64_t depth
             const bool used = done + lane < columns;
             const int64_t output = p->first_output + column + done + (used ? lane : 0);
             moves[count] =
-                (move){output / width * p->staging->row_bytes + output % width * size, lane * size};
+                (move){output / width * p->layout->row_bytes + output % width * size, lane * size};
             lane += used ? cpu_min(whole / 2, width - output % width) : whole / 2;
         }
         if (count == 2) {
@@ -86,14 +86,14 @@ static void convolve_piece(const direct_job *job, piece part, char *scratch)
     whole.c = (char *)whole.c + part.batch * whole.m * whole.n * cpu_dtype_size(dtype);
     blocked_product one = {.p = piece_of(whole, part)};
     one.row_bias = conv->bias ? conv->bias + (filter + part.row) * sum_size(dtype) : NULL;
-    const patches source = {&job->staging, scratch, part.column % width};
+    const patches source = {&job->layout, scratch, part.column % width};
     if (!job->pointwise) {
-        stage_planes(&job->staging, scratch, part.batch * conv->channels, conv->channels,
-                     part.column / width, 0);
+        pad_planes(&job->layout, scratch, part.batch * conv->channels, conv->channels,
+                   part.column / width, 0);
         one.source = pack_patches;
         one.context = &source;
     }
-    blocked_multiply(&one, scratch + job->staged_bytes);
+    blocked_multiply(&one, scratch + job->copy_bytes);
 }
 
 static void convolve_pieces(void *context, int64_t begin, int64_t end, int32_t worker)
@@ -118,14 +118,13 @@ static tn_status plan_bands(const tn_call *call, direct_job *job)
 {
     const window *w = &job->conv->window;
     const int64_t channels = job->conv->channels, columns = job->grid.columns;
-    const int64_t rows =
-        STAGED_BYTES / sum_size(job->first.dtype) / channels / w->x.in / w->y.stride;
+    const int64_t rows = BAND_BYTES / sum_size(job->first.dtype) / channels / w->x.in / w->y.stride;
     const int64_t bands =
         cpu_ceil_div(columns, cpu_min(cpu_max(rows, 4), w->y.out) * w->x.out + 128);
     job->band_columns = cpu_min(columns, cpu_round_up(cpu_ceil_div(columns, bands), 128));
     const int64_t spanned = cpu_ceil_div(job->band_columns - 1, w->x.out) + 1;
-    const tn_status status = staging_plan(call, *w, cpu_min(spanned, w->y.out), &job->staging);
-    job->staged_bytes = staging_bytes(&job->staging, channels);
+    const tn_status status = padded_plan(call, *w, cpu_min(spanned, w->y.out), &job->layout);
+    job->copy_bytes = padded_bytes(&job->layout, channels);
     return status;
 }
 
@@ -154,8 +153,8 @@ static tn_status convolve_directly(const tn_call *call, const convolution *conv)
             return status;
         }
     }
-    job.worker_bytes = job.staged_bytes + blocked_scratch_bytes(job.first.dtype, job.grid.rows,
-                                                                job.grid.columns, depth);
+    job.worker_bytes = job.copy_bytes + blocked_scratch_bytes(job.first.dtype, job.grid.rows,
+                                                              job.grid.columns, depth);
     return parallel_for_with_scratch(call, job.grid.count, job.grid.grain, convolve_pieces, &job,
                                      job.worker_bytes, &job.scratch);
 }

@@ -2,10 +2,10 @@
 #ifndef CPU_CONV2D_H
 #define CPU_CONV2D_H
 
-#include "staging.h"
+#include "padded.h"
 
-/* About how much of an image a thread stages at a time. */
-#define STAGED_BYTES ((int64_t)128 << 10)
+/* About how much of an image a thread pads at a time. */
+#define BAND_BYTES ((int64_t)128 << 10)
 
 typedef struct convolution {
     const tn_operand *x, *weight, *out;

@@ -1,9 +1,9 @@
-/* Windows that stay within one plane. A band of it is staged, and each vector of outputs then folds
+/* Windows that stay within one plane. A band of it is padded, and each vector of outputs then folds
  * its taps in a register. The band's rows count as one, and the outputs between them are dropped.
  */
 #include "kernels/product/blocked.h"
 #include "kernels/product/sums.h"
-#include "staging.h"
+#include "padded.h"
 
 #define BAND_BYTES ((int64_t)16 << 10)
 
@@ -12,7 +12,7 @@
 
 typedef struct planes_job {
     const tn_call *call;
-    staging staging;
+    padded_layout layout;
     int64_t band_rows, bands; /* rows of outputs, and bands per plane */
     int64_t results_bytes, worker_bytes;
     const char *bias;
@@ -20,7 +20,7 @@ typedef struct planes_job {
 } planes_job;
 
 typedef struct band {
-    char *staged, *results, *weights;
+    char *padded, *results, *weights;
     int64_t bytes; /* of the results */
     vf32 start;
 } band;
@@ -34,7 +34,7 @@ CPU_INLINE vf32 fold(tn_op op, tn_dtype sum, vf32 so_far, vf32 value, const char
                                   : sums_fma(sum, value, sums_broadcast(sum, weight), so_far);
 }
 
-CPU_INLINE void slide(tn_op op, tn_dtype sum, const staging *s, band b)
+CPU_INLINE void slide(tn_op op, tn_dtype sum, const padded_layout *s, band b)
 {
     const vf32 divisor = sums_splat(sum, (double)s->tap_count);
     for (int64_t at = 0; at < b.bytes; at += VECTORS * VECTOR_BYTES) {
@@ -44,7 +44,7 @@ CPU_INLINE void slide(tn_op op, tn_dtype sum, const staging *s, band b)
             folded[i] = b.start;
         }
         for (int64_t tap = 0; tap < s->tap_count; tap++) {
-            const char *from = b.staged + s->taps[tap] + at;
+            const char *from = b.padded + s->taps[tap] + at;
 #pragma GCC unroll 8
             for (int64_t i = 0; i < VECTORS; i++) {
                 folded[i] = fold(op, sum, folded[i], sums_load(sum, from + i * VECTOR_BYTES),
@@ -62,11 +62,11 @@ CPU_INLINE void slide(tn_op op, tn_dtype sum, const staging *s, band b)
 CPU_INLINE void slide_band(tn_dtype sum, const planes_job *job, band b)
 {
     if (job->call->op == TN_OP_MAX_POOL2D) {
-        slide(TN_OP_MAX_POOL2D, sum, &job->staging, b);
+        slide(TN_OP_MAX_POOL2D, sum, &job->layout, b);
     } else if (job->call->op == TN_OP_AVG_POOL2D) {
-        slide(TN_OP_AVG_POOL2D, sum, &job->staging, b);
+        slide(TN_OP_AVG_POOL2D, sum, &job->layout, b);
     } else {
-        slide(TN_OP_CONV2D, sum, &job->staging, b);
+        slide(TN_OP_CONV2D, sum, &job->layout, b);
     }
 }
 
@@ -74,20 +74,20 @@ static void slide_range(void *context, int64_t begin, int64_t end, int32_t worke
 {
     const planes_job *job = context;
     const tn_call *call = job->call;
-    const staging *s = &job->staging;
+    const padded_layout *s = &job->layout;
     const tn_operand *out = call->outputs[0];
     const tn_dtype dtype = out->dtype, sum = sum_dtype(dtype);
     const int64_t stored = cpu_dtype_size(dtype), height = out->dims[2], width = out->dims[3];
     const double padding = call->op == TN_OP_MAX_POOL2D ? -INFINITY : 0;
-    band b = {.staged = job->scratch + worker * job->worker_bytes,
+    band b = {.padded = job->scratch + worker * job->worker_bytes,
               .start = sums_splat(sum, padding)};
-    b.results = b.staged + staging_bytes(s, 1);
+    b.results = b.padded + padded_bytes(s, 1);
     b.weights = b.results + job->results_bytes;
     for (int64_t index = begin; index < end; index++) {
         const int64_t plane = index / job->bands, first = index % job->bands * job->band_rows;
         const int64_t rows = cpu_min(job->band_rows, height - first), filter = plane % out->dims[1];
         b.bytes = (rows - 1) * s->row_bytes + width * sum_size(sum);
-        stage_planes(s, b.staged, plane / (out->dims[1] / s->image->dims[1]), 1, first, padding);
+        pad_planes(s, b.padded, plane / (out->dims[1] / s->image->dims[1]), 1, first, padding);
         if (call->op == TN_OP_CONV2D) {
             const char *weights = tn_operand_data(call->inputs[1]);
             span_widen(b.weights, weights + filter * s->tap_count * stored, dtype, 1, s->tap_count);
@@ -114,17 +114,17 @@ tn_status slide_over_planes(const tn_call *call)
     job.bands = cpu_ceil_div(w.y.out, 4 + BAND_BYTES / size / w.x.in / w.y.stride);
     job.band_rows = cpu_ceil_div(w.y.out, job.bands);
     job.bands = cpu_ceil_div(w.y.out, job.band_rows);
-    tn_status status = staging_plan(call, w, job.band_rows, &job.staging);
+    tn_status status = padded_plan(call, w, job.band_rows, &job.layout);
     if (status == TN_OK) {
         status = bias_widen(call, 2, &job.bias);
     }
     if (status != TN_OK) {
         return status;
     }
-    const staging *s = &job.staging;
+    const padded_layout *s = &job.layout;
     job.results_bytes = cpu_round_up(job.band_rows * s->row_bytes, VECTORS * VECTOR_BYTES);
     job.worker_bytes =
-        staging_bytes(s, 1) + job.results_bytes + cpu_round_up(s->tap_count * size, 64);
+        padded_bytes(s, 1) + job.results_bytes + cpu_round_up(s->tap_count * size, 64);
     return parallel_for_with_scratch(call, out->dims[0] * out->dims[1] * job.bands,
                                      1 + 100000 / job.results_bytes / s->tap_count, slide_range,
                                      &job, job.worker_bytes, &job.scratch);

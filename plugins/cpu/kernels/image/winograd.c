@@ -16,11 +16,11 @@
 /* Filters whose products are held at a time. */
 #define FILTER_BLOCK ((int64_t)72)
 
-/* Tiles are numbered as they are staged, so the last of each row is not an output's. */
+/* Tiles are numbered as they lie in the padded copy, so the last of each row is not an output's. */
 typedef struct winograd_job {
     const convolution *conv;
-    staging staging;                               /* for a window of 4 by 4 inputs to a tile */
-    int64_t panels, band_panels, bands;            /* of one group, which is staged band by band */
+    padded_layout layout;                          /* for a window of 4 by 4 inputs to a tile */
+    int64_t panels, band_panels, bands;            /* of one group, which is padded band by band */
     float *filters;                                /* [POINTS][groups * filters][channels] */
     int64_t filter_step, input_step, product_step; /* between points, in floats or vectors */
     char *scratch;
@@ -66,14 +66,15 @@ CPU_INLINE void mix_inputs(vf32 *to, int64_t step, vf32 a, vf32 b, vf32 c, vf32 
     to[3 * step] = b - d;
 }
 
-/* Fills inputs[point][channel], each a row of a panel. Even and odd positions are staged apart. */
-static void transform_inputs(const winograd_job *job, vf32 *inputs, const char *staged)
+/* Fills inputs[point][channel], each a row of a panel. Even and odd positions lie apart in the
+ * copy. */
+static void transform_inputs(const winograd_job *job, vf32 *inputs, const char *padded)
 {
-    const staging *s = &job->staging;
+    const padded_layout *s = &job->layout;
     const int64_t right = s->taps[1], down = s->taps[4], below = s->taps[8];
     const int64_t step = job->input_step, channels = job->conv->channels, plane = s->plane_bytes;
     for (int64_t i = 0; i < 2 * channels; i++) {
-        const char *corner = staged + i / 2 * plane + i % 2 * VECTOR_BYTES;
+        const char *corner = padded + i / 2 * plane + i % 2 * VECTOR_BYTES;
         vf32 rows[POINTS];
 #pragma GCC unroll 4
         for (int64_t x = 0; x < 4; x++) {
@@ -119,7 +120,7 @@ static void write_tiles(const winograd_job *job, float (*lines)[2][2 * TILES], i
 {
     const tn_operand *out = job->conv->out;
     const int64_t height = out->dims[2], width = out->dims[3], size = cpu_dtype_size(out->dtype);
-    const int64_t across = job->staging.x.length;
+    const int64_t across = job->layout.x.length;
     int64_t y = first / across * 2, x = first % across * 2;
     for (int64_t done = 0; done < 2 * TILES && y < height; done += 2 * across - x, y += 2, x = 0) {
         const int64_t run = cpu_min(2 * TILES - done, width - x);
@@ -160,17 +161,17 @@ static void convolve_panel(winograd_job *job, int64_t group, int64_t first_tile,
 static void convolve_bands(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     winograd_job *job = context;
-    const staging *s = &job->staging;
+    const padded_layout *s = &job->layout;
     const int64_t channels = job->conv->channels;
-    char *staged = job->scratch + worker * job->worker_bytes;
-    vf32 *inputs = (vf32 *)(staged + staging_bytes(s, channels));
+    char *padded = job->scratch + worker * job->worker_bytes;
+    vf32 *inputs = (vf32 *)(padded + padded_bytes(s, channels));
     for (int64_t index = begin; index < end && !job->not_finite; index++) {
         const int64_t group = index / job->bands, first = index % job->bands * job->band_panels;
         const int64_t row = first * TILES / s->x.length;
-        stage_planes(s, staged, group * channels, channels, row, 0);
+        pad_planes(s, padded, group * channels, channels, row, 0);
         for (int64_t panel = first; panel < cpu_min(first + job->band_panels, job->panels);
              panel++) {
-            transform_inputs(job, inputs, staged + panel * TILES * 4 - row * s->row_bytes);
+            transform_inputs(job, inputs, padded + panel * TILES * 4 - row * s->row_bytes);
             convolve_panel(job, group, panel * TILES, inputs);
         }
     }
@@ -190,13 +191,13 @@ static tn_status plan_bands(const tn_call *call, winograd_job *job, window tiles
 {
     const convolution *conv = job->conv;
     const int64_t across = tiles.x.out + 1, groups = conv->x->dims[0] * conv->groups;
-    const int64_t rows = cpu_max(3, STAGED_BYTES / (16 * across * conv->channels));
+    const int64_t rows = cpu_max(3, BAND_BYTES / (16 * across * conv->channels));
     const int64_t threads = cpu_pool_threads(cpu_pool_of(call));
     job->bands = cpu_max(cpu_ceil_div(tiles.y.out, rows), cpu_ceil_div(2 * threads, groups));
     job->band_panels = cpu_ceil_div(job->panels, job->bands);
     job->bands = cpu_ceil_div(job->panels, job->band_panels);
     const int64_t spanned = cpu_ceil_div(job->band_panels * TILES - 1, across) + 1;
-    return staging_plan(call, tiles, cpu_min(spanned, tiles.y.out), &job->staging);
+    return padded_plan(call, tiles, cpu_min(spanned, tiles.y.out), &job->layout);
 }
 
 tn_status convolve_by_winograd(const tn_call *call, const convolution *conv)
@@ -223,7 +224,7 @@ tn_status convolve_by_winograd(const tn_call *call, const convolution *conv)
     }
     if (status == TN_OK) {
         job.worker_bytes =
-            staging_bytes(&job.staging, conv->channels) +
+            padded_bytes(&job.layout, conv->channels) +
             (POINTS * (job.input_step + job.product_step) + 8 * FILTER_BLOCK) * VECTOR_BYTES;
         cpu_parallel_for(cpu_pool_of(call), vectors, 64, transform_filters, &job);
         status = parallel_for_with_scratch(call, conv->x->dims[0] * conv->groups * job.bands, 1,

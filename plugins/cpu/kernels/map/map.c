@@ -20,7 +20,7 @@ typedef struct map_job {
     cpu_loop loop;
     tn_dtype dtypes[WALK_OPERANDS]; /* as the loop takes them, the output first */
     int64_t sizes[WALK_OPERANDS];
-    bool staged[WALK_OPERANDS]; /* it passes through a tile */
+    bool tiled[WALK_OPERANDS]; /* it passes through a tile */
     bool stream;
     int32_t prefetched; /* the input to fetch ahead while the output is streamed, or 0 */
 } map_job;
@@ -32,7 +32,7 @@ typedef struct input_tile {
     int64_t rows, columns;
 } input_tile;
 
-static void stage(const map_job *job, const cpu_patch *patch, int32_t operand, input_tile *tile)
+static void load_tile(const map_job *job, const cpu_patch *patch, int32_t operand, input_tile *tile)
 {
     if (tile->source == patch->data[operand] && tile->columns == patch->columns &&
         tile->rows >= patch->rows) {
@@ -65,7 +65,7 @@ static __attribute__((noinline)) void run_through_tile(const map_job *job, char 
             from[i - 1] = (const char *)in[i - 1] + done * job->sizes[i];
         }
         job->loop(wide, from, part, job->call);
-        if (job->staged[0]) {
+        if (job->tiled[0]) {
             cpu_cast(job->stream ? narrow : out, dtype, wide, job->dtypes[0], part, true);
         }
         if (job->stream) {
@@ -73,7 +73,7 @@ static __attribute__((noinline)) void run_through_tile(const map_job *job, char 
                 cpu_prefetch((const char *)from[job->prefetched - 1] + PREFETCH_AHEAD,
                              part * job->sizes[job->prefetched]);
             }
-            cpu_stream(out + done * size, job->staged[0] ? narrow : wide, part * size);
+            cpu_stream(out + done * size, job->tiled[0] ? narrow : wide, part * size);
         }
     }
 }
@@ -85,17 +85,17 @@ static void map_patch(const map_job *job, const cpu_patch *patch, input_tile *ti
     int64_t pitches[MOST_INPUTS] = {0};
     bool joined = walk->row_strides[0] == patch->columns;
     for (int32_t i = 1; i < walk->operand_count; i++) {
-        if (job->staged[i]) {
-            stage(job, patch, i, &tiles[i - 1]);
+        if (job->tiled[i]) {
+            load_tile(job, patch, i, &tiles[i - 1]);
         }
-        const int64_t stride = job->staged[i] ? patch->columns : walk->row_strides[i];
-        in[i - 1] = job->staged[i] ? tiles[i - 1].data : patch->data[i];
+        const int64_t stride = job->tiled[i] ? patch->columns : walk->row_strides[i];
+        in[i - 1] = job->tiled[i] ? tiles[i - 1].data : patch->data[i];
         pitches[i - 1] = stride * job->sizes[i];
         joined &= stride == patch->columns;
     }
     const int64_t count = joined ? patch->rows * patch->columns : patch->columns;
     const int64_t out_pitch = walk->row_strides[0] * walk->sizes[0];
-    const bool direct = !job->staged[0] && !job->stream;
+    const bool direct = !job->tiled[0] && !job->stream;
     char *out = patch->data[0];
     for (int64_t left = joined ? 1 : patch->rows;; out += out_pitch) {
         if (direct) {
@@ -136,7 +136,7 @@ static int32_t lone_stream(const map_job *job)
 {
     int32_t found = 0;
     for (int32_t i = 1; i < job->walk.operand_count; i++) {
-        if (!job->staged[i] && (job->walk.rows == 1 || job->walk.row_strides[i] != 0)) {
+        if (!job->tiled[i] && (job->walk.rows == 1 || job->walk.row_strides[i] != 0)) {
             if (found) {
                 return 0;
             }
@@ -161,10 +161,10 @@ static tn_status run(const tn_call *call, cpu_loop loop, tn_dtype compute, int64
         const tn_dtype dtype = (i == 0 ? call->outputs[0] : call->inputs[i - 1])->dtype;
         job.dtypes[i] = compute == TN_DTYPE_NONE || dtype == TN_BOOL ? dtype : compute;
         job.sizes[i] = cpu_dtype_size(job.dtypes[i]);
-        job.staged[i] = job.dtypes[i] != dtype ||
-                        (i > 0 && (walk->column_strides[i] != 1 ||
-                                   (short_rows && walk->row_strides[i] != walk->columns)));
-        if (job.staged[i]) {
+        job.tiled[i] = job.dtypes[i] != dtype ||
+                       (i > 0 && (walk->column_strides[i] != 1 ||
+                                  (short_rows && walk->row_strides[i] != walk->columns)));
+        if (job.tiled[i]) {
             elements = cpu_min(elements, TILE_BYTES / job.sizes[i]);
         }
         bytes += walk->column_strides[i] ? call->outputs[0]->count * walk->sizes[i] : 0;

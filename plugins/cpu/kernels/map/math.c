@@ -5,7 +5,7 @@
 
 enum { TOGETHER = 4 };
 
-/* A whole vector, whose spare lanes repeat the first so that they take no slow path of their own.
+/* A whole vector, whose unused lanes repeat the first so that they take no slow path of their own.
  */
 static vf32 load_tail(const char *from, int64_t bytes, int64_t size)
 {

@@ -16,46 +16,46 @@ typedef struct lines_job {
     const void *context;
     cpu_lanes x;
     tn_dtype compute;
-    bool writes, stage_in, stage_out, stream;
+    bool writes, tiled_in, tiled_out, stream;
     int64_t width;
     int64_t tile_bytes; /* each worker has two tiles: a strip going in, and one coming out */
     char *tiles;
 } lines_job;
 
 /* The input's tile is free by now, and holds the narrowed lines on their way. */
-static void write_strip(const lines_job *job, const cpu_span *span, char *to, char *in_tile,
+static void write_strip(const lines_job *job, const cpu_region *region, char *to, char *in_tile,
                         const char *out_tile)
 {
     const cpu_lanes *x = &job->x;
     if (x->dtype != job->compute) {
-        cpu_cast(x->inner ? in_tile : to, x->dtype, out_tile, job->compute, span->lanes * x->length,
-                 true);
+        cpu_cast(x->inner ? in_tile : to, x->dtype, out_tile, job->compute,
+                 region->lanes * x->length, true);
         out_tile = in_tile;
     }
     if (x->inner) {
-        cpu_copy_matrix(to, x->count, out_tile, 1, x->length, x->length, span->lanes, x->size);
+        cpu_copy_matrix(to, x->count, out_tile, 1, x->length, x->length, region->lanes, x->size);
     }
 }
 
-static void run_lines(const lines_job *job, const cpu_span *span, const char *in, char *out,
-                      char *spare)
+static void run_lines(const lines_job *job, const cpu_region *region, const char *in, char *out,
+                      char *scratch)
 {
     const cpu_lanes *x = &job->x;
     const int64_t line_bytes = x->length * cpu_dtype_size(job->compute);
-    const int64_t pitch = job->stage_in ? line_bytes : x->lane_stride * x->size;
+    const int64_t pitch = job->tiled_in ? line_bytes : x->lane_stride * x->size;
     cpu_line lines[TOGETHER];
-    for (int64_t first = 0; first < span->lanes; first += TOGETHER) {
-        const int64_t count = cpu_min(TOGETHER, span->lanes - first);
+    for (int64_t first = 0; first < region->lanes; first += TOGETHER) {
+        const int64_t count = cpu_min(TOGETHER, region->lanes - first);
         for (int64_t k = 0; k < count; k++) {
             const int64_t i = first + k;
-            const bool more = !job->stage_in && span->lane + i + count < x->count;
+            const bool more = !job->tiled_in && region->lane + i + count < x->count;
             cpu_line *line = &lines[k];
             line->in = in + i * pitch;
             line->out = out ? out + i * line_bytes : NULL;
-            line->spare = spare ? spare + i * line_bytes : NULL;
+            line->scratch = scratch ? scratch + i * line_bytes : NULL;
             line->upcoming = in + (more ? i + count : i) * pitch;
             line->length = x->length;
-            line->number = span->lane + i;
+            line->number = region->lane + i;
             line->stream = job->stream;
         }
         for (const cpu_line_pass *pass = job->passes; *pass; pass++) {
@@ -74,16 +74,16 @@ static void run_strips(void *context, int64_t begin, int64_t end, int32_t worker
     char *out_tile = job->tiles ? in_tile + job->tile_bytes : NULL;
     char *output = tn_operand_data(job->call->outputs[0]);
     for (int64_t strip = begin; strip < end; strip++) {
-        const cpu_span span = cpu_strip(x, job->width, strip);
-        char *to = job->writes ? output + cpu_span_offset(x, &span) * x->size : NULL;
-        char *out = job->stage_out ? out_tile : to;
-        if (job->stage_in) {
-            cpu_stage_span(in_tile, job->compute, x, &span, true);
+        const cpu_region region = cpu_strip(x, job->width, strip);
+        char *to = job->writes ? output + cpu_region_offset(x, &region) * x->size : NULL;
+        char *out = job->tiled_out ? out_tile : to;
+        if (job->tiled_in) {
+            cpu_region_to_tile(in_tile, job->compute, x, &region, true);
         }
-        run_lines(job, &span, job->stage_in ? in_tile : cpu_span_data(x, &span), out,
+        run_lines(job, &region, job->tiled_in ? in_tile : cpu_region_data(x, &region), out,
                   job->stream ? out_tile : out);
-        if (job->stage_out) {
-            write_strip(job, &span, to, in_tile, out_tile);
+        if (job->tiled_out) {
+            write_strip(job, &region, to, in_tile, out_tile);
         }
     }
     if (job->stream) {
@@ -97,16 +97,16 @@ tn_status cpu_each_line(const tn_call *call, bool writes, const cpu_line_pass *p
     const cpu_lanes x = cpu_lanes_of(call->inputs[0]);
     lines_job job = {.call = call, .passes = passes, .context = context, .x = x, .writes = writes};
     job.compute = cpu_compute_dtype(x.dtype);
-    job.stage_in = job.compute != x.dtype || x.step_stride != 1;
-    job.stage_out = writes && (job.compute != x.dtype || x.inner);
-    job.stream = writes && !job.stage_out && x.length >= 256 && x.length <= LONGEST_CACHED &&
+    job.tiled_in = job.compute != x.dtype || x.step_stride != 1;
+    job.tiled_out = writes && (job.compute != x.dtype || x.inner);
+    job.stream = writes && !job.tiled_out && x.length >= 256 && x.length <= LONGEST_CACHED &&
                  cpu_should_stream(2 * call->inputs[0]->count * x.size);
     const bool across = x.inner || x.step_stride != 1;
     job.width = cpu_min(x.count, cpu_max(GRAIN / x.length, across ? ACROSS : 1));
     const int64_t strips = cpu_strip_count(&x, job.width);
     const int64_t grain = GRAIN / (job.width * x.length);
     cpu_pool *pool = cpu_pool_of(call);
-    if (job.stage_in || job.stage_out || job.stream) {
+    if (job.tiled_in || job.tiled_out || job.stream) {
         job.tile_bytes = cpu_ceil_div(job.width * x.length * cpu_dtype_size(job.compute), 64) * 64;
         const int64_t bytes = job.tile_bytes * 2 * cpu_pool_width(pool, strips, grain);
         void *tiles = NULL;

@@ -8,11 +8,11 @@
 typedef struct cpu_line {
     const void *in;
     void *out;            /* overlaps no input */
-    void *spare;          /* room for a line, which may be `out` itself */
+    void *scratch;        /* room for a line, which may be `out` itself */
     const void *upcoming; /* a line that is worth prefetching */
     int64_t length, number;
-    bool stream;     /* `out` is to be written around the cache */
-    double notes[3]; /* from one pass to the next */
+    bool stream;          /* `out` is to be written around the cache */
+    double statistics[3]; /* from one pass to the next */
 } cpu_line;
 
 /* A pass over a line ends in a long chain of dependent instructions. Each pass is made over several

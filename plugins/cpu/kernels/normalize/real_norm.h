@@ -39,7 +39,7 @@ CPU_INLINE vreal with_one_or_none(const void *context, int64_t i, int64_t count)
                          : value;
 }
 
-enum { NOTE_CENTRE, NOTE_SCALE, NOTE_OFFSET };
+enum { STATISTIC_CENTRE, STATISTIC_SCALE, STATISTIC_OFFSET };
 
 CPU_INLINE double scale_for(double squares, const cpu_line *line, const norm_job *job)
 {
@@ -48,22 +48,23 @@ CPU_INLINE double scale_for(double squares, const cpu_line *line, const norm_job
 
 static void find_centre(cpu_line *line, const void *context CPU_UNUSED)
 {
-    line->notes[NOTE_CENTRE] = centre_of(line->in, line->length);
+    line->statistics[STATISTIC_CENTRE] = centre_of(line->in, line->length);
 }
 
 static void find_spread(cpu_line *line, const void *context)
 {
-    const moments spread = moments_about((real)line->notes[NOTE_CENTRE], line->in, line->length);
-    line->notes[NOTE_SCALE] = scale_for(spread.squares, line, context);
-    line->notes[NOTE_OFFSET] = -spread.shift * line->notes[NOTE_SCALE];
+    const moments spread =
+        moments_about((real)line->statistics[STATISTIC_CENTRE], line->in, line->length);
+    line->statistics[STATISTIC_SCALE] = scale_for(spread.squares, line, context);
+    line->statistics[STATISTIC_OFFSET] = -spread.shift * line->statistics[STATISTIC_SCALE];
 }
 
 static void find_rms(cpu_line *line, const void *context)
 {
     const double squares = deviations_from(0, line->in, line->length).squares;
-    line->notes[NOTE_CENTRE] = 0;
-    line->notes[NOTE_SCALE] = scale_for(squares, line, context);
-    line->notes[NOTE_OFFSET] = -0.0;
+    line->statistics[STATISTIC_CENTRE] = 0;
+    line->statistics[STATISTIC_SCALE] = scale_for(squares, line, context);
+    line->statistics[STATISTIC_OFFSET] = -0.0;
 }
 
 static void write_normalised(cpu_line *line, const void *context)
@@ -73,9 +74,9 @@ static void write_normalised(cpu_line *line, const void *context)
         .x = line->in,
         .weight = job->weight,
         .bias = job->bias,
-        .centre = (real)line->notes[NOTE_CENTRE],
-        .scale = (real)line->notes[NOTE_SCALE],
-        .offset = (real)line->notes[NOTE_OFFSET],
+        .centre = (real)line->statistics[STATISTIC_CENTRE],
+        .scale = (real)line->statistics[STATISTIC_SCALE],
+        .offset = (real)line->statistics[STATISTIC_OFFSET],
     };
     if (terms.weight && terms.bias) {
         real_write_line(line, line->upcoming, with_both, &terms);

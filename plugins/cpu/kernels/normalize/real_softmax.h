@@ -8,7 +8,7 @@
 #include "kernels/real/real.h"
 #include "lines.h"
 
-enum { NOTE_LARGEST, NOTE_SUM };
+enum { STATISTIC_LARGEST, STATISTIC_SUM };
 
 /* It passes over NaN, which reaches the result through the sum instead. */
 static void find_largest(cpu_line *line, const void *context CPU_UNUSED)
@@ -28,16 +28,16 @@ static void find_largest(cpu_line *line, const void *context CPU_UNUSED)
         all = vreal_max(vreal_load_some(x + i, cpu_min(REAL_LANES, count - i), -INFINITY), all);
     }
     VECTOR_FOLD(all, REAL_WORDS, vreal_max)
-    line->notes[NOTE_LARGEST] = all[0];
+    line->statistics[STATISTIC_LARGEST] = all[0];
 }
 
-/* Sums e^(x - largest). The terms go to the line's spare room, if it has any. */
+/* Sums e^(x - largest). The terms go to the line's scratch memory, if it has any. */
 static void sum_terms(cpu_line *line, const void *context CPU_UNUSED)
 {
     const real *x = line->in;
     const real *upcoming = line->upcoming;
-    real *terms = line->spare;
-    const real largest = (real)line->notes[NOTE_LARGEST];
+    real *terms = line->scratch;
+    const real largest = (real)line->statistics[STATISTIC_LARGEST];
     const int64_t length = line->length;
     double total = 0;
     for (int64_t i = 0; i < length;) {
@@ -66,7 +66,7 @@ static void sum_terms(cpu_line *line, const void *context CPU_UNUSED)
         }
         total += vreal_sum_lanes(sum);
     }
-    line->notes[NOTE_SUM] = total;
+    line->statistics[STATISTIC_SUM] = total;
 }
 
 typedef struct softmax_terms {
@@ -88,14 +88,15 @@ CPU_INLINE vreal shifted_terms(const void *context, int64_t i, int64_t count)
 
 static void write_shares(cpu_line *line, const void *context CPU_UNUSED)
 {
-    const softmax_terms terms = {.x = line->spare, .factor = (real)(1 / line->notes[NOTE_SUM])};
+    const softmax_terms terms = {.x = line->scratch,
+                                 .factor = (real)(1 / line->statistics[STATISTIC_SUM])};
     real_write_line(line, NULL, scaled_terms, &terms);
 }
 
 static void write_logarithms(cpu_line *line, const void *context CPU_UNUSED)
 {
-    const softmax_terms terms = {line->in, (real)line->notes[NOTE_LARGEST],
-                                 (real)log(line->notes[NOTE_SUM])};
+    const softmax_terms terms = {line->in, (real)line->statistics[STATISTIC_LARGEST],
+                                 (real)log(line->statistics[STATISTIC_SUM])};
     real_write_line(line, NULL, shifted_terms, &terms);
 }
 
@@ -115,7 +116,8 @@ static void write_loss(cpu_line *line, const void *context)
     const loss_job *job = context;
     const int64_t index = job->classes[line->number];
     const real chosen = ((const real *)line->in)[index < 0 ? index + line->length : index];
-    job->losses[line->number] = log(line->notes[NOTE_SUM]) + (line->notes[NOTE_LARGEST] - chosen);
+    job->losses[line->number] =
+        log(line->statistics[STATISTIC_SUM]) + (line->statistics[STATISTIC_LARGEST] - chosen);
 }
 
 static tn_status check_classes(const int64_t *classes, int64_t rows, int64_t count)

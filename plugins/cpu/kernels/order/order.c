@@ -59,10 +59,10 @@ static void sort_line(const order_job *job, const char *line, char *values, char
 {
     const bool wide = keys_are_wide(job->by.dtype);
     /* A result with room for the keys is free until they are decoded into it. */
-    char *spare = job->size >= 4 ? values : scratch + job->length * key_size(wide);
+    char *temporary = job->size >= 4 ? values : scratch + job->length * key_size(wide);
     coding c = {job, line, scratch, values, false};
     over_line(job, encode_range, &c);
-    keys_sort(job->line_pool, c.keys, spare, job->length, wide);
+    keys_sort(job->line_pool, c.keys, temporary, job->length, wide);
     over_line(job, decode_range, &c);
     if (c.lost) {
         keys_restore(values, line, job->length, job->by.dtype);

@@ -53,12 +53,12 @@ CPU_INLINE vf32 split_vector(bool wide, vi64 keys, int64_t pivot, int64_t *high_
 #endif
 
 /* Puts the keys up to `pivot` first, and returns their number. They close up in place, while the
- * others fill `spare` from its end and come back afterwards. Each key is written to both. */
-CPU_INLINE int64_t partition(bool wide, char *keys, char *spare, int64_t count, int64_t pivot)
+ * others fill `temporary` from its end and come back afterwards. Each key is written to both. */
+CPU_INLINE int64_t partition(bool wide, char *keys, char *temporary, int64_t count, int64_t pivot)
 {
     const int64_t size = key_size(wide);
     const char *from = keys, *end = keys + count * size;
-    char *low = keys, *high = spare + count * size;
+    char *low = keys, *high = temporary + count * size;
 #if VECTOR_BYTES > 16
 #pragma GCC unroll 2
     for (; end - from >= VECTOR_BYTES; from += VECTOR_BYTES) {

@@ -16,7 +16,7 @@
 #define MAX_RANGES 256
 
 typedef struct range {
-    char *keys, *spare;
+    char *keys, *temporary;
     int64_t bytes;
 } range;
 
@@ -86,12 +86,12 @@ CPU_INLINE int64_t choose_pivot(bool wide, range r)
 CPU_INLINE void split_as(bool wide, range r, range *low, range *high)
 {
     const int64_t size = key_size(wide), count = r.bytes / size, pivot = choose_pivot(wide, r);
-    const int64_t bytes = partition(wide, r.keys, r.spare, count, pivot) * size;
-    *low = (range){r.keys, r.spare, bytes};
-    *high = (range){r.keys + bytes, r.spare + bytes, r.bytes - bytes};
+    const int64_t bytes = partition(wide, r.keys, r.temporary, count, pivot) * size;
+    *low = (range){r.keys, r.temporary, bytes};
+    *high = (range){r.keys + bytes, r.temporary + bytes, r.bytes - bytes};
     if (high->bytes == 0) {
         const bool is_least = pivot == (wide ? INT64_MIN : INT32_MIN);
-        low->bytes = is_least ? 0 : partition(wide, r.keys, r.spare, count, pivot - 1) * size;
+        low->bytes = is_least ? 0 : partition(wide, r.keys, r.temporary, count, pivot - 1) * size;
     }
 }
 
@@ -124,7 +124,7 @@ static void sort_range(sorter *s, range r, int splits)
         split(s->wide, r, &low, &high);
         s->sorted = r.keys;
         sort_range(s, low, splits);
-        high.spare = r.spare; /* which is still in the cache */
+        high.temporary = r.temporary; /* which is still in the cache */
         r = high;
     }
     if (r.bytes > 0 && r.keys + r.bytes > s->sorted) {
@@ -148,7 +148,7 @@ static void split_ranges(void *context, int64_t begin, int64_t end, int32_t work
 {
     shared_sort *job = context;
     for (range *r = job->ranges + begin; r < job->ranges + end; r++) {
-        r[job->count] = (range){r->keys, r->spare, 0};
+        r[job->count] = (range){r->keys, r->temporary, 0};
         if (r->bytes > job->enough_bytes) {
             split(job->wide, *r, r, r + job->count);
         }
@@ -163,11 +163,11 @@ static void sort_ranges(void *context, int64_t begin, int64_t end, int32_t worke
     }
 }
 
-void keys_sort(cpu_pool *pool, void *keys, void *spare, int64_t count, bool wide)
+void keys_sort(cpu_pool *pool, void *keys, void *temporary, int64_t count, bool wide)
 {
     static pthread_once_t prepared = PTHREAD_ONCE_INIT;
     pthread_once(&prepared, prepare_partitions);
-    const range all = {keys, spare, count * key_size(wide)};
+    const range all = {keys, temporary, count * key_size(wide)};
     if (!pool || count < PARALLEL_SORT_KEYS) {
         sort_alone(all, wide);
         return;

@@ -1,4 +1,4 @@
-/* Sorts keys in ascending order. `spare` has room for as many keys, and is overwritten. */
+/* Sorts keys in ascending order. `temporary` has room for as many keys, and is overwritten. */
 #ifndef CPU_QUICKSORT_H
 #define CPU_QUICKSORT_H
 
@@ -9,6 +9,6 @@
 
 /* With a NULL pool it runs on this thread. */
 #define keys_sort CPU_PER_ISA(keys_sort)
-void keys_sort(cpu_pool *pool, void *keys, void *spare, int64_t count, bool wide);
+void keys_sort(cpu_pool *pool, void *keys, void *temporary, int64_t count, bool wide);
 
 #endif

@@ -15,7 +15,7 @@ typedef struct ranking {
     bool wide;
     uint64_t least;
     int index_bits;
-    void *spare;
+    void *temporary;
 } ranking;
 
 static int bit_length(uint64_t value)
@@ -33,7 +33,7 @@ static void sort_by_bits(const ranking *r, int64_t *indices, int64_t count, int 
         const uint64_t leading = ((uint64_t)key_at(keys, indices[i], wide) - least) << (64 - bits);
         indices[i] |= (int64_t)(leading & ~index_mask) ^ INT64_MIN;
     }
-    keys_sort(r->pool, indices, r->spare, count, true);
+    keys_sort(r->pool, indices, r->temporary, count, true);
     const int left = bits - (64 - r->index_bits);
     for (int64_t first = 0, end; left > 0 && first < count; first = end) {
         const int64_t word = indices[first];
@@ -50,7 +50,7 @@ static void sort_by_bits(const ranking *r, int64_t *indices, int64_t count, int 
 }
 
 static void rank_keys(cpu_pool *pool, int64_t *indices, const void *keys, int64_t count, bool wide,
-                      void *spare)
+                      void *temporary)
 {
     int64_t least = wide ? INT64_MAX : INT32_MIN, most = wide ? INT64_MIN : INT32_MAX;
     for (int64_t i = 0; wide && i < count; i++) {
@@ -61,8 +61,8 @@ static void rank_keys(cpu_pool *pool, int64_t *indices, const void *keys, int64_
         indices[i] = i;
     }
     if (most > least) {
-        const ranking r = {pool, keys, wide, (uint64_t)least, bit_length((uint64_t)count - 1),
-                           spare};
+        const ranking r = {pool,     keys, wide, (uint64_t)least, bit_length((uint64_t)count - 1),
+                           temporary};
         sort_by_bits(&r, indices, count, bit_length((uint64_t)most - (uint64_t)least));
     }
 }
@@ -70,7 +70,7 @@ static void rank_keys(cpu_pool *pool, int64_t *indices, const void *keys, int64_
 /* The elements that may still be among the best k, with equals in their own order. */
 typedef struct shortlist {
     int64_t k, count;
-    int64_t *keys, *indices, *order, *spare;
+    int64_t *keys, *indices, *order, *temporary;
 } shortlist;
 
 /* How long a shortlist may grow before it is cut, and the room that this takes. */
@@ -92,14 +92,14 @@ static bool sifting_pays(int64_t count, int64_t k)
 static void reorder(const shortlist *list, int64_t *values)
 {
     for (int64_t i = 0; i < list->k; i++) {
-        list->spare[i] = values[list->order[i]];
+        list->temporary[i] = values[list->order[i]];
     }
-    memcpy(values, list->spare, (size_t)list->k * sizeof *values);
+    memcpy(values, list->temporary, (size_t)list->k * sizeof *values);
 }
 
 static void keep_best(shortlist *list)
 {
-    rank_keys(NULL, list->order, list->keys, list->count, true, list->spare);
+    rank_keys(NULL, list->order, list->keys, list->count, true, list->temporary);
     reorder(list, list->keys);
     reorder(list, list->indices);
     list->count = list->k;

@@ -11,7 +11,7 @@
  * for more processors than the baseline build can use, so there it wins early. */
 #define BLAS_MIN_SIZE (PANEL_BYTES == 32 ? 32 : PANEL_BYTES == 64 ? 512 : 256)
 
-/* Up to this in every direction, a plain loop is done before a panel is packed. */
+/* Up to this in every direction, a simple loop is done before a panel is packed. */
 #define TINY_SIZE 4
 
 typedef struct matmul_job {

@@ -47,7 +47,7 @@ CPU_INLINE float log_f32(float x)
     return (float)n * (float)M_LN2 + (2 * s + s * series);
 }
 
-/* Plain arithmetic, which vectorises and gives the same bits on every instruction set. */
+/* Ordinary arithmetic, which vectorises and gives the same bits on every instruction set. */
 static void box_muller_f32(float *values, int64_t pairs)
 {
     for (int64_t j = 0; j < pairs; j++) {

@@ -16,9 +16,9 @@ typedef struct cpu_lanes {
 } cpu_lanes;
 
 /* Some steps of some lanes of one group. */
-typedef struct cpu_span {
+typedef struct cpu_region {
     int64_t group, lane, lanes, step, steps;
-} cpu_span;
+} cpu_region;
 
 /* The operand is [O, N, I] or [O, N]. */
 static inline cpu_lanes cpu_lanes_of(const tn_operand *x)
@@ -39,11 +39,11 @@ static inline cpu_lanes cpu_lanes_of(const tn_operand *x)
 }
 
 /* The lanes are cut into strips of `width`. This is strip `number` of all the groups', whole. */
-static inline cpu_span cpu_strip(const cpu_lanes *x, int64_t width, int64_t number)
+static inline cpu_region cpu_strip(const cpu_lanes *x, int64_t width, int64_t number)
 {
     const int64_t strips = cpu_ceil_div(x->count, width);
     const int64_t lane = number % strips * width;
-    return (cpu_span){number / strips, lane, cpu_min(width, x->count - lane), 0, x->length};
+    return (cpu_region){number / strips, lane, cpu_min(width, x->count - lane), 0, x->length};
 }
 
 static inline int64_t cpu_strip_count(const cpu_lanes *x, int64_t width)
@@ -51,29 +51,29 @@ static inline int64_t cpu_strip_count(const cpu_lanes *x, int64_t width)
     return x->outer * cpu_ceil_div(x->count, width);
 }
 
-static inline const char *cpu_span_data(const cpu_lanes *x, const cpu_span *span)
+static inline const char *cpu_region_data(const cpu_lanes *x, const cpu_region *region)
 {
-    return x->data + (span->group * x->outer_stride + span->lane * x->lane_stride +
-                      span->step * x->step_stride) *
+    return x->data + (region->group * x->outer_stride + region->lane * x->lane_stride +
+                      region->step * x->step_stride) *
                          x->size;
 }
 
-/* Where a span starts in a dense output of the input's shape, in elements. */
-static inline int64_t cpu_span_offset(const cpu_lanes *x, const cpu_span *span)
+/* Where a region starts in a dense output of the input's shape, in elements. */
+static inline int64_t cpu_region_offset(const cpu_lanes *x, const cpu_region *region)
 {
-    return x->inner ? (span->group * x->length + span->step) * x->count + span->lane
-                    : span->lane * x->length + span->step;
+    return x->inner ? (region->group * x->length + region->step) * x->count + region->lane
+                    : region->lane * x->length + region->step;
 }
 
-/* Copies a span into a dense tile, with a row for each lane or else for each step. */
-static inline void cpu_stage_span(void *tile, tn_dtype dtype, const cpu_lanes *x,
-                                  const cpu_span *span, bool row_per_lane)
+/* Copies a region into a dense tile, with a row for each lane or else for each step. */
+static inline void cpu_region_to_tile(void *tile, tn_dtype dtype, const cpu_lanes *x,
+                                      const cpu_region *region, bool row_per_lane)
 {
-    const void *data = cpu_span_data(x, span);
-    const cpu_strided along = {data,        x->dtype,       span->lanes,
-                               span->steps, x->lane_stride, x->step_stride};
-    const cpu_strided across = {data,        x->dtype,       span->steps,
-                                span->lanes, x->step_stride, x->lane_stride};
+    const void *data = cpu_region_data(x, region);
+    const cpu_strided along = {data,          x->dtype,       region->lanes,
+                               region->steps, x->lane_stride, x->step_stride};
+    const cpu_strided across = {data,          x->dtype,       region->steps,
+                                region->lanes, x->step_stride, x->lane_stride};
     cpu_densify(tile, dtype, row_per_lane ? &along : &across);
 }
 

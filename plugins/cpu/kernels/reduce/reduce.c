@@ -21,7 +21,7 @@ typedef struct reduction {
     const cpu_reducer *reducer;
     cpu_lanes x;
     tn_dtype input, value;
-    bool along, staged;
+    bool along, tiled;
     int64_t width, strips;       /* a strip is `width` lanes */
     int64_t pieces, piece_steps; /* of each strip */
     char *partials;              /* a state for each piece, if a strip has several */
@@ -33,20 +33,21 @@ static reduce_state state_at(const reduction *job, char *memory, int64_t number)
     return (reduce_state){values, values + job->width * SLOT_BYTES, job->call};
 }
 
-static void fold_staged(const reduction *job, const reduce_state *state, const cpu_span *span)
+static void fold_tiled(const reduction *job, const reduce_state *state, const cpu_region *region)
 {
     alignas(64) char tile[TILE_BYTES];
     const int64_t room = TILE_BYTES / cpu_dtype_size(job->input);
-    const int64_t share = job->along ? cpu_min(span->lanes, FEW) : span->lanes;
-    const int64_t steps = cpu_min(span->steps, room / share);
+    const int64_t share = job->along ? cpu_min(region->lanes, FEW) : region->lanes;
+    const int64_t steps = cpu_min(region->steps, room / share);
     const int64_t lanes = room / steps;
-    for (int64_t l = 0; l < span->lanes; l += lanes) {
+    for (int64_t l = 0; l < region->lanes; l += lanes) {
         const reduce_state some = {(char *)state->values + l * cpu_dtype_size(job->value),
                                    (char *)state->extras + l * SLOT_BYTES, job->call};
-        for (int64_t s = 0; s < span->steps; s += steps) {
-            const cpu_span part = {span->group, span->lane + l, cpu_min(lanes, span->lanes - l),
-                                   span->step + s, cpu_min(steps, span->steps - s)};
-            cpu_stage_span(tile, job->input, &job->x, &part, job->along);
+        for (int64_t s = 0; s < region->steps; s += steps) {
+            const cpu_region part = {region->group, region->lane + l,
+                                     cpu_min(lanes, region->lanes - l), region->step + s,
+                                     cpu_min(steps, region->steps - s)};
+            cpu_region_to_tile(tile, job->input, &job->x, &part, job->along);
             const reduce_block block = {
                 tile, job->along ? part.steps : part.lanes, part.lanes, part.step, part.steps, s};
             (job->along ? job->reducer->along : job->reducer->across)(&some, &block);
@@ -54,46 +55,46 @@ static void fold_staged(const reduction *job, const reduce_state *state, const c
     }
 }
 
-static void fold(const reduction *job, const reduce_state *state, const cpu_span *span)
+static void fold(const reduction *job, const reduce_state *state, const cpu_region *region)
 {
     const int64_t size = cpu_dtype_size(job->value);
-    cpu_copy_matrix(state->values, 0, &job->reducer->identity, 0, 0, 1, span->lanes, size);
-    memset(state->extras, 0, (size_t)span->lanes * SLOT_BYTES);
-    if (job->staged) {
-        fold_staged(job, state, span);
+    cpu_copy_matrix(state->values, 0, &job->reducer->identity, 0, 0, 1, region->lanes, size);
+    memset(state->extras, 0, (size_t)region->lanes * SLOT_BYTES);
+    if (job->tiled) {
+        fold_tiled(job, state, region);
         return;
     }
     const reduce_block block = {
-        .data = cpu_span_data(&job->x, span),
+        .data = cpu_region_data(&job->x, region),
         .pitch = job->along ? job->x.lane_stride : job->x.step_stride,
-        .lanes = span->lanes,
-        .first = span->step,
-        .steps = span->steps,
+        .lanes = region->lanes,
+        .first = region->step,
+        .steps = region->steps,
     };
     (job->along ? job->reducer->along : job->reducer->across)(state, &block);
 }
 
-static void finish(const reduction *job, const reduce_state *state, const cpu_span *span)
+static void finish(const reduction *job, const reduce_state *state, const cpu_region *region)
 {
     const tn_operand *out = job->call->outputs[0];
     char *to = tn_operand_data(out);
-    to += (span->group * job->x.count + span->lane) * (out->bits / 8);
+    to += (region->group * job->x.count + region->lane) * (out->bits / 8);
     if (reduce_gives_index(job->call->op)) {
-        memcpy(to, state->extras, (size_t)span->lanes * SLOT_BYTES);
+        memcpy(to, state->extras, (size_t)region->lanes * SLOT_BYTES);
         return;
     }
     if (job->reducer->finish) {
-        job->reducer->finish(state, span->lanes, job->x.length);
+        job->reducer->finish(state, region->lanes, job->x.length);
     }
-    cpu_cast(to, out->dtype, state->values, job->value, span->lanes, true);
+    cpu_cast(to, out->dtype, state->values, job->value, region->lanes, true);
 }
 
-static cpu_span piece_of(const reduction *job, int64_t strip, int64_t piece)
+static cpu_region piece_of(const reduction *job, int64_t strip, int64_t piece)
 {
-    cpu_span span = cpu_strip(&job->x, job->width, strip);
-    span.step = piece * job->piece_steps;
-    span.steps = cpu_min(job->piece_steps, job->x.length - span.step);
-    return span;
+    cpu_region region = cpu_strip(&job->x, job->width, strip);
+    region.step = piece * job->piece_steps;
+    region.steps = cpu_min(job->piece_steps, job->x.length - region.step);
+    return region;
 }
 
 /* Items follow memory: a lane's pieces are neighbours along it, and strips are across it. */
@@ -108,14 +109,15 @@ static void fold_items(void *context, int64_t begin, int64_t end, int32_t worker
     alignas(64) char memory[2 * MOST_LANES * SLOT_BYTES];
     const reduce_state state = state_at(job, memory, 0);
     for (int64_t item = begin; item < end; item++) {
-        const cpu_span span = job->along ? piece_of(job, item / job->pieces, item % job->pieces)
-                                         : piece_of(job, item % job->strips, item / job->strips);
-        fold(job, &state, &span);
+        const cpu_region region = job->along
+                                      ? piece_of(job, item / job->pieces, item % job->pieces)
+                                      : piece_of(job, item % job->strips, item / job->strips);
+        fold(job, &state, &region);
         if (job->partials) {
             memcpy(state_at(job, job->partials, item).values, memory,
                    (size_t)job->width * 2 * SLOT_BYTES);
         } else {
-            finish(job, &state, &span);
+            finish(job, &state, &region);
         }
     }
 }
@@ -125,14 +127,15 @@ static void merge_strips(void *context, int64_t begin, int64_t end, int32_t work
     const reduction *job = context;
     for (int64_t strip = begin; strip < end; strip++) {
         const reduce_state state = state_at(job, job->partials, item_of(job, strip, 0));
-        cpu_span span = {0};
+        cpu_region region = {0};
         for (int64_t piece = 1; piece < job->pieces; piece++) {
-            span = piece_of(job, strip, piece);
+            region = piece_of(job, strip, piece);
             const reduce_state later = state_at(job, job->partials, item_of(job, strip, piece));
-            const reduce_block block = {NULL, 0, span.lanes, span.step, span.steps, span.step};
+            const reduce_block block = {NULL,         0,          region.lanes, region.step,
+                                        region.steps, region.step};
             job->reducer->merge(&state, &later, &block);
         }
-        finish(job, &state, &span);
+        finish(job, &state, &region);
     }
 }
 
@@ -141,11 +144,11 @@ static void plan(reduction *job)
     const cpu_lanes *x = &job->x;
     const bool steps_are_denser = llabs(x->step_stride) < llabs(x->lane_stride);
     job->along = x->count < FEW || (steps_are_denser && x->length >= (int64_t)2 * FEW);
-    job->staged = job->input != x->dtype || (job->along ? x->step_stride : x->lane_stride) != 1;
+    job->tiled = job->input != x->dtype || (job->along ? x->step_stride : x->lane_stride) != 1;
     if (job->along) {
         job->width = cpu_max(GRAIN / x->length, steps_are_denser ? 1 : FEW);
     } else {
-        job->width = job->staged ? TILE_BYTES / FEW / cpu_dtype_size(job->input) : MOST_LANES;
+        job->width = job->tiled ? TILE_BYTES / FEW / cpu_dtype_size(job->input) : MOST_LANES;
     }
     job->width = cpu_min(job->width, cpu_min(x->count, MOST_LANES));
     job->strips = cpu_strip_count(x, job->width);

@@ -49,15 +49,16 @@ typedef struct scan_job {
     int64_t width;
 } scan_job;
 
-static void write_span(const scan_job *job, const cpu_span *span, const u64 *tile, tn_dtype dtype)
+static void write_region(const scan_job *job, const cpu_region *region, const u64 *tile,
+                         tn_dtype dtype)
 {
     const tn_operand *out = job->call->outputs[0];
     const int64_t size = out->bits / 8;
-    char *to = (char *)tn_operand_data(out) + cpu_span_offset(&job->x, span) * size;
-    const bool dense = !job->x.inner || span->lanes == job->x.count;
-    for (int64_t row = 0; row < (dense ? 1 : span->steps); row++) {
-        cpu_cast(to + row * job->x.count * size, out->dtype, tile + row * span->lanes, dtype,
-                 dense ? span->lanes * span->steps : span->lanes, true);
+    char *to = (char *)tn_operand_data(out) + cpu_region_offset(&job->x, region) * size;
+    const bool dense = !job->x.inner || region->lanes == job->x.count;
+    for (int64_t row = 0; row < (dense ? 1 : region->steps); row++) {
+        cpu_cast(to + row * job->x.count * size, out->dtype, tile + row * region->lanes, dtype,
+                 dense ? region->lanes * region->steps : region->lanes, true);
     }
 }
 
@@ -69,15 +70,15 @@ static void scan_strips(void *context, int64_t begin, int64_t end, int32_t worke
     alignas(64) u64 tile[TILE];
     alignas(64) u64 carry[MOST_LANES];
     for (int64_t strip = begin; strip < end; strip++) {
-        cpu_span span = cpu_strip(x, job->width, strip);
-        for (int64_t lane = 0; lane < span.lanes; lane++) {
+        cpu_region region = cpu_strip(x, job->width, strip);
+        for (int64_t lane = 0; lane < region.lanes; lane++) {
             carry[lane] = op->identity;
         }
-        for (; span.step < x->length; span.step += span.steps) {
-            span.steps = cpu_min(TILE / job->width, x->length - span.step);
-            cpu_stage_span(tile, op->dtype, x, &span, !x->inner);
-            (x->inner ? op->across : op->along)(tile, carry, span.lanes, span.steps);
-            write_span(job, &span, tile, op->dtype);
+        for (; region.step < x->length; region.step += region.steps) {
+            region.steps = cpu_min(TILE / job->width, x->length - region.step);
+            cpu_region_to_tile(tile, op->dtype, x, &region, !x->inner);
+            (x->inner ? op->across : op->along)(tile, carry, region.lanes, region.steps);
+            write_region(job, &region, tile, op->dtype);
         }
     }
 }

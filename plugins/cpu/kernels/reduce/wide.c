@@ -1,4 +1,5 @@
-/* Products, and the sums of ints: plain folds in 64 bits. Ints wrap, so their sign is no matter. */
+/* Products, and the sums of ints: simple folds in 64 bits. Ints wrap, so their sign is no matter.
+ */
 #include "kernels/types.h"
 #include "reduce.h"
 

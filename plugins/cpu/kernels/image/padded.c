@@ -1,20 +1,20 @@
 /* The copy is written from its start to its end, so a store may spill into what comes next. */
-#include "staging.h"
+#include "padded.h"
 
 #include "kernels/product/sums.h"
 
 #define SLACK_BYTES ((int64_t)8 * VECTOR_BYTES)
 
-static staged_axis stage_axis(window_axis w, int64_t outputs)
+static padded_axis pad_axis(window_axis w, int64_t outputs)
 {
     const int64_t extra = (w.taps - 1) * w.dilation / w.stride;
     const bool by_tap =
         (double)w.taps * (double)outputs < (double)w.stride * (double)(outputs + extra);
-    return (staged_axis){w, by_tap, by_tap ? w.taps : w.stride, by_tap ? outputs : outputs + extra};
+    return (padded_axis){w, by_tap, by_tap ? w.taps : w.stride, by_tap ? outputs : outputs + extra};
 }
 
 /* Where a tap starts, given the steps between lines and within one. */
-static int64_t tap_offset(const staged_axis *axis, int64_t tap, int64_t line_step, int64_t step)
+static int64_t tap_offset(const padded_axis *axis, int64_t tap, int64_t line_step, int64_t step)
 {
     const int64_t position = tap * axis->window.dilation, stride = axis->window.stride;
     return axis->by_tap ? tap * line_step
@@ -22,17 +22,17 @@ static int64_t tap_offset(const staged_axis *axis, int64_t tap, int64_t line_ste
 }
 
 /* The position in the image of a line's element for an output. */
-static int64_t line_source(const staged_axis *axis, int64_t line, int64_t output)
+static int64_t line_source(const padded_axis *axis, int64_t line, int64_t output)
 {
     return axis->by_tap ? window_source(&axis->window, output, line)
                         : window_source(&axis->window, output, 0) + line;
 }
 
-tn_status staging_plan(const tn_call *call, window w, int64_t rows, staging *plan)
+tn_status padded_plan(const tn_call *call, window w, int64_t rows, padded_layout *plan)
 {
     const int64_t size = sum_size(call->inputs[0]->dtype);
-    *plan = (staging){stage_axis(w.y, rows), stage_axis(w.x, w.x.out), call->inputs[0],
-                      .tap_count = w.y.taps * w.x.taps};
+    *plan = (padded_layout){pad_axis(w.y, rows), pad_axis(w.x, w.x.out), call->inputs[0],
+                            .tap_count = w.y.taps * w.x.taps};
     plan->row_bytes = plan->x.length * size;
     const int64_t line_bytes = plan->y.length * plan->row_bytes;
     plan->plane_bytes = uncrowded_row_bytes(plan->y.lines * plan->x.lines * line_bytes);
@@ -49,7 +49,7 @@ tn_status staging_plan(const tn_call *call, window w, int64_t rows, staging *pla
 }
 
 /* After the slack comes room for one row of halves, widened. */
-int64_t staging_bytes(const staging *plan, int64_t planes)
+int64_t padded_bytes(const padded_layout *plan, int64_t planes)
 {
     return planes * plan->plane_bytes + SLACK_BYTES +
            cpu_round_up(plan->x.window.in * 4 + SLACK_BYTES / 2, 64);
@@ -90,7 +90,7 @@ typedef struct run {
     int64_t first, count, source;
 } run;
 
-static run run_of(const staged_axis *x, int64_t line)
+static run run_of(const padded_axis *x, int64_t line)
 {
     const int64_t start = line_source(x, line, 0), stride = x->window.stride;
     const int64_t first = start < 0 ? cpu_min((-start - 1) / stride + 1, x->length) : 0;
@@ -100,8 +100,8 @@ static run run_of(const staged_axis *x, int64_t line)
 
 /* The rows of one pair of lines, from the image's row `y` on. `widened` is NULL unless the image
  * has halves. */
-CPU_INLINE void stage_rows(tn_dtype sum, const staging *plan, char *to, int64_t plane, int64_t y,
-                           run r, vf32 padding, char *widened)
+CPU_INLINE void pad_rows(tn_dtype sum, const padded_layout *plan, char *to, int64_t plane,
+                         int64_t y, run r, vf32 padding, char *widened)
 {
     const window_axis down = plan->y.window, across = plan->x.window;
     const int64_t size = sum_size(sum), stored = cpu_dtype_size(plan->image->dtype);
@@ -125,11 +125,11 @@ CPU_INLINE void stage_rows(tn_dtype sum, const staging *plan, char *to, int64_t 
     }
 }
 
-void stage_planes(const staging *plan, char *to, int64_t first_plane, int64_t planes, int64_t row,
-                  double padding)
+void pad_planes(const padded_layout *plan, char *to, int64_t first_plane, int64_t planes,
+                int64_t row, double padding)
 {
     const tn_dtype dtype = plan->image->dtype;
-    const vf32 padded = sums_splat(sum_dtype(dtype), padding);
+    const vf32 filler = sums_splat(sum_dtype(dtype), padding);
     const int64_t line_bytes = plan->y.length * plan->row_bytes, lines = plan->x.lines;
     char *widened = needs_widening(dtype) ? to + planes * plan->plane_bytes + SLACK_BYTES : NULL;
     const run first_runs[] = {run_of(&plan->x, 0), run_of(&plan->x, lines > 1)};
@@ -140,14 +140,14 @@ void stage_planes(const staging *plan, char *to, int64_t first_plane, int64_t pl
             for (int64_t j = 0; j < lines; j++, to += line_bytes) {
                 const run r = j < 2 ? first_runs[j] : run_of(&plan->x, j);
                 if (dtype == TN_F64) {
-                    stage_rows(TN_F64, plan, to, plane, y, r, padded, NULL);
+                    pad_rows(TN_F64, plan, to, plane, y, r, filler, NULL);
                 } else {
-                    stage_rows(TN_F32, plan, to, plane, y, r, padded, widened);
+                    pad_rows(TN_F32, plan, to, plane, y, r, filler, widened);
                 }
             }
         }
-        fill(to, next - to, padded);
+        fill(to, next - to, filler);
         to = next;
     }
-    fill(to, SLACK_BYTES, padded);
+    fill(to, SLACK_BYTES, filler);
 }
