@@ -62,6 +62,7 @@ set(kernel_sources
     kernels/product/one_row.c
     kernels/product/span.c
     kernels/product/tile.c
+    kernels/product/tiny.c
     kernels/quantized/dequantize.c
     kernels/quantized/few_rows.c
     kernels/quantized/products.c

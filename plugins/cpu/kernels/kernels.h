@@ -49,6 +49,8 @@
 
 /* For a function whose constant arguments make its instances. */
 #define CPU_INLINE static inline __attribute__((always_inline))
+/* For a long way round, so that the short way beside it does not pay for its stack frame. */
+#define CPU_NOINLINE __attribute__((noinline))
 #define CPU_UNUSED __attribute__((unused))
 #define CPU_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -94,6 +96,23 @@ static inline void cpu_share_out(const tn_call *call, int64_t count, int64_t ele
         cpu_parallel_for_brief(cpu_pool_of(call), count * elements <= 8 * grain, count,
                                grain / elements, task, context);
     }
+}
+
+/* Up to this many elements, planning a walk and sharing it out would cost more than the work. */
+enum { CPU_SMALL_COUNT = 256 };
+
+/* Whether an operand is dense and row-major. It may miss one with an axis of size 1. */
+static inline bool cpu_is_dense(const tn_operand *x)
+{
+    int64_t stride = 1;
+    int64_t axis = x->rank;
+    do {
+        if (x->strides[--axis] != stride) {
+            return false;
+        }
+        stride *= x->dims[axis];
+    } while (axis > 0);
+    return true;
 }
 
 static inline bool cpu_dtype_in(tn_dtype dtype, tn_dtype_set set)

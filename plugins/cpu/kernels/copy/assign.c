@@ -70,14 +70,10 @@ static void assign_patches(void *context, int64_t begin, int64_t end, int32_t wo
     }
 }
 
-static tn_status assign(const tn_call *call)
+static CPU_NOINLINE tn_status assign_by_walk(const tn_call *call)
 {
     const tn_operand *out = call->outputs[0];
     const int64_t size = out->bits / 8;
-    if (out->count == 1) {
-        memcpy(tn_operand_data(out), tn_operand_data(call->inputs[0]), (size_t)size);
-        return TN_OK;
-    }
     assignment job;
     cpu_walk_plan(&job.walk, call);
     const cpu_walk *walk = &job.walk;
@@ -89,6 +85,26 @@ static tn_status assign(const tn_call *call)
     job.stream = large && walk->patch_columns * size >= STREAMED_ROW_BYTES;
     cpu_share_out(call, walk->patch_count, walk->patch_rows * walk->patch_columns,
                   GRAIN_BYTES / size, assign_patches, &job);
+    return TN_OK;
+}
+
+static tn_status assign(const tn_call *call)
+{
+    const tn_operand *in = call->inputs[0], *out = call->outputs[0];
+    const int64_t size = (uint32_t)out->bits / 8;
+    if (out->count > CPU_SMALL_COUNT) {
+        return assign_by_walk(call);
+    }
+    if (out->count == 1) {
+        memcpy(tn_operand_data(out), tn_operand_data(in), (size_t)size);
+    } else if (cpu_is_dense(out)) {
+        cpu_copy_operand(tn_operand_data(out), in);
+    } else if (out->rank == 2 && out->strides[1] == 1) {
+        cpu_copy_matrix(tn_operand_data(out), out->strides[0], tn_operand_data(in), in->strides[0],
+                        in->strides[1], out->dims[0], out->dims[1], size);
+    } else {
+        return assign_by_walk(call);
+    }
     return TN_OK;
 }
 

@@ -9,6 +9,8 @@
      : (size) == 8 ? function(__VA_ARGS__, 8)                                                      \
                    : function(__VA_ARGS__, 1))
 
+enum { FEW = 4 };
+
 typedef struct matrix_copy {
     char *to;
     const char *from;
@@ -43,18 +45,28 @@ CPU_INLINE void fill_rows(matrix_copy m, int64_t size)
     const int64_t last = m.columns * size - VECTOR_BYTES;
     for (int64_t r = 0; r < m.rows; r++) {
         char *to = m.to + r * m.to_row_stride * size;
-        char element[8];
-        for (int64_t i = 0; i < 8; i += size) {
-            memcpy(element + i, m.from + r * m.row_stride * size, size);
-        }
-        long long pattern = 0;
-        memcpy(&pattern, element, sizeof pattern);
-        vf32 value = (vf32)(pattern + (vi64){0});
+        const vf32 value = vf32_repeat(m.from + r * m.row_stride * size, size);
         for (int64_t i = 0; i < last; i += VECTOR_BYTES) {
             vf32_store((float *)(to + i), value);
         }
         vf32_store((float *)(to + last), value);
     }
+}
+
+CPU_INLINE void fill_row(char *to, const char *value, int64_t count, int64_t size)
+{
+    const matrix_copy m = {
+        .to = to, .from = value, .to_column_stride = 1, .rows = 1, .columns = count};
+    if (count * size >= VECTOR_BYTES) {
+        fill_rows(m, size);
+    } else {
+        copy_each(m, size);
+    }
+}
+
+void cpu_fill(void *to, const void *value, int64_t count, int64_t size)
+{
+    WITH_CONSTANT_SIZE(size, fill_row, to, value, count);
 }
 
 CPU_INLINE void reverse_rows(matrix_copy m, int64_t size)
@@ -148,13 +160,10 @@ CPU_INLINE void transpose(matrix_copy m, int64_t size)
 }
 #endif
 
-void cpu_copy_matrix(void *to, int64_t to_row_stride, const void *from, int64_t row_stride,
-                     int64_t column_stride, int64_t rows, int64_t columns, int64_t size)
+static CPU_NOINLINE void copy_large(void *to, int64_t to_row_stride, const void *from,
+                                    int64_t row_stride, int64_t column_stride, int64_t rows,
+                                    int64_t columns, int64_t size)
 {
-    if (to_row_stride == columns && row_stride == columns * column_stride) {
-        columns *= rows;
-        rows = 1;
-    }
     const matrix_copy m = {to, from, to_row_stride, 1, row_stride, column_stride, rows, columns};
     const bool wide = columns * size >= VECTOR_BYTES;
     if (column_stride == 1 && columns >= 8) {
@@ -171,6 +180,73 @@ void cpu_copy_matrix(void *to, int64_t to_row_stride, const void *from, int64_t 
     } else {
         copy_elements(m, size);
     }
+}
+
+/* For a matrix so small that choosing a method would cost more than the copy. */
+CPU_INLINE void copy_few(matrix_copy m, int64_t size)
+{
+    for (int64_t r = 0; r < m.rows; r++) {
+#pragma GCC unroll 4
+        for (int64_t c = 0; c < FEW; c++) {
+            if (c == m.columns) {
+                break;
+            }
+            memcpy(m.to + c * size, m.from + c * m.column_stride * size, size);
+        }
+        m.to += m.to_row_stride * size;
+        m.from += m.row_stride * size;
+    }
+}
+
+CPU_INLINE void copy_matrix(char *to, int64_t to_row_stride, const char *from, int64_t row_stride,
+                            int64_t column_stride, int64_t rows, int64_t columns, int64_t size)
+{
+    if (to_row_stride == columns && row_stride == columns * column_stride) {
+        columns *= rows;
+        rows = 1;
+    }
+    const matrix_copy m = {to, from, to_row_stride, 1, row_stride, column_stride, rows, columns};
+    if (rows == 1 && column_stride == 1) {
+        memcpy(to, from, (size_t)(columns * size));
+    } else if (rows == 1 && column_stride == 0) {
+        cpu_fill(to, from, columns, size);
+    } else if (columns <= FEW && rows <= FEW) {
+        WITH_CONSTANT_SIZE(size, copy_few, m);
+    } else {
+        copy_large(to, to_row_stride, from, row_stride, column_stride, rows, columns, size);
+    }
+}
+
+void cpu_copy_matrix(void *to, int64_t to_row_stride, const void *from, int64_t row_stride,
+                     int64_t column_stride, int64_t rows, int64_t columns, int64_t size)
+{
+    copy_matrix(to, to_row_stride, from, row_stride, column_stride, rows, columns, size);
+}
+
+/* Copies the axes from `axis` on, and returns where the copy ends. */
+static char *copy_axes(char *to, const char *from, const tn_operand *x, int32_t axis)
+{
+    const int64_t size = x->bits / 8;
+    const int64_t *dims = x->dims + axis, *strides = x->strides + axis;
+    if (axis == x->rank - 2) {
+        cpu_copy_matrix(to, dims[1], from, strides[0], strides[1], dims[0], dims[1], size);
+        return to + dims[0] * dims[1] * size;
+    }
+    for (int64_t i = 0; i < dims[0]; i++) {
+        to = copy_axes(to, from + i * strides[0] * size, x, axis + 1);
+    }
+    return to;
+}
+
+void cpu_copy_operand(void *to, const tn_operand *x)
+{
+    if (x->rank > 2) {
+        copy_axes(to, tn_operand_data(x), x, 0);
+        return;
+    }
+    const int32_t last = x->rank - 1;
+    copy_matrix(to, x->dims[last], tn_operand_data(x), x->strides[0], x->strides[last],
+                last ? x->dims[0] : 1, x->dims[last], (uint32_t)x->bits / 8);
 }
 
 void cpu_copy_strided(void *to, int64_t to_stride, const void *from, int64_t stride, int64_t count,

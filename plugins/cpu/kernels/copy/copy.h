@@ -10,6 +10,14 @@
 void cpu_copy_matrix(void *to, int64_t to_row_stride, const void *from, int64_t row_stride,
                      int64_t column_stride, int64_t rows, int64_t columns, int64_t size);
 
+/* Makes a dense, row-major copy of a whole operand, on this thread. */
+#define cpu_copy_operand CPU_PER_ISA(cpu_copy_operand)
+void cpu_copy_operand(void *to, const tn_operand *x);
+
+/* Writes the element at `value` `count` times. */
+#define cpu_fill CPU_PER_ISA(cpu_fill)
+void cpu_fill(void *to, const void *value, int64_t count, int64_t size);
+
 #define cpu_copy_strided CPU_PER_ISA(cpu_copy_strided)
 void cpu_copy_strided(void *to, int64_t to_stride, const void *from, int64_t stride, int64_t count,
                       int64_t size);

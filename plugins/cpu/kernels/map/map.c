@@ -5,6 +5,7 @@
 #include "kernels/cast/convert.h"
 #include "kernels/copy/copy.h"
 #include "kernels/copy/walk.h"
+#include "kernels/simd/vector.h"
 
 enum {
     MOST_INPUTS = WALK_OPERANDS - 1,
@@ -48,8 +49,8 @@ static void load_tile(const map_job *job, const cpu_patch *patch, int32_t operan
 }
 
 /* For an output that is narrowed, streamed or both. */
-static __attribute__((noinline)) void run_through_tile(const map_job *job, char *out,
-                                                       const void *const *in, int64_t count)
+static CPU_NOINLINE void run_through_tile(const map_job *job, char *out, const void *const *in,
+                                          int64_t count)
 {
     alignas(64) char wide[TILE_BYTES];
     alignas(64) char narrow[STREAM_BYTES];
@@ -147,7 +148,8 @@ static int32_t lone_stream(const map_job *job)
 }
 
 /* Every operand but a bool one is taken as `compute`, unless that is NONE. */
-static tn_status run(const tn_call *call, cpu_loop loop, tn_dtype compute, int64_t grain)
+static CPU_NOINLINE tn_status run(const tn_call *call, cpu_loop loop, tn_dtype compute,
+                                  int64_t grain)
 {
     map_job job;
     job.call = call;
@@ -177,24 +179,88 @@ static tn_status run(const tn_call *call, cpu_loop loop, tn_dtype compute, int64
     return TN_OK;
 }
 
+/* Room for a small operand of any dtype. */
+typedef struct small_tile {
+    char data[CPU_SMALL_COUNT * 8];
+} small_tile;
+
+/* An output is dense, and never an immediate. */
+CPU_INLINE void *output_data(const tn_operand *out)
+{
+    return (char *)out->buffer + (uint64_t)(out->offset * out->bits) / 8;
+}
+
+/* The elements of a small input as one dense run: where they lie, or else copied to `tile`. */
+CPU_INLINE const void *dense_run(const tn_operand *x, small_tile *tile)
+{
+    if (x->immediate) {
+        /* A tile is a whole number of vectors, so the last store has room. */
+        const int64_t size = (uint32_t)x->bits / 8, bytes = x->count * size;
+        const vf32 value = vf32_repeat(x->immediate, size);
+        for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
+            vf32_store((float *)(tile->data + at), value);
+        }
+    } else if (cpu_is_dense(x)) {
+        return tn_operand_data(x);
+    } else {
+        cpu_copy_operand(tile->data, x);
+    }
+    return tile->data;
+}
+
+/* A small call is one call of its loop, whatever its strides. */
+static CPU_NOINLINE tn_status run_small(const tn_call *call, cpu_loop loop)
+{
+    small_tile tiles[MOST_INPUTS];
+    const void *in[MOST_INPUTS];
+    in[0] = dense_run(call->inputs[0], &tiles[0]);
+    if (call->input_count > 1) {
+        in[1] = dense_run(call->inputs[1], &tiles[1]);
+    }
+    if (call->input_count > 2) {
+        in[2] = dense_run(call->inputs[2], &tiles[2]);
+    }
+    loop(output_data(call->outputs[0]), in, call->outputs[0]->count, call);
+    return TN_OK;
+}
+
+/* The same for a loop that takes every operand but a bool one as `compute`. */
+static CPU_NOINLINE tn_status run_small_as(const tn_call *call, cpu_loop loop, tn_dtype compute)
+{
+    const tn_operand *out = call->outputs[0];
+    small_tile tile, wide[MOST_INPUTS];
+    const void *in[MOST_INPUTS];
+    for (int32_t i = 0; i < call->input_count; i++) {
+        const tn_operand *x = call->inputs[i];
+        cpu_cast(wide[i].data, compute, dense_run(x, &tile), x->dtype, out->count, true);
+        in[i] = wide[i].data;
+    }
+    loop(out->dtype == TN_BOOL ? output_data(out) : tile.data, in, out->count, call);
+    if (out->dtype != TN_BOOL) {
+        cpu_cast(output_data(out), out->dtype, tile.data, compute, out->count, true);
+    }
+    return TN_OK;
+}
+
 tn_status cpu_map_as_is(const tn_call *call, cpu_loop loop)
 {
-    return run(call, loop, TN_DTYPE_NONE, GRAIN_LIGHT);
+    return call->outputs[0]->count <= CPU_SMALL_COUNT ? run_small(call, loop)
+                                                      : run(call, loop, TN_DTYPE_NONE, GRAIN_LIGHT);
 }
 
-static __attribute__((noinline)) tn_status map_any(const tn_call *call)
+/* For a dtype without a loop of its own. An immediate beside it may already be wide. */
+static CPU_NOINLINE tn_status run_widened(const tn_call *call)
 {
     const cpu_loops *loops = call->data;
-    tn_dtype dtype = call->inputs[0]->dtype;
-    if (!loops->by_dtype[dtype]) {
-        dtype = cpu_dtype_in(dtype, TN_DTYPES_HALF)     ? TN_F32
-                : cpu_dtype_in(dtype, TN_DTYPES_SIGNED) ? TN_I64
-                                                        : TN_U64;
-    }
-    return run(call, loops->by_dtype[dtype], dtype, loops->grain);
+    const tn_dtype given = call->inputs[0]->dtype;
+    const tn_dtype dtype = cpu_dtype_in(given, TN_DTYPES_FLOAT)    ? TN_F32
+                           : cpu_dtype_in(given, TN_DTYPES_SIGNED) ? TN_I64
+                                                                   : TN_U64;
+    return call->outputs[0]->count <= CPU_SMALL_COUNT
+               ? run_small_as(call, loops->by_dtype[dtype], dtype)
+               : run(call, loops->by_dtype[dtype], dtype, loops->grain);
 }
 
-/* A small dense call goes straight to its loop. */
 tn_status cpu_map(const tn_call *call)
 {
     const cpu_loops *loops = call->data;
@@ -202,12 +268,16 @@ tn_status cpu_map(const tn_call *call)
     const tn_operand *b = call->inputs[call->input_count - 1];
     const tn_operand *out = call->outputs[0];
     const cpu_loop loop = loops->by_dtype[a->dtype];
-    if (!loop || a->dtype != b->dtype ||
-        (out->count != 1 && (out->count >= 2 * loops->grain || out->rank != 1 ||
-                             a->strides[0] != 1 || b->strides[0] != 1))) {
-        return map_any(call);
+    if (!loop || a->dtype != b->dtype) {
+        return run_widened(call);
     }
-    const void *in[] = {tn_operand_data(a), tn_operand_data(b)};
-    loop((char *)out->buffer + (uint64_t)(out->offset * out->bits) / 8, in, out->count, call);
-    return TN_OK;
+    /* Dense inputs that are too short to share out go straight to the loop. */
+    if (out->count == 1 || (a->strides[0] == 1 && b->strides[0] == 1 && out->rank == 1 &&
+                            out->count < 2 * loops->grain)) {
+        const void *in[] = {tn_operand_data(a), tn_operand_data(b)};
+        loop(output_data(out), in, out->count, call);
+        return TN_OK;
+    }
+    return out->count <= CPU_SMALL_COUNT ? run_small(call, loop)
+                                         : run(call, loop, a->dtype, loops->grain);
 }

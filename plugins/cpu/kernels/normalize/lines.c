@@ -91,8 +91,8 @@ static void run_strips(void *context, int64_t begin, int64_t end, int32_t worker
     }
 }
 
-tn_status cpu_each_line(const tn_call *call, bool writes, const cpu_line_pass *passes,
-                        const void *context)
+static CPU_NOINLINE tn_status each_strip(const tn_call *call, bool writes,
+                                         const cpu_line_pass *passes, const void *context)
 {
     const cpu_lanes x = cpu_lanes_of(call->inputs[0]);
     lines_job job = {.call = call, .passes = passes, .context = context, .x = x, .writes = writes};
@@ -117,6 +117,27 @@ tn_status cpu_each_line(const tn_call *call, bool writes, const cpu_line_pass *p
         job.tiles = tiles;
     }
     cpu_share_out(call, strips, job.width * x.length, GRAIN, run_strips, &job);
+    return TN_OK;
+}
+
+tn_status cpu_each_line(const tn_call *call, bool writes, const cpu_line_pass *passes,
+                        const void *context)
+{
+    const cpu_lanes x = cpu_lanes_of(call->inputs[0]);
+    if (call->inputs[0]->count > CPU_SMALL_COUNT || x.inner || x.step_stride != 1 ||
+        cpu_compute_dtype(x.dtype) != x.dtype) {
+        return each_strip(call, writes, passes, context);
+    }
+    /* A few short, dense lines need no tile, no thread and no overlap. */
+    char *out = writes ? tn_operand_data(call->outputs[0]) : NULL;
+    cpu_line line = {.length = x.length};
+    for (; line.number < x.count; line.number++) {
+        line.in = line.upcoming = x.data + line.number * x.lane_stride * x.size;
+        line.out = line.scratch = out ? out + line.number * x.length * x.size : NULL;
+        for (const cpu_line_pass *pass = passes; *pass; pass++) {
+            (*pass)(&line, context);
+        }
+    }
     return TN_OK;
 }
 

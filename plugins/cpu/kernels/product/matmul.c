@@ -1,4 +1,4 @@
-/* matmul and linear: picks gemv, BLAS or the blocked product, and spreads it over the pool. */
+/* matmul and linear: picks a method, and spreads BLAS or the blocked product over the pool. */
 #include <stdatomic.h>
 #include <string.h>
 
@@ -6,13 +6,11 @@
 #include "blocked.h"
 #include "gemv.h"
 #include "grid.h"
+#include "tiny.h"
 
 /* Below this in any direction, BLAS does not earn back the packing of both operands. It has kernels
  * for more processors than the baseline build can use, so there it wins early. */
 #define BLAS_MIN_SIZE (PANEL_BYTES == 32 ? 32 : PANEL_BYTES == 64 ? 512 : 256)
-
-/* Up to this in every direction, a simple loop is done before a panel is packed. */
-#define TINY_SIZE 4
 
 typedef struct matmul_job {
     const product_batch *batch;
@@ -49,7 +47,7 @@ static void multiply_pieces(void *context, int64_t begin, int64_t end, int32_t w
     }
 }
 
-static tn_status multiply_matrices(const tn_call *call, const product_batch *batch)
+static CPU_NOINLINE tn_status multiply_matrices(const tn_call *call, const product_batch *batch)
 {
     const product *p = &batch->p;
     cpu_pool *pool = cpu_pool_of(call);
@@ -70,37 +68,11 @@ static tn_status multiply_matrices(const tn_call *call, const product_batch *bat
     return TN_OK;
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define TINY_PRODUCTS(Type)                                                                        \
-    static void multiply_tiny_##Type(void *context, int64_t begin, int64_t end,                    \
-                                     int32_t worker CPU_UNUSED)                                    \
-    {                                                                                              \
-        for (int64_t index = begin; index < end; index++) {                                        \
-            const product p = batch_member(context, index);                                        \
-            for (int64_t i = 0; i < p.m; i++) {                                                    \
-                for (int64_t j = 0; j < p.n; j++) {                                                \
-                    const Type *a = (const Type *)p.a.data + i * p.a.row_stride;                   \
-                    const Type *b = (const Type *)p.b.data + j * p.b.column_stride;                \
-                    Type total = 0;                                                                \
-                    for (int64_t k = 0; k < p.k && k < TINY_SIZE; k++) {                           \
-                        total += a[k * p.a.column_stride] * b[k * p.b.row_stride];                 \
-                    }                                                                              \
-                    ((Type *)p.c)[i * p.n + j] = total;                                            \
-                }                                                                                  \
-            }                                                                                      \
-        }                                                                                          \
-    }
-TINY_PRODUCTS(float)
-TINY_PRODUCTS(double)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-static tn_status multiply(const tn_call *call, product_batch batch)
+CPU_INLINE tn_status multiply(const tn_call *call, product_batch batch)
 {
     product *p = &batch.p;
-    if (cpu_max(p->m, cpu_max(p->n, p->k)) <= TINY_SIZE && !batch.bias &&
-        (p->dtype == TN_F32 || p->dtype == TN_F64)) {
-        cpu_parallel_for(cpu_pool_of(call), batch.count, 128,
-                         p->dtype == TN_F32 ? multiply_tiny_float : multiply_tiny_double, &batch);
+    if (is_tiny(p)) {
+        multiply_tiny(call, &batch);
         return TN_OK;
     }
     if (batch.count > 1 && batch.b_stride == 0 &&

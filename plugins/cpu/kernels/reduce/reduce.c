@@ -33,7 +33,8 @@ static reduce_state state_at(const reduction *job, char *memory, int64_t number)
     return (reduce_state){values, values + job->width * SLOT_BYTES, job->call};
 }
 
-static void fold_tiled(const reduction *job, const reduce_state *state, const cpu_region *region)
+static CPU_NOINLINE void fold_tiled(const reduction *job, const reduce_state *state,
+                                    const cpu_region *region)
 {
     alignas(64) char tile[TILE_BYTES];
     const int64_t room = TILE_BYTES / cpu_dtype_size(job->input);
@@ -55,11 +56,16 @@ static void fold_tiled(const reduction *job, const reduce_state *state, const cp
     }
 }
 
-static void fold(const reduction *job, const reduce_state *state, const cpu_region *region)
+CPU_INLINE void fold(const reduction *job, const reduce_state *state, const cpu_region *region)
 {
     const int64_t size = cpu_dtype_size(job->value);
-    cpu_copy_matrix(state->values, 0, &job->reducer->identity, 0, 0, 1, region->lanes, size);
-    memset(state->extras, 0, (size_t)region->lanes * SLOT_BYTES);
+    if (region->lanes == 1) {
+        *(uint64_t *)state->values = job->reducer->identity;
+        *(uint64_t *)state->extras = 0;
+    } else {
+        cpu_fill(state->values, &job->reducer->identity, region->lanes, size);
+        memset(state->extras, 0, (size_t)region->lanes * SLOT_BYTES);
+    }
     if (job->tiled) {
         fold_tiled(job, state, region);
         return;
@@ -74,7 +80,7 @@ static void fold(const reduction *job, const reduce_state *state, const cpu_regi
     (job->along ? job->reducer->along : job->reducer->across)(state, &block);
 }
 
-static void finish(const reduction *job, const reduce_state *state, const cpu_region *region)
+CPU_INLINE void finish(const reduction *job, const reduce_state *state, const cpu_region *region)
 {
     const tn_operand *out = job->call->outputs[0];
     char *to = tn_operand_data(out);
@@ -139,14 +145,29 @@ static void merge_strips(void *context, int64_t begin, int64_t end, int32_t work
     }
 }
 
-static void plan(reduction *job)
+static bool steps_are_denser(const cpu_lanes *x)
+{
+    return llabs(x->step_stride) < llabs(x->lane_stride);
+}
+
+/* Sets all that does not depend on how the work is cut. */
+CPU_INLINE void begin_reduction(reduction *job, const tn_call *call)
 {
     const cpu_lanes *x = &job->x;
-    const bool steps_are_denser = llabs(x->step_stride) < llabs(x->lane_stride);
-    job->along = x->count < FEW || (steps_are_denser && x->length >= (int64_t)2 * FEW);
+    job->call = call;
+    job->reducer = call->data;
+    job->x = cpu_lanes_of(call->inputs[0]);
+    job->input = job->reducer->input ? job->reducer->input : x->dtype;
+    job->value = job->reducer->value ? job->reducer->value : job->input;
+    job->along = x->count < FEW || (steps_are_denser(x) && x->length >= (int64_t)2 * FEW);
     job->tiled = job->input != x->dtype || (job->along ? x->step_stride : x->lane_stride) != 1;
+}
+
+static void cut(reduction *job)
+{
+    const cpu_lanes *x = &job->x;
     if (job->along) {
-        job->width = cpu_max(GRAIN / x->length, steps_are_denser ? 1 : FEW);
+        job->width = cpu_max(GRAIN / x->length, steps_are_denser(x) ? 1 : FEW);
     } else {
         job->width = job->tiled ? TILE_BYTES / FEW / cpu_dtype_size(job->input) : MOST_LANES;
     }
@@ -164,13 +185,11 @@ static void plan(reduction *job)
     }
 }
 
-tn_status cpu_reduce(const tn_call *call)
+static CPU_NOINLINE tn_status reduce_in_pieces(const tn_call *call)
 {
-    const cpu_reducer *reducer = call->data;
-    reduction job = {.call = call, .reducer = reducer, .x = cpu_lanes_of(call->inputs[0])};
-    job.input = reducer->input ? reducer->input : job.x.dtype;
-    job.value = reducer->value ? reducer->value : job.input;
-    plan(&job);
+    reduction job = {.partials = NULL};
+    begin_reduction(&job, call);
+    cut(&job);
     const int64_t items = job.strips * job.pieces;
     if (job.pieces > 1) {
         void *partials = NULL;
@@ -184,6 +203,24 @@ tn_status cpu_reduce(const tn_call *call)
     cpu_share_out(call, items, job.width * job.piece_steps, GRAIN, fold_items, &job);
     if (job.pieces > 1) {
         cpu_share_out(call, job.strips, job.width * job.pieces, GRAIN, merge_strips, &job);
+    }
+    return TN_OK;
+}
+
+tn_status cpu_reduce(const tn_call *call)
+{
+    if (call->inputs[0]->count > CPU_SMALL_COUNT) {
+        return reduce_in_pieces(call);
+    }
+    /* Each group of a small input is one strip in one piece. */
+    reduction job;
+    begin_reduction(&job, call);
+    uint64_t values[CPU_SMALL_COUNT], extras[CPU_SMALL_COUNT];
+    const reduce_state state = {values, extras, call};
+    for (int64_t group = 0; group < job.x.outer; group++) {
+        const cpu_region region = {group, 0, job.x.count, 0, job.x.length};
+        fold(&job, &state, &region);
+        finish(&job, &state, &region);
     }
     return TN_OK;
 }

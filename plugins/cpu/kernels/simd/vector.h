@@ -83,6 +83,20 @@ CPU_INLINE vi32 vi32_splat(int32_t value)
     return value + (vi32){0};
 }
 
+/* A vector that is filled with the element of `size` bytes at `from`. */
+CPU_INLINE vf32 vf32_repeat(const void *from, int64_t size)
+{
+    if (size == 8) {
+        long long bits = 0;
+        memcpy(&bits, from, sizeof bits);
+        return (vf32)(bits + (vi64){0});
+    }
+    const uint32_t bits = size == 4   ? *(const uint32_t *)from
+                          : size == 2 ? *(const uint16_t *)from * 0x00010001U
+                                      : *(const uint8_t *)from * 0x01010101U;
+    return (vf32)(bits + (vu32){0});
+}
+
 /* 0, 1, 2, ... */
 CPU_INLINE vi32 vi32_iota(void)
 {
