@@ -3,26 +3,28 @@
 #include <string.h>
 
 #include "convert_steps.h"
-#include "kernels/types.h"
+#include "kernels/map/map.h"
 
 typedef void (*cast_loop)(void *restrict to, const void *restrict from, int64_t count);
 
-/* Defines NAME_FROM, in which `x` is the element. */
+/* Defines NAME_FROM, in which `a` is the element. */
 #define CAST(from_type, name, to_type, expression)                                                 \
+    MAP_ELEMENT(name##_##from_type##_element)                                                      \
+    {                                                                                              \
+        const from_type a = ((const from_type *)x)[i];                                             \
+        ((to_type *)out)[i] = (to_type)(expression);                                               \
+    }                                                                                              \
     static void name##_##from_type(void *restrict to, const void *restrict from, int64_t count)    \
     {                                                                                              \
-        for (int64_t i = 0; i < count; i++) {                                                      \
-            const from_type x = ((const from_type *)from)[i];                                      \
-            ((to_type *)to)[i] = (to_type)(expression);                                            \
-        }                                                                                          \
+        each_element(name##_##from_type##_element, to, from, NULL, NULL, count);                   \
     }
 
 /* As a float, the largest int may round up by 1, and then is still the first value too large. */
 #define SATURATE(from_type, name, to_type)                                                         \
     CAST(from_type, name, to_type,                                                                 \
-         x >= (from_type)TYPE_MAX(to_type)  ? TYPE_MAX(to_type)                                    \
-         : x > (from_type)TYPE_MIN(to_type) ? (to_type)x                                           \
-         : isnan(x)                         ? 0                                                    \
+         a >= (from_type)TYPE_MAX(to_type)  ? TYPE_MAX(to_type)                                    \
+         : a > (from_type)TYPE_MIN(to_type) ? (to_type)a                                           \
+         : isnan(a)                         ? 0                                                    \
                                             : TYPE_MIN(to_type))
 
 #define SATURATE_TO(to_type, name) EACH_FLOAT(SATURATE, name##_##to_type, to_type)
@@ -50,21 +52,21 @@ static inline float round_to_odd(double x)
 
 /* NOLINTBEGIN(bugprone-signed-char-misuse): an i8 is a number */
 /* clang-format off */
-EACH_NUMBER(CAST, to_f32, f32, x)
-EACH_NUMBER(CAST, to_f64, f64, x)
-EACH_INT(CAST, to_u8, u8, x)
-EACH_INT(CAST, to_u16, u16, x)
-EACH_INT(CAST, to_u32, u32, x)
-EACH_INT(CAST, to_u64, u64, x)
+EACH_NUMBER(CAST, to_f32, f32, a)
+EACH_NUMBER(CAST, to_f64, f64, a)
+EACH_INT(CAST, to_u8, u8, a)
+EACH_INT(CAST, to_u16, u16, a)
+EACH_INT(CAST, to_u32, u32, a)
+EACH_INT(CAST, to_u64, u64, a)
 EACH_INT(SATURATE_TO, to)
-EACH_FLOAT(CAST, to_bool, u8, x != 0)
-EACH_UNSIGNED(CAST, to_bool, u8, x != 0)
+EACH_FLOAT(CAST, to_bool, u8, a != 0)
+EACH_UNSIGNED(CAST, to_bool, u8, a != 0)
 
-CAST(f64, to_odd, f32, round_to_odd(x))
-CAST(i32, to_odd, f32, round_to_odd(x))
-CAST(u32, to_odd, f32, round_to_odd(x))
-CAST(i64, to_odd, f32, round_to_odd(keep_sticky((u64)x, true)))
-CAST(u64, to_odd, f32, round_to_odd(keep_sticky(x, false)))
+CAST(f64, to_odd, f32, round_to_odd(a))
+CAST(i32, to_odd, f32, round_to_odd(a))
+CAST(u32, to_odd, f32, round_to_odd(a))
+CAST(i64, to_odd, f32, round_to_odd(keep_sticky((u64)a, true)))
+CAST(u64, to_odd, f32, round_to_odd(keep_sticky(a, false)))
 /* NOLINTEND(bugprone-signed-char-misuse) */
 
 #define FROM_ALL(from_floats, from_ints) \

@@ -28,26 +28,48 @@ struct scatter_job {
     atomic_bool out_of_range;
 };
 
+/* Sets or adds to the element at `to`. */
+typedef void (*combine_fn)(char *to, const char *value);
+
+CPU_INLINE void combine_row(combine_fn combine, int64_t size, char *restrict to,
+                            const char *restrict values, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        combine(to + i * size, values + i * size);
+    }
+}
+
+/* A scatter_fn for elements of `size` bytes. */
+CPU_INLINE bool scatter_with(combine_fn combine, int64_t size, const scatter_job *job, char *to,
+                             int64_t to_step, const char *values, int64_t value_step,
+                             const int64_t *indices, int64_t index_step, int64_t count)
+{
+    const uint64_t length = (uint64_t)job->out->dims[1];
+    const int64_t inner = job->out->dims[2];
+    const bool is_row = index_step == 0 && to_step == 1 && value_step == 1;
+    for (int64_t j = 0; j < (is_row ? 1 : count); j++) {
+        const uint64_t index = index_wrapped(indices[j * index_step], (int64_t)length);
+        if (index >= length) {
+            return false;
+        }
+        combine_row(combine, size, to + ((int64_t)index * inner + j * to_step) * size,
+                    values + j * value_step * size, is_row ? count : 1);
+    }
+    return true;
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define SCATTER(name, Type, operator)                                                              \
+    CPU_INLINE void name##_element(char *to, const char *value)                                    \
+    {                                                                                              \
+        *(Type *)to operator*(const Type *) value;                                                 \
+    }                                                                                              \
     static bool name(const scatter_job *job, char *to, int64_t to_step, const char *values,        \
                      int64_t value_step, const int64_t *indices, int64_t index_step,               \
                      int64_t count)                                                                \
     {                                                                                              \
-        const uint64_t length = (uint64_t)job->out->dims[1], inner = (uint64_t)job->out->dims[2];  \
-        const Type *restrict from = (const Type *)values;                                          \
-        const bool is_row = index_step == 0 && to_step == 1 && value_step == 1;                    \
-        for (int64_t j = 0; j < (is_row ? 1 : count); j++) {                                       \
-            const uint64_t index = index_wrapped(indices[j * index_step], (int64_t)length);        \
-            if (index >= length) {                                                                 \
-                return false;                                                                      \
-            }                                                                                      \
-            Type *restrict place = (Type *)to + index * inner + j * to_step;                       \
-            for (int64_t i = 0; i < (is_row ? count : 1); i++) {                                   \
-                place[i] operator from[j * value_step + i];                                        \
-            }                                                                                      \
-        }                                                                                          \
-        return true;                                                                               \
+        return scatter_with(name##_element, sizeof(Type), job, to, to_step, values, value_step,    \
+                            indices, index_step, count);                                           \
     }
 SCATTER(set_8, uint8_t, =)
 SCATTER(set_16, uint16_t, =)

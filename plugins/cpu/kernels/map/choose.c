@@ -21,16 +21,14 @@ static tn_status map_swapped(const tn_call *call)
 }
 
 #define WHERE(type, name)                                                                          \
+    MAP_ELEMENT(name##_##type##_element)                                                           \
+    {                                                                                              \
+        const type a = ((const type *)y)[i], b = ((const type *)z)[i];                             \
+        ((type *)out)[i] = ((const u8 *)x)[i] ? a : b;                                             \
+    }                                                                                              \
     MAP_LOOP(name##_##type)                                                                        \
     {                                                                                              \
-        const u8 *condition = in[0];                                                               \
-        const type *first = in[1];                                                                 \
-        const type *second = in[2];                                                                \
-        for (int64_t i = 0; i < count; i++) {                                                      \
-            const type a = first[i];                                                               \
-            const type b = second[i];                                                              \
-            ((type *)out)[i] = condition[i] ? a : b;                                               \
-        }                                                                                          \
+        each_element(name##_##type##_element, out, in[0], in[1], in[2], count);                    \
     }
 
 static bool is_set(const tn_scalar *bound)
@@ -39,19 +37,12 @@ static bool is_set(const tn_scalar *bound)
 }
 
 /* A NaN in x stays, as it fails both comparisons, and one in a bound goes everywhere. */
+#define AT_LEAST(x, low) ((((x) < (low)) | isnan((double)(low))) ? (low) : (x))
+#define AT_MOST(x, high) ((((x) > (high)) | isnan((double)(high))) ? (high) : (x))
 #define CLIP(type, name, field, lowest, highest)                                                   \
-    MAP_LOOP(name##_##type)                                                                        \
-    {                                                                                              \
-        typedef type T;                                                                            \
-        const tn_attrs *attrs = call->attrs;                                                       \
-        const T low = is_set(&attrs->min) ? (T)attrs->min.field : (lowest);                        \
-        const T high = is_set(&attrs->max) ? (T)attrs->max.field : (highest);                      \
-        const T *x = in[0];                                                                        \
-        for (int64_t i = 0; i < count; i++) {                                                      \
-            const T raised = ((x[i] < low) | isnan((double)low)) ? low : x[i];                     \
-            ((T *)out)[i] = ((raised > high) | isnan((double)high)) ? high : raised;               \
-        }                                                                                          \
-    }
+    WITH_PARAMETERS(type, name, is_set(&attrs->min) ? (T)attrs->min.field : (lowest),              \
+                    is_set(&attrs->max) ? (T)attrs->max.field : (highest),                         \
+                    AT_MOST(AT_LEAST(a, p), q))
 
 /* NOLINTBEGIN(bugprone-signed-char-misuse): an i8 is a number */
 /* clang-format off */

@@ -35,16 +35,6 @@ static inline double floor_divide(double a, double b, bool from_f32)
     return quotient - below > 0.5 ? below + 1 : below;
 }
 
-#define LEAKY_RELU(type, name)                                                                     \
-    MAP_LOOP(name##_##type)                                                                        \
-    {                                                                                              \
-        const type alpha = (type)call->attrs->alpha;                                               \
-        const type *x = in[0];                                                                     \
-        for (int64_t i = 0; i < count; i++) {                                                      \
-            ((type *)out)[i] = x[i] > 0 ? x[i] : x[i] * alpha;                                     \
-        }                                                                                          \
-    }
-
 /* clang-format off */
 EACH_FLOAT(BINARY, add, a + b)
 EACH_FLOAT(BINARY, sub, a - b)
@@ -66,7 +56,7 @@ EACH_FLOAT(UNARY, ceil, MATH(ceil, a))
 EACH_FLOAT(UNARY, round, MATH(rint, a))
 EACH_FLOAT(UNARY, trunc, MATH(trunc, a))
 EACH_FLOAT(UNARY, relu, a <= 0 ? 0 : a)
-EACH_FLOAT(LEAKY_RELU, leaky_relu)
+EACH_FLOAT(WITH_PARAMETERS, leaky_relu, attrs->alpha, 0, a > 0 ? a : a * p)
 
 static const cpu_kernel kernels[] = {
     MAP_KERNEL(ADD, FLOAT, LIGHT, FOR_FLOATS(add)),

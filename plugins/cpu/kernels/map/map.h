@@ -40,22 +40,55 @@ tn_status cpu_map_as_is(const tn_call *call, cpu_loop loop);
     static void name(void *restrict out, const void *const *in, int64_t count,                     \
                      const tn_call *call CPU_UNUSED)
 
+/* Computes element `i` of `out` from up to three arrays. */
+typedef void (*cpu_element)(void *out, const void *x, const void *y, const void *z, int64_t i);
+
+#define MAP_ELEMENT(name)                                                                          \
+    CPU_INLINE void name(void *out, const void *x, const void *y CPU_UNUSED,                       \
+                         const void *z CPU_UNUSED, int64_t i)
+
+/* The loop of every op that is written for one element. The compiler makes vectors of it. */
+CPU_INLINE void each_element(cpu_element element, void *out, const void *x, const void *y,
+                             const void *z, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        element(out, x, y, z, i);
+    }
+}
+
 /* These define the loop NAME_TYPE from an expression in the elements `a` and `b`, of type T. */
 #define UNARY(type, name, expression) LOOP_OF(type, type, name, 0, expression)
 #define BINARY(type, name, expression) LOOP_OF(type, type, name, 1, expression)
 #define UNARY_TEST(type, name, expression) LOOP_OF(type, u8, name, 0, expression)
 #define BINARY_TEST(type, name, expression) LOOP_OF(type, u8, name, 1, expression)
 #define LOOP_OF(type, result, name, last, expression)                                              \
+    MAP_ELEMENT(name##_##type##_element)                                                           \
+    {                                                                                              \
+        typedef type T;                                                                            \
+        const T a = ((const T *)x)[i];                                                             \
+        const T b CPU_UNUSED = ((const T *)y)[i];                                                  \
+        ((result *)out)[i] = (result)(expression);                                                 \
+    }                                                                                              \
+    MAP_LOOP(name##_##type)                                                                        \
+    {                                                                                              \
+        each_element(name##_##type##_element, out, in[0], in[last], NULL, count);                  \
+    }
+
+/* The same for an expression in the element `a` and in `p` and `q`, which come from the call's
+ * `attrs` and are the same for every element. */
+#define WITH_PARAMETERS(type, name, first, second, expression)                                     \
+    MAP_ELEMENT(name##_##type##_element)                                                           \
+    {                                                                                              \
+        const type a = ((const type *)x)[i];                                                       \
+        const type p = *(const type *)y, q CPU_UNUSED = *(const type *)z;                          \
+        ((type *)out)[i] = (type)(expression);                                                     \
+    }                                                                                              \
     MAP_LOOP(name##_##type)                                                                        \
     {                                                                                              \
         typedef type T;                                                                            \
-        const T *first = in[0];                                                                    \
-        const T *second = in[last];                                                                \
-        for (int64_t i = 0; i < count; i++) {                                                      \
-            const T a = first[i];                                                                  \
-            const T b CPU_UNUSED = second[i];                                                      \
-            ((result *)out)[i] = (result)(expression);                                             \
-        }                                                                                          \
+        const tn_attrs *attrs = call->attrs;                                                       \
+        const T p = (T)(first), q = (T)(second);                                                   \
+        each_element(name##_##type##_element, out, in[0], &p, &q, count);                          \
     }
 
 #endif

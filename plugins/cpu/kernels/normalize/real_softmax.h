@@ -27,8 +27,7 @@ static void find_largest(cpu_line *line, const void *context CPU_UNUSED)
     for (; i < count; i += REAL_LANES) {
         all = vreal_max(vreal_load_some(x + i, cpu_min(REAL_LANES, count - i), -INFINITY), all);
     }
-    VECTOR_FOLD(all, REAL_WORDS, vreal_max)
-    line->statistics[STATISTIC_LARGEST] = all[0];
+    line->statistics[STATISTIC_LARGEST] = vreal_max_lanes(all);
 }
 
 /* Sums e^(x - largest). The terms go to the line's scratch memory, if it has any. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "kernels/types.h"
+
 /* The bits of infinity, or 0 for a dtype that is no float. */
 static int64_t infinity_of(tn_dtype dtype)
 {
@@ -21,40 +23,25 @@ static int64_t flipped_bits(ordering by)
     return (int64_t)((is_unsigned ? top : 0) ^ (by.descending ? UINT64_MAX : 0));
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses, bugprone-signed-char-misuse) */
-#define CODEC(BITS, Key)                                                                           \
-    static bool encode_##BITS(void *to, const void *from, int64_t count, ordering by)              \
-    {                                                                                              \
-        Key *restrict keys = to, lost = 0;                                                         \
-        const int##BITS##_t *restrict elements = from;                                             \
-        const Key flip = (Key)flipped_bits(by), infinity = (Key)infinity_of(by.dtype);             \
-        for (int64_t i = 0; !infinity && i < count; i++) {                                         \
-            keys[i] = elements[i] ^ flip;                                                          \
-        }                                                                                          \
-        for (int64_t i = 0; BITS > 8 && infinity && i < count; i++) {                              \
-            const Key bits = elements[i], magnitude = bits & INT##BITS##_MAX;                      \
-            const Key number = bits < 0 ? -magnitude : magnitude;                                  \
-            keys[i] = (magnitude > infinity ? infinity + 1 : number) ^ flip;                       \
-            lost |= -(Key)(magnitude > infinity) | -(Key)(bits == INT##BITS##_MIN);                \
-        }                                                                                          \
-        return lost != 0;                                                                          \
-    }                                                                                              \
-                                                                                                   \
-    static void decode_##BITS(void *to, const void *from, int64_t count, ordering by)              \
-    {                                                                                              \
-        int##BITS##_t *restrict elements = to;                                                     \
-        const Key *restrict keys = from, flip = (Key)flipped_bits(by);                             \
-        const bool is_float = BITS > 8 && infinity_of(by.dtype) != 0;                              \
-        for (int64_t i = 0; i < count; i++) {                                                      \
-            const Key key = keys[i] ^ flip;                                                        \
-            elements[i] = (int##BITS##_t)(is_float && key < 0 ? INT##BITS##_MIN - key : key);      \
-        }                                                                                          \
-    }
-CODEC(8, int32_t)
-CODEC(16, int32_t)
-CODEC(32, int32_t)
-CODEC(64, int64_t)
-/* NOLINTEND(bugprone-macro-parentheses, bugprone-signed-char-misuse) */
+#define BITS 8
+#define ELEMENT i8
+#define KEY i32
+#include "codec_template.h"
+
+#define BITS 16
+#define ELEMENT i16
+#define KEY i32
+#include "codec_template.h"
+
+#define BITS 32
+#define ELEMENT i32
+#define KEY i32
+#include "codec_template.h"
+
+#define BITS 64
+#define ELEMENT i64
+#define KEY i64
+#include "codec_template.h"
 
 static const struct {
     bool (*encode)(void *to, const void *from, int64_t count, ordering by);

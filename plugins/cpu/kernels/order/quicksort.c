@@ -26,12 +26,18 @@ typedef struct sorter {
     char *sorted;      /* a pending range that ends here or before needs no more work */
 } sorter;
 
+/* A network beyond LOG_ROWS is never called, so it is left empty. */
+CPU_INLINE void sort_by_network(void *keys, bool wide, int log_rows)
+{
+    if (log_rows <= LOG_ROWS) {
+        wide ? network_sort(true, keys, log_rows) : network_sort(false, keys, log_rows);
+    }
+}
+
 #define NETWORK_INSTANCE(log_rows)                                                                 \
     static void network_##log_rows(void *keys, bool wide)                                          \
     {                                                                                              \
-        if ((log_rows) <= LOG_ROWS) {                                                              \
-            wide ? network_sort(true, keys, log_rows) : network_sort(false, keys, log_rows);       \
-        }                                                                                          \
+        sort_by_network(keys, wide, log_rows);                                                     \
     }
 NETWORK_INSTANCE(0)
 NETWORK_INSTANCE(1)

@@ -29,6 +29,7 @@ typedef vf64 vreal;
 #define vreal_splat VREAL(splat)
 #define vreal_fma VREAL(fma)
 #define vreal_max VREAL(max)
+#define vreal_max_lanes VREAL(max_lanes)
 #define vreal_sum_lanes VREAL(sum_lanes)
 
 #define REAL_LANES ((int64_t)(VECTOR_BYTES / sizeof(real)))

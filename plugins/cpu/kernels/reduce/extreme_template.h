@@ -45,6 +45,11 @@ CPU_INLINE T OF_T(larger)(T key, T best)
     return (T)(((key > best) | IS_NAN(key)) ? key : best);
 }
 
+CPU_INLINE vf32 OF_T(larger_lanes)(vf32 a, vf32 b)
+{
+    return (vf32)VECTOR_MAX((VT)a, (VT)b);
+}
+
 /* Vector number `vector` of a run. One that would pass the end overlaps the one before instead. */
 CPU_INLINE int64_t OF_T(place_of)(int64_t vector, int64_t count)
 {
@@ -103,7 +108,7 @@ CPU_INLINE bool OF_T(fold_run)(T *best, int64_t *index, int64_t first, const T *
     if (IS_FLOAT && vi32_any((vi32)VECTOR_IS_NAN(probe))) {
         return false;
     }
-    VECTOR_FOLD(top, sizeof(T) == 8 ? 2 : 1, VECTOR_MAX)
+    top = (VT)vf32_fold((vf32)top, sizeof(T) == 8 ? 2 : 1, OF_T(larger_lanes));
     T key = top[0];
     for (int64_t lane = 1; lane < LANES / VF32_LANES; lane++) {
         key = (T)(top[lane] > key ? top[lane] : key);

@@ -15,33 +15,25 @@ typedef struct scanner {
     scan_loop along, across; /* with a row for each lane, and with a row for each step */
 } scanner;
 
-#define SCAN(name, type, sign)                                                                     \
-    static void name##_along(void *restrict tile, void *restrict carry, int64_t lanes,             \
-                             int64_t steps)                                                        \
-    {                                                                                              \
-        for (int64_t lane = 0; lane < lanes; lane++) {                                             \
-            type value = ((type *)carry)[lane];                                                    \
-            for (int64_t i = lane * steps; i < (lane + 1) * steps; i++) {                          \
-                ((type *)tile)[i] = value = value sign((type *)tile)[i];                           \
-            }                                                                                      \
-            ((type *)carry)[lane] = value;                                                         \
-        }                                                                                          \
-    }                                                                                              \
-    static void name##_across(void *restrict tile, void *restrict carry, int64_t lanes,            \
-                              int64_t steps)                                                       \
-    {                                                                                              \
-        for (int64_t row = 0; row < steps * lanes; row += lanes) {                                 \
-            for (int64_t lane = 0; lane < lanes; lane++) {                                         \
-                const type value = ((type *)carry)[lane] sign((type *)tile)[row + lane];           \
-                ((type *)tile)[row + lane] = ((type *)carry)[lane] = value;                        \
-            }                                                                                      \
-        }                                                                                          \
-    }
+#define NAME sum
+#define T u64
+#define OPERATOR +
+#include "scan_template.h"
 
-SCAN(sum, u64, +)
-SCAN(product, u64, *)
-SCAN(real_sum, f64, +)
-SCAN(real_product, f64, *)
+#define NAME product
+#define T u64
+#define OPERATOR *
+#include "scan_template.h"
+
+#define NAME real_sum
+#define T f64
+#define OPERATOR +
+#include "scan_template.h"
+
+#define NAME real_product
+#define T f64
+#define OPERATOR *
+#include "scan_template.h"
 
 typedef struct scan_job {
     const tn_call *call;

@@ -3,41 +3,20 @@
 #include "kernels/types.h"
 #include "reduce.h"
 
-/* Defines NAME_along, NAME_across and NAME_merge. */
-#define FOLD(name, type, sign)                                                                     \
-    static void name##_along(const reduce_state *state, const reduce_block *block)                 \
-    {                                                                                              \
-        for (int64_t lane = 0; lane < block->lanes; lane++) {                                      \
-            const type *x = (const type *)block->data + lane * block->pitch;                       \
-            type value = ((type *)state->values)[lane];                                            \
-            for (int64_t step = 0; step < block->steps; step++) {                                  \
-                value = value sign x[step];                                                        \
-            }                                                                                      \
-            ((type *)state->values)[lane] = value;                                                 \
-        }                                                                                          \
-    }                                                                                              \
-    static void name##_row(void *restrict values, const type *x, int64_t lanes)                    \
-    {                                                                                              \
-        for (int64_t lane = 0; lane < lanes; lane++) {                                             \
-            ((type *)values)[lane] = ((type *)values)[lane] sign x[lane];                          \
-        }                                                                                          \
-    }                                                                                              \
-    static void name##_across(const reduce_state *state, const reduce_block *block)                \
-    {                                                                                              \
-        for (int64_t step = 0; step < block->steps; step++) {                                      \
-            name##_row(state->values, (const type *)block->data + step * block->pitch,             \
-                       block->lanes);                                                              \
-        }                                                                                          \
-    }                                                                                              \
-    static void name##_merge(const reduce_state *state, const reduce_state *later,                 \
-                             const reduce_block *block)                                            \
-    {                                                                                              \
-        name##_row(state->values, later->values, block->lanes);                                    \
-    }
+#define NAME sum
+#define T u64
+#define OPERATOR +
+#include "fold_template.h"
 
-FOLD(sum, u64, +)
-FOLD(product, u64, *)
-FOLD(real_product, f64, *)
+#define NAME product
+#define T u64
+#define OPERATOR *
+#include "fold_template.h"
+
+#define NAME real_product
+#define T f64
+#define OPERATOR *
+#include "fold_template.h"
 
 #define REDUCER(name, dtype, bits)                                                                 \
     (&(const cpu_reducer){.input = (dtype),                                                        \

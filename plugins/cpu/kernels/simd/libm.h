@@ -30,18 +30,34 @@
 #define LIBM_TWO(name, type, scalar)                                                               \
     v##type libm_##name##_##type(v##type x, v##type y) __asm__(LIBM_PREFIX_##type "vv_" #scalar);
 #else
-#define LIBM_EACH_LANE(expression)                                                                 \
-    {                                                                                              \
-        for (size_t i = 0; i < sizeof x / sizeof x[0]; i++) {                                      \
-            x[i] = (expression);                                                                   \
-        }                                                                                          \
-        return x;                                                                                  \
+/* Each applies `unary` to the lanes of x, or else `binary` to those of x and y. */
+CPU_INLINE vf32 each_lane_f32(float (*unary)(float), float (*binary)(float, float), vf32 x, vf32 y)
+{
+    for (int64_t i = 0; i < VF32_LANES; i++) {
+        x[i] = unary ? unary(x[i]) : binary(x[i], y[i]);
     }
+    return x;
+}
+
+CPU_INLINE vf64 each_lane_f64(double (*unary)(double), double (*binary)(double, double), vf64 x,
+                              vf64 y)
+{
+    for (int64_t i = 0; i < VF64_LANES; i++) {
+        x[i] = unary ? unary(x[i]) : binary(x[i], y[i]);
+    }
+    return x;
+}
+
 #define LIBM_ONE(name, type, scalar)                                                               \
-    static inline v##type libm_##name##_##type(v##type x) LIBM_EACH_LANE(scalar(x[i]))
+    static inline v##type libm_##name##_##type(v##type x)                                          \
+    {                                                                                              \
+        return each_lane_##type(scalar, NULL, x, x);                                               \
+    }
 #define LIBM_TWO(name, type, scalar)                                                               \
     static inline v##type libm_##name##_##type(v##type x, v##type y)                               \
-        LIBM_EACH_LANE(scalar(x[i], y[i]))
+    {                                                                                              \
+        return each_lane_##type(NULL, scalar, x, y);                                               \
+    }
 #endif
 
 #define LIBM_DECLARE_UNARY(name) LIBM_ONE(name, f32, name##f) LIBM_ONE(name, f64, name)

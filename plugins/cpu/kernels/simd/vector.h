@@ -257,33 +257,50 @@ CPU_INLINE vi32 vi32_swap(vi32 value, int32_t distance)
 #endif
 }
 
-/* Combines all lanes of `value` that are at least `words` 32-bit words wide, leaving the result in
- * each. `combine` takes two vectors. */
-#define VECTOR_FOLD(value, words, combine)                                                         \
-    _Pragma("GCC unroll 4") for (int32_t apart = VF32_LANES / 2; apart >= (words); apart /= 2)     \
-    {                                                                                              \
-        const __typeof__(value) other = (__typeof__(value))vi32_swap((vi32)(value), apart);        \
-        (value) = combine(value, other);                                                           \
+/* Combines all lanes of `value`, each `words` 32-bit words wide, and leaves the result in each. */
+CPU_INLINE vf32 vf32_fold(vf32 value, int32_t words, vf32 (*combine)(vf32, vf32))
+{
+#pragma GCC unroll 4
+    for (int32_t apart = VF32_LANES / 2; apart >= words; apart /= 2) {
+        value = combine(value, (vf32)vi32_swap((vi32)value, apart));
     }
-#define VECTOR_ADD(a, b) ((a) + (b))
+    return value;
+}
+
+CPU_INLINE vf32 add_as_f32(vf32 a, vf32 b)
+{
+    return a + b;
+}
+
+CPU_INLINE vf32 add_as_f64(vf32 a, vf32 b)
+{
+    return (vf32)((vf64)a + (vf64)b);
+}
+
+CPU_INLINE vf32 max_as_f64(vf32 a, vf32 b)
+{
+    return (vf32)vf64_max((vf64)a, (vf64)b);
+}
 
 CPU_INLINE float vf32_sum_lanes(vf32 value)
 {
-    VECTOR_FOLD(value, 1, VECTOR_ADD)
-    return value[0];
+    return vf32_fold(value, 1, add_as_f32)[0];
 }
 
 CPU_INLINE double vf64_sum_lanes(vf64 value)
 {
-    VECTOR_FOLD(value, 2, VECTOR_ADD)
-    return value[0];
+    return ((vf64)vf32_fold((vf32)value, 2, add_as_f64))[0];
 }
 
-/* No lane may be NaN. */
+/* For these two, no lane may be NaN. */
 CPU_INLINE float vf32_max_lanes(vf32 value)
 {
-    VECTOR_FOLD(value, 1, vf32_max)
-    return value[0];
+    return vf32_fold(value, 1, vf32_max)[0];
+}
+
+CPU_INLINE double vf64_max_lanes(vf64 value)
+{
+    return ((vf64)vf32_fold((vf32)value, 2, max_as_f64))[0];
 }
 
 #endif
