@@ -19,13 +19,14 @@ typedef void (*cast_loop)(void *restrict to, const void *restrict from, int64_t 
         each_element(name##_##from_type##_element, to, from, NULL, NULL, count);                   \
     }
 
-/* As a float, the largest int may round up by 1, and then is still the first value too large. */
+/* As a float, the largest int may round up by 1, and then is still the first value too large. At
+ * most one of the three terms is not 0, and for NaN none is. */
 #define SATURATE(from_type, name, to_type)                                                         \
     CAST(from_type, name, to_type,                                                                 \
-         a >= (from_type)TYPE_MAX(to_type)  ? TYPE_MAX(to_type)                                    \
-         : a > (from_type)TYPE_MIN(to_type) ? (to_type)a                                           \
-         : isnan(a)                         ? 0                                                    \
-                                            : TYPE_MIN(to_type))
+         (to_type)((a > (from_type)TYPE_MIN(to_type)) & (a < (from_type)TYPE_MAX(to_type)) ? a     \
+                                                                                           : 0) |  \
+             (a >= (from_type)TYPE_MAX(to_type) ? TYPE_MAX(to_type) : 0) |                         \
+             (a <= (from_type)TYPE_MIN(to_type) ? TYPE_MIN(to_type) : 0))
 
 #define SATURATE_TO(to_type, name) EACH_FLOAT(SATURATE, name##_##to_type, to_type)
 

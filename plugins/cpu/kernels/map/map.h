@@ -51,6 +51,10 @@ typedef void (*cpu_element)(void *out, const void *x, const void *y, const void 
 CPU_INLINE void each_element(cpu_element element, void *out, const void *x, const void *y,
                              const void *z, int64_t count)
 {
+    if (count == 1) { /* a scalar skips the tests that lead to the vectors */
+        element(out, x, y, z, 0);
+        return;
+    }
     for (int64_t i = 0; i < count; i++) {
         element(out, x, y, z, i);
     }

@@ -140,7 +140,7 @@ TEST(convolutions_that_cross_blocks_and_threads_are_exact)
         {1, 2, 1, 2, {150, 3, 1, 1, 1}, {131, 3, 1, 1, 1}},   /* depthwise, in bands */
         {1, 2, 1, 1, {3, 3, 500, 500, 1}, {5, 2, 1, 40, 20}}, /* mostly padding */
         {1, 1, 2, 5, {3, 2, INT32_MAX, INT32_MAX, 1}, {5, 3, 1, 1 << 30, 1 << 30}}, /* nearly all */
-        {1, 1, 90, 4, {40, 2, 1, 0, 1}, {45, 2, 1, 1, 1}}, /* staged in bands */
+        {1, 1, 90, 4, {40, 2, 1, 0, 1}, {45, 2, 1, 1, 1}}, /* padded in bands */
     };
     for (size_t i = 0; i < COUNT_OF(cases) * FLOAT_DTYPES; i++) {
         check_conv(cases[i / FLOAT_DTYPES], numeric_dtypes[i % FLOAT_DTYPES], 0);

@@ -64,6 +64,15 @@ TEST(small_products_are_exact_in_every_dtype_and_layout)
     }
 }
 
+TEST(tiny_products_of_every_size_are_exact)
+{
+    for (int64_t i = 0; i < 250; i++) {
+        const sizes s = {draw_int(1, 2), 1 + i % 5, 1 + i / 5 % 5, 1 + i / 25 % 5};
+        check_matmul(i < 125 ? TN_F32 : TN_F64, s);
+        check_linear(i < 125 ? TN_F32 : TN_F64, s);
+    }
+}
+
 TEST(products_that_cross_blocks_and_threads_are_exact)
 {
     const sizes cases[] = {{1, 26, 150, 800}, {1, 800, 9, 400},  {2, 50, 270, 33}, {40, 9, 20, 30},
@@ -149,6 +158,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(small_products_are_exact_in_every_dtype_and_layout),
+        SAMPLE_TEST(tiny_products_of_every_size_are_exact),
         SAMPLE_TEST(products_that_cross_blocks_and_threads_are_exact),
         SAMPLE_TEST(large_products_are_exact_with_either_operand_transposed),
         SAMPLE_TEST(wide_ints_wrap_without_losing_low_bits),
