@@ -12,14 +12,16 @@ include(blas/OpenBLAS.cmake)
 
 # Compiled once, for the oldest CPU.
 set(frame_sources
+    affinity.c
     blas/blas.c
     blas/startup.c
     blas/workspace.c
+    cgroup.c
+    heap.c
     isa.c
     memory.c
     plugin.c
     pool.c
-    quota.c
 )
 
 # Compiled once for each instruction set.
@@ -114,7 +116,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_library(tenon-cpu MODULE ${frame_sources})
-target_link_libraries(tenon-cpu PRIVATE tenon-cpu-settings tenon-cpu-openblas)
+target_link_libraries(tenon-cpu PRIVATE tenon-cpu-settings tenon-cpu-openblas ${CMAKE_DL_LIBS})
 target_link_options(tenon-cpu PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 set_target_properties(tenon-cpu PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tenon)
 

@@ -1,10 +1,11 @@
 #include "memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "blas/workspace.h"
+#include "heap.h"
 #include "instance.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
@@ -41,7 +42,7 @@ tn_status cpu_allocate(const tn_context *at, const tn_allocation *request, void 
     (void)at;
     size_t alignment = request->alignment;
     *buffer = request->bytes < HUGE_PAGE
-                  ? aligned_alloc(alignment, request->bytes)
+                  ? cpu_heap_allocate(request->bytes, alignment)
                   : map_huge(request->bytes, alignment > HUGE_PAGE ? alignment : HUGE_PAGE);
     if (!*buffer) {
         return cpu_host->fail(TN_ERR_OUT_OF_MEMORY,
@@ -55,10 +56,12 @@ void cpu_free(const tn_context *at, void *buffer, size_t bytes)
 {
     (void)at;
     if (bytes < HUGE_PAGE) {
-        free(buffer);
+        cpu_heap_free(buffer, bytes);
     } else {
         munmap(buffer, bytes);
     }
+    /* The core frees a buffer only when it is trimming its cache, or is short of memory. */
+    blas_workspaces_trim();
 }
 
 typedef struct transfer {

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cgroup.h"
 #include "instance.h"
 #include "memory.h"
-#include "quota.h"
 
 const tn_host *cpu_host;
 
@@ -16,30 +16,70 @@ static void destroy(void *instance)
     free(cpu);
 }
 
+/* A main thread that some library pinned cannot be told from one that the user pinned, so either is
+ * obeyed. But a single CPU, where the parent process or another thread has more, may be a mistake.
+ */
+static void warn_if_pinned(tn_backend *backend, const cpu_mask *mask)
+{
+    if (cpu_others_reach_beyond(mask)) {
+        cpu_host->log(backend, TN_LOG_WARN,
+                      "the main thread is pinned to one CPU, so ops will use no other; open the "
+                      "device before pinning it, or set `threads = 1` if one CPU is intended");
+    }
+}
+
+/* `threads` is 0 for the default. */
+static cpu_pool *create_pool(tn_backend *backend, int64_t threads)
+{
+    cpu_mask mask;
+    const int32_t cpus = cpu_process_mask(&mask);
+    if (cpus == 1 && threads != 1) {
+        warn_if_pinned(backend, &mask);
+    }
+    if (threads == 0) {
+        const int32_t quota = cpu_cgroup_quota(CPU_CGROUP_FILES);
+        threads = cpus < quota ? cpus : quota;
+    }
+    cpu_pool *pool =
+        cpu_pool_create(threads < CPU_MAX_THREADS ? (int32_t)threads : CPU_MAX_THREADS);
+    if (pool) {
+        cpu_pool_place(pool, &mask);
+    }
+    return pool;
+}
+
 static tn_status create(tn_backend *backend, void **instance)
 {
     cpu_isa isa = CPU_ISA_BASELINE;
     int64_t threads = 0;
+    bool winograd = true;
     tn_status status = cpu_isa_choose(backend, &isa);
     if (status == TN_OK) {
         status = cpu_host->option_int(backend, "threads", 1, CPU_MAX_THREADS, &threads);
     }
+    if (status == TN_OK) {
+        status = cpu_host->option_bool(backend, "winograd", &winograd);
+    }
     if (status != TN_OK) {
         return status;
     }
-    if (threads == 0) {
-        threads = cpu_usable_count();
-    }
-    cpu_pool *pool =
-        cpu_pool_create(threads < CPU_MAX_THREADS ? (int32_t)threads : CPU_MAX_THREADS);
+    cpu_pool *pool = create_pool(backend, threads);
     cpu_instance *cpu = pool ? malloc(sizeof *cpu) : NULL;
     if (!cpu) {
         cpu_pool_destroy(pool);
         return cpu_host->fail(TN_ERR_OUT_OF_MEMORY, "no memory to start the CPU backend");
     }
-    *cpu = (cpu_instance){.backend = backend, .isa = isa, .pool = pool};
+    *cpu = (cpu_instance){.backend = backend, .isa = isa, .winograd = winograd, .pool = pool};
     *instance = cpu;
     return TN_OK;
+}
+
+/* The machine's memory, or the container's if that is less; 0 if it is unknown. */
+static int64_t usable_memory(void)
+{
+    const int64_t machine = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    const int64_t limit = cpu_cgroup_memory(CPU_CGROUP_FILES);
+    return machine <= 0 ? 0 : limit < machine ? limit : machine;
 }
 
 static tn_status list_devices(void *instance, tn_backend *backend)
@@ -51,12 +91,11 @@ static tn_status list_devices(void *instance, tn_backend *backend)
     cpu_model_name(model, sizeof model);
     snprintf(name, sizeof name, "%s (%s, %d thread%s)", model, cpu_isa_name(cpu->isa), threads,
              threads == 1 ? "" : "s");
-    long pages = sysconf(_SC_PHYS_PAGES);
     tn_device_desc device = {
         .size = sizeof device,
         .host_memory = true,
         .model = name,
-        .memory_bytes = pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : 0,
+        .memory_bytes = (uint64_t)usable_memory(),
     };
     return cpu_host->add_device(backend, &device);
 }

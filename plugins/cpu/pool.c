@@ -1,5 +1,6 @@
 #include "pool.h"
 
+#include <fenv.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
@@ -46,6 +47,8 @@ struct cpu_pool {
     alignas(CACHE_LINE) _Atomic uint32_t holder; /* the epoch of the caller that has the pool */
     uint32_t epoch;                              /* in which the threads were started */
     int32_t threads, started;
+    pid_t started_in, placed_in; /* the process of the threads, and the one that `cpus` is for */
+    cpu_mask cpus;
     _Atomic int64_t last_alone; /* when a brief loop last ended without help */
     thread_slot slots[];
 };
@@ -150,6 +153,8 @@ static void *serve(void *argument)
     thread_slot *self = argument;
     cpu_pool *pool = self->pool;
     const int32_t worker = (int32_t)(self - pool->slots);
+    /* A new thread has its creator's rounding, flushing and traps. */
+    fesetenv(FE_DFL_ENV);
     for (;;) {
         uint32_t seen = pool->loop_number;
         if (pool->stopping) {
@@ -177,6 +182,7 @@ static int32_t start_threads(cpu_pool *pool, int32_t width, uint32_t epoch)
     if (pool->epoch != epoch) {
         pool->epoch = epoch;
         pool->started = 1;
+        pool->started_in = getpid();
         pool->gate = 0;
     }
     if (pool->started >= width) {
@@ -195,6 +201,10 @@ static int32_t start_threads(cpu_pool *pool, int32_t width, uint32_t epoch)
         place->asleep = 0;
         if (pthread_create(&place->thread, NULL, serve, place) != 0) {
             break;
+        }
+        if (pool->placed_in == pool->started_in) {
+            /* If these CPUs have been taken away since, the thread keeps its creator's. */
+            (void)pthread_setaffinity_np(place->thread, sizeof pool->cpus, pool->cpus.sets);
         }
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -264,6 +274,12 @@ void cpu_parallel_for_brief(cpu_pool *pool, bool brief, int64_t count, int64_t g
     }
 }
 
+void cpu_pool_place(cpu_pool *pool, const cpu_mask *cpus)
+{
+    pool->cpus = *cpus;
+    pool->placed_in = getpid();
+}
+
 int32_t cpu_pool_threads(const cpu_pool *pool)
 {
     return pool->threads;
@@ -292,7 +308,8 @@ cpu_pool *cpu_pool_create(int32_t threads)
 
 void cpu_pool_destroy(cpu_pool *pool)
 {
-    if (pool && pool->epoch == process_epoch) {
+    /* A fork that was under way when the handler was registered does not run it. */
+    if (pool && pool->epoch == process_epoch && pool->started_in == getpid()) {
         pool->stopping = true;
         pool->loop_number++;
         for (int32_t i = 1; i < pool->started; i++) {

@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "affinity.h"
+
 #define CPU_MAX_THREADS 1024
 
 typedef struct cpu_pool cpu_pool;
@@ -21,6 +23,10 @@ typedef void (*cpu_task)(void *context, int64_t begin, int64_t end, int32_t work
  * memory ran out. */
 cpu_pool *cpu_pool_create(int32_t threads);
 void cpu_pool_destroy(cpu_pool *pool);
+
+/* The CPUs for the threads that start from now on, which would otherwise take the mask of the one
+ * that starts them. In a forked child they always do that. */
+void cpu_pool_place(cpu_pool *pool, const cpu_mask *cpus);
 
 int32_t cpu_pool_threads(const cpu_pool *pool);
 

@@ -14,8 +14,14 @@
 
 #define MAX_WORKSPACES 512
 
+/* A loop that frees a buffer after each product would fault its workspaces in each time. So after
+ * TRIM_BURST trims in quick succession, one more is allowed in each TRIM_NANOSECONDS. */
+#define TRIM_BURST 8
+#define TRIM_NANOSECONDS ((int64_t)100 * 1000 * 1000)
+
 typedef struct workspace {
     _Alignas(64) atomic_bool taken;
+    bool resident;
     char *memory; /* mapped on first use, and kept */
 } workspace;
 
@@ -24,6 +30,8 @@ static workspace workspaces[MAX_WORKSPACES];
 static long workspace_count;
 static pthread_once_t counted = PTHREAD_ONCE_INIT;
 static _Thread_local workspace *claimed;
+static atomic_bool used_since_trim;
+static _Atomic int64_t paid_until; /* when the trims so far will have been earned */
 
 /* The threads that held workspaces do not exist in the child. */
 static void release_all(void)
@@ -41,12 +49,17 @@ static void count_workspaces(void)
     (void)pthread_atfork(NULL, NULL, release_all);
 }
 
+static bool take(workspace *w)
+{
+    return !atomic_load_explicit(&w->taken, memory_order_relaxed) &&
+           !atomic_exchange_explicit(&w->taken, true, memory_order_acquire);
+}
+
 static workspace *take_first_free(void)
 {
     for (;;) {
         for (workspace *w = workspaces; w < workspaces + workspace_count; w++) {
-            if (!atomic_load_explicit(&w->taken, memory_order_relaxed) &&
-                !atomic_exchange_explicit(&w->taken, true, memory_order_acquire)) {
+            if (take(w)) {
                 return w;
             }
         }
@@ -82,8 +95,39 @@ bool blas_workspace_claim(void)
 
 void blas_workspace_release(void)
 {
+    claimed->resident = claimed->memory != NULL;
     atomic_store_explicit(&claimed->taken, false, memory_order_release);
     claimed = NULL;
+    used_since_trim = true;
+}
+
+static bool may_trim(void)
+{
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    const int64_t now = (int64_t)clock.tv_sec * 1000000000 + clock.tv_nsec, paid = paid_until;
+    if (paid - now >= TRIM_BURST * TRIM_NANOSECONDS) {
+        return false;
+    }
+    paid_until = (paid > now ? paid : now) + TRIM_NANOSECONDS;
+    return true;
+}
+
+void blas_workspaces_trim(void)
+{
+    if (!used_since_trim || !may_trim()) {
+        return;
+    }
+    used_since_trim = false;
+    for (workspace *w = workspaces; w < workspaces + workspace_count; w++) {
+        if (take(w)) {
+            if (w->resident) {
+                (void)madvise(w->memory, WORKSPACE_BYTES, MADV_DONTNEED);
+            }
+            w->resident = false;
+            atomic_store_explicit(&w->taken, false, memory_order_release);
+        }
+    }
 }
 
 void *__wrap_blas_memory_alloc(int position);

@@ -16,4 +16,8 @@
 TN_MUST_USE bool blas_workspace_claim(void);
 void blas_workspace_release(void);
 
+/* Hands the pages of the idle workspaces back to the system. It costs almost nothing if none has
+ * been used since the last time. */
+void blas_workspaces_trim(void);
+
 #endif

@@ -2,9 +2,9 @@ set(plugin_dir ${PROJECT_SOURCE_DIR}/plugins/cpu)
 
 # These two compile their part of the plugin in.
 tenon_test(pool THREADS SOURCES ${plugin_dir}/pool.c)
-tenon_test(quota SOURCES ${plugin_dir}/quota.c)
+tenon_test(cgroup SOURCES ${plugin_dir}/cgroup.c)
 target_include_directories(test_plugins_cpu_pool PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(test_plugins_cpu_quota PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(test_plugins_cpu_cgroup PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_options(test_plugins_cpu_pool PRIVATE LINKER:--wrap=pthread_create)
 
 add_library(test_cpu_device STATIC cpu_device.c)
@@ -12,9 +12,16 @@ target_link_libraries(test_cpu_device PUBLIC test_support)
 add_dependencies(test_cpu_device tenon-cpu)
 
 tenon_test(accuracy LIBRARIES test_cpu_device)
+tenon_test(affinity LIBRARIES test_cpu_device ${CMAKE_DL_LIBS})
 tenon_test(huge LIBRARIES test_cpu_device)
 tenon_test(keys LIBRARIES test_cpu_device)
+tenon_test(winograd LIBRARIES test_cpu_device)
 tenon_python_test(layouts)
+
+# The sanitizers bring their own heap, which holds freed blocks back on purpose.
+if(NOT TENON_SANITIZE)
+    tenon_test(resident_memory LIBRARIES test_cpu_device)
+endif()
 
 # A CPU without AVX, one whose OS has not enabled it, and one with AVX but not AVX2. The sanitizers
 # do not run under the emulator.

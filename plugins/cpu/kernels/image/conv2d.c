@@ -174,7 +174,7 @@ static tn_status convolve(const tn_call *call)
     }
     tn_status status = bias_widen(call, 2, &conv.bias);
     if (status == TN_OK) {
-        status = convolve_by_winograd(call, &conv);
+        status = cpu_instance_of(call)->winograd ? convolve_by_winograd(call, &conv) : TN_DECLINED;
     }
     return status == TN_DECLINED ? convolve_directly(call, &conv) : status;
 }

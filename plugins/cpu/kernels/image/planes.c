@@ -25,16 +25,23 @@ typedef struct band {
     vf32 start;
 } band;
 
-CPU_INLINE vf32 fold(tn_op op, tn_dtype sum, vf32 so_far, vf32 value, const char *weight)
+/* What a window does with its elements. */
+typedef enum window_fold { FOLD_LARGEST, FOLD_MEAN, FOLD_WEIGHTED } window_fold;
+
+CPU_INLINE vf32 fold(window_fold how, tn_dtype sum, vf32 so_far, vf32 value, const char *weight)
 {
-    if (op == TN_OP_MAX_POOL2D) {
+    switch (how) {
+    case FOLD_LARGEST:
         return vf32_select(sums_equal(sum, value, value), sums_max(sum, value, so_far), value);
+    case FOLD_MEAN:
+        return sums_add(sum, so_far, value);
+    case FOLD_WEIGHTED:
+        return sums_fma(sum, value, sums_broadcast(sum, weight), so_far);
     }
-    return op == TN_OP_AVG_POOL2D ? sums_add(sum, so_far, value)
-                                  : sums_fma(sum, value, sums_broadcast(sum, weight), so_far);
+    return so_far;
 }
 
-CPU_INLINE void slide(tn_op op, tn_dtype sum, const padded_layout *s, band b)
+CPU_INLINE void slide(window_fold how, tn_dtype sum, const padded_layout *s, band b)
 {
     const vf32 divisor = sums_splat(sum, (double)s->tap_count);
     for (int64_t at = 0; at < b.bytes; at += VECTORS * VECTOR_BYTES) {
@@ -47,14 +54,14 @@ CPU_INLINE void slide(tn_op op, tn_dtype sum, const padded_layout *s, band b)
             const char *from = b.padded + s->taps[tap] + at;
 #pragma GCC unroll 8
             for (int64_t i = 0; i < VECTORS; i++) {
-                folded[i] = fold(op, sum, folded[i], sums_load(sum, from + i * VECTOR_BYTES),
+                folded[i] = fold(how, sum, folded[i], sums_load(sum, from + i * VECTOR_BYTES),
                                  b.weights + tap * sum_size(sum));
             }
         }
 #pragma GCC unroll 8
         for (int64_t i = 0; i < VECTORS; i++) {
             vf32_store((float *)(b.results + at + i * VECTOR_BYTES),
-                       op == TN_OP_AVG_POOL2D ? sums_div(sum, folded[i], divisor) : folded[i]);
+                       how == FOLD_MEAN ? sums_div(sum, folded[i], divisor) : folded[i]);
         }
     }
 }
@@ -62,11 +69,11 @@ CPU_INLINE void slide(tn_op op, tn_dtype sum, const padded_layout *s, band b)
 CPU_INLINE void slide_band(tn_dtype sum, const planes_job *job, band b)
 {
     if (job->call->op == TN_OP_MAX_POOL2D) {
-        slide(TN_OP_MAX_POOL2D, sum, &job->layout, b);
+        slide(FOLD_LARGEST, sum, &job->layout, b);
     } else if (job->call->op == TN_OP_AVG_POOL2D) {
-        slide(TN_OP_AVG_POOL2D, sum, &job->layout, b);
-    } else {
-        slide(TN_OP_CONV2D, sum, &job->layout, b);
+        slide(FOLD_MEAN, sum, &job->layout, b);
+    } else if (job->call->op == TN_OP_CONV2D) {
+        slide(FOLD_WEIGHTED, sum, &job->layout, b);
     }
 }
 

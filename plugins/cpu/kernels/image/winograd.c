@@ -1,6 +1,7 @@
 /* 3 by 3 filters by Winograd's F(2x2, 3x3), in f32: a tile of 2 by 2 outputs takes 16 products per
- * channel where the direct method takes 36. Its only constants are halves, so it is as accurate,
- * which the larger forms are not.
+ * channel where the direct method takes 36. Its only constants are halves, so it rounds far less
+ * than the larger forms. It does mix a filter's taps, so an output's error follows the largest
+ * input in its window, even one under a tap of zero.
  *
  * Each vector lane has one tile. The 16 *points* of the transformed tiles are 16 independent matrix
  * products over the channels. */

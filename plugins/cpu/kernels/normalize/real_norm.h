@@ -85,17 +85,26 @@ static void write_normalised(cpu_line *line, const void *context)
     }
 }
 
-static tn_status norm(const tn_call *call)
+static tn_status norm(const tn_call *call, const cpu_line_pass *passes)
 {
-    static const cpu_line_pass layer[] = {find_centre, find_spread, write_normalised, NULL};
-    static const cpu_line_pass rms[] = {find_rms, write_normalised, NULL};
-    const cpu_line_pass *passes = call->op == TN_OP_LAYER_NORM ? layer : rms;
     norm_job job = {.eps = call->attrs->eps};
     tn_status status = cpu_input_line(call, 1, REAL_DTYPE, &job.weight);
     if (status == TN_OK) {
         status = cpu_input_line(call, 2, REAL_DTYPE, &job.bias);
     }
     return status == TN_OK ? cpu_each_line(call, true, passes, &job) : status;
+}
+
+static tn_status layer_norm(const tn_call *call)
+{
+    static const cpu_line_pass passes[] = {find_centre, find_spread, write_normalised, NULL};
+    return norm(call, passes);
+}
+
+static tn_status rms_norm(const tn_call *call)
+{
+    static const cpu_line_pass passes[] = {find_rms, write_normalised, NULL};
+    return norm(call, passes);
 }
 
 #endif

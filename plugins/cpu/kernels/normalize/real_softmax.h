@@ -101,8 +101,14 @@ static void write_logarithms(cpu_line *line, const void *context CPU_UNUSED)
 
 static tn_status softmax(const tn_call *call)
 {
-    const cpu_line_pass write = call->op == TN_OP_SOFTMAX ? write_shares : write_logarithms;
-    return cpu_each_line(call, true, (cpu_line_pass[]){find_largest, sum_terms, write, NULL}, NULL);
+    static const cpu_line_pass passes[] = {find_largest, sum_terms, write_shares, NULL};
+    return cpu_each_line(call, true, passes, NULL);
+}
+
+static tn_status log_softmax(const tn_call *call)
+{
+    static const cpu_line_pass passes[] = {find_largest, sum_terms, write_logarithms, NULL};
+    return cpu_each_line(call, true, passes, NULL);
 }
 
 typedef struct loss_job {

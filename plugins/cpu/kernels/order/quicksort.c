@@ -171,6 +171,7 @@ static void sort_ranges(void *context, int64_t begin, int64_t end, int32_t worke
 
 void keys_sort(cpu_pool *pool, void *keys, void *temporary, int64_t count, bool wide)
 {
+    /* In a child that was forked meanwhile, glibc starts the function again. */
     static pthread_once_t prepared = PTHREAD_ONCE_INIT;
     pthread_once(&prepared, prepare_partitions);
     const range all = {keys, temporary, count * key_size(wide)};

@@ -12,14 +12,10 @@
     }
 
 static const cpu_kernel real_kernels[] = {
-    REDUCE_KERNEL(SUM, REAL_DTYPES, &sum_reducer),
-    REDUCE_KERNEL(MEAN, REAL_DTYPES, &sum_reducer),
-    REDUCE_KERNEL(VAR, REAL_DTYPES, &var_reducer),
-    LINE_KERNEL(SOFTMAX, softmax),
-    LINE_KERNEL(LOG_SOFTMAX, softmax),
-    LINE_KERNEL(CROSS_ENTROPY, cross_entropy),
-    LINE_KERNEL(LAYER_NORM, norm),
-    LINE_KERNEL(RMS_NORM, norm),
+    REDUCE_KERNEL(SUM, REAL_DTYPES, &sum_reducer), REDUCE_KERNEL(MEAN, REAL_DTYPES, &sum_reducer),
+    REDUCE_KERNEL(VAR, REAL_DTYPES, &var_reducer), LINE_KERNEL(SOFTMAX, softmax),
+    LINE_KERNEL(LOG_SOFTMAX, log_softmax),         LINE_KERNEL(CROSS_ENTROPY, cross_entropy),
+    LINE_KERNEL(LAYER_NORM, layer_norm),           LINE_KERNEL(RMS_NORM, rms_norm),
 };
 
 #endif
