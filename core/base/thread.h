@@ -25,7 +25,8 @@ typedef struct thread_state {
     struct op_request *request; /* the op that this thread is running, or NULL */
     struct scope *scope;        /* the innermost one, which every new handle joins */
     handle_pool handles;
-    uint32_t shard; /* its place in every memory cache, counted from 1; 0 until it has one */
+    uint32_t shard_offset; /* in bytes, of its shard among those of every memory cache */
+    bool has_shard;
 
     uint32_t error_serial;
     tn_status error_status;

@@ -4,6 +4,9 @@
 
 #include "base/error.h"
 #include "base/op_table.h"
+#include "runtime/device/custom_ops.h"
+#include "runtime/device/kernels.h"
+#include "runtime/loader/backend.h"
 #include "tensor/handle.h"
 
 #include <tenon/invoke.h>

@@ -1,8 +1,9 @@
 target_sources(tenon PRIVATE
     default_runtime.c runtime.c
-    device/custom_ops.c device/device.c device/guards.c device/health.c device/kernels.c
-    device/policy.c device/twin.c
+    device/custom_ops.c device/device.c device/guards.c device/hardware.c device/health.c
+    device/kernel_table.c device/kernels.c device/open.c device/policy.c device/stream.c
+    device/twin.c
     loader/backend.c loader/choice.c loader/host_services.c loader/library.c
     loader/loader.c loader/plugin_table.c
     log.c
-    memory/cache.c memory/memory.c memory/storage.c memory/transfer.c)
+    memory/allocator.c memory/cache.c memory/ledger.c memory/storage.c memory/transfer.c)

@@ -18,7 +18,7 @@ static void let_go(thread_state *thread)
     tn_runtime *runtime = thread->default_runtime;
     thread->default_runtime = NULL;
     if (runtime) {
-        runtime_drop(runtime);
+        refcount_release(&runtime->base);
     }
 }
 
@@ -31,7 +31,7 @@ COLD static tn_runtime *hold_current(thread_state *thread)
     }
     thread->default_runtime = current;
     if (thread->default_runtime) {
-        runtime_retain(thread->default_runtime);
+        refcount_retain(&thread->default_runtime->base);
         thread_at_exit(EXIT_DEFAULT_RUNTIME, let_go);
     }
     lock_release(&current_lock);

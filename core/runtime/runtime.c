@@ -43,8 +43,9 @@ static tn_status add_backends(tn_runtime *runtime)
     return TN_OK;
 }
 
-static void destroy(tn_runtime *runtime)
+static void destroy(refcounted *base)
 {
+    tn_runtime *runtime = (tn_runtime *)base;
     saved_error earlier = error_suspend();
     for (size_t i = 0; i < COUNT_OF(runtime->layer_states); i++) {
         if (runtime->layer_states[i]) {
@@ -76,33 +77,22 @@ tn_runtime *tn_runtime_open_with(const char *config_path, const tn_config_entry 
                   add_backends(runtime) == TN_OK;
     error_resume(earlier, opened);
     if (!opened) {
-        destroy(runtime);
+        destroy(&runtime->base);
         return NULL;
     }
     const config_section *section = runtime->settings.sections;
     runtime->log_level = config_log_level(&runtime->settings);
     runtime->fallback = (fallback_policy)config_number(section, "fallback");
     runtime->layers = (uint32_t)config_number(section, "layers");
+    runtime->base.destroy = destroy;
     runtime_add_user(runtime);
     return runtime;
-}
-
-void runtime_retain(tn_runtime *runtime)
-{
-    atomic_fetch_add_explicit(&runtime->references, 1, memory_order_relaxed);
-}
-
-void runtime_drop(tn_runtime *runtime)
-{
-    if (atomic_fetch_sub_explicit(&runtime->references, 1, memory_order_acq_rel) == 1) {
-        destroy(runtime);
-    }
 }
 
 void runtime_add_user(tn_runtime *runtime)
 {
     if (atomic_fetch_add(&runtime->users, 1) == 0) {
-        runtime_retain(runtime);
+        refcount_retain(&runtime->base);
     }
 }
 
@@ -116,7 +106,7 @@ void tn_runtime_release(tn_runtime *runtime)
         backend_close_caches(&runtime->backends[i]);
     }
     error_resume(earlier, true);
-    runtime_drop(runtime);
+    refcount_release(&runtime->base);
 }
 
 tn_log_level runtime_log_level(const tn_runtime *runtime)
@@ -127,11 +117,6 @@ tn_log_level runtime_log_level(const tn_runtime *runtime)
 fallback_policy runtime_fallback(const tn_runtime *runtime)
 {
     return runtime->fallback;
-}
-
-uint32_t runtime_layers(const tn_runtime *runtime)
-{
-    return runtime->layers;
 }
 
 layer_state *runtime_layer_state(tn_runtime *runtime, int32_t layer,

@@ -7,16 +7,8 @@
 
 typedef enum fallback_policy { FALLBACK_ALLOW, FALLBACK_WARN, FALLBACK_ERROR } fallback_policy;
 
-/* References that keep the runtime's memory, backends and devices, as each storage does. Unlike a
- * program's reference, they do not keep the memory caches open. */
-void runtime_retain(tn_runtime *runtime);
-void runtime_drop(tn_runtime *runtime);
-
 tn_log_level runtime_log_level(const tn_runtime *runtime);
 fallback_policy runtime_fallback(const tn_runtime *runtime);
-
-/* The layer_bit of each layer that the key `layers` names. */
-uint32_t runtime_layers(const tn_runtime *runtime);
 
 /* The start of what a layer keeps for one runtime. */
 typedef struct layer_state {

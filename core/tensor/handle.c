@@ -2,7 +2,9 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/layout.h"
+#include "base/log.h"
 #include "base/shape.h"
+#include "runtime/memory/allocator.h"
 #include "tensor/handle_pool.h"
 
 const tn_tensor no_tensor;
@@ -18,8 +20,10 @@ bool tensor_given(const tn_tensor *tensor, const char *function)
         error_null_handle(function);
     } else if (tensor == &no_tensor) {
         error_set(TN_ERR_INVALID_ARGUMENT, "%s: expected a tensor, got TN_NO_TENSOR", function);
+    } else {
+        return device_check_not_released(tensor->device) == TN_OK || named_result(NULL, function);
     }
-    return tensor && tensor != &no_tensor;
+    return false;
 }
 
 static void join(tn_tensor *tensor, scope *to)
@@ -63,6 +67,7 @@ static ALWAYS_INLINE tn_tensor *handle_new(tn_device *device, storage *owned)
     tensor->storage = owned;
     tensor->dense = true;
     tensor->phantom = false;
+    tensor->is_writer = false;
     tensor->history = NULL;
     tensor->quantized = NULL;
     join(tensor, this_thread()->scope);
@@ -81,7 +86,7 @@ static tn_tensor *make(tn_device *device, tn_dtype dtype, int32_t rank, const in
         return fail_null(TN_ERR_SHAPE, "shape %s of %s takes more bytes than 64 bits can count",
                          shape_format(rank, dims).text, tn_dtype_name(dtype));
     }
-    storage *owned = storage_new(this_thread(), device->plain, phantom ? 0 : bytes);
+    storage *owned = storage_new(this_thread(), device, phantom ? 0 : bytes);
     tn_tensor *tensor = owned ? handle_new(device, owned) : NULL;
     if (tensor) {
         layout_init(&tensor->view, dtype, rank, dims);
@@ -102,19 +107,20 @@ tn_tensor *tensor_new_phantom(tn_device *device, tn_dtype dtype, int32_t rank, c
     return make(device, dtype, rank, dims, true);
 }
 
-tn_tensor *tensor_new_like(const tn_tensor *like, tn_dtype dtype)
+ALWAYS_INLINE tn_tensor *tensor_new_like(const tn_tensor *like, tn_dtype dtype)
 {
-    size_t bytes = (size_t)like->view.count * ((size_t)dtype_table[dtype].bits / 8);
-    storage *owned = storage_new(this_thread(), like->device->plain, bytes);
+    int32_t bits = dtype_table[dtype].bits;
+    size_t bytes = (size_t)like->view.count * ((uint32_t)bits / 8);
+    storage *owned = storage_new(this_thread(), like->device, bytes);
     tn_tensor *tensor = LIKELY(owned) ? handle_new(like->device, owned) : NULL;
     if (LIKELY(tensor)) {
         layout_init(&tensor->view, dtype, like->view.rank, like->view.dims);
-        tensor->view.buffer = tensor->storage->buffer;
+        tensor->view.buffer = owned->buffer;
     }
     return tensor;
 }
 
-tn_tensor *tensor_alias(const tn_tensor *base)
+ALWAYS_INLINE tn_tensor *tensor_alias(const tn_tensor *base)
 {
     tn_tensor *tensor = handle_new(base->device, storage_retain(base->storage));
     if (LIKELY(tensor)) {
@@ -154,6 +160,45 @@ tn_tensor *tensor_adopt(tn_device *device, storage *owned, const tn_operand *vie
     return tensor;
 }
 
+static tn_status place_view(const storage *on, tn_operand *view)
+{
+    size_t bits = (size_t)view->bits;
+    if (tn_dtype_bytes(view->dtype, view->count) > on->entry.bytes) {
+        return fail(TN_ERR_SHAPE, "%s %s does not fit a storage of %zu bytes",
+                    tn_dtype_name(view->dtype), SHAPE_TEXT(*view), on->entry.bytes);
+    }
+    uintptr_t address = device_has_host_memory(on->device) ? (uintptr_t)on->buffer : 0;
+    if (on->offset * 8 % bits != 0 || (bits > 8 && address % (bits / 8) != 0)) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "a storage at offset %zu is not aligned for %s",
+                    on->offset, tn_dtype_name(view->dtype));
+    }
+    view->offset = (int64_t)(on->offset * 8 / bits);
+    return TN_OK;
+}
+
+tn_tensor *tensor_on_storage(tn_device *device, storage *owned, tn_dtype dtype, int32_t rank,
+                             const int64_t *dims)
+{
+    int64_t count = 0;
+    if (shape_check(rank, dims, &count) == TN_OK && device_check_storage(device, dtype) == TN_OK) {
+        tn_operand view;
+        layout_init(&view, dtype, rank, dims);
+        if (place_view(owned, &view) == TN_OK) {
+            return tensor_adopt(device, owned, &view);
+        }
+    }
+    storage_release(this_thread(), owned);
+    return NULL;
+}
+
+void tensor_set_writer(tn_tensor *tensor, bool is_writer)
+{
+    if (tensor->is_writer != is_writer) {
+        tensor->is_writer = is_writer;
+        (is_writer ? storage_add_writer : storage_remove_writer)(tensor->storage);
+    }
+}
+
 tn_tensor *tn_clone(const tn_tensor *tensor)
 {
     tn_tensor *clone = tensor_given(tensor, __func__) ? tensor_alias(tensor) : NULL;
@@ -165,18 +210,42 @@ tn_tensor *tn_clone(const tn_tensor *tensor)
     return clone;
 }
 
+static NOINLINE void release_extras(tn_tensor *tensor)
+{
+    tensor_set_writer(tensor, false);
+    refcount_release((refcounted *)tensor->history);
+    refcount_release(tensor->quantized);
+}
+
+/* tn_release has no result, so the mistake goes to the log as well. */
+static COLD void refuse_release(const tn_tensor *tensor)
+{
+    if (tensor != &no_tensor) {
+        error_set(TN_ERR_INVALID_ARGUMENT, "tn_release: %s", RELEASED_HANDLE_MESSAGE);
+        log_write(TN_LOG_ERROR, TN_LOG_ERROR, "%s", tn_last_error());
+    }
+}
+
 void tn_release(tn_tensor *tensor)
 {
-    if (tensor && tensor != &no_tensor) {
-        storage *owned = tensor->storage;
-        leave(tensor);
-        if (UNLIKELY(tensor->history || tensor->quantized)) {
-            refcount_release((refcounted *)tensor->history);
-            refcount_release(tensor->quantized);
-        }
-        handle_pool_put(&this_thread()->handles, tensor);
-        storage_release(this_thread(), owned);
+    if (!tensor) {
+        return;
     }
+    storage *owned = tensor->storage;
+    if (UNLIKELY(!owned)) {
+        refuse_release(tensor);
+        return;
+    }
+    leave(tensor);
+    if (UNLIKELY(((uintptr_t)tensor->history | (uintptr_t)tensor->quantized) ||
+                 tensor->is_writer)) {
+        release_extras(tensor);
+    }
+    tensor->device = &released_device;
+    tensor->storage = NULL;
+    thread_state *thread = this_thread();
+    handle_pool_put(&thread->handles, tensor);
+    storage_release(thread, owned);
 }
 
 tn_status tensor_check_readable(const tn_tensor *tensor)

@@ -4,7 +4,8 @@
 #define CORE_HANDLE_H
 
 #include "base/refcount.h"
-#include "runtime/device/device.h"
+#include "runtime/device/health.h"
+#include "runtime/memory/storage.h"
 
 #include <tenon/tensor.h>
 
@@ -21,23 +22,27 @@ typedef struct history {
     tn_status (*follow)(const tn_tensor *from, tn_tensor *copy); /* tracks a copy on another twin */
 } history;
 
+/* A released handle has released_device and no storage, until its memory is used again. Those two
+ * lie past the start, which free overwrites. */
 struct tn_tensor {
-    tn_device *device;
-    storage *storage;
-    bool dense; /* row-major without gaps, and neither a phantom nor quantized */
-    bool phantom;
-    int32_t history_output; /* which of its op's outputs it is */
+    tn_tensor *next, **link; /* in its scope; `link` is what points to it */
     history *history;
     refcounted *quantized;
+    tn_device *device;
+    storage *storage;
     scope *scope;
-    tn_tensor *next, **link; /* in its scope; `link` is what points to it */
+    bool dense; /* row-major without gaps, and neither a phantom nor quantized */
+    bool phantom;
+    bool is_writer;         /* a program can write through it, as its storage knows */
+    int32_t history_output; /* which of its op's outputs it is */
     tn_operand view;
 };
 
 /* What TN_NO_TENSOR points to. */
 extern const tn_tensor no_tensor;
 
-/* Whether a program's argument is a real handle. If not, there is a failure on record. */
+/* Whether a program's argument is a real handle, and not a released one. If not, there is a failure
+ * on record. */
 bool tensor_given(const tn_tensor *tensor, const char *function);
 
 /* A row-major tensor whose elements are unset, or a phantom. Each checks shape and dtype. */
@@ -57,6 +62,15 @@ tn_tensor *tensor_hold(const tn_tensor *base);
 
 /* A handle with this view, which takes over the caller's reference even if it fails. */
 tn_tensor *tensor_adopt(tn_device *device, storage *owned, const tn_operand *view);
+
+/* A row-major tensor from the first byte of a storage on, such as a slice. It checks that the
+ * tensor fits and is aligned, and takes over the caller's reference even if it fails. */
+tn_tensor *tensor_on_storage(tn_device *device, storage *owned, tn_dtype dtype, int32_t rank,
+                             const int64_t *dims);
+
+/* Says whether a program has the means to write through this handle, as through a primitive. That
+ * ends with the handle too. */
+void tensor_set_writer(tn_tensor *tensor, bool is_writer);
 
 /* Moves a handle to a scope, or with NULL out of every scope. */
 void tensor_move(tn_tensor *tensor, scope *to);

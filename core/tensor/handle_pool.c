@@ -1,50 +1,65 @@
 #include "tensor/handle_pool.h"
-#include "tensor/handle.h"
+#include "base/platform/system.h"
 
-#include <stdlib.h>
+#include <string.h>
 
-enum { CAPACITY = 256 };
+static enum {
+    HANDLES_REUSED,
+    HANDLES_FREED, /* a tool then holds their memory back, and may report its use */
+    HANDLES_KEPT   /* for as long as the process runs */
+} treatment;
+
+/* So that no leak checker reports them. */
+static _Atomic(tn_tensor *) kept;
+
+__attribute__((constructor)) static void choose_treatment(void)
+{
+    const char *value = getenv("TENON_CHECK_HANDLES");
+    if (value && *value && strcmp(value, "0") != 0) {
+        treatment = HANDLES_KEPT;
+    } else if (system_checks_heap()) {
+        treatment = HANDLES_FREED;
+    }
+}
+
+static void free_oldest(handle_pool *pool)
+{
+    tn_tensor *oldest = pool->first;
+    pool->first = oldest->next;
+    pool->count--;
+    free(oldest);
+}
 
 static void close_pool(thread_state *thread)
 {
-    handle_pool *pool = &thread->handles;
-    for (tn_tensor *next = NULL; pool->count > 0; pool->count--, pool->first = next) {
-        next = pool->first->next;
-        free(pool->first);
+    while (thread->handles.count > 0) {
+        free_oldest(&thread->handles);
     }
-    pool->closed = true;
+    thread->handles.closed = true;
 }
 
-tn_tensor *handle_pool_take(handle_pool *pool)
+/* Fills the queue that a handle waits in, so that the thread's next ops need no malloc for that. */
+static void open_pool(handle_pool *pool, tn_tensor *tensor)
 {
-    if (UNLIKELY(pool->count <= 1)) {
-        return malloc(sizeof(tn_tensor));
+    *pool = (handle_pool){.first = tensor, .last = tensor, .count = 1};
+    for (tn_tensor *more = NULL; pool->count <= HANDLES_WAITING && (more = malloc(sizeof *more));) {
+        more->next = pool->first;
+        pool->first = more;
+        pool->count++;
     }
-    tn_tensor *tensor = pool->first;
-    pool->first = tensor->next;
-    pool->count--;
-    return tensor;
 }
 
-static NOINLINE void put_first_or_free(handle_pool *pool, tn_tensor *tensor)
+NOINLINE void handle_pool_put_slowly(handle_pool *pool, tn_tensor *tensor)
 {
-#ifdef __SANITIZE_ADDRESS__ /* reuse would hide a use after release from it */
-    pool->closed = true;
-#endif
-    if (pool->count == 0 && !pool->closed && thread_at_exit(EXIT_HANDLE_POOL, close_pool)) {
-        *pool = (handle_pool){.first = tensor, .last = tensor, .count = 1};
+    if (pool->count > 0) {
+        free_oldest(pool);
+        handle_pool_put(pool, tensor);
+    } else if (treatment == HANDLES_KEPT) {
+        tensor->next = atomic_exchange(&kept, tensor);
+    } else if (treatment == HANDLES_REUSED && !pool->closed &&
+               thread_at_exit(EXIT_HANDLE_POOL, close_pool)) {
+        open_pool(pool, tensor);
     } else {
         free(tensor);
     }
-}
-
-void handle_pool_put(handle_pool *pool, tn_tensor *tensor)
-{
-    if (UNLIKELY(pool->count == 0 || pool->count >= CAPACITY)) {
-        put_first_or_free(pool, tensor);
-        return;
-    }
-    pool->last->next = tensor;
-    pool->last = tensor;
-    pool->count++;
 }

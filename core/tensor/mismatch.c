@@ -1,6 +1,7 @@
 #include "tensor/mismatch.h"
 #include "base/error.h"
-#include "runtime/device/device.h"
+#include "runtime/device/health.h"
+#include "runtime/loader/backend.h"
 #include "runtime/runtime.h"
 
 #include <string.h>
@@ -49,6 +50,8 @@ tn_status device_expect(const tn_device *expected, const tn_device *got)
     if (expected == got) {
         return TN_OK;
     }
+    TRY(device_check_not_released(expected));
+    TRY(device_check_not_released(got));
     TRY(backend_expect(expected->backend, got->backend));
     return fail(TN_ERR_DEVICE_MISMATCH,
                 "expected device %s, got %s; move the tensor with tn_to_device", expected->name,

@@ -87,8 +87,8 @@ void node_track(node *self, int32_t output, tn_tensor *tensor)
 
 tn_status value_save(saved_value *saved, const tn_tensor *tensor)
 {
-    *saved = (saved_value){tensor_hold(tensor), tensor->storage->writes};
-    return saved->tensor ? TN_OK : failed();
+    saved->tensor = tensor_hold(tensor);
+    return saved->tensor ? tensor_take_stamp(saved->tensor, &saved->stamp) : failed();
 }
 
 op_label node_label(const node *self)

@@ -4,11 +4,12 @@
 #define LAYERS_GRAPH_H
 
 #include "ops/request.h"
+#include "tensor/version.h"
 
-/* A tensor that a gradient needs, on the plain device, and its storage's count of writes then. */
+/* A tensor that a gradient needs, on the plain device, and its stamp from when the op ran. */
 typedef struct saved_value {
     tn_tensor *tensor;
-    uint64_t writes;
+    tensor_stamp stamp;
 } saved_value;
 
 /* One operand of an op. The scalar of a scalar form has an edge too, which stays blank. */

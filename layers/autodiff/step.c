@@ -13,7 +13,9 @@ static tn_status restore(const saved_value *saved, bool widen, const char *what,
                          const tn_tensor **out)
 {
     const tn_tensor *tensor = *out = saved->tensor;
-    if (tensor && tensor->storage->writes != saved->writes) {
+    bool written = false;
+    TRY(tensor ? tensor_compare_stamp(tensor, &saved->stamp, &written) : TN_OK);
+    if (written) {
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "it needs its %s %d, %s %s, which was written to after the op ran; write to it "
                     "after tn_backward, or give the op a copy",

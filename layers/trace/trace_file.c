@@ -1,6 +1,7 @@
 #include "trace/trace_file.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "base/platform/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -209,11 +210,11 @@ void trace_file_add(trace_file *file, const trace_event *event)
         total->fallbacks += event->fallbacks;
     }
     append(file,
-           "%s\n{\"name\":\"%s\",\"cat\":\"op\",\"ph\":\"X\",\"pid\":%d,\"tid\":%d,\"ts\":%" PRId64
+           "%s\n{\"name\":\"%s\",\"cat\":\"op\",\"ph\":\"X\",\"pid\":%d,\"tid\":%ld,\"ts\":%" PRId64
            ".%03d,\"dur\":%" PRId64 ".%03d,\"args\":{%s,\"bytes\":%" PRIu64
            ",\"fallbacks\":%" PRIu64 "}}",
-           file->has_events ? "," : "", event->name, getpid(), gettid(), event->start_ns / 1000,
-           (int)(event->start_ns % 1000), event->duration_ns / 1000,
+           file->has_events ? "," : "", event->name, getpid(), system_thread_id(),
+           event->start_ns / 1000, (int)(event->start_ns % 1000), event->duration_ns / 1000,
            (int)(event->duration_ns % 1000), event->details, event->bytes, event->fallbacks);
     file->has_events = true;
     if (file->used > BUFFER_BYTES - LONGEST_RECORD) {

@@ -8,10 +8,11 @@
 static ALWAYS_INLINE const kernel *short_cut(tn_op op, const tn_tensor *x, tn_dtype result)
 {
     const tn_device *device = x->device;
-    if (UNLIKELY(device_flags(device) || x->view.count == 0 || !dtype_in(result, device->stored))) {
+    if (UNLIKELY(device_flags(device) || x->view.count == 0 ||
+                 !dtype_in(result, device->hardware->stored))) {
         return NULL;
     }
-    return device->kernels.first[op][x->view.dtype];
+    return device->hardware->kernels.first[op][x->view.dtype];
 }
 
 static ALWAYS_INLINE void flatten(tn_operand *flat, const tn_operand *view)

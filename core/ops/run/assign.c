@@ -4,23 +4,9 @@
 #include "ops/families/family.h"
 #include "ops/run/dispatch.h"
 #include "tensor/copy/copy.h"
+#include "tensor/overlap.h"
 
 #include <tenon/ops.h>
-
-/* Lent memory may be another name for any buffer. Only addresses can rule that out. */
-static bool may_overlap(const tn_tensor *a, const tn_tensor *b)
-{
-    bool addresses = a->device->desc.host_memory;
-    if (!addresses && a->view.buffer != b->view.buffer) {
-        return a->storage->size_class == STORAGE_WRAPPED ||
-               b->storage->size_class == STORAGE_WRAPPED;
-    }
-    byte_range first = layout_span(&a->view);
-    byte_range second = layout_span(&b->view);
-    first.start += addresses ? (uintptr_t)a->view.buffer : 0;
-    second.start += addresses ? (uintptr_t)b->view.buffer : 0;
-    return first.start < second.start + second.bytes && second.start < first.start + first.bytes;
-}
 
 /* As in NumPy, the source may have extra axes of size 1 in front. */
 static bool spread_over(tn_operand *source, const tn_operand *to)
@@ -64,7 +50,7 @@ static tn_status assign(op_request *request)
         return TN_OK;
     }
     TRY(tensor_check_readable(from));
-    if (to->view.count > 0 && may_overlap(to, from)) {
+    if (tensors_may_overlap(to, from)) {
         from = tensor_copy_of(request->device, &from->view);
         if (!from) {
             return failed();

@@ -44,8 +44,9 @@ static const op_family *const families[] = {
 static tn_status try_kernels(op_request *request, const op_family *family)
 {
     tn_dtype dtype = kernel_dtype(request->op, request->dtype);
-    const kernel *each = request->declined ? request->declined->next
-                                           : request->device->kernels.first[request->op][dtype];
+    const kernel *each = request->declined
+                             ? request->declined->next
+                             : request->device->hardware->kernels.first[request->op][dtype];
     for (; (each = kernel_match(each, dtype, request->result_dtype)); each = each->next) {
         launch attempt; /* too large to zero for every op */
         attempt.request = request;
@@ -93,7 +94,7 @@ static tn_status compute(op_request *request, const op_family *family)
     tn_status status = try_kernels(request, family);
     if (status == TN_DECLINED) {
         status = family->compose ? family->compose(request) : op_compose(request);
-        atomic_fetch_add_explicit(&request->device->routes.composed[request->op],
+        atomic_fetch_add_explicit(&request->device->hardware->routes.composed[request->op],
                                   status != TN_DECLINED, memory_order_relaxed);
     }
     return status == TN_DECLINED ? op_fall_back(request) : status;

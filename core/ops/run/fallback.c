@@ -64,9 +64,10 @@ static void record(const op_request *request, const op_request *there)
     fallbacks++;
     tn_device *device = request->device;
     tn_dtype_set bit = TN_DTYPE_BIT(request->dtype);
-    atomic_fetch_add_explicit(&device->routes.fallback[request->op], 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&device->hardware->routes.fallback[request->op], 1,
+                              memory_order_relaxed);
     if (runtime_fallback(device->runtime) == FALLBACK_WARN &&
-        !(atomic_fetch_or(&device->routes.warned[slot], bit) & bit)) {
+        !(atomic_fetch_or(&device->hardware->routes.warned[slot], bit) & bit)) {
         log_write(runtime_log_level(device->runtime), TN_LOG_WARN,
                   "device %s has no kernel for %s, so it falls back to %s by copy; set fallback = "
                   "allow to accept that quietly",

@@ -5,7 +5,7 @@
 
 static tn_route quantized_route(const tn_device *device, tn_op op)
 {
-    if (!dtype_in(TN_U8, device->stored)) {
+    if (!dtype_in(TN_U8, device->hardware->stored)) {
         return TN_ROUTE_NONE;
     }
     if (device_has_kernel(device, op, TN_QFLOAT)) {
@@ -31,7 +31,7 @@ static tn_route own_route(const tn_device *device, tn_op op, tn_dtype dtype)
     if (dtype == TN_QFLOAT) {
         return quantized_route(device, op);
     }
-    if (!dtype_in(dtype, device->stored)) {
+    if (!dtype_in(dtype, device->hardware->stored)) {
         return TN_ROUTE_NONE;
     }
     if (!op_takes_kernel(op) || op == TN_OP_ASSIGN || device_has_kernel(device, op, dtype)) {
@@ -66,7 +66,7 @@ uint64_t tn_device_route_count(const tn_device *device, tn_op op, tn_route route
         error_null_handle(__func__);
         return 0;
     }
-    const route_counts *counts = &device->plain->routes;
+    const route_counts *counts = &device->hardware->routes;
     uint64_t total = 0;
     for (tn_op each = 0; each < TN_OP_COUNT; each++) {
         if (op == TN_OP_NONE || op == each) {

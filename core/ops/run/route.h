@@ -12,12 +12,12 @@ static inline tn_dtype kernel_dtype(tn_op op, tn_dtype dtype)
 
 static inline bool device_has_kernel(const tn_device *device, tn_op op, tn_dtype dtype)
 {
-    return device->kernels.first[op][kernel_dtype(op, dtype)] != NULL;
+    return device->hardware->kernels.first[op][kernel_dtype(op, dtype)] != NULL;
 }
 
 static inline bool device_has_pair(const tn_device *device, tn_op op, tn_dtype from, tn_dtype to)
 {
-    return kernel_match(device->kernels.first[op][from], from, to) != NULL;
+    return kernel_match(device->hardware->kernels.first[op][from], from, to) != NULL;
 }
 
 static inline bool device_has_cast(const tn_device *device, tn_dtype from, tn_dtype to)

@@ -1,5 +1,6 @@
 #include "runtime/device/custom_ops.h"
 #include "base/sized.h"
+#include "runtime/device/hardware.h"
 #include "runtime/loader/backend.h"
 
 #include <stdlib.h>

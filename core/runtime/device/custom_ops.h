@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <tenon/custom_op.h>
 
-enum { MAX_CUSTOM_OPS = 1024, MAX_ATTRIBUTES_TEXT = 256 };
+enum { MAX_ATTRIBUTES_TEXT = 256 };
 
 typedef struct custom_op {
     struct custom_op *next;

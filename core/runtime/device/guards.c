@@ -1,6 +1,7 @@
 /* Guards take the place of a device's kernels in its table, so that they cost nothing when off. */
 #include "base/error.h"
 #include "runtime/device/device.h"
+#include "runtime/device/kernels.h"
 #include "runtime/memory/transfer.h"
 
 #include <stdlib.h>
@@ -103,7 +104,7 @@ tn_status tn_device_set_guards(tn_device *device, bool on)
     }
     for (tn_op op = TN_OP_NONE; op < TN_OP_COUNT; op++) {
         /* assign writes in place, among elements that must stay. */
-        kernel *each = op == TN_OP_ASSIGN ? NULL : device->plain->kernels.by_op[op];
+        kernel *each = op == TN_OP_ASSIGN ? NULL : device->hardware->kernels.by_op[op];
         for (; each; each = each->next) {
             set_guard(each, on);
         }

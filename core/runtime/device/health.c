@@ -1,22 +1,22 @@
-/* Failures of a device that outlast the call which met them. */
+#include "runtime/device/health.h"
 #include "base/error.h"
-#include "runtime/device/device.h"
 #include "runtime/loader/plugin_table.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct queued_failure {
-    tn_status status;
-    char message[];
-} queued_failure;
+static hardware no_hardware;
+
+tn_device released_device = {
+    .flags = DEVICE_RELEASED, .hardware = &no_hardware, .plain = &released_device, .name = "none"};
 
 tn_status device_failure(tn_device *device, tn_status status, uint32_t serial)
 {
     status = plugin_failure(status, serial);
     if (status == TN_ERR_DEVICE_LOST) {
         char *reason = strdup(tn_last_error());
-        if (!atomic_compare_exchange_strong(&device->lost_reason, &(char *){NULL}, reason)) {
+        if (!atomic_compare_exchange_strong(&device->hardware->lost_reason, &(char *){NULL},
+                                            reason)) {
             free(reason);
         }
         atomic_fetch_or(&device->flags, DEVICE_LOST);
@@ -30,13 +30,14 @@ tn_status device_failure(tn_device *device, tn_status status, uint32_t serial)
 
 static COLD tn_status report(tn_device *device)
 {
+    TRY(device_check_not_released(device));
     if (device_is_lost(device)) {
-        const char *reason = atomic_load(&device->lost_reason);
+        const char *reason = atomic_load(&device->hardware->lost_reason);
         return fail(TN_ERR_DEVICE_LOST, "device %s was lost earlier (%s); open a new runtime",
                     device->name, reason ? reason : "no reason was kept");
     }
     atomic_fetch_and(&device->flags, ~(unsigned)DEVICE_FAILED);
-    queued_failure *queued = atomic_exchange(&device->unreported, NULL);
+    queued_failure *queued = atomic_exchange(&device->stream->unreported, NULL);
     tn_status status = queued ? queued->status : TN_OK;
     if (queued) {
         error_set(status, "earlier work failed: %s", queued->message);
@@ -47,13 +48,15 @@ static COLD tn_status report(tn_device *device)
 
 tn_status device_check(tn_device *device)
 {
-    return UNLIKELY(device_flags(device) & (DEVICE_LOST | DEVICE_FAILED)) ? report(device) : TN_OK;
+    return UNLIKELY(device_flags(device) & (DEVICE_LOST | DEVICE_FAILED | DEVICE_RELEASED))
+               ? report(device)
+               : TN_OK;
 }
 
 static tn_status sync_stream(tn_device *device)
 {
     uint32_t serial = error_serial();
-    tn_status status = device->plugin->sync(&device->context);
+    tn_status status = device->hardware->plugin->sync(&device->stream->context);
     return status == TN_OK ? TN_OK : device_failure(device, status, serial);
 }
 
@@ -75,14 +78,8 @@ void device_sync_quietly(tn_device *device)
     if (queued) {
         queued->status = status;
         memcpy(queued->message, tn_last_error(), bytes);
-        free(atomic_exchange(&device->unreported, queued));
+        free(atomic_exchange(&device->stream->unreported, queued));
         atomic_fetch_or(&device->flags, DEVICE_FAILED);
     }
     error_resume(earlier, true);
-}
-
-void device_forget_failures(tn_device *device)
-{
-    free(device->lost_reason);
-    free(device->unreported);
 }

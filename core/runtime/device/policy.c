@@ -1,9 +1,44 @@
-/* A device's default dtypes. */
+/* The dtypes that a device has, and its default ones. */
 #include "base/dtype.h"
 #include "base/error.h"
 #include "runtime/device/device.h"
+#include "runtime/loader/plugin_table.h"
+#include "runtime/runtime.h"
 
 enum { FLOAT_SHIFT = 0, INT_SHIFT = 16, FIELD = 0xffff };
+
+/* Where no host backend says more: any bytes can be stored, and kernels are arithmetic. */
+static uint32_t usage_from_kernels(const tn_device *device, tn_dtype dtype)
+{
+    for (tn_op op = 1; op < TN_OP_COUNT && dtype_in(dtype, TN_DTYPES_ORDERED); op++) {
+        if (op != TN_OP_ASSIGN && op != TN_OP_CAST && device->hardware->kernels.first[op][dtype]) {
+            return TN_USAGE_STORAGE | TN_USAGE_ARITHMETIC;
+        }
+    }
+    return TN_USAGE_STORAGE;
+}
+
+uint32_t tn_device_dtype_usage(tn_device *device, tn_dtype dtype)
+{
+    if (!device) {
+        error_null_handle(__func__);
+        return TN_USAGE_NONE;
+    }
+    if (dtype == TN_QFLOAT) { /* its values are stored as bytes */
+        return dtype_in(TN_U8, device->hardware->stored) ? TN_USAGE_STORAGE : TN_USAGE_NONE;
+    }
+    if (!dtype_is_plain(dtype)) {
+        return TN_USAGE_NONE;
+    }
+    if (device->hardware->usages[dtype] == USAGE_AS_HOST) {
+        saved_error earlier = error_suspend();
+        tn_device *host = runtime_host_device(device->runtime);
+        error_resume(earlier, true);
+        device = host ? host : device;
+    }
+    return device->hardware->usages[dtype] == USAGE_AS_HOST ? usage_from_kernels(device, dtype)
+                                                            : device->hardware->usages[dtype];
+}
 
 tn_policy tn_device_policy(const tn_device *device)
 {
@@ -11,7 +46,7 @@ tn_policy tn_device_policy(const tn_device *device)
         error_null_handle(__func__);
         return (tn_policy){TN_DTYPE_NONE, TN_DTYPE_NONE};
     }
-    uint32_t word = atomic_load(&device->plain->policy);
+    uint32_t word = atomic_load(&device->hardware->policy);
     return (tn_policy){.float_dtype = word >> FLOAT_SHIFT & FIELD,
                        .int_dtype = word >> INT_SHIFT & FIELD};
 }
@@ -38,7 +73,7 @@ static tn_status check_default(const char *function, tn_device *device, tn_dtype
 
 static void set_field(tn_device *device, int shift, tn_dtype dtype)
 {
-    _Atomic uint32_t *policy = &device->plain->policy;
+    _Atomic uint32_t *policy = &device->hardware->policy;
     uint32_t others = ~((uint32_t)FIELD << shift);
     uint32_t word = atomic_load(policy);
     while (!atomic_compare_exchange_weak(policy, &word, (word & others) | dtype << shift)) {
@@ -49,7 +84,7 @@ tn_status tn_set_default_dtypes(tn_device *device, tn_dtype float_dtype, tn_dtyp
 {
     TRY(check_default(__func__, device, float_dtype, TN_KIND_FLOAT));
     TRY(check_default(__func__, device, int_dtype, TN_KIND_INT));
-    atomic_store(&device->plain->policy, float_dtype << FLOAT_SHIFT | int_dtype << INT_SHIFT);
+    atomic_store(&device->hardware->policy, float_dtype << FLOAT_SHIFT | int_dtype << INT_SHIFT);
     return TN_OK;
 }
 

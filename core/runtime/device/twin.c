@@ -1,6 +1,7 @@
 #include "runtime/device/twin.h"
 #include "base/error.h"
 #include "runtime/device/device.h"
+#include "runtime/loader/backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,14 +32,6 @@ static tn_backend *backend_twin(tn_backend *plain, int32_t layer)
     return *slot;
 }
 
-static void free_twin(tn_device *twin)
-{
-    if (twin) {
-        free(twin->name);
-        free(twin);
-    }
-}
-
 tn_device *device_twin(tn_device *device, int32_t layer)
 {
     tn_device *plain = device->plain;
@@ -47,21 +40,22 @@ tn_device *device_twin(tn_device *device, int32_t layer)
         return *slot;
     }
     tn_backend *backend = backend_twin(plain->backend, layer);
-    tn_device *twin = backend ? aligned_alloc(_Alignof(tn_device), sizeof *twin) : NULL;
-    char *name = NULL;
-    if (!twin || asprintf(&name, "%s:%d", backend->name, plain->context.index) < 0) {
-        free(twin);
+    if (!backend) {
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for the %s twin of %s",
                          op_layers[layer].name, plain->name);
     }
-    memset(twin, 0, sizeof *twin);
-    twin->flags = layer_bit(layer);
-    twin->plain = plain;
-    twin->backend = backend;
-    twin->runtime = plain->runtime;
-    twin->name = name;
+    tn_device *twin = device_new(&(tn_device){.flags = layer_bit(layer),
+                                              .hardware = plain->hardware,
+                                              .stream = plain->stream,
+                                              .plain = plain,
+                                              .backend = backend,
+                                              .runtime = plain->runtime},
+                                 backend->name);
+    if (!twin) {
+        return NULL;
+    }
     if (!atomic_compare_exchange_strong(slot, &(tn_device *){NULL}, twin)) {
-        free_twin(twin);
+        free(twin);
     }
     return *slot;
 }
@@ -69,7 +63,7 @@ tn_device *device_twin(tn_device *device, int32_t layer)
 void device_free_twins(tn_device *plain)
 {
     for (int32_t layer = 0; layer < MAX_LAYERS; layer++) {
-        free_twin(plain->twins[layer]);
+        free(plain->twins[layer]);
     }
 }
 

@@ -1,8 +1,11 @@
 /* A loaded backend: opening and closing its devices, and what a program can ask of it. */
 #include "base/sized.h"
+#include "runtime/device/custom_ops.h"
 #include "runtime/device/device.h"
+#include "runtime/device/open.h"
 #include "runtime/device/twin.h"
 #include "runtime/loader/loader.h"
+#include "runtime/memory/allocator.h"
 
 #include <stdlib.h>
 
@@ -83,7 +86,8 @@ static tn_device *open_locked(tn_backend *backend, device_slot *slot)
                          slot->index);
     }
     slot->is_opening = true;
-    tn_device *device = slot->unsettled = device_open(backend, slot->index, &slot->desc);
+    tn_device *device = slot->unsettled = device_open(
+        backend, slot->index, &slot->desc, backend->runtime->layers, &backend->runtime->base);
     if (!device) {
         error_prefix("%s:%d does not open", backend->name, slot->index);
     } else if (apply_settings(backend, slot) != TN_OK) {

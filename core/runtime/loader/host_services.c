@@ -3,7 +3,8 @@
 #include "base/sized.h"
 #include "base/spelling.h"
 #include "config/value.h"
-#include "runtime/device/device.h"
+#include "runtime/device/custom_ops.h"
+#include "runtime/device/kernels.h"
 #include "runtime/loader/loader.h"
 
 #include <stdio.h>

@@ -3,6 +3,7 @@
 #define CORE_LOADER_H
 
 #include "base/lock.h"
+#include "base/refcount.h"
 #include "config/config.h"
 #include "runtime/loader/backend.h"
 #include "runtime/loader/library.h"
@@ -51,12 +52,12 @@ struct backend_loader {
 };
 
 struct tn_runtime {
-    atomic_int users;       /* the program's references, which share one of the next */
-    atomic_long references; /* all that keep this memory */
+    refcounted base;  /* all that keep this memory */
+    atomic_int users; /* the program's references, which share one of those */
     config settings;
     tn_log_level log_level;
     fallback_policy fallback;
-    uint32_t layers;
+    uint32_t layers; /* the layer_bit of each that the key `layers` names */
     _Atomic(layer_state *) layer_states[MAX_LAYERS];
     tn_backend *backends; /* in the order that `auto` tries them */
     int32_t backend_count;

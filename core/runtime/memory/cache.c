@@ -1,13 +1,28 @@
+/* The cache decays in periods. A period ends after so many requests or so much time, and an entry
+ * that lay in the pool for a whole period expires. A loop that is longer than a period would lose
+ * its buffers in every round. So if a size is missed soon after it expired, its class becomes
+ * patient enough for twice that interval. */
 #include "runtime/memory/cache.h"
 
 #include <sched.h>
+#include <time.h>
 
-enum { SHARD_BYTES = 1 << 20 };
+#define SECOND INT64_C(1000000000)
+#define PERIOD_TIME (5 * SECOND)
+#define LONGEST_LOOP (60 * SECOND)
+
+enum {
+    SHARD_BYTES = 1 << 20,
+    PERIOD_REQUESTS = 1 << 15,
+    WORTH_DECAY_BYTES = 1 << 20, /* for less than this in the pool, only time ends a period */
+    REQUESTS_PER_REPORT = 256,
+    REQUESTS_PER_CLOCK_READING = 16
+};
 
 int32_t size_class_of(size_t bytes)
 {
     size_t last = bytes - 1;
-    if (last < (size_t)8 * CLASS_GRAIN) {
+    if (last < TINY_BYTES) {
         return (int32_t)(last / CLASS_GRAIN);
     }
     int shift = 60 - __builtin_clzll(last);
@@ -22,175 +37,249 @@ size_t size_class_bytes(int32_t size_class)
     return (size_t)(size_class % 8 + 9) << (size_class / 8 + 5);
 }
 
-static storage *pop(storage **list, atomic_size_t *bytes)
+static int64_t time_now(void)
 {
-    storage *first = *list;
-    if (first) {
-        *list = first->next;
-        atomic_store_explicit(bytes,
-                              atomic_load_explicit(bytes, memory_order_relaxed) - first->bytes,
-                              memory_order_relaxed);
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+/* Takes out what `link` points to, if anything. */
+static cache_entry *unlink_entry(cache_entry **link, atomic_size_t *total)
+{
+    cache_entry *entry = *link;
+    if (entry) {
+        *link = entry->next;
+        set_count_of_bytes(total, count_of_bytes(total) - entry->bytes);
     }
-    return first;
+    return entry;
 }
 
-static void push(storage **list, atomic_size_t *bytes, storage *item)
+/* The entries of a class differ in size only where memory has been short. */
+static cache_entry *unlink_size(cache_entry **link, atomic_size_t *total, size_t bytes)
 {
-    item->next = *list;
-    *list = item;
-    atomic_store_explicit(bytes, atomic_load_explicit(bytes, memory_order_relaxed) + item->bytes,
-                          memory_order_relaxed);
+    while (*link && (*link)->bytes != bytes) {
+        link = &(*link)->next;
+    }
+    return unlink_entry(link, total);
 }
 
-static bool try_claim(cache_shard *shard)
+/* Moves entries from `link` on to `out`, until there are none or `total` is at most `keep`. */
+static void move_out(cache_entry **link, atomic_size_t *total, size_t keep, cache_entry **out)
 {
-    return !atomic_exchange_explicit(&shard->taken, true, memory_order_acquire);
-}
-
-static void claim(cache_shard *shard)
-{
-    while (!try_claim(shard)) {
-        sched_yield();
+    while (*link && count_of_bytes(total) > keep) {
+        cache_entry *entry = unlink_entry(link, total);
+        entry->next = *out;
+        *out = entry;
     }
 }
 
-static void unclaim(cache_shard *shard)
+static void claim_shards(cache *self)
 {
-    atomic_store_explicit(&shard->taken, false, memory_order_release);
+    for (cache_shard *shard = self->shards; shard < self->shards + SHARD_COUNT; shard++) {
+        while (!shard_try_claim(shard)) {
+            sched_yield();
+        }
+    }
 }
 
-static cache_shard *own_shard(cache *self, thread_state *thread)
+static void unclaim_shards(cache *self)
+{
+    for (cache_shard *shard = self->shards; shard < self->shards + SHARD_COUNT; shard++) {
+        shard_unclaim(shard);
+    }
+}
+
+/* A thread shares the first shard until it comes here, which is soon if that is in demand. */
+static void choose_shard(thread_state *thread)
 {
     static atomic_uint threads;
-    if (UNLIKELY(thread->shard == 0)) {
-        thread->shard = atomic_fetch_add(&threads, 1) % SHARD_COUNT + 1;
+    if (UNLIKELY(!thread->has_shard)) {
+        thread->has_shard = true;
+        thread->shard_offset = atomic_fetch_add(&threads, 1) % SHARD_COUNT * sizeof(cache_shard);
     }
-    return &self->shards[thread->shard - 1];
 }
 
-static NOINLINE storage *pool_take(cache *self, int32_t size_class)
+static void pool_add(cache *self, cache_entry *unused)
 {
+    pool_class *its = &self->classes[unused->size_class];
+    its->last_used = ++self->puts;
+    unused->idle_since = self->period_began;
+    unused->next = its->list;
+    its->list = unused;
+    set_count_of_bytes(&self->bytes, count_of_bytes(&self->bytes) + unused->bytes);
+}
+
+static cache_entry *pool_take(cache *self, int32_t size_class, size_t bytes)
+{
+    pool_class *its = &self->classes[size_class];
     lock_acquire(&self->lock);
-    storage *found = pop(&self->lists[size_class], &self->bytes);
+    cache_entry *found = unlink_size(&its->list, &self->bytes, bytes);
+    if (!found && its->expired_idle_since) {
+        int64_t interval = time_now() - its->expired_idle_since;
+        its->patience = interval < LONGEST_LOOP ? 2 * interval : 0;
+        its->expired_idle_since = 0;
+    }
     lock_release(&self->lock);
     return found;
 }
 
-static NOINLINE bool pool_put(cache *self, storage *unused)
+static bool has_had_its_requests(cache *self)
 {
+    return self->requests >= PERIOD_REQUESTS && count_of_bytes(&self->bytes) >= WORTH_DECAY_BYTES;
+}
+
+/* Whether these requests end the period. */
+static bool count_requests(cache *self, uint64_t count)
+{
+    uint64_t earlier = atomic_fetch_add_explicit(&self->requests, count, memory_order_relaxed);
+    return earlier % REQUESTS_PER_CLOCK_READING + count >= REQUESTS_PER_CLOCK_READING &&
+           (has_had_its_requests(self) || time_now() - self->period_began >= PERIOD_TIME);
+}
+
+cache_entry *cache_take(cache *self, thread_state *thread, size_t bytes, bool *decay_is_due)
+{
+    int32_t size_class = size_class_of(bytes);
+    cache_entry *found = NULL;
+    uint64_t requests = 1;
+    choose_shard(thread);
+    cache_shard *shard = shard_of(self, thread);
+    if (size_class < SMALL_CLASS_COUNT && shard_try_claim(shard)) {
+        found = unlink_size(&shard->lists[size_class], &shard->bytes, bytes);
+        requests = 0;
+        if (--shard->countdown < 0) {
+            requests = shard->countdown = REQUESTS_PER_REPORT;
+        }
+        shard_unclaim(shard);
+    }
+    *decay_is_due = requests && count_requests(self, requests);
+    return found ? found : pool_take(self, size_class, bytes);
+}
+
+bool cache_put(cache *self, thread_state *thread, cache_entry *unused)
+{
+    choose_shard(thread);
     lock_acquire(&self->lock);
     bool open = !self->closed;
     if (open) {
-        self->last_used[unused->size_class] = ++self->clock;
-        push(&self->lists[unused->size_class], &self->bytes, unused);
+        pool_add(self, unused);
     }
     lock_release(&self->lock);
     return open;
 }
 
-storage *cache_take(cache *self, thread_state *thread, int32_t size_class)
-{
-    cache_shard *shard = own_shard(self, thread);
-    if (LIKELY(size_class < SMALL_CLASS_COUNT && try_claim(shard))) {
-        storage *found = pop(&shard->lists[size_class], &shard->bytes);
-        unclaim(shard);
-        if (LIKELY(found)) {
-            return found;
-        }
-    }
-    return pool_take(self, size_class);
-}
-
-bool cache_put(cache *self, thread_state *thread, storage *unused)
-{
-    cache_shard *shard = own_shard(self, thread);
-    if (LIKELY(unused->size_class < SMALL_CLASS_COUNT && try_claim(shard))) {
-        bool fits = !shard->closed &&
-                    atomic_load_explicit(&shard->bytes, memory_order_relaxed) < SHARD_BYTES;
-        if (LIKELY(fits)) {
-            push(&shard->lists[unused->size_class], &shard->bytes, unused);
-        }
-        unclaim(shard);
-        if (LIKELY(fits)) {
-            return true;
-        }
-    }
-    return pool_put(self, unused);
-}
-
 size_t cache_bytes(cache *self)
 {
-    size_t bytes = atomic_load_explicit(&self->bytes, memory_order_relaxed);
+    size_t bytes = count_of_bytes(&self->bytes);
     for (int i = 0; i < SHARD_COUNT; i++) {
-        bytes += atomic_load_explicit(&self->shards[i].bytes, memory_order_relaxed);
+        bytes += count_of_bytes(&self->shards[i].bytes);
     }
     return bytes;
 }
 
-static void move_all(storage **lists, int32_t count, atomic_size_t *bytes, storage **out)
+/* The caller holds the pool's lock, and so finds every entry there afterwards. */
+static void sweep_shards_into_pool(cache *self)
 {
-    for (int32_t size_class = 0; size_class < count; size_class++) {
-        for (storage *item = NULL; (item = pop(&lists[size_class], bytes));) {
-            item->next = *out;
-            *out = item;
+    claim_shards(self);
+    for (cache_shard *shard = self->shards; shard < self->shards + SHARD_COUNT; shard++) {
+        shard->capacity = self->closed ? 0 : SHARD_BYTES;
+        for (cache_entry **list = shard->lists; count_of_bytes(&shard->bytes) > 0; list++) {
+            while (*list) {
+                pool_add(self, unlink_entry(list, &shard->bytes));
+            }
         }
     }
+    unclaim_shards(self);
 }
 
-storage *cache_drain(cache *self, bool close)
+cache_entry *cache_drain(cache *self, bool close)
 {
-    storage *all = NULL;
-    for (cache_shard *shard = self->shards; shard < self->shards + SHARD_COUNT; shard++) {
-        claim(shard);
-        shard->closed |= close;
-        move_all(shard->lists, SMALL_CLASS_COUNT, &shard->bytes, &all);
-        unclaim(shard);
-    }
+    cache_entry *all = NULL;
     lock_acquire(&self->lock);
     self->closed |= close;
-    move_all(self->lists, CLASS_COUNT, &self->bytes, &all);
+    sweep_shards_into_pool(self);
+    for (pool_class *each = self->classes; each < self->classes + CLASS_COUNT; each++) {
+        move_out(&each->list, &self->bytes, 0, &all);
+        each->expired_idle_since = each->patience = 0;
+    }
     lock_release(&self->lock);
     return all;
 }
 
-static int32_t stalest_class(const cache *self)
+static pool_class *stalest_class(cache *self)
 {
-    int32_t stalest = 0;
-    for (int32_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
-        if (self->lists[size_class] &&
-            (!self->lists[stalest] || self->last_used[size_class] < self->last_used[stalest])) {
-            stalest = size_class;
+    pool_class *stalest = self->classes;
+    for (pool_class *each = self->classes; each < self->classes + CLASS_COUNT; each++) {
+        if (each->list && (!stalest->list || each->last_used < stalest->last_used)) {
+            stalest = each;
         }
     }
     return stalest;
 }
 
-storage *cache_evict(cache *self, size_t keep)
+cache_entry *cache_evict(cache *self, size_t keep)
 {
-    storage *evicted = NULL;
+    cache_entry *evicted = NULL;
     lock_acquire(&self->lock);
-    while (self->bytes > keep) {
-        storage **list = &self->lists[stalest_class(self)];
-        for (storage *item = NULL; self->bytes > keep && (item = pop(list, &self->bytes));) {
-            item->next = evicted;
-            evicted = item;
-        }
+    while (count_of_bytes(&self->bytes) > keep) {
+        move_out(&stalest_class(self)->list, &self->bytes, keep, &evicted);
     }
     lock_release(&self->lock);
     return evicted;
+}
+
+static void expire_class(cache *self, pool_class *its, int64_t now, cache_entry **expired)
+{
+    cache_entry **link = &its->list;
+    while (*link && ((*link)->idle_since == self->period_began ||
+                     now - (*link)->idle_since < its->patience)) {
+        link = &(*link)->next;
+    }
+    if (*link) {
+        its->expired_idle_since = (*link)->idle_since;
+        move_out(link, &self->bytes, 0, expired);
+    }
+}
+
+cache_entry *cache_decay(cache *self)
+{
+    cache_entry *expired = NULL;
+    lock_acquire(&self->lock);
+    int64_t now = time_now();
+    /* Another thread may have ended the period meanwhile. */
+    if (has_had_its_requests(self) || now - self->period_began >= PERIOD_TIME) {
+        for (pool_class *each = self->classes; each < self->classes + CLASS_COUNT; each++) {
+            expire_class(self, each, now, &expired);
+        }
+        self->requests = 0;
+        self->period_began = now;
+        /* What a thread still uses goes back to its shard, and the rest expires in time. */
+        if (now - self->shards_swept >= PERIOD_TIME) {
+            self->shards_swept = now;
+            sweep_shards_into_pool(self);
+        }
+    }
+    lock_release(&self->lock);
+    return expired;
 }
 
 /* No other thread may be inside a shard during a fork. */
 static void hold_shards_over_fork(lock *held, fork_moment moment)
 {
     cache *self = (cache *)((char *)held - offsetof(cache, lock));
-    for (cache_shard *shard = self->shards; shard < self->shards + SHARD_COUNT; shard++) {
-        (moment == BEFORE_FORK ? claim : unclaim)(shard);
+    if (moment == BEFORE_FORK) {
+        claim_shards(self);
+    } else {
+        unclaim_shards(self);
     }
 }
 
 void cache_init(cache *self)
 {
+    for (int i = 0; i < SHARD_COUNT; i++) {
+        self->shards[i].capacity = SHARD_BYTES;
+    }
+    self->period_began = self->shards_swept = time_now();
     lock_init(&self->lock, LOCK_CACHE, hold_shards_over_fork);
 }
 

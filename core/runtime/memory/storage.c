@@ -1,176 +1,112 @@
 #include "runtime/memory/storage.h"
 #include "base/error.h"
-#include "runtime/device/device.h"
-#include "runtime/runtime.h"
+#include "runtime/device/health.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-/* Before the device is asked for more, the cache shrinks to this plus half of the most that was
- * ever in use. So changing shapes cannot make it grow without end. */
-#define CACHE_ALLOWANCE ((uint64_t)64 << 20)
-
-static void raise_to(_Atomic uint64_t *highest, uint64_t value)
-{
-    uint64_t seen = atomic_load(highest);
-    while (seen < value && !atomic_compare_exchange_weak(highest, &seen, value)) {
-    }
-}
-
-/* Counts `bytes` against the limit, and gives the new total or 0. */
-static uint64_t reserve(memory_ledger *ledger, uint64_t bytes)
-{
-    uint64_t limit = atomic_load(&ledger->limit);
-    uint64_t held = atomic_load(&ledger->held);
-    do {
-        if (held + bytes < held || (limit && held + bytes > limit)) {
-            return 0;
-        }
-    } while (!atomic_compare_exchange_weak(&ledger->held, &held, held + bytes));
-    return held + bytes;
-}
-
-static tn_status allocate(tn_device *device, size_t bytes, void **buffer)
-{
-    memory_ledger *ledger = &device->ledger;
-    uint64_t held = reserve(ledger, bytes);
-    if (!held) {
-        return fail(TN_ERR_OUT_OF_MEMORY,
-                    "%s: its memory_limit is %" PRIu64 " bytes and %" PRIu64
-                    " are in use; release tensors or raise the limit",
-                    device->name, atomic_load(&ledger->limit), atomic_load(&ledger->held));
-    }
-    tn_allocation request = {.size = sizeof request, .bytes = bytes, .alignment = CLASS_GRAIN};
-    uint32_t serial = error_serial();
-    *buffer = NULL;
-    tn_status status = device->plugin->allocate(&device->context, &request, buffer);
-    if (status == TN_OK && !*buffer) {
-        status = fail(TN_ERR_PLUGIN, "the plugin's allocate succeeded with a NULL buffer");
-    }
-    if (status != TN_OK) {
-        atomic_fetch_sub(&ledger->held, bytes);
-        return device_failure(device, status, serial);
-    }
-    uint64_t cached = cache_bytes(&device->cache);
-    raise_to(&ledger->peak, held);
-    raise_to(&ledger->peak_in_use, held > cached ? held - cached : 0);
-    atomic_fetch_add(&ledger->allocations, 1);
-    return TN_OK;
-}
-
-/* The second try is for the exact size, which may fit where the whole size class does not. */
-static tn_status allocate_or_trim(storage *self, size_t bytes)
-{
-    tn_device *device = self->device;
-    saved_error earlier = error_suspend();
-    tn_status status = allocate(device, self->bytes, &self->buffer);
-    if (status == TN_ERR_OUT_OF_MEMORY) {
-        storage_free_list(cache_drain(&device->cache, false));
-        size_t exact = (bytes + CLASS_GRAIN - 1) / CLASS_GRAIN * CLASS_GRAIN;
-        if (exact != self->bytes) {
-            self->bytes = exact;
-            self->size_class = STORAGE_EXACT;
-        }
-        status = allocate(device, self->bytes, &self->buffer);
-    }
-    error_resume(earlier, status == TN_OK);
-    return status;
-}
-
-storage *storage_wrap(tn_device *device, void *buffer, size_t bytes, tn_deleter deleter,
-                      void *context)
+storage *storage_new_empty(tn_device *device)
 {
     storage *self = aligned_alloc(CACHE_LINE, (sizeof *self + CACHE_LINE - 1) & -CACHE_LINE);
     if (!self) {
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a tensor's record");
     }
-    *self = (storage){.references = 1,
-                      .device = device,
-                      .buffer = buffer,
-                      .bytes = bytes,
-                      .size_class = STORAGE_WRAPPED,
-                      .deleter = deleter,
-                      .context = context};
-    runtime_retain(device->runtime);
+    *self = (storage){.references = 1, .device = device, .root = self};
+    refcount_retain(device->hardware->owner);
+    return self;
+}
+
+storage *storage_wrap(tn_device *device, void *buffer, size_t bytes)
+{
+    storage *self = storage_new_empty(device);
+    if (self) {
+        self->buffer = buffer;
+        self->entry.bytes = bytes;
+        self->wrapped = true;
+    }
+    return self;
+}
+
+storage *storage_slice(storage *parent, size_t offset, size_t bytes)
+{
+    size_t whole = parent->entry.bytes;
+    if (offset > whole || bytes > whole - offset) {
+        return fail_null(TN_ERR_INVALID_ARGUMENT,
+                         "expected a range within %zu bytes, got %zu bytes from %zu on", whole,
+                         bytes, offset);
+    }
+    storage *self = storage_new_empty(parent->device);
+    if (self) {
+        self->root = storage_retain(parent->root);
+        self->buffer = parent->buffer;
+        self->offset = parent->offset + offset;
+        self->entry.bytes = bytes;
+        self->read_only = parent->read_only;
+    }
     return self;
 }
 
 static void free_record(storage *self)
 {
-    tn_runtime *runtime = self->device->runtime;
+    refcounted *owner = self->device->hardware->owner;
     free(self);
-    runtime_drop(runtime);
+    refcount_release(owner);
 }
 
-static NOINLINE storage *storage_from_plugin(tn_device *device, size_t bytes)
-{
-    if (device_check(device) != TN_OK) {
-        return NULL;
-    }
-    storage *self = storage_wrap(device, NULL, 0, NULL, NULL);
-    if (!self || bytes == 0) {
-        return self;
-    }
-    uint64_t allowance = CACHE_ALLOWANCE + atomic_load(&device->ledger.peak_in_use) / 2;
-    storage_free_list(cache_evict(&device->cache, allowance));
-    self->size_class = size_class_of(bytes);
-    self->bytes = size_class_bytes(self->size_class);
-    if (allocate_or_trim(self, bytes) != TN_OK) {
-        error_prefix("cannot allocate %zu bytes", bytes);
-        free_record(self);
-        return NULL;
-    }
-    return self;
-}
-
-storage *storage_new(thread_state *thread, tn_device *device, size_t bytes)
-{
-    if (LIKELY(bytes != 0 && !device_is_lost(device))) {
-        storage *reused = cache_take(&device->cache, thread, size_class_of(bytes));
-        if (LIKELY(reused)) {
-            return reused;
-        }
-    }
-    return storage_from_plugin(device, bytes);
-}
-
-NOINLINE void storage_free_list(storage *list)
+NOINLINE size_t storage_free_list(cache_entry *list)
 {
     if (!list) {
-        return;
+        return 0;
     }
     /* Work may still be queued on these buffers. If it failed, the device's next use says so. */
+    tn_device *device = ((storage *)list)->device;
     saved_error earlier = error_suspend();
-    if (list->buffer) {
-        device_sync_quietly(list->device);
+    if (((storage *)list)->buffer) {
+        device_sync_quietly(device);
     }
-    for (storage *next = NULL; list; list = next) {
-        tn_device *device = list->device;
+    size_t total = 0;
+    for (cache_entry *next = NULL; list; list = next) {
+        storage *self = (storage *)list;
         next = list->next;
-        if (list->size_class != STORAGE_WRAPPED) {
-            device->plugin->free(&device->context, list->buffer, list->bytes);
-            atomic_fetch_sub(&device->ledger.held, list->bytes);
-        } else if (list->deleter) {
-            list->deleter(list->context);
+        total += list->bytes;
+        if (self->cache) {
+            device->hardware->plugin->free(&device->stream->context, self->buffer, list->bytes);
+            ledger_release(&device->hardware->ledger, list->bytes);
+        } else if (self->deleter) {
+            self->deleter(self->context);
         }
-        free_record(list);
+        free_record(self);
     }
     error_resume(earlier, true);
+    return total;
 }
 
-void storage_release(thread_state *thread, storage *self)
+NOINLINE void storage_retire(thread_state *thread, storage *self)
 {
-    if (!self) {
-        return;
+    storage *root = self->root;
+    if (root != self) {
+        free_record(self);
+        storage_release(thread, root);
+    } else if (!self->cache || !cache_put(self->cache, thread, &self->entry)) {
+        self->entry.next = NULL;
+        storage_free_list(&self->entry);
     }
-    if (!storage_is_sole(self)) {
-        if (atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) != 1) {
-            return;
-        }
-        atomic_store_explicit(&self->references, 1, memory_order_relaxed);
+}
+
+uint64_t storage_identity(storage *self)
+{
+    if (atomic_load(&self->identity) == 0) {
+        atomic_compare_exchange_strong(&self->identity, &(uint64_t){0}, thread_unique_number());
     }
-    if (UNLIKELY(self->size_class < 0 || !cache_put(&self->device->cache, thread, self))) {
-        self->next = NULL;
-        storage_free_list(self);
-    }
+    return atomic_load(&self->identity);
+}
+
+void storage_add_writer(storage *self)
+{
+    atomic_fetch_add(&self->root->writers, 1);
+    storage_count_write(self);
+}
+
+void storage_remove_writer(storage *self)
+{
+    atomic_fetch_sub(&self->root->writers, 1);
 }

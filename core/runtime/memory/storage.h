@@ -1,34 +1,39 @@
-/* Counted references to one buffer on a device. Each storage keeps its runtime alive. */
+/* Counted references to bytes on a device. A storage is one of three things: a buffer from the
+ * plugin (allocator.h), a buffer that someone else owns, or a slice of another storage. Each keeps
+ * its runtime alive. */
 #ifndef CORE_STORAGE_H
 #define CORE_STORAGE_H
 
-#include "base/thread.h"
-
-#include <stdatomic.h>
-#include <tenon/status.h>
-
-/* In place of a size class, for storage that the cache does not take. */
-enum { STORAGE_EXACT = -1, STORAGE_WRAPPED = -2 };
+#include "runtime/device/device.h"
 
 typedef struct storage {
+    cache_entry entry; /* its size; `next` also links a kernel's scratch */
     atomic_size_t references;
-    tn_device *device;
-    void *buffer; /* NULL for a phantom's, and where there are no bytes */
-    size_t bytes;
-    int32_t size_class;
+    cache *cache;         /* where it goes when it is released; NULL unless it is from the plugin */
+    tn_device *device;    /* a plain one */
+    void *buffer;         /* NULL for a phantom's, and where there are no bytes */
+    size_t offset;        /* of its first byte in `buffer`; 0 unless it is a slice */
+    struct storage *root; /* itself, or for a slice the storage that has the whole buffer */
+    _Atomic uint64_t identity; /* 0 until someone asks for it */
     bool read_only;
-    struct storage *next; /* in the cache, or among a kernel's scratch */
-    atomic_uint_fast64_t writes;
+
+    /* These count on the root alone, since its slices may overlap. */
+    _Atomic uint64_t writes;
+    atomic_int writers; /* outside Tenon, who may write at any time */
+    bool wrapped;       /* so its buffer may be another name for any other */
     tn_deleter deleter;
     void *context;
 } storage;
 
-/* At least `bytes`, which is at most PTRDIFF_MAX. NULL on failure. */
-storage *storage_new(thread_state *thread, tn_device *device, size_t bytes);
+/* A record without a buffer, or NULL. */
+storage *storage_new_empty(tn_device *device);
 
-/* A buffer that someone else owns. If this fails, the deleter never runs. */
-storage *storage_wrap(tn_device *device, void *buffer, size_t bytes, tn_deleter deleter,
-                      void *context);
+/* A buffer that someone else owns. The caller may then set `deleter`. NULL on failure. */
+storage *storage_wrap(tn_device *device, void *buffer, size_t bytes);
+
+/* The `bytes` from `offset` on of a storage, which the slice keeps alive. It has an identity of its
+ * own, but shares the version, and is read-only if the parent is. NULL on failure. */
+storage *storage_slice(storage *parent, size_t offset, size_t bytes);
 
 static inline storage *storage_retain(storage *self)
 {
@@ -36,22 +41,63 @@ static inline storage *storage_retain(storage *self)
     return self;
 }
 
-/* Takes NULL too. It never changes the thread's last error. */
-void storage_release(thread_state *thread, storage *self);
-
-/* Whether the caller holds the only reference. */
-static inline bool storage_is_sole(storage *self)
+static inline bool storage_has_one_reference(storage *self)
 {
     return atomic_load_explicit(&self->references, memory_order_acquire) == 1;
 }
 
-/* For whoever changes its bytes after they were first set, or lets a program do so. */
-static inline void storage_count_write(storage *self)
+/* Whether the caller's reference is the only way to its bytes. */
+static inline bool storage_is_sole(storage *self)
 {
-    atomic_fetch_add_explicit(&self->writes, 1, memory_order_relaxed);
+    return storage_has_one_reference(self) && storage_has_one_reference(self->root);
 }
 
-/* Frees a list that came out of the device's cache, with its references to the runtime. */
-void storage_free_list(storage *list);
+/* The end of storage_release, for a storage that no shard took. */
+void storage_retire(thread_state *thread, storage *self);
+
+/* It never changes the thread's last error. */
+static ALWAYS_INLINE void storage_release(thread_state *thread, storage *self)
+{
+    if (!storage_has_one_reference(self)) {
+        if (atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) != 1) {
+            return;
+        }
+        atomic_store_explicit(&self->references, 1, memory_order_relaxed);
+    }
+    atomic_store_explicit(&self->identity, 0, memory_order_relaxed);
+    if (UNLIKELY(!self->cache || !cache_try_put(self->cache, thread, &self->entry))) {
+        storage_retire(thread, self);
+    }
+}
+
+/* Frees a list of one device's storage that nothing refers to. Returns the bytes that were in it.
+ */
+size_t storage_free_list(cache_entry *list);
+
+/* A number that is not 0, and that no other storage of this process has had or will have, even if
+ * it reuses this one's buffer. */
+uint64_t storage_identity(storage *self);
+
+/* A number that grows with every write that Tenon makes or allows. */
+static inline uint64_t storage_version(const storage *self)
+{
+    return atomic_load_explicit(&self->root->writes, memory_order_relaxed);
+}
+
+/* For whoever changes its bytes after they were first set. */
+static inline void storage_count_write(storage *self)
+{
+    atomic_fetch_add_explicit(&self->root->writes, 1, memory_order_relaxed);
+}
+
+/* Between these two calls a program has the means to write to it, and the first counts as a write.
+ */
+void storage_add_writer(storage *self);
+void storage_remove_writer(storage *self);
+
+static inline bool storage_has_writers(const storage *self)
+{
+    return atomic_load(&self->root->writers) > 0;
+}
 
 #endif

@@ -1,6 +1,6 @@
 #include "runtime/memory/transfer.h"
 #include "base/error.h"
-#include "runtime/device/device.h"
+#include "runtime/device/health.h"
 
 #include <stdlib.h>
 
@@ -9,8 +9,9 @@ tn_status transfer_upload(device_address to, const void *from, size_t bytes)
     tn_device *device = to.device;
     TRY(device_check(device));
     uint32_t serial = error_serial();
-    tn_status status =
-        bytes ? device->plugin->upload(&device->context, to.buffer, to.offset, from, bytes) : TN_OK;
+    tn_status status = bytes ? device->hardware->plugin->upload(&device->stream->context, to.buffer,
+                                                                to.offset, from, bytes)
+                             : TN_OK;
     return status == TN_OK ? TN_OK : device_failure(device, status, serial);
 }
 
@@ -19,9 +20,9 @@ tn_status transfer_download(void *to, device_address from, size_t bytes)
     tn_device *device = from.device;
     TRY(device_check(device));
     uint32_t serial = error_serial();
-    tn_status status =
-        bytes ? device->plugin->download(&device->context, from.buffer, from.offset, to, bytes)
-              : TN_OK;
+    tn_status status = bytes ? device->hardware->plugin->download(
+                                   &device->stream->context, from.buffer, from.offset, to, bytes)
+                             : TN_OK;
     return status == TN_OK ? TN_OK : device_failure(device, status, serial);
 }
 
@@ -61,18 +62,18 @@ tn_status transfer_copy(device_address to, device_address from, size_t bytes)
     }
     if (to.device->backend == from.device->backend) {
         uint32_t serial = error_serial();
-        tn_status status =
-            to.device->plugin->copy(&to.device->context, to.buffer, to.offset,
-                                    &from.device->context, from.buffer, from.offset, bytes);
+        tn_status status = to.device->hardware->plugin->copy(
+            &to.device->stream->context, to.buffer, to.offset, &from.device->stream->context,
+            from.buffer, from.offset, bytes);
         if (status != TN_DECLINED) {
             return status == TN_OK ? TN_OK : device_failure(to.device, status, serial);
         }
     }
-    if (from.device->desc.host_memory) {
+    if (device_has_host_memory(from.device)) {
         TRY(tn_device_sync(from.device));
         return transfer_upload(to, (char *)from.buffer + from.offset, bytes);
     }
-    if (to.device->desc.host_memory) {
+    if (device_has_host_memory(to.device)) {
         TRY(tn_device_sync(to.device)); /* earlier work may still use the buffer */
         return transfer_download((char *)to.buffer + to.offset, from, bytes);
     }

@@ -1,6 +1,8 @@
 #include "tensor/copy/copy.h"
 #include "base/error.h"
 #include "base/layout.h"
+#include "runtime/device/kernels.h"
+#include "runtime/memory/allocator.h"
 #include "tensor/copy/staging.h"
 
 #include <string.h>
@@ -53,7 +55,7 @@ static tn_status copy_by_kernel(tn_device *device, const tn_operand *to, const t
                                 bool dense)
 {
     tn_status status = TN_DECLINED;
-    for (const kernel *each = device->kernels.first[TN_OP_ASSIGN][to->dtype];
+    for (const kernel *each = device->hardware->kernels.first[TN_OP_ASSIGN][to->dtype];
          each && status == TN_DECLINED; each = kernel_match(each->next, to->dtype, TN_DTYPE_NONE)) {
         if (!dense && !(each->flags & TN_KERNEL_STRIDED)) {
             continue;

@@ -11,7 +11,8 @@
  * leaves no error behind. */
 static tn_tensor *compact_by_kernel(tn_device *device, const tn_operand *view)
 {
-    if (device->desc.host_memory || !device->kernels.first[TN_OP_ASSIGN][view->dtype]) {
+    if (device_has_host_memory(device) ||
+        !device->hardware->kernels.first[TN_OP_ASSIGN][view->dtype]) {
         return NULL;
     }
     saved_error earlier = error_suspend();
@@ -72,11 +73,11 @@ static tn_status transfer_into(const tn_tensor *result, tn_device *from, const t
         return transfer_copy(view_address(to, &result->view), view_address(from, view),
                              tn_dtype_bytes(view->dtype, view->count));
     }
-    if (from->desc.host_memory) {
+    if (device_has_host_memory(from)) {
         TRY(tn_device_sync(from));
         return staged_write(to, &result->view, view);
     }
-    if (to->desc.host_memory) {
+    if (device_has_host_memory(to)) {
         TRY(tn_device_sync(to));
         return view_read(from, view, result->view.buffer);
     }

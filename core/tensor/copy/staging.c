@@ -108,7 +108,7 @@ static tn_status copy_piece(const job *work, const tn_operand *to, const tn_oper
 static tn_status run(tn_device *device, const tn_operand *to, const tn_operand *from, size_t bytes,
                      piece_fn *move)
 {
-    if (device->desc.host_memory) {
+    if (device_has_host_memory(device)) {
         TRY(tn_device_sync(device));
         elements_copy(to, from);
         return TN_OK;

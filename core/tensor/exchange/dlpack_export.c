@@ -37,7 +37,7 @@ static tn_status prepare(const tn_tensor *tensor, bool has_flags)
         return fail(TN_ERR_UNSUPPORTED_DTYPE, "DLPack has no dtype for %s; dequantize it first",
                     tn_dtype_name(tensor->view.dtype));
     }
-    if (tensor->device->plain->desc.dlpack_type == 0) {
+    if (tensor->device->hardware->desc.dlpack_type == 0) {
         return fail(TN_ERR_UNSUPPORTED_OP,
                     "device %s has no DLPack device type; move the tensor with tn_to_device",
                     tensor->device->name);
@@ -52,7 +52,7 @@ static tn_status prepare(const tn_tensor *tensor, bool has_flags)
 static tn_dl_tensor describe(exported *self)
 {
     const tn_operand *view = &self->tensor->view;
-    const tn_device_desc *device = &self->tensor->device->plain->desc;
+    const tn_device_desc *device = &self->tensor->device->hardware->desc;
     for (int32_t axis = 0; axis < view->rank; axis++) {
         self->shape[axis] = view->dims[axis];
         self->strides[axis] = view->strides[axis];
@@ -87,9 +87,7 @@ static exported *export_tensor(const tn_tensor *tensor, bool has_flags, const ch
         return fail_null(TN_ERR_OUT_OF_MEMORY, "%s: out of host memory", function);
     }
     bool writable = tn_tensor_is_writable(clone);
-    if (writable) {
-        storage_count_write(clone->storage);
-    }
+    tensor_set_writer(clone, writable);
     self->tensor = clone;
     tn_dl_tensor described = describe(self);
     self->versioned = (tn_dl_versioned){.major = TN_DL_MAJOR,

@@ -10,6 +10,7 @@
 #include "tensor/options.h"
 
 #include <inttypes.h>
+#include <tenon/backend.h>
 
 /* No memory is this large, and sums of a few such counts cannot overflow, even in bits. */
 #define MAX_REACH ((int64_t)1 << 52)
@@ -23,7 +24,7 @@ static bool is_host_memory(const tn_dl_tensor *from)
 
 static bool holds(const tn_device *device, const tn_dl_tensor *from)
 {
-    const tn_device_desc *desc = device ? &device->plain->desc : NULL;
+    const tn_device_desc *desc = device ? &device->hardware->desc : NULL;
     if (!desc || desc->dlpack_type == 0) {
         return false;
     }
@@ -206,12 +207,12 @@ static tn_tensor *wrap(const offer *offered, const tn_options *options, bool dev
     }
     tn_device *device = find_device(options->device, device_named, from);
     if (!device ||
-        (view.count > 0 && locate(from, &view, device->plain->desc.host_memory, &desc) != TN_OK)) {
+        (view.count > 0 && locate(from, &view, device_has_host_memory(device), &desc) != TN_OK)) {
         return NULL;
     }
     desc.shape = tn_shape_make(view.rank, view.dims);
     desc.strides = view.strides;
-    return tensor_wrap(device, &desc);
+    return tensor_wrap(device, &desc, true);
 }
 
 /* The producer's deleter may call Tenon, and must not replace the reason for the refusal. */

@@ -31,7 +31,7 @@ static tn_status borrow(const tn_tensor *tensor, tn_host_view *out)
 {
     const tn_operand *view = &tensor->view;
     TRY(tensor_check_readable(tensor));
-    if (!tensor->device->plain->desc.host_memory) {
+    if (!device_has_host_memory(tensor->device)) {
         return fail(TN_ERR_DEVICE_MISMATCH,
                     "expected a tensor in host memory, got one on %s; copy it with "
                     "tn_to_host_buffer",
@@ -81,9 +81,9 @@ tn_host_buffer *tn_into_host_buffer(tn_tensor *tensor)
     if (!tensor_given(tensor, __func__)) {
         return NULL;
     }
-    bool own = tensor->dense && tensor->device->plain->desc.host_memory &&
+    bool own = tensor->dense && device_has_host_memory(tensor->device) &&
                storage_is_sole(tensor->storage) && !tensor->storage->read_only &&
-               (tensor->view.bits >= 8 || tensor->storage->size_class != STORAGE_WRAPPED);
+               (tensor->view.bits >= 8 || !tensor->storage->root->wrapped);
     tn_host_buffer *buffer = own ? take_memory(tensor) : copy_out(tensor);
     if (buffer) {
         tn_release(tensor);
@@ -130,9 +130,9 @@ tn_tensor *tn_from_host_buffer(tn_host_buffer *buffer, tn_shape shape, tn_device
                            .shape = shape,
                            .deleter = buffer->memory.deleter,
                            .context = buffer->memory.context};
-    bool in_place = device->plain->desc.host_memory;
+    bool in_place = device_has_host_memory(device);
     tn_tensor *tensor =
-        in_place ? tensor_wrap(device, &desc)
+        in_place ? tensor_wrap(device, &desc, !desc.deleter)
                  : tensor_from_host(device, desc.dtype, shape.rank, shape.dims, desc.buffer);
     if (tensor) {
         buffer->memory.deleter = in_place ? NULL : desc.deleter;

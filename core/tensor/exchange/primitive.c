@@ -26,9 +26,7 @@ tn_primitive *tn_into_primitive(tn_tensor *tensor, tn_backend *backend, tn_bridg
     if (check_into(tensor, backend, kind) != TN_OK) {
         return named_result(NULL, __func__);
     }
-    if (tn_tensor_is_writable(tensor)) {
-        storage_count_write(tensor->storage);
-    }
+    tensor_set_writer(tensor, tn_tensor_is_writable(tensor));
     return (tn_primitive *)tensor;
 }
 
@@ -40,6 +38,9 @@ tn_tensor *tn_from_primitive(tn_primitive *primitive, tn_backend *backend, tn_ki
     }
     bool agrees = backend_expect(backend, tensor->device->backend) == TN_OK &&
                   tn_dtype_check_kind(tensor->view.dtype, kind) == TN_OK;
+    if (agrees) {
+        tensor_set_writer(tensor, false);
+    }
     return named_result(agrees ? tensor : NULL, __func__);
 }
 
@@ -55,7 +56,7 @@ tn_primitive *tn_primitive_keep(tn_primitive *primitive)
 
 static void *native(const tn_device *device, tn_native what, void *handle)
 {
-    return device->plugin->native_handle(&device->context, what, handle);
+    return device->hardware->plugin->native_handle(&device->stream->context, what, handle);
 }
 
 tn_status tn_primitive_describe(const tn_primitive *primitive, tn_primitive_info *info)
@@ -72,9 +73,9 @@ tn_status tn_primitive_describe(const tn_primitive *primitive, tn_primitive_info
         .writable = tn_tensor_is_writable(tensor),
         .device = tensor->device,
         .buffer = view->buffer ? native(plain, TN_NATIVE_BUFFER, view->buffer) : NULL,
-        .stream = native(plain, TN_NATIVE_STREAM, plain->context.stream),
-        .native_device = native(plain, TN_NATIVE_DEVICE, plain->context.device),
-        .buffer_bytes = tensor->storage->bytes,
+        .stream = native(plain, TN_NATIVE_STREAM, plain->stream->context.stream),
+        .native_device = native(plain, TN_NATIVE_DEVICE, plain->stream->context.device),
+        .buffer_bytes = tensor->storage->offset + tensor->storage->entry.bytes,
         .offset = view->offset,
         .shape = tn_shape_make(view->rank, view->dims)};
     memcpy(ours.strides, view->strides, (size_t)view->rank * sizeof ours.strides[0]);
@@ -99,7 +100,7 @@ static tn_primitive *part_of(const tn_primitive *primitive, bool scales, const c
     tn_tensor *part = tensor_alias(scales ? parts->scales : parts->bytes);
     if (part) {
         part->device = tensor->device;
-        storage_count_write(tensor->storage);
+        tensor_set_writer(part, tn_tensor_is_writable(part));
     }
     return (tn_primitive *)part;
 }
@@ -127,5 +128,5 @@ tn_primitive *tn_primitive_wrap(tn_device *device, const tn_buffer_desc *desc)
     }
     tn_buffer_desc ours;
     sized_read(&ours, sizeof ours, desc);
-    return named_result(tensor_wrap(device, &ours), __func__);
+    return named_result(tensor_wrap(device, &ours, true), __func__);
 }

@@ -32,7 +32,7 @@ static tn_status make_view(const tn_device *device, const tn_buffer_desc *desc, 
                     tn_dtype_name(view->dtype), SHAPE_TEXT(*view),
                     shape_format(view->rank, view->strides).text, view->offset, desc->bytes);
     }
-    if (device->plain->desc.host_memory && view->bits > 8 &&
+    if (device_has_host_memory(device) && view->bits > 8 &&
         (uintptr_t)desc->buffer % (uintptr_t)(view->bits / 8) != 0) {
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "expected an address that is a multiple of %d for %s, got %p; copy the data "
@@ -42,18 +42,21 @@ static tn_status make_view(const tn_device *device, const tn_buffer_desc *desc, 
     return view_check_packing(view);
 }
 
-tn_tensor *tensor_wrap(tn_device *device, const tn_buffer_desc *desc)
+tn_tensor *tensor_wrap(tn_device *device, const tn_buffer_desc *desc, bool shared)
 {
     tn_operand view;
     if (make_view(device, desc, &view) != TN_OK) {
         return NULL;
     }
-    storage *lent = storage_wrap(device->plain, desc->buffer, desc->bytes, NULL, NULL);
+    storage *lent = storage_wrap(device->plain, desc->buffer, desc->bytes);
     tn_tensor *tensor = lent ? tensor_adopt(device, lent, &view) : NULL;
     if (tensor) {
         tensor->storage->read_only = desc->read_only;
         tensor->storage->deleter = desc->deleter;
         tensor->storage->context = desc->context;
+        if (shared && !desc->read_only && device_has_host_memory(device)) {
+            storage_add_writer(tensor->storage);
+        }
     }
     return tensor;
 }

@@ -1,0 +1,29 @@
+#include "base/platform/system.h"
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void system_trim_heap(void)
+{
+#ifdef __GLIBC__ /* other C libraries give free pages back by themselves */
+    malloc_trim(0);
+#endif
+}
+
+long system_thread_id(void)
+{
+    return syscall(SYS_gettid);
+}
+
+/* Each of valgrind's tools preloads a library of its own, so callgrind does not count here. */
+bool system_checks_heap(void)
+{
+    const char *preloaded = getenv("LD_PRELOAD");
+    bool has_asan = dlsym(RTLD_DEFAULT, "__asan_address_is_poisoned") != NULL;
+    (void)dlerror(); /* the program must not find this failure there */
+    return has_asan || (preloaded && strstr(preloaded, "vgpreload_memcheck"));
+}

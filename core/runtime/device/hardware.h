@@ -1,0 +1,42 @@
+/* One card or processor that a plugin has opened: what all of its streams and twins share. */
+#ifndef CORE_HARDWARE_H
+#define CORE_HARDWARE_H
+
+#include "base/refcount.h"
+#include "runtime/device/kernel_table.h"
+#include "runtime/memory/ledger.h"
+
+#include <tenon/plugin.h>
+
+enum { MAX_CUSTOM_OPS = 1024 }; /* of one backend */
+
+/* How often each op did not run natively. Custom ops count together, as TN_OP_NONE. */
+typedef struct route_counts {
+    _Atomic uint64_t composed[TN_OP_COUNT], fallback[TN_OP_COUNT];
+    _Atomic tn_dtype_set warned[TN_OP_COUNT + MAX_CUSTOM_OPS];
+} route_counts;
+
+typedef struct hardware {
+    kernel_table kernels;
+    tn_dtype_set stored;
+    uint32_t usages[TN_DTYPE_COUNT];
+    tn_device_desc desc;
+    const tn_plugin *plugin;
+    tn_context context; /* without a stream */
+    refcounted *owner;  /* what closes it in the end; each storage holds a reference */
+
+    _Atomic uint32_t policy; /* both dtypes in one word, so that no reader sees half */
+    _Atomic(char *) lost_reason;
+    memory_ledger ledger;
+    route_counts routes;
+} hardware;
+
+/* Opens device number `index` of a plugin's instance. It has no kernels or dtypes yet, since a
+ * plugin lists those on a stream. The strings in `desc` must outlive it. NULL on failure. */
+hardware *hardware_open(const tn_plugin *plugin, void *instance, int32_t index,
+                        const tn_device_desc *desc, refcounted *owner);
+
+/* Its streams are closed already. */
+void hardware_close(hardware *self);
+
+#endif

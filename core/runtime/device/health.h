@@ -1,0 +1,32 @@
+/* Failures of a plain device that outlast the call which met them. */
+#ifndef CORE_HEALTH_H
+#define CORE_HEALTH_H
+
+#include "base/compiler.h"
+#include "base/error.h"
+#include "runtime/device/device.h"
+
+/* The device of every released handle. An op looks at its inputs' device anyway, so it finds such a
+ * handle at no further cost: this one fails device_check, and is not equal to any real device. */
+extern tn_device released_device;
+
+#define RELEASED_HANDLE_MESSAGE                                                                    \
+    "the handle was released already, by a call or by the end of its scope; tn_keep takes a "      \
+    "handle out of its scope"
+
+static inline tn_status device_check_not_released(const tn_device *device)
+{
+    return device == &released_device ? fail(TN_ERR_INVALID_ARGUMENT, RELEASED_HANDLE_MESSAGE)
+                                      : TN_OK;
+}
+
+/* As plugin_failure, and names the device and remembers if it is lost. */
+tn_status device_failure(tn_device *device, tn_status status, uint32_t serial) COLD;
+
+/* TN_OK, unless the device is lost or has a failure that nobody has been told of yet. */
+tn_status device_check(tn_device *device);
+
+/* Syncs for a caller that cannot fail. A failure is kept for the next device_check. */
+void device_sync_quietly(tn_device *device);
+
+#endif

@@ -1,0 +1,76 @@
+#include "runtime/device/kernel_table.h"
+#include "base/dtype.h"
+#include "base/op_table.h"
+#include "base/sized.h"
+
+#include <stdlib.h>
+#include <tenon/plugin.h>
+
+tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32_t plugin_abi)
+{
+    if (!offered || !TN_HAS_FIELD(offered, tn_kernel, function)) {
+        return fail(TN_ERR_PLUGIN, "expected a kernel with its size set to sizeof(tn_kernel)");
+    }
+    tn_kernel ours;
+    sized_read(&ours, sizeof ours, offered);
+    if ((int32_t)ours.op >= TN_OP_COUNT && plugin_abi > TN_ABI_VERSION) {
+        return TN_OK;
+    }
+    if (!op_is_known(ours.op)) {
+        return fail(TN_ERR_PLUGIN, "it lists a kernel for the unknown op number %d", (int)ours.op);
+    }
+    const op_traits *op = &op_table[ours.op];
+    if (!ours.function) {
+        return fail(TN_ERR_PLUGIN, "its kernel for %s has a NULL function", op->name);
+    }
+    bool product = ours.op == TN_OP_MATMUL || ours.op == TN_OP_LINEAR;
+    bool quantized = ours.dtypes == TN_DTYPES_QUANTIZED && (product || ours.op == TN_OP_DEQUANTIZE);
+    bool paired = quantized || ours.op == TN_OP_CAST;
+    if (!ours.dtypes || (paired && !ours.to_dtypes)) {
+        return fail(TN_ERR_PLUGIN, "its kernel for %s names no %s", op->name,
+                    ours.dtypes ? "to_dtypes" : "dtypes");
+    }
+    if (!op_takes_kernel(ours.op)) {
+        return fail(TN_ERR_PLUGIN, "it lists a kernel for %s, which the core does through assign",
+                    op->name);
+    }
+    kernel *added = malloc(sizeof *added);
+    if (!added) {
+        return fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a kernel's record");
+    }
+    *added =
+        (kernel){.function = ours.function,
+                 .data = ours.data,
+                 .flags = ours.flags,
+                 .dtypes = quantized ? ours.dtypes : ours.dtypes & op->dtypes & TN_DTYPES_PLAIN,
+                 .to_dtypes = paired ? ours.to_dtypes : UINT64_MAX};
+    kernel **end = &table->by_op[ours.op];
+    while (*end) {
+        end = &(*end)->next;
+    }
+    *end = added;
+    for (tn_dtype dtype = 0; dtype < TN_DTYPE_COUNT; dtype++) {
+        if (dtype_in(dtype, added->dtypes) && !table->first[ours.op][dtype]) {
+            table->first[ours.op][dtype] = added;
+        }
+    }
+    return TN_OK;
+}
+
+void kernel_table_clear(kernel_table *table)
+{
+    for (int op = 0; op < TN_OP_COUNT; op++) {
+        for (kernel *each = table->by_op[op], *next = NULL; each; each = next) {
+            next = each->next;
+            free(each);
+        }
+    }
+}
+
+const kernel *kernel_match(const kernel *from, tn_dtype dtype, tn_dtype to)
+{
+    while (from && !(dtype_in(dtype, from->dtypes) && dtype_in(to, from->to_dtypes))) {
+        from = from->next;
+    }
+    return from;
+}

@@ -1,0 +1,34 @@
+/* The kernels that a plugin lists for one device. */
+#ifndef CORE_KERNEL_TABLE_H
+#define CORE_KERNEL_TABLE_H
+
+#include <tenon/kernel.h>
+
+typedef struct kernel {
+    tn_kernel_fn function;
+    const void *data;
+    uint32_t flags;
+    tn_dtype_set dtypes, to_dtypes;
+    struct kernel *next; /* of the same op, in the plugin's order */
+    /* The plugin's own function and data, while a guard stands in for them. */
+    tn_kernel_fn unguarded;
+    const void *unguarded_data;
+} kernel;
+
+typedef struct kernel_table {
+    const kernel *first[TN_OP_COUNT][TN_DTYPE_COUNT];
+    kernel *by_op[TN_OP_COUNT];
+    bool open;        /* only while the plugin lists its kernels */
+    tn_status defect; /* of a kernel that was refused, even if the plugin went on */
+} kernel_table;
+
+/* Checks a kernel of a plugin that was built for `plugin_abi`, and adds it after those of its op.
+ */
+tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32_t plugin_abi);
+
+void kernel_table_clear(kernel_table *table);
+
+/* The first kernel from `from` on that takes `dtype` and, if it is a cast, gives `to`. */
+const kernel *kernel_match(const kernel *from, tn_dtype dtype, tn_dtype to);
+
+#endif

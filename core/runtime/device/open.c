@@ -1,0 +1,61 @@
+#include "runtime/device/open.h"
+#include "base/dtype.h"
+#include "base/error.h"
+#include "runtime/device/device.h"
+#include "runtime/device/twin.h"
+#include "runtime/loader/backend.h"
+#include "runtime/loader/plugin_table.h"
+
+#include <stdlib.h>
+
+enum { ALL_USAGES = TN_USAGE_STORAGE | TN_USAGE_ARITHMETIC | TN_USAGE_ACCELERATED };
+
+static void read_usages(hardware *self, const tn_context *at)
+{
+    for (tn_dtype dtype = 1; dtype_is_plain(dtype); dtype++) {
+        uint32_t usage = self->plugin->dtype_usage(at, dtype);
+        self->usages[dtype] = usage == USAGE_AS_HOST ? usage : usage & ALL_USAGES;
+        self->stored |= usage & TN_USAGE_STORAGE ? TN_DTYPE_BIT(dtype) : 0;
+    }
+}
+
+static tn_status read_kernels(tn_device *device)
+{
+    kernel_table *kernels = &device->hardware->kernels;
+    uint32_t serial = error_serial();
+    kernels->open = true;
+    tn_status status = device->hardware->plugin->list_kernels(&device->stream->context, device);
+    kernels->open = false;
+    status = kernels->defect != TN_OK ? kernels->defect : status;
+    return status == TN_OK ? TN_OK : plugin_failure(status, serial);
+}
+
+tn_device *device_open(tn_backend *backend, int32_t index, const tn_device_desc *desc,
+                       unsigned layers, refcounted *owner)
+{
+    tn_device fields = {.flags = layers, .backend = backend, .runtime = backend->runtime};
+    fields.hardware = hardware_open(&backend->plugin, backend->instance, index, desc, owner);
+    if (!fields.hardware) {
+        return NULL;
+    }
+    fields.stream = stream_open(fields.hardware);
+    tn_device *device = fields.stream ? device_new(&fields, backend->name) : NULL;
+    if (device && read_kernels(device) == TN_OK) {
+        read_usages(device->hardware, &device->stream->context);
+        return device;
+    }
+    if (fields.stream) {
+        stream_close(fields.stream, fields.hardware);
+    }
+    hardware_close(fields.hardware);
+    free(device);
+    return NULL;
+}
+
+void device_close(tn_device *device)
+{
+    stream_close(device->stream, device->hardware);
+    hardware_close(device->hardware);
+    device_free_twins(device);
+    free(device);
+}

@@ -1,0 +1,22 @@
+/* Storage from a device's cache or its plugin, within its memory limit. */
+#ifndef CORE_ALLOCATOR_H
+#define CORE_ALLOCATOR_H
+
+#include "runtime/memory/storage.h"
+
+/* The end of storage_new, for a request that the thread's shard did not serve at once. */
+storage *storage_allocate(thread_state *thread, tn_device *device, size_t bytes);
+
+/* At least `bytes`, which is at most PTRDIFF_MAX, on the stream of a device or of its twin. NULL on
+ * failure. */
+static ALWAYS_INLINE storage *storage_new(thread_state *thread, tn_device *device, size_t bytes)
+{
+    cache_entry *reused = cache_try_take(&device->stream->cache, thread, bytes);
+    return LIKELY(reused) ? (storage *)reused : storage_allocate(thread, device->plain, bytes);
+}
+
+/* For a runtime that its last user has released: frees the cached buffers, and caches no more. Each
+ * of them drops a reference to the runtime, so the caller must hold one. */
+void device_close_cache(tn_device *device);
+
+#endif
