@@ -8,17 +8,24 @@
 #include <stdlib.h>
 #include <tenon/tenon.h>
 
-/* A node that gradients have reached. It holds the node and them, outside every scope. */
+/* A node that the loss depends on. It holds the node and its gradients, outside every scope. */
 typedef struct reached {
     node *node;
+    struct reached *next; /* in the order in which they were found */
+    int64_t waiting;      /* the edges to it whose gradient is still to come */
     tn_tensor *gradients[TN_MAX_OUTPUTS];
 } reached;
 
-/* Once the queue is empty, the tree holds only the leaves. */
+/* After the walk it holds only the leaves. */
 struct tn_gradients {
-    void *tree;      /* of `reached`, by node */
-    reached **queue; /* a heap, deepest first, of those that are not leaves */
-    size_t queued, capacity;
+    void *tree; /* of `reached`, by node */
+    reached *first, *last;
+    size_t count;
+    /* A heap of the nodes that have all of their gradients, shallowest first. So a short branch,
+     * such as a weight's transpose in each turn of a loop, is finished before the next begins, and
+     * its gradient does not pile up. */
+    reached **ready;
+    size_t ready_count;
 };
 
 static int by_node(const void *left, const void *right)
@@ -28,14 +35,21 @@ static int by_node(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void free_reached(void *item)
+static void release_gradients(reached *item)
 {
-    reached *self = item;
-    for (int32_t i = 0; i < TN_MAX_OUTPUTS; i++) {
-        tn_release(self->gradients[i]);
+    for (int32_t i = 0; i < item->node->output_count; i++) {
+        tn_release(item->gradients[i]);
+        item->gradients[i] = NULL;
     }
-    node_release(self->node);
-    free(self);
+}
+
+/* The caller takes it out of the list. */
+static void forget(tn_gradients *walk, reached *item)
+{
+    tdelete(item, &walk->tree, by_node);
+    release_gradients(item);
+    node_release(item->node);
+    free(item);
 }
 
 static reached *find(const tn_gradients *walk, node *wanted)
@@ -44,101 +58,133 @@ static reached *find(const tn_gradients *walk, node *wanted)
     return found ? *found : NULL;
 }
 
-static bool enqueue(tn_gradients *walk, reached *item)
+static tn_status out_of_memory(void)
 {
-    if (walk->queued == walk->capacity) {
-        reached **queue =
-            reallocarray((void *)walk->queue, 2 * walk->capacity + 16, sizeof(reached *));
-        if (!queue) {
-            return false;
-        }
-        walk->queue = queue;
-        walk->capacity = 2 * walk->capacity + 16;
-    }
-    size_t at = walk->queued++;
-    for (; at > 0 && walk->queue[(at - 1) / 2]->node->depth < item->node->depth;
-         at = (at - 1) / 2) {
-        walk->queue[at] = walk->queue[(at - 1) / 2];
-    }
-    walk->queue[at] = item;
-    return true;
+    return fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left to walk the graph");
 }
 
-static reached *dequeue(tn_gradients *walk)
+/* Counts one more edge to `target`. */
+static tn_status reach(tn_gradients *walk, node *target)
 {
-    reached **queue = walk->queue;
-    reached *deepest = queue[0];
-    reached *last = queue[--walk->queued];
+    reached *item = malloc(sizeof *item);
+    if (!item) {
+        return out_of_memory();
+    }
+    *item = (reached){.node = target};
+    reached *const *found = tsearch(item, &walk->tree, by_node);
+    if (found && *found == item) {
+        node_retain(target);
+        *(walk->last ? &walk->last->next : &walk->first) = item;
+        walk->last = item;
+        walk->count++;
+    } else {
+        free(item);
+    }
+    if (!found) {
+        return out_of_memory();
+    }
+    (*found)->waiting++;
+    return TN_OK;
+}
+
+static tn_status reach_all(tn_gradients *walk, node *loss)
+{
+    TRY(reach(walk, loss));
+    for (const reached *item = walk->first; item; item = item->next) {
+        for (int32_t i = 0; i < item->node->edge_count; i++) {
+            node *source = item->node->edges[i].source;
+            TRY(source ? reach(walk, source) : TN_OK);
+        }
+    }
+    walk->ready = (reached **)malloc(walk->count * sizeof(reached *));
+    return walk->ready ? TN_OK : out_of_memory();
+}
+
+static bool goes_before(const reached *a, const reached *b)
+{
+    return a->node->depth < b->node->depth;
+}
+
+static void push_ready(tn_gradients *walk, reached *item)
+{
+    size_t at = walk->ready_count++;
+    for (; at > 0 && goes_before(item, walk->ready[(at - 1) / 2]); at = (at - 1) / 2) {
+        walk->ready[at] = walk->ready[(at - 1) / 2];
+    }
+    walk->ready[at] = item;
+}
+
+static reached *pop_ready(tn_gradients *walk)
+{
+    reached **heap = walk->ready;
+    reached *top = heap[0];
+    reached *last = heap[--walk->ready_count];
     size_t at = 0;
-    for (size_t child = 1; child < walk->queued; at = child, child = 2 * at + 1) {
-        child +=
-            child + 1 < walk->queued && queue[child + 1]->node->depth > queue[child]->node->depth;
-        if (queue[child]->node->depth <= last->node->depth) {
+    for (size_t child = 1; child < walk->ready_count; at = child, child = 2 * at + 1) {
+        child += child + 1 < walk->ready_count && goes_before(heap[child + 1], heap[child]);
+        if (!goes_before(heap[child], last)) {
             break;
         }
-        queue[at] = queue[child];
+        heap[at] = heap[child];
     }
-    queue[at] = last;
-    return deepest;
-}
-
-static reached *reach(tn_gradients *walk, node *target)
-{
-    reached *item = find(walk, target);
-    if (item) {
-        return item;
-    }
-    if ((item = calloc(1, sizeof *item))) {
-        item->node = node_retain(target);
-        if (!tsearch(item, &walk->tree, by_node)) {
-            free_reached(item);
-        } else if (target->edge_count == 0 || enqueue(walk, item)) {
-            return item;
-        }
-    }
-    return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left to walk the graph");
+    heap[at] = last;
+    return top;
 }
 
 static tn_status accumulate(void *walk, const edge *to, tn_tensor *gradient)
 {
-    reached *item = reach(walk, to->source);
-    if (!item) {
-        return failed();
-    }
+    reached *item = find(walk, to->source);
     tn_tensor **total = &item->gradients[to->output];
     tn_tensor *earlier = *total;
     *total = tn_keep(earlier ? tn_add(earlier, gradient) : gradient);
-    tn_release(earlier);
+    if (earlier) {
+        tn_release(earlier);
+        tn_release(gradient);
+    }
+    if (--item->waiting == 0 && item->node->edge_count > 0) {
+        push_ready(walk, item);
+    }
     return *total ? TN_OK : failed();
 }
 
 static tn_status visit_next(tn_gradients *walk)
 {
-    reached *item = dequeue(walk);
+    reached *item = pop_ready(walk);
     scope temporaries;
-    tdelete(item, &walk->tree, by_node);
     scope_enter(&temporaries);
     tn_status status = step_back(item->node, item->gradients, accumulate, walk);
     scope_leave(&temporaries, NULL);
     if (status != TN_OK) {
         error_prefix("the gradient of %s", node_label(item->node).text);
     }
-    free_reached(item);
+    release_gradients(item);
     return status;
 }
 
 /* A program may write to a leaf's gradient, so none is a broadcast or shares its storage. */
-static void make_own(const void *slot, VISIT order, void *context)
+static tn_status make_own(tn_tensor **gradient)
 {
-    tn_status *status = context;
-    tn_tensor **gradient = &(*(reached *const *)slot)->gradients[0];
-    if ((order == postorder || order == leaf) && *status == TN_OK &&
-        !((*gradient)->dense && storage_is_sole((*gradient)->storage))) {
-        tn_tensor *shared = *gradient;
+    tn_tensor *shared = *gradient;
+    if (!(shared->dense && storage_is_sole(shared->storage))) {
         *gradient = tn_keep(tensor_copy_of(shared->device, &shared->view));
-        *status = *gradient ? TN_OK : failed();
         tn_release(shared);
     }
+    return *gradient ? TN_OK : failed();
+}
+
+static tn_status keep_only_leaves(tn_gradients *walk)
+{
+    for (reached **link = &walk->first; *link;) {
+        reached *item = *link;
+        if (item->node->edge_count > 0) {
+            *link = item->next;
+            forget(walk, item);
+        } else {
+            TRY(make_own(&item->gradients[0]));
+            link = &item->next;
+        }
+    }
+    return TN_OK;
 }
 
 static tn_status walk_back(tn_gradients *walk, const tn_tensor *loss)
@@ -155,16 +201,16 @@ static tn_status walk_back(tn_gradients *walk, const tn_tensor *loss)
                     SHAPE_TEXT(loss->view));
     }
     TRY(tensor_check_real(loss));
+    TRY(reach_all(walk, node_of(loss)));
     tn_tensor *one =
         tn_ones(tn_tensor_shape(loss), TN_OPTIONS(.device = loss->device->plain,
                                                   .dtype = gradient_dtype(loss->view.dtype)));
     edge start = {.source = node_of(loss), .output = loss->history_output};
-    tn_status status = one ? accumulate(walk, &start, one) : failed();
-    while (status == TN_OK && walk->queued > 0) {
-        status = visit_next(walk);
+    TRY(one ? accumulate(walk, &start, one) : failed());
+    while (walk->ready_count > 0) {
+        TRY(visit_next(walk));
     }
-    twalk_r(walk->tree, make_own, &status);
-    return status;
+    return keep_only_leaves(walk);
 }
 
 tn_gradients *tn_backward(const tn_tensor *loss)
@@ -190,8 +236,11 @@ tn_gradients *tn_backward(const tn_tensor *loss)
 void tn_gradients_release(tn_gradients *gradients)
 {
     if (gradients) {
-        tdestroy(gradients->tree, free_reached);
-        free((void *)gradients->queue);
+        for (reached *item = gradients->first, *next = NULL; item; item = next) {
+            next = item->next;
+            forget(gradients, item);
+        }
+        free((void *)gradients->ready);
         free(gradients);
     }
 }
