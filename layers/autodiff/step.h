@@ -7,7 +7,8 @@
 /* Storage-only and quantized floats have no arithmetic, so their gradients are f32. */
 tn_dtype gradient_dtype(tn_dtype dtype);
 
-/* Takes the gradient for one edge, which has that edge's shape, dtype and device. */
+/* Takes over the handle of the gradient for one edge, which has that edge's shape, dtype and
+ * device. */
 typedef tn_status (*gradient_sink)(void *context, const edge *to, tn_tensor *gradient);
 
 /* From the gradients of the node's outputs, NULL where none came, computes that of each tracked

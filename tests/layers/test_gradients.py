@@ -1,20 +1,22 @@
 """Every gradient agrees with f64 finite differences."""
 
-import re
-from ctypes import c_void_p
-
 import numpy as np
 import pytest
 
-from binding import SOURCE_DIR, Tensor, function, made, op, tensor
+from backward import (
+    backward,
+    case,
+    differentiable_ops,
+    gradients,
+    make_input,
+    memory_stats,
+    random_ints,
+    set_memory_limit,
+    to_twin,
+)
+from binding import DTYPES, Device, TenonError, op, tensor
 
 STEP = 1e-6
-
-
-def case(name, *inputs, **attributes):
-    """An input is a shape for random floats, (shape, low, high), an array, or None."""
-    label = "-".join([name, *(f"{key}={value}" for key, value in attributes.items())])
-    return pytest.param(name, inputs, attributes, id=label)
 
 
 def ints(*values, shape=-1):
@@ -108,29 +110,38 @@ CASES = [
     case("unsqueeze", M, axes=[0, 3]),
 ]
 
-
-def make_input(spec, random):
-    if spec is None or isinstance(spec, np.ndarray):
-        return spec
-    shape, low, high = spec if spec and isinstance(spec[0], tuple) else (spec, -2.0, 2.0)
-    return np.asarray(random.uniform(low, high, shape))
-
-
-def on_twin(array, device, tracked):
-    twin = function("tn_device_autodiff", c_void_p, c_void_p)(device)
-    move = function("tn_to_device", c_void_p, c_void_p, c_void_p)
-    there = Tensor(move(tensor(array, device), twin))
-    return Tensor(function("tn_require_grad", c_void_p, c_void_p)(there)) if tracked else there
-
-
-def gradients(name, arrays, attributes, weights, wanted, device):
-    inputs = [a if a is None else on_twin(a, device, i in wanted) for i, a in enumerate(arrays)]
-    loss = op("sum", op("mul", op(name, *inputs, **attributes), on_twin(weights, device, False)))
-    found = made(function("tn_backward", c_void_p, c_void_p)(loss))
-    grad = function("tn_grad", c_void_p, c_void_p, c_void_p)
-    results = [Tensor(grad(found, inputs[i])).numpy() for i in wanted]
-    function("tn_gradients_release", None, c_void_p)(found)
-    return results
+# Each is large enough to be cut into blocks, or to have its products summed as one.
+TALL = (1031, 300)
+LARGE_CASES = [
+    case("gelu", (7, 211, 197)),
+    case("pow", ((5, 1, 300), 0.5, 2.0), ((701, 1), 0.5, 2.0)),
+    case("atan2", (2, 300001), (2, 1)),
+    case("maximum", TALL, ()),
+    case("scalar_pow", TALL, value=1.3),
+    case("layer_norm", (3, 401, 300), (300,), (300,)),
+    case("rms_norm", TALL, (300,)),
+    *(case(name, (7, 9, 5000), axis=axis) for name in ["softmax", "cumprod"] for axis in [0, -2]),
+    case("log_softmax", TALL, axis=-1),
+    *(case(name, (3, 100003, 2), axes=[0, -1]) for name in ["prod", "max", "var"]),
+    case("conv2d", (7, 4, 100, 101), (6, 2, 3, 2), (6,), padding=1, stride=[1, 2], groups=2),
+    case("conv2d", (5, 40, 3, 3), (30, 40, 2, 2)),
+    case("conv2d", (2, 3, 2, 3), (2, 3, 3, 2), padding=[7, 5], stride=[2, 1], dilation=[3, 1]),
+    case("max_pool2d", (2, 5, 200, 201), kernel=3, stride=2, padding=1),
+    case("avg_pool2d", (2, 5, 200, 201), kernel=[2, 3], padding=1),
+    case("matmul", (5, 1, 20, 30), (6, 30, 2)),
+    case("matmul", (4, 3, 2, 20), (4, 1, 20, 30)),
+    case("matmul", (1, 4, 1, 9, 10), (3, 1, 5, 10, 1)),
+    case("gather", (1, 4, 5, 1), random_ints(5, 3, 1, 2, 6), axis=2),
+    case("index_add", (3, 7, 400), random_ints(7, 50, 21), (21, 1), axis=1),
+    case("index_add", (2, 3, 300000), random_ints(3, 2), (2, 1, 1), axis=1),
+    case("scatter", (700, 900), random_ints(900, 1, 800), (800,), axis=1),
+    case("scatter", (5, 600), random_ints(5, 1000, 1), (600,), axis=0, add=True),
+    case("attention", *[(3, 5, 170, 4)] * 3, (3, 1, 1, 170)),
+    case("attention", (2, 4, 600, 4), (1, 2, 700, 4), (1, 2, 700, 3), (600, 700), causal=True),
+    case("attention", (1, 1, 1500, 48), *[(1, 1, 1100, 48)] * 2, (1500, 1), causal=True),
+    case("attention", (2, 6, 250, 2), *[(2, 1, 260, 2)] * 2, np.tri(250, 260, -3, bool)),
+    case("attention", (40, 2, 1, 8), *[(1, 2, 900, 8)] * 2, scale=0.5),
+]
 
 
 def run(name, arrays, attributes, device):
@@ -167,6 +178,40 @@ def test_it_agrees_with_finite_differences(cpu, name, specs, attributes):
         np.testing.assert_array_equal(alone[0], got)
 
 
+@pytest.mark.parametrize(("name", "specs", "attributes"), LARGE_CASES)
+def test_a_large_one_agrees_with_finite_differences_in_a_random_direction(
+    cpu, name, specs, attributes
+):
+    arrays, floats, weights = prepare(name, specs, attributes, cpu)
+    together = gradients(name, arrays, attributes, weights, floats, cpu)
+    for index, got in zip(floats, together, strict=True):
+        move = np.random.default_rng(2).normal(0, 1e-8, got.shape)
+        above, below = (
+            run(name, [*arrays[:index], np.asarray(moved), *arrays[index + 1 :]], attributes, cpu)
+            for moved in (arrays[index] + move, arrays[index] - move)
+        )
+        error = np.sum((above - below) * weights) / 2 - np.sum(got * move)
+        assert abs(error) / 1e-8 < 1e-4 + 1e-5 * np.linalg.norm(got)
+        alone = gradients(name, arrays, attributes, weights, [index], cpu)
+        np.testing.assert_array_equal(alone[0], got)
+
+
+@pytest.mark.parametrize(("name", "specs", "attributes"), LARGE_CASES)
+def test_a_large_one_in_bf16_is_the_f32_gradient_rounded(cpu, name, specs, attributes):
+    arrays, floats, weights = prepare(name, specs, attributes, cpu)
+    halves = [a.astype(DTYPES["bf16"]) if i in floats else a for i, a in enumerate(arrays)]
+    exact = [a.astype(np.float32) if i in floats else a for i, a in enumerate(halves)]
+    weights = weights.astype(DTYPES["bf16"])
+    got = gradients(name, halves, attributes, weights, floats, cpu)
+    expected = gradients(name, exact, attributes, weights.astype(np.float32), floats, cpu)
+    # The softmaxes work from a rounded result, and matmul may sum a batch of rounded products.
+    slack = 2e-2 if name in {"softmax", "log_softmax", "matmul"} else 1e-4
+    for half, full in zip(got, expected, strict=True):
+        assert half.dtype == DTYPES["bf16"]
+        atol = slack * np.abs(full).max()
+        np.testing.assert_allclose(half.astype(np.float32), full, rtol=2**-8, atol=atol)
+
+
 @pytest.mark.parametrize(("name", "specs", "attributes"), CASES)
 def test_in_f16_it_is_the_f64_gradient_rounded(cpu, name, specs, attributes):
     arrays, floats, weights = prepare(name, specs, attributes, cpu)
@@ -181,16 +226,52 @@ def test_in_f16_it_is_the_f64_gradient_rounded(cpu, name, specs, attributes):
         np.testing.assert_allclose(half, full, rtol=5e-3, atol=5e-3)
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+@pytest.mark.parametrize(
+    ("name", "shapes", "quantized"),
+    [
+        ("matmul", [(3, 32), (32, 2)], 0),
+        ("matmul", [(2, 3, 32), (32, 2)], 0),
+        ("matmul", [(8, 32), (9, 32, 1)], 1),
+        ("matmul", [(3, 32), (32,)], 1),
+        ("linear", [(2, 3, 32), (4, 32)], 0),
+        ("pow", [(3, 32), (3, 32)], 0),
+        ("atan2", [(300032,), (300032,)], 1),
+        ("attention", [(1, 1, 600, 32)] * 3, 1),
+    ],
+)
+def test_a_quantized_operand_counts_as_its_values(cpu, name, shapes, quantized, dtype):
+    random = np.random.default_rng(1)
+    arrays = [random.integers(1, 8, shape).astype(dtype) / 4 for shape in shapes]
+    arrays[quantized].flat[0] = 7 / 4  # so that the scale is a quarter, and the values are exact
+    wanted = [i for i in range(len(arrays)) if i != quantized]
+    inputs = [to_twin(tensor(a, cpu), cpu, i in wanted) for i, a in enumerate(arrays)]
+    inputs[quantized] = op("quantize", inputs[quantized], scheme="q4", block=0)
+    got = backward(op("sum", op(name, *inputs)), [inputs[i] for i in wanted])
+    expected = gradients(name, arrays, {}, dtype(1), wanted, cpu)
+    for each, plain in zip(got, expected, strict=True):
+        np.testing.assert_allclose(each.numpy(), plain, rtol=2e-3, strict=True)
+
+
+@pytest.mark.parametrize(("name", "specs", "attributes"), LARGE_CASES)
+def test_a_large_one_that_runs_out_of_memory_says_so_and_keeps_nothing(name, specs, attributes):
+    device = Device("[backend.cpu]\nthreads = 2")
+    arrays, floats, _ = prepare(name, specs, attributes, device)
+    inputs = [to_twin(tensor(a, device), device, i in floats) for i, a in enumerate(arrays)]
+    loss = op("sum", op(name, *inputs, **attributes))
+    in_use = memory_stats(device).in_use
+    for room in (int(64 * 1.5**i) for i in range(40)):
+        set_memory_limit(device, in_use + room)
+        try:
+            backward(loss, [])
+            break
+        except TenonError as error:
+            status = error.status
+        assert status == "TN_ERR_OUT_OF_MEMORY"
+        assert memory_stats(device).in_use == in_use
+    else:
+        pytest.fail("no limit was enough")
+
+
 def test_every_op_from_floats_to_floats_has_a_case():
-    table = (SOURCE_DIR / "include/tenon/op.h").read_text()
-    rows = re.findall(r'X\(\w+, "(\w+)", \d+, (\w+), (\w+),', table)
-    assert len(rows) + 1 == int(re.search(r"TN_OP_COUNT (\d+)", table)[1])
-    no_float_result = {"TEST", "ARG_REDUCE", "NONZERO"}
-    no_float_input = {"RANDOM", "CREATE"}
-    names = {
-        name
-        for name, family, dtypes in rows
-        if family not in no_float_result | no_float_input and dtypes not in {"BITWISE", "INT"}
-    }
-    names -= {"any", "all", "argsort", "assign", "quantize", "dequantize"}
-    assert names <= {each.values[0] for each in CASES}
+    assert differentiable_ops() <= {each.values[0] for each in CASES}

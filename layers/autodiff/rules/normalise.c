@@ -1,14 +1,27 @@
 /* Gradients of softmax, the norms and the loss. */
 #include "autodiff/rules/rules.h"
+#include "tensor/scope.h"
+
+static tn_tensor *line_sum(const step *s, const tn_tensor *x)
+{
+    return tn_sum(x, operand_shape(s, 0).rank ? TN_AXES(s->args->axis) : TN_ALL_AXES, true);
+}
 
 static tn_tensor *softmax(step *s, int32_t index)
 {
-    tn_list axis = operand_shape(s, index).rank ? TN_AXES(s->args->axis) : TN_ALL_AXES;
-    const tn_tensor *y = s->y[0];
-    if (s->op == TN_OP_LOG_SOFTMAX) {
-        return tn_sub(s->g, tn_mul(tn_exp(y), tn_sum(s->g, axis, true)));
-    }
-    return tn_mul(y, tn_sub(s->g, tn_sum(tn_mul(s->g, y), axis, true)));
+    (void)index;
+    scope product;
+    scope_enter(&product);
+    tn_tensor *expected = scope_leave(&product, line_sum(s, tn_mul(s->g, s->y[0])));
+    return tn_mul(s->y[0], tn_sub(s->g, expected));
+}
+
+static tn_tensor *log_softmax(step *s, int32_t index)
+{
+    (void)index;
+    scope shares;
+    scope_enter(&shares);
+    return tn_sub(s->g, scope_leave(&shares, tn_mul(tn_exp(s->y[0]), line_sum(s, s->g))));
 }
 
 static tn_tensor *row_mean(const tn_tensor *x)
@@ -16,25 +29,55 @@ static tn_tensor *row_mean(const tn_tensor *x)
     return tn_mean(x, TN_AXES(-1), true);
 }
 
-static tn_tensor *norm(step *s, int32_t index)
+/* What the gradients of a norm's input and of its weight share. */
+enum { FACTOR, NORMALISED };
+
+static void normalise_again(step *s, bool centres)
 {
-    bool centres = s->op == TN_OP_LAYER_NORM;
-    tn_tensor **factor = &s->shared[0];
-    tn_tensor **unit = &s->shared[1];
-    if (index == 2) {
-        return tn_clone(s->g);
-    }
-    if (!*unit) {
-        const tn_tensor *x = centres ? tn_sub(s->x[0], row_mean(s->x[0])) : s->x[0];
-        *factor = tn_rsqrt(plus(row_mean(tn_square(x)), s->args->attrs.eps));
-        *unit = tn_mul(x, *factor);
+    scope temporaries;
+    scope_enter(&temporaries);
+    const tn_tensor *x = centres ? tn_sub(s->x[0], row_mean(s->x[0])) : s->x[0];
+    tn_tensor *squares = tn_square(x);
+    s->shared[FACTOR] = tn_escape(tn_rsqrt(plus(row_mean(squares), s->args->attrs.eps)));
+    tn_release(squares);
+    s->shared[NORMALISED] = scope_leave(&temporaries, tn_mul(x, s->shared[FACTOR]));
+}
+
+/* Removes from each row of `g` its component along that of `normalised`. */
+static tn_tensor *project_out(const tn_tensor *g, const tn_tensor *normalised)
+{
+    scope temporaries;
+    scope_enter(&temporaries);
+    tn_tensor *product = tn_mul(g, normalised);
+    tn_tensor *component = row_mean(product);
+    tn_release(product);
+    return scope_leave(&temporaries, tn_sub(g, tn_mul(normalised, component)));
+}
+
+static tn_tensor *norm(step *s, int32_t index, bool centres)
+{
+    if (!s->shared[NORMALISED]) {
+        normalise_again(s, centres);
     }
     if (index == 1) {
-        return tn_mul(s->g, *unit);
+        return tn_mul(s->g, s->shared[NORMALISED]);
     }
+    scope temporaries;
+    scope_enter(&temporaries);
     const tn_tensor *g = s->x[1] ? tn_mul(s->g, s->x[1]) : s->g;
-    tn_tensor *across = tn_sub(g, tn_mul(*unit, row_mean(tn_mul(g, *unit))));
-    return tn_mul(centres ? tn_sub(across, row_mean(g)) : across, *factor);
+    tn_tensor *rest = project_out(g, s->shared[NORMALISED]);
+    rest = scope_leave(&temporaries, centres ? tn_sub(rest, row_mean(g)) : rest);
+    return tn_mul(rest, s->shared[FACTOR]);
+}
+
+static tn_tensor *layer_norm(step *s, int32_t index)
+{
+    return index == 2 ? tn_clone(s->g) : norm(s, index, true);
+}
+
+static tn_tensor *rms_norm(step *s, int32_t index)
+{
+    return norm(s, index, false);
 }
 
 static tn_tensor *cross_entropy(step *s, int32_t index)
@@ -45,10 +88,10 @@ static tn_tensor *cross_entropy(step *s, int32_t index)
 }
 
 const gradient_rule normalise_rules[] = {
-    {TN_OP_SOFTMAX, softmax, {Y}, true},
-    {TN_OP_LOG_SOFTMAX, softmax, {Y}, true},
-    {TN_OP_LAYER_NORM, norm, {X0 | X1, X0, 0}, true},
-    {TN_OP_RMS_NORM, norm, {X0 | X1, X0}, true},
-    {TN_OP_CROSS_ENTROPY, cross_entropy, {X0 | X1}, true},
+    {TN_OP_SOFTMAX, softmax, {Y}, WIDENS | BY_LINES | FEW_TEMPORARIES},
+    {TN_OP_LOG_SOFTMAX, log_softmax, {Y}, WIDENS | BY_LINES | FEW_TEMPORARIES},
+    {TN_OP_LAYER_NORM, layer_norm, {X0 | X1, X0, 0}, WIDENS | BY_ROWS},
+    {TN_OP_RMS_NORM, rms_norm, {X0 | X1, X0}, WIDENS | BY_ROWS},
+    {TN_OP_CROSS_ENTROPY, cross_entropy, {X0 | X1}, WIDENS},
     {0},
 };

@@ -1,90 +1,113 @@
-/* Gradients of matmul, linear and attention. */
+/* Gradients of matmul and linear. */
+#include "autodiff/rules/product.h"
 #include "autodiff/rules/rules.h"
 #include "base/shape.h"
-#include "ops/compose/compositions.h"
 
-static tn_tensor *turned(const tn_tensor *x)
+/* The same shape with axes of size 1 in front. */
+static tn_shape with_rank(tn_shape shape, int32_t rank)
 {
-    return tn_transpose(x, -2, -1);
+    tn_shape longer = {.rank = rank};
+    for (int32_t axis = 0; axis < rank; axis++) {
+        int32_t own_axis = axis - (rank - shape.rank);
+        longer.dims[axis] = own_axis < 0 ? 1 : shape.dims[own_axis];
+    }
+    return longer;
+}
+
+/* Makes the batch axes that have their bit set in `summed` part of the matrices' rows. */
+static tn_tensor *batches_as_rows(const tn_tensor *x, int32_t rank, uint32_t summed)
+{
+    tn_shape given = with_rank(tn_tensor_shape(x), rank);
+    tn_shape folded = given;
+    tn_list order = {0};
+    for (int32_t axis = 0; axis < rank - 2; axis++) {
+        if (!(summed >> axis & 1)) {
+            order.values[order.count++] = axis;
+        }
+    }
+    for (int32_t axis = 0; axis < rank - 2; axis++) {
+        if (summed >> axis & 1) {
+            order.values[order.count++] = axis;
+            folded.dims[rank - 2] *= given.dims[axis];
+            folded.dims[axis] = 1;
+        }
+    }
+    order.values[order.count++] = rank - 2;
+    order.values[order.count++] = rank - 1;
+    return tn_reshape(tn_permute(tn_reshape(x, given), order), folded);
+}
+
+tn_tensor *product_to_sum(const tn_tensor *left, const tn_tensor *right, tn_shape shape)
+{
+    if (!left || !right) {
+        return NULL;
+    }
+    tn_shape batch = tn_shape_make(left->view.rank - 2, left->view.dims);
+    shape_broadcast(&batch, right->view.rank - 2, right->view.dims);
+    int32_t rank = batch.rank + 2;
+    tn_shape wanted = with_rank(shape, rank);
+    uint32_t summed = 0;
+    double count = (double)wanted.dims[rank - 2] * (double)wanted.dims[rank - 1];
+    for (int32_t axis = 0; axis < batch.rank; axis++) {
+        summed |= (uint32_t)(wanted.dims[axis] != batch.dims[axis]) << axis;
+        count *= (double)batch.dims[axis];
+    }
+    /* A sum of products is one product with a longer inner size, but that may copy both factors. */
+    if (!summed || count <= (double)left->view.count + (double)right->view.count) {
+        return tn_matmul(left, right);
+    }
+    return tn_matmul(transposed(batches_as_rows(transposed(left), rank, summed)),
+                     batches_as_rows(right, rank, summed));
+}
+
+/* A quantized matrix stays as it is, since a product expands it piece by piece. */
+static const tn_tensor *factor(const step *s, int32_t index)
+{
+    const tn_tensor *x = s->x[index];
+    return x->quantized && x->view.rank != 2 ? tn_dequantize(x, s->g->view.dtype) : x;
 }
 
 /* [everything else, the last axis] */
-static tn_tensor *as_rows(const tn_tensor *x)
+static const tn_tensor *as_rows(const tn_tensor *x)
 {
-    tn_shape shape = tn_tensor_shape(x);
-    return x ? tn_reshape(x, TN_SHAPE(shape_product(shape.dims, 0, shape.rank - 1),
-                                      shape.dims[shape.rank - 1]))
-             : NULL;
+    if (!x || x->view.rank == 2) {
+        return x;
+    }
+    const tn_operand *view = &x->view;
+    return tn_reshape(
+        x, TN_SHAPE(shape_product(view->dims, 0, view->rank - 1), view->dims[view->rank - 1]));
 }
 
 static tn_tensor *matmul(step *s, int32_t index)
 {
-    bool row = operand_shape(s, 0).rank == 1;
-    int32_t b_rank = operand_shape(s, 1).rank;
-    const tn_tensor *g = b_rank == 1 ? tn_unsqueeze(s->g, TN_AXES(-1)) : s->g;
-    g = row ? tn_unsqueeze(g, TN_AXES(-2)) : g;
+    tn_shape a_shape = operand_shape(s, 0);
+    tn_shape b_shape = operand_shape(s, 1);
+    const tn_tensor *g = b_shape.rank == 1 ? tn_unsqueeze(s->g, TN_AXES(-1)) : s->g;
+    g = a_shape.rank == 1 ? tn_unsqueeze(g, TN_AXES(-2)) : g;
     if (index == 0) {
-        return tn_matmul(g, b_rank == 1 ? tn_unsqueeze(s->x[1], TN_AXES(0)) : turned(s->x[1]));
+        const tn_tensor *b = factor(s, 1);
+        return product_to_sum(g, b_shape.rank == 1 ? tn_unsqueeze(b, TN_AXES(0)) : transposed(b),
+                              a_shape);
     }
-    const tn_tensor *a = row ? tn_unsqueeze(s->x[0], TN_AXES(0)) : s->x[0];
-    if (b_rank > 2) {
-        return tn_matmul(turned(a), g);
+    const tn_tensor *a = a_shape.rank == 1 ? tn_unsqueeze(factor(s, 0), TN_AXES(0)) : factor(s, 0);
+    if (b_shape.rank > 2) {
+        return product_to_sum(transposed(a), g, b_shape);
     }
     /* One product sums over the whole batch. */
-    return tn_reshape(tn_matmul(turned(as_rows(a)), as_rows(g)), operand_shape(s, 1));
+    return tn_reshape(tn_matmul(transposed(as_rows(a)), as_rows(g)), b_shape);
 }
 
 static tn_tensor *linear(step *s, int32_t index)
 {
-    switch (index) {
-    case 0:
-        return tn_matmul(s->g, s->x[1]);
-    case 1:
-        return tn_matmul(turned(as_rows(s->g)), as_rows(s->x[0]));
-    default:
+    if (index == 2) {
         return tn_clone(s->g);
     }
+    return index == 0 ? tn_matmul(s->g, s->x[1])
+                      : tn_matmul(transposed(as_rows(s->g)), as_rows(factor(s, 0)));
 }
-
-/* The weights are computed again, so that the way forward need not keep them. */
-static tn_tensor *attention(step *s, int32_t index)
-{
-    const tn_tensor *q = s->x[0];
-    const tn_tensor *k = s->x[1];
-    const tn_attrs *attrs = &s->args->attrs;
-    if (s->g->view.count == 0 || k->view.dims[2] == 0) {
-        return filled(s, operand_shape(s, index), 0);
-    }
-    tn_tensor **weights = &s->shared[0];
-    tn_tensor **scores = &s->shared[1]; /* their gradient */
-    tn_tensor *g = heads_in_groups(s->g, k);
-    if (!*weights) {
-        *weights = heads_in_groups(attention_weights(q, k, s->x[3], attrs), k);
-    }
-    if (index == 2) {
-        return tn_matmul(turned(*weights), g);
-    }
-    if (!*scores) {
-        tn_tensor *pull = tn_matmul(g, turned(s->x[2]));
-        *scores = tn_mul(*weights, tn_sub(pull, tn_sum(tn_mul(pull, *weights), TN_AXES(3), true)));
-    }
-    tn_shape shape = operand_shape(s, 0);
-    switch (index) {
-    case 0:
-        return times(tn_reshape(tn_matmul(*scores, k), shape), attrs->scale);
-    case 1:
-        return times(tn_matmul(turned(*scores), heads_in_groups(q, k)), attrs->scale);
-    default:
-        shape.dims[3] = k->view.dims[2];
-        return tn_reshape(*scores, shape);
-    }
-}
-
-enum { ALL_FOUR = X0 | X1 | X2 | X3 };
 
 const gradient_rule product_rules[] = {
-    {TN_OP_MATMUL, matmul, {X1, X0}, false},
-    {TN_OP_LINEAR, linear, {X1, X0, 0}, false},
-    {TN_OP_ATTENTION, attention, {ALL_FOUR, ALL_FOUR, X0 | X1 | X3, ALL_FOUR}, true},
+    {TN_OP_MATMUL, matmul, {X1, X0}, 0},
+    {TN_OP_LINEAR, linear, {X1, X0, 0}, 0},
     {0},
 };

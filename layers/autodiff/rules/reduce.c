@@ -1,55 +1,66 @@
-/* Gradients of the reductions and the scans. */
+/* Gradients of the reductions and the scans. No block cuts a line, which may be the whole operand,
+ * so the longer formulas release their temporaries as they go. */
 #include "autodiff/rules/rules.h"
-#include "base/shape.h"
+#include "tensor/scope.h"
 
 #include <math.h>
 
-/* The operand's shape with 1 on each reduced axis, and how many elements each result covers. */
-typedef struct reduction {
-    tn_shape kept;
-    double count;
-} reduction;
-
-static reduction reduction_of(const step *s)
+/* How many elements each one of the result covers. */
+static double reduced_count(const step *s)
 {
-    reduction out = {operand_shape(s, 0), 1};
-    uint32_t mask = 0;
-    (void)axes_check(&s->args->axes, out.kept.rank, &mask); /* it passed on the way forward */
-    for (int32_t axis = 0; axis < out.kept.rank; axis++) {
-        if (mask >> axis & 1) {
-            out.count *= (double)out.kept.dims[axis];
-            out.kept.dims[axis] = 1;
-        }
+    tn_shape shape = operand_shape(s, 0);
+    uint32_t axes = reduced_axes(s);
+    double count = 1;
+    for (int32_t axis = 0; axis < shape.rank; axis++) {
+        count *= axes >> axis & 1 ? (double)shape.dims[axis] : 1;
     }
-    return out;
+    return count;
 }
 
 static tn_tensor *with_axes_kept(const step *s, const tn_tensor *result)
 {
-    return tn_reshape(result, reduction_of(s).kept);
+    return tn_reshape(result, reduced_shape(s));
 }
 
-static tn_tensor *as_numbers(const step *s, const tn_tensor *flags)
+static tn_tensor *count_true(const step *s, const tn_tensor *flags)
 {
-    return tn_cast(flags, s->g->view.dtype);
+    scope numbers;
+    scope_enter(&numbers);
+    return scope_leave(&numbers, tn_sum(tn_cast(flags, s->g->view.dtype), s->args->axes, true));
 }
 
 static tn_tensor *sum(step *s, int32_t index)
 {
-    tn_tensor *g = with_axes_kept(s, s->g);
-    g = s->op == TN_OP_MEAN ? tn_div_scalar(g, TN_FLOAT(reduction_of(s).count)) : g;
-    return tn_broadcast_to(g, operand_shape(s, index));
+    return tn_broadcast_to(with_axes_kept(s, s->g), operand_shape(s, index));
+}
+
+static tn_tensor *mean(step *s, int32_t index)
+{
+    return tn_broadcast_to(tn_div_scalar(with_axes_kept(s, s->g), TN_FLOAT(reduced_count(s))),
+                           operand_shape(s, index));
+}
+
+/* Whether each element's line has no zero apart from that element. */
+static tn_tensor *others_are_nonzero(const step *s, const tn_tensor *zeros)
+{
+    scope temporaries;
+    scope_enter(&temporaries);
+    tn_tensor *own = tn_cast(zeros, s->g->view.dtype);
+    return scope_leave(&temporaries, tn_eq(tn_sum(own, s->args->axes, true), own));
 }
 
 /* The product of the others, without dividing by a zero. */
 static tn_tensor *prod(step *s, int32_t index)
 {
+    scope temporaries;
     tn_tensor *zeros = is_zero(s->x[index]);
+    tn_tensor *is_nonzero = others_are_nonzero(s, zeros);
+    scope_enter(&temporaries);
     tn_tensor *safe = tn_where(zeros, constant(s, 1), s->x[index]);
-    tn_tensor *own = as_numbers(s, zeros);
-    tn_tensor *others_are_nonzero = tn_eq(tn_sum(own, s->args->axes, true), own);
     tn_tensor *others = tn_div(tn_prod(safe, s->args->axes, true), safe);
-    return tn_mul(with_axes_kept(s, s->g), only_where(s, others_are_nonzero, others));
+    tn_release(safe);
+    others = scope_leave(&temporaries, only_where(s, is_nonzero, others));
+    return tn_mul(with_axes_kept(s, s->g), others);
 }
 
 /* Ties share the gradient equally. */
@@ -57,14 +68,13 @@ static tn_tensor *extreme(step *s, int32_t index)
 {
     const tn_tensor *x = s->x[index];
     tn_tensor *hits = tn_or(tn_eq(x, with_axes_kept(s, s->y[0])), tn_isnan(x));
-    tn_tensor *ties = tn_sum(as_numbers(s, hits), s->args->axes, true);
-    return only_where(s, hits, tn_div(with_axes_kept(s, s->g), ties));
+    return only_where(s, hits, tn_div(with_axes_kept(s, s->g), count_true(s, hits)));
 }
 
 static tn_tensor *var(step *s, int32_t index)
 {
     tn_tensor *centred = tn_sub(s->x[index], tn_mean(s->x[index], s->args->axes, true));
-    double divisor = fmax(reduction_of(s).count - s->args->attrs.correction, 0);
+    double divisor = fmax(reduced_count(s) - s->args->attrs.correction, 0);
     return tn_mul(centred, times(with_axes_kept(s, s->g), 2 / divisor));
 }
 
@@ -80,29 +90,63 @@ static tn_tensor *cumsum(step *s, int32_t index)
     return sum_from_the_end(s, s->g);
 }
 
-/* Before a line's first zero, each later product divides by the element. At that zero, it is left
- * out instead. After it, every product is 0 whatever the element is. */
+/* The running products of the elements of `x` that `included` marks. */
+static tn_tensor *running_products(const step *s, const tn_tensor *x, const tn_tensor *included)
+{
+    scope factors;
+    scope_enter(&factors);
+    return scope_leave(&factors,
+                       tn_cumprod(tn_where(included, x, constant(s, 1)), (int)s->args->axis));
+}
+
+/* For each element, the sum of the marked products from there on, weighted by their gradients. It
+ * releases `products`. */
+static tn_tensor *later_products(const step *s, tn_tensor *products, const tn_tensor *included)
+{
+    scope temporaries;
+    scope_enter(&temporaries);
+    tn_tensor *terms = tn_mul(s->g, products);
+    tn_release(products);
+    tn_tensor *marked = only_where(s, included, terms);
+    tn_release(terms);
+    return scope_leave(&temporaries, sum_from_the_end(s, marked));
+}
+
+/* Before a line's first zero, each later product divides by the element. At that zero, the products
+ * up to the second zero leave it out instead. After it, every product is 0 whatever the element
+ * is. */
 static tn_tensor *cumprod(step *s, int32_t index)
 {
-    int axis = (int)s->args->axis;
     const tn_tensor *x = s->x[index];
     tn_tensor *zeros = is_zero(x);
-    tn_tensor *seen = tn_cumsum(zeros, axis);
-    tn_tensor *is_first = tn_and(zeros, tn_eq_scalar(seen, TN_INT(1)));
-    tn_tensor *without = tn_cumprod(tn_where(is_first, constant(s, 1), x), axis);
-    tn_tensor *later = sum_from_the_end(s, tn_mul(s->g, tn_cumprod(x, axis)));
-    return tn_where(is_first, sum_from_the_end(s, tn_mul(s->g, without)),
-                    only_where(s, is_zero(seen), tn_div(later, x)));
+    tn_tensor *zeros_so_far = tn_cumsum(zeros, (int)s->args->axis);
+    tn_tensor *before_first = is_zero(zeros_so_far);
+    tn_tensor *from_first = tn_eq_scalar(zeros_so_far, TN_INT(1));
+    tn_release(zeros_so_far);
+    tn_tensor *at_first = tn_and(from_first, zeros);
+
+    scope temporaries;
+    scope_enter(&temporaries);
+    tn_tensor *nonzero = tn_where(zeros, constant(s, 1), x);
+    tn_tensor *tail = running_products(s, nonzero, from_first);
+    tn_release(nonzero);
+    tn_tensor *tail_sums = later_products(s, tail, from_first);
+    tn_tensor *head = running_products(s, x, before_first);
+    tn_tensor *first_gradient = tn_escape(tn_mul(head, tail_sums));
+    tn_release(tail_sums);
+    tn_tensor *earlier =
+        scope_leave(&temporaries, tn_div(later_products(s, head, before_first), x));
+    return tn_where(at_first, first_gradient, only_where(s, before_first, earlier));
 }
 
 const gradient_rule reduce_rules[] = {
-    {TN_OP_SUM, sum, {0}, false},
-    {TN_OP_MEAN, sum, {0}, false},
-    {TN_OP_PROD, prod, {X0}, true},
-    {TN_OP_MAX, extreme, {X0 | Y}, true},
-    {TN_OP_MIN, extreme, {X0 | Y}, true},
-    {TN_OP_VAR, var, {X0}, true},
-    {TN_OP_CUMSUM, cumsum, {0}, false},
-    {TN_OP_CUMPROD, cumprod, {X0}, true},
+    {TN_OP_SUM, sum, {0}, 0},
+    {TN_OP_MEAN, mean, {0}, 0},
+    {TN_OP_PROD, prod, {X0}, WIDENS | BY_KEPT_AXES},
+    {TN_OP_MAX, extreme, {X0 | Y}, WIDENS | BY_KEPT_AXES | FEW_TEMPORARIES},
+    {TN_OP_MIN, extreme, {X0 | Y}, WIDENS | BY_KEPT_AXES | FEW_TEMPORARIES},
+    {TN_OP_VAR, var, {X0}, WIDENS | BY_KEPT_AXES | FEW_TEMPORARIES},
+    {TN_OP_CUMSUM, cumsum, {0}, 0},
+    {TN_OP_CUMPROD, cumprod, {X0}, WIDENS | BY_LINES},
     {0},
 };

@@ -13,6 +13,7 @@ typedef struct step {
     const op_args *args;
     const tn_tensor *g; /* the gradient of the first result */
     const tn_tensor *x[TN_MAX_CUSTOM_INPUTS], *y[TN_MAX_OUTPUTS], *gradients[TN_MAX_OUTPUTS];
+    const tn_shape *part_shapes;       /* of the operands, while the rule runs on one block */
     tn_tensor *shared[TN_MAX_OUTPUTS]; /* for work that the gradients of several operands need */
     int64_t position;                  /* likewise */
 } step;
@@ -23,26 +24,63 @@ typedef struct step {
 enum { X0 = OPERAND(0), X1 = OPERAND(1), X2 = OPERAND(2), X3 = OPERAND(3), Y = OUTPUT(0) };
 enum { RULE_OPERANDS = 4 };
 
+/* The flags of a rule. One with a BY_ flag is run on a large job block by block, and sees each
+ * block as a whole job. Its temporaries are then small, however many it has. */
+enum {
+    WIDENS = 1 << 0,         /* it sees f16 and bf16 as f32, so that they round once */
+    BY_ELEMENTS = 1 << 1,    /* any axis of the result may be cut */
+    BY_LINES = 1 << 2,       /* any axis of the first operand but the attribute `axis` */
+    BY_ROWS = 1 << 3,        /* any but the last */
+    BY_KEPT_AXES = 1 << 4,   /* any but the attribute `axes`, which a reduction removes */
+    BY_PLANES = 1 << 5,      /* the batch and the channels of an image */
+    BY_IMAGES = 1 << 6,      /* the batch alone, and the other operands stay whole */
+    FEW_TEMPORARIES = 1 << 7 /* blocks pay only where it must widen */
+};
+
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that its rows read */
 typedef struct gradient_rule {
     tn_op op;
     /* The gradient of operand number `index`. It may still have the axes of a broadcast. */
     tn_tensor *(*gradient)(step *s, int32_t index);
     unsigned needs[RULE_OPERANDS]; /* by operand; any later ones need what the first does */
-    bool widens;                   /* it sees f16 and bf16 as f32, so that they round once */
+    unsigned flags;
 } gradient_rule;
 
 /* Each ends with a row that has no function. */
-extern const gradient_rule custom_rules[], elementwise_rules[], image_rules[], movement_rules[],
-    normalise_rules[], product_rules[], reduce_rules[];
+extern const gradient_rule attention_rules[], custom_rules[], elementwise_rules[], image_rules[],
+    index_rules[], movement_rules[], normalise_rules[], product_rules[], reduce_rules[];
 
 /* TN_OP_NONE is for custom ops. NULL if the op has no gradient. */
 const gradient_rule *gradient_rule_for(tn_op op);
 
 static inline tn_shape operand_shape(const step *s, int32_t index)
 {
-    return s->node->edges[index].shape;
+    return s->part_shapes ? s->part_shapes[index] : s->node->edges[index].shape;
 }
+
+static inline bool is_tracked(const step *s, int32_t index)
+{
+    return index < s->node->edge_count && s->node->edges[index].source;
+}
+
+/* The elements of the result and of the first `operands` operands. */
+int64_t job_size(const step *s, int32_t operands);
+
+/* Bit N is set if a reduction removed axis N. The second gives the operand's shape with 1 there. */
+uint32_t reduced_axes(const step *s);
+tn_shape reduced_shape(const step *s);
+
+/* A float or quantized tensor in the dtype that the step computes in. Any other stays as it is. */
+tn_tensor *widened(const step *s, const tn_tensor *x);
+
+/* Sums a gradient over the axes along which an operand of this shape was broadcast. */
+tn_tensor *sum_to_shape(const tn_tensor *gradient, tn_shape shape);
+
+/* Sums `share` to the shape of `place`, and adds it there, or writes it unless `add` is set. */
+tn_status deposit(tn_tensor *place, const tn_tensor *share, bool add);
+
+/* A tensor to deposit shares in, on the step's device. Its elements are unset. */
+tn_tensor *new_total(const step *s, tn_shape shape, tn_dtype dtype);
 
 /* Each makes a tensor with the device and the dtype of the incoming gradient. */
 tn_tensor *filled(const step *s, tn_shape shape, double value);
@@ -52,6 +90,11 @@ tn_tensor *constant(const step *s, double value);
 tn_tensor *only_where(const step *s, const tn_tensor *condition, const tn_tensor *x);
 
 /* Short forms for formulas. */
+static inline tn_tensor *transposed(const tn_tensor *x)
+{
+    return tn_transpose(x, -2, -1);
+}
+
 static inline tn_tensor *times(const tn_tensor *x, double factor)
 {
     return tn_mul_scalar(x, TN_FLOAT(factor));
