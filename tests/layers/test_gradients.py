@@ -124,7 +124,7 @@ LARGE_CASES = [
     case("log_softmax", TALL, axis=-1),
     *(case(name, (3, 100003, 2), axes=[0, -1]) for name in ["prod", "max", "var"]),
     case("conv2d", (7, 4, 100, 101), (6, 2, 3, 2), (6,), padding=1, stride=[1, 2], groups=2),
-    case("conv2d", (5, 40, 3, 3), (30, 40, 2, 2)),
+    case("conv2d", (5, 40, 3, 3), (30, 20, 2, 2), groups=2),
     case("conv2d", (2, 3, 2, 3), (2, 3, 3, 2), padding=[7, 5], stride=[2, 1], dilation=[3, 1]),
     case("max_pool2d", (2, 5, 200, 201), kernel=3, stride=2, padding=1),
     case("avg_pool2d", (2, 5, 200, 201), kernel=[2, 3], padding=1),

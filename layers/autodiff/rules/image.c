@@ -143,6 +143,27 @@ static tn_shape tap_matrices(const step *s)
     return TN_SHAPE(s->args->attrs.groups, weight.dims[0] / s->args->attrs.groups, weight.dims[1]);
 }
 
+/* The product of [groups, rows, inner] with [batch, groups, inner, pixels]. Small images go side by
+ * side into one product, so that the weights are neither read nor copied for each of them. */
+static tn_tensor *times_each_image(const tn_tensor *weights, const tn_tensor *images)
+{
+    if (!weights || !images) {
+        return NULL;
+    }
+    int64_t rows = weights->view.dims[1];
+    int64_t batch = images->view.dims[0];
+    int64_t groups = images->view.dims[1];
+    int64_t inner = images->view.dims[2];
+    int64_t pixels = images->view.dims[3];
+    if (rows * inner <= (rows + inner) * pixels) {
+        return tn_matmul(weights, images);
+    }
+    tn_tensor *joined = tn_reshape(tn_permute(images, TN_AXES(1, 2, 0, 3)),
+                                   TN_SHAPE(groups, inner, batch * pixels));
+    return tn_permute(tn_reshape(tn_matmul(weights, joined), TN_SHAPE(groups, rows, batch, pixels)),
+                      TN_AXES(2, 0, 1, 3));
+}
+
 static tn_status conv_image_tap(const sweep *w, const tap *t)
 {
     const step *s = w->s;
@@ -155,7 +176,7 @@ static tn_status conv_image_tap(const sweep *w, const tap *t)
         inside.end[axis] -= covered.start[axis];
     }
     tn_tensor *weights = transposed(tn_reshape(weights_of_tap(t, s->x[1]), tap_matrices(s)));
-    tn_tensor *share = tn_matmul(weights, in_groups(s, rectangle(w->g, &covered)));
+    tn_tensor *share = times_each_image(weights, in_groups(s, rectangle(w->g, &covered)));
     return add_to_pixels(w, t, rectangle(tn_reshape(share, shape), &inside));
 }
 
