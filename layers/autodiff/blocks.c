@@ -25,8 +25,9 @@ static int64_t divide_up(int64_t count, int64_t divisor)
 
 int64_t block_limit(const tn_device *device, int64_t job)
 {
-    return larger(job / BLOCKS_PER_JOB,
-                  device->desc.host_memory ? SMALLEST_HOST_LIMIT : SMALLEST_ACCELERATOR_LIMIT);
+    return larger(job / BLOCKS_PER_JOB, device->hardware->desc.host_memory
+                                            ? SMALLEST_HOST_LIMIT
+                                            : SMALLEST_ACCELERATOR_LIMIT);
 }
 
 block block_first(tn_shape whole, uint32_t uncut_axes, int64_t limit)
