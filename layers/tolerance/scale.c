@@ -101,12 +101,15 @@ static tn_status sum(const measurement *m)
     return TN_OK;
 }
 
+/* A mean may be off by what its sum may, divided by the count. A pool's windows are taken to have
+ * the length that gives the widest bound. */
 static tn_status mean(const measurement *m)
 {
     double count = MOST_ROUNDINGS;
     TRY(m->op == TN_OP_AVG_POOL2D ? scale_all(m, largest_of(m, 0)) : largest_terms(m, &count));
+    add_up(m, count);
     for (int64_t i = 0; i < m->expected.length; i++) {
-        m->out->scales[i] *= fmin(count, MOST_ROUNDINGS);
+        m->out->scales[i] *= fmax(1, m->out->terms / count);
     }
     return TN_OK;
 }

@@ -1,5 +1,6 @@
 """The config alone turns these layers on, for a program that knows nothing of them."""
 
+import itertools
 import json
 import shlex
 
@@ -77,6 +78,40 @@ def test_verify_is_silent_on_a_right_backend(tmp_path, capfd):
     binding.op("assign", x, binding.op("flip", x))
     binding.op("uniform", device=device, shape=[5])
     assert capfd.readouterr().err == ""
+    assert not list(tmp_path.iterdir())
+
+
+SECOND_CPU = f"""[backend.cpu]
+isa = baseline
+[backend.second]
+library = {binding.BUILD_DIR}/lib/tenon/libtenon-cpu.so
+"""
+
+
+@pytest.mark.parametrize("backend", ["remote", "second"])
+@pytest.mark.parametrize("dtype", ["f32", "f64", "bf16"])
+def test_verify_is_silent_on_data_of_any_magnitude(tmp_path, capfd, backend, dtype):
+    settings = f"[tenon]\nfallback = allow\nlayers = verify\nverify_folder = {tmp_path}\n"
+    device = binding.Device(settings + REMOTE + SECOND_CPU, backend)
+    random = np.random.default_rng(0)
+    classes = binding.tensor(random.integers(0, 3, 48), device)
+    for magnitude, offset in itertools.product([1e-15, 1e-3, 1, 1e3, 1e12], [0, 1000]):
+        values = random.normal(offset, 1, (1, 8, 6, 200)) * magnitude
+        x = binding.tensor(values.astype(binding.DTYPES[dtype]), device)
+        rows = binding.op("reshape", x, shape=[48, 200])
+        for name in ["sum", "mean", "var"]:
+            binding.op(name, x, axes=[1, 3])
+        for name in ["cumsum", "softmax", "log_softmax", "layer_norm", "rms_norm"]:
+            binding.op(name, x)
+        for name in ["sigmoid", "silu", "softplus", "gelu", "tanh", "sin", "exp", "rsqrt"]:
+            binding.op(name, x)
+        binding.op("linear", x, rows)
+        binding.op("attention", x, x, x)
+        binding.op("conv2d", x, binding.op("slice", x, axis=3, stop=3))
+        binding.op("avg_pool2d", x, kernel=3)
+        binding.op("cross_entropy", rows, classes)
+        binding.op("index_add", rows, classes, rows)
+    assert "disagrees" not in capfd.readouterr().err
     assert not list(tmp_path.iterdir())
 
 
