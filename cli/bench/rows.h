@@ -2,7 +2,7 @@
 #ifndef CLI_BENCH_ROWS_H
 #define CLI_BENCH_ROWS_H
 
-#include "check/calls/test_call.h"
+#include "check/calls/device_call.h"
 
 typedef enum row_kind {
     ROW_LAUNCH,     /* a one-element add, queued */

@@ -1,4 +1,5 @@
 #include "check/filter.h"
+#include "check/reports/junit.h"
 #include "check/reports/reports.h"
 #include "check/tolerance_text.h"
 #include "commands.h"

@@ -1,5 +1,4 @@
-/* The half of a test_call that touches a device. */
-#include "check/calls/test_call.h"
+#include "check/calls/device_call.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -33,7 +32,7 @@ tn_status device_call_upload(const test_call *call, tn_device *device, bool dens
     return on->quantized ? TN_OK : tn_last_status();
 }
 
-/* The sample's attributes, after those that differ between its cases. */
+/* Writes the attributes that come from the case's dtype and scheme, and then the sample's own. */
 static void write_attributes(const test_call *call, char *text, size_t size)
 {
     const call_spec *spec = call->spec;

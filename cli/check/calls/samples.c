@@ -10,10 +10,6 @@
 #define LARGE_ONCE (SAMPLE_LARGE | SAMPLE_ONE_DTYPE)
 #define Q SAMPLE_QUANTIZED
 #define F32_ONLY TN_DTYPE_BIT(TN_F32)
-#define LINES "cumsum cumprod sort argsort softmax log_softmax"
-#define BINARY                                                                                     \
-    "add sub mul div floor_div rem pow maximum minimum atan2 and or xor shl shr "                  \
-    "eq ne lt le gt ge where"
 
 /* Sizes lie just off the multiples of vector widths (4 to 64), of warps and blocks (32 to 1,024),
  * of the 65,535 limit on a grid's axis, and of the amounts that a thread pool splits. */
@@ -29,12 +25,12 @@ const sample sample_table[] = {
     {ELEMENTWISE, "rank-7", "2x3x1x2x3x2x5", .flags = SAMPLE_LAYOUTS | SAMPLE_ONE_DTYPE},
     {ELEMENTWISE, "wide", "67x1031", .flags = SAMPLE_LAYOUTS | LARGE_ONCE, .only = "add exp lt where"},
     {ELEMENTWISE, "huge", "2100013", .flags = LARGE_ONCE, .only = "add relu exp lt"},
-    {ELEMENTWISE, "row", "9x68 68", .only = BINARY},
-    {ELEMENTWISE, "outer", "9x1 1x35", .only = BINARY},
-    {ELEMENTWISE, "one-value", "s 131", .only = BINARY},
-    {IN(MAP), "alpha", "529", "alpha=-0.3", .edge = EDGE_PAIRS, .only = "leaky_relu"},
-    {IN(MAP), "tanh-form", "1031", "approximate=true", .only = "gelu"},
-    {IN(MAP), "tanh-form-special", "23", "approximate=true", .edge = EDGE_PAIRS, .only = "gelu"},
+    {ELEMENTWISE, "row", "9x68 68", .flags = SAMPLE_BINARY},
+    {ELEMENTWISE, "outer", "9x1 1x35", .flags = SAMPLE_BINARY},
+    {ELEMENTWISE, "one-value", "s 131", .flags = SAMPLE_BINARY},
+    {IN(MAP), "alpha", "529", "alpha=-0.3", .edge = EDGE_PAIRS},
+    {IN(MAP), "tanh-form", "1031", "approximate=true"},
+    {IN(MAP), "tanh-form-special", "23", "approximate=true", .edge = EDGE_PAIRS},
     {PAIRWISE, "three", "5x53", "value=3", .flags = SAMPLE_SCALAR | SAMPLE_LAYOUTS,
      .dtypes = TN_DTYPES_NUMERIC},
     {PAIRWISE, "zero", "69", "value=0", 1, SAMPLE_SCALAR, EDGE_PAIRS},
@@ -79,7 +75,7 @@ const sample sample_table[] = {
     {IN(REDUCE), "wide-columns", "259x1031", "axes=0", 259, .flags = LARGE_ONCE},
     {IN(REDUCE), "ones", "4096x2", "axes=0", 4096, 0, EDGE_ONES, .only = "sum mean"},
     {IN(REDUCE), "many-ones", "70000", NULL, 70000, SAMPLE_LARGE, EDGE_ONES, .only = "mean"},
-    {IN(REDUCE), "corrected", "5x37", "axes=1 correction=1", 37, .only = "var"},
+    {IN(REDUCE), "corrected", "5x37", "axes=1 correction=1", 37},
     {FOLDS, "large", "66601", NULL, 66601, .flags = SAMPLE_LARGE},
     {FOLDS, "huge", "530003", NULL, 530003, .flags = LARGE_ONCE, .only = "sum max argmin any"},
     {FOLDS, "nan-first", "1031", NULL, 1031, 0, .edge = EDGE_NAN_FIRST},
@@ -95,26 +91,25 @@ const sample sample_table[] = {
     {IN(ARG_REDUCE), "short-rows", "66601x3", NULL, 3, .flags = LARGE_ONCE},
     {IN(ARG_REDUCE), "empty", "0x3"},
 
-    {IN(ALONG), "last", "3x5x37", NULL, 37, MAIN, .only = LINES},
-    {IN(ALONG), "middle", "3x37x5", "axis=1", 37, SAMPLE_LAYOUTS, .only = LINES},
-    {IN(ALONG), "single", "5x1", .only = LINES},
-    {IN(ALONG), "empty", "3x0", .only = LINES},
-    {IN(ALONG), "special", "24x67", NULL, 67, 0, EDGE_SPRINKLED, .only = LINES},
-    {IN(ALONG), "aligned", "3x1024", NULL, 1024, .only = LINES},
-    {IN(ALONG), "long", "2x4099", NULL, 4099, SAMPLE_LARGE, .only = LINES},
-    {IN(ALONG), "large", "33001", NULL, 33001, LARGE_ONCE, .only = LINES},
+    {IN(ALONG), "last", "3x5x37", NULL, 37, MAIN},
+    {IN(ALONG), "middle", "3x37x5", "axis=1", 37, SAMPLE_LAYOUTS},
+    {IN(ALONG), "single", "5x1"},
+    {IN(ALONG), "empty", "3x0"},
+    {IN(ALONG), "special", "24x67", NULL, 67, 0, EDGE_SPRINKLED},
+    {IN(ALONG), "aligned", "3x1024", NULL, 1024},
+    {IN(ALONG), "long", "2x4099", NULL, 4099, SAMPLE_LARGE},
+    {IN(ALONG), "large", "33001", NULL, 33001, LARGE_ONCE},
     {IN(ALONG), "short-rows", "66601x2", NULL, 2, LARGE_ONCE, .only = "cumsum softmax"},
     {IN(ALONG), "ties", "3x300", NULL, 300, 0, EDGE_TIES, .only = "sort argsort"},
-    {IN(ALONG), "descending", "3x300", "descending=true", 300, 0, EDGE_TIES, .only = "sort argsort"},
-    {IN(ALONG), "descending-special", "5x67", "descending=true", 9, 0, EDGE_SPRINKLED,
-     .only = "sort argsort"},
+    {IN(ALONG), "descending", "3x300", "descending=true", 300, 0, EDGE_TIES},
+    {IN(ALONG), "descending-special", "5x67", "descending=true", 9, 0, EDGE_SPRINKLED},
     {IN(ALONG), "masked", "9x131", NULL, 131, 0, EDGE_MASKED, .only = "softmax log_softmax"},
     {IN(ALONG), "near-1e30", "9x37", NULL, 37, 0, EDGE_HUGE, .only = "softmax log_softmax"},
-    {IN(ALONG), "last", "3x5x37", "k=4", 37, MAIN, .only = "topk"},
-    {IN(ALONG), "smallest", "37x5", "k=9 axis=0 largest=false", 9, 0, EDGE_SPRINKLED, .only = "topk"},
-    {IN(ALONG), "special", "5x67", "k=67", 9, 0, EDGE_SPRINKLED, .only = "topk"},
-    {IN(ALONG), "ties", "2x1031", "k=300", 1031, 0, EDGE_TIES, .only = "topk"},
-    {IN(ALONG), "empty", "3x5", "k=0", .only = "topk"},
+    {IN(ALONG), "last", "3x5x37", "k=4", 37, MAIN},
+    {IN(ALONG), "smallest", "37x5", "k=9 axis=0 largest=false", 9, 0, EDGE_SPRINKLED},
+    {IN(ALONG), "special", "5x67", "k=67", 9, 0, EDGE_SPRINKLED},
+    {IN(ALONG), "ties", "2x1031", "k=300", 1031, 0, EDGE_TIES},
+    {IN(ALONG), "empty", "3x5", "k=0"},
 
     {IN(TAKE), "rows", "11x35 17 17x35", .flags = MAIN},
     {IN(TAKE), "middle", "3x11x5 17 3x17x5", "axis=1"},
@@ -130,7 +125,7 @@ const sample sample_table[] = {
     {IN(GATHER), "first", "11x35 11x35", .flags = SAMPLE_I32_INDICES},
     {IN(GATHER), "last", "5x300 5x259", "axis=1"},
     {IN(GATHER), "adding", "5x11 5x67 5x67", "axis=1 add=true", .flags = SAMPLE_LAYOUTS,
-     .only = "scatter", .dtypes = TN_DTYPES_NUMERIC},
+     .dtypes = TN_DTYPES_NUMERIC},
     {IN(GATHER), "empty", "11x3 0x3"},
     {IN(GATHER), "large", "259x521 259x300", "axis=1", .flags = LARGE_ONCE},
     {IN(GATHER), "index-past-end", "11x5 7x5", .edge = EDGE_INDEX_HIGH},
@@ -201,7 +196,7 @@ const sample sample_table[] = {
 
     {IN(POOL), "small", "2x3x9x11", "kernel=2", 4, .flags = MAIN},
     {IN(POOL), "padded", "1x2x13x11", "kernel=3,2 stride=2,1 padding=1", 6},
-    {IN(POOL), "dilated", "1x2x13x11", "kernel=3 stride=1 dilation=2", 9, .only = "max_pool2d"},
+    {IN(POOL), "dilated", "1x2x13x11", "kernel=3 stride=1 dilation=2", 9},
     {IN(POOL), "special", "1x3x12x12", "kernel=3", 18, 0, .edge = EDGE_SPRINKLED},
     {IN(POOL), "empty", "0x3x4x4", "kernel=2"},
     {IN(POOL), "large", "3x11x67x69", "kernel=3 stride=2", 9, .flags = LARGE_ONCE},
@@ -228,8 +223,8 @@ const sample sample_table[] = {
 
     {IN(JOIN), "last", "5x3 5x19 5x0 5x1", "axis=1", .flags = MAIN, .only = "concat"},
     {IN(JOIN), "first", "3x8 5x8", .flags = SAMPLE_PACKED, .only = "concat"},
-    {IN(JOIN), "middle", "5x7 5x7 5x7", "axis=1", .flags = MAIN, .only = "stack"},
-    {IN(JOIN), "small", "5x7", "before=1,2 after=0,3 value=1", .flags = MAIN, .only = "pad"},
+    {IN(JOIN), "middle", "5x7 5x7 5x7", "axis=1", .flags = MAIN | SAMPLE_OTHERS},
+    {IN(JOIN), "small", "5x7", "before=1,2 after=0,3 value=1", .flags = MAIN},
 
     {IN(VIEW), "small", "3x4x5", "shape=5,-1", .flags = SAMPLE_LAYOUTS, .only = "reshape"},
     {IN(VIEW), "small", "3x1x5", "shape=2,3,4,5", .only = "broadcast_to"},
@@ -238,12 +233,13 @@ const sample sample_table[] = {
     {IN(VIEW), "small", "3x19", "axis=1 start=17 stop=2 step=-3", .only = "slice"},
     {IN(VIEW), "small", "3x1x5", "axes=1", .only = "squeeze unsqueeze"},
     {IN(VIEW), "small", "3x4x5", "axes=0,2", .only = "flip"},
+    {IN(VIEW), "small", "3x4x5", .flags = SAMPLE_LAYOUTS | SAMPLE_OTHERS},
 
-    {IN(CREATE), "small", "", "shape=4,67", .flags = SAMPLE_PACKED, .only = "empty zeros ones"},
+    {IN(CREATE), "small", "", "shape=4,67", .flags = SAMPLE_PACKED},
     {IN(CREATE), "large", "", "shape=530003", .flags = LARGE_ONCE, .only = "zeros ones"},
-    {IN(CREATE), "small", "", "shape=1031 value=2", .only = "full",
+    {IN(CREATE), "small", "", "shape=1031 value=2",
      .dtypes = TN_DTYPES_UNPACKED & ~TN_DTYPE_BIT(TN_BOOL)},
-    {IN(CREATE), "small", "", "start=3 stop=120 step=2", .only = "arange"},
+    {IN(CREATE), "small", "", "start=3 stop=120 step=2"},
 
     {IN(QUANTIZE), "small", "3x5x64", .flags = Q | MAIN, .block = 32},
     {IN(QUANTIZE), "short-block", "7x77", .flags = Q, .block = 32},
@@ -286,19 +282,69 @@ const sample sample_table[] = {
 };
 /* clang-format on */
 
-static bool has_word(const char *words, const char *word)
+/* Both kinds of list below are words with spaces between them. In a list of attributes each word is
+ * NAME or NAME=VALUE. */
+static const char *next_word(const char *word)
 {
-    size_t length = strlen(word);
-    for (const char *at = words; (at = strstr(at, word)) != NULL; at += length) {
-        if ((at == words || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0')) {
+    word += strcspn(word, " ");
+    return word + strspn(word, " ");
+}
+
+/* Whether a word of the list, which may be NULL, has the same name as `word`. */
+static bool has_name(const char *list, const char *word)
+{
+    size_t length = strcspn(word, "= ");
+    for (const char *at = list ? list : ""; *at; at = next_word(at)) {
+        if (strcspn(at, "= ") == length && strncmp(at, word, length) == 0) {
             return true;
         }
     }
     return false;
 }
 
-bool sample_serves(const sample *row, const tn_op_info *op)
+/* The attributes that come from the case and not from its sample. */
+static const char *case_attributes(tn_op_family family)
 {
-    return (row->families >> op->family & 1) &&
-           (!row->only || has_word(row->only, tn_op_name(op->op)));
+    if (family == TN_FAMILY_CAST || family == TN_FAMILY_DEQUANTIZE) {
+        return "dtype";
+    }
+    return family == TN_FAMILY_QUANTIZE ? "scheme block" : "";
+}
+
+static bool attributes_fit(const sample *row, const tn_op_info *op)
+{
+    for (const char *at = row->attributes ? row->attributes : ""; *at; at = next_word(at)) {
+        if (!has_name(op->attributes, at)) {
+            return false;
+        }
+    }
+    for (const char *at = op->attributes; *at; at = next_word(at)) {
+        bool required = at[strcspn(at, "= ")] != '=';
+        if (required && !has_name(row->attributes, at) &&
+            !has_name(case_attributes(op->family), at)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool has_own_row(const char *name)
+{
+    for (const sample *row = sample_table; row->name; row++) {
+        if (has_name(row->only, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sample_serves(const sample *row, const char *name, const tn_op_info *op)
+{
+    if (!(row->families >> op->family & 1) || op->min_inputs > CALL_MAX_INPUTS ||
+        (row->only && !has_name(row->only, name)) ||
+        ((row->flags & SAMPLE_OTHERS) && has_own_row(name)) ||
+        ((row->flags & SAMPLE_BINARY) && op->max_inputs < 2)) {
+        return false;
+    }
+    return attributes_fit(row, op);
 }

@@ -1,4 +1,5 @@
-/* The calls that the suite makes: shapes and attributes, by op family. */
+/* Samples are the shapes and attributes with which the suite calls each op. They are listed by
+ * family, so a new op gets its family's cases without a row of its own. */
 #ifndef CLI_CHECK_SAMPLES_H
 #define CLI_CHECK_SAMPLES_H
 
@@ -6,25 +7,29 @@
 
 #include <tenon/tenon.h>
 
+enum { CALL_MAX_INPUTS = 4 };
+
 typedef enum sample_flag {
-    SAMPLE_LAYOUTS = 1,       /* runs in every layout, and not only dense */
-    SAMPLE_STRESS = 2,        /* also serves the op's queued, threads and leaks cases */
-    SAMPLE_LARGE = 4,         /* not worth its time where the op falls back */
-    SAMPLE_ONE_DTYPE = 8,     /* runs for one dtype of the op, f32 if it can */
-    SAMPLE_PACKED = 16,       /* suits the 6- and 4-bit floats too */
-    SAMPLE_SCALAR = 32,       /* is for the op's scalar forms, and only for them */
-    SAMPLE_BOOL_MASK = 64,    /* the mask is bool, and not added to the scores */
-    SAMPLE_I32_INDICES = 128, /* and not i64 */
-    /* Runs for each scheme. The output of quantize is quantized, else the second input of a product
-     * and the first of any other op. */
-    SAMPLE_QUANTIZED = 256
+    SAMPLE_LAYOUTS = 1,       /* it runs in every layout, and not only dense */
+    SAMPLE_STRESS = 2,        /* it also serves the op's queued, threads and leaks cases */
+    SAMPLE_LARGE = 4,         /* it is left out under --quick, and where the op falls back */
+    SAMPLE_ONE_DTYPE = 8,     /* it runs for one dtype of the op, f32 if it can */
+    SAMPLE_PACKED = 16,       /* it suits the 6- and 4-bit floats too */
+    SAMPLE_SCALAR = 32,       /* it is for the op's scalar forms, and only for them */
+    SAMPLE_BOOL_MASK = 64,    /* its mask is bool, and not added to the scores */
+    SAMPLE_I32_INDICES = 128, /* its indices are i32, and not i64 */
+    /* It runs for each scheme. What is quantized is the output of quantize, the second input of a
+       product, or the first input of any other op. */
+    SAMPLE_QUANTIZED = 256,
+    SAMPLE_BINARY = 512, /* it is for ops that take at least two inputs */
+    SAMPLE_OTHERS = 1024 /* it is for the ops that no row names in `only` */
 } sample_flag;
 
 typedef struct sample {
     uint32_t families; /* bit N for family number N */
     const char *name;
-    /* One for each input, such as "3x4 4"; "s" has rank 0, and "-" leaves an optional input out.
-     * The last serves any required inputs that remain. */
+    /* A shape for each input, such as "3x4 4". "s" has rank 0, and "-" leaves an optional input
+     * out. The last shape is repeated for any required inputs that remain. */
     const char *shapes;
     const char *attributes; /* separated by spaces; may be NULL */
     int64_t terms;          /* how many elements make one result, if not 1 */
@@ -32,12 +37,14 @@ typedef struct sample {
     edge_case edge;
     const char *only;    /* op names, separated by spaces; NULL for the whole family */
     tn_dtype_set dtypes; /* 0 for all that the op takes */
-    int64_t block;       /* of what is quantized */
+    int64_t block;       /* the block size of a quantized operand */
 } sample;
 
 /* Ends with a row whose name is NULL. */
 extern const sample sample_table[];
 
-bool sample_serves(const sample *row, const tn_op_info *op);
+/* Whether the op of this name is called with this sample. The sample must be for the op's family,
+ * give every attribute that the op requires, and give none that the op lacks. */
+bool sample_serves(const sample *row, const char *name, const tn_op_info *op);
 
 #endif

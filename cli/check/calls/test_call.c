@@ -1,22 +1,13 @@
-/* The half of a test_call that makes up its data. */
 #include "check/calls/test_call.h"
 
 #include "check/calls/op_values.h"
+#include "check/data/elements.h"
 #include "check/data/schemes.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-uint8_t *elements_allocate(tn_dtype dtype, int64_t count)
-{
-    uint8_t *data = calloc(tn_dtype_bytes(dtype, count) + 1, 1);
-    if (!data) {
-        tn_set_error(TN_ERR_OUT_OF_MEMORY, "no host memory for %lld elements", (long long)count);
-    }
-    return data;
-}
-
-/* Word number `index` of a text, or its last word. */
+/* Word number `index` of a text, or its last word if it has fewer. */
 static const char *word_at(const char *text, int32_t index)
 {
     for (const char *space; index > 0 && (space = strchr(text, ' ')) != NULL; index--) {
@@ -96,10 +87,10 @@ static void fill_values(const test_call *call, int32_t index, call_input *input,
     values_fill(&values, random, input->dense, shape_count(input->place.shape));
 }
 
-/* Some operands would change their meaning if they were broadcast, and packed ones have no views.
- */
-static tn_status make_room(const test_call *call, call_input *input, tn_dtype dtype, tn_shape shape,
-                           bool may_broadcast, rng *random)
+/* Chooses the input's layout, and allocates its memory. It stays dense if it is packed, since
+ * packed dtypes have no views, or if a broadcast would change its meaning. */
+static tn_status allocate_input(const test_call *call, call_input *input, tn_dtype dtype,
+                                tn_shape shape, bool may_broadcast, rng *random)
 {
     layout kind = call->spec->layout;
     if (kind == LAYOUT_MIXED) {
@@ -125,9 +116,9 @@ static tn_status prepare_quantized(test_call *call, tn_shape shape, rng *random)
                *scales = &call->inputs[call->operand_count++];
     tn_shape scales_shape = scheme_scales_shape(call->spec->sample->block, shape);
     call->quantized_shape = shape;
-    if (make_room(call, values, facts.values, scheme_values_shape(scheme, shape), false, random) !=
-            TN_OK ||
-        make_room(call, scales, facts.scales, scales_shape, true, random) != TN_OK) {
+    if (allocate_input(call, values, facts.values, scheme_values_shape(scheme, shape), false,
+                       random) != TN_OK ||
+        allocate_input(call, scales, facts.scales, scales_shape, true, random) != TN_OK) {
         return TN_ERR_OUT_OF_MEMORY;
     }
     scheme_fill_values(scheme, shape, random, values->dense);
@@ -153,7 +144,7 @@ static tn_status prepare_input(test_call *call, int32_t index, rng *random)
     tn_dtype index_dtype = row->flags & SAMPLE_I32_INDICES ? TN_I32 : TN_I64;
     tn_dtype dtype = indices ? index_dtype : flags ? TN_BOOL : call->spec->dtype;
     bool distinct = starts_with(role, "destination") || (indices && needs_distinct_indices(call));
-    tn_status status = make_room(call, input, dtype, parse_shape(shape), !distinct, random);
+    tn_status status = allocate_input(call, input, dtype, parse_shape(shape), !distinct, random);
     if (status == TN_OK && indices) {
         fill_indices(call, input, random);
     } else if (status == TN_OK) {
@@ -171,7 +162,8 @@ tn_status test_call_prepare(test_call *call, const call_spec *spec, rng *random)
     call->operand_count = call->input_count =
         count > call->op.max_inputs ? call->op.max_inputs : count;
     if (spec->scheme && call->op.op != TN_OP_QUANTIZE) {
-        call->quantized = call->op.op == TN_OP_MATMUL || call->op.op == TN_OP_LINEAR;
+        call->quantized =
+            call->op.family == TN_FAMILY_MATMUL || call->op.family == TN_FAMILY_LINEAR;
     }
     for (int32_t i = 0; i < call->input_count && status == TN_OK; i++) {
         status = prepare_input(call, i, random);

@@ -1,5 +1,7 @@
 #include "check/cases/case_list.h"
 
+#include "check/cases/memory_cases.h"
+#include "check/cases/op_cases.h"
 #include "check/filter.h"
 #include "frame/output.h"
 
@@ -59,8 +61,9 @@ static void add_sample(list_builder *to, tn_op op, call_spec spec)
         }
     }
 
-    bool typical =
-        !packed && (!spec.to_dtype || spec.to_dtype == TN_I32) && spec.scheme <= TN_SCHEME_Q8;
+    /* One target of a cast, and one scheme, stand for the others in these cases. */
+    bool typical = !packed && (!spec.to_dtype || spec.to_dtype == TN_I32) &&
+                   (!spec.scheme || spec.scheme == TN_SCHEME_Q8);
     if ((row->flags & SAMPLE_STRESS) && typical) {
         const named_case modes[] = {
             {"queued", case_queued}, {"threads", case_threads}, {"leaks", case_leaks}};
@@ -80,13 +83,14 @@ static void add_samples(list_builder *to, const tn_op_info *op, call_spec spec, 
         bool quantized = row->flags & SAMPLE_QUANTIZED;
         tn_dtype_set dtypes = (quantized ? TN_DTYPES_FLOAT : op->dtypes & TN_DTYPES_PLAIN) &
                               (row->dtypes ? row->dtypes : TN_DTYPES_PLAIN);
-        if (!(dtypes & TN_DTYPE_BIT(spec.dtype)) || !sample_serves(row, op) ||
+        if (!(dtypes & TN_DTYPE_BIT(spec.dtype)) || !sample_serves(row, tn_op_name(op->op), op) ||
             scalar_form != ((row->flags & SAMPLE_SCALAR) != 0)) {
             continue;
         }
-        tn_scheme last = quantized ? TN_SCHEME_COUNT - 1 : TN_SCHEME_NONE;
-        for (spec.scheme = quantized; spec.scheme <= last; spec.scheme++) {
-            add_sample(to, op->op, spec);
+        for (spec.scheme = TN_SCHEME_NONE; spec.scheme < TN_SCHEME_COUNT; spec.scheme++) {
+            if (quantized == (spec.scheme != TN_SCHEME_NONE)) {
+                add_sample(to, op->op, spec);
+            }
         }
     }
 }

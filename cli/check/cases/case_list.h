@@ -12,8 +12,8 @@ typedef struct case_list {
     int32_t count, capacity;
 } case_list;
 
-/* `filter` is as for filter_selects. A quick plan has no large operands, and mixed layouts alone.
- */
+/* `filter` is as for filter_selects. A quick list leaves out large operands, and has only the mixed
+ * layout. */
 void case_list_make(case_list *list, const char *filter, bool quick);
 void case_list_free(case_list *list);
 

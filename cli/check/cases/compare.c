@@ -46,7 +46,7 @@ static bool is_elementwise(tn_op_family family)
            family == TN_FAMILY_CLIP || family == TN_FAMILY_CAST;
 }
 
-/* The inputs behind one element of an elementwise result, unless one of them was broadcast. */
+/* Names the inputs of one element of an elementwise result. It is empty if one was broadcast. */
 static phrase inputs_phrase(const test_call *call, int64_t count, int64_t index)
 {
     phrase out = {""};

@@ -17,8 +17,8 @@ static tn_config_entry setting(const char *section, const char *key, const char 
                              .source = "tenon check"};
 }
 
-/* The path has a slash. libtenon-NAME.so is checked as the backend NAME, with the options that the
- * config has for it. */
+/* Names the backend of a plugin file, whose path has a slash. libtenon-NAME.so is checked as the
+ * backend NAME, so that it gets the options that the config has for it. */
 static void name_library(const char *path, const char *host, char *name, size_t size)
 {
     const char *file = strrchr(path, '/') + 1, *prefix = "libtenon-";

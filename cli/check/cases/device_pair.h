@@ -1,4 +1,4 @@
-/* The device under test, and the reference that it is held to. */
+/* The device under test, and the reference that it is compared with. */
 #ifndef CLI_CHECK_DEVICE_PAIR_H
 #define CLI_CHECK_DEVICE_PAIR_H
 
@@ -8,7 +8,7 @@ typedef struct device_pair {
     tn_runtime *runtime, *reference_runtime;
     tn_device *device;
     /* The host backend in a runtime of its own, on one thread and the baseline instruction set, so
-     * that the host backend itself can fail against it. */
+     * that the host backend can be checked against it too. */
     tn_device *reference;
     bool forbids_fallback;
 } device_pair;

@@ -1,5 +1,8 @@
-#include "check/cases/cases.h"
+#include "check/cases/memory_cases.h"
+
 #include "check/cases/footprint.h"
+#include "check/cases/threads.h"
+#include "check/data/elements.h"
 #include "routes.h"
 
 #include <inttypes.h>
@@ -17,7 +20,7 @@ typedef struct mirror {
     int64_t count;
 } mirror;
 
-/* The core moves bytes for any dtype that a device stores, so any will do. */
+/* These cases only move bytes, so any dtype that the device stores will do. */
 static tn_dtype stored_dtype(tn_device *device)
 {
     const tn_dtype wanted[] = {TN_U8, TN_I8, TN_F16, TN_BF16, TN_I16, TN_U16, TN_I32, TN_F32};
@@ -29,7 +32,7 @@ static tn_dtype stored_dtype(tn_device *device)
     return TN_F64;
 }
 
-static void scramble(uint8_t *bytes, size_t count, rng *random)
+static void fill_random(uint8_t *bytes, size_t count, rng *random)
 {
     for (size_t at = 0; at < count; at += sizeof(uint64_t)) {
         uint64_t word = rng_bits(random);
@@ -47,7 +50,7 @@ static tn_status mirror_make(mirror *m, tn_device *device, int64_t count, rng *r
         return TN_ERR_OUT_OF_MEMORY;
     }
     uint8_t *lent = m->bytes + bytes;
-    scramble(m->bytes, bytes, random);
+    fill_random(m->bytes, bytes, random);
     m->tensor = tn_from_bytes(memcpy(lent, m->bytes, bytes), bytes, TN_SHAPE(count),
                               TN_OPTIONS(.device = device, .dtype = dtype));
     memset(lent, 0, bytes);
@@ -178,7 +181,7 @@ static tn_status transfers(const device_pair *pair, const check_case *c, rng *ra
     tn_status status = mirror_make(&m, pair->device, 3 * MIB + 7, random);
     for (int32_t i = -1; i < tn_backend_device_count(backend) && status == TN_OK; i++) {
         tn_device *other = i < 0 ? pair->reference : tn_backend_device(backend, i);
-        /* A sibling that does not open, or lacks the dtype, has a check of its own. */
+        /* Another device that does not open, or lacks the dtype, is no fault of this one. */
         if (other && device_stores(other, stored_dtype(pair->device))) {
             m.tensor = tn_to_device(tn_to_device(m.tensor, other), pair->device);
             status = m.tensor ? mirror_check(&m, 0, m.count, "a move to another device and back")
@@ -231,9 +234,10 @@ static tn_status exhaustion(const device_pair *pair, const check_case *c, rng *r
     return download_ranges(pair, c, random);
 }
 
-/* A leak of the device's own memory shows only when that runs out, so this asks for more than there
- * is, a piece at a time, unless allocating is too slow for that. */
-static tn_status outlast_memory(tn_device *device)
+/* A leak of the device's own memory shows only when that memory runs out. So this allocates and
+ * frees one piece at a time, until the pieces add up to more than the device has or the time is up.
+ */
+static tn_status check_device_leak(tn_device *device)
 {
     enum { PIECES = 32, SECONDS = 2 };
     tn_device_info info = {.size = sizeof info};
@@ -272,7 +276,7 @@ static tn_status leaks(const device_pair *pair, const check_case *c, rng *random
                             "allocated and freed, one at a time",
                             CYCLES);
     }
-    return status == TN_OK ? outlast_memory(pair->device) : status;
+    return status == TN_OK ? check_device_leak(pair->device) : status;
 }
 
 const named_case memory_cases[] = {

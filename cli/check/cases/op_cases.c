@@ -1,6 +1,10 @@
-#include "check/cases/cases.h"
+#include "check/cases/op_cases.h"
+
+#include "check/calls/device_call.h"
 #include "check/cases/compare.h"
 #include "check/cases/footprint.h"
+#include "check/cases/threads.h"
+#include "check/data/elements.h"
 #include "routes.h"
 
 #include <inttypes.h>
@@ -9,7 +13,7 @@
 
 enum { QUEUE_LENGTH = 6, LEAK_ROUNDS = 40, CALLS_A_ROUND = 8, SMALLEST_BLOCK = 8 };
 
-/* Tells a call that the device never offered to run from one that failed. */
+/* Turns the failure into TN_DECLINED if the device never offered to run this call. */
 static tn_status decline_if_unsupported(const device_pair *pair, const test_call *call,
                                         tn_status status)
 {
@@ -41,7 +45,7 @@ static tn_status start(const device_pair *pair, const check_case *c, rng *random
                                   status == TN_OK ? device_call_invoke(call, on) : status);
 }
 
-/* A plugin may leave the report to the next sync. */
+/* A plugin may report the bad index from the call itself or from the next sync, but only once. */
 static tn_status expect_index_error(const device_pair *pair, tn_status status)
 {
     if (status == TN_OK) {
@@ -63,7 +67,7 @@ static tn_status compare_once(const device_pair *pair, const check_case *c, rng 
     test_call call;
     device_call on;
     tn_status status = start(pair, c, random, &call, &on);
-    if (c->spec.sample->edge >= EDGE_INDEX_HIGH) {
+    if (edge_is_bad_index(c->spec.sample->edge)) {
         status = expect_index_error(pair, status);
     } else if (status == TN_OK) {
         status = compare_with_reference(&call, &on, pair->reference);
@@ -122,7 +126,7 @@ tn_status case_queued(const device_pair *pair, const check_case *c, rng *random)
     for (int i = 0; i < QUEUE_LENGTH && status == TN_OK; i++) {
         status = start(pair, c, random, &calls[i], &queue[i]);
         if (status == TN_OK) {
-            /* The next upload goes into these very buffers, unless they are really freed. */
+            /* The cache gives these buffers to the next upload. Once, a trim frees them instead. */
             device_call_release_inputs(&queue[i]);
             status = i == QUEUE_LENGTH / 2 ? tn_device_trim(pair->device) : TN_OK;
         }

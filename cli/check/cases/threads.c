@@ -1,4 +1,4 @@
-#include "check/cases/cases.h"
+#include "check/cases/threads.h"
 
 #include <pthread.h>
 #include <stdio.h>

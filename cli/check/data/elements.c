@@ -4,7 +4,9 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <tenon/status.h>
 
 /* What the codes with the highest exponent mean. */
 typedef enum top_codes { TOP_IEEE, TOP_ONE_NAN, TOP_FINITE } top_codes;
@@ -25,6 +27,15 @@ static const float_format formats[TN_DTYPE_COUNT] = {
 static int bias_of(tn_dtype dtype)
 {
     return (1 << formats[dtype].exponent_bits) / 2 - 1;
+}
+
+uint8_t *elements_allocate(tn_dtype dtype, int64_t count)
+{
+    uint8_t *data = calloc(tn_dtype_bytes(dtype, count) + 1, 1);
+    if (!data) {
+        tn_set_error(TN_ERR_OUT_OF_MEMORY, "no host memory for %lld elements", (long long)count);
+    }
+    return data;
 }
 
 uint64_t element_load(const uint8_t *data, int32_t bits, int64_t index)

@@ -1,9 +1,12 @@
-/* Single elements as codes of up to 64 bits. The suite reads and writes them itself, so that no
- * verdict rests on a backend's casts. */
+/* Single elements as codes, which are their bits in the low end of a word. The suite reads and
+ * writes them itself, so that no result depends on a backend's casts. */
 #ifndef CLI_CHECK_ELEMENTS_H
 #define CLI_CHECK_ELEMENTS_H
 
 #include <tenon/dtype.h>
+
+/* Zeroed memory for `count` elements, or NULL with an error. */
+uint8_t *elements_allocate(tn_dtype dtype, int64_t count);
 
 uint64_t element_load(const uint8_t *data, int32_t bits, int64_t index);
 void element_store(uint8_t *data, int32_t bits, int64_t index, uint64_t code);
@@ -11,7 +14,7 @@ void element_store(uint8_t *data, int32_t bits, int64_t index, uint64_t code);
 /* The value of a float's code. */
 double element_real(tn_dtype dtype, uint64_t code);
 
-/* A code near `value` for an arithmetic float. A finite value stays finite. */
+/* The code of an f64, f32, f16 or bf16 near `value`. A finite value stays finite. */
 uint64_t element_from_real(tn_dtype dtype, double value);
 
 /* The smallest normal value and the largest finite one, for f64, f32, f16 and bf16. */

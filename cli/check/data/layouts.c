@@ -92,9 +92,12 @@ tn_tensor *layout_view(const placement *place, const tn_tensor *base)
         return tn_slice(base, -1, ROW_MARGIN, -ROW_MARGIN, 1);
     case LAYOUT_BROADCAST:
         return tn_broadcast_to(base, place->shape);
-    default:
-        return tn_clone(base);
+    case LAYOUT_DENSE:
+    case LAYOUT_MIXED:
+    case LAYOUT_COUNT:
+        break;
     }
+    return tn_clone(base);
 }
 
 static int64_t position(const placement *place, int64_t index)

@@ -8,12 +8,12 @@ typedef enum layout {
     LAYOUT_DENSE,
     LAYOUT_OFFSET,     /* dense, from an element that is not aligned for vectors */
     LAYOUT_TRANSPOSED, /* the last two axes are swapped in memory */
-    LAYOUT_REVERSED,   /* all axes are: column-major */
+    LAYOUT_REVERSED,   /* all axes are reversed in memory, so it is column-major */
     LAYOUT_FLIPPED,    /* negative strides */
     LAYOUT_STEPPED,    /* every other element of the last axis */
     LAYOUT_PADDED,     /* rows of a wider buffer */
     LAYOUT_BROADCAST,  /* a stride of 0 on one axis */
-    LAYOUT_MIXED,      /* each operand has another of the above */
+    LAYOUT_MIXED,      /* each operand gets one of the above at random */
     LAYOUT_COUNT
 } layout;
 
@@ -29,7 +29,7 @@ typedef struct placement {
 /* `choice` is any number, and picks the axis to broadcast. */
 placement layout_place(layout kind, tn_shape shape, uint32_t choice);
 
-/* That view of a tensor of shape `base`, as a new handle. */
+/* Makes that view of `base`, as a new handle. */
 tn_tensor *layout_view(const placement *place, const tn_tensor *base);
 
 /* Writes row-major elements to their places in `base`. Where several share a place, the first wins,

@@ -5,17 +5,14 @@
 
 #include <math.h>
 
+#define FACTS(id, name, number, bits, values, scales) [number] = {bits, TN_##values, TN_##scales},
+static const scheme_facts all_facts[TN_SCHEME_COUNT] = {
+    [TN_SCHEME_NONE] = {8, TN_DTYPE_NONE, TN_DTYPE_NONE}, TN_SCHEME_TABLE(FACTS)};
+#undef FACTS
+
 scheme_facts scheme_facts_of(tn_scheme scheme)
 {
-#define FACTS(id, name, number, bits, values, scales)                                              \
-    case number:                                                                                   \
-        return (scheme_facts){bits, TN_##values, TN_##scales};
-    switch (scheme) {
-        TN_SCHEME_TABLE(FACTS)
-    default:
-        return (scheme_facts){8, TN_DTYPE_NONE, TN_DTYPE_NONE};
-    }
-#undef FACTS
+    return all_facts[scheme];
 }
 
 tn_shape scheme_values_shape(tn_scheme scheme, tn_shape shape)
@@ -55,7 +52,7 @@ void scheme_fill_scales(tn_scheme scheme, bool extreme, rng *random, uint8_t *da
 {
     enum { E8M0_BIAS = 127, E8M0_NAN = 255 };
     scheme_facts facts = scheme_facts_of(scheme);
-    int value_exponent = facts.bits == 8 ? 9 : 3; /* every value is below 2 to this */
+    int value_exponent = facts.bits == 8 ? 9 : 3; /* every value is below 2^value_exponent */
     value_exponent = scheme == TN_SCHEME_Q8 ? 7 : value_exponent;
     for (int64_t i = 0; i < count; i++) {
         int exponent =

@@ -44,7 +44,7 @@ static uint64_t special(const value_spec *spec, int64_t which)
     if (dtype == TN_BOOL) {
         return (uint64_t)which & 1;
     }
-    /* Past the largest value come the smallest ones. */
+    /* The last four are the two largest values and, by wrapping, the two smallest. */
     return which < COUNT(small) ? (uint64_t)small[which] : top - 1 + (uint64_t)which - COUNT(small);
 }
 
@@ -76,8 +76,8 @@ static uint64_t factor(const value_spec *spec, rng *random)
     return element_from_real(spec->dtype, rng_one_in(random, 2) ? size : -size);
 }
 
-/* A value with few significant bits is a tie in some narrower dtype, and the codes beside it show a
- * cast that rounds twice. */
+/* A value with few significant bits lies halfway between two values of some narrower dtype. The
+ * codes next to it expose a cast that rounds twice. */
 static uint64_t near_boundary(tn_dtype dtype, rng *random)
 {
     static const int widths[] = {1, 2, 3, 4, 5, 9, 12, 25};
@@ -123,12 +123,16 @@ static uint64_t ordinary(const value_spec *spec, distribution from, rng *random)
     case VALUES_ROUNDING:
         return rng_one_in(random, 8) ? special(spec, rng_below(random, SPECIAL_COUNT))
                                      : near_boundary(dtype, random);
-    default:
-        return mixed(dtype, random);
+    case VALUES_MIXED:
+    case VALUES_RARELY_TRUE:
+    case VALUES_RARELY_FALSE:
+        break;
     }
+    return mixed(dtype, random);
 }
 
-/* NaN for 0, and an infinity for 1 and 2; an int's largest and smallest values. */
+/* `which` is 0, 1 or 2. For a float those give NaN, inf and -inf. For an int, 2 gives the smallest
+ * value and the others the largest. */
 static uint64_t extreme(tn_dtype dtype, int64_t which)
 {
     if (is_real(dtype)) {
@@ -185,7 +189,9 @@ void values_fill(const value_spec *spec, rng *random, uint8_t *data, int64_t cou
         memcpy(data + tn_dtype_bytes(spec->dtype, i), data,
                tn_dtype_bytes(spec->dtype, count - i < PERIOD ? count - i : PERIOD));
     }
-    if (count == 0 || spec->edge < EDGE_NAN_FIRST || spec->edge > EDGE_NAN_LAST) {
+    bool one_nan = spec->edge == EDGE_NAN_FIRST || spec->edge == EDGE_NAN_INSIDE ||
+                   spec->edge == EDGE_NAN_LAST;
+    if (count == 0 || !one_nan) {
         return;
     }
     int64_t at = spec->edge == EDGE_NAN_FIRST ? 0 : count - 1;
@@ -193,6 +199,11 @@ void values_fill(const value_spec *spec, rng *random, uint8_t *data, int64_t cou
         at = ((int64_t)1 << ilogb((double)count)) / 2;
     }
     element_store(data, bits, at, extreme(spec->dtype, 0));
+}
+
+bool edge_is_bad_index(edge_case edge)
+{
+    return edge == EDGE_INDEX_HIGH || edge == EDGE_INDEX_LOW || edge == EDGE_INDEX_FAR;
 }
 
 void values_fill_indices(const index_spec *spec, rng *random, uint8_t *data, int64_t count)
@@ -208,7 +219,7 @@ void values_fill_indices(const index_spec *spec, rng *random, uint8_t *data, int
         bool from_end = tn_dtype_is_signed(spec->dtype) && rng_one_in(random, 3);
         element_store(data, bits, i, (uint64_t)(from_end ? index - spec->limit : index));
     }
-    if (count > 0 && spec->edge >= EDGE_INDEX_HIGH) {
+    if (count > 0 && edge_is_bad_index(spec->edge)) {
         int64_t bad = spec->edge == EDGE_INDEX_HIGH  ? spec->limit
                       : spec->edge == EDGE_INDEX_LOW ? -spec->limit - 1
                                                      : (int64_t)1 << 32;

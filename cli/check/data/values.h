@@ -1,4 +1,5 @@
-/* The data that cases run on. */
+/* The data that cases run on. A "line" is the elements that make one result, such as a row that is
+ * summed. */
 #ifndef CLI_CHECK_VALUES_H
 #define CLI_CHECK_VALUES_H
 
@@ -6,45 +7,48 @@
 
 #include <tenon/dtype.h>
 
-/* Where ordinary values come from. Each op names the one under which its result says most. */
+/* How the ordinary values of an input are drawn. */
 typedef enum distribution {
     VALUES_MIXED,        /* many magnitudes, with whole numbers and halves among them */
     VALUES_UNIT,         /* floats in [-1, 1), for ops that add many of them up */
     VALUES_FEW,          /* small whole numbers: many ties, and sums that are exact */
     VALUES_FACTORS,      /* values whose product neither overflows nor vanishes */
-    VALUES_RARELY_TRUE,  /* zeros, but for about one value in a run */
-    VALUES_RARELY_FALSE, /* the reverse */
+    VALUES_RARELY_TRUE,  /* zeros, except for about one value in each line */
+    VALUES_RARELY_FALSE, /* about one zero in each line */
     VALUES_BITS,         /* any code */
     VALUES_ROUNDING      /* values on and beside the rounding boundaries of narrower dtypes */
 } distribution;
 
-/* What a case does to the ordinary values. */
+/* The unusual values that a case puts among the ordinary ones, or in their place. */
 typedef enum edge_case {
     EDGE_NONE,
     EDGE_PAIRS,     /* every special value, against every other one in the next operand */
-    EDGE_SPRINKLED, /* NaN or an infinity in about every other run; an int's extremes */
+    EDGE_SPRINKLED, /* NaN, an infinity or an int's extreme in about every other line */
     EDGE_NAN_FIRST,
-    EDGE_NAN_INSIDE, /* at a power of two */
+    EDGE_NAN_INSIDE, /* at an index that is a power of two */
     EDGE_NAN_LAST,
     EDGE_TIES,
-    EDGE_MASKED, /* -inf here and there, but never first in a run */
+    EDGE_MASKED, /* -inf here and there, but never first in a line */
     EDGE_HUGE,   /* near 1e30 */
     EDGE_ONES,
-    EDGE_SPARSE, /* whole runs of zeros */
+    EDGE_SPARSE, /* mostly zeros, so that some lines have nothing else */
     EDGE_EVERY_CODE,
     EDGE_INDEX_HIGH, /* one index just past the end */
     EDGE_INDEX_LOW,  /* one just before the start, after wrapping */
     EDGE_INDEX_FAR   /* one that is in range only if it is cut to 32 bits */
 } edge_case;
 
+/* Whether the case puts in an index that is out of range, so that the op must fail. */
+bool edge_is_bad_index(edge_case edge);
+
 typedef struct value_spec {
     tn_dtype dtype;
     distribution distribution;
     edge_case edge;
-    int64_t terms;   /* how many elements make one result */
+    int64_t terms;   /* the length of a line */
     int32_t operand; /* its place among the inputs */
-    /* The op is x times a gate that tends to 0, so far below 0 its result is the gate's rounding
-     * error times x, and at -inf it is not settled. */
+    /* The op may multiply x by a gate that tends to 0, as silu does. Far below 0 the result is then
+     * mostly rounding error, and at -inf it is undefined, so such values are left out. */
     bool gated;
 } value_spec;
 
@@ -54,7 +58,8 @@ typedef struct index_spec {
     tn_dtype dtype;
     edge_case edge;
     int64_t limit;
-    /* If `inner` is not 0, each line of `along` indices, `inner` apart, names no place twice. */
+    /* If `inner` is not 0, the indices form lines of `along` elements that lie `inner` apart, and
+     * no line has the same index twice. */
     int64_t along, inner;
 } index_spec;
 

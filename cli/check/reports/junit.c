@@ -1,5 +1,6 @@
-#include "check/reports/reports.h"
+#include "check/reports/junit.h"
 
+#include "check/reports/reports.h"
 #include "frame/escape.h"
 #include "frame/output.h"
 

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,7 +64,7 @@ char *repeat_command(const check_run *r, int32_t index)
     put_word(to, " --device ", chosen ? chosen : given->device);
     fputs(" check", to);
     put_word(to, " ", r->work.library);
-    /* Closing may fail only after all that ran before it. */
+    /* A failure to close may depend on every case that ran before, so all of those are repeated. */
     bool closing = index == r->work.list->count - 1;
     put_word(to, " --filter ", closing ? flag_value(given, "--filter") : c->name);
     fputs(closing && flag_value(given, "--quick") ? " --quick" : "", to);
@@ -167,7 +168,7 @@ json_t *json_report(const check_run *r)
                                  json_counts(group.total));
         }
     }
-    /* A seed may be past what a JSON number holds. */
+    /* The seed is a string, because it may be too large for a JSON number. */
     char seed[24];
     snprintf(seed, sizeof seed, "%" PRIu64, r->work.seed);
     json_t *document = json_pack(

@@ -1,12 +1,10 @@
-/* What a run found, as text, JSON and JUnit XML. */
+/* What a run found, as text and JSON. */
 #ifndef CLI_CHECK_REPORTS_H
 #define CLI_CHECK_REPORTS_H
 
 #include "check/runner/supervisor.h"
 
-#include <stdio.h>
-
-/* Cases by route and outcome. Those about the device as a whole have no route. */
+/* Counts of cases by route and outcome. The cases about the device as a whole have no route. */
 typedef struct tally {
     int32_t by_route[TN_ROUTE_FALLBACK + 1][OUTCOME_COUNT];
     int32_t total[OUTCOME_COUNT];
@@ -15,7 +13,7 @@ typedef struct tally {
 
 tally tally_cases(const check_run *r, int32_t first, int32_t end);
 
-/* The end of the cases from `first` on that belong to one op. */
+/* The index after the last case that belongs to the same op as case `first`. */
 int32_t group_end(const case_list *list, int32_t first);
 
 /* "device" for TN_ROUTE_NONE, else "native", "composed" or "fallback". */
@@ -27,6 +25,5 @@ char *repeat_command(const check_run *r, int32_t index);
 void print_failure(const check_run *r, int32_t index);
 void print_summary(const check_run *r);
 json_t *json_report(const check_run *r);
-void write_junit(const check_run *r, FILE *to);
 
 #endif

@@ -72,10 +72,12 @@ void run_case_list(check_run *r)
         if (r->current == 0) {
             break;
         }
-        /* The op's other cases would most likely cost a process each, and say nothing new. */
+        /* The op's other cases would most likely fail in the same way, and each would need a new
+         * process. */
         tn_op op = list->cases[r->current].op;
         r->work.abandoned[op] |= op != TN_OP_NONE;
-        /* Every op needs the memory functions, and would wait out its own timeout in them. */
+        /* Every op uses the memory functions, so if those hang, each op would hang until its
+         * timeout too. */
         if (op == TN_OP_NONE && end.ending == CHILD_HUNG && ++memory_hangs == 2) {
             memset(r->work.abandoned, true, sizeof r->work.abandoned);
         }

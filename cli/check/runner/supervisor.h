@@ -1,5 +1,5 @@
-/* Runs a plan in worker processes, and starts another whenever one crashes or hangs. This process
- * never opens a device: a GPU driver does not survive a fork. */
+/* Runs the cases in a worker process, and starts another whenever one crashes or hangs. This
+ * process never opens a device, because a GPU driver does not survive a fork. */
 #ifndef CLI_CHECK_SUPERVISOR_H
 #define CLI_CHECK_SUPERVISOR_H
 

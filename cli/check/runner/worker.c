@@ -30,7 +30,8 @@ static json_t *ending(const case_status *n)
     return message;
 }
 
-/* Of the dtypes that an op runs on most directly, f32, else i32, else the first. */
+/* Among the dtypes that have the op's most direct route, this is f32 if it is one of them, else
+ * i32, else the first. */
 static tn_dtype main_dtype(tn_device *device, tn_op op)
 {
     tn_dtype best = TN_DTYPE_NONE;
@@ -87,7 +88,7 @@ static void run_case(const device_pair *pair, const check_case *c, uint64_t seed
     }
     tn_scope_end(scope);
 
-    /* What fails late must not be blamed on the next case. */
+    /* A failure of queued work must show now, or the next case would be blamed for it. */
     tn_status synced = tn_device_sync(pair->device);
     if (status == TN_OK && synced != TN_OK) {
         status = synced;

@@ -8,7 +8,7 @@ typedef enum outcome {
     OUTCOME_UNCLAIMED, /* the device does not offer it, or another case stands for it */
     OUTCOME_PASSED,
     OUTCOME_FAILED,
-    OUTCOME_SKIPPED, /* offered, but this call needs a fallback or a dtype that is ruled out */
+    OUTCOME_SKIPPED, /* this call needs a forbidden fallback, or a dtype that the device lacks */
     OUTCOME_NOT_RUN, /* its op had crashed or hung already */
     OUTCOME_COUNT
 } outcome;
@@ -22,9 +22,10 @@ typedef struct worker_job {
     bool abandoned[TN_OP_COUNT]; /* ops whose cases are not to be run */
 } worker_job;
 
-/* Sends an object as each case begins, with its `index` and `route`, and one as it ends, which adds
- * `outcome`, `seconds` and `text`. The one for device/open has `device`, `model` and `reference`.
- * After a failure to open the device, or its loss, the worker returns early. */
+/* Sends the parent a JSON object when each case begins, with its `index` and `route`. When the case
+ * ends it sends another, which also has `outcome`, `seconds` and `text`. The one for device/open
+ * also has `device`, `model` and `reference`. The worker returns early if the device does not open,
+ * or is lost. */
 void worker_run(const worker_job *work);
 
 #endif

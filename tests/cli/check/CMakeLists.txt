@@ -1,5 +1,9 @@
 tenon_test_plugin(tenon-faulty faulty_plugin.c)
 
+tenon_test(samples SOURCES ${PROJECT_SOURCE_DIR}/cli/check/calls/samples.c)
+target_include_directories(test_cli_check_samples PRIVATE ${PROJECT_SOURCE_DIR}/cli)
+target_compile_options(test_cli_check_samples PRIVATE -Wno-missing-field-initializers)
+
 tenon_python_test(conformance)
 tenon_python_test(faults)
 tenon_python_test(reports)

@@ -14,6 +14,14 @@ def ops():
     return tenon_json("--device", "cpu", "ops")["ops"]
 
 
+def test_each_op_has_a_sample_that_can_call_it():
+    tried = {name.split("/")[0] for name in tenon_json("check", "--quick", "--list")["cases"]}
+    tolerances = tenon_json("check", "--tolerances")["tolerances"]
+    untried = sorted(tolerances.keys() - tried)
+    assert not untried, f"no row of cli/check/calls/samples.c has the attributes of {untried}"
+    assert [op for op, tolerance in tolerances.items() if tolerance == "unknown"] == []
+
+
 def test_each_op_and_dtype_has_a_case_with_a_name_of_its_own(ops):
     names = tenon_json("check", "--list")["cases"]
     assert [name for name, count in collections.Counter(names).items() if count > 1] == []

@@ -93,4 +93,8 @@ def test_each_op_has_the_tolerance_that_the_guide_states():
     guide = (SOURCE_DIR / "docs" / "plugins.md").read_text()
     table = guide.split("| tolerance | ops |\n|---|---|\n")[1].split("\n\n")[0]
     rows = (line.strip("| ").split(" | ") for line in table.splitlines())
-    assert {op: rule for rule, ops in rows for op in ops.split()} == tolerances
+    stated = {op: rule for rule, ops in rows for op in ops.split()}
+    assert stated.items() <= tolerances.items()
+    # The guide gives one bound for all ops that are defined by their composition alone.
+    chain = "256 eps relative + 256 eps"
+    assert [op for op in tolerances.keys() - stated if not tolerances[op].startswith(chain)] == []
