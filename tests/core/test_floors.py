@@ -8,7 +8,7 @@ import pytest
 from binding import SOURCE_DIR
 
 FLOORS = ["base", "config", "runtime", "tensor", "ops"]
-LAYER_HEADERS = {"autodiff", "tolerance", "trace", "verify", "layers.h"}
+LAYER_HEADERS = {"autodiff", "trace", "verify", "layers.h"}
 
 
 def includes_of(path):
@@ -28,7 +28,7 @@ def includes_under(folder):
 
 @pytest.mark.parametrize("floor", FLOORS)
 def test_a_floor_of_the_core_includes_none_above_it(floor):
-    above = set(FLOORS[FLOORS.index(floor) + 1 :]) | LAYER_HEADERS
+    above = set(FLOORS[FLOORS.index(floor) + 1 :]) | LAYER_HEADERS | {"tolerance"}
     for path, names in includes_under(f"core/{floor}").items():
         assert not {name.split("/")[0] for name in names} & above, path
 
