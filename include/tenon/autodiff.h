@@ -6,9 +6,9 @@
  *     tn_assign(weights, tn_sub(weights, tn_mul_scalar(tn_grad(gradients, w), TN_FLOAT(0.1))));
  *     tn_gradients_release(gradients);
  *
- * Ops on a twin record their tracked inputs, and ops on the plain device record nothing. So an
- * optimiser updates a parameter there, through the storage that both share. A tracked tensor
- * cannot be written to.
+ * Each device has an autodiff twin, which shares its memory. Ops on the twin record their tracked
+ * inputs, and ops on the plain device record nothing. A tracked tensor cannot be written to, so an
+ * optimiser updates a parameter on the plain device, through the storage that both share.
  */
 #ifndef TENON_AUTODIFF_H
 #define TENON_AUTODIFF_H
@@ -18,8 +18,9 @@
 
 TN_BEGIN_DECLS
 
-/* A device's twin on the backend "autodiff(NAME)", and the plain device of either. A twin is its
- * own twin. tn_to_device between the two copies nothing, and on the way back stops tracking. */
+/* tn_device_autodiff gives a device's twin, whose backend is "autodiff(NAME)". Given a twin, it
+ * gives that same twin. tn_device_plain gives the plain device of either. tn_to_device between the
+ * two copies nothing, and a tensor that is moved to the plain device is no longer tracked. */
 TN_API tn_device *tn_device_autodiff(tn_device *device);
 TN_API tn_device *tn_device_plain(tn_device *device);
 
@@ -35,8 +36,8 @@ TN_API tn_tensor *tn_detach(const tn_tensor *tensor);
 typedef struct tn_gradients tn_gradients;
 
 /* The gradients of a tracked tensor with one element. It fails if a value that a gradient needs was
- * written to since the op that used it, or if an op on the way has no gradient. The graph stays, as
- * long as its tensors do. The result is in no scope. */
+ * written to since the op that used it, or if an op on the way has no gradient. The graph is kept
+ * for as long as its tensors live. No scope owns the result, so the caller releases it. */
 TN_API tn_gradients *tn_backward(const tn_tensor *loss);
 
 /* Frees them (NULL too). */
@@ -46,7 +47,7 @@ TN_API void tn_gradients_release(tn_gradients *gradients);
  * depend on that leaf. */
 TN_API tn_tensor *tn_grad(const tn_gradients *gradients, const tn_tensor *leaf_tensor);
 
-/* One call of a custom op, on the way back. The tensors are on the plain device. */
+/* One call of a custom op, as the backward pass sees it. The tensors are on the plain device. */
 typedef struct tn_gradient_call {
     uint32_t size;
     int32_t input_count, output_count;
@@ -59,7 +60,8 @@ typedef struct tn_gradient_call {
  * frees whatever else it makes. */
 typedef tn_tensor *(*tn_gradient_fn)(const tn_gradient_call *call, int32_t index);
 
-/* Gives a custom op of this backend its gradient, written in ordinary ops, once. */
+/* Gives a custom op of this backend a gradient function, which is written with ordinary ops. It can
+ * be set only once for each op. */
 TN_API TN_MUST_USE tn_status tn_register_gradient(tn_backend *backend, const char *name,
                                                   tn_gradient_fn function, void *context);
 

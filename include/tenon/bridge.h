@@ -1,5 +1,5 @@
-/* The levels under a tensor: the bridge, which tags a kind, and the dispatch tensor, which has
- * none. <tenon/primitive.h> has the last.
+/* A tensor can be converted to three lower levels. A bridge is a tensor with a tag for its kind. A
+ * dispatch tensor has no such tag. A primitive, in <tenon/primitive.h>, is one backend's own view.
  *
  * No conversion copies data. Each consumes its argument when it succeeds, and leaves it valid with
  * the caller when it fails. The result stays in the argument's scope.

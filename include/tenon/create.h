@@ -20,21 +20,23 @@ TN_API tn_tensor *tn_full(tn_shape shape, tn_scalar value, const tn_options *opt
 TN_API tn_tensor *tn_zeros_like(const tn_tensor *like);
 TN_API tn_tensor *tn_ones_like(const tn_tensor *like);
 
-/* start, start + step, ... up to but not including stop. Without a dtype or a kind in the options,
- * it is Int if all three are ints. */
+/* start, start + step, ... up to but not including stop. If the options give neither a dtype nor a
+ * kind, and all three scalars are ints, the result is of kind Int. */
 TN_API tn_tensor *tn_arange(tn_scalar start, tn_scalar stop, tn_scalar step,
                             const tn_options *options);
 
-/* Random values in [0, 1), and standard normal ones. An element depends on seed and index alone. */
+/* Random values in [0, 1), and standard normal ones. Each element depends only on the seed and its
+ * index. */
 TN_API tn_tensor *tn_uniform(tn_shape shape, uint64_t seed, const tn_options *options);
 TN_API tn_tensor *tn_normal(tn_shape shape, uint64_t seed, const tn_options *options);
 
-/* A shape, dtype and device without storage. Ops on it check shapes and give phantoms, and reading
- * it is TN_ERR_PHANTOM. */
+/* A phantom has a shape, a dtype and a device, but no storage. Ops on it check shapes and give
+ * phantoms. Reading it fails with TN_ERR_PHANTOM. */
 TN_API tn_tensor *tn_phantom(tn_shape shape, const tn_options *options);
 
-/* Copies little-endian elements in row-major order. `bytes` must be exact, and a bool 0 or 1. The
- * device policy is ignored, so that a config cannot change what bytes mean. */
+/* Copies little-endian elements in row-major order. `bytes` must be exactly the tensor's size, and
+ * each bool must be 0 or 1. The device policy is ignored, so that a config cannot change what bytes
+ * mean. */
 TN_API tn_tensor *tn_from_bytes(const void *data, size_t bytes, tn_shape shape,
                                 const tn_options *options);
 

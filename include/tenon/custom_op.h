@@ -1,6 +1,6 @@
 /* Ops of your own. A plugin adds one with host->add_op and a program with tn_register_op, each for
- * one backend, and tn_invoke runs it by name. On a backend that lacks it, it falls back to the
- * host backend's. */
+ * one backend, and tn_invoke runs it by name. On a backend that lacks the op, the call falls back
+ * to the host backend's op of that name. */
 #ifndef TENON_CUSTOM_OP_H
 #define TENON_CUSTOM_OP_H
 
@@ -18,19 +18,20 @@ typedef struct tn_output_type {
 } tn_output_type;
 
 /* Checks a call and describes its outputs. The call has no context and no outputs yet, and its
- * inputs have no buffers. Each output starts as input 0 is. A rule fails as a kernel does: with
- * host->fail in a plugin, and with tn_set_error in a program. */
+ * inputs have no buffers. Each output starts with the dtype and shape of input 0. A rule reports a
+ * failure as a kernel does: with host->fail in a plugin, and with tn_set_error in a program. */
 typedef tn_status (*tn_shape_rule)(const tn_call *call, tn_output_type *const *outputs);
 
-/* The host copies all of it, strings too. The kernel gets each operand with its own dims, so one
- * may have rank 0 or be empty, but it does not run if every output is empty. */
+/* Tenon copies this struct and its strings. The kernel gets each operand in its original shape, so
+ * an operand may have rank 0 or be empty. The kernel does not run if every output is empty. */
 typedef struct tn_custom_op {
     uint32_t size;
     uint32_t flags;       /* TN_KERNEL_STRIDED or 0 */
     const char *name;     /* dotted, in lower case: "acme.swiglu" */
     int32_t input_count;  /* 1 to TN_MAX_CUSTOM_INPUTS */
     int32_t output_count; /* 1 to TN_MAX_OUTPUTS */
-    /* Optional: numbers, as in "alpha=0.5 limit", which reach call->attrs->custom in this order. */
+    /* Optional: the names and defaults of numeric attributes, as in "alpha=0.5 limit". Their values
+     * arrive in call->attrs->custom, in this order. */
     const char *attributes;
     tn_shape_rule infer;
     tn_dtype_set dtypes; /* of input 0 */

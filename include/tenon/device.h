@@ -6,7 +6,7 @@
 
 TN_BEGIN_DECLS
 
-/* "BACKEND:INDEX", which is also a spec that finds the device; and that backend. */
+/* The name is "BACKEND:INDEX", which tn_runtime_device also accepts. */
 TN_API const char *tn_device_name(const tn_device *device);
 TN_API tn_backend *tn_device_backend(const tn_device *device);
 
@@ -29,7 +29,8 @@ TN_API uint32_t tn_device_dtype_usage(tn_device *device, tn_dtype dtype);
 /* Waits for all the work that is queued on the device. */
 TN_API TN_MUST_USE tn_status tn_device_sync(tn_device *device);
 
-/* The dtypes of tensors that are made without one. TN_DTYPE_NONE is unset: f32 and i32. */
+/* The dtypes of tensors that are made without one. TN_DTYPE_NONE means unset, in which case floats
+ * are f32 and ints are i32. */
 typedef struct tn_policy {
     tn_dtype float_dtype, int_dtype;
 } tn_policy;
@@ -37,8 +38,9 @@ typedef struct tn_policy {
 /* A snapshot, read without a lock. */
 TN_API tn_policy tn_device_policy(const tn_device *device);
 
-/* A default must be of its kind, and the device must store it and compute on it. Setting two is all
- * or nothing, and no reader sees half of it. Existing tensors never change. */
+/* A default float dtype must be a float, and a default int dtype an int. The device must store it
+ * and compute on it. tn_set_default_dtypes sets both or neither, and no other thread sees only one
+ * of them changed. Existing tensors never change. */
 TN_API TN_MUST_USE tn_status tn_set_default_dtypes(tn_device *device, tn_dtype float_dtype,
                                                    tn_dtype int_dtype);
 TN_API TN_MUST_USE tn_status tn_set_default_float_dtype(tn_device *device, tn_dtype dtype);
@@ -53,7 +55,7 @@ typedef struct tn_memory_stats {
     uint64_t allocations; /* calls of the plugin's allocate that succeeded */
 } tn_memory_stats;
 
-/* Fills `stats`. While other threads allocate, the fields may be of different moments. */
+/* Fills `stats`. While other threads allocate, the fields may be read at different moments. */
 TN_API TN_MUST_USE tn_status tn_device_memory_stats(tn_device *device, tn_memory_stats *stats);
 
 /* Sets the limit for later allocations, as the key `memory_limit` does. */
@@ -62,9 +64,10 @@ TN_API TN_MUST_USE tn_status tn_device_set_memory_limit(tn_device *device, uint6
 /* Gives every cached buffer back to the plugin. */
 TN_API TN_MUST_USE tn_status tn_device_trim(tn_device *device);
 
-/* For finding faults in a plugin. While guards are on, each kernel but those of assign and custom
- * ops writes to a poisoned buffer with margins and is waited for, and a call that touches a margin
- * is TN_ERR_PLUGIN. An element that it does not write keeps the poison. No other thread may use the
+/* Guards find faults in a plugin. While they are on, each kernel writes to a buffer that is filled
+ * with a marker value and has margins on both sides, and the call waits for the kernel. Writing to
+ * a margin fails with TN_ERR_PLUGIN, and an element that the kernel does not write keeps the
+ * marker. The kernels of assign and of custom ops are not guarded. No other thread may use the
  * device during this call. */
 TN_API TN_MUST_USE tn_status tn_device_set_guards(tn_device *device, bool on);
 

@@ -14,15 +14,15 @@ TN_BEGIN_DECLS
 struct DLManagedTensorVersioned; /* DLPack 1.x */
 struct DLManagedTensor;          /* the older struct, which has no version and no flags */
 
-/* Waits for the tensor's device, and describes the same memory. The struct keeps that alive until
- * its deleter is called, once, on any thread. It always has strides, and it is flagged read-only
- * unless the tensor is writable. */
+/* Waits for the tensor's device, and describes the same memory. The struct keeps that memory alive
+ * until the consumer calls its deleter, which it must do once, on any thread. It always has
+ * strides, and it is flagged read-only unless the tensor is writable. */
 TN_API struct DLManagedTensorVersioned *tn_to_dlpack(const tn_tensor *tensor);
 
 /* The same. A tensor that is not writable is TN_ERR_READ_ONLY, since this struct cannot say so. */
 TN_API struct DLManagedTensor *tn_to_dlpack_unversioned(const tn_tensor *tensor);
 
-/* Makes a tensor on the struct's memory, where the producer's work must have finished.
+/* Makes a tensor on the struct's memory. The producer's work on that memory must have finished.
  *
  * It always consumes the struct: the deleter runs after the last handle is released, or at once if
  * the call fails. Without a device in `options`, the tensor is on the default runtime's device that
@@ -32,7 +32,7 @@ TN_API tn_tensor *tn_from_dlpack(struct DLManagedTensorVersioned *managed,
 TN_API tn_tensor *tn_from_dlpack_unversioned(struct DLManagedTensor *managed,
                                              const tn_options *options);
 
-/* What Tenon writes. It reads any minor version of this major one. */
+/* The version that Tenon writes. It reads any minor version of this major one. */
 #define TN_DL_MAJOR 1
 #define TN_DL_MINOR 1
 

@@ -84,7 +84,7 @@ TN_API bool tn_dtype_is_signed(tn_dtype dtype);
 /* The bytes that `count` elements take, rounded up; SIZE_MAX if no memory could hold them. */
 TN_API size_t tn_dtype_bytes(tn_dtype dtype, int64_t count);
 
-/* The dtype with this name, in any letter case. Else TN_DTYPE_NONE, with an error. */
+/* The dtype with this name, in any letter case. An unknown name gives NONE and an error. */
 TN_API tn_dtype tn_dtype_from_name(const char *name);
 
 /* TN_OK if `dtype` is of `kind`, else TN_ERR_KIND_MISMATCH. */

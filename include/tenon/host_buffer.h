@@ -1,5 +1,6 @@
-/* Contiguous elements in host memory, tagged with their dtype: the way between any two backends,
- * and between Tenon and a program's own arrays. Lengths count elements, packed ones too.
+/* A host buffer is contiguous elements in host memory, tagged with their dtype. It carries data
+ * between any two backends, and between Tenon and a program's own arrays. Lengths count elements,
+ * even for packed dtypes.
  *
  * A buffer owns its memory. It is in no scope, and needs no runtime. A view borrows memory.
  */
@@ -26,8 +27,8 @@ TN_API tn_host_view tn_host_view_make(tn_dtype dtype, const void *data, int64_t 
 /* The elements, if they are of the `expected` dtype; else NULL with TN_ERR_DTYPE_MISMATCH. */
 TN_API const void *tn_host_view_data(tn_host_view view, tn_dtype expected);
 
-/* A buffer with a copy of the elements, and one with those of all the parts, of which there is at
- * least one, in order. The parts have one dtype. */
+/* The first gives a buffer with a copy of the elements. The second gives one with the elements of
+ * all the parts, in order. There must be at least one part, and all must have the same dtype. */
 TN_API tn_host_buffer *tn_host_view_to_owned(tn_host_view view);
 TN_API tn_host_buffer *tn_host_buffer_concat(const tn_host_view *parts, int32_t count);
 
@@ -64,14 +65,15 @@ TN_API tn_host_view tn_host_buffer_view(const tn_host_buffer *buffer);
 /* A copy of a tensor's elements, in row-major order. */
 TN_API tn_host_buffer *tn_to_host_buffer(const tn_tensor *tensor);
 
-/* The same, and consumes the tensor if it succeeds. The last handle on dense, writable host memory
- * gives that memory up without a copy. */
+/* The same, and consumes the tensor if it succeeds. If the tensor is the last handle on dense,
+ * writable host memory, the buffer takes that memory over without a copy. */
 TN_API tn_host_buffer *tn_into_host_buffer(tn_tensor *tensor);
 
 /* Waits for the device, and borrows a contiguous tensor in host memory for as long as it lives. */
 TN_API tn_host_view tn_tensor_host_view(const tn_tensor *tensor);
 
-/* A tensor with a copy of the elements, whose count the shape must have. The device is required. */
+/* A tensor with a copy of the elements. The shape must have as many elements as the view, and the
+ * device must not be NULL. */
 TN_API tn_tensor *tn_from_host_view(tn_host_view view, tn_shape shape, tn_device *device);
 
 /* The same, and consumes the buffer if it succeeds. A host device takes its memory over. */

@@ -62,20 +62,22 @@ TN_API TN_MUST_USE tn_status tn_file_entry_at(const tn_file *file, int64_t index
 /* The index of the tensor with this name. If there is none it is -1, which is not a failure. */
 TN_API int64_t tn_file_find(const tn_file *file, const char *name);
 
-/* A tensor for reading. A host device uses a safetensors file's aligned data in place, read-only:
- * that file may be replaced or removed meanwhile, and this process may save over it, but it must
- * not otherwise be cut short or written to. Anything else is copied. */
+/* A tensor for reading. On a host device, a safetensors file's aligned data is used in place and is
+ * read-only. While such a tensor lives, the file may be replaced or removed, and this process may
+ * save over it, but it must not be cut short or written to in any other way. In all other cases the
+ * data is copied. */
 TN_API tn_tensor *tn_file_tensor(const tn_file *file, const char *name, const tn_options *options);
 
 /* A writable copy. */
 TN_API tn_tensor *tn_file_copy(const tn_file *file, const char *name, const tn_options *options);
 
-/* A safetensors file's text about itself. */
+/* One pair from a safetensors file's metadata. */
 typedef struct tn_metadata {
     const char *key, *value;
 } tn_metadata;
 
-/* The pairs, sorted by key; and the value of a key, or NULL, which is not a failure. */
+/* The pairs are sorted by key. tn_file_metadata gives the value of a key, or NULL if there is none,
+ * which is not a failure. */
 TN_API int64_t tn_file_metadata_count(const tn_file *file);
 TN_API tn_metadata tn_file_metadata_at(const tn_file *file, int64_t index);
 TN_API const char *tn_file_metadata(const tn_file *file, const char *key);

@@ -6,12 +6,12 @@
 
 TN_BEGIN_DECLS
 
-/* Any field, or the whole pointer, may be left out. Without a device, it is the default runtime's
- * choice. Without a dtype, the kind (Float unless given) takes the device policy's dtype, else f32,
- * i32 or bool. */
+/* Any field may be left out, and the whole pointer may be NULL. Without a device, the tensor goes
+ * on the default runtime's chosen device. Without a dtype, it gets the device policy's dtype for
+ * its kind, or else f32, i32 or bool. The kind is Float unless it is given. */
 typedef struct tn_options {
     uint32_t size;
-    bool device_given; /* makes a NULL device an error: the sign of a look-up that failed */
+    bool device_given; /* if set, a NULL device is an error, since a look-up must have failed */
     tn_device *device;
     tn_dtype dtype;
     tn_kind kind;
@@ -31,7 +31,7 @@ TN_END_DECLS
  * the block. In C++ it works in any scope, and what it points to lasts and never changes.
  * TN_OPTIONS_VALUE(...) is the tn_options itself, to be stored or changed.
  *
- * Both tell a NULL device that was written from one that was left out. */
+ * Both set `device_given` if .device is written, so a NULL from a failed look-up is an error. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `field` starts with a dot */
 #ifdef __cplusplus
 /* `tn_fields_() .dtype = x` gives a tn_setting_, which tn_set_ then applies to the options. */

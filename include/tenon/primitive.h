@@ -21,15 +21,16 @@ TN_API tn_tensor *tn_from_primitive(tn_primitive *primitive, tn_backend *backend
 TN_API void tn_primitive_release(tn_primitive *primitive);
 TN_API tn_primitive *tn_primitive_keep(tn_primitive *primitive);
 
-/* Work on `buffer` goes on `stream`, or comes after tn_device_sync. Other handles on the same
- * storage see what is written. */
+/* Before you use `buffer`, call tn_device_sync, or else queue your work on `stream`. Other handles
+ * on the same storage see what you write. */
 typedef struct tn_primitive_info {
     uint32_t size; /* set by the caller */
     tn_bridge_kind kind;
     tn_dtype dtype;
-    bool writable; /* not if it is read-only, overlaps itself, is tracked or is quantized */
+    bool writable; /* false if it is read-only, overlaps itself, is tracked or is quantized */
     tn_device *device;
-    /* The vendor's own. A QFloat primitive has no buffer, and an empty one may have none. */
+    /* These are the vendor's own handles. A QFloat primitive has no buffer, and an empty one may
+     * have none. */
     void *buffer, *stream, *native_device;
     size_t buffer_bytes;
     int64_t offset; /* offset and strides count elements */

@@ -12,7 +12,8 @@
 
 TN_BEGIN_DECLS
 
-/* Quantizes along the last axis, with one scale for each `block` elements, or with 0 for all. */
+/* Quantizes along the last axis, with one scale for each `block` elements. A block of 0 gives the
+ * whole tensor a single scale. */
 TN_API tn_tensor *tn_quantize(const tn_tensor *x, tn_scheme scheme, int64_t block);
 
 /* Gives f64, f32, f16 or bf16. */
@@ -29,9 +30,10 @@ typedef struct tn_quantization {
 TN_API TN_MUST_USE tn_status tn_tensor_quantization(const tn_tensor *tensor,
                                                     tn_quantization *quantization);
 
-/* The two plain tensors that a quantized one consists of, with the quantized axis last. That axis
- * of the values is padded to whole bytes, and of the scales counts blocks; with one scale for all,
- * the scales have rank 0. They share its storage, unless packed values must be made dense. */
+/* The two plain tensors that a quantized one consists of, with the quantized axis last. In the
+ * values that axis is padded to whole bytes, and in the scales it has one element for each block.
+ * If the tensor has a single scale, the scales have rank 0. Both share the tensor's storage, unless
+ * packed values must be made dense. */
 TN_API tn_tensor *tn_quantized_values(const tn_tensor *tensor);
 TN_API tn_tensor *tn_quantized_scales(const tn_tensor *tensor);
 
@@ -39,7 +41,8 @@ TN_API tn_tensor *tn_quantized_scales(const tn_tensor *tensor);
 TN_API tn_tensor *tn_from_quantized(const tn_tensor *values, const tn_tensor *scales,
                                     tn_shape shape, const tn_quantization *quantization);
 
-/* "q8" and so on, or "none"; and the scheme of a name in any letter case, or NONE with an error. */
+/* A scheme's name is "q8" and so on, or "none". tn_scheme_from_name takes any letter case, and for
+ * an unknown name gives NONE and an error. */
 TN_API const char *tn_scheme_name(tn_scheme scheme);
 TN_API tn_scheme tn_scheme_from_name(const char *name);
 

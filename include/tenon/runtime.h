@@ -19,8 +19,9 @@ TN_API tn_runtime *tn_runtime_open(const char *config_path);
  * memory cache, and the last of them closes the devices. */
 TN_API void tn_runtime_release(tn_runtime *runtime);
 
-/* The runtime that serves calls which name no device, opened on first use. It is borrowed until
- * this thread replaces the default, or makes a call that uses one which another thread has set. */
+/* The runtime that serves calls which name no device, opened on first use. The pointer is borrowed.
+ * It stays valid until this thread replaces the default runtime, or until this thread makes a call
+ * that uses a new default which another thread has set. */
 TN_API tn_runtime *tn_runtime_default(void);
 
 /* Makes `runtime` the default, with a reference of its own, and gives up the earlier default. */
@@ -29,8 +30,8 @@ TN_API TN_MUST_USE tn_status tn_runtime_set_default(tn_runtime *runtime);
 /* The backend of a [backend.NAME] section, loaded if it was not yet. */
 TN_API tn_backend *tn_runtime_backend(tn_runtime *runtime, const char *name);
 
-/* The first device that opens in a list such as "cuda:1" or "cuda, cpu"; "auto" for the best one,
- * and NULL for the config's choice. A device outside the list is never chosen. */
+/* The first device that opens in a list such as "cuda:1" or "cuda, cpu". "auto" gives the best
+ * device, and NULL gives the config's choice. A device outside the list is never chosen. */
 TN_API tn_device *tn_runtime_device(tn_runtime *runtime, const char *spec);
 
 /* Writes one message to the log, if the runtime's `log` key lets that level through. With a NULL

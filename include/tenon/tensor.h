@@ -41,11 +41,11 @@ TN_API bool tn_tensor_is_writable(const tn_tensor *tensor);
 /* TN_ERR_SHAPE, with both shapes in the message, unless the tensor has this one. */
 TN_API TN_MUST_USE tn_status tn_tensor_check_shape(const tn_tensor *tensor, tn_shape shape);
 
-/* Copies the elements out, little-endian and in logical order whatever the view. `bytes` must be
- * exact. */
+/* Copies the elements out, little-endian and in logical order whatever the view. `bytes` must equal
+ * tn_tensor_bytes. */
 TN_API TN_MUST_USE tn_status tn_to_bytes(const tn_tensor *tensor, void *out, size_t bytes);
 
-/* The reverse: overwrites the elements of a writable view. `data` lies outside its storage. */
+/* The reverse: overwrites the elements of a writable view. `data` must not overlap its storage. */
 TN_API TN_MUST_USE tn_status tn_assign_bytes(tn_tensor *tensor, const void *data, size_t bytes);
 
 /* Reads the value of a tensor that has one element. */
