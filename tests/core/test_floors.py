@@ -35,7 +35,8 @@ def test_a_floor_of_the_core_includes_none_above_it(floor):
 
 def test_the_core_knows_no_layer_by_name():
     names = re.findall(r'= \{"(\w+)"', (SOURCE_DIR / "layers" / "layers.c").read_text())
-    assert set(names) == {path.parent.name for path in (SOURCE_DIR / "layers").glob("*/*.c")}
+    folders = {path.parent.name for path in (SOURCE_DIR / "layers").glob("*/*.c")}
+    assert set(names) == folders - {"tolerance"}  # verify uses it, and it is no layer itself
     words = re.compile(rf"(?<![a-z])({'|'.join(names)}|custom_gradient)(?![a-z])", re.IGNORECASE)
     for path in includes_under("core"):
         code = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL)
