@@ -19,8 +19,9 @@ typedef struct call_spec {
 typedef struct call_input {
     tn_dtype dtype; /* NONE for an optional input that is left out */
     placement place;
-    uint8_t *dense,
-        *base; /* the view, row-major, and its buffer; the same if the layout is dense */
+    /* The view's elements in row-major order, and the buffer that it is a view of. They are one
+     * array if the layout is dense. */
+    uint8_t *dense, *base;
 } call_input;
 
 typedef struct test_call {
