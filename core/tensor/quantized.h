@@ -13,7 +13,7 @@ typedef struct quantized {
     tn_tensor *scales; /* [..., blocks of a row], or of rank 0 */
 } quantized;
 
-/* NULL for a plain tensor. */
+/* NULL for a tensor that is not quantized. */
 static inline const quantized *quantized_of(const tn_tensor *tensor)
 {
     return (const quantized *)tensor->quantized;
@@ -28,7 +28,7 @@ tn_tensor *quantized_join(tn_device *device, const tn_tensor *bytes, const tn_te
 tn_tensor *quantized_new(tn_device *device, const tn_shape *shape, const tn_quantization *format,
                          bool phantom);
 
-/* TN_ERR_KIND_MISMATCH for a plain tensor. */
+/* TN_ERR_KIND_MISMATCH for a tensor that is not quantized. */
 tn_status quantized_check(const tn_tensor *tensor);
 
 #endif

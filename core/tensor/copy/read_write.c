@@ -38,10 +38,10 @@ tn_status view_read(tn_device *device, const tn_operand *view, void *out)
         tn_release(dense);
         return status;
     }
-    tn_operand host;
-    layout_init(&host, view->dtype, view->rank, view->dims);
-    host.buffer = out;
-    return staged_read(device, &host, view);
+    tn_operand in_memory;
+    layout_init(&in_memory, view->dtype, view->rank, view->dims);
+    in_memory.buffer = out;
+    return staged_read(device, &in_memory, view);
 }
 
 tn_status view_read_scalar(tn_device *device, const tn_operand *view, int64_t offset,
@@ -135,10 +135,10 @@ static tn_status assign_bytes(tn_tensor *tensor, const void *data, size_t bytes)
     if (layout_is_dense(view) && view->bits >= 8) {
         return transfer_upload(view_address(tensor->device, view), data, bytes);
     }
-    tn_operand host;
-    layout_init(&host, view->dtype, view->rank, view->dims);
-    host.buffer = (void *)data;
-    return staged_write(tensor->device, view, &host);
+    tn_operand in_memory;
+    layout_init(&in_memory, view->dtype, view->rank, view->dims);
+    in_memory.buffer = (void *)data;
+    return staged_write(tensor->device, view, &in_memory);
 }
 
 tn_status tn_assign_bytes(tn_tensor *tensor, const void *data, size_t bytes)

@@ -60,28 +60,28 @@ static byte_range mirror(const job *work, tn_operand *view)
     return (byte_range){start, span.start + span.bytes - start};
 }
 
-static tn_status read_piece(const job *work, const tn_operand *host, const tn_operand *view)
+static tn_status read_piece(const job *work, const tn_operand *in_memory, const tn_operand *view)
 {
     size_t spanned = layout_span(view).bytes;
     if (spanned > PIECE_BYTES ||
         (spanned > WASTE_ALLOWED &&
          spanned / WASTE_FACTOR > tn_dtype_bytes(view->dtype, view->count))) {
-        return in_halves(work, host, view, widest_axis(view), read_piece);
+        return in_halves(work, in_memory, view, widest_axis(view), read_piece);
     }
     tn_operand copy = *view;
     byte_range span = mirror(work, &copy);
     TRY(transfer_download(work->staging, (device_address){work->device, view->buffer, span.start},
                           span.bytes));
-    elements_copy(host, &copy);
+    elements_copy(in_memory, &copy);
     return TN_OK;
 }
 
-static tn_status write_piece(const job *work, const tn_operand *view, const tn_operand *host)
+static tn_status write_piece(const job *work, const tn_operand *view, const tn_operand *in_memory)
 {
     size_t bytes = tn_dtype_bytes(view->dtype, view->count);
     bool gapless = view->bits < 8 ? layout_is_dense(view) : layout_span(view).bytes == bytes;
     if (!gapless || bytes > PIECE_BYTES) {
-        return in_halves(work, view, host, widest_axis(view), write_piece);
+        return in_halves(work, view, in_memory, widest_axis(view), write_piece);
     }
     tn_operand copy = *view;
     byte_range span = mirror(work, &copy);
@@ -89,7 +89,7 @@ static tn_status write_piece(const job *work, const tn_operand *view, const tn_o
     if (view->bits < 8) { /* its first and last bytes may hold its neighbours too */
         TRY(transfer_download(work->staging, place, span.bytes));
     }
-    elements_copy(&copy, host);
+    elements_copy(&copy, in_memory);
     return transfer_upload(place, work->staging, span.bytes);
 }
 
@@ -98,11 +98,11 @@ static tn_status copy_piece(const job *work, const tn_operand *to, const tn_oper
     if (tn_dtype_bytes(to->dtype, to->count) > PIECE_BYTES) {
         return in_halves(work, to, from, widest_axis(to), copy_piece);
     }
-    tn_operand host;
-    layout_init(&host, to->dtype, to->rank, to->dims);
-    host.buffer = work->staging;
-    TRY(staged_read(work->device, &host, from));
-    return staged_write(work->device, to, &host);
+    tn_operand in_memory;
+    layout_init(&in_memory, to->dtype, to->rank, to->dims);
+    in_memory.buffer = work->staging;
+    TRY(staged_read(work->device, &in_memory, from));
+    return staged_write(work->device, to, &in_memory);
 }
 
 static tn_status run(tn_device *device, const tn_operand *to, const tn_operand *from, size_t bytes,
@@ -119,15 +119,15 @@ static tn_status run(tn_device *device, const tn_operand *to, const tn_operand *
     return status;
 }
 
-tn_status staged_read(tn_device *device, const tn_operand *host, const tn_operand *view)
+tn_status staged_read(tn_device *device, const tn_operand *in_memory, const tn_operand *view)
 {
-    return view->count ? run(device, host, view, layout_span(view).bytes, read_piece) : TN_OK;
+    return view->count ? run(device, in_memory, view, layout_span(view).bytes, read_piece) : TN_OK;
 }
 
-tn_status staged_write(tn_device *device, const tn_operand *view, const tn_operand *host)
+tn_status staged_write(tn_device *device, const tn_operand *view, const tn_operand *in_memory)
 {
     size_t bytes = tn_dtype_bytes(view->dtype, view->count);
-    return bytes ? run(device, view, host, bytes, write_piece) : TN_OK;
+    return bytes ? run(device, view, in_memory, bytes, write_piece) : TN_OK;
 }
 
 tn_status staged_copy(tn_device *device, const tn_operand *to, const tn_operand *from)

@@ -5,11 +5,11 @@
 
 #include <tenon/kernel.h>
 
-/* The buffer of `host` is an address, and it has the view's dims and dtype. */
-tn_status staged_read(tn_device *device, const tn_operand *host, const tn_operand *view);
+/* The buffer of `in_memory` is an address, and it has the view's dims and dtype. */
+tn_status staged_read(tn_device *device, const tn_operand *in_memory, const tn_operand *view);
 
-/* Touches no byte outside the view. `host` may be an immediate. */
-tn_status staged_write(tn_device *device, const tn_operand *view, const tn_operand *host);
+/* Touches no byte outside the view. `in_memory` may be an immediate. */
+tn_status staged_write(tn_device *device, const tn_operand *view, const tn_operand *in_memory);
 
 /* Between two views of the device that do not overlap. */
 tn_status staged_copy(tn_device *device, const tn_operand *to, const tn_operand *from);
