@@ -125,10 +125,15 @@ tn_status dtype_check_plain(tn_dtype dtype)
     return TN_OK;
 }
 
+tn_status dtype_mismatch_status(tn_dtype expected, tn_dtype got)
+{
+    return tn_dtype_kind(expected) == tn_dtype_kind(got) ? TN_ERR_DTYPE_MISMATCH
+                                                         : TN_ERR_KIND_MISMATCH;
+}
+
 tn_status dtype_mismatch(tn_dtype expected, tn_dtype got)
 {
-    tn_status status = tn_dtype_kind(expected) == tn_dtype_kind(got) ? TN_ERR_DTYPE_MISMATCH
-                                                                     : TN_ERR_KIND_MISMATCH;
+    tn_status status = dtype_mismatch_status(expected, got);
     return fail(status, "expected dtype %s, got %s; convert one operand with cast",
                 tn_dtype_name(expected), tn_dtype_name(got));
 }

@@ -47,7 +47,10 @@ void dtype_offer_name(nearest_word *nearest, tn_dtype dtype);
 /* TN_OK for a plain dtype, else a failure that says what came. */
 tn_status dtype_check_plain(tn_dtype dtype);
 
-/* The failure for a dtype that is not `expected`: a kind mismatch, or within a kind a dtype one. */
+/* The status for a dtype that is not `expected`: a kind mismatch, or within a kind a dtype one. */
+tn_status dtype_mismatch_status(tn_dtype expected, tn_dtype got);
+
+/* That failure, for two operands of an op. */
 tn_status dtype_mismatch(tn_dtype expected, tn_dtype got);
 
 #endif

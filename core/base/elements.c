@@ -133,9 +133,7 @@ tn_status elements_check(const void *data, tn_dtype dtype, int64_t count)
     for (int64_t i = 0; seen > 1 && i < count; i++) {
         if (bytes[i] > 1) {
             return fail(TN_ERR_INVALID_ARGUMENT,
-                        "expected each bool to be 0 or 1, got %d at element %" PRId64
-                        "; load such bytes as u8 and cast them",
-                        bytes[i], i);
+                        "expected each bool to be 0 or 1, got %d at element %" PRId64, bytes[i], i);
         }
     }
     return TN_OK;

@@ -268,10 +268,15 @@ tn_status tensor_check_real(const tn_tensor *tensor)
     return TN_OK;
 }
 
+bool view_is_well_packed(const tn_operand *view)
+{
+    return view->bits >= 8 || view->count == 0 ||
+           (layout_is_dense(view) && view->offset % 8 * view->bits % 8 == 0);
+}
+
 tn_status view_check_packing(const tn_operand *view)
 {
-    if (view->bits < 8 && view->count > 0 &&
-        (!layout_is_dense(view) || view->offset % 8 * view->bits % 8 != 0)) {
+    if (!view_is_well_packed(view)) {
         return fail(TN_ERR_UNSUPPORTED_DTYPE,
                     "%s is packed, so a view of it must be contiguous from a byte boundary; cast "
                     "it to a wider dtype first",

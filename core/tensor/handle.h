@@ -79,7 +79,9 @@ void tensor_move(tn_tensor *tensor, scope *to);
 tn_status tensor_check_real(const tn_tensor *tensor);
 tn_status tensor_check_readable(const tn_tensor *tensor);
 
-/* TN_OK, unless it is a view of a packed dtype that is not dense from a byte boundary. */
+/* False for a view of a packed dtype that is not dense from a byte boundary. The second makes that
+ * a failure, for a view of a tensor that exists. */
+bool view_is_well_packed(const tn_operand *view);
 tn_status view_check_packing(const tn_operand *view);
 
 #endif

@@ -53,10 +53,12 @@ static tn_status try_to_allocate(storage *self, size_t bytes)
     memory_ledger *ledger = &device->hardware->ledger;
     uint64_t held = ledger_reserve(ledger, bytes);
     if (!held) {
+        uint64_t limit = atomic_load(&ledger->limit);
         return fail(TN_ERR_OUT_OF_MEMORY,
                     "%s: its memory_limit is %" PRIu64 " bytes and %" PRIu64
-                    " are in use; release tensors or raise the limit",
-                    device->name, atomic_load(&ledger->limit), atomic_load(&ledger->held));
+                    " are in use; %sraise the limit",
+                    device->name, limit, atomic_load(&ledger->held),
+                    bytes <= limit ? "release tensors or " : "");
     }
     tn_allocation request = {.size = sizeof request, .bytes = bytes, .alignment = CLASS_GRAIN};
     void *buffer = NULL;

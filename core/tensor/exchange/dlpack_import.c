@@ -92,7 +92,9 @@ static tn_status read_dtype(const tn_dl_tensor *from, uint64_t flags, const tn_o
                     tn_dtype_name(*dtype));
     }
     if (options->dtype != TN_DTYPE_NONE && options->dtype != *dtype) {
-        return dtype_mismatch(options->dtype, *dtype);
+        return fail(dtype_mismatch_status(options->dtype, *dtype),
+                    "expected dtype %s, got %s; import it without a dtype, and then use tn_cast",
+                    tn_dtype_name(options->dtype), tn_dtype_name(*dtype));
     }
     return options->kind != TN_KIND_NONE ? tn_dtype_check_kind(*dtype, options->kind) : TN_OK;
 }

@@ -39,7 +39,12 @@ static tn_status make_view(const tn_device *device, const tn_buffer_desc *desc, 
                     "with tn_from_bytes",
                     view->bits / 8, tn_dtype_name(view->dtype), desc->buffer);
     }
-    return view_check_packing(view);
+    if (!view_is_well_packed(view)) {
+        return fail(TN_ERR_UNSUPPORTED_DTYPE,
+                    "%s is packed, so it must be contiguous from a byte boundary",
+                    tn_dtype_name(view->dtype));
+    }
+    return TN_OK;
 }
 
 tn_tensor *tensor_wrap(tn_device *device, const tn_buffer_desc *desc, bool shared)
