@@ -1,4 +1,6 @@
 #include "base/number.h"
+#include "base/compiler.h"
+#include "base/platform/float_modes.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -17,7 +19,7 @@ void c_locale_end(locale_t earlier)
     }
 }
 
-tn_scalar number_parse(const char *text, const char **end)
+static NOINLINE tn_scalar parse(const char *text, const char **end)
 {
     text += strspn(text, " ");
     char *real_end = NULL;
@@ -34,4 +36,12 @@ tn_scalar number_parse(const char *text, const char **end)
     }
     *end = real_end + strspn(real_end, " ");
     return real_end == text ? TN_NO_SCALAR : number;
+}
+
+tn_scalar number_parse(const char *text, const char **end)
+{
+    float_modes callers = float_modes_enter();
+    tn_scalar number = parse(text, end);
+    float_modes_leave(callers);
+    return number;
 }

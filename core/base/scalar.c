@@ -1,7 +1,9 @@
 #include "base/scalar.h"
+#include "base/compiler.h"
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/minifloat.h"
+#include "base/platform/float_modes.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,14 +15,34 @@ tn_scalar tn_scalar_float(double value)
     return (tn_scalar){.type = TN_SCALAR_FLOAT, .real = value};
 }
 
+/* A double holds every whole number up to this exactly. */
+#define EXACT_LIMIT (INT64_C(1) << 53)
+
+/* The volatile variables keep the rounding between the two changes of mode. */
+static COLD tn_scalar scalar_rounded(tn_scalar_type type, int64_t integer)
+{
+    float_modes callers = float_modes_enter();
+    volatile int64_t bits = integer;
+    volatile double real = type == TN_SCALAR_UINT ? (double)(uint64_t)bits : (double)bits;
+    float_modes_leave(callers);
+    return (tn_scalar){.type = type, .real = real, .integer = integer};
+}
+
 tn_scalar tn_scalar_int(int64_t value)
 {
+    if (value < -EXACT_LIMIT || value > EXACT_LIMIT) {
+        return scalar_rounded(TN_SCALAR_INT, value);
+    }
     return (tn_scalar){.type = TN_SCALAR_INT, .real = (double)value, .integer = value};
 }
 
 tn_scalar tn_scalar_uint(uint64_t value)
 {
-    return (tn_scalar){.type = TN_SCALAR_UINT, .real = (double)value, .integer = (int64_t)value};
+    int64_t bits = (int64_t)value;
+    if (value > EXACT_LIMIT) {
+        return scalar_rounded(TN_SCALAR_UINT, bits);
+    }
+    return (tn_scalar){.type = TN_SCALAR_UINT, .real = (double)bits, .integer = bits};
 }
 
 tn_scalar tn_scalar_bool(bool value)

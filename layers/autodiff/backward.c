@@ -1,5 +1,6 @@
 /* The way back: visits each node after all that use it, and sums the gradients that reach it. */
 #include "autodiff/step.h"
+#include "base/platform/float_modes.h"
 #include "base/shape.h"
 #include "tensor/copy/copy.h"
 #include "tensor/scope.h"
@@ -187,7 +188,7 @@ static tn_status keep_only_leaves(tn_gradients *walk)
     return TN_OK;
 }
 
-static tn_status walk_back(tn_gradients *walk, const tn_tensor *loss)
+static NOINLINE tn_status walk_back(tn_gradients *walk, const tn_tensor *loss)
 {
     if (!loss->history) {
         return fail(TN_ERR_INVALID_ARGUMENT,
@@ -224,7 +225,9 @@ tn_gradients *tn_backward(const tn_tensor *loss)
     }
     scope temporaries;
     scope_enter(&temporaries);
+    float_modes callers = float_modes_enter();
     tn_status status = walk_back(walk, loss);
+    float_modes_leave(callers);
     scope_leave(&temporaries, NULL);
     if (status != TN_OK) {
         tn_gradients_release(walk);

@@ -2,6 +2,7 @@
 #include "base/elements.h"
 #include "base/error.h"
 #include "base/layout.h"
+#include "base/platform/float_modes.h"
 #include "base/scalar.h"
 #include "base/shape.h"
 #include "tensor/copy/copy.h"
@@ -148,7 +149,7 @@ tn_status tn_assign_bytes(tn_tensor *tensor, const void *data, size_t bytes)
                : failed();
 }
 
-static tn_status to_scalar(const tn_tensor *tensor, tn_scalar *out)
+static NOINLINE tn_status to_scalar(const tn_tensor *tensor, tn_scalar *out)
 {
     TRY(tensor_check_readable(tensor));
     if (tensor->view.count != 1) {
@@ -162,6 +163,11 @@ static tn_status to_scalar(const tn_tensor *tensor, tn_scalar *out)
 
 tn_status tn_to_scalar(const tn_tensor *tensor, tn_scalar *out)
 {
-    return tensor_given(tensor, __func__) ? named_status(to_scalar(tensor, out), __func__)
-                                          : failed();
+    if (!tensor_given(tensor, __func__)) {
+        return failed();
+    }
+    float_modes callers = float_modes_enter();
+    tn_status status = to_scalar(tensor, out);
+    float_modes_leave(callers);
+    return named_status(status, __func__);
 }

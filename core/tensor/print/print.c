@@ -1,6 +1,7 @@
 /* A tensor as text. */
 #include "base/error.h"
 #include "base/number.h"
+#include "base/platform/float_modes.h"
 #include "base/shape.h"
 #include "tensor/copy/read_write.h"
 #include "tensor/print/number_style.h"
@@ -108,7 +109,7 @@ static void print_axis(printer *self, int32_t axis)
     put(self, "]");
 }
 
-static tn_status print_values(printer *self)
+static NOINLINE tn_status print_values(printer *self)
 {
     const tn_operand *view = &self->tensor->view;
     self->edge = view->count > THRESHOLD ? EDGE_ITEMS : THRESHOLD;
@@ -141,7 +142,9 @@ char *tn_to_string(const tn_tensor *tensor)
     printer self = {.tensor = tensor, .out = open_memstream(&text, &length)};
     tn_status status = tensor_check_readable(tensor);
     if (self.out && status == TN_OK) {
+        float_modes callers = float_modes_enter();
         status = tensor->view.count ? print_values(&self) : (put(&self, "[]"), TN_OK);
+        float_modes_leave(callers);
     }
     bool written = self.out && !ferror(self.out);
     written &= self.out && fclose(self.out) == 0 && text;
