@@ -61,7 +61,7 @@ TN_API TN_MUST_USE tn_status tn_device_memory_stats(tn_device *device, tn_memory
 /* Sets the limit for later allocations, as the key `memory_limit` does. */
 TN_API TN_MUST_USE tn_status tn_device_set_memory_limit(tn_device *device, uint64_t bytes);
 
-/* Gives every cached buffer back to the plugin. */
+/* Gives every cached buffer back to the plugin, and the heap's free pages to the system. */
 TN_API TN_MUST_USE tn_status tn_device_trim(tn_device *device);
 
 /* Guards find faults in a plugin. While they are on, each kernel writes to a buffer that is filled

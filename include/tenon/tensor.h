@@ -20,7 +20,8 @@ TN_API const tn_tensor *tn_no_tensor(void);
 /* A second handle on the same storage. */
 TN_API tn_tensor *tn_clone(const tn_tensor *tensor);
 
-/* Frees a handle (NULL too), and the storage with its last handle. */
+/* Frees a handle (NULL too), and the storage with its last handle. Giving a released handle to any
+ * call is a mistake. It is caught for a short while, and always if TENON_CHECK_HANDLES=1 is set. */
 TN_API void tn_release(tn_tensor *tensor);
 
 /* Accessors. For NULL each answers NONE, NULL, false or 0; the shape then has rank -1, which every
