@@ -55,18 +55,25 @@ void tensor_move(tn_tensor *tensor, scope *to)
     join(tensor, to);
 }
 
+static COLD void refuse_handle(storage *owned)
+{
+    storage_release(this_thread(), owned);
+    error_set(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a tensor's handle");
+}
+
 /* Takes over the reference. The caller sets the view. */
-static ALWAYS_INLINE tn_tensor *handle_new(tn_device *device, storage *owned)
+static ALWAYS_INLINE tn_tensor *handle_new(tn_device *device, storage *owned, bool dense,
+                                           bool phantom)
 {
     tn_tensor *tensor = handle_pool_take(&this_thread()->handles);
     if (UNLIKELY(!tensor)) {
-        storage_release(this_thread(), owned);
-        return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a tensor's handle");
+        refuse_handle(owned);
+        return NULL;
     }
     tensor->device = device;
     tensor->storage = owned;
-    tensor->dense = true;
-    tensor->phantom = false;
+    tensor->dense = dense;
+    tensor->phantom = phantom;
     tensor->is_writer = false;
     tensor->history = NULL;
     tensor->quantized = NULL;
@@ -87,12 +94,10 @@ static tn_tensor *make(tn_device *device, tn_dtype dtype, int32_t rank, const in
                          shape_format(rank, dims).text, tn_dtype_name(dtype));
     }
     storage *owned = storage_new(this_thread(), device, phantom ? 0 : bytes);
-    tn_tensor *tensor = owned ? handle_new(device, owned) : NULL;
+    tn_tensor *tensor = owned ? handle_new(device, owned, !phantom, phantom) : NULL;
     if (tensor) {
         layout_init(&tensor->view, dtype, rank, dims);
         tensor->view.buffer = tensor->storage->buffer;
-        tensor->phantom = phantom;
-        tensor->dense = !phantom;
     }
     return tensor;
 }
@@ -112,7 +117,7 @@ ALWAYS_INLINE tn_tensor *tensor_new_like(const tn_tensor *like, tn_dtype dtype)
     int32_t bits = dtype_table[dtype].bits;
     size_t bytes = (size_t)like->view.count * ((uint32_t)bits / 8);
     storage *owned = storage_new(this_thread(), like->device, bytes);
-    tn_tensor *tensor = LIKELY(owned) ? handle_new(like->device, owned) : NULL;
+    tn_tensor *tensor = LIKELY(owned) ? handle_new(like->device, owned, true, false) : NULL;
     if (LIKELY(tensor)) {
         layout_init(&tensor->view, dtype, like->view.rank, like->view.dims);
         tensor->view.buffer = owned->buffer;
@@ -122,10 +127,9 @@ ALWAYS_INLINE tn_tensor *tensor_new_like(const tn_tensor *like, tn_dtype dtype)
 
 ALWAYS_INLINE tn_tensor *tensor_alias(const tn_tensor *base)
 {
-    tn_tensor *tensor = handle_new(base->device, storage_retain(base->storage));
+    tn_tensor *tensor =
+        handle_new(base->device, storage_retain(base->storage), base->dense, base->phantom);
     if (LIKELY(tensor)) {
-        tensor->dense = base->dense;
-        tensor->phantom = base->phantom;
         layout_copy(&tensor->view, &base->view);
         if (UNLIKELY(base->quantized)) {
             refcount_retain(tensor->quantized = base->quantized);
@@ -151,7 +155,7 @@ void tensor_view_changed(tn_tensor *tensor)
 
 tn_tensor *tensor_adopt(tn_device *device, storage *owned, const tn_operand *view)
 {
-    tn_tensor *tensor = handle_new(device, owned);
+    tn_tensor *tensor = handle_new(device, owned, false, false);
     if (tensor) {
         tensor->view = *view;
         tensor->view.buffer = tensor->storage->buffer;

@@ -1,4 +1,5 @@
 #include "tensor/handle_pool.h"
+#include "base/platform/environment.h"
 #include "base/platform/system.h"
 
 #include <string.h>
@@ -14,8 +15,8 @@ static _Atomic(tn_tensor *) kept;
 
 __attribute__((constructor)) static void choose_treatment(void)
 {
-    const char *value = getenv("TENON_CHECK_HANDLES");
-    if (value && *value && strcmp(value, "0") != 0) {
+    const char *value = environment_value("TENON_CHECK_HANDLES");
+    if (value && strcmp(value, "0") != 0) {
         treatment = HANDLES_KEPT;
     } else if (system_checks_heap()) {
         treatment = HANDLES_FREED;

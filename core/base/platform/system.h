@@ -1,5 +1,4 @@
-/* What the library needs of the system beyond C and POSIX. A port to another system rewrites the
- * files of this folder, and no others. */
+/* The C library's heap, and threads, as far as POSIX has no call for them. */
 #ifndef CORE_SYSTEM_H
 #define CORE_SYSTEM_H
 
