@@ -39,8 +39,37 @@ def test_the_core_knows_no_layer_by_name():
     assert set(names) == folders - {"tolerance"}  # verify uses it, and it is no layer itself
     words = re.compile(rf"(?<![a-z])({'|'.join(names)}|custom_gradient)(?![a-z])", re.IGNORECASE)
     for path in includes_under("core"):
-        code = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL)
-        assert not words.findall(code), path
+        assert not words.findall(code_in(path)), path
+
+
+SYSTEM_ONLY = re.compile(
+    r"\b(dladdr1?|dlinfo|dl_iterate_phdr|secure_getenv|getauxval|gettid|malloc_trim|mallopt|prctl"
+    r"|syscall|tdestroy|twalk_r|strchrnul|memrchr|mempcpy|sched_[gs]etaffinity|madvise|memfd_create"
+    r"|program_invocation\w*|ElfW|Elf(32|64)_\w+|O_PATH|O_TMPFILE|RTLD_DEFAULT|\w+_np|\w+_NP"
+    r"|__asm__)\b|\"/(proc|sys)/|<(elf|link|malloc|sys/auxv|sys/syscall|linux/\w+|\w+intrin)\.h>"
+)
+
+
+def code_in(path):
+    return re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL)
+
+
+def files_that_match(pattern):
+    paths = [*includes_under("core"), *includes_under("layers")]
+    return {
+        str(path.relative_to(SOURCE_DIR)) for path in paths if re.search(pattern, code_in(path))
+    }
+
+
+def test_what_only_linux_or_glibc_has_is_in_one_folder():
+    assert {path.rsplit("/", 1)[0] for path in files_that_match(SYSTEM_ONLY)} == {
+        "core/base/platform"
+    }
+
+
+def test_every_lock_is_one_that_fork_knows():
+    waits = r"pthread_(mutex|rwlock|spin|cond|once|atfork)|\b(mtx|cnd|sem)_|call_once"
+    assert files_that_match(waits) == {"core/base/lock.c", "core/base/lock.h"}
 
 
 @pytest.mark.parametrize("folder", ["io", "cli", "plugins", "examples"])

@@ -92,6 +92,30 @@ TEST(threads_share_inputs_graphs_and_caches)
     }
 }
 
+enum { SHARE_OF_LIMIT = 1 << 20 };
+
+static void stay_within_a_share(int number)
+{
+    uint32_t random = (uint32_t)number;
+    for (int i = 0; i < 150; i++) {
+        random = random * 1664525 + 1013904223;
+        int64_t bytes = SHARE_OF_LIMIT - (random >> 8) % (SHARE_OF_LIMIT / 2);
+        tn_tensor *x = tn_zeros(TN_SHAPE(bytes), ON(cpu, TN_U8));
+        mistakes += !x;
+        tn_release(x);
+    }
+}
+
+TEST(a_limit_refuses_nothing_that_fits_while_threads_race)
+{
+    const uint64_t limit = (uint64_t)THREADS * SHARE_OF_LIMIT;
+    assert_ok(tn_device_set_memory_limit(cpu, limit));
+    race(stay_within_a_share);
+    tn_memory_stats stats = {.size = sizeof stats};
+    assert_ok(tn_device_memory_stats(cpu, &stats));
+    assert_in_range(stats.peak, SHARE_OF_LIMIT / 2, limit);
+}
+
 static tn_runtime *fresh;
 static tn_tensor *left_over[THREADS];
 
@@ -172,6 +196,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(no_reader_sees_half_of_a_policy),
         FIXTURE_TEST(threads_share_inputs_graphs_and_caches),
+        FIXTURE_TEST(a_limit_refuses_nothing_that_fits_while_threads_race),
         FIXTURE_TEST(threads_race_to_load_a_plugin_and_to_release_its_last_tensor),
         FIXTURE_TEST(a_child_of_fork_finds_the_caches_free),
         FIXTURE_TEST(a_tensor_outlives_its_runtime_until_exit),

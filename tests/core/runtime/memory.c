@@ -1,5 +1,9 @@
 #include "core/remote/fixture.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 static tn_memory_stats stats_of(tn_device *device)
 {
     tn_memory_stats stats = {.size = sizeof stats};
@@ -54,6 +58,99 @@ TEST(the_limit_holds_and_counts_the_cache)
     assert_ok(tn_device_set_memory_limit(remote, 1 << 19));
     assert_int_equal(stats_of(remote).cached, 0);
 }
+
+TEST(a_limit_is_not_used_up_by_rounding)
+{
+    enum { SIZE = (1 << 16) + 64, COUNT = 20 }; /* its size class is an eighth larger */
+    tn_release(bytes_on(remote, SIZE));
+    assert_ok(tn_device_set_memory_limit(remote, (uint64_t)COUNT * SIZE));
+    for (int round = 0; round < 2; round++) {
+        long allocations = seen->allocations;
+        tn_scope *scope = tn_scope_begin();
+        for (int i = 0; i < COUNT; i++) {
+            require(bytes_on(remote, SIZE));
+        }
+        assert_int_equal(seen->allocations - allocations, round == 0 ? COUNT : 0);
+        assert_ok(tn_scope_end(scope));
+    }
+    /* Nor does a smaller tensor take a cached buffer that is too large for it. */
+    require(bytes_on(remote, 1 << 16) && bytes_on(remote, COUNT * SIZE - (1 << 16)));
+    assert_int_equal(stats_of(remote).peak, COUNT * SIZE);
+    assert_refused(bytes_on(remote, 1), TN_ERR_OUT_OF_MEMORY, "release tensors or raise the limit");
+    assert_refused(bytes_on(remote, 1 << 30), TN_ERR_OUT_OF_MEMORY, "in use; raise the limit");
+}
+
+static void request_often(int64_t bytes, int count)
+{
+    for (int i = 0; i < count; i++) {
+        tn_release(bytes_on(remote, bytes));
+    }
+}
+
+TEST(the_cache_decays_after_a_burst_whatever_the_program_goes_on_with)
+{
+    static const int64_t sizes[] = {4, 2000, 100000};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        fixture_open("", "");
+        tn_scope *scope = tn_scope_begin();
+        for (int j = 0; j < 8; j++) {
+            require(bytes_on(remote, 1 << 20) && bytes_on(remote, 100000));
+        }
+        assert_ok(tn_scope_end(scope));
+        request_often(sizes[i], 70000);
+        assert_in_range(seen->bytes, sizes[i], sizes[i] * 9 / 8 + 64);
+        assert_int_equal(stats_of(remote).cached, seen->bytes);
+    }
+}
+
+TEST(a_steady_loop_keeps_its_buffers)
+{
+    long allocations = 0;
+    for (int step = 0; step < 200; step++) {
+        allocations = step == 1 ? seen->allocations : allocations;
+        request_often(1 << 22, 1);
+        request_often(4, 1000);
+    }
+    assert_int_equal(seen->allocations, allocations);
+}
+
+/* The cache learns the loop's length in time, which a busy machine stretches now and then. */
+TEST(a_loop_that_outlasts_the_decay_gets_to_keep_its_buffers)
+{
+    bool kept = false;
+    for (int step = 0; step < 20 && !kept; step++) {
+        request_often(1 << 22, 1);
+        request_often(4, 70000);
+        kept = seen->bytes >= 1 << 22;
+        require(step > 0 || !kept);
+    }
+    require(kept);
+}
+
+#ifndef __SANITIZE_ADDRESS__ /* whose allocator holds freed memory back */
+static long resident_mebibytes(void)
+{
+    char line[128];
+    FILE *file = fopen("/proc/self/statm", "r");
+    require(file && fgets(line, sizeof line, file) && fclose(file) == 0);
+    return strtol(strchr(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE) >> 20;
+}
+
+TEST(a_trim_returns_the_records_of_many_tiny_tensors_to_the_system)
+{
+    assert_ok(tn_device_trim(cpu));
+    long before = resident_mebibytes();
+    tn_scope *scope = tn_scope_begin();
+    for (int i = 0; i < 150000; i++) {
+        require(bytes_on(cpu, 4));
+    }
+    tn_tensor *survivor = tn_escape(bytes_on(cpu, 4));
+    assert_ok(tn_scope_end(scope));
+    require(survivor && resident_mebibytes() > before + 50);
+    assert_ok(tn_device_trim(cpu));
+    assert_in_range(resident_mebibytes(), 1, before + 10);
+}
+#endif
 
 TEST(a_million_ops_of_changing_shapes_leave_memory_flat)
 {
@@ -118,6 +215,13 @@ int main(void)
         FIXTURE_TEST(a_released_buffer_serves_the_next_request),
         FIXTURE_TEST(a_full_device_is_trimmed_and_asked_once_more),
         FIXTURE_TEST(the_limit_holds_and_counts_the_cache),
+        FIXTURE_TEST(a_limit_is_not_used_up_by_rounding),
+        FIXTURE_TEST(the_cache_decays_after_a_burst_whatever_the_program_goes_on_with),
+        FIXTURE_TEST(a_steady_loop_keeps_its_buffers),
+        FIXTURE_TEST(a_loop_that_outlasts_the_decay_gets_to_keep_its_buffers),
+#ifndef __SANITIZE_ADDRESS__
+        FIXTURE_TEST(a_trim_returns_the_records_of_many_tiny_tensors_to_the_system),
+#endif
         FIXTURE_TEST(a_million_ops_of_changing_shapes_leave_memory_flat),
         FIXTURE_TEST(what_no_memory_can_hold_is_an_error),
         FIXTURE_TEST(a_lost_device_stays_lost_and_its_tensors_can_go),
