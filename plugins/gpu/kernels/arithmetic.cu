@@ -79,7 +79,10 @@ template <class T> DEVICE void int_op(int op, Pairs<T> &pairs)
         return pairs.binary([](C a, C b) { return (U)b < width ? (U)a << b : 0; });
     case TN_OP_SHR:
         return pairs.binary([](C a, C b) { return (U)b < width ? a >> b : (C)-is_negative(a); });
-    default:
+    case TN_OP_DIV:
+    case TN_OP_FLOOR_DIV:
+    case TN_OP_REM:
+    case TN_OP_POW:
         return pairs.long_binary(
             [op](C a, C b) { return op == TN_OP_POW ? int_power(a, b) : int_divide(op, a, b); });
     }
@@ -99,7 +102,7 @@ template <class T> DEVICE void float_op(int op, Pairs<T> &pairs)
         return pairs.unary([](C a) { return rint(a); });
     case TN_OP_TRUNC:
         return pairs.unary([](C a) { return trunc(a); });
-    default: /* leaky_relu, with alpha as b */
+    case TN_OP_LEAKY_RELU: /* with alpha as b */
         return pairs.binary([](C a, C alpha) { return a > 0 ? a : a * alpha; });
     }
 }
@@ -129,12 +132,11 @@ template <class T> DEVICE void arithmetic(const gpu_map_args &args)
             return pairs.binary([](C a, C b) { return minimum(a, b); });
         case TN_OP_CLIP:
             return pairs.binary([&](C a, C lower) { return minimum(maximum(a, lower), upper); });
-        default:
-            if constexpr (is_float<T>) {
-                return float_op(args.op, pairs);
-            } else {
-                return int_op<T>(args.op, pairs);
-            }
+        }
+        if constexpr (is_float<T>) {
+            float_op(args.op, pairs);
+        } else {
+            int_op<T>(args.op, pairs);
         }
     });
 }

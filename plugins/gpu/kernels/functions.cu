@@ -62,9 +62,12 @@ template <class C> DEVICE C rare_function(int op, C a, C b)
     case TN_OP_FLOOR_DIV:
     case TN_OP_REM:
         return floored(op, a, b);
-    default:
+    case TN_OP_SIN:
+    case TN_OP_COS:
+    case TN_OP_TAN:
         return trigonometric(op, a);
     }
+    return (C)NAN;
 }
 
 template <class T> DEVICE void rare(const gpu_map_args &args)
@@ -108,7 +111,8 @@ template <class T> DEVICE void common(const gpu_map_args &args)
                 [](C a) { return (C)0.5 * a * (1 + erf(a * (C)0.70710678118654752440)); });
         case TN_OP_DIV:
             return pairs.binary([](C a, C b) { return a / b; });
-        default:
+        case TN_OP_SIGMOID:
+        case TN_OP_SILU:
             return pairs.unary(
                 [&](C a) { return (args.op == TN_OP_SILU ? a : 1) / (1 + exp(-a)); });
         }

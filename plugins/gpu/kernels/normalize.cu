@@ -78,7 +78,7 @@ template <class T, bool Dense> DEVICE void softmax(const gpu_normalize_args &arg
         const C log_total = log(total);
         if (args.op == TN_OP_LOG_SOFTMAX) {
             line.write(args.out, [&](C x) { return x - most - log_total; });
-        } else if (line.part.leads()) {
+        } else if (args.op == TN_OP_CROSS_ENTROPY && line.part.leads()) {
             const i64 row = line.part.line;
             const i64 right =
                 checked_index(args.classes[row * args.class_step], args.lines.length, args.report);

@@ -49,7 +49,7 @@ template <class T> DEVICE void draw(const gpu_random_args &args)
         const Run run = {number * V, 1, (int)lesser<i64>(V, args.count - number * V)};
         if (args.op == TN_OP_UNIFORM) {
             store_chunk<T, V>(args.out.data, run, [&](int i) { return uniform<T>(block, i); });
-        } else {
+        } else if (args.op == TN_OP_NORMAL) {
             store_chunk<T, V>(args.out.data, run,
                               [&](int i) { return normal<Value<T>>(block, i); });
         }

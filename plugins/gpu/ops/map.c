@@ -38,40 +38,12 @@ static uint64_t scalar_bits(tn_dtype dtype, double real, int64_t integer)
     return bits;
 }
 
-static gpu_kernel kernel_for_floats(tn_op op)
-{
-    switch (op) {
-    case TN_OP_DIV:
-    case TN_OP_RECIP:
-    case TN_OP_EXP:
-    case TN_OP_LOG:
-    case TN_OP_SQRT:
-    case TN_OP_RSQRT:
-    case TN_OP_TANH:
-    case TN_OP_ERF:
-    case TN_OP_SIGMOID:
-    case TN_OP_SILU:
-    case TN_OP_GELU:
-        return GPU_KERNEL_COMMON;
-    case TN_OP_SOFTPLUS:
-    case TN_OP_FLOOR_DIV:
-    case TN_OP_REM:
-    case TN_OP_POW:
-    case TN_OP_ATAN2:
-        return GPU_KERNEL_RARE;
-    default:
-        return op <= TN_OP_ATANH ? GPU_KERNEL_RARE : GPU_KERNEL_ARITHMETIC;
-    }
-}
-
 /* Some ops of one input are ops of two with a constant, which the missing input supplies. */
-tn_status gpu_op_map(const tn_call *call)
+static tn_status map(const tn_call *call, gpu_kernel kernel)
 {
     const tn_dtype dtype = call->outputs[0]->dtype;
-    const bool real = gpu_dtype_in(dtype, TN_DTYPES_FLOAT);
     gpu_job job;
-    tn_status status =
-        begin(call, &job, real ? kernel_for_floats(call->op) : GPU_KERNEL_ARITHMETIC, dtype);
+    tn_status status = begin(call, &job, kernel, dtype);
     switch (call->op) {
     case TN_OP_RELU:
         job.args.op = TN_OP_MAXIMUM;
@@ -95,11 +67,26 @@ tn_status gpu_op_map(const tn_call *call)
             job.axes[axis].strides[2] = job.axes[axis].strides[1];
         }
         break;
-    default:
+    default: /* the kernel knows it by its own number */
         break;
     }
     GPU_THEN(status, gpu_job_run(call, &job));
     return status;
+}
+
+tn_status gpu_op_arithmetic(const tn_call *call)
+{
+    return map(call, GPU_KERNEL_ARITHMETIC);
+}
+
+tn_status gpu_op_common_function(const tn_call *call)
+{
+    return map(call, GPU_KERNEL_COMMON);
+}
+
+tn_status gpu_op_rare_function(const tn_call *call)
+{
+    return map(call, GPU_KERNEL_RARE);
 }
 
 tn_status gpu_op_compare(const tn_call *call)

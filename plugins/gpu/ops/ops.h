@@ -6,7 +6,9 @@
 
 tn_status gpu_list_kernels(const tn_context *at, tn_device *device);
 
-tn_status gpu_op_map(const tn_call *call);
+tn_status gpu_op_arithmetic(const tn_call *call);
+tn_status gpu_op_common_function(const tn_call *call);
+tn_status gpu_op_rare_function(const tn_call *call);
 tn_status gpu_op_compare(const tn_call *call);
 tn_status gpu_op_clip(const tn_call *call);
 tn_status gpu_op_where(const tn_call *call);

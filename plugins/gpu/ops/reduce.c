@@ -89,11 +89,18 @@ tn_status gpu_op_reduce(const tn_call *call)
     case TN_OP_MAX:
     case TN_OP_MIN:
         return gpu_reduce(call, GPU_KERNEL_BEST, x, &args);
-    default:
-        args.term = op == TN_OP_ANY   ? GPU_TERM_TRUE
-                    : op == TN_OP_ALL ? GPU_TERM_FALSE
-                                      : GPU_TERM_VALUE;
+    case TN_OP_ANY:
+        args.term = GPU_TERM_TRUE;
         return gpu_reduce(call, GPU_KERNEL_SUM, x, &args);
+    case TN_OP_ALL:
+        args.term = GPU_TERM_FALSE;
+        return gpu_reduce(call, GPU_KERNEL_SUM, x, &args);
+    case TN_OP_SUM:
+    case TN_OP_MEAN:
+        args.term = GPU_TERM_VALUE;
+        return gpu_reduce(call, GPU_KERNEL_SUM, x, &args);
+    default:
+        return TN_DECLINED;
     }
 }
 

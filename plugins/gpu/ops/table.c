@@ -1,44 +1,74 @@
-/* Which function serves which op. */
+/* Which function serves which op. Each op is named, so one that a later release adds is left to its
+ * composition or to the host. */
 #include "host/device.h"
 #include "host/process.h"
 #include "ops/ops.h"
 
-typedef struct route {
+typedef struct kernel_group {
+    const tn_op *ops; /* ends with TN_OP_NONE */
     tn_kernel_fn function;
     uint32_t flags;
-} route;
+    tn_dtype_set dtypes, to_dtypes;
+} kernel_group;
 
-enum { STRIDED = TN_KERNEL_STRIDED, IMMEDIATE = TN_KERNEL_STRIDED | TN_KERNEL_IMMEDIATE };
-
-static const route by_family[] = {
-    [TN_FAMILY_MAP] = {gpu_op_map, IMMEDIATE},
-    [TN_FAMILY_TEST] = {gpu_op_compare, IMMEDIATE},
-    [TN_FAMILY_WHERE] = {gpu_op_where, STRIDED},
-    [TN_FAMILY_CLIP] = {gpu_op_clip, STRIDED},
-    [TN_FAMILY_CAST] = {gpu_op_cast, STRIDED},
-    [TN_FAMILY_REDUCE] = {gpu_op_reduce, STRIDED},
-    [TN_FAMILY_ARG_REDUCE] = {gpu_op_reduce, STRIDED},
-    [TN_FAMILY_NONZERO] = {gpu_op_nonzero, 0},
-    [TN_FAMILY_TRIANGLE] = {gpu_op_triangle, STRIDED},
-    [TN_FAMILY_MATMUL] = {gpu_op_matmul, STRIDED},
-    [TN_FAMILY_LINEAR] = {gpu_op_linear, STRIDED},
-    [TN_FAMILY_NORM] = {gpu_op_norm, STRIDED},
-    [TN_FAMILY_ATTENTION] = {gpu_op_attention, STRIDED},
-    [TN_FAMILY_CONV] = {gpu_op_conv2d, 0},
-    [TN_FAMILY_POOL] = {gpu_op_pool, 0},
-    [TN_FAMILY_LOSS] = {gpu_op_cross_entropy, STRIDED},
-    [TN_FAMILY_RANDOM] = {gpu_op_random, 0},
-    [TN_FAMILY_QUANTIZE] = {gpu_op_quantize, 0},
+enum {
+    DENSE = TN_KERNEL_NONE,
+    STRIDED = TN_KERNEL_STRIDED,
+    IMMEDIATE = TN_KERNEL_STRIDED | TN_KERNEL_IMMEDIATE
 };
 
-/* For the families whose ops have little in common. */
-static const route by_op[TN_OP_COUNT] = {
-    [TN_OP_CUMSUM] = {gpu_op_scan, STRIDED},         [TN_OP_CUMPROD] = {gpu_op_scan, STRIDED},
-    [TN_OP_SORT] = {gpu_op_sort, STRIDED},           [TN_OP_ARGSORT] = {gpu_op_sort, STRIDED},
-    [TN_OP_TOPK] = {gpu_op_sort, STRIDED},           [TN_OP_SOFTMAX] = {gpu_op_softmax, STRIDED},
-    [TN_OP_LOG_SOFTMAX] = {gpu_op_softmax, STRIDED}, [TN_OP_TAKE] = {gpu_op_gather, STRIDED},
-    [TN_OP_GATHER] = {gpu_op_gather, STRIDED},       [TN_OP_SCATTER] = {gpu_op_scatter, STRIDED},
-    [TN_OP_INDEX_ADD] = {gpu_op_scatter, STRIDED},   [TN_OP_ASSIGN] = {gpu_op_assign, IMMEDIATE},
+#define OPS(...) ((const tn_op[]){__VA_ARGS__, TN_OP_NONE})
+
+static const kernel_group groups[] = {
+    {OPS(TN_OP_EXP, TN_OP_LOG, TN_OP_SQRT, TN_OP_RSQRT, TN_OP_RECIP, TN_OP_TANH, TN_OP_ERF,
+         TN_OP_SIGMOID, TN_OP_SILU, TN_OP_GELU, TN_OP_DIV),
+     gpu_op_common_function, IMMEDIATE, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_EXPM1, TN_OP_LOG1P, TN_OP_LOG2, TN_OP_SIN, TN_OP_COS, TN_OP_TAN, TN_OP_ASIN,
+         TN_OP_ACOS, TN_OP_ATAN, TN_OP_SINH, TN_OP_COSH, TN_OP_ASINH, TN_OP_ACOSH, TN_OP_ATANH,
+         TN_OP_SOFTPLUS, TN_OP_FLOOR_DIV, TN_OP_REM, TN_OP_POW, TN_OP_ATAN2),
+     gpu_op_rare_function, IMMEDIATE, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_FLOOR, TN_OP_CEIL, TN_OP_ROUND, TN_OP_TRUNC, TN_OP_LEAKY_RELU), gpu_op_arithmetic,
+     IMMEDIATE, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_ABS, TN_OP_NEG, TN_OP_SIGN, TN_OP_SQUARE, TN_OP_RELU, TN_OP_ADD, TN_OP_SUB,
+         TN_OP_MUL),
+     gpu_op_arithmetic, IMMEDIATE, TN_DTYPES_NUMERIC, 0},
+    {OPS(TN_OP_MAXIMUM, TN_OP_MINIMUM), gpu_op_arithmetic, IMMEDIATE, TN_DTYPES_ORDERED, 0},
+    {OPS(TN_OP_DIV, TN_OP_FLOOR_DIV, TN_OP_REM, TN_OP_POW, TN_OP_SHL, TN_OP_SHR), gpu_op_arithmetic,
+     IMMEDIATE, TN_DTYPES_INT, 0},
+    {OPS(TN_OP_NOT, TN_OP_AND, TN_OP_OR, TN_OP_XOR), gpu_op_arithmetic, IMMEDIATE,
+     TN_DTYPES_BITWISE, 0},
+    {OPS(TN_OP_ISNAN, TN_OP_ISINF), gpu_op_compare, IMMEDIATE, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_EQ, TN_OP_NE, TN_OP_LT, TN_OP_LE, TN_OP_GT, TN_OP_GE), gpu_op_compare, IMMEDIATE,
+     TN_DTYPES_ORDERED, 0},
+    {OPS(TN_OP_WHERE), gpu_op_where, STRIDED, TN_DTYPES_UNPACKED, 0},
+    {OPS(TN_OP_CLIP), gpu_op_clip, STRIDED, TN_DTYPES_NUMERIC, 0},
+    {OPS(TN_OP_CAST), gpu_op_cast, STRIDED, TN_DTYPES_PLAIN, TN_DTYPES_PLAIN},
+    {OPS(TN_OP_SUM, TN_OP_PROD, TN_OP_MAX, TN_OP_MIN, TN_OP_ANY, TN_OP_ALL, TN_OP_ARGMAX,
+         TN_OP_ARGMIN),
+     gpu_op_reduce, STRIDED, TN_DTYPES_ORDERED, 0},
+    {OPS(TN_OP_MEAN, TN_OP_VAR), gpu_op_reduce, STRIDED, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_CUMSUM, TN_OP_CUMPROD), gpu_op_scan, STRIDED, TN_DTYPES_ORDERED, 0},
+    {OPS(TN_OP_SORT, TN_OP_ARGSORT, TN_OP_TOPK), gpu_op_sort, STRIDED, TN_DTYPES_ORDERED, 0},
+    {OPS(TN_OP_SOFTMAX, TN_OP_LOG_SOFTMAX), gpu_op_softmax, STRIDED, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_TAKE, TN_OP_GATHER), gpu_op_gather, STRIDED, TN_DTYPES_UNPACKED, 0},
+    {OPS(TN_OP_SCATTER), gpu_op_scatter, STRIDED, TN_DTYPES_UNPACKED, 0},
+    {OPS(TN_OP_INDEX_ADD), gpu_op_scatter, STRIDED, TN_DTYPES_NUMERIC, 0},
+    {OPS(TN_OP_NONZERO), gpu_op_nonzero, DENSE, TN_DTYPES_ORDERED, 0},
+    {OPS(TN_OP_TRIL, TN_OP_TRIU), gpu_op_triangle, STRIDED, TN_DTYPES_UNPACKED, 0},
+    {OPS(TN_OP_MATMUL), gpu_op_matmul, STRIDED, TN_DTYPES_NUMERIC, 0},
+    {OPS(TN_OP_LINEAR), gpu_op_linear, STRIDED, TN_DTYPES_NUMERIC, 0},
+    {OPS(TN_OP_LAYER_NORM, TN_OP_RMS_NORM), gpu_op_norm, STRIDED, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_ATTENTION), gpu_op_attention, STRIDED, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_CONV2D), gpu_op_conv2d, DENSE, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_MAX_POOL2D, TN_OP_AVG_POOL2D), gpu_op_pool, DENSE, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_CROSS_ENTROPY), gpu_op_cross_entropy, STRIDED, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_UNIFORM, TN_OP_NORMAL), gpu_op_random, DENSE, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_QUANTIZE), gpu_op_quantize, DENSE, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_DEQUANTIZE), gpu_op_dequantize, DENSE, TN_DTYPES_QUANTIZED, TN_DTYPES_FLOAT},
+    {OPS(TN_OP_LINEAR, TN_OP_MATMUL), gpu_op_quantized_product, DENSE, TN_DTYPES_QUANTIZED,
+     TN_DTYPES_FLOAT},
+    /* Packed dtypes are always dense, and the core copies them as bytes. */
+    {OPS(TN_OP_ASSIGN), gpu_op_assign, IMMEDIATE, TN_DTYPES_UNPACKED, 0},
 };
 
 static tn_status run(const tn_call *call)
@@ -46,51 +76,34 @@ static tn_status run(const tn_call *call)
     int token = 0;
     tn_status status = gpu_enter(call->context, &token);
     if (status == TN_OK) {
-        status = ((const route *)call->data)->function(call);
+        status = ((const kernel_group *)call->data)->function(call);
         gpu_driver_leave(token);
     }
     return status;
 }
 
-#define OP_ROW(id, name, number, family, dtypes, inputs, attributes)                               \
-    {TN_OP_##id, TN_FAMILY_##family, TN_DTYPES_##dtypes},
-static const struct {
-    tn_op op;
-    tn_op_family family;
-    tn_dtype_set dtypes;
-} ops[] = {TN_OP_TABLE(OP_ROW)};
-
-static tn_status add(tn_device *device, tn_op op, tn_dtype_set dtypes, tn_dtype_set to_dtypes,
-                     const route *way)
+static tn_status add_group(tn_device *device, const kernel_group *group)
 {
-    const tn_kernel kernel = {.size = sizeof kernel,
-                              .op = op,
-                              .dtypes = dtypes,
-                              .to_dtypes = to_dtypes,
-                              .flags = way->flags,
-                              .function = run,
-                              .data = way};
-    return way->function ? gpu_host->add_kernel(device, &kernel) : TN_OK;
+    tn_kernel kernel = {.size = sizeof kernel,
+                        .dtypes = group->dtypes,
+                        .to_dtypes = group->to_dtypes,
+                        .flags = group->flags,
+                        .function = run,
+                        .data = group};
+    tn_status status = TN_OK;
+    for (const tn_op *op = group->ops; *op != TN_OP_NONE; op++) {
+        kernel.op = *op;
+        GPU_THEN(status, gpu_host->add_kernel(device, &kernel));
+    }
+    return status;
 }
 
 tn_status gpu_list_kernels(const tn_context *at, tn_device *device)
 {
-    static const route expansion = {gpu_op_dequantize, 0};
-    static const route product = {gpu_op_quantized_product, 0};
     (void)at;
-    tn_status status =
-        add(device, TN_OP_DEQUANTIZE, TN_DTYPES_QUANTIZED, TN_DTYPES_FLOAT, &expansion);
-    GPU_THEN(status, add(device, TN_OP_LINEAR, TN_DTYPES_QUANTIZED, TN_DTYPES_FLOAT, &product));
-    GPU_THEN(status, add(device, TN_OP_MATMUL, TN_DTYPES_QUANTIZED, TN_DTYPES_FLOAT, &product));
-    for (size_t i = 0; i < sizeof ops / sizeof ops[0] && status == TN_OK; i++) {
-        const tn_op op = ops[i].op;
-        const route *way = &by_op[op];
-        if (!way->function && ops[i].family < sizeof by_family / sizeof by_family[0]) {
-            way = &by_family[ops[i].family];
-        }
-        /* Packed dtypes are always dense, and the core copies them as bytes. */
-        status = add(device, op, op == TN_OP_ASSIGN ? TN_DTYPES_UNPACKED : ops[i].dtypes,
-                     op == TN_OP_CAST ? TN_DTYPES_PLAIN : 0, way);
+    tn_status status = TN_OK;
+    for (size_t i = 0; i < sizeof groups / sizeof groups[0]; i++) {
+        GPU_THEN(status, add_group(device, &groups[i]));
     }
     return status;
 }

@@ -58,9 +58,10 @@ float real_result(int op, float x, float y, float slope)
         return pow(x, y);
     case TN_OP_MAXIMUM:
         return x > y || isnan(x) ? x : y;
-    default:
+    case TN_OP_MINIMUM:
         return x < y || isnan(x) ? x : y;
     }
+    return NAN;
 }
 
 /* Neither `less`, `equal` nor `greater` holds beside a NaN. */
@@ -77,9 +78,10 @@ bool test_result(int op, bool less, bool equal, bool greater)
         return less || equal;
     case TN_OP_GT:
         return greater;
-    default:
+    case TN_OP_GE:
         return greater || equal;
     }
+    return false;
 }
 
 /* An op with one input has it as both operands. */
@@ -122,9 +124,8 @@ ulong int_result(int op, long x, long y, bool is_bool)
         return x ^ y;
     case TN_OP_NOT:
         return is_bool ? !x : ~x;
-    default:
-        return test_result(op, x < y, x == y, x > y);
     }
+    return test_result(op, x < y, x == y, x > y);
 }
 
 KERNEL(map_int)

@@ -12,6 +12,11 @@ bool is_sum(int op)
     return op == TN_OP_SUM || op == TN_OP_MEAN;
 }
 
+bool is_extreme(int op)
+{
+    return op == TN_OP_MAX || op == TN_OP_MIN || op == TN_OP_ARGMAX || op == TN_OP_ARGMIN;
+}
+
 /* Whether b is the better of two candidates: the first NaN, else the first best. */
 bool beats(int op, partial b, partial a)
 {
@@ -29,8 +34,11 @@ bool beats(int op, partial b, partial a)
 
 partial merge(int op, partial a, partial b)
 {
-    if (!is_sum(op)) {
+    if (is_extreme(op)) {
         return beats(op, b, a) ? b : a;
+    }
+    if (!is_sum(op)) {
+        return (partial){NAN, 0, 0};
     }
     float addend = b.value + (a.lost + b.lost), sum = a.value + addend;
     partial merged = {sum, isfinite(sum) ? addend - (sum - a.value) : 0, (ulong)a.whole + b.whole};

@@ -45,8 +45,10 @@ static float map_one(const tn_call *call, float a, float b)
         return sqrtf(a);
     case TN_OP_ERF:
         return erff(a);
-    default:
+    case TN_OP_TANH:
         return tanhf(a);
+    default:
+        return NAN;
     }
 }
 
