@@ -3,6 +3,7 @@
 
 #include <CL/cl_ext.h>
 #include <clblast_c.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -21,6 +22,17 @@ static const cl_device_type types[] = {CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, C
 
 /* Some ICD loaders and drivers start up unsafely when two threads make their first call at once. */
 static pthread_mutex_t discovery = PTHREAD_MUTEX_INITIALIZER;
+
+/* The process that first looked for devices, or 0. Looking starts the drivers' threads, so a forked
+ * child may use neither the drivers nor that lock. */
+static _Atomic pid_t started_in;
+static atomic_bool no_platform;
+
+static bool may_use_drivers(void)
+{
+    pid_t first = 0;
+    return atomic_compare_exchange_strong(&started_in, &first, getpid()) || first == getpid();
+}
 
 tn_status opencl_create(tn_backend *backend, void **instance)
 {
@@ -88,10 +100,14 @@ static cl_uint find_devices(opencl_instance *self)
 tn_status opencl_list_devices(void *instance, tn_backend *backend)
 {
     opencl_instance *self = instance;
-    pthread_mutex_lock(&discovery);
-    cl_uint platforms = find_devices(self);
-    pthread_mutex_unlock(&discovery);
-    if (platforms == 0) {
+    if (may_use_drivers()) {
+        pthread_mutex_lock(&discovery);
+        no_platform = find_devices(self) == 0;
+        pthread_mutex_unlock(&discovery);
+    } else if (!no_platform) {
+        return opencl_fail_after_fork(TN_ERR_NO_DEVICE);
+    }
+    if (no_platform) {
         return opencl_host->fail(TN_ERR_NO_DEVICE,
                                  "no OpenCL platform is installed; install your device's OpenCL "
                                  "driver, or PoCL (Debian: pocl-opencl-icd) to run on the CPU");
@@ -110,6 +126,9 @@ tn_status opencl_list_devices(void *instance, tn_backend *backend)
 
 tn_status opencl_open_device(void *instance, int32_t index, void **device)
 {
+    if (!may_use_drivers()) {
+        return opencl_fail_after_fork(TN_ERR_NO_DEVICE);
+    }
     opencl_device *self = malloc(sizeof *self);
     if (!self) {
         return opencl_host->fail(TN_ERR_OUT_OF_MEMORY, "no host memory for the device");

@@ -31,12 +31,14 @@ bool opencl_forked(const opencl_device *device)
     return device->process != getpid();
 }
 
+tn_status opencl_fail_after_fork(tn_status status)
+{
+    return opencl_host->fail(status,
+                             "OpenCL cannot be used after fork; fork before the first use of "
+                             "the backend, or exec in the child");
+}
+
 tn_status opencl_check_process(const tn_context *at)
 {
-    if (opencl_forked(at->device)) {
-        return opencl_host->fail(TN_ERR_DEVICE_LOST,
-                                 "OpenCL cannot be used after fork; fork before the first use of "
-                                 "the device, or exec in the child");
-    }
-    return TN_OK;
+    return opencl_forked(at->device) ? opencl_fail_after_fork(TN_ERR_DEVICE_LOST) : TN_OK;
 }

@@ -36,6 +36,7 @@ tn_status opencl_status(cl_int code, const char *function);
 
 /* A driver's threads do not survive a fork, so in the child every call must fail, or it hangs. */
 bool opencl_forked(const opencl_device *device);
+tn_status opencl_fail_after_fork(tn_status status);
 tn_status opencl_check_process(const tn_context *at);
 
 /* devices.c */

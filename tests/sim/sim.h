@@ -24,6 +24,9 @@ void sim_fail(const char *function, int64_t nth, int code);
 /* Whether the failure that sim_fail asked for is still to come. */
 int sim_failure_pending(void);
 
+/* Makes every later call that starts a driver take this long, as a real one's does. */
+void sim_start_slowly(int milliseconds);
+
 /* How often a function was called, or with NULL any. */
 int64_t sim_calls(const char *function);
 

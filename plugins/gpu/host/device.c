@@ -11,6 +11,7 @@ tn_status gpu_open_device(void *instance, int32_t index, void **opened)
 {
     (void)instance;
     gpu_card card = {0};
+    gpu_notice_fork();
     tn_status status = gpu_refuse_after_fork(TN_ERR_NO_DEVICE);
     GPU_THEN(status, gpu_check(gpu_driver_describe(index, &card), "describe the device"));
     GPU_THEN(status, gpu_driver_check_target(&card));
@@ -71,6 +72,9 @@ tn_status gpu_start_stream(const tn_context *at)
 {
     gpu_device *device = at->device;
     gpu_stream *stream = at->stream;
+    if (!stream->started) {
+        gpu_notice_fork();
+    }
     tn_status status = gpu_refuse_after_fork(TN_ERR_DEVICE_LOST);
     if (status == TN_OK && !stream->started) {
         pthread_mutex_lock(&device->lock);

@@ -143,16 +143,21 @@ static tn_plugin plugin = {
     .list_kernels = gpu_list_kernels,
 };
 
-/* Runtimes may load the plugin from several threads at once. */
+static const tn_host *_Atomic offered_host;
+
+static void set_up(void)
+{
+    gpu_host = offered_host;
+    plugin.description = gpu_this_vendor.description;
+}
+
+/* Runtimes may load the plugin from several threads at once. In a child that was forked meanwhile,
+ * glibc starts set_up again. */
 const tn_plugin *tn_plugin_entry(uint32_t host_abi, const tn_host *host)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     (void)host_abi;
-    pthread_mutex_lock(&lock);
-    if (!gpu_host) {
-        gpu_host = host;
-        plugin.description = gpu_this_vendor.description;
-    }
-    pthread_mutex_unlock(&lock);
+    offered_host = host;
+    pthread_once(&once, set_up);
     return &plugin;
 }

@@ -3,12 +3,18 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "host/driver.h"
 
 const tn_host *gpu_host;
 
 static atomic_bool forked, exiting;
+
+/* The process that is starting the driver, and the one that has; else 0. The first serves as a lock
+ * that a forked child can see through. */
+static _Atomic pid_t starting_in, started_in;
 
 static void note_fork(void)
 {
@@ -40,15 +46,37 @@ tn_status gpu_refuse_after_fork(tn_status failure)
                                    "its driver; fork before the first use of the GPU, or exec");
 }
 
+/* Waits until no other thread is starting the driver. False if the one that is belongs to an
+ * ancestor of this process, and so will never finish. */
+static bool begin_starting(void)
+{
+    const pid_t self = getpid();
+    for (pid_t holder = 0; !atomic_compare_exchange_strong(&starting_in, &holder, self);
+         holder = 0) {
+        if (holder != self) {
+            return false;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    }
+    return true;
+}
+
+void gpu_notice_fork(void)
+{
+    if (started_in != 0 && started_in != getpid()) {
+        forked = true;
+    }
+}
+
 tn_status gpu_start(int *count)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static int devices;
-    tn_status status = gpu_refuse_after_fork(TN_ERR_NO_DEVICE);
-    if (status != TN_OK) {
-        return status;
+    gpu_notice_fork();
+    if (forked || !begin_starting()) {
+        forked = true;
+        return gpu_refuse_after_fork(TN_ERR_NO_DEVICE);
     }
-    pthread_mutex_lock(&lock);
+    tn_status status = TN_OK;
     if (devices == 0) {
         int found = 0;
         status = gpu_driver_start(&found);
@@ -58,10 +86,11 @@ tn_status gpu_start(int *count)
         if (status == TN_OK) {
             gpu_watch_exit();
             devices = found;
+            started_in = getpid();
         }
     }
     *count = devices;
-    pthread_mutex_unlock(&lock);
+    starting_in = 0;
     return status;
 }
 

@@ -13,6 +13,10 @@ extern const tn_host *gpu_host;
 /* Starts the driver if it has not started, and gives the number of devices. */
 tn_status gpu_start(int *count);
 
+/* A fork that was under way while the driver started does not run the plugin's handler. This finds
+ * out by a system call, so it is for the calls that start something. */
+void gpu_notice_fork(void);
+
 /* TN_OK, or `failure` with a message in a child of the process that started the driver. */
 tn_status gpu_refuse_after_fork(tn_status failure);
 

@@ -1,4 +1,4 @@
-/* A driver belongs to the whole process. These run in order: the first two need it untouched. */
+/* A driver belongs to the whole process. These run in order: the first three need it untouched. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -14,6 +14,45 @@ TEST(a_program_that_chooses_the_cpu_never_starts_the_driver)
     require(adds_correctly(must_find(runtime, NULL)));
     tn_runtime_release(runtime);
     assert_int_equal(sim_calls(NULL), 0);
+}
+
+static void *start_the_driver(void *runtime)
+{
+    return tn_runtime_device(runtime, BACKEND);
+}
+
+static int status_of(pid_t child)
+{
+    int status = -1;
+    return waitpid(child, &status, 0) == child ? status : -1;
+}
+
+/* Returns the status of a child that is forked while another thread starts the driver. */
+static int fork_during_the_start(void)
+{
+    tn_runtime *busy = open_gpu_runtime(""), *idle = open_gpu_runtime("");
+    pthread_t thread;
+    sim_start_slowly(300);
+    require(pthread_create(&thread, NULL, start_the_driver, busy) == 0);
+    while (sim_calls(NULL) == 0) {
+        usleep(1000);
+    }
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        _exit(!start_the_driver(idle) && strstr(tn_last_error(), "fork") ? 0 : 1);
+    }
+    return status_of(child);
+}
+
+TEST(a_child_forked_while_the_driver_starts_gets_an_error_and_does_not_hang)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        _exit(fork_during_the_start() != 0);
+    }
+    assert_int_equal(status_of(child), 0);
 }
 
 TEST(listing_devices_creates_no_context)
@@ -106,9 +145,7 @@ TEST(a_child_after_fork_gets_an_error_that_names_fork)
         alarm(60);
         _exit(refuses_everything(runtime, x) ? 0 : 1);
     }
-    int status = -1;
-    require(waitpid(child, &status, 0) == child);
-    assert_int_equal(status, 0);
+    assert_int_equal(status_of(child), 0);
     require(holds_counting(x, 1));
     tn_release(x);
     tn_runtime_release(runtime);
@@ -139,6 +176,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_program_that_chooses_the_cpu_never_starts_the_driver),
+        cmocka_unit_test(a_child_forked_while_the_driver_starts_gets_an_error_and_does_not_hang),
         cmocka_unit_test(listing_devices_creates_no_context),
         cmocka_unit_test(new_threads_race_the_start_and_each_gets_its_own_results_and_errors),
         cmocka_unit_test(a_child_after_fork_gets_an_error_that_names_fork),

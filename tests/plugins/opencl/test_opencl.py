@@ -70,6 +70,36 @@ def test_the_key_type_chooses_among_devices(prefix, tmp_path, kind, complaint):
     assert complaint in complaint_of(prefix, "ops", TENON_CONFIG=config, **POCL)
 
 
+FORK_AFTER_LISTING = """
+#include <stdio.h>
+#include <sys/wait.h>
+#include <tenon/tenon.h>
+#include <unistd.h>
+
+int main(void)
+{
+    tn_runtime *runtime = tn_runtime_default();
+    int status = tn_backend_device_count(tn_runtime_backend(runtime, "opencl")) < 1;
+    if (status == 0 && fork() == 0) {
+        alarm(60);
+        tn_ones(TN_SHAPE(1), TN_OPTIONS(.device = tn_runtime_device(runtime, "opencl")));
+        puts(tn_last_error());
+        return 0;
+    }
+    wait(&status);
+    return status != 0;
+}
+"""
+
+
+def test_a_child_forked_after_the_driver_started_gets_an_error(prefix, tmp_path):
+    source, program = tmp_path / "forks.c", tmp_path / "forks"
+    source.write_text(FORK_AFTER_LISTING)
+    paths = f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"
+    succeed("cc", source, "-o", program, *paths, "-ltenon")
+    assert "after fork" in tenon(program=program, env=POCL | {"TENON_DEVICE": "cpu"}).stdout
+
+
 def test_a_tensor_moves_between_two_of_its_devices(prefix):
     flags = "check", "--filter", "memory/transfers"
     two = POCL | {"POCL_DEVICES": "pthread basic", "TENON_DEVICE": "opencl:1"}

@@ -4,11 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "machine/machine.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool started[2], forked[2], shut_down[2];
+static int start_milliseconds;
 
 static struct {
     const char *function;
@@ -49,6 +51,11 @@ void sim_fail(const char *function, int64_t nth, int code)
     pthread_mutex_unlock(&lock);
 }
 
+void sim_start_slowly(int milliseconds)
+{
+    start_milliseconds = milliseconds;
+}
+
 int sim_failure_pending(void)
 {
     return failure.left > 0;
@@ -81,6 +88,7 @@ static void shut_hip_down(void)
 
 static void start(sim_vendor vendor)
 {
+    usleep((useconds_t)start_milliseconds * 1000);
     started[vendor] = true;
     if (pthread_atfork(NULL, NULL, after_fork) != 0 ||
         atexit(vendor == SIM_CUDA ? shut_cuda_down : shut_hip_down) != 0) {
