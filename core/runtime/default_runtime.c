@@ -1,5 +1,6 @@
 /* The runtime that serves calls which name no device. Each thread holds a reference to the one that
  * it used last, so that it needs no lock, and another thread can replace the default meanwhile. */
+#include "runtime/default_runtime.h"
 #include "base/compiler.h"
 #include "base/error.h"
 #include "base/lock.h"

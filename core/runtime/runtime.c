@@ -1,7 +1,7 @@
 #include "base/compiler.h"
 #include "base/sized.h"
-#include "base/spelling.h"
 #include "config/references.h"
+#include "runtime/loader/choice.h"
 #include "runtime/loader/loader.h"
 
 #include <stdlib.h>
@@ -139,16 +139,6 @@ const char *runtime_path_setting(const tn_runtime *runtime, const char *key)
 const char *runtime_config_path(const tn_runtime *runtime)
 {
     return runtime->settings.path;
-}
-
-tn_backend *runtime_find_backend(tn_runtime *runtime, const char *name)
-{
-    for (int32_t i = 0; i < runtime->backend_count; i++) {
-        if (same_word(runtime->backends[i].name, name)) {
-            return &runtime->backends[i];
-        }
-    }
-    return NULL;
 }
 
 tn_backend *tn_runtime_backend(tn_runtime *runtime, const char *name)

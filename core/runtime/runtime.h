@@ -7,6 +7,9 @@
 
 typedef enum fallback_policy { FALLBACK_ALLOW, FALLBACK_WARN, FALLBACK_ERROR } fallback_policy;
 
+/* Takes one more reference as a program would. */
+void runtime_add_user(tn_runtime *runtime);
+
 tn_log_level runtime_log_level(const tn_runtime *runtime);
 fallback_policy runtime_fallback(const tn_runtime *runtime);
 
@@ -24,11 +27,5 @@ const char *runtime_path_setting(const tn_runtime *runtime, const char *key);
 
 /* The config file that was read, or NULL: it tells two runtimes apart in a message. */
 const char *runtime_config_path(const tn_runtime *runtime);
-
-/* The first device of the backend that the key `host` names, or NULL with the reason. */
-tn_device *runtime_host_device(tn_runtime *runtime);
-
-/* The default runtime's chosen device, or NULL with the reason. Takes no lock once it is known. */
-tn_device *runtime_default_device(void);
 
 #endif

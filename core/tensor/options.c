@@ -1,8 +1,8 @@
 #include "tensor/options.h"
 #include "base/dtype.h"
 #include "base/sized.h"
+#include "runtime/default_runtime.h"
 #include "runtime/device/device.h"
-#include "runtime/runtime.h"
 
 void tn_options_init(tn_options *options, size_t size)
 {

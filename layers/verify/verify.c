@@ -4,6 +4,7 @@
 #include "layers.h"
 #include "ops/run/dispatch.h"
 #include "ops/run/fallback.h"
+#include "runtime/loader/choice.h"
 #include "runtime/runtime.h"
 #include "tensor/scope.h"
 #include "verify/compare.h"

@@ -5,7 +5,7 @@
 #include "ops/run/fallback.h"
 #include "ops/run/quantized_inputs.h"
 #include "ops/run/route.h"
-#include "runtime/runtime.h"
+#include "runtime/loader/choice.h"
 #include "tensor/copy/copy.h"
 #include "tensor/mismatch.h"
 #include "tensor/options.h"

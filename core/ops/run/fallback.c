@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "ops/run/dispatch.h"
 
+#include "runtime/loader/choice.h"
 #include "runtime/runtime.h"
 #include "tensor/copy/read_write.h"
 #include "tensor/copy/to_device.h"

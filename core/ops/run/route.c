@@ -1,7 +1,7 @@
 #include "ops/run/route.h"
 #include "base/dtype.h"
 #include "ops/compose/compose.h"
-#include "runtime/runtime.h"
+#include "runtime/loader/choice.h"
 
 static tn_route quantized_route(const tn_device *device, tn_op op)
 {

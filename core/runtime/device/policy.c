@@ -2,8 +2,8 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "runtime/device/device.h"
+#include "runtime/loader/choice.h"
 #include "runtime/loader/plugin_table.h"
-#include "runtime/runtime.h"
 
 enum { FLOAT_SHIFT = 0, INT_SHIFT = 16, FIELD = 0xffff };
 

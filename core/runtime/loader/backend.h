@@ -19,4 +19,12 @@ struct tn_backend {
     _Atomic(struct custom_op *) custom_ops;
 };
 
+struct device_slot;
+
+/* The slot's device, opened if it was not yet. A bad [device.*] value is TN_ERR_CONFIG. */
+tn_device *backend_open_device(tn_backend *backend, struct device_slot *slot);
+
+void backend_close_caches(tn_backend *backend);
+void backend_close(tn_backend *backend);
+
 #endif

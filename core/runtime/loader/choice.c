@@ -1,6 +1,8 @@
 /* Choosing a device: the first of a list that opens, and never one outside it. */
+#include "runtime/loader/choice.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/spelling.h"
 #include "config/references.h"
 #include "runtime/loader/loader.h"
 
@@ -26,6 +28,16 @@ typedef struct search {
      * or a want of memory that may pass. */
     bool aborted;
 } search;
+
+tn_backend *runtime_find_backend(tn_runtime *runtime, const char *name)
+{
+    for (int32_t i = 0; i < runtime->backend_count; i++) {
+        if (same_word(runtime->backends[i].name, name)) {
+            return &runtime->backends[i];
+        }
+    }
+    return NULL;
+}
 
 static bool is_over(const search *state)
 {

@@ -1,4 +1,5 @@
 /* What a plugin can ask of the host. Its arguments are checked, since the plugin may be wrong. */
+#include "runtime/loader/host_services.h"
 #include "base/log.h"
 #include "base/sized.h"
 #include "base/spelling.h"

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "config/text.h"
 #include "runtime/device/custom_ops.h"
+#include "runtime/loader/host_services.h"
 #include "runtime/loader/plugin_table.h"
 
 #include <string.h>

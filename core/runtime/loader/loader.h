@@ -64,12 +64,6 @@ struct tn_runtime {
     _Atomic(tn_device *) chosen, host;
 };
 
-/* Takes one more reference as a program would. */
-void runtime_add_user(tn_runtime *runtime);
-
-/* NULL, and no error, if the config has no such backend. */
-tn_backend *runtime_find_backend(tn_runtime *runtime, const char *name);
-
 /* Sets up the backend of a section, without loading it. */
 tn_status backend_init(tn_backend *backend, tn_runtime *runtime, const config_section *section);
 
@@ -78,13 +72,5 @@ tn_status backend_load(tn_backend *backend);
 
 /* Whether this thread is running the backend's `create` or `list_devices`. */
 bool backend_is_loading(const tn_backend *backend);
-
-/* The slot's device, opened if it was not yet. A bad [device.*] value is TN_ERR_CONFIG. */
-tn_device *backend_open_device(tn_backend *backend, device_slot *slot);
-
-void backend_close_caches(tn_backend *backend);
-void backend_close(tn_backend *backend);
-
-extern const tn_host host_services;
 
 #endif

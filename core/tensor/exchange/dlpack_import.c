@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/layout.h"
 #include "base/shape.h"
+#include "runtime/loader/choice.h"
 #include "runtime/runtime.h"
 #include "tensor/exchange/dlpack.h"
 #include "tensor/exchange/wrap.h"

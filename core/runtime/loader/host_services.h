@@ -1,0 +1,9 @@
+/* The table of functions that every plugin is given. */
+#ifndef CORE_HOST_SERVICES_H
+#define CORE_HOST_SERVICES_H
+
+#include <tenon/plugin.h>
+
+extern const tn_host host_services;
+
+#endif
