@@ -204,6 +204,7 @@ const sample sample_table[] = {
     {IN(LOSS), "small", "13x37 13", "", 37, .flags = MAIN},
     {IN(LOSS), "wide", "3x4099 3", "", 4099, .flags = SAMPLE_I32_INDICES},
     {IN(LOSS), "large", "4099x10 4099", "", 10, .flags = SAMPLE_LARGE},
+    {IN(LOSS), "ignored", "40x5 40", "ignore_index=2", 5},
     {IN(LOSS), "index-past-end", "13x5 13", .edge = EDGE_INDEX_HIGH},
     {IN(LOSS), "index-far", "13x5 13", .edge = EDGE_INDEX_FAR},
 
