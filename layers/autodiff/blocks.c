@@ -25,7 +25,7 @@ static int64_t divide_up(int64_t count, int64_t divisor)
 
 int64_t block_limit(const tn_device *device, int64_t job)
 {
-    return larger(job / BLOCKS_PER_JOB, device->hardware->desc.host_memory
+    return larger(job / BLOCKS_PER_JOB, device_has_host_memory(device)
                                             ? SMALLEST_HOST_LIMIT
                                             : SMALLEST_ACCELERATOR_LIMIT);
 }
