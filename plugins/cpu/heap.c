@@ -21,7 +21,7 @@ void *cpu_heap_allocate(size_t bytes, size_t alignment)
 {
     void *buffer = aligned_alloc(alignment, bytes);
     if (buffer) {
-        const int64_t now = live += (int64_t)bytes;
+        const int64_t now = atomic_fetch_add(&live, (int64_t)bytes) + (int64_t)bytes;
         if (now > peak) {
             peak = now;
         }
@@ -49,12 +49,12 @@ static void trim_heap(void)
 
 void cpu_heap_free(void *buffer, size_t bytes)
 {
-    if ((freed_in_row += (int64_t)bytes) > SLACK) {
+    if (atomic_fetch_add(&freed_in_row, (int64_t)bytes) + (int64_t)bytes > SLACK) {
         drop_pages(buffer, bytes);
     }
     free(buffer);
     /* A trim visits the whole heap, so a larger heap has to shrink by more to get one. */
-    const int64_t now = live -= (int64_t)bytes;
+    const int64_t now = atomic_fetch_sub(&live, (int64_t)bytes) - (int64_t)bytes;
     if (peak - now > SLACK + now / 8) {
         peak = now;
         trim_heap();

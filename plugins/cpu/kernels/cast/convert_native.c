@@ -23,8 +23,9 @@ typedef void (*cast_loop)(void *restrict to, const void *restrict from, int64_t 
  * most one of the three terms is not 0, and for NaN none is. */
 #define SATURATE(from_type, name, to_type)                                                         \
     CAST(from_type, name, to_type,                                                                 \
-         (to_type)((a > (from_type)TYPE_MIN(to_type)) & (a < (from_type)TYPE_MAX(to_type)) ? a     \
-                                                                                           : 0) |  \
+         (to_type)(((a > (from_type)TYPE_MIN(to_type)) & (a < (from_type)TYPE_MAX(to_type)))       \
+                       ? a                                                                         \
+                       : 0) |                                                                      \
              (a >= (from_type)TYPE_MAX(to_type) ? TYPE_MAX(to_type) : 0) |                         \
              (a <= (from_type)TYPE_MIN(to_type) ? TYPE_MIN(to_type) : 0))
 

@@ -1,4 +1,4 @@
-/* The reducer that folds values of type T with OPERATOR: NAME_along, NAME_across and NAME_merge.
+/* The reducer that folds values of type T with COMBINE: NAME_along, NAME_across and NAME_merge.
  * Included once for each, by wide.c. */
 #define NAMED(part) CPU_JOIN(NAME, part)
 
@@ -8,7 +8,7 @@ static void NAMED(along)(const reduce_state *state, const reduce_block *block)
         const T *x = (const T *)block->data + lane * block->pitch;
         T value = ((T *)state->values)[lane];
         for (int64_t step = 0; step < block->steps; step++) {
-            value = value OPERATOR x[step];
+            value = COMBINE(value, x[step]);
         }
         ((T *)state->values)[lane] = value;
     }
@@ -17,7 +17,7 @@ static void NAMED(along)(const reduce_state *state, const reduce_block *block)
 static void NAMED(row)(void *restrict values, const T *x, int64_t lanes)
 {
     for (int64_t lane = 0; lane < lanes; lane++) {
-        ((T *)values)[lane] = ((T *)values)[lane] OPERATOR x[lane];
+        ((T *)values)[lane] = COMBINE(((T *)values)[lane], x[lane]);
     }
 }
 
@@ -36,4 +36,4 @@ static void NAMED(merge)(const reduce_state *state, const reduce_state *later,
 
 #undef NAME
 #undef T
-#undef OPERATOR
+#undef COMBINE

@@ -17,22 +17,22 @@ typedef struct scanner {
 
 #define NAME sum
 #define T u64
-#define OPERATOR +
+#define COMBINE(a, b) ((a) + (b))
 #include "scan_template.h"
 
 #define NAME product
 #define T u64
-#define OPERATOR *
+#define COMBINE(a, b) ((a) * (b))
 #include "scan_template.h"
 
 #define NAME real_sum
 #define T f64
-#define OPERATOR +
+#define COMBINE(a, b) ((a) + (b))
 #include "scan_template.h"
 
 #define NAME real_product
 #define T f64
-#define OPERATOR *
+#define COMBINE(a, b) ((a) * (b))
 #include "scan_template.h"
 
 typedef struct scan_job {

@@ -1,4 +1,4 @@
-/* The loops that scan values of type T with OPERATOR: NAME_along and NAME_across. Included once for
+/* The loops that scan values of type T with COMBINE: NAME_along and NAME_across. Included once for
  * each, by scan.c. */
 #define NAMED(part) CPU_JOIN(NAME, part)
 
@@ -7,7 +7,7 @@ static void NAMED(along)(void *restrict tile, void *restrict carry, int64_t lane
     for (int64_t lane = 0; lane < lanes; lane++) {
         T value = ((T *)carry)[lane];
         for (int64_t i = lane * steps; i < (lane + 1) * steps; i++) {
-            ((T *)tile)[i] = value = value OPERATOR((T *)tile)[i];
+            ((T *)tile)[i] = value = COMBINE(value, ((T *)tile)[i]);
         }
         ((T *)carry)[lane] = value;
     }
@@ -17,7 +17,7 @@ static void NAMED(across)(void *restrict tile, void *restrict carry, int64_t lan
 {
     for (int64_t row = 0; row < steps * lanes; row += lanes) {
         for (int64_t lane = 0; lane < lanes; lane++) {
-            const T value = ((T *)carry)[lane] OPERATOR((T *)tile)[row + lane];
+            const T value = COMBINE(((T *)carry)[lane], ((T *)tile)[row + lane]);
             ((T *)tile)[row + lane] = ((T *)carry)[lane] = value;
         }
     }
@@ -25,4 +25,4 @@ static void NAMED(across)(void *restrict tile, void *restrict carry, int64_t lan
 
 #undef NAME
 #undef T
-#undef OPERATOR
+#undef COMBINE

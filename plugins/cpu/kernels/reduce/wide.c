@@ -5,17 +5,17 @@
 
 #define NAME sum
 #define T u64
-#define OPERATOR +
+#define COMBINE(a, b) ((a) + (b))
 #include "fold_template.h"
 
 #define NAME product
 #define T u64
-#define OPERATOR *
+#define COMBINE(a, b) ((a) * (b))
 #include "fold_template.h"
 
 #define NAME real_product
 #define T f64
-#define OPERATOR *
+#define COMBINE(a, b) ((a) * (b))
 #include "fold_template.h"
 
 #define REDUCER(name, dtype, bits)                                                                 \

@@ -160,7 +160,7 @@ CPU_INLINE vf32 vf32_load_first(const float *from, int64_t count, float fill)
 {
     vf32 value = vf32_splat(fill);
 #if VECTOR_BYTES == 64
-    value = _mm512_mask_loadu_ps(value, (__mmask16)((1U << count) - 1), from);
+    value = _mm512_mask_loadu_ps(value, (__mmask16)((1ULL << count) - 1), from);
 #elif VECTOR_BYTES == 32
     vi32 mask = vi32_iota() < (int32_t)count;
     value = vf32_select(mask, _mm256_maskload_ps(from, (vi64)mask), value);
@@ -175,7 +175,7 @@ CPU_INLINE vf32 vf32_load_first(const float *from, int64_t count, float fill)
 CPU_INLINE void vf32_store_first(float *to, int64_t count, vf32 value)
 {
 #if VECTOR_BYTES == 64
-    _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), value);
+    _mm512_mask_storeu_ps(to, (__mmask16)((1ULL << count) - 1), value);
 #elif VECTOR_BYTES == 32
     _mm256_maskstore_ps(to, (vi64)(vi32_iota() < (int32_t)count), value);
 #else
