@@ -21,8 +21,9 @@ static tn_status check_entry(const entry *stored, const tn_options *options)
     if (options && options->dtype && options->dtype != stored->dtype) {
         bool same_kind = tn_dtype_kind(options->dtype) == tn_dtype_kind(stored->dtype);
         tn_set_error(same_kind ? TN_ERR_DTYPE_MISMATCH : TN_ERR_KIND_MISMATCH,
-                     "expected dtype %s, got %s; load it as it is, and then cast it",
-                     tn_dtype_name(options->dtype), tn_dtype_name(stored->dtype));
+                     "expected dtype %s, got %s; load it as it is, and then %s it",
+                     tn_dtype_name(options->dtype), tn_dtype_name(stored->dtype),
+                     options->dtype == TN_QFLOAT ? "quantize" : "cast");
         return failed();
     }
     return options && options->kind ? tn_dtype_check_kind(stored->dtype, options->kind) : TN_OK;

@@ -174,6 +174,7 @@ static pid_t start_reader(size_t limit)
     pid_t child = fork();
     if (child == 0) {
         static char bytes[2 * COUNT];
+        alarm(60); /* so that it does not outlive a failed test for long */
         FILE *pipe = fopen("pipe.npy", "rb");
         FILE *copy = fopen("copy.npy", "wb");
         _exit(!pipe || !copy || !fwrite(bytes, fread(bytes, 1, limit, pipe), 1, copy) ||

@@ -130,6 +130,8 @@ TEST(a_dtype_in_the_options_is_a_check)
     tn_file *file = tn_file_open(write_model("checked"));
     assert_refused(tn_file_tensor(file, "w", TN_OPTIONS(.device = cpu, .dtype = TN_F16)),
                    TN_ERR_DTYPE_MISMATCH, "tensor 'w': expected dtype f16, got f32");
+    assert_refused(tn_file_tensor(file, "w", TN_OPTIONS(.device = cpu, .dtype = TN_QFLOAT)),
+                   TN_ERR_DTYPE_MISMATCH, "and then quantize it");
     assert_refused(tn_file_copy(file, "step", TN_OPTIONS(.device = cpu, .kind = TN_KIND_FLOAT)),
                    TN_ERR_KIND_MISMATCH, "expected kind Float, got dtype i8");
     assert_refused(tn_file_tensor(file, "w", TN_OPTIONS(.device = tn_runtime_device(runtime, "x"))),

@@ -6,7 +6,7 @@ set(plugins loader_mock)
 
 # One plugin for each oddity, since these show before any option is read.
 foreach(oddity no_entry unresolved needy refusing null_slot short long next_major tiny
-        crashing hanging exiting decoy twin_a twin_b)
+        crashing hanging exiting decoy twin_a twin_b static_tls)
     string(TOUPPER ${oddity} macro)
     tenon_test_plugin(loader_${oddity} plugins/odd.c ODD_${macro} ODD_NAME="${oddity}")
     list(APPEND plugins loader_${oddity})

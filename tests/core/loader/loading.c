@@ -54,6 +54,7 @@ TEST(each_fault_of_a_library_has_its_own_message)
                   "a dependency is missing: libloader_dependency.so");
     expect_broken(PLUGIN("unresolved"), "", TN_STAGE_LINK,
                   "a symbol is unresolved: undefined symbol: defined_nowhere");
+    expect_broken(PLUGIN("static_tls"), "", TN_STAGE_LINK, "static TLS");
     expect_broken(PLUGIN("no_entry"), "", TN_STAGE_ENTRY, "no entry point");
     expect_broken(PLUGIN("refusing"), "", TN_STAGE_ENTRY, "the licence has run out");
     expect_broken(PLUGIN("null_slot"), "", TN_STAGE_TABLE, "the required slot 'upload'");

@@ -43,6 +43,17 @@ static const tn_plugin *before_guard_page(tn_plugin table, uint32_t size)
                                                         : NULL;
 }
 
+#ifdef ODD_STATIC_TLS
+/* Far more than the dynamic linker keeps for libraries that are loaded late. */
+static _Thread_local char per_thread[1 << 20] __attribute__((tls_model("initial-exec")));
+
+TN_API char *odd_per_thread(void);
+char *odd_per_thread(void)
+{
+    return per_thread;
+}
+#endif
+
 #ifdef ODD_NO_ENTRY
 #define tn_plugin_entry misnamed_entry
 TN_API const tn_plugin *misnamed_entry(uint32_t host_abi, const tn_host *host);
