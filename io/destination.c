@@ -39,8 +39,8 @@ static tn_status follow_links(destination *place)
     char text[PATH_MAX];
     place->target = strdup(place->path);
     for (int links = 0; place->target && links < MAX_LINKS; links++) {
-        ssize_t length = readlink(place->target, text, sizeof text);
-        if (length <= 0) {
+        ssize_t got = readlink(place->target, text, sizeof text);
+        if (got <= 0) {
             break;
         }
         if (is_descriptor_link(place->target)) {
@@ -49,15 +49,16 @@ static tn_status follow_links(destination *place)
         }
         char *link = place->target;
         int kept = text[0] == '/' ? 0 : (int)(last_name(link) - link);
-        if (asprintf(&place->target, "%.*s%.*s", kept, link, (int)length, text) < 0) {
+        if (asprintf(&place->target, "%.*s%.*s", kept, link, (int)got, text) < 0) {
             place->target = NULL;
         }
         free(link);
     }
-    if (place->target) {
-        size_t length = (size_t)(last_name(place->target) - place->target);
-        place->folder = length ? strndup(place->target, length) : strdup("./");
+    if (!place->target) {
+        return out_of_memory();
     }
+    size_t length = (size_t)(last_name(place->target) - place->target);
+    place->folder = length ? strndup(place->target, length) : strdup("./");
     return place->folder ? TN_OK : out_of_memory();
 }
 
