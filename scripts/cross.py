@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 TARGETS = re.compile(r"CMakeFiles/(tenon|tenon_io|tenon-cpu|tenon-cpu-baseline)\.dir/")
-HOST_ONLY = re.compile(r"-flto.*|-fno-fat-lto-objects|-DCPU_HAS_LIBMVEC")
+HOST_ONLY = re.compile(r"-flto.*|-fno-fat-lto-objects|-mtls-dialect=gnu2|-DCPU_HAS_LIBMVEC")
 
 # The dependencies' headers are the host's, which serve any 64-bit machine. Nothing is linked.
 EXTRA_FLAGS = ["-O1", "-Werror", "-idirafter", "/usr/include"]

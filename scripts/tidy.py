@@ -12,7 +12,7 @@ from pathlib import Path
 
 # The commands were written for GCC.
 CLANG_FLAGS = ["-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
-GCC_TUNING = re.compile(r" (--param=\S+|-fsched\S+)")
+GCC_TUNING = re.compile(r" (--param=\S+|-fsched\S+|-mtls-dialect=\S+)")
 
 # For a source that this build does not compile, such as one that a test builds against an install.
 PLAIN_COMMAND = "cc -std=c11 -D_GNU_SOURCE -Wall -Wextra -Iinclude -c"
