@@ -15,7 +15,7 @@ target_link_libraries(tenon
 tenon_library(tenon)
 
 # A tiny op crosses several files, and must do so for almost nothing.
-target_compile_options(tenon PRIVATE -fno-semantic-interposition)
+target_compile_options(tenon PRIVATE -fno-tree-slp-vectorize -fno-semantic-interposition)
 include(CheckIPOSupported)
 check_ipo_supported(RESULT has_lto LANGUAGES C)
 set_target_properties(tenon PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_lto})

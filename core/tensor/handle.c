@@ -55,21 +55,26 @@ void tensor_move(tn_tensor *tensor, scope *to)
     join(tensor, to);
 }
 
-static COLD void refuse_handle(storage *owned)
+/* False, after it has given up the reference, if there is no memory for a handle. */
+static NOINLINE bool make_pool_ready(thread_state *thread, storage *owned)
 {
-    storage_release(this_thread(), owned);
+    if (handle_pool_refill(&thread->handles)) {
+        return true;
+    }
+    storage_release(thread, owned);
     error_set(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a tensor's handle");
+    return false;
 }
 
 /* Takes over the reference. The caller sets the view. */
 static ALWAYS_INLINE tn_tensor *handle_new(tn_device *device, storage *owned, bool dense,
                                            bool phantom)
 {
-    tn_tensor *tensor = handle_pool_take(&this_thread()->handles);
-    if (UNLIKELY(!tensor)) {
-        refuse_handle(owned);
+    thread_state *thread = this_thread();
+    if (UNLIKELY(!handle_pool_is_ready(&thread->handles)) && !make_pool_ready(thread, owned)) {
         return NULL;
     }
+    tn_tensor *tensor = handle_pool_take(&thread->handles);
     tensor->device = device;
     tensor->storage = owned;
     tensor->dense = dense;
@@ -77,7 +82,7 @@ static ALWAYS_INLINE tn_tensor *handle_new(tn_device *device, storage *owned, bo
     tensor->is_writer = false;
     tensor->history = NULL;
     tensor->quantized = NULL;
-    join(tensor, this_thread()->scope);
+    join(tensor, thread->scope);
     return tensor;
 }
 
@@ -125,7 +130,7 @@ ALWAYS_INLINE tn_tensor *tensor_new_like(const tn_tensor *like, tn_dtype dtype)
     return tensor;
 }
 
-ALWAYS_INLINE tn_tensor *tensor_alias(const tn_tensor *base)
+tn_tensor *tensor_alias(const tn_tensor *base)
 {
     tn_tensor *tensor =
         handle_new(base->device, storage_retain(base->storage), base->dense, base->phantom);
@@ -214,13 +219,6 @@ tn_tensor *tn_clone(const tn_tensor *tensor)
     return clone;
 }
 
-static NOINLINE void release_extras(tn_tensor *tensor)
-{
-    tensor_set_writer(tensor, false);
-    refcount_release((refcounted *)tensor->history);
-    refcount_release(tensor->quantized);
-}
-
 /* tn_release has no result, so the mistake goes to the log as well. */
 static COLD void refuse_release(const tn_tensor *tensor)
 {
@@ -230,25 +228,44 @@ static COLD void refuse_release(const tn_tensor *tensor)
     }
 }
 
+/* Returns the reference that the handle had. */
+static ALWAYS_INLINE storage *mark_released(tn_tensor *tensor)
+{
+    storage *owned = tensor->storage;
+    leave(tensor);
+    tensor->device = &released_device;
+    tensor->storage = NULL;
+    return owned;
+}
+
+static NOINLINE void release_in_full(thread_state *thread, tn_tensor *tensor)
+{
+    if (!tensor->storage) {
+        refuse_release(tensor);
+        return;
+    }
+    tensor_set_writer(tensor, false);
+    storage *owned = mark_released(tensor);
+    refcount_release((refcounted *)tensor->history);
+    refcount_release(tensor->quantized);
+    handle_pool_put(&thread->handles, tensor);
+    storage_release(thread, owned);
+}
+
+/* The usual handle takes a path that calls nothing before its end, and so saves no registers. */
 void tn_release(tn_tensor *tensor)
 {
     if (!tensor) {
         return;
     }
-    storage *owned = tensor->storage;
-    if (UNLIKELY(!owned)) {
-        refuse_release(tensor);
+    thread_state *thread = this_thread();
+    if (UNLIKELY(!tensor->storage || ((uintptr_t)tensor->history | (uintptr_t)tensor->quantized) ||
+                 tensor->is_writer || !handle_pool_has_room(&thread->handles))) {
+        release_in_full(thread, tensor);
         return;
     }
-    leave(tensor);
-    if (UNLIKELY(((uintptr_t)tensor->history | (uintptr_t)tensor->quantized) ||
-                 tensor->is_writer)) {
-        release_extras(tensor);
-    }
-    tensor->device = &released_device;
-    tensor->storage = NULL;
-    thread_state *thread = this_thread();
-    handle_pool_put(&thread->handles, tensor);
+    storage *owned = mark_released(tensor);
+    handle_pool_append(&thread->handles, tensor);
     storage_release(thread, owned);
 }
 

@@ -2,6 +2,7 @@
 #include "base/platform/environment.h"
 #include "base/platform/system.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static enum {
@@ -23,18 +24,21 @@ __attribute__((constructor)) static void choose_treatment(void)
     }
 }
 
-static void free_oldest(handle_pool *pool)
+NOINLINE bool handle_pool_refill(handle_pool *pool)
 {
-    tn_tensor *oldest = pool->first;
-    pool->first = oldest->next;
-    pool->count--;
-    free(oldest);
+    tn_tensor *more = malloc(sizeof *more);
+    if (more) {
+        more->next = pool->first;
+        pool->first = more;
+        pool->count++;
+    }
+    return more != NULL;
 }
 
 static void close_pool(thread_state *thread)
 {
     while (thread->handles.count > 0) {
-        free_oldest(&thread->handles);
+        free(handle_pool_take(&thread->handles));
     }
     thread->handles.closed = true;
 }
@@ -43,18 +47,17 @@ static void close_pool(thread_state *thread)
 static void open_pool(handle_pool *pool, tn_tensor *tensor)
 {
     *pool = (handle_pool){.first = tensor, .last = tensor, .count = 1};
-    for (tn_tensor *more = NULL; pool->count <= HANDLES_WAITING && (more = malloc(sizeof *more));) {
-        more->next = pool->first;
-        pool->first = more;
-        pool->count++;
+    while (!handle_pool_is_ready(pool) && handle_pool_refill(pool)) {
     }
 }
 
-NOINLINE void handle_pool_put_slowly(handle_pool *pool, tn_tensor *tensor)
+void handle_pool_put(handle_pool *pool, tn_tensor *tensor)
 {
     if (pool->count > 0) {
-        free_oldest(pool);
-        handle_pool_put(pool, tensor);
+        if (!handle_pool_has_room(pool)) {
+            free(handle_pool_take(pool));
+        }
+        handle_pool_append(pool, tensor);
     } else if (treatment == HANDLES_KEPT) {
         tensor->next = atomic_exchange(&kept, tensor);
     } else if (treatment == HANDLES_REUSED && !pool->closed &&
