@@ -15,7 +15,14 @@ target_link_libraries(tenon
 tenon_library(tenon)
 
 # A tiny op crosses several files, and must do so for almost nothing.
-target_compile_options(tenon PRIVATE -fno-tree-slp-vectorize -fno-semantic-interposition)
+# -O2 keeps the library small. -O3 is for the flattened wrappers and the loops over elements. Pairing
+# neighbouring stores into vectors costs more instructions than it saves.
+target_compile_options(tenon PRIVATE -fno-semantic-interposition -fno-tree-slp-vectorize
+    $<$<CONFIG:Release>:-O2>)
+if(NOT TENON_COVERAGE)
+    set_source_files_properties(ops/api/elementwise.c ops/api/views.c base/elements.c
+        PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+endif()
 include(CheckIPOSupported)
 check_ipo_supported(RESULT has_lto LANGUAGES C)
 set_target_properties(tenon PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_lto})

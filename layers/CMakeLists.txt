@@ -4,7 +4,7 @@ target_sources(tenon PRIVATE
     autodiff/custom_gradient.c autodiff/twin.c
     autodiff/backward.c autodiff/blocks.c autodiff/graph.c autodiff/record.c autodiff/step.c
     autodiff/rules/attention.c autodiff/rules/custom.c autodiff/rules/elementwise.c
-    autodiff/rules/image.c autodiff/rules/index.c
+    autodiff/rules/image.c autodiff/rules/index.c autodiff/rules/loss.c
     autodiff/rules/movement.c autodiff/rules/normalise.c autodiff/rules/product.c
     autodiff/rules/reduce.c autodiff/rules/rules.c
     tolerance/compare.c tolerance/floats.c tolerance/rules.c tolerance/scale.c

@@ -2,12 +2,13 @@
 #ifndef LAYERS_H
 #define LAYERS_H
 
-#include "ops/layer.h"
+#include "base/layer_table.h"
+#include "ops/request.h"
 
 /* trace is the innermost, so that its times leave out the work of the others. */
 enum { LAYER_AUTODIFF, LAYER_VERIFY, LAYER_TRACE };
 
-/* What each does around one op. */
+/* What each does around one op, which is in a frame. Each calls op_continue to run the op. */
 tn_status autodiff_apply(op_request *request);
 tn_status verify_apply(op_request *request);
 tn_status trace_apply(op_request *request);

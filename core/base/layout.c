@@ -18,7 +18,7 @@ static void set_dense(tn_operand *view, int32_t rank, const int64_t *dims)
     view->count = empty ? 0 : stride;
 }
 
-void layout_init(tn_operand *view, tn_dtype dtype, int32_t rank, const int64_t *dims)
+static void set_type(tn_operand *view, tn_dtype dtype)
 {
     view->size = sizeof *view;
     view->dtype = dtype;
@@ -26,7 +26,26 @@ void layout_init(tn_operand *view, tn_dtype dtype, int32_t rank, const int64_t *
     view->buffer = NULL;
     view->immediate = NULL;
     view->offset = 0;
+}
+
+void layout_init(tn_operand *view, tn_dtype dtype, int32_t rank, const int64_t *dims)
+{
+    set_type(view, dtype);
     set_dense(view, rank, dims);
+}
+
+void layout_init_counted(tn_operand *view, tn_dtype dtype, const tn_shape *shape, int64_t count)
+{
+    int32_t rank = shape->rank;
+    int64_t stride = 1;
+    set_type(view, dtype);
+    dims_copy(view->dims, shape->dims, rank);
+    for (int64_t axis = rank; axis-- > 0;) {
+        view->strides[axis] = stride;
+        stride *= view->dims[axis];
+    }
+    view->rank = rank;
+    view->count = count;
 }
 
 void layout_init_flat(tn_operand *view, tn_dtype dtype, int64_t count)
@@ -37,8 +56,8 @@ void layout_init_flat(tn_operand *view, tn_dtype dtype, int64_t count)
 bool layout_is_dense(const tn_operand *view)
 {
     int64_t stride = 1;
-    for (int32_t axis = view->rank - 1; axis >= 0; axis--) {
-        if (view->dims[axis] != 1 && view->strides[axis] != stride) {
+    for (int64_t axis = view->rank; axis-- > 0;) {
+        if (view->strides[axis] != stride && view->dims[axis] != 1) {
             return view->count == 0;
         }
         stride *= view->dims[axis];
@@ -122,7 +141,8 @@ bool layout_reshape(tn_operand *view, int32_t rank, const int64_t *dims)
         return true;
     }
     /* After merging, each old axis must split into a whole number of new ones. */
-    tn_operand old = *view;
+    tn_operand old;
+    layout_copy(&old, view);
     layouts_merge((tn_operand *[]){&old}, 1);
     int64_t strides[TN_MAX_RANK];
     int32_t source = old.rank - 1;
@@ -148,7 +168,8 @@ bool layout_reshape(tn_operand *view, int32_t rank, const int64_t *dims)
 
 void layout_permute(tn_operand *view, const int32_t *order)
 {
-    tn_operand old = *view;
+    tn_operand old;
+    layout_copy(&old, view);
     for (int32_t axis = 0; axis < view->rank; axis++) {
         view->dims[axis] = old.dims[order[axis]];
         view->strides[axis] = old.strides[order[axis]];

@@ -8,14 +8,29 @@
 /* Makes `view` row-major from offset 0, without a buffer. The dims were checked. */
 void layout_init(tn_operand *view, tn_dtype dtype, int32_t rank, const int64_t *dims);
 
+/* The same for a shape that is known to have `count` elements, which is not 0. */
+void layout_init_counted(tn_operand *view, tn_dtype dtype, const tn_shape *shape, int64_t count);
+
 /* The same for `count` elements in one axis. */
 void layout_init_flat(tn_operand *view, tn_dtype dtype, int64_t count);
+
+/* Up to this rank, dims are copied as a block of fixed size. */
+enum { USUAL_RANK = 4 };
+
+/* Between two arrays of TN_MAX_RANK. */
+static inline void dims_copy(int64_t *to, const int64_t *from, int32_t rank)
+{
+    if (__builtin_expect(rank <= USUAL_RANK, 1)) {
+        __builtin_memcpy(to, from, USUAL_RANK * sizeof *to);
+    } else {
+        __builtin_memcpy(to, from, TN_MAX_RANK * sizeof *to);
+    }
+}
 
 /* As assignment, but quicker for the usual ranks. */
 static inline void layout_copy(tn_operand *to, const tn_operand *from)
 {
-    enum { USUAL_RANK = 4 };
-    if (from->rank > USUAL_RANK) {
+    if (__builtin_expect(from->rank > USUAL_RANK, 0)) {
         *to = *from;
         return;
     }

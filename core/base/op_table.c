@@ -1,35 +1,182 @@
 #include "base/op_table.h"
+#include "base/op_args.h"
 
 #include <tenon/invoke.h>
 
-#define ROW(id, text, number, its_family, its_dtypes, its_inputs, its_attributes)                  \
-    [number] = {.name = (text),                                                                    \
-                .family = TN_FAMILY_##its_family,                                                  \
-                .dtypes = TN_DTYPES_##its_dtypes,                                                  \
-                .inputs = (its_inputs),                                                            \
-                .attributes = (its_attributes)},
+/* clang-format off */
 
-const op_traits op_table[TN_OP_COUNT] = {{.name = ""}, TN_OP_TABLE(ROW)};
+/* The attributes. One name has several entries where ops differ in its default. */
+#define REQUIRED(text, its_type, field) \
+    {.info = {text, TN_ATTRIBUTE_##its_type, true}, .offset = offsetof(op_args, field)}
+#define SINCE(minor, text, its_type, field, ...) \
+    {{text, TN_ATTRIBUTE_##its_type, false}, __VA_ARGS__, offsetof(op_args, field), minor}
+#define OPTIONAL(text, its_type, field, ...) \
+    SINCE(0, text, its_type, field, __VA_ARGS__)
+#define NOTHING {TN_SCALAR_NONE, 0, 0}
+#define WHOLE(value) {TN_SCALAR_INT, value, value}
+#define REAL(value) {TN_SCALAR_FLOAT, value, 0}
+#define TRUTH(value) {TN_SCALAR_BOOL, value, value}
+
+static const op_attribute
+    add = OPTIONAL("add", BOOL, attrs.add, TRUTH(false)),
+    after = REQUIRED("after", LIST, after),
+    all_axes = OPTIONAL("axes", LIST, axes, NOTHING),
+    alpha = OPTIONAL("alpha", FLOAT, attrs.alpha, REAL(0.01)),
+    approximate = OPTIONAL("approximate", BOOL, attrs.approximate, TRUTH(false)),
+    axes = REQUIRED("axes", LIST, axes),
+    axis0 = REQUIRED("axis0", INT, axis),
+    axis1 = REQUIRED("axis1", INT, axis1),
+    before = REQUIRED("before", LIST, before),
+    block = OPTIONAL("block", INT, block, WHOLE(32)),
+    causal = OPTIONAL("causal", BOOL, attrs.causal, TRUTH(false)),
+    correction = OPTIONAL("correction", FLOAT, attrs.correction, REAL(0)),
+    descending = OPTIONAL("descending", BOOL, attrs.descending, TRUTH(false)),
+    diagonal = OPTIONAL("diagonal", INT, attrs.diagonal, WHOLE(0)),
+    dilation = OPTIONAL("dilation", PAIR, dilation, WHOLE(1)),
+    dtype = REQUIRED("dtype", DTYPE, dtype),
+    dtype_or_f32 = OPTIONAL("dtype", DTYPE, dtype, WHOLE(TN_F32)),
+    dtype_or_policy = OPTIONAL("dtype", DTYPE, dtype, WHOLE(TN_DTYPE_NONE)),
+    eps = OPTIONAL("eps", FLOAT, attrs.eps, REAL(1e-5)),
+    first_axis = OPTIONAL("axis", INT, axis, WHOLE(0)),
+    groups = OPTIONAL("groups", INT, attrs.groups, WHOLE(1)),
+    ignore_index = SINCE(1, "ignore_index", SCALAR, attrs.ignore_index, WHOLE(-100)),
+    k = REQUIRED("k", INT, attrs.k),
+    keepdims = OPTIONAL("keepdims", BOOL, keepdims, TRUTH(false)),
+    kernel = REQUIRED("kernel", PAIR, kernel),
+    largest = OPTIONAL("largest", BOOL, attrs.largest, TRUTH(true)),
+    last_axis = OPTIONAL("axis", INT, axis, WHOLE(-1)),
+    max = OPTIONAL("max", SCALAR, attrs.max, NOTHING),
+    min = OPTIONAL("min", SCALAR, attrs.min, NOTHING),
+    padding = OPTIONAL("padding", PAIR, padding, WHOLE(0)),
+    saturate = OPTIONAL("saturate", BOOL, attrs.saturate, TRUTH(true)),
+    scale = OPTIONAL("scale", SCALAR, scale, NOTHING),
+    scheme = REQUIRED("scheme", SCHEME, attrs.scheme),
+    seed = OPTIONAL("seed", UINT, attrs.seed, WHOLE(0)),
+    shape = REQUIRED("shape", SHAPE, shape),
+    start_or_edge = OPTIONAL("start", SCALAR, start, NOTHING),
+    start_or_zero = OPTIONAL("start", SCALAR, start, WHOLE(0)),
+    step = OPTIONAL("step", SCALAR, step, WHOLE(1)),
+    stop = REQUIRED("stop", SCALAR, stop),
+    stop_or_edge = OPTIONAL("stop", SCALAR, stop, NOTHING),
+    stride_or_kernel = OPTIONAL("stride", PAIR, stride, NOTHING),
+    stride_or_one = OPTIONAL("stride", PAIR, stride, WHOLE(1)),
+    value = REQUIRED("value", SCALAR, value),
+    value_or_zero = OPTIONAL("value", SCALAR, value, WHOLE(0));
+
+const op_attribute *const scalar_form_attributes[] = {&value, NULL};
+
+#define PUBLIC_ROW(id, text, number, its_family, its_dtypes, its_inputs, its_attributes) \
+    [number].name = (text), [number].family = TN_FAMILY_##its_family, \
+    [number].dtypes = TN_DTYPES_##its_dtypes, [number].inputs = (its_inputs), \
+    [number].attributes_text = (its_attributes),
+
+/* ROW(op, fewest inputs, most inputs, the first output's dtype, flags, attributes...) */
+#define ROW(op, fewest, most, result, its_flags, ...) \
+    [TN_OP_##op].min_inputs = (fewest), [TN_OP_##op].max_inputs = (most), \
+    [TN_OP_##op].results[0] = RESULT_##result, [TN_OP_##op].flags = (its_flags), \
+    [TN_OP_##op].attributes = {__VA_ARGS__}
+#define UNARY(op) ROW(op, 1, 1, SAME, 0, NULL)
+#define BINARY(op, its_flags) ROW(op, 2, 2, SAME, its_flags, NULL)
+#define COMPARISON(op) ROW(op, 2, 2, BOOL, OP_SCALAR_RIGHT, NULL)
+
+enum {
+    BOTH_SCALARS = OP_SCALAR_LEFT | OP_SCALAR_RIGHT,
+    VIEW = OP_VIEW | OP_NO_KERNEL,
+    QUANTIZED_VIEW = VIEW | OP_QUANTIZED_VIEW
+};
+
+const op_traits op_table[TN_OP_COUNT] = {
+    [TN_OP_NONE].name = "",
+    TN_OP_TABLE(PUBLIC_ROW)
+
+    UNARY(EXP), UNARY(EXPM1), UNARY(LOG), UNARY(LOG1P), UNARY(LOG2), UNARY(SQRT), UNARY(RSQRT),
+    UNARY(RECIP), UNARY(SIN), UNARY(COS), UNARY(TAN), UNARY(ASIN), UNARY(ACOS), UNARY(ATAN),
+    UNARY(SINH), UNARY(COSH), UNARY(TANH), UNARY(ASINH), UNARY(ACOSH), UNARY(ATANH), UNARY(ERF),
+    UNARY(FLOOR), UNARY(CEIL), UNARY(ROUND), UNARY(TRUNC), UNARY(ABS), UNARY(NEG), UNARY(SIGN),
+    UNARY(SQUARE), UNARY(RELU), UNARY(SIGMOID), UNARY(SILU), UNARY(SOFTPLUS), UNARY(NOT),
+    ROW(LEAKY_RELU, 1, 1, SAME, 0, &alpha),
+    ROW(GELU, 1, 1, SAME, 0, &approximate),
+    ROW(MISH, 1, 1, SAME, OP_COMPOSITE, NULL), [TN_OP_MISH].abi_minor = 1,
+
+    BINARY(SUB, BOTH_SCALARS), BINARY(DIV, BOTH_SCALARS), BINARY(POW, BOTH_SCALARS),
+    BINARY(ADD, OP_SCALAR_RIGHT), BINARY(MUL, OP_SCALAR_RIGHT), BINARY(FLOOR_DIV, OP_SCALAR_RIGHT),
+    BINARY(REM, OP_SCALAR_RIGHT), BINARY(MAXIMUM, OP_SCALAR_RIGHT),
+    BINARY(MINIMUM, OP_SCALAR_RIGHT), BINARY(ATAN2, OP_SCALAR_RIGHT),
+    BINARY(AND, 0), BINARY(OR, 0), BINARY(XOR, 0), BINARY(SHL, 0), BINARY(SHR, 0),
+
+    ROW(ISNAN, 1, 1, BOOL, 0, NULL),
+    ROW(ISINF, 1, 1, BOOL, 0, NULL),
+    COMPARISON(EQ), COMPARISON(NE), COMPARISON(LT), COMPARISON(LE), COMPARISON(GT), COMPARISON(GE),
+    ROW(WHERE, 3, 3, SAME, 0, NULL),
+    ROW(CLIP, 1, 1, SAME, 0, &min, &max),
+    ROW(CAST, 1, 1, CHOSEN, OP_CONVERTS | OP_ROUNDS, &dtype, &saturate),
+
+    ROW(SUM, 1, 1, SUM, 0, &all_axes, &keepdims),
+    ROW(PROD, 1, 1, SUM, 0, &all_axes, &keepdims),
+    ROW(MEAN, 1, 1, SAME, 0, &all_axes, &keepdims),
+    ROW(MAX, 1, 1, SAME, OP_NO_IDENTITY, &all_axes, &keepdims),
+    ROW(MIN, 1, 1, SAME, OP_NO_IDENTITY, &all_axes, &keepdims),
+    ROW(ANY, 1, 1, BOOL, 0, &all_axes, &keepdims),
+    ROW(ALL, 1, 1, BOOL, 0, &all_axes, &keepdims),
+    ROW(VAR, 1, 1, SAME, 0, &all_axes, &keepdims, &correction),
+    ROW(ARGMAX, 1, 1, INDEX, OP_NO_IDENTITY, &last_axis, &keepdims),
+    ROW(ARGMIN, 1, 1, INDEX, OP_NO_IDENTITY, &last_axis, &keepdims),
+
+    ROW(CUMSUM, 1, 1, SUM, 0, &last_axis),
+    ROW(CUMPROD, 1, 1, SUM, 0, &last_axis),
+    ROW(SORT, 1, 1, SAME, 0, &last_axis, &descending),
+    ROW(ARGSORT, 1, 1, INDEX, 0, &last_axis, &descending),
+    ROW(TOPK, 1, 1, SAME, 0, &k, &last_axis, &largest), [TN_OP_TOPK].results[1] = RESULT_INDEX,
+    ROW(SOFTMAX, 1, 1, SAME, 0, &last_axis),
+    ROW(LOG_SOFTMAX, 1, 1, SAME, 0, &last_axis),
+
+    ROW(TAKE, 2, 2, SAME, OP_QUANTIZED_ROWS, &first_axis),
+    ROW(INDEX_ADD, 3, 3, SAME, 0, &first_axis),
+    ROW(GATHER, 2, 2, SAME, 0, &first_axis),
+    ROW(SCATTER, 3, 3, SAME, 0, &first_axis, &add),
+    ROW(NONZERO, 1, 1, INDEX, OP_VALUE_SHAPE | OP_TRUTH_KERNEL, NULL),
+    ROW(TRIL, 1, 1, SAME, 0, &diagonal),
+    ROW(TRIU, 1, 1, SAME, 0, &diagonal),
+
+    ROW(MATMUL, 2, 2, SAME, OP_QUANTIZED_KERNEL, NULL),
+    ROW(LINEAR, 2, 3, SAME, OP_QUANTIZED_KERNEL, NULL),
+    ROW(LAYER_NORM, 1, 3, SAME, 0, &eps),
+    ROW(RMS_NORM, 1, 2, SAME, 0, &eps),
+    ROW(ATTENTION, 3, 4, SAME, 0, &scale, &causal),
+    ROW(CONV2D, 2, 3, SAME, 0, &stride_or_one, &padding, &dilation, &groups),
+    ROW(MAX_POOL2D, 1, 1, SAME, 0, &kernel, &stride_or_kernel, &padding, &dilation),
+    ROW(AVG_POOL2D, 1, 1, SAME, 0, &kernel, &stride_or_kernel, &padding),
+    ROW(CROSS_ENTROPY, 2, 2, SAME, 0, &ignore_index),
+    ROW(UNIFORM, 0, 0, CHOSEN, OP_ROUNDS, &shape, &seed, &dtype_or_policy),
+    ROW(NORMAL, 0, 0, CHOSEN, OP_ROUNDS, &shape, &seed, &dtype_or_policy),
+
+    ROW(ASSIGN, 2, 2, SAME, OP_VIEW | OP_WRITES, NULL),
+    ROW(CONTIGUOUS, 1, 1, SAME, QUANTIZED_VIEW, NULL),
+    ROW(CONCAT, 1, ANY_INPUT_COUNT, SAME, OP_NO_KERNEL, &first_axis),
+    ROW(STACK, 1, ANY_INPUT_COUNT, SAME, OP_NO_KERNEL, &first_axis),
+    ROW(PAD, 1, 1, SAME, OP_NO_KERNEL, &before, &after, &value_or_zero),
+
+    ROW(RESHAPE, 1, 1, SAME, VIEW, &shape),
+    ROW(BROADCAST_TO, 1, 1, SAME, VIEW, &shape),
+    ROW(PERMUTE, 1, 1, SAME, QUANTIZED_VIEW, &axes),
+    ROW(TRANSPOSE, 1, 1, SAME, QUANTIZED_VIEW, &axis0, &axis1),
+    ROW(SLICE, 1, 1, SAME, QUANTIZED_VIEW, &first_axis, &start_or_edge, &stop_or_edge, &step),
+    ROW(FLIP, 1, 1, SAME, VIEW, &all_axes),
+    ROW(SQUEEZE, 1, 1, SAME, VIEW, &all_axes),
+    ROW(UNSQUEEZE, 1, 1, SAME, VIEW, &axes),
+
+    ROW(EMPTY, 0, 0, CHOSEN, OP_NO_KERNEL | OP_UNDEFINED, &shape, &dtype_or_policy),
+    ROW(ZEROS, 0, 0, CHOSEN, OP_NO_KERNEL, &shape, &dtype_or_policy),
+    ROW(ONES, 0, 0, CHOSEN, OP_NO_KERNEL, &shape, &dtype_or_policy),
+    ROW(FULL, 0, 0, CHOSEN, OP_NO_KERNEL, &shape, &value, &dtype_or_policy),
+    ROW(ARANGE, 0, 0, CHOSEN, OP_NO_KERNEL, &start_or_zero, &stop, &step, &dtype_or_policy),
+
+    ROW(QUANTIZE, 1, 1, QUANTIZED, 0, &scheme, &block),
+    ROW(DEQUANTIZE, 1, 1, CHOSEN, OP_QUANTIZED_KERNEL, &dtype_or_f32),
+};
+/* clang-format on */
 
 const char *tn_op_name(tn_op op)
 {
     return op_is_known(op) ? op_table[op].name : NULL;
-}
-
-bool op_takes_kernel(tn_op op)
-{
-    tn_op_family family = op_table[op].family;
-    return op != TN_OP_CONTIGUOUS && family != TN_FAMILY_JOIN && family != TN_FAMILY_VIEW &&
-           family != TN_FAMILY_CREATE;
-}
-
-op_arity op_arity_of(tn_op op)
-{
-    const char *text = op_table[op].inputs;
-    op_arity arity = {*text != '\0', *text != '\0'};
-    for (; *text; text++) {
-        arity.min += (*text == ' ') - (*text == '?');
-        arity.max = *text == '.' ? INT32_MAX : arity.max + (*text == ' ');
-    }
-    return arity;
 }

@@ -1,31 +1,81 @@
-/* The op table, as data. */
+/* The traits of each op: every fact about it that is not code. The rest of the library asks this
+ * table, and does not keep lists of ops. */
 #ifndef CORE_OP_TABLE_H
 #define CORE_OP_TABLE_H
 
+#include <tenon/attribute.h>
 #include <tenon/op.h>
 
+/* How the dtype of an output follows from the call. */
+typedef enum result_rule {
+    RESULT_NONE,     /* the op has no such output */
+    RESULT_SAME,     /* that of the data */
+    RESULT_BOOL,     /* bool */
+    RESULT_INDEX,    /* i64 */
+    RESULT_SUM,      /* that of the data for floats, and 64 bits wide for ints and bools */
+    RESULT_CHOSEN,   /* the attribute `dtype` */
+    RESULT_QUANTIZED /* qfloat */
+} result_rule;
+
+typedef enum op_flag {
+    OP_SCALAR_LEFT = 1 << 0,  /* it has the form scalar_NAME */
+    OP_SCALAR_RIGHT = 1 << 1, /* it has the form NAME_scalar */
+    OP_VIEW = 1 << 2,         /* its output may share the storage of input 0 */
+    OP_WRITES = 1 << 3,      /* it writes to input 0, so it must run even if its output is unused */
+    OP_UNDEFINED = 1 << 4,   /* its elements are unset, so two equal calls may differ */
+    OP_VALUE_SHAPE = 1 << 5, /* the shape of its output depends on the values of an input */
+    OP_NO_KERNEL = 1 << 6,   /* the core does it by copying, and a plugin may not offer a kernel */
+    OP_COMPOSITE = 1 << 7,   /* its composition defines it, and gives it its gradient */
+    OP_NO_IDENTITY = 1 << 8, /* it is a reduction that has no result for an empty axis */
+    OP_CONVERTS = 1 << 9,    /* its kernels name the dtypes of their output too */
+    OP_ROUNDS = 1 << 10,     /* its f16 or bf16 result is not its f32 result rounded */
+    OP_TRUTH_KERNEL = 1 << 11,     /* its kernel sees bools, whatever the input's dtype */
+    OP_QUANTIZED_KERNEL = 1 << 12, /* a kernel may take a quantized operand */
+    OP_QUANTIZED_ROWS = 1 << 13,   /* it picks rows of a quantized input, and expands only those */
+    OP_QUANTIZED_VIEW = 1 << 14    /* a quantized input may give a quantized output */
+} op_flag;
+
+typedef struct op_attribute {
+    tn_attribute_info info;
+    /* For a list, no scalar is "all" or "none", and an int is a list of one. */
+    tn_scalar default_value;
+    uint16_t offset;   /* of its field in op_args */
+    uint8_t abi_minor; /* the minor version of the plugin ABI that added it */
+} op_attribute;
+
+enum { OP_FAMILY_COUNT = TN_FAMILY_DEQUANTIZE + 1 };
+enum { MAX_OP_RESULTS = 2, MAX_OP_ATTRIBUTES = 4, ANY_INPUT_COUNT = INT32_MAX };
+
 typedef struct op_traits {
+    /* From the op's row of TN_OP_TABLE. */
     const char *name;
-    tn_op_family family;
     tn_dtype_set dtypes;
-    const char *inputs, *attributes;
+    const char *inputs, *attributes_text;
+    tn_op_family family;
+
+    int32_t min_inputs, max_inputs;
+    uint32_t flags;                  /* op_flag bits */
+    uint8_t results[MAX_OP_RESULTS]; /* a result_rule for each output */
+    uint8_t abi_minor;               /* the minor version of the plugin ABI that added it */
+    const op_attribute *attributes[MAX_OP_ATTRIBUTES + 1]; /* up to a NULL */
 } op_traits;
 
+/* The row of TN_OP_NONE is blank, and stands for custom ops. */
 extern const op_traits op_table[TN_OP_COUNT];
 
+/* The attributes of every scalar form: `value`, and a NULL. */
+extern const op_attribute *const scalar_form_attributes[];
+
+/* Safe for any number. */
 static inline bool op_is_known(tn_op op)
 {
     return op != TN_OP_NONE && (uint32_t)op < TN_OP_COUNT;
 }
 
-/* How many inputs the op's row asks for. */
-typedef struct op_arity {
-    int32_t min, max;
-} op_arity;
-
-op_arity op_arity_of(tn_op op);
-
-/* Whether a plugin may offer a kernel for it. The core does the others itself. */
-bool op_takes_kernel(tn_op op);
+/* Whether the op has any of these op_flag bits. */
+static inline bool op_has(tn_op op, uint32_t flags)
+{
+    return op_table[op].flags & flags;
+}
 
 #endif

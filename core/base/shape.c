@@ -1,4 +1,5 @@
 #include "base/shape.h"
+#include "base/compiler.h"
 #include "base/error.h"
 
 #include <inttypes.h>
@@ -22,29 +23,49 @@ tn_list tn_list_make(int32_t count, const int64_t *values)
     return list;
 }
 
+/* It takes a copy, so that a caller which inlines shape_check can keep its own shape to itself. */
+static COLD void refuse_shape(tn_shape shape)
+{
+    int32_t rank = shape.rank;
+    bool negative = false;
+    for (int32_t axis = 0; axis < rank && axis < TN_MAX_RANK; axis++) {
+        negative |= shape.dims[axis] < 0;
+    }
+    if (rank < 0 || rank > TN_MAX_RANK) {
+        error_set(TN_ERR_SHAPE, "expected a rank from 0 to %d, got %d", TN_MAX_RANK, rank);
+    } else if (negative) {
+        error_set(TN_ERR_SHAPE, "expected sizes of 0 or more, got shape %s", SHAPE_TEXT(shape));
+    } else {
+        error_set(TN_ERR_SHAPE, "the sizes of shape %s multiply to more than 64 bits hold",
+                  SHAPE_TEXT(shape));
+    }
+}
+
 tn_status shape_check(int32_t rank, const int64_t *dims, int64_t *count)
 {
+    bool valid = (uint32_t)rank <= TN_MAX_RANK;
+    int64_t product = 1;
+    bool empty = false;
+    for (int32_t axis = 0; valid && axis < rank; axis++) {
+        if (LIKELY(dims[axis] > 0)) {
+            valid = !__builtin_mul_overflow(product, dims[axis], &product);
+        } else {
+            valid = empty = dims[axis] == 0;
+        }
+    }
+    if (LIKELY(valid)) {
+        *count = empty ? 0 : product;
+        return TN_OK;
+    }
     if (shape_is_failure(rank, dims)) {
         return null_handle("tn_tensor_shape");
     }
-    if (rank < 0 || rank > TN_MAX_RANK) {
-        return fail(TN_ERR_SHAPE, "expected a rank from 0 to %d, got %d", TN_MAX_RANK, rank);
+    tn_shape copy = {.rank = rank};
+    for (int32_t axis = 0; axis < rank && rank <= TN_MAX_RANK; axis++) {
+        copy.dims[axis] = dims[axis];
     }
-    int64_t product = 1;
-    bool empty = false;
-    for (int32_t axis = 0; axis < rank; axis++) {
-        if (dims[axis] < 0) {
-            return fail(TN_ERR_SHAPE, "expected sizes of 0 or more, got shape %s",
-                        shape_format(rank, dims).text);
-        }
-        empty |= dims[axis] == 0;
-        if (dims[axis] > 0 && __builtin_mul_overflow(product, dims[axis], &product)) {
-            return fail(TN_ERR_SHAPE, "the sizes of shape %s multiply to more than 64 bits hold",
-                        shape_format(rank, dims).text);
-        }
-    }
-    *count = empty ? 0 : product;
-    return TN_OK;
+    refuse_shape(copy);
+    return TN_ERR_SHAPE;
 }
 
 int64_t shape_product(const int64_t *dims, int32_t from, int32_t to)
@@ -69,6 +90,20 @@ bool shape_equal(int32_t rank, const int64_t *dims, int32_t other_rank, const in
     return true;
 }
 
+bool shape_covers(int32_t rank, const int64_t *dims, int32_t other_rank, const int64_t *other_dims)
+{
+    if (other_rank > rank) {
+        return false;
+    }
+    const int64_t *ours = dims + rank;
+    for (const int64_t *theirs = other_dims + other_rank; theirs != other_dims;) {
+        if (*--ours != *--theirs) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool shape_broadcast(tn_shape *shape, int32_t rank, const int64_t *dims)
 {
     tn_shape both = {.rank = rank > shape->rank ? rank : shape->rank};
@@ -84,17 +119,24 @@ bool shape_broadcast(tn_shape *shape, int32_t rank, const int64_t *dims)
     return true;
 }
 
-tn_status axis_check(int64_t *axis, int32_t rank)
+static COLD void refuse_axis(int64_t axis, int32_t rank)
 {
     if (rank == 0) {
-        return fail(TN_ERR_SHAPE, "got axis %" PRId64 ", but a tensor of rank 0 has no axes",
-                    *axis);
+        error_set(TN_ERR_SHAPE, "got axis %" PRId64 ", but a tensor of rank 0 has no axes", axis);
+    } else {
+        error_set(TN_ERR_SHAPE, "expected an axis from %d to %d, got %" PRId64, -rank, rank - 1,
+                  axis);
     }
-    if (*axis < -rank || *axis >= rank) {
-        return fail(TN_ERR_SHAPE, "expected an axis from %d to %d, got %" PRId64, -rank, rank - 1,
-                    *axis);
+}
+
+tn_status axis_check(int64_t *axis, int32_t rank)
+{
+    int64_t counted = *axis < 0 ? *axis + rank : *axis;
+    if (UNLIKELY((uint64_t)counted >= (uint64_t)rank)) {
+        refuse_axis(*axis, rank);
+        return TN_ERR_SHAPE;
     }
-    *axis += *axis < 0 ? rank : 0;
+    *axis = counted;
     return TN_OK;
 }
 

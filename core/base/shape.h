@@ -22,6 +22,9 @@ int64_t shape_product(const int64_t *dims, int32_t from, int32_t to);
 
 bool shape_equal(int32_t rank, const int64_t *dims, int32_t other_rank, const int64_t *other_dims);
 
+/* Whether the other is this shape, or its last axes. */
+bool shape_covers(int32_t rank, const int64_t *dims, int32_t other_rank, const int64_t *other_dims);
+
 /* Grows `shape` to what it and the other broadcast to. If they do not, it is left alone. */
 bool shape_broadcast(tn_shape *shape, int32_t rank, const int64_t *dims);
 

@@ -3,95 +3,105 @@
 #define CORE_REQUEST_H
 
 #include "base/error.h"
+#include "base/op_args.h"
 #include "base/op_table.h"
 #include "runtime/device/custom_ops.h"
 #include "runtime/device/kernels.h"
 #include "runtime/loader/backend.h"
 #include "tensor/handle.h"
 
-#include <tenon/invoke.h>
+#include <tenon/op_call.h>
 
-/* One int, or height and width. A count of -1 is "none". */
-typedef struct int_pair {
-    int32_t count;
-    int64_t values[2];
-} int_pair;
-
-static inline int_pair pair_of(const tn_list *list)
-{
-    return (int_pair){list->count, {list->values[0], list->values[1]}};
-}
-
-/* Every attribute that any op has. A shape rule normalises those of its op in place, in a way that
- * can be repeated. */
-typedef struct op_args {
-    tn_attrs attrs; /* those that a kernel sees */
-    int64_t axis, axis1, block;
-    bool keepdims;
-    tn_dtype dtype;
-    tn_kind kind;
-    tn_scalar value, start, stop, step, scale;
-    int_pair kernel, stride, padding, dilation;
-    tn_list axes, before, after;
-    tn_shape shape;
-    tn_scalar custom[TN_MAX_CUSTOM_ATTRIBUTES];
-} op_args;
-
-/* For the scalar forms of a binary op: where `args.value` stands beside the one input. */
-typedef enum scalar_side { SCALAR_ABSENT, SCALAR_LEFT, SCALAR_RIGHT } scalar_side;
-
+/* It is too large to zero for every op, so each stage sets its own fields. */
 typedef struct op_request {
-    tn_op op; /* NONE for a custom op */
+    /* The call. It borrows all of these. */
+    tn_op op;     /* NONE for a custom op */
+    tn_side side; /* where `args->value` stands beside the one input of a scalar form */
     const custom_op *custom;
-    scalar_side side;
+    tn_tensor *const *destinations; /* the caller's tensors for the results, or NULL */
     const tn_tensor *const *inputs;
+    op_args *args;     /* NULL if the op has no attributes */
+    tn_device *device; /* that of input 0, or from the caller if there are no inputs */
     int32_t input_count;
-    tn_device *device; /* from the caller if there are no inputs */
-    op_args args;
-    const kernel *declined; /* the op's first kernel, if it has declined this call already */
+    bool first_declined; /* the op's first kernel has declined this call already */
 
+    /* From op_in_frame. An op that goes straight to its kernel has no frame. */
+    struct op_request *parent; /* the op that this one is a part of, or NULL */
     int32_t layers_passed;
+    uint64_t fallbacks; /* how many of its parts ran on the host backend, counting itself */
+    bool is_probe;      /* a layer runs it for its own purposes, and the others should ignore it */
 
-    /* From the shape rule. topk's second output has the same shape, and is i64. */
+    /* From the shape rule. */
     tn_dtype dtype; /* of the data, which picks the kernel */
-    tn_dtype result_dtype;
-    tn_shape result;
+    int64_t count;  /* the elements of the first result */
+    tn_output_type results[TN_MAX_OUTPUTS];
 
+    /* New handles, after the op has succeeded. */
     tn_tensor *outputs[TN_MAX_OUTPUTS];
 } op_request;
 
-/* In the initialiser of a request: INPUTS(a, b). */
+/* As two arguments, an array and its length: INPUTS(a, b). */
 #define INPUTS(...)                                                                                \
-    .inputs = (const tn_tensor *[]){__VA_ARGS__},                                                  \
-    .input_count = sizeof((const tn_tensor *[]){__VA_ARGS__}) / sizeof(tn_tensor *)
+    (const tn_tensor *[]){__VA_ARGS__}, (int32_t)COUNT_OF(((const tn_tensor *[]){__VA_ARGS__}))
 
-/* The view of an input, or NULL for an optional one that is absent. */
-static inline const tn_operand *optional_view(const op_request *request, int32_t index)
+static inline void request_init(op_request *request, tn_op op, const tn_tensor *const *inputs,
+                                int32_t input_count, op_args *args)
 {
-    bool given = index < request->input_count && request->inputs[index] != &no_tensor;
-    return given ? &request->inputs[index]->view : NULL;
+    request->op = op;
+    request->side = TN_SIDE_NONE;
+    request->custom = NULL;
+    request->destinations = NULL;
+    request->first_declined = false;
+    request->inputs = inputs;
+    request->input_count = input_count;
+    request->args = args;
 }
+
+/* Starts a call of the same op on other inputs. The two requests share their attributes. */
+void request_init_like(op_request *request, const op_request *model,
+                       const tn_tensor *const *inputs);
 
 static inline const tn_operand *input_view(const op_request *request, int32_t index)
 {
     return &request->inputs[index]->view;
 }
 
+/* The view of an input, or NULL for an optional one that is absent. */
+static inline const tn_operand *optional_view(const op_request *request, int32_t index)
+{
+    bool given = index < request->input_count && request->inputs[index] != &no_tensor;
+    return given ? input_view(request, index) : NULL;
+}
+
+/* The dtype of an input as a shape rule sees it. A quantized input counts as the float dtype that
+ * it would be expanded to: that of the first plain float input, or else f32. */
+tn_dtype input_dtype(const op_request *request, int32_t index);
+
 static inline int32_t request_output_count(const op_request *request)
 {
-    return request->custom ? request->custom->spec.output_count : 1 + (request->op == TN_OP_TOPK);
+    return request->custom ? request->custom->spec.output_count
+                           : 1 + (op_table[request->op].results[1] != RESULT_NONE);
 }
 
-static inline tn_dtype output_dtype(const op_request *request, int32_t index)
-{
-    return index == 0 ? request->result_dtype : TN_I64;
-}
+/* The attributes that the call declares, up to a NULL. */
+const op_attribute *const *request_attributes(const op_request *request);
 
-/* "add", "add_scalar" or "scalar_sub". */
+/* Whether TN_NO_TENSOR may stand for the input. */
+bool request_input_is_optional(const op_request *request, int32_t index);
+
+/* Whether an inner op only carries on the work of `parent`, which may be NULL: on the host backend,
+ * in a wider dtype, or on a piece of the result. */
+bool request_carries_on(const op_request *request, const op_request *parent);
+
+bool request_has_phantom(const op_request *request);
+bool request_has_quantized(const op_request *request);
+
+/* "add", "add_scalar", "scalar_sub" or a custom op's name. */
 typedef struct op_label {
     char text[64];
 } op_label;
 
+op_label op_label_of(tn_op op, tn_side side, const custom_op *custom);
 op_label request_label(const op_request *request);
 
 /* "f32 [2, 3], f32 [3]", cut short if it is long. */
@@ -100,31 +110,5 @@ typedef struct inputs_text {
 } inputs_text;
 
 inputs_text request_inputs_text(const op_request *request);
-
-/* Checks that the inputs from `first` up to `end` that are present have one dtype, which the op
- * takes. That becomes the dtype of the request and of its result. */
-tn_status request_take_dtype(op_request *request, int32_t first, int32_t end);
-
-/* The same for a dtype that comes from no input. */
-tn_status request_set_dtype(op_request *request, tn_dtype dtype);
-
-void request_set_shape(op_request *request, int32_t rank, const int64_t *dims);
-
-bool request_has_phantom(const op_request *request);
-
-/* Makes `tensor`, which may be a NULL, the first output. */
-tn_status request_give(op_request *request, tn_tensor *tensor);
-
-/* Makes the outputs that the shape rule found: phantoms if an input is one, else unset. */
-tn_status request_allocate(op_request *request);
-
-/* Makes the one output, with `value` in every element. */
-tn_status request_fill(op_request *request, tn_scalar value);
-
-void request_release_outputs(op_request *request);
-void request_take_outputs(op_request *request, const op_request *from);
-
-/* Ends a scope in which the outputs were made, which they outlive. */
-void request_leave_scope(op_request *request, scope *frame);
 
 #endif

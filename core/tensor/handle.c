@@ -117,14 +117,23 @@ tn_tensor *tensor_new_phantom(tn_device *device, tn_dtype dtype, int32_t rank, c
     return make(device, dtype, rank, dims, true);
 }
 
-ALWAYS_INLINE tn_tensor *tensor_new_like(const tn_tensor *like, tn_dtype dtype)
+static NOINLINE tn_tensor *tensor_new_unusual(tn_device *device, tn_dtype dtype, tn_shape shape)
 {
-    int32_t bits = dtype_table[dtype].bits;
-    size_t bytes = (size_t)like->view.count * ((uint32_t)bits / 8);
-    storage *owned = storage_new(this_thread(), like->device, bytes);
-    tn_tensor *tensor = LIKELY(owned) ? handle_new(like->device, owned, true, false) : NULL;
+    return tensor_new(device, dtype, shape.rank, shape.dims);
+}
+
+tn_tensor *tensor_new_counted(tn_device *device, tn_dtype dtype, const tn_shape *shape,
+                              int64_t count)
+{
+    /* The usual count is from 1 to 2^56, where no count of bits overflows. */
+    if (UNLIKELY((uint64_t)(count - 1) >> 56)) {
+        return tensor_new_unusual(device, dtype, *shape);
+    }
+    size_t bytes = ((size_t)count * (size_t)dtype_table[dtype].bits + 7) / 8;
+    storage *owned = storage_new(this_thread(), device, bytes);
+    tn_tensor *tensor = LIKELY(owned) ? handle_new(device, owned, true, false) : NULL;
     if (LIKELY(tensor)) {
-        layout_init(&tensor->view, dtype, like->view.rank, like->view.dims);
+        layout_init_counted(&tensor->view, dtype, shape, count);
         tensor->view.buffer = owned->buffer;
     }
     return tensor;

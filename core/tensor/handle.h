@@ -49,9 +49,10 @@ bool tensor_given(const tn_tensor *tensor, const char *function);
 tn_tensor *tensor_new(tn_device *device, tn_dtype dtype, int32_t rank, const int64_t *dims);
 tn_tensor *tensor_new_phantom(tn_device *device, tn_dtype dtype, int32_t rank, const int64_t *dims);
 
-/* tensor_new with the shape of a dense tensor, for a dtype that is whole bytes and no wider than
- * its own, and that its device stores. */
-tn_tensor *tensor_new_like(const tn_tensor *like, tn_dtype dtype);
+/* tensor_new for a dtype that the device stores, and a shape that was checked and has `count`
+ * elements. */
+tn_tensor *tensor_new_counted(tn_device *device, tn_dtype dtype, const tn_shape *shape,
+                              int64_t count);
 
 /* An untracked handle on the same storage. A caller that changes its view says so. */
 tn_tensor *tensor_alias(const tn_tensor *base);

@@ -1,9 +1,10 @@
-/* Ops by name, for bindings and tools, and how a device runs each of them. */
+/* Ops by name, for bindings and tools, and how a device runs each of them. <tenon/op_call.h> has
+ * the call by number. */
 #ifndef TENON_INVOKE_H
 #define TENON_INVOKE_H
 
 #include <tenon/custom_op.h>
-#include <tenon/options.h>
+#include <tenon/op_call.h>
 
 TN_BEGIN_DECLS
 
@@ -15,6 +16,10 @@ typedef struct tn_op_info {
     tn_dtype_set dtypes;
     const char *inputs, *attributes;
     int32_t min_inputs, max_inputs, outputs;
+    tn_attribute_info attribute_info[TN_MAX_ATTRIBUTES]; /* in the order of `attributes` */
+    int32_t attribute_count;
+    tn_side side;   /* which scalar form the name stands for */
+    bool composite; /* it is defined by other ops, so no backend needs a kernel for it */
 } tn_op_info;
 
 /* An op's name, or NULL past the last one. */

@@ -76,8 +76,9 @@ typedef struct tn_operand {
 } tn_operand;
 
 /* The attributes of a call, checked and with defaults filled in. Only those in the op's row of
- * TN_OP_TABLE mean anything. Later releases add fields at the end, and pass a kernel over when a
- * call uses one that is newer than its plugin. */
+ * TN_OP_TABLE mean anything. Later releases add fields at the end. A new field is zero when the
+ * op does what it did without it, and a call in which it is not zero goes only to kernels whose
+ * `abi_minor` is recent enough. */
 typedef struct tn_attrs {
     uint32_t size;
     bool approximate, saturate, descending, largest, add, causal;
@@ -89,6 +90,8 @@ typedef struct tn_attrs {
     tn_scheme scheme;
     int64_t block;
     const tn_scalar *custom; /* a custom op's own */
+    /* Since minor 1. NONE, or an int: cross_entropy leaves out the rows that have this class. */
+    tn_scalar ignore_index;
 } tn_attrs;
 
 /* One run of a kernel. All of it is borrowed until the kernel returns. */
@@ -123,6 +126,10 @@ typedef struct tn_kernel {
     uint32_t flags;         /* tn_kernel_flag bits */
     tn_kernel_fn function;
     const void *data; /* handed back in each call, so that one function can serve many ops */
+    /* The minor version of the ABI that the function was written for. It is never given an op or an
+     * attribute that came later. Write a number here and not a macro, so that compiling the plugin
+     * against newer headers claims nothing new. */
+    uint32_t abi_minor;
 } tn_kernel;
 
 /* The address of an operand's first element, for a plugin whose buffer handles are addresses. */

@@ -107,7 +107,7 @@ TN_BEGIN_DECLS
       "stride=1 padding=0 dilation=1 groups=1") \
     X(MAX_POOL2D, "max_pool2d", 93, POOL, FLOAT, "x", "kernel stride=none padding=0 dilation=1") \
     X(AVG_POOL2D, "avg_pool2d", 94, POOL, FLOAT, "x", "kernel stride=none padding=0") \
-    X(CROSS_ENTROPY, "cross_entropy", 95, LOSS, FLOAT, "logits classes", "") \
+    X(CROSS_ENTROPY, "cross_entropy", 95, LOSS, FLOAT, "logits classes", "ignore_index=-100") \
     X(UNIFORM, "uniform", 96, RANDOM, FLOAT, "", "shape seed=0 dtype=none") \
     X(NORMAL, "normal", 97, RANDOM, FLOAT, "", "shape seed=0 dtype=none") \
     X(ASSIGN, "assign", 98, COPY, PLAIN, "destination source", "") \
@@ -129,7 +129,8 @@ TN_BEGIN_DECLS
     X(FULL, "full", 114, CREATE, PLAIN, "", "shape value dtype=none") \
     X(ARANGE, "arange", 115, CREATE, NUMERIC, "", "start=0 stop step=1 dtype=none") \
     X(QUANTIZE, "quantize", 116, QUANTIZE, FLOAT, "x", "scheme block=32") \
-    X(DEQUANTIZE, "dequantize", 117, DEQUANTIZE, QUANTIZED, "x", "dtype=f32")
+    X(DEQUANTIZE, "dequantize", 117, DEQUANTIZE, QUANTIZED, "x", "dtype=f32") \
+    X(MISH, "mish", 118, MAP, FLOAT, "x", "")
 /* clang-format on */
 
 #define TN_OP_ENUM_(id, name, number, family, dtypes, inputs, attributes) TN_OP_##id = (number),
@@ -137,7 +138,7 @@ typedef enum tn_op { TN_OP_NONE = 0, TN_OP_TABLE(TN_OP_ENUM_) } tn_op;
 #undef TN_OP_ENUM_
 
 /* One more than the highest op number in this release. */
-#define TN_OP_COUNT 118
+#define TN_OP_COUNT 119
 
 /* The most that any op gives. */
 #define TN_MAX_OUTPUTS 8

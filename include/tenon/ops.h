@@ -51,6 +51,7 @@ TN_API tn_tensor *tn_clip(const tn_tensor *x, tn_scalar min, tn_scalar max);
 TN_API tn_tensor *tn_sigmoid(const tn_tensor *x);
 TN_API tn_tensor *tn_silu(const tn_tensor *x);
 TN_API tn_tensor *tn_softplus(const tn_tensor *x);
+TN_API tn_tensor *tn_mish(const tn_tensor *x);
 TN_API tn_tensor *tn_leaky_relu(const tn_tensor *x, double alpha);
 TN_API tn_tensor *tn_gelu(const tn_tensor *x, bool approximate);
 
@@ -198,8 +199,12 @@ TN_API tn_tensor *tn_max_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list
 TN_API tn_tensor *tn_avg_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list stride,
                                 tn_list padding);
 
-/* The mean loss of logits [rows, classes] against class indices [rows]. */
+/* The mean loss of logits [rows, classes] against class indices [rows]. A row whose class is
+ * `ignore_index` is padding: it is left out of the sum, of the count and of the gradient. That
+ * class is -100 in the first function, as in PyTorch. With TN_NO_SCALAR every row counts. */
 TN_API tn_tensor *tn_cross_entropy(const tn_tensor *logits, const tn_tensor *classes);
+TN_API tn_tensor *tn_cross_entropy_with(const tn_tensor *logits, const tn_tensor *classes,
+                                        tn_scalar ignore_index);
 
 TN_END_DECLS
 #endif

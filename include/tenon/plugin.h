@@ -78,7 +78,7 @@ TN_BEGIN_DECLS
 #define TN_ABI_MAKE(major, minor) ((uint32_t)(major) << 16 | (uint32_t)(minor))
 #define TN_ABI_MAJOR(abi) ((uint32_t)(abi) >> 16)
 #define TN_ABI_MINOR(abi) ((uint32_t)(abi)&0xffffU)
-#define TN_ABI_VERSION TN_ABI_MAKE(1, 0)
+#define TN_ABI_VERSION TN_ABI_MAKE(1, 1)
 
 /* Whether a struct from the other side of the ABI is long enough to have `field`. */
 #define TN_HAS_FIELD(pointer, type, field)                                                         \

@@ -24,6 +24,7 @@
 #include <tenon/host_buffer.h>
 #include <tenon/invoke.h>
 #include <tenon/log.h>
+#include <tenon/op_call.h>
 #include <tenon/ops.h>
 #include <tenon/primitive.h>
 #include <tenon/quantize.h>

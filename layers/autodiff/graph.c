@@ -93,5 +93,5 @@ tn_status value_save(saved_value *saved, const tn_tensor *tensor)
 
 op_label node_label(const node *self)
 {
-    return request_label(&(op_request){.op = self->op, .side = self->side, .custom = self->custom});
+    return op_label_of(self->op, self->side, self->custom);
 }

@@ -27,7 +27,7 @@ typedef struct node {
     history base;
     int64_t depth; /* more than that of any source */
     tn_op op;
-    scalar_side side;
+    tn_side side;
     const custom_op *custom;
     op_args *args; /* NULL for an op without attributes */
     struct node *next_dying;

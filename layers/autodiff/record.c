@@ -2,6 +2,8 @@
 #include "autodiff/rules/rules.h"
 #include "base/dtype.h"
 #include "layers.h"
+#include "ops/compose/compose.h"
+#include "ops/run/dispatch.h"
 #include "tensor/mismatch.h"
 
 #include <stdlib.h>
@@ -14,14 +16,14 @@ static bool is_float(const tn_tensor *tensor)
 
 static tn_status keep_args(node *self, const op_request *request)
 {
-    if (!request->custom && !request->side && !*op_table[request->op].attributes) {
+    if (!request->custom && !request_attributes(request)[0]) {
         return TN_OK;
     }
     self->args = malloc(sizeof *self->args);
     if (!self->args) {
         return fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left to record the op");
     }
-    *self->args = request->args;
+    *self->args = *request->args;
     return TN_OK;
 }
 
@@ -29,7 +31,7 @@ static tn_status keep_args(node *self, const op_request *request)
 static tn_status fill_node(node *self, const op_request *request)
 {
     const gradient_rule *rule = gradient_rule_for(request->op);
-    int32_t shift = request->side == SCALAR_LEFT;
+    int32_t shift = request->side == TN_SIDE_LEFT;
     unsigned needs = 0;
     self->side = request->side;
     self->custom = request->custom;
@@ -58,7 +60,7 @@ static tn_status fill_node(node *self, const op_request *request)
 
 static tn_status record(const op_request *request)
 {
-    node *self = node_new(request->op, request->input_count + (request->side != SCALAR_ABSENT));
+    node *self = node_new(request->op, request->input_count + (request->side != TN_SIDE_NONE));
     tn_status status = self ? fill_node(self, request) : failed();
     for (int32_t i = 0; self && status == TN_OK && i < self->output_count; i++) {
         if (is_float(request->outputs[i])) {
@@ -110,7 +112,7 @@ tn_status autodiff_apply(op_request *request)
     for (int32_t i = 0; i < request->input_count; i++) {
         tracked |= request->inputs[i]->history != NULL;
     }
-    if (tracked && request->op == TN_OP_ASSIGN) {
+    if (tracked && op_has(request->op, OP_WRITES)) {
         return request->inputs[0]->history
                    ? fail(TN_ERR_READ_ONLY,
                           "the destination is tracked for gradients; write to its "
@@ -118,17 +120,21 @@ tn_status autodiff_apply(op_request *request)
                    : fail(TN_ERR_INVALID_ARGUMENT,
                           "the source is tracked, and its gradient would be lost; use tn_detach");
     }
+    if (tracked && request->destinations) {
+        return fail(TN_ERR_INVALID_ARGUMENT,
+                    "an input is tracked, and its gradient would be lost in a tensor of the "
+                    "caller's; use tn_op_run, or tn_detach");
+    }
+    if (tracked && op_has(request->op, OP_COMPOSITE) && !gradient_rule_for(request->op)) {
+        return op_expand(request); /* each of its parts comes back here, and is recorded */
+    }
     TRY(run(request));
     bool floats = false;
     for (int32_t i = 0; i < request_output_count(request); i++) {
         request->outputs[i]->device = request->device;
         floats |= is_float(request->outputs[i]);
     }
-    tn_status status = tracked && floats ? record(request) : TN_OK;
-    if (status != TN_OK) {
-        request_release_outputs(request);
-    }
-    return status;
+    return tracked && floats ? record(request) : TN_OK;
 }
 
 static tn_status check_leaf(const tn_tensor *tensor)

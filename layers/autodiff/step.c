@@ -3,7 +3,7 @@
 #include "autodiff/rules/rules.h"
 #include "base/dtype.h"
 #include "base/shape.h"
-#include "ops/run/quantized_inputs.h"
+#include "ops/compose/compositions.h"
 #include "tensor/scope.h"
 
 #include <string.h>
@@ -62,7 +62,7 @@ static tn_status prepare(step *s, const gradient_rule *rule)
         TRY(widen(s, &s->g));
     }
     if (s->node->side) {
-        s->x[s->node->side == SCALAR_RIGHT] = constant(s, s->args->value.real);
+        s->x[s->node->side == TN_SIDE_RIGHT] = constant(s, s->args->value.real);
     }
     return TN_OK;
 }

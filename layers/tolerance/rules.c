@@ -91,10 +91,9 @@ static tn_status rule_of(tn_op op, tolerance_rule *rule)
         TRY(name ? tn_op_describe(name, &info)
                  : fail(TN_ERR_INVALID_ARGUMENT, "expected an op's number, got %d", (int)op));
     }
-    bool composite = false;
     *rule = by_op[op];
     if (!rule->match && info.family < sizeof by_family / sizeof by_family[0]) {
-        *rule = composite ? by_family[info.family].composite : by_family[info.family].plain;
+        *rule = info.composite ? by_family[info.family].composite : by_family[info.family].plain;
     }
     return rule->match
                ? TN_OK

@@ -1,7 +1,7 @@
 /* The trace layer: times each op. It waits for the device, so that deferred work counts against the
  * op that queued it. */
 #include "layers.h"
-#include "ops/run/fallback.h"
+#include "ops/run/dispatch.h"
 #include "runtime/runtime.h"
 #include "tensor/quantized.h"
 #include "trace/trace_file.h"
@@ -14,8 +14,6 @@ typedef struct tracer {
     layer_state base;
     trace_file *file;
 } tracer;
-
-static _Thread_local int depth;
 
 static void destroy(layer_state *state)
 {
@@ -53,7 +51,7 @@ static uint64_t bytes_of(const tn_tensor *tensor)
 }
 
 /* Of the inputs and outputs, each counted once. A view moves none. */
-static uint64_t bytes_moved(const op_request *request)
+static uint64_t bytes_moved(const op_request *request, tn_status status)
 {
     uint64_t bytes = 0;
     if (op_table[request->op].family == TN_FAMILY_VIEW) {
@@ -62,26 +60,36 @@ static uint64_t bytes_moved(const op_request *request)
     for (int32_t i = 0; i < request->input_count; i++) {
         bytes += bytes_of(request->inputs[i]);
     }
-    for (int32_t i = 0; i < request_output_count(request) && request->op != TN_OP_ASSIGN; i++) {
+    bool has_new_outputs = status == TN_OK && !op_has(request->op, OP_WRITES);
+    for (int32_t i = 0; i < request_output_count(request) && has_new_outputs; i++) {
         bytes += bytes_of(request->outputs[i]);
     }
     return bytes;
 }
 
+/* Whether it is a part of an op that is in the trace. An op that an outer layer has replaced by its
+ * parts never came here. */
+static bool is_nested(const op_request *request)
+{
+    const op_request *whole = request->parent;
+    while (whole && whole->layers_passed <= LAYER_TRACE) {
+        whole = whole->parent;
+    }
+    return whole != NULL;
+}
+
 tn_status trace_apply(op_request *request)
 {
+    if (request->is_probe || request_carries_on(request, request->parent)) {
+        return op_continue(request);
+    }
     tracer *self = (tracer *)runtime_layer_state(request->device->runtime, LAYER_TRACE, create);
     if (!self) {
         return failed();
     }
-    uint64_t fallbacks = fallbacks_on_this_thread();
     int64_t start = now_ns();
-    depth++;
     tn_status status = op_continue(request);
-    depth--;
-    if (status == TN_OK && (status = tn_device_sync(request->device)) != TN_OK) {
-        request_release_outputs(request);
-    }
+    status = status == TN_OK ? tn_device_sync(request->device) : status;
     int64_t end = now_ns();
 
     /* No name of a backend, op or dtype has a character that JSON would escape. */
@@ -92,8 +100,8 @@ tn_status trace_apply(op_request *request)
                                               .details = details,
                                               .start_ns = start,
                                               .duration_ns = end - start,
-                                              .bytes = bytes_moved(request),
-                                              .fallbacks = fallbacks_on_this_thread() - fallbacks,
-                                              .nested = depth > 0});
+                                              .bytes = bytes_moved(request, status),
+                                              .fallbacks = request->fallbacks,
+                                              .nested = is_nested(request)});
     return status;
 }

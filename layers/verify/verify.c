@@ -6,7 +6,6 @@
 #include "ops/run/fallback.h"
 #include "runtime/loader/choice.h"
 #include "runtime/runtime.h"
-#include "tensor/scope.h"
 #include "verify/compare.h"
 #include "verify/evidence.h"
 
@@ -63,21 +62,23 @@ static void report(verifier *self, const op_request *request, const op_request *
 static tn_status check(verifier *self, const op_request *request, op_request *reference)
 {
     difference found = {0};
-    reference->args = request->args; /* with the device's own default dtype */
-    tn_status status = op_compute(reference);
+    tn_status status = op_apply(reference);
     if (status == TN_ERR_INDEX) {
         found.found = true;
         snprintf(found.text, sizeof found.text, "it gave a result, but %s", tn_last_error());
     } else if (status != TN_OK) {
         return status;
     }
-    reference->args.attrs.size = sizeof(tn_attrs);
+    bool has_attributes = op_table[reference->op].attributes[0];
+    bool has_axes = op_table[reference->op].family == TN_FAMILY_REDUCE;
+    tn_attrs attrs = has_attributes ? reference->args->attrs : no_attrs;
+    attrs.size = sizeof attrs;
     const tn_comparison call = {.size = sizeof call,
                                 .op = reference->op,
                                 .inputs = reference->inputs,
                                 .input_count = reference->input_count,
-                                .attrs = &reference->args.attrs,
-                                .axes = &reference->args.axes};
+                                .attrs = &attrs,
+                                .axes = has_axes ? &reference->args->axes : NULL};
     for (int32_t i = 0; i < request_output_count(request) && !found.found; i++) {
         TRY(compare_output(&call, reference->outputs[i], request->outputs[i], &found));
     }
@@ -87,7 +88,7 @@ static tn_status check(verifier *self, const op_request *request, op_request *re
     return TN_OK;
 }
 
-/* The op's twin on the host. Its inputs are copied first, since assign changes one. */
+/* The same call on the host. Its inputs are copied first, since assign changes one. */
 static tn_status prepare(const op_request *request, const tn_tensor **inputs, op_request *reference)
 {
     tn_device *host = runtime_host_device(request->device->runtime);
@@ -101,7 +102,23 @@ static tn_status prepare(const op_request *request, const tn_tensor **inputs, op
                   : fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left");
 }
 
-static _Thread_local bool is_checking;
+static bool is_part_of_a_fallback(const op_request *request)
+{
+    const op_request *whole = request->parent;
+    while (whole && whole->device->plain == request->device) {
+        whole = whole->parent;
+    }
+    return whole != NULL;
+}
+
+/* A view computes nothing, and what only carries on its parent's work is checked with the parent.
+ */
+static bool has_nothing_to_check(const op_request *request)
+{
+    return request->is_probe || request_carries_on(request, request->parent) ||
+           is_part_of_a_fallback(request) || op_has(request->op, OP_UNDEFINED) ||
+           op_table[request->op].family == TN_FAMILY_VIEW || request_has_phantom(request);
+}
 
 tn_status verify_apply(op_request *request)
 {
@@ -110,13 +127,10 @@ tn_status verify_apply(op_request *request)
     if (!self) {
         return failed();
     }
-    if (is_checking || self->has_reported || request->op == TN_OP_EMPTY ||
-        op_table[request->op].family == TN_FAMILY_VIEW || request_has_phantom(request)) {
+    if (self->has_reported || has_nothing_to_check(request)) {
         return op_continue(request);
     }
-    scope copies;
     op_request reference;
-    scope_enter(&copies);
     const tn_tensor **inputs = calloc((size_t)request->input_count + 1, sizeof(tn_tensor *));
     saved_error earlier = error_suspend();
     bool ready = prepare(request, inputs, &reference) == TN_OK;
@@ -128,14 +142,13 @@ tn_status verify_apply(op_request *request)
     tn_status status = op_continue(request);
     if (status == TN_OK && ready) {
         earlier = error_suspend();
-        is_checking = true;
+        request->is_probe = true;
         if (check(self, request, &reference) != TN_OK) {
             warn_once(self, request, tn_last_error());
         }
-        is_checking = false;
+        request->is_probe = false;
         error_resume(earlier, true);
     }
-    request_leave_scope(request, &copies);
     free((void *)inputs);
     return status;
 }

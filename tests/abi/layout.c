@@ -33,6 +33,7 @@ AT(tn_attrs, eps, 56, 8) AT(tn_attrs, correction, 64, 8) AT(tn_attrs, scale, 72,
 AT(tn_attrs, min, 80, 24) AT(tn_attrs, max, 104, 24) AT(tn_attrs, kernel, 128, 16)
 AT(tn_attrs, stride, 144, 16) AT(tn_attrs, padding, 160, 16) AT(tn_attrs, dilation, 176, 16)
 AT(tn_attrs, scheme, 192, 4) AT(tn_attrs, block, 200, 8) AT(tn_attrs, custom, 208, 8)
+AT(tn_attrs, ignore_index, 216, 24)
 
 AT(tn_call, size, 0, 4) AT(tn_call, op, 4, 4) AT(tn_call, context, 8, 8) AT(tn_call, data, 16, 8)
 AT(tn_call, attrs, 24, 8) AT(tn_call, input_count, 32, 4) AT(tn_call, output_count, 36, 4)
@@ -40,7 +41,7 @@ AT(tn_call, inputs, 40, 8) AT(tn_call, outputs, 48, 8)
 
 AT(tn_kernel, size, 0, 4) AT(tn_kernel, op, 4, 4) AT(tn_kernel, dtypes, 8, 8)
 AT(tn_kernel, to_dtypes, 16, 8) AT(tn_kernel, flags, 24, 4) AT(tn_kernel, function, 32, 8)
-AT(tn_kernel, data, 40, 8)
+AT(tn_kernel, data, 40, 8) AT(tn_kernel, abi_minor, 48, 4)
 
 AT(tn_output_type, size, 0, 4) AT(tn_output_type, dtype, 4, 4) AT(tn_output_type, shape, 8, 136)
 

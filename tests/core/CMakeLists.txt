@@ -2,7 +2,7 @@ add_subdirectory(remote)
 
 foreach(name base/dtypes base/errors tensor/conversions
         tensor/creation tensor/host_buffers tensor/scopes tensor/transfer ops/by_name ops/custom
-        ops/quantized ops/routes ops/shape_rules)
+        ops/quantized ops/routes)
     tenon_test(${name} LIBRARIES fixture)
 endforeach()
 tenon_test(failures SOURCES ../support/scarcity.c LIBRARIES fixture)

@@ -26,6 +26,7 @@ WIDE = (2048, 2048)
 LINE = (1 << 22,)
 UNARY = "exp expm1 log log1p log2 sqrt rsqrt recip sin cos tan asin acos atan sinh cosh tanh asinh"
 UNARY += " acosh atanh erf floor ceil round trunc abs neg sign square relu sigmoid silu softplus"
+UNARY += " mish"
 UNARY += " leaky_relu gelu contiguous tril triu flip squeeze"
 BINARY = ["add", "sub", "mul", "div", "floor_div", "rem", "pow", "maximum", "minimum", "atan2"]
 REDUCTIONS = ["sum", "prod", "mean", "max", "min", "var"]
@@ -53,8 +54,8 @@ CASES = [
     case("scatter", WIDE, random_ints(2048, 2048, 1), (2048, 1), axis=1),
     case("matmul", (512, 512), (128, 512, 1)),
     case("matmul", (128, 1, 512), (1, 512, 512)),
-    case("matmul", np.ones((64, 2, 1, 384)), (2, 384, 384)),
-    case("matmul", (2, 1, 384, 384), np.ones((2, 64, 384, 2))),
+    case("matmul", (64, 2, 1, 384), (2, 384, 384)),
+    case("matmul", (2, 1, 384, 384), (2, 64, 384, 2)),
     case("linear", (128, 2, 512), (512, 512), (512,)),
     case("conv2d", (256, 256, 2, 2), (256, 256, 2, 2), (256,)),
     case("conv2d", (256, 512, 1, 1), (512, 256, 1, 1), groups=2),

@@ -29,7 +29,7 @@ IMAGE = (2, 4, 5, 4)
 POSITIVE = (M, 0.5, 2.0)
 WITH_ZEROS = np.array([[1.5, 0, 2, -1], [0, 3, 0, 2], [1, 2, 3, 0.5]])
 SMOOTH = "exp expm1 sin cos atan sinh cosh tanh asinh erf floor ceil round trunc abs neg sign"
-SMOOTH += " square relu sigmoid silu softplus contiguous"
+SMOOTH += " square relu sigmoid silu softplus mish contiguous"
 BINARY = ["add", "sub", "mul", "div", "floor_div", "rem", "pow", "maximum", "minimum", "atan2"]
 
 CASES = [
@@ -97,6 +97,7 @@ CASES = [
     case("max_pool2d", IMAGE, kernel=[2, 3], stride=1, padding=1, dilation=[2, 1]),
     case("avg_pool2d", IMAGE, kernel=3, stride=2, padding=1),
     case("cross_entropy", (3, 4), ints(0, 3, -2)),
+    case("cross_entropy", (3, 4), ints(0, -100, -2)),
     case("concat", M, (2, 0), (2, 1), M, axis=-1),
     case("stack", *[(2,)] * 10, axis=1),
     case("pad", M, before=[1, 0], after=[0, 2], value=3),

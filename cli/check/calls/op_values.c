@@ -20,7 +20,7 @@ static const distribution by_family[] = {
 };
 /* clang-format on */
 
-static distribution distribution_of(const tn_op_info *op, tn_dtype dtype, bool composite)
+static distribution distribution_of(const tn_op_info *op, tn_dtype dtype)
 {
     if (by_op[op->op] != VALUES_MIXED) {
         return by_op[op->op];
@@ -30,7 +30,7 @@ static distribution distribution_of(const tn_op_info *op, tn_dtype dtype, bool c
         return op->op == TN_OP_MIN ? VALUES_RARELY_FALSE : VALUES_RARELY_TRUE;
     }
     /* Such a composition may add up a whole line, and its bound is stated for terms of about 1. */
-    if (composite && (op->family == TN_FAMILY_REDUCE || op->family == TN_FAMILY_ALONG)) {
+    if (op->composite && (op->family == TN_FAMILY_REDUCE || op->family == TN_FAMILY_ALONG)) {
         return VALUES_UNIT;
     }
     bool listed = op->family < sizeof by_family / sizeof by_family[0];
@@ -39,8 +39,7 @@ static distribution distribution_of(const tn_op_info *op, tn_dtype dtype, bool c
 
 value_spec op_values(const tn_op_info *op, tn_dtype dtype)
 {
-    bool composite = false;
     return (value_spec){.dtype = dtype,
-                        .distribution = distribution_of(op, dtype, composite),
-                        .gated = composite || op->op == TN_OP_SILU || op->op == TN_OP_GELU};
+                        .distribution = distribution_of(op, dtype),
+                        .gated = op->composite || op->op == TN_OP_SILU || op->op == TN_OP_GELU};
 }

@@ -1,103 +1,25 @@
-/* The elementwise ops without attributes, and their short cut: dense inputs of one shape and dtype
- * go straight to the device's first kernel. Whatever else comes takes the dispatcher's path. */
-#include "base/dtype.h"
+/* The public functions of the elementwise ops. The three that take most of the calls are flattened:
+ * the compiler inlines the whole general path into each, for its own count of inputs. */
 #include "ops/run/dispatch.h"
 
 #include <tenon/ops.h>
 
-static ALWAYS_INLINE const kernel *short_cut(tn_op op, const tn_tensor *x, tn_dtype result)
+static NOINLINE FLATTEN tn_tensor *unary(const tn_tensor *x, tn_op op)
 {
-    const tn_device *device = x->device;
-    if (UNLIKELY(device_flags(device) || x->view.count == 0 ||
-                 !dtype_in(result, device->hardware->stored))) {
-        return NULL;
-    }
-    return device->hardware->kernels.first[op][x->view.dtype];
+    return op_elementwise_result(op, TN_SIDE_NONE, INPUTS(x), NULL);
 }
 
-static ALWAYS_INLINE void flatten(tn_operand *flat, const tn_operand *view)
+static NOINLINE FLATTEN tn_tensor *binary(const tn_tensor *a, const tn_tensor *b, tn_op op)
 {
-    __builtin_memcpy(flat, view, offsetof(tn_operand, dims));
-    flat->rank = 1;
-    flat->dims[0] = view->count;
-    flat->strides[0] = 1;
+    return op_elementwise_result(op, TN_SIDE_NONE, INPUTS(a, b), NULL);
 }
 
-static NOINLINE tn_tensor *long_way(tn_op op, const tn_tensor *a, const tn_tensor *b, int32_t count,
-                                    const kernel *declined)
+static NOINLINE FLATTEN tn_tensor *with_scalar(tn_op op, const tn_tensor *x, tn_scalar value,
+                                               tn_side side)
 {
-    return op_result(&(op_request){.op = op,
-                                   .inputs = (const tn_tensor *[]){a, b},
-                                   .input_count = count,
-                                   .declined = declined});
-}
-
-static ALWAYS_INLINE bool alike(const tn_tensor *a, const tn_tensor *b)
-{
-    if (!b || !b->dense || a->device != b->device || a->view.dtype != b->view.dtype ||
-        a->view.rank != b->view.rank) {
-        return false;
-    }
-    for (int32_t axis = 0; axis < a->view.rank; axis++) {
-        if (a->view.dims[axis] != b->view.dims[axis]) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* `b` counts only if `count` is 2. */
-static ALWAYS_INLINE tn_tensor *run(tn_op op, const tn_tensor *a, const tn_tensor *b, int32_t count)
-{
-    if (UNLIKELY(!a || !a->dense || (count == 2 && !alike(a, b)))) {
-        return long_way(op, a, b, count, NULL);
-    }
-    tn_dtype dtype = op_table[op].family == TN_FAMILY_TEST ? TN_BOOL : a->view.dtype;
-    const kernel *first = short_cut(op, a, dtype);
-    if (UNLIKELY(!first)) {
-        return long_way(op, a, b, count, NULL);
-    }
-    tn_tensor *result = tensor_new_like(a, dtype);
-    if (UNLIKELY(!result)) {
-        return named_result(NULL, op_table[op].name);
-    }
-    tn_operand flat[3];
-    const tn_operand *operands[] = {&flat[0], &flat[1], &flat[2]};
-    flatten(&flat[0], &result->view);
-    flatten(&flat[1], &a->view);
-    if (count == 2) {
-        flatten(&flat[2], &b->view);
-    }
-    kernel_call frame;
-    frame.call.op = op;
-    frame.call.attrs = &no_attrs;
-    frame.call.input_count = count;
-    frame.call.output_count = 1;
-    frame.call.inputs = operands + 1;
-    frame.call.outputs = operands;
-    tn_status status = kernel_run(a->device, first, &frame);
-    if (LIKELY(status == TN_OK)) {
-        return result;
-    }
-    tn_release(result);
-    return status == TN_DECLINED ? long_way(op, a, b, count, first)
-                                 : named_result(NULL, op_table[op].name);
-}
-
-static NOINLINE tn_tensor *unary(const tn_tensor *x, tn_op op)
-{
-    return run(op, x, NULL, 1);
-}
-
-static NOINLINE tn_tensor *binary(const tn_tensor *a, const tn_tensor *b, tn_op op)
-{
-    return run(op, a, b, 2);
-}
-
-static NOINLINE tn_tensor *with_scalar(tn_op op, const tn_tensor *x, tn_scalar value,
-                                       scalar_side side)
-{
-    return op_result(&(op_request){.op = op, .side = side, INPUTS(x), .args.value = value});
+    op_args args;
+    args.value = value;
+    return op_elementwise_result(op, side, INPUTS(x), &args);
 }
 
 #define UNARY(name, OP)                                                                            \
@@ -114,13 +36,13 @@ static NOINLINE tn_tensor *with_scalar(tn_op op, const tn_tensor *x, tn_scalar v
     BINARY(name, OP)                                                                               \
     tn_tensor *tn_##name##_scalar(const tn_tensor *a, tn_scalar b)                                 \
     {                                                                                              \
-        return with_scalar(TN_OP_##OP, a, b, SCALAR_RIGHT);                                        \
+        return with_scalar(TN_OP_##OP, a, b, TN_SIDE_RIGHT);                                       \
     }
 #define BINARY_AND_BOTH_SCALARS(name, OP)                                                          \
     BINARY_AND_SCALAR(name, OP)                                                                    \
     tn_tensor *tn_scalar_##name(tn_scalar a, const tn_tensor *b)                                   \
     {                                                                                              \
-        return with_scalar(TN_OP_##OP, b, a, SCALAR_LEFT);                                         \
+        return with_scalar(TN_OP_##OP, b, a, TN_SIDE_LEFT);                                        \
     }
 
 UNARY(exp, EXP)
@@ -158,6 +80,7 @@ UNARY(relu, RELU)
 UNARY(sigmoid, SIGMOID)
 UNARY(silu, SILU)
 UNARY(softplus, SOFTPLUS)
+UNARY(mish, MISH)
 UNARY(not, NOT)
 BINARY(and, AND)
 BINARY(or, OR)
@@ -180,3 +103,33 @@ BINARY_AND_SCALAR(ge, GE)
 BINARY_AND_BOTH_SCALARS(sub, SUB)
 BINARY_AND_BOTH_SCALARS(div, DIV)
 BINARY_AND_BOTH_SCALARS(pow, POW)
+
+tn_tensor *tn_where(const tn_tensor *condition, const tn_tensor *a, const tn_tensor *b)
+{
+    return op_result(TN_OP_WHERE, INPUTS(condition, a, b), NULL);
+}
+
+tn_tensor *tn_clip(const tn_tensor *x, tn_scalar min, tn_scalar max)
+{
+    return op_result(TN_OP_CLIP, INPUTS(x), &(op_args){.attrs = {.min = min, .max = max}});
+}
+
+tn_tensor *tn_cast_with(const tn_tensor *x, tn_dtype dtype, bool saturate)
+{
+    return op_result(TN_OP_CAST, INPUTS(x), &(op_args){.dtype = dtype, .attrs.saturate = saturate});
+}
+
+tn_tensor *tn_cast(const tn_tensor *x, tn_dtype dtype)
+{
+    return tn_cast_with(x, dtype, true);
+}
+
+tn_tensor *tn_leaky_relu(const tn_tensor *x, double alpha)
+{
+    return op_result(TN_OP_LEAKY_RELU, INPUTS(x), &(op_args){.attrs.alpha = alpha});
+}
+
+tn_tensor *tn_gelu(const tn_tensor *x, bool approximate)
+{
+    return op_result(TN_OP_GELU, INPUTS(x), &(op_args){.attrs.approximate = approximate});
+}

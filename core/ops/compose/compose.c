@@ -1,23 +1,25 @@
 #include "ops/compose/compose.h"
 #include "base/dtype.h"
 #include "ops/compose/compositions.h"
+#include "ops/compose/quantized.h"
+#include "ops/infer.h"
 #include "ops/run/dispatch.h"
-#include "ops/run/launch.h"
+#include "ops/run/outputs.h"
 #include "ops/run/route.h"
 
 #include <tenon/ops.h>
 
-static const recipe *usable_recipe(const tn_device *device, tn_op op, tn_dtype dtype,
-                                   bool approximate)
+static const composition *usable_composition(const tn_device *device, tn_op op, tn_dtype dtype,
+                                             const op_args *args)
 {
-    const recipe *found = recipe_for(op, approximate);
+    const composition *found = composition_for(op, args);
     if (!found || !(dtype == TN_F32 || dtype == TN_F64 ||
                     (found->ints_too && dtype_in(dtype, TN_DTYPES_INT)))) {
         return NULL;
     }
     for (const tn_op *need = found->needs; *need; need++) {
         if (!device_has_kernel(device, *need, dtype) &&
-            !usable_recipe(device, *need, dtype, false)) {
+            !usable_composition(device, *need, dtype, NULL)) {
             return NULL;
         }
     }
@@ -25,18 +27,16 @@ static const recipe *usable_recipe(const tn_device *device, tn_op op, tn_dtype d
 }
 
 /* f16 and bf16 can run as f32 between two casts, except where that would round twice. */
-static bool can_widen(const tn_device *device, tn_op op, tn_dtype dtype, bool approximate)
+static bool can_widen(const tn_device *device, tn_op op, tn_dtype dtype, const op_args *args)
 {
-    return dtype_in(dtype, TN_DTYPES_HALF) && op != TN_OP_CAST &&
-           op_table[op].family != TN_FAMILY_RANDOM && device_has_cast(device, dtype, TN_F32) &&
-           device_has_cast(device, TN_F32, dtype) &&
-           (device_has_kernel(device, op, TN_F32) ||
-            usable_recipe(device, op, TN_F32, approximate));
+    return dtype_in(dtype, TN_DTYPES_HALF) && !op_has(op, OP_ROUNDS) &&
+           device_has_cast(device, dtype, TN_F32) && device_has_cast(device, TN_F32, dtype) &&
+           (device_has_kernel(device, op, TN_F32) || usable_composition(device, op, TN_F32, args));
 }
 
 bool device_can_compose(const tn_device *device, tn_op op, tn_dtype dtype)
 {
-    return can_widen(device, op, dtype, false) || usable_recipe(device, op, dtype, false);
+    return can_widen(device, op, dtype, NULL) || usable_composition(device, op, dtype, NULL);
 }
 
 static tn_status widen(op_request *request)
@@ -49,21 +49,42 @@ static tn_status widen(op_request *request)
             return failed();
         }
     }
-    op_request wide = request_with(request, inputs);
-    TRY(op_compute(&wide));
-    request_take_outputs(request, &wide);
-    return request_give(request, request->result_dtype == request->dtype
-                                     ? tn_cast(wide.outputs[0], request->dtype)
-                                     : wide.outputs[0]);
+    op_request wide;
+    request_init_like(&wide, request, inputs);
+    TRY(op_apply(&wide));
+    outputs_take(request, &wide);
+    return request->results[0].dtype == request->dtype
+               ? output_give(request, tn_cast(wide.outputs[0], request->dtype))
+               : TN_OK;
+}
+
+static tn_status compose(op_request *request)
+{
+    if (request->dtype == TN_QFLOAT) {
+        return quantized_compose(request);
+    }
+    const tn_device *device = request->device;
+    const composition *found =
+        usable_composition(device, request->op, request->dtype, request->args);
+    if (found) {
+        return output_give(request, found->build(request));
+    }
+    return can_widen(device, request->op, request->dtype, request->args) ? widen(request)
+                                                                         : TN_DECLINED;
 }
 
 tn_status op_compose(op_request *request)
 {
-    tn_device *device = request->device;
-    bool approximate = request->args.attrs.approximate;
-    const recipe *found = usable_recipe(device, request->op, request->dtype, approximate);
-    if (!found && !can_widen(device, request->op, request->dtype, approximate)) {
-        return TN_DECLINED;
-    }
-    return found ? request_give(request, found->build(request)) : widen(request);
+    tn_status status = compose(request);
+    atomic_fetch_add_explicit(&request->device->hardware->routes.composed[request->op],
+                              status != TN_DECLINED, memory_order_relaxed);
+    return status;
+}
+
+tn_status op_expand(op_request *request)
+{
+    TRY(op_infer(request));
+    return dtype_in(request->dtype, TN_DTYPES_HALF)
+               ? widen(request)
+               : output_give(request, composition_for(request->op, request->args)->build(request));
 }

@@ -1,4 +1,4 @@
-/* Running an op as other ops that its device has. */
+/* Running an op as other ops. */
 #ifndef CORE_COMPOSE_H
 #define CORE_COMPOSE_H
 
@@ -7,7 +7,12 @@
 /* With the op's default attributes. */
 bool device_can_compose(const tn_device *device, tn_op op, tn_dtype dtype);
 
-/* For a request that has passed its shape rule. TN_DECLINED if the device lacks a part. */
+/* For a request in a frame that has passed its shape rule. It uses only kernels that the device
+ * has, and gives TN_DECLINED if one is lacking. */
 tn_status op_compose(op_request *request);
+
+/* Runs a composite op as the ops that define it, whichever way each of those then runs. A layer
+ * calls this in place of op_continue, to be given those ops instead. */
+tn_status op_expand(op_request *request);
 
 #endif

@@ -1,17 +1,14 @@
 #include "ops/compose/compositions.h"
-#include "base/layout.h"
-#include "base/shape.h"
-#include "tensor/copy/copy.h"
+#include "ops/compose/attention.h"
 
 #include <math.h>
 #include <tenon/tenon.h>
 
 #define X (request->inputs[0])
 
-static tn_tensor *constant_like(const tn_tensor *x, double value)
+tn_tensor *as_dtype(const tn_tensor *x, tn_dtype dtype)
 {
-    return tn_full(TN_SHAPE_SCALAR, TN_FLOAT(value),
-                   TN_OPTIONS(.device = tn_tensor_device(x), .dtype = tn_tensor_dtype(x)));
+    return x && x->view.dtype == dtype ? tn_clone(x) : tn_cast(x, dtype);
 }
 
 static tn_tensor *square(const op_request *request)
@@ -47,12 +44,12 @@ static tn_tensor *relu(const op_request *request)
 static tn_tensor *leaky_relu(const op_request *request)
 {
     return tn_where(tn_gt_scalar(X, TN_INT(0)), X,
-                    tn_mul_scalar(X, TN_FLOAT(request->args.attrs.alpha)));
+                    tn_mul_scalar(X, TN_FLOAT(request->args->attrs.alpha)));
 }
 
 static tn_tensor *clip(const op_request *request)
 {
-    const tn_attrs *attrs = &request->args.attrs;
+    const tn_attrs *attrs = &request->args->attrs;
     const tn_tensor *raised = attrs->min.type ? tn_maximum_scalar(X, attrs->min) : X;
     return attrs->max.type ? tn_minimum_scalar(raised, attrs->max)
                            : (raised == X ? tn_minimum(X, X) : tn_clone(raised));
@@ -66,6 +63,11 @@ static tn_tensor *sigmoid(const op_request *request)
 static tn_tensor *silu(const op_request *request)
 {
     return tn_mul(X, tn_sigmoid(X));
+}
+
+static tn_tensor *mish(const op_request *request)
+{
+    return tn_mul(X, tn_tanh(tn_softplus(X)));
 }
 
 static tn_tensor *gelu(const op_request *request)
@@ -84,19 +86,19 @@ static tn_tensor *gelu_tanh(const op_request *request)
 /* How many elements go into each one of a reduction's result. */
 static double reduced_count(const op_request *request)
 {
-    int64_t each = X->view.count / shape_product(request->result.dims, 0, request->result.rank);
+    int64_t each = X->view.count / request->count;
     return (double)each;
 }
 
 static tn_tensor *mean(const op_request *request)
 {
-    return tn_div_scalar(tn_sum(X, request->args.axes, request->args.keepdims),
+    return tn_div_scalar(tn_sum(X, request->args->axes, request->args->keepdims),
                          TN_FLOAT(reduced_count(request)));
 }
 
 static tn_tensor *var(const op_request *request)
 {
-    const op_args *args = &request->args;
+    const op_args *args = request->args;
     tn_tensor *centred = tn_sub(X, tn_mean(X, args->axes, true));
     return tn_div_scalar(tn_sum(tn_mul(centred, centred), args->axes, args->keepdims),
                          TN_FLOAT(fmax(reduced_count(request) - args->attrs.correction, 0)));
@@ -104,7 +106,7 @@ static tn_tensor *var(const op_request *request)
 
 static tn_list softmax_axis(const op_request *request)
 {
-    return X->view.rank ? TN_AXES(request->args.axis) : TN_ALL_AXES;
+    return X->view.rank ? TN_AXES(request->args->axis) : TN_ALL_AXES;
 }
 
 static tn_tensor *softmax(const op_request *request)
@@ -123,7 +125,7 @@ static tn_tensor *log_softmax(const op_request *request)
 static tn_tensor *normalise(const op_request *request, const tn_tensor *x)
 {
     tn_tensor *power = tn_mean(tn_mul(x, x), TN_AXES(-1), true);
-    tn_tensor *y = tn_div(x, tn_sqrt(tn_add_scalar(power, TN_FLOAT(request->args.attrs.eps))));
+    tn_tensor *y = tn_div(x, tn_sqrt(tn_add_scalar(power, TN_FLOAT(request->args->attrs.eps))));
     y = optional_view(request, 1) ? tn_mul(y, request->inputs[1]) : y;
     return optional_view(request, 2) ? tn_add(y, request->inputs[2]) : y;
 }
@@ -144,66 +146,30 @@ static tn_tensor *linear(const op_request *request)
     return optional_view(request, 2) ? tn_add(product, request->inputs[2]) : product;
 }
 
+/* Padding rows have been taken out by now. */
 static tn_tensor *cross_entropy(const op_request *request)
 {
     tn_tensor *classes = tn_unsqueeze(request->inputs[1], TN_AXES(1));
     return tn_neg(tn_mean(tn_gather(tn_log_softmax(X, 1), classes, 1), TN_ALL_AXES, false));
 }
 
-/* Each row is the one above it moved right by one, so all are views of a single line. */
-static tn_tensor *causal_mask(tn_device *device, int64_t length, int64_t keys)
-{
-    tn_tensor *mask = tensor_filled(device, TN_BOOL, 1, (int64_t[]){length + keys}, 0);
-    if (!mask) {
-        return NULL;
-    }
-    tn_operand *view = &mask->view;
-    layout_narrow(view, 0, 0, keys, 1);
-    tn_status status = view_fill(device, view, 1);
-    layout_broadcast(view, 2, (int64_t[]){length, keys});
-    view->offset = length - 1;
-    view->strides[0] = -1;
-    tensor_view_changed(mask);
-    return tensor_if_ok(mask, status);
-}
-
-tn_tensor *heads_in_groups(const tn_tensor *x, const tn_tensor *k)
-{
-    tn_shape shape = tn_tensor_shape(x);
-    int64_t groups = k->view.dims[1];
-    return tn_reshape(
-        x, TN_SHAPE(shape.dims[0], groups, shape.dims[1] / groups * shape.dims[2], shape.dims[3]));
-}
-
-tn_tensor *attention_weights(const tn_tensor *q, const tn_tensor *k, const tn_tensor *mask,
-                             const tn_attrs *attrs)
-{
-    tn_shape shape = tn_tensor_shape(q);
-    shape.dims[3] = k->view.dims[2];
-    tn_tensor *scores = tn_reshape(tn_matmul(heads_in_groups(q, k), tn_transpose(k, 2, 3)), shape);
-    scores = tn_mul_scalar(scores, TN_FLOAT(attrs->scale));
-    tn_tensor *hidden = constant_like(scores, -INFINITY);
-    if (mask) {
-        scores =
-            mask->view.dtype == TN_BOOL ? tn_where(mask, scores, hidden) : tn_add(scores, mask);
-    }
-    if (attrs->causal) {
-        scores = tn_where(causal_mask(q->device, shape.dims[2], shape.dims[3]), scores, hidden);
-    }
-    tn_tensor *all_hidden = tn_eq(tn_max(scores, TN_AXES(3), true), hidden);
-    return tn_where(all_hidden, constant_like(scores, 0), tn_softmax(scores, 3));
-}
-
 static tn_tensor *attention(const op_request *request)
 {
     const tn_tensor *k = request->inputs[1];
     const tn_tensor *mask = optional_view(request, 3) ? request->inputs[3] : NULL;
-    tn_tensor *weights = attention_weights(X, k, mask, &request->args.attrs);
-    return tn_reshape(tn_matmul(heads_in_groups(weights, k), request->inputs[2]), request->result);
+    tn_tensor *weights = attention_weights(X, k, mask, &request->args->attrs);
+    return tn_reshape(tn_matmul(heads_in_groups(weights, k), request->inputs[2]),
+                      request->results[0].shape);
 }
 
-/* No recipe may need, even through others, the op that it makes. */
-static const recipe recipes[] = {
+static bool is_approximate(const op_args *args)
+{
+    return args->attrs.approximate;
+}
+
+/* The first that serves a call is taken. None may need, even through others, the op that it makes.
+ */
+static const composition compositions[] = {
     {.op = TN_OP_SQUARE, .ints_too = true, .needs = {TN_OP_MUL}, .build = square},
     {.op = TN_OP_NEG, .needs = {TN_OP_MUL}, .build = neg},
     {.op = TN_OP_RECIP, .needs = {TN_OP_DIV}, .build = recip},
@@ -216,11 +182,12 @@ static const recipe recipes[] = {
      .needs = {TN_OP_NEG, TN_OP_EXP, TN_OP_ADD, TN_OP_RECIP},
      .build = sigmoid},
     {.op = TN_OP_SILU, .needs = {TN_OP_SIGMOID, TN_OP_MUL}, .build = silu},
-    {.op = TN_OP_GELU, .needs = {TN_OP_ERF, TN_OP_MUL, TN_OP_ADD}, .build = gelu},
+    {.op = TN_OP_MISH, .needs = {TN_OP_SOFTPLUS, TN_OP_TANH, TN_OP_MUL}, .build = mish},
     {.op = TN_OP_GELU,
-     .approximate = true,
+     .only_if = is_approximate,
      .needs = {TN_OP_SIGMOID, TN_OP_MUL, TN_OP_ADD},
      .build = gelu_tanh},
+    {.op = TN_OP_GELU, .needs = {TN_OP_ERF, TN_OP_MUL, TN_OP_ADD}, .build = gelu},
     {.op = TN_OP_MEAN, .needs = {TN_OP_SUM, TN_OP_DIV}, .build = mean},
     {.op = TN_OP_VAR,
      .needs = {TN_OP_MEAN, TN_OP_SUM, TN_OP_SUB, TN_OP_MUL, TN_OP_DIV},
@@ -246,10 +213,11 @@ static const recipe recipes[] = {
      .build = attention},
 };
 
-const recipe *recipe_for(tn_op op, bool approximate)
+const composition *composition_for(tn_op op, const op_args *args)
 {
-    for (const recipe *each = recipes; each < recipes + COUNT_OF(recipes); each++) {
-        if (each->op == op && each->approximate == approximate) {
+    for (const composition *each = compositions; each < compositions + COUNT_OF(compositions);
+         each++) {
+        if (each->op == op && (!each->only_if || (args && each->only_if(args)))) {
             return each;
         }
     }

@@ -1,25 +1,22 @@
 /* Ops written in other ops. */
-#ifndef CORE_RECIPES_H
-#define CORE_RECIPES_H
+#ifndef CORE_COMPOSITIONS_H
+#define CORE_COMPOSITIONS_H
 
 #include "ops/request.h"
 
-typedef struct recipe {
+typedef struct composition {
     tn_op op;
-    bool approximate; /* the attribute that it serves, for gelu */
-    bool ints_too;    /* else f32 and f64 alone, so that f16 and bf16 round once */
-    tn_op needs[8];
-    tn_tensor *(*build)(const op_request *request); /* in the request's scope */
-} recipe;
+    bool ints_too; /* otherwise it is for f32 and f64 alone, so that f16 and bf16 round once */
+    bool (*only_if)(const op_args *args); /* optional: the attributes that it serves */
+    tn_op needs[8];                       /* the ops that it calls, without views and copies */
+    /* Gives the result of a request that has passed its shape rule and is in a frame. */
+    tn_tensor *(*build)(const op_request *request);
+} composition;
 
-/* NULL if there is none. */
-const recipe *recipe_for(tn_op op, bool approximate);
+/* NULL if there is none. Without `args` it is the one for the default attributes. */
+const composition *composition_for(tn_op op, const op_args *args);
 
-/* Two parts of attention that its gradient uses too. The first gives the weights [batch, heads,
- * length, keys], for a mask that may be NULL. The second puts the heads that share one head of `k`
- * below each other. */
-tn_tensor *attention_weights(const tn_tensor *q, const tn_tensor *k, const tn_tensor *mask,
-                             const tn_attrs *attrs);
-tn_tensor *heads_in_groups(const tn_tensor *x, const tn_tensor *k);
+/* A new handle with this dtype, which copies only to convert. `x` may be a NULL. */
+tn_tensor *as_dtype(const tn_tensor *x, tn_dtype dtype);
 
 #endif

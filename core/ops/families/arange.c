@@ -1,27 +1,16 @@
 #include "ops/families/arange.h"
-#include "base/dtype.h"
-#include "base/elements.h"
+#include "base/error.h"
 #include "base/scalar.h"
-#include "tensor/copy/copy.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-/* With whole numbers the arithmetic is exact over all 64 bits. */
-typedef struct progression {
-    bool whole;
-    __int128 start, step;
-    double real_start, real_step;
-    int64_t count;
-} progression;
-
-static tn_scalar term(const progression *terms, int64_t index)
+tn_scalar progression_term(const progression *terms, int64_t index)
 {
     return terms->whole ? scalar_from_whole(terms->start + terms->step * index)
                         : TN_FLOAT(terms->real_start + terms->real_step * (double)index);
 }
 
-static tn_status read_terms(const op_args *args, bool ints, progression *terms)
+tn_status progression_read(const op_args *args, bool ints, progression *terms)
 {
     double distance = args->stop.real - args->start.real;
     *terms = (progression){.real_start = args->start.real, .real_step = args->step.real};
@@ -54,38 +43,4 @@ static tn_status read_terms(const op_args *args, bool ints, progression *terms)
     }
     terms->count = count > 0 ? (int64_t)count : 0;
     return TN_OK;
-}
-
-static tn_status write_terms(const tn_tensor *result, const progression *terms, void *staging)
-{
-    const tn_operand *view = &result->view;
-    size_t size = (size_t)view->bits / 8;
-    int64_t chunk = (int64_t)(STAGING_BYTES / size);
-    device_address place = view_address(result->device, view);
-    for (int64_t first = 0; first < terms->count; first += chunk) {
-        int64_t count = terms->count - first < chunk ? terms->count - first : chunk;
-        for (int64_t i = 0; i < count; i++) {
-            uint64_t code = 0;
-            TRY(scalar_encode(term(terms, first + i), view->dtype, &code));
-            element_store(staging, view->bits, i, code);
-        }
-        place.offset = (size_t)first * size;
-        TRY(transfer_upload(place, staging, (size_t)count * size));
-    }
-    return TN_OK;
-}
-
-tn_status arange_make(op_request *request)
-{
-    progression terms;
-    TRY(read_terms(&request->args, dtype_table[request->dtype].kind == TN_KIND_INT, &terms));
-    if (terms.count > 0) { /* before any allocation */
-        TRY(scalar_encode(term(&terms, terms.count - 1), request->dtype, &(uint64_t){0}));
-    }
-    request_set_shape(request, 1, &terms.count);
-    TRY(request_allocate(request));
-    void *staging = staging_new(tn_dtype_bytes(request->dtype, terms.count));
-    tn_status status = staging ? write_terms(request->outputs[0], &terms, staging) : failed();
-    free(staging);
-    return status;
 }

@@ -2,12 +2,9 @@
 #include "base/dtype.h"
 #include "base/layout.h"
 #include "base/shape.h"
-#include "ops/families/family.h"
-#include "ops/run/dispatch.h"
-#include "tensor/copy/copy.h"
+#include "ops/families/checks.h"
 
 #include <math.h>
-#include <tenon/ops.h>
 
 enum { BATCH, HEADS, LENGTH, SIZE };
 
@@ -23,7 +20,7 @@ static bool fit_together(const tn_operand *q, const tn_operand *k, const tn_oper
 static tn_status spread_mask(const op_request *request, tn_operand *mask)
 {
     int64_t count = 0;
-    tn_shape scores = request->result;
+    tn_shape scores = request->results[0].shape;
     scores.dims[3] = input_view(request, 1)->dims[LENGTH];
     *mask = *input_view(request, 3);
     TRY(shape_check(4, scores.dims, &count));
@@ -34,74 +31,76 @@ static tn_status spread_mask(const op_request *request, tn_operand *mask)
     return TN_OK;
 }
 
+/* A mask of ints is most likely ones and zeros, which as floats would be added to the scores. */
+static tn_status check_mask_dtype(const op_request *request)
+{
+    tn_dtype dtype = input_dtype(request, 3);
+    if (dtype_in(dtype, TN_DTYPES_INT)) {
+        return fail(TN_ERR_KIND_MISMATCH,
+                    "expected a mask of bools, where true keeps a key, or of %s values that are "
+                    "added to the scores, got %s; cast a mask of ones and zeros to bool",
+                    tn_dtype_name(request->dtype), tn_dtype_name(dtype));
+    }
+    return dtype == TN_BOOL || dtype == request->dtype ? TN_OK
+                                                       : dtype_mismatch(request->dtype, dtype);
+}
+
 static tn_status infer(op_request *request)
 {
     const tn_operand *q = input_view(request, 0);
     const tn_operand *k = input_view(request, 1);
     const tn_operand *v = input_view(request, 2);
     const tn_operand *mask = optional_view(request, 3);
-    TRY(request_take_dtype(request, 0, mask && mask->dtype != TN_BOOL ? 4 : 3));
+    TRY(rule_take_dtype(request, 0, 3));
+    TRY(mask ? check_mask_dtype(request) : TN_OK);
     if (!fit_together(q, k, v)) {
         return fail(TN_ERR_SHAPE,
                     "expected q [batch, heads, length, size], k [batch, groups, keys, size] and v "
                     "[batch, groups, keys, any], where groups divides heads, got %s, %s and %s",
                     SHAPE_TEXT(*q), SHAPE_TEXT(*k), SHAPE_TEXT(*v));
     }
-    request_set_shape(request, 4, q->dims);
-    request->result.dims[SIZE] = v->dims[SIZE];
-    tn_scalar scale = request->args.scale;
-    request->args.attrs.scale = scale.type ? scale.real : 1 / sqrt((double)q->dims[SIZE]);
+    rule_set_shape(request, 4, q->dims)->dims[SIZE] = v->dims[SIZE];
+    tn_scalar scale = request->args->scale;
+    request->args->attrs.scale = scale.type ? scale.real : 1 / sqrt((double)q->dims[SIZE]);
     tn_operand spread;
     return mask ? spread_mask(request, &spread) : TN_OK;
 }
 
-/* Without keys the result is zeros. Without a size every score is 0, as it is for a size of 1 that
- * holds zeros. */
-static tn_status when_empty(op_request *request)
+static tn_status plan(const op_request *request, op_plan *to)
 {
-    if (input_view(request, 2)->count == 0 || shape_product(request->result.dims, 0, 4) == 0) {
-        return request_fill(request, TN_INT(0));
-    }
-    const tn_tensor *inputs[MAX_KERNEL_INPUTS];
-    for (int32_t i = 0; i < request->input_count; i++) {
-        const int64_t *dims = input_view(request, i)->dims;
-        inputs[i] = i < 2 ? tensor_filled(request->device, request->dtype,
-                                          DIMS(dims[BATCH], dims[HEADS], dims[LENGTH], 1), 0)
-                          : request->inputs[i];
-        if (!inputs[i]) {
-            return failed();
-        }
-    }
-    op_request padded = request_with(request, inputs);
-    TRY(op_compute(&padded));
-    return request_give(request, padded.outputs[0]);
-}
-
-static tn_status lower(launch *to)
-{
-    const op_request *request = to->request;
     for (int32_t i = 0; i < 3; i++) {
         int64_t count = 0;
         tn_operand view = *input_view(request, i);
         tn_shape whole = tn_shape_make(4, view.dims);
-        whole.dims[BATCH] = request->result.dims[BATCH];
+        whole.dims[BATCH] = request->results[0].shape.dims[BATCH];
         TRY(shape_check(4, whole.dims, &count));
         layout_broadcast(&view, 4, whole.dims);
-        TRY(launch_input(to, &view, 4, whole.dims));
+        plan_input(to, &view, 4, whole.dims);
     }
     tn_operand mask;
     bool masked = optional_view(request, 3);
     TRY(masked ? spread_mask(request, &mask) : TN_OK);
-    TRY(launch_input(to, masked ? &mask : NULL, 4, mask.dims));
-    return launch_outputs(to, 4, request->result.dims);
+    plan_input(to, masked ? &mask : NULL, 4, mask.dims);
+    plan_outputs(to, request, 4, request->results[0].shape.dims);
+    return TN_OK;
 }
 
-const op_family attention_family = {.infer = infer, .lower = lower, .when_empty = when_empty};
-
-tn_tensor *tn_attention(const tn_tensor *q, const tn_tensor *k, const tn_tensor *v,
-                        const tn_tensor *mask, tn_scalar scale, bool causal)
+/* Heads are cut only where each has its own keys or all share theirs. A causal mask is aligned to
+ * the last query, so queries are cut only without one. */
+static bool split(const op_request *request, int32_t axis, int32_t *along)
 {
-    return op_result(&(op_request){.op = TN_OP_ATTENTION,
-                                   INPUTS(q, k, v, mask),
-                                   .args = {.scale = scale, .attrs.causal = causal}});
+    const tn_operand *k = input_view(request, 1);
+    along[0] = axis;
+    if (axis == BATCH || (axis == HEADS && k->dims[HEADS] > 1)) {
+        along[1] = along[2] = split_broadcast(k, 4, axis);
+    }
+    if (optional_view(request, 3)) {
+        along[3] = split_broadcast(input_view(request, 3), 4, axis);
+    }
+    if (axis == HEADS) {
+        return k->dims[HEADS] == 1 || k->dims[HEADS] == input_view(request, 0)->dims[HEADS];
+    }
+    return axis == BATCH || (axis == LENGTH && !request->args->attrs.causal);
 }
+
+const op_family attention_family = {infer, plan, split};

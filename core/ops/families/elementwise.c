@@ -1,56 +1,58 @@
 /* The families whose operands all have one shape: MAP, TEST, WHERE, CLIP and CAST. */
+#include "ops/families/elementwise.h"
 #include "base/dtype.h"
 #include "base/layout.h"
 #include "base/scalar.h"
 #include "base/shape.h"
-#include "ops/families/family.h"
-#include "ops/run/dispatch.h"
-#include "tensor/copy/copy.h"
+#include "ops/families/checks.h"
 
 #include <math.h>
-#include <tenon/ops.h>
+
+static tn_status grow_result(op_request *request, const tn_operand *view)
+{
+    tn_shape *shape = &request->results[0].shape;
+    if (!shape_broadcast(shape, view->rank, view->dims)) {
+        return fail(TN_ERR_SHAPE, "expected shapes that broadcast, got %s and %s",
+                    SHAPE_TEXT(*shape), SHAPE_TEXT(*view));
+    }
+    return shape_check(shape->rank, shape->dims, &request->count);
+}
 
 static tn_status broadcast_inputs(op_request *request)
 {
-    request_set_shape(request, input_view(request, 0)->rank, input_view(request, 0)->dims);
+    const tn_operand *first = input_view(request, 0);
+    rule_set_shape_of(request, first);
+    request->count = first->count;
     for (int32_t i = 1; i < request->input_count; i++) {
         const tn_operand *view = input_view(request, i);
-        if (!shape_broadcast(&request->result, view->rank, view->dims)) {
-            return fail(TN_ERR_SHAPE, "expected shapes that broadcast, got %s and %s",
-                        SHAPE_TEXT(request->result), SHAPE_TEXT(*view));
+        if (UNLIKELY(!shape_covers(first->rank, first->dims, view->rank, view->dims))) {
+            TRY(grow_result(request, view));
         }
     }
     return TN_OK;
 }
 
-static tn_status infer_map(op_request *request)
+tn_status elementwise_infer(op_request *request)
 {
-    TRY(request_take_dtype(request, 0, request->input_count));
-    if (request->side != SCALAR_ABSENT) {
-        TRY(scalar_convert(&request->args.value, dtype_compute(request->dtype)));
+    TRY(rule_take_dtype(request, 0, request->input_count));
+    if (request->side) {
+        TRY(scalar_convert(&request->args->value, dtype_compute(request->dtype)));
     }
     return broadcast_inputs(request);
-}
-
-static tn_status infer_test(op_request *request)
-{
-    TRY(infer_map(request));
-    request->result_dtype = TN_BOOL;
-    return TN_OK;
 }
 
 static tn_status infer_where(op_request *request)
 {
     TRY(named_status(tn_dtype_check_kind(input_view(request, 0)->dtype, TN_KIND_BOOL),
                      "the condition"));
-    TRY(request_take_dtype(request, 1, 3));
+    TRY(rule_take_dtype(request, 1, 3));
     return broadcast_inputs(request);
 }
 
 static tn_status infer_clip(op_request *request)
 {
-    TRY(infer_map(request));
-    tn_scalar *bounds[] = {&request->args.attrs.min, &request->args.attrs.max};
+    TRY(elementwise_infer(request));
+    tn_scalar *bounds[] = {&request->args->attrs.min, &request->args->attrs.max};
     for (size_t i = 0; i < COUNT_OF(bounds); i++) {
         if (bounds[i]->type != TN_SCALAR_NONE) {
             TRY(scalar_convert(bounds[i], dtype_compute(request->dtype)));
@@ -61,104 +63,145 @@ static tn_status infer_clip(op_request *request)
 
 static tn_status infer_cast(op_request *request)
 {
-    TRY(infer_map(request));
-    request->result_dtype = request->args.dtype;
-    return dtype_check_plain(request->args.dtype);
+    TRY(elementwise_infer(request));
+    return dtype_check_plain(request->args->dtype);
 }
 
-/* The scalar as an immediate, or as a tensor for a kernel that takes none. */
-static tn_status scalar_operand(launch *to, tn_operand *view)
+/* Makes operand number `index` one dense run of `count` elements, from the start of `view`. */
+static void flatten(op_plan *plan, int32_t index, const tn_operand *view, int64_t count)
 {
-    const op_request *request = to->request;
-    tn_scalar value = request->args.value;
-    bool immediate = to->kernel->flags & TN_KERNEL_IMMEDIATE;
+    tn_operand *operand = &plan->input_views[index];
+    plan->inputs[index] = operand;
+    __builtin_memcpy(operand, view, offsetof(tn_operand, count));
+    operand->rank = 1;
+    operand->count = operand->dims[0] = count;
+    operand->strides[0] = 1;
+}
+
+/* Makes operand number `index` the scalar of a scalar form, as an immediate. */
+static tn_status plan_scalar(const op_request *request, op_plan *plan, int32_t index)
+{
+    tn_operand *operand = &plan->input_views[index];
+    tn_scalar value = request->args->value;
+    bool immediate = plan->kernel_flags & TN_KERNEL_IMMEDIATE;
     tn_dtype dtype = immediate ? dtype_compute(request->dtype) : request->dtype;
-    TRY(scalar_encode(value, dtype, &to->immediate));
-    if (immediate) {
-        layout_init(view, dtype, 0, NULL);
-        view_set_immediate(view, &to->immediate);
-        return TN_OK;
-    }
-    if (scalar_decode(dtype, to->immediate).real != value.real && !isnan(value.real)) {
+    TRY(scalar_encode(value, dtype, &plan->immediate));
+    plan->inputs[index] = operand;
+    layout_init_flat(operand, dtype, request->count);
+    operand->immediate = &plan->immediate;
+    operand->strides[0] = 0;
+    if (!immediate && scalar_decode(dtype, plan->immediate).real != value.real &&
+        !isnan(value.real)) {
         return TN_DECLINED; /* as f16 or bf16 it would round before the op */
     }
-    const tn_tensor *held = tensor_filled(request->device, dtype, 0, NULL, to->immediate);
-    if (!held) {
-        return failed();
-    }
-    *view = held->view;
     return TN_OK;
 }
 
-static tn_status lower_elementwise(launch *to)
+/* Has operand number `index` read a row-major copy of `view`, broadcast to this shape. */
+static void plan_copy(op_plan *plan, int32_t index, const tn_operand *view, const tn_shape *shape)
 {
-    const op_request *request = to->request;
-    const tn_shape *shape = &request->result;
-    int32_t count = request->input_count + (request->side != SCALAR_ABSENT);
-    int32_t scalar_at = (int32_t)request->side - SCALAR_LEFT;
-    tn_operand *views[MAX_KERNEL_INPUTS + 1];
-    for (int32_t i = 0; i < count; i++) {
-        views[i] = &to->input_views[i];
-        if (i == scalar_at) {
-            TRY(scalar_operand(to, views[i]));
+    tn_operand *operand = &plan->input_views[index];
+    plan->copies |= 1U << index;
+    layout_copy(&plan->sources[index], view);
+    layout_broadcast(&plan->sources[index], shape->rank, shape->dims);
+    operand->immediate = NULL;
+    operand->offset = 0;
+}
+
+static void add_axis(op_plan *plan, int32_t place, int64_t size, const int64_t *strides)
+{
+    for (int32_t i = 0; i < plan->input_count; i++) {
+        plan->input_views[i].rank = place + 1;
+        plan->input_views[i].dims[place] = size;
+        plan->input_views[i].strides[place] = strides[i];
+    }
+}
+
+/* Gives the operands the fewest axes that keep their elements in order. Two neighbouring axes
+ * become one where, in every input, a step along the first is the whole of the second. */
+static void merge_axes(op_plan *plan, const tn_operand *const *views, const tn_shape *shape)
+{
+    int32_t rank = 0;
+    for (int32_t axis = 0; axis < shape->rank; axis++) {
+        int64_t size = shape->dims[axis];
+        if (size == 1) {
+            continue;
+        }
+        int64_t strides[MAX_KERNEL_INPUTS];
+        bool joins = rank > 0;
+        for (int32_t i = 0; i < plan->input_count; i++) {
+            int32_t own = axis - (shape->rank - views[i]->rank);
+            strides[i] = own >= 0 && views[i]->dims[own] == size ? views[i]->strides[own] : 0;
+            joins = joins && plan->input_views[i].strides[rank - 1] == strides[i] * size;
+        }
+        size *= joins ? plan->input_views[0].dims[rank - 1] : 1;
+        rank += !joins;
+        add_axis(plan, rank - 1, size, strides);
+    }
+}
+
+/* Completes a flat plan in which the kernel cannot read every input as one dense run. */
+static void plan_layouts(const op_request *request, op_plan *plan)
+{
+    const tn_shape *shape = &request->results[0].shape;
+    const tn_operand *views[MAX_KERNEL_INPUTS];
+    tn_operand scalar;
+    tn_operand *output = &plan->output_views[0];
+    bool strided = plan->kernel_flags & TN_KERNEL_STRIDED && output->bits >= 8;
+    for (int32_t i = 0; i < plan->input_count; i++) {
+        bool readable = plan->kernel_flags & TN_KERNEL_IMMEDIATE;
+        if (plan->input_views[i].immediate) {
+            layout_init(&scalar, plan->input_views[i].dtype, 0, NULL);
+            scalar.immediate = &plan->immediate;
+            views[i] = &scalar;
         } else {
-            *views[i] = *input_view(request, request->side == SCALAR_ABSENT ? i : 0);
+            const tn_tensor *input = request->inputs[request->side ? 0 : i];
+            readable = strided || (input->dense && input->view.count == request->count);
+            views[i] = &input->view;
         }
-        layout_broadcast(views[i], shape->rank, shape->dims);
+        if (!readable) {
+            plan_copy(plan, i, views[i], strided ? &(tn_shape){0} : shape);
+            plan->input_views[i].strides[0] = !strided || request->count == 1;
+        }
     }
-    TRY(launch_outputs(to, shape->rank, shape->dims));
-    views[count] = &to->output_views[0];
+    if (strided) {
+        merge_axes(plan, views, shape);
+        layout_init(output, output->dtype, plan->input_views[0].rank, plan->input_views[0].dims);
+    }
+}
 
-    bool strided = to->kernel->flags & TN_KERNEL_STRIDED && views[count]->bits >= 8;
-    for (int32_t i = 0; i < count; i++) {
-        if (!strided && !views[i]->immediate && !layout_is_dense(views[i])) {
-            const tn_tensor *dense = tensor_copy_of(request->device, views[i]);
-            if (!dense) {
-                return failed();
-            }
-            *views[i] = dense->view;
-        }
-        to->inputs[to->input_count++] = views[i];
+tn_status elementwise_plan(const op_request *request, op_plan *plan)
+{
+    int64_t count = request->count;
+    int32_t first = request->side == TN_SIDE_LEFT;
+    bool flat = true;
+    plan->input_count = request->input_count + (request->side != TN_SIDE_NONE);
+    plan_output(plan, request->results[0].dtype, 1, &count);
+    for (int32_t i = 0; i < request->input_count; i++) {
+        const tn_tensor *input = request->inputs[i];
+        flatten(plan, first + i, &input->view, count);
+        flat = flat && input->dense && input->view.count == count;
     }
-    layouts_merge(views, count + 1);
+    if (request->side) {
+        TRY(plan_scalar(request, plan, 1 - first));
+        flat = flat && plan->kernel_flags & TN_KERNEL_IMMEDIATE;
+    }
+    if (UNLIKELY(!flat)) {
+        plan_layouts(request, plan);
+    }
     return TN_OK;
 }
 
-const op_family map_family = {.infer = infer_map, .lower = lower_elementwise};
-const op_family test_family = {.infer = infer_test, .lower = lower_elementwise};
-const op_family where_family = {.infer = infer_where, .lower = lower_elementwise};
-const op_family clip_family = {.infer = infer_clip, .lower = lower_elementwise};
-const op_family cast_family = {.infer = infer_cast, .lower = lower_elementwise};
-
-tn_tensor *tn_where(const tn_tensor *condition, const tn_tensor *a, const tn_tensor *b)
+static bool split(const op_request *request, int32_t axis, int32_t *along)
 {
-    return op_result(&(op_request){.op = TN_OP_WHERE, INPUTS(condition, a, b)});
+    along[1] = SPLIT_BROADCAST; /* the second operand of a scalar form */
+    for (int32_t i = 0; i < request->input_count; i++) {
+        along[i] = split_broadcast(input_view(request, i), request->results[0].shape.rank, axis);
+    }
+    return true;
 }
 
-tn_tensor *tn_clip(const tn_tensor *x, tn_scalar min, tn_scalar max)
-{
-    return op_result(
-        &(op_request){.op = TN_OP_CLIP, INPUTS(x), .args.attrs = {.min = min, .max = max}});
-}
-
-tn_tensor *tn_cast_with(const tn_tensor *x, tn_dtype dtype, bool saturate)
-{
-    return op_result(&(op_request){
-        .op = TN_OP_CAST, INPUTS(x), .args = {.dtype = dtype, .attrs.saturate = saturate}});
-}
-
-tn_tensor *tn_cast(const tn_tensor *x, tn_dtype dtype)
-{
-    return tn_cast_with(x, dtype, true);
-}
-
-tn_tensor *tn_leaky_relu(const tn_tensor *x, double alpha)
-{
-    return op_result(&(op_request){.op = TN_OP_LEAKY_RELU, INPUTS(x), .args.attrs.alpha = alpha});
-}
-
-tn_tensor *tn_gelu(const tn_tensor *x, bool approximate)
-{
-    return op_result(
-        &(op_request){.op = TN_OP_GELU, INPUTS(x), .args.attrs.approximate = approximate});
-}
+const op_family map_family = {elementwise_infer, elementwise_plan, split};
+const op_family where_family = {infer_where, elementwise_plan, split};
+const op_family clip_family = {infer_clip, elementwise_plan, split};
+const op_family cast_family = {infer_cast, elementwise_plan, split};

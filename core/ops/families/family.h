@@ -1,31 +1,39 @@
-/* What the dispatcher needs to know of a family of ops. Each function runs in a scope of the op's
- * own, which frees every tensor that it makes but the outputs. */
+/* The ops of one family share a shape rule, and their kernels take operands of one form.
+ *
+ * All the code in this folder is pure. It reads the dtypes and layouts of a request's inputs, and
+ * its attributes. It reads no element, touches no device, allocates nothing and runs no op.
+ */
 #ifndef CORE_FAMILY_H
 #define CORE_FAMILY_H
 
-#include "ops/run/launch.h"
+#include "ops/plan.h"
+
+/* In place of an input's axis, in the answer of `split`. */
+enum {
+    SPLIT_WHOLE = -1, /* every piece needs all of the input */
+    SPLIT_BROADCAST =
+        -2 /* the input is repeated along the axis, so a piece repeats it less often */
+};
 
 typedef struct op_family {
-    /* The shape rule: checks the call, and sets the request's dtypes and result. */
+    /* The shape rule. It checks the call, normalises the attributes, and sets the dtype of the data
+     * and the shape of the first result. op_infer does the rest. */
     tn_status (*infer)(op_request *request);
 
-    /* Adds the inputs and makes the outputs. TN_DECLINED if this kernel cannot take them. */
-    tn_status (*lower)(launch *to);
+    /* Adds a kernel's operands, for a request without empty ones. It gives TN_DECLINED if that
+     * kernel cannot take the call. It is NULL for ops that have no kernel of their own. */
+    tn_status (*plan)(const op_request *request, op_plan *plan);
 
-    /* Makes the outputs when an input or the result is empty. Without it, the result is. */
-    tn_status (*when_empty)(op_request *request);
-
-    /* Optional: a composition of its own, or TN_DECLINED. */
-    tn_status (*compose)(op_request *request);
-
-    /* In place of all these, for ops that need no kernel of their own. */
-    tn_status (*direct)(op_request *request);
+    /* Optional. Whether the op can be computed in pieces along this axis of its result. If so, it
+     * sets along[N] to the axis of input N that is cut with it. Each starts as SPLIT_WHOLE. */
+    bool (*split)(const op_request *request, int32_t axis, int32_t *along);
 } op_family;
 
-extern const op_family map_family, test_family, where_family, clip_family, cast_family,
-    reduce_family, arg_reduce_family, along_family, take_family, gather_family, nonzero_family,
-    triangle_family, matmul_family, linear_family, norm_family, attention_family, conv_family,
-    pool_family, loss_family, random_family, copy_family, join_family, view_family, create_family,
-    quantize_family, dequantize_family, quantized_product_family, custom_family;
+/* Each is defined in the file of its name, or of its near relative's. */
+extern const op_family map_family, where_family, clip_family, cast_family, reduce_family,
+    along_family, take_family, gather_family, nonzero_family, triangle_family, matmul_family,
+    linear_family, norm_family, attention_family, conv_family, pool_family, loss_family,
+    random_family, copy_family, join_family, view_family, create_family, quantize_family,
+    dequantize_family, custom_family;
 
 #endif

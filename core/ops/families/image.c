@@ -1,11 +1,8 @@
 /* Ops that slide a window over NCHW images: conv2d and the pools. */
 #include "base/shape.h"
-#include "ops/families/family.h"
-#include "ops/families/parameters.h"
-#include "ops/run/dispatch.h"
+#include "ops/families/checks.h"
 
 #include <inttypes.h>
-#include <tenon/ops.h>
 
 /* Each attribute fits 32 bits, so that a kernel's sums of them cannot overflow. */
 static tn_status read_pair(const int_pair *given, const char *name, int64_t least, int64_t *out)
@@ -29,14 +26,14 @@ static tn_status read_pair(const int_pair *given, const char *name, int64_t leas
 static tn_status slide(op_request *request, const int_pair *stride)
 {
     const tn_operand *x = input_view(request, 0);
-    op_args *args = &request->args;
+    op_args *args = request->args;
     tn_attrs *attrs = &args->attrs;
     const int_pair one = {1, {1}};
     TRY(read_pair(stride, "stride", 1, attrs->stride));
     TRY(read_pair(&args->padding, "padding", 0, attrs->padding));
     TRY(read_pair(request->op == TN_OP_AVG_POOL2D ? &one : &args->dilation, "dilation", 1,
                   attrs->dilation));
-    request_set_shape(request, 4, x->dims);
+    rule_set_shape(request, 4, x->dims);
     for (int i = 0; i < 2; i++) {
         __int128 padded = (__int128)x->dims[2 + i] + (__int128)attrs->padding[i] * 2;
         __int128 window = (__int128)attrs->dilation[i] * (attrs->kernel[i] - 1) + 1;
@@ -47,7 +44,7 @@ static tn_status slide(op_request *request, const int_pair *stride)
                         SHAPE_TEXT(*x), shape_format(2, attrs->padding).text,
                         shape_format(2, attrs->kernel).text, shape_format(2, attrs->dilation).text);
         }
-        request->result.dims[2 + i] = (int64_t)((padded - window) / attrs->stride[i]) + 1;
+        request->results[0].shape.dims[2 + i] = (int64_t)((padded - window) / attrs->stride[i]) + 1;
     }
     return TN_OK;
 }
@@ -56,8 +53,8 @@ static tn_status infer_conv(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
     const tn_operand *weight = input_view(request, 1);
-    tn_attrs *attrs = &request->args.attrs;
-    TRY(request_take_dtype(request, 0, 3));
+    tn_attrs *attrs = &request->args->attrs;
+    TRY(rule_take_dtype(request, 0, 3));
     if (attrs->groups < 1) {
         return fail(TN_ERR_INVALID_ARGUMENT, "expected 1 or more groups, got %" PRId64,
                     attrs->groups);
@@ -72,16 +69,16 @@ static tn_status infer_conv(op_request *request)
     }
     attrs->kernel[0] = weight->dims[2];
     attrs->kernel[1] = weight->dims[3];
-    TRY(slide(request, &request->args.stride));
-    request->result.dims[1] = weight->dims[0];
-    return parameter_check(request, 2, "bias", weight->dims[0]);
+    TRY(slide(request, &request->args->stride));
+    request->results[0].shape.dims[1] = weight->dims[0];
+    return rule_check_vector(request, 2, "bias", weight->dims[0]);
 }
 
 static tn_status infer_pool(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
-    op_args *args = &request->args;
-    TRY(request_take_dtype(request, 0, 1));
+    op_args *args = request->args;
+    TRY(rule_take_dtype(request, 0, 1));
     if (x->rank != 4 || x->dims[2] == 0 || x->dims[3] == 0) {
         return fail(TN_ERR_SHAPE,
                     "expected [batch, channels, height, width] with at least one pixel, got %s",
@@ -101,48 +98,27 @@ static tn_status infer_pool(op_request *request)
     return TN_OK;
 }
 
-static tn_status lower(launch *to)
+static tn_status plan(const op_request *request, op_plan *to)
 {
-    const op_request *request = to->request;
-    for (int32_t i = 0; i < (request->op == TN_OP_CONV2D ? 3 : 1); i++) {
+    for (int32_t i = 0; i < op_table[request->op].max_inputs; i++) {
         const tn_operand *view = optional_view(request, i);
-        TRY(launch_input(to, view, view ? view->rank : 0, view ? view->dims : NULL));
+        plan_input(to, view, view ? view->rank : 0, view ? view->dims : NULL);
     }
-    return launch_outputs(to, 4, request->result.dims);
+    plan_outputs(to, request, 4, request->results[0].shape.dims);
+    return TN_OK;
 }
 
-const op_family conv_family = {.infer = infer_conv, .lower = lower, .when_empty = bias_alone};
-const op_family pool_family = {.infer = infer_pool, .lower = lower};
-
-tn_tensor *tn_conv2d(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
-                     tn_list stride, tn_list padding, tn_list dilation, int64_t groups)
+static bool split_images(const op_request *request, int32_t axis, int32_t *along)
 {
-    return op_result(&(op_request){.op = TN_OP_CONV2D,
-                                   INPUTS(x, weight, bias),
-                                   .args = {.stride = pair_of(&stride),
-                                            .padding = pair_of(&padding),
-                                            .dilation = pair_of(&dilation),
-                                            .attrs.groups = groups}});
+    (void)request;
+    along[0] = axis;
+    return axis == 0;
 }
 
-static tn_tensor *pool(tn_op op, const tn_tensor *x, const tn_list *kernel_size,
-                       const tn_list *stride, const tn_list *padding, const tn_list *dilation)
+static bool split_planes(const op_request *request, int32_t axis, int32_t *along)
 {
-    return op_result(&(op_request){.op = op,
-                                   INPUTS(x),
-                                   .args = {.kernel = pair_of(kernel_size),
-                                            .stride = pair_of(stride),
-                                            .padding = pair_of(padding),
-                                            .dilation = pair_of(dilation)}});
+    return split_images(request, axis, along) || axis == 1;
 }
 
-tn_tensor *tn_max_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list stride, tn_list padding,
-                         tn_list dilation)
-{
-    return pool(TN_OP_MAX_POOL2D, x, &kernel_size, &stride, &padding, &dilation);
-}
-
-tn_tensor *tn_avg_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list stride, tn_list padding)
-{
-    return pool(TN_OP_AVG_POOL2D, x, &kernel_size, &stride, &padding, &TN_LIST(1));
-}
+const op_family conv_family = {infer_conv, plan, split_images};
+const op_family pool_family = {infer_pool, plan, split_planes};

@@ -1,12 +1,10 @@
 /* Matrix products: matmul and linear. */
 #include "base/layout.h"
 #include "base/shape.h"
-#include "ops/families/family.h"
-#include "ops/families/parameters.h"
-#include "ops/run/dispatch.h"
+#include "ops/families/checks.h"
+#include "ops/families/quantize.h"
 
 #include <inttypes.h>
-#include <tenon/ops.h>
 
 /* Both operands as stacks of matrices, a vector having become a row or a column. */
 typedef struct product {
@@ -21,8 +19,8 @@ static tn_status read_product(const op_request *request, product *out)
     const tn_operand *given_b = input_view(request, 1);
     tn_operand *a = &out->a;
     tn_operand *b = &out->b;
-    *a = *given_a;
-    *b = *given_b;
+    layout_copy(a, given_a);
+    layout_copy(b, given_b);
     if (a->rank == 0 || b->rank == 0) {
         return fail(TN_ERR_SHAPE,
                     "expected vectors or matrices, got %s and %s; use mul for scalars",
@@ -53,9 +51,9 @@ static tn_status read_product(const op_request *request, product *out)
 static tn_status infer_matmul(op_request *request)
 {
     product sizes;
-    TRY(request_take_dtype(request, 0, 2));
+    TRY(rule_take_dtype(request, 0, 2));
     TRY(read_product(request, &sizes));
-    tn_shape *result = &request->result;
+    tn_shape *result = &request->results[0].shape;
     *result = sizes.batch;
     if (input_view(request, 0)->rank > 1) {
         result->dims[result->rank++] = sizes.rows;
@@ -66,7 +64,7 @@ static tn_status infer_matmul(op_request *request)
     return TN_OK;
 }
 
-static tn_status add_matrices(launch *to, tn_operand *view, tn_shape stack)
+static tn_status add_matrices(op_plan *to, tn_operand *view, tn_shape stack)
 {
     int64_t count = 0;
     int64_t batch = shape_product(stack.dims, 0, stack.rank);
@@ -74,60 +72,84 @@ static tn_status add_matrices(launch *to, tn_operand *view, tn_shape stack)
     int64_t columns = stack.dims[stack.rank++] = view->dims[view->rank - 1];
     TRY(shape_check(stack.rank, stack.dims, &count));
     layout_broadcast(view, stack.rank, stack.dims);
-    return launch_input(to, view, DIMS(batch, rows, columns));
+    plan_input(to, view, DIMS(batch, rows, columns));
+    return TN_OK;
 }
 
-static tn_status lower_matmul(launch *to)
+static tn_status plan_matmul(const op_request *request, op_plan *to)
 {
+    if (request->inputs[1]->quantized) {
+        return quantized_product_plan(request, to);
+    }
     product p;
-    TRY(read_product(to->request, &p));
+    TRY(read_product(request, &p));
     int64_t batch = shape_product(p.batch.dims, 0, p.batch.rank);
     if (p.b.count == p.inner * p.columns) { /* one matrix for the whole batch: one tall product */
-        TRY(launch_input(to, &p.a, DIMS(1, batch * p.rows, p.inner)));
-        TRY(launch_input(to, &p.b, DIMS(1, p.inner, p.columns)));
-        return launch_outputs(to, DIMS(1, batch * p.rows, p.columns));
+        plan_input(to, &p.a, DIMS(1, batch * p.rows, p.inner));
+        plan_input(to, &p.b, DIMS(1, p.inner, p.columns));
+        plan_outputs(to, request, DIMS(1, batch * p.rows, p.columns));
+        return TN_OK;
     }
     TRY(add_matrices(to, &p.a, p.batch));
     TRY(add_matrices(to, &p.b, p.batch));
-    return launch_outputs(to, DIMS(batch, p.rows, p.columns));
+    plan_outputs(to, request, DIMS(batch, p.rows, p.columns));
+    return TN_OK;
 }
 
 static tn_status infer_linear(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
     const tn_operand *weight = input_view(request, 1);
-    TRY(request_take_dtype(request, 0, 3));
+    TRY(rule_take_dtype(request, 0, 3));
     if (x->rank == 0 || weight->rank != 2 || weight->dims[1] != x->dims[x->rank - 1]) {
         return fail(TN_ERR_SHAPE, "expected x [..., in] and weight [out, in], got %s and %s",
                     SHAPE_TEXT(*x), SHAPE_TEXT(*weight));
     }
-    request_set_shape(request, x->rank, x->dims);
-    request->result.dims[x->rank - 1] = weight->dims[0];
-    return parameter_check(request, 2, "bias", weight->dims[0]);
+    rule_set_shape_of(request, x)->dims[x->rank - 1] = weight->dims[0];
+    return rule_check_vector(request, 2, "bias", weight->dims[0]);
 }
 
-static tn_status lower_linear(launch *to)
+static tn_status plan_linear(const op_request *request, op_plan *to)
 {
-    const op_request *request = to->request;
+    if (request->inputs[1]->quantized) {
+        return quantized_product_plan(request, to);
+    }
     const tn_operand *weight = input_view(request, 1);
     int64_t rows = input_view(request, 0)->count / weight->dims[1];
-    TRY(launch_input(to, input_view(request, 0), DIMS(rows, weight->dims[1])));
-    TRY(launch_input(to, weight, 2, weight->dims));
-    TRY(launch_input(to, optional_view(request, 2), DIMS(weight->dims[0])));
-    return launch_outputs(to, DIMS(rows, weight->dims[0]));
+    plan_input(to, input_view(request, 0), DIMS(rows, weight->dims[1]));
+    plan_input(to, weight, 2, weight->dims);
+    plan_input(to, optional_view(request, 2), DIMS(weight->dims[0]));
+    plan_outputs(to, request, DIMS(rows, weight->dims[0]));
+    return TN_OK;
 }
 
-const op_family matmul_family = {
-    .infer = infer_matmul, .lower = lower_matmul, .when_empty = bias_alone};
-const op_family linear_family = {
-    .infer = infer_linear, .lower = lower_linear, .when_empty = bias_alone};
-
-tn_tensor *tn_matmul(const tn_tensor *a, const tn_tensor *b)
+static bool split_matmul(const op_request *request, int32_t axis, int32_t *along)
 {
-    return op_result(&(op_request){.op = TN_OP_MATMUL, INPUTS(a, b)});
+    const tn_operand *a = input_view(request, 0);
+    const tn_operand *b = input_view(request, 1);
+    int32_t batch_rank = request->results[0].shape.rank - (a->rank > 1) - (b->rank > 1);
+    if (axis < batch_rank) {
+        along[0] = split_broadcast(a, batch_rank + 2, axis);
+        bool many = b->rank > 2 && shape_product(b->dims, 0, b->rank - 2) > 1;
+        along[1] = many ? split_broadcast(b, batch_rank + 2, axis) : SPLIT_WHOLE;
+        return true;
+    }
+    if (axis == batch_rank && a->rank > 1) {
+        along[0] = a->rank - 2;
+        return true;
+    }
+    along[1] = b->rank - 1;
+    return !request->inputs[1]->quantized;
 }
 
-tn_tensor *tn_linear(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias)
+static bool split_linear(const op_request *request, int32_t axis, int32_t *along)
 {
-    return op_result(&(op_request){.op = TN_OP_LINEAR, INPUTS(x, weight, bias)});
+    if (!split_rows(request, axis, along)) {
+        along[0] = SPLIT_WHOLE;
+        along[1] = along[2] = 0;
+    }
+    return true;
 }
+
+const op_family matmul_family = {infer_matmul, plan_matmul, split_matmul};
+const op_family linear_family = {infer_linear, plan_linear, split_linear};

@@ -1,42 +1,22 @@
-/* nonzero, the one op whose shape depends on values. */
-#include "ops/families/family.h"
-#include "ops/run/dispatch.h"
+/* nonzero, whose number of rows depends on values. */
+#include "ops/families/checks.h"
 
-#include <tenon/ops.h>
-
+/* One row for every element is the upper bound, as far as 64 bits can count the result. */
 static tn_status infer(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
-    TRY(request_take_dtype(request, 0, 1));
-    TRY(tensor_check_readable(request->inputs[0]));
-    request->result_dtype = TN_I64;
-    int64_t rows = x->count > 0; /* until `lower` has counted them */
-    if (x->rank == 0) {          /* no columns, so no kernel runs */
-        tn_scalar value;
-        TRY(tn_to_scalar(request->inputs[0], &value));
-        rows = value.real != 0;
-    }
-    request_set_shape(request, DIMS(rows, x->rank));
+    int64_t most = INT64_MAX / TN_MAX_RANK;
+    rule_set_shape(request, DIMS(x->count < most ? x->count : most, x->rank));
+    return rule_take_dtype(request, 0, 1);
+}
+
+/* The input is bool by now, and its true elements have been counted. */
+static tn_status plan(const op_request *request, op_plan *to)
+{
+    const tn_operand *x = input_view(request, 0);
+    plan_input(to, x, x->rank, x->dims);
+    plan_outputs(to, request, 2, request->results[0].shape.dims);
     return TN_OK;
 }
 
-static tn_status lower(launch *to)
-{
-    op_request *request = to->request;
-    const tn_tensor *x = request->inputs[0];
-    const tn_tensor *flags = request->dtype == TN_BOOL ? x : tn_ne_scalar(x, TN_INT(0));
-    tn_scalar count;
-    if (!flags || tn_to_scalar(tn_sum(flags, TN_ALL_AXES, false), &count) != TN_OK) {
-        return failed();
-    }
-    request->result.dims[0] = count.integer;
-    TRY(launch_input(to, &flags->view, x->view.rank, x->view.dims));
-    return launch_outputs(to, 2, request->result.dims);
-}
-
-const op_family nonzero_family = {.infer = infer, .lower = lower};
-
-tn_tensor *tn_nonzero(const tn_tensor *x)
-{
-    return op_result(&(op_request){.op = TN_OP_NONZERO, INPUTS(x)});
-}
+const op_family nonzero_family = {.infer = infer, .plan = plan};

@@ -1,49 +1,43 @@
 /* tril and triu. */
 #include "base/layout.h"
 #include "base/shape.h"
-#include "ops/families/family.h"
-#include "ops/run/dispatch.h"
-
-#include <tenon/ops.h>
+#include "ops/families/checks.h"
 
 static tn_status infer(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
-    TRY(request_take_dtype(request, 0, 1));
+    TRY(rule_take_dtype(request, 0, 1));
     if (x->rank == 0) {
         return fail(TN_ERR_SHAPE, "expected a matrix, got a scalar");
     }
-    request_set_shape(request, x->rank, x->dims);
+    rule_set_shape_of(request, x);
     if (x->rank == 1) { /* as in NumPy, a vector is every row of a square */
-        request_set_shape(request, DIMS(x->dims[0], x->dims[0]));
+        rule_set_shape(request, DIMS(x->dims[0], x->dims[0]));
     }
     /* Past the corners all diagonals are alike, and a kernel's sums cannot overflow. */
-    int64_t rows = request->result.dims[request->result.rank - 2];
-    int64_t columns = request->result.dims[request->result.rank - 1];
-    int64_t *diagonal = &request->args.attrs.diagonal;
+    int64_t rows = request->results[0].shape.dims[request->results[0].shape.rank - 2];
+    int64_t columns = request->results[0].shape.dims[request->results[0].shape.rank - 1];
+    int64_t *diagonal = &request->args->attrs.diagonal;
     *diagonal = *diagonal < -rows ? -rows : *diagonal > columns ? columns : *diagonal;
     return TN_OK;
 }
 
-static tn_status lower(launch *to)
+static tn_status plan(const op_request *request, op_plan *to)
 {
-    const tn_shape *shape = &to->request->result;
-    tn_operand x = *input_view(to->request, 0);
+    const tn_shape *shape = &request->results[0].shape;
+    tn_operand x = *input_view(request, 0);
     layout_broadcast(&x, shape->rank, shape->dims);
     const int64_t dims[] = {shape_product(x.dims, 0, x.rank - 2), x.dims[x.rank - 2],
                             x.dims[x.rank - 1]};
-    TRY(launch_input(to, &x, 3, dims));
-    return launch_outputs(to, 3, dims);
+    plan_input(to, &x, 3, dims);
+    plan_outputs(to, request, 3, dims);
+    return TN_OK;
 }
 
-const op_family triangle_family = {.infer = infer, .lower = lower};
-
-tn_tensor *tn_tril(const tn_tensor *x, int64_t diagonal)
+static bool split(const op_request *request, int32_t axis, int32_t *along)
 {
-    return op_result(&(op_request){.op = TN_OP_TRIL, INPUTS(x), .args.attrs.diagonal = diagonal});
+    along[0] = axis;
+    return axis < input_view(request, 0)->rank - 2;
 }
 
-tn_tensor *tn_triu(const tn_tensor *x, int64_t diagonal)
-{
-    return op_result(&(op_request){.op = TN_OP_TRIU, INPUTS(x), .args.attrs.diagonal = diagonal});
-}
+const op_family triangle_family = {infer, plan, split};

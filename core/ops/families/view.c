@@ -1,38 +1,32 @@
-/* Ops that give another view of the same storage. */
+#include "ops/families/view.h"
 #include "base/layout.h"
 #include "base/shape.h"
-#include "ops/families/family.h"
-#include "ops/run/dispatch.h"
-#include "tensor/copy/copy.h"
+#include "ops/families/checks.h"
 
 #include <inttypes.h>
-#include <tenon/ops.h>
 
-/* Each of these changes a copy of the input's view. */
-
+/* Checks the shape against the view's count, and works out its one size of -1 if it has one. */
 static tn_status settle_shape(const tn_operand *view, tn_shape *shape)
 {
-    tn_shape known = *shape;
-    int32_t open = -1;
-    for (int32_t axis = 0; axis < shape->rank && axis < TN_MAX_RANK && open < 0; axis++) {
-        if (shape->dims[axis] == -1) {
-            open = axis;
-            known.dims[axis] = 1;
-        }
+    int32_t open = 0;
+    while (open < shape->rank && open < TN_MAX_RANK && shape->dims[open] != -1) {
+        open++;
     }
+    bool has_open = open < shape->rank && open < TN_MAX_RANK;
     int64_t count = 0;
-    TRY(shape_check(known.rank, known.dims, &count));
-    if (open < 0 ? count != view->count : count == 0 || view->count % count != 0) {
-        return fail(TN_ERR_SHAPE, "expected a shape for the %" PRId64 " elements of %s, got %s",
-                    view->count, SHAPE_TEXT(*view), SHAPE_TEXT(*shape));
+    if (has_open) {
+        shape->dims[open] = 1;
     }
-    if (open >= 0) {
-        shape->dims[open] = view->count / count;
+    TRY(shape_check(shape->rank, shape->dims, &count));
+    bool fits = has_open ? count != 0 && view->count % count == 0 : count == view->count;
+    if (has_open) {
+        shape->dims[open] = fits ? view->count / count : -1;
     }
-    return TN_OK;
+    return fits ? TN_OK
+                : fail(TN_ERR_SHAPE, "expected a shape for the %" PRId64 " elements of %s, got %s",
+                       view->count, SHAPE_TEXT(*view), SHAPE_TEXT(*shape));
 }
 
-/* TN_DECLINED where no view has the shape. */
 static tn_status reshape(tn_operand *view, op_args *args)
 {
     TRY(settle_shape(view, &args->shape));
@@ -67,7 +61,7 @@ static tn_status permute(tn_operand *view, op_args *args)
     return TN_OK;
 }
 
-static ALWAYS_INLINE void swap_axes(tn_operand *view, int64_t first, int64_t second)
+static void swap_axes(tn_operand *view, int64_t first, int64_t second)
 {
     int64_t size = view->dims[first];
     int64_t stride = view->strides[first];
@@ -166,79 +160,40 @@ static tn_status unsqueeze(tn_operand *view, op_args *args)
     return TN_OK;
 }
 
-static tn_status (*const rules[TN_OP_COUNT])(tn_operand *view, op_args *args) = {
-    [TN_OP_RESHAPE] = reshape, [TN_OP_BROADCAST_TO] = broadcast_to, [TN_OP_PERMUTE] = permute,
-    [TN_OP_SLICE] = slice,     [TN_OP_TRANSPOSE] = transpose,       [TN_OP_FLIP] = flip,
-    [TN_OP_SQUEEZE] = squeeze, [TN_OP_UNSQUEEZE] = unsqueeze,
-};
-
-static tn_status make_view(op_request *request)
+tn_status view_transform(tn_op op, tn_operand *view, op_args *args)
 {
-    const tn_tensor *x = request->inputs[0];
-    TRY(request_take_dtype(request, 0, 1));
-    TRY(request_give(request, tensor_alias(x)));
-    tn_status status = rules[request->op](&request->outputs[0]->view, &request->args);
-    if (status == TN_DECLINED) {
-        TRY(request_give(request, x->phantom ? tensor_new_phantom(x->device, x->view.dtype,
-                                                                  x->view.rank, x->view.dims)
-                                             : tensor_copy_of(x->device, &x->view)));
-        status = reshape(&request->outputs[0]->view, &request->args);
+    switch (op) {
+    case TN_OP_RESHAPE:
+        return reshape(view, args);
+    case TN_OP_BROADCAST_TO:
+        return broadcast_to(view, args);
+    case TN_OP_PERMUTE:
+        return permute(view, args);
+    case TN_OP_TRANSPOSE:
+        return transpose(view, args);
+    case TN_OP_SLICE:
+        return slice(view, args);
+    case TN_OP_FLIP:
+        return flip(view, args);
+    case TN_OP_SQUEEZE:
+        return squeeze(view, args);
+    case TN_OP_UNSQUEEZE:
+        return unsqueeze(view, args);
+    default:
+        return fail(TN_ERR_UNSUPPORTED_OP, "it has no rule for a view");
     }
-    tensor_view_changed(request->outputs[0]);
-    return status == TN_OK ? view_check_packing(&request->outputs[0]->view) : status;
 }
 
-const op_family view_family = {.direct = make_view};
-
-static NOINLINE tn_tensor *transpose_long_way(const tn_tensor *x, int axis0, int axis1)
+/* The shape does not depend on the strides, so a row-major layout stands for any. */
+static tn_status infer(op_request *request)
 {
-    return op_result(
-        &(op_request){.op = TN_OP_TRANSPOSE, INPUTS(x), .args = {.axis = axis0, .axis1 = axis1}});
+    const tn_operand *x = input_view(request, 0);
+    tn_operand view;
+    TRY(rule_take_dtype(request, 0, 1));
+    layout_init(&view, request->dtype, x->rank, x->dims);
+    TRY(view_transform(request->op, &view, request->args));
+    rule_set_shape(request, view.rank, view.dims);
+    return TN_OK;
 }
 
-tn_tensor *tn_transpose(const tn_tensor *x, int axis0, int axis1)
-{
-    int32_t rank = x ? x->view.rank : 0;
-    uint32_t first = (uint32_t)(axis0 < 0 ? axis0 + rank : axis0);
-    uint32_t second = (uint32_t)(axis1 < 0 ? axis1 + rank : axis1);
-    if (UNLIKELY(!x || first >= (uint32_t)rank || second >= (uint32_t)rank || x->view.bits < 8 ||
-                 device_flags(x->device))) {
-        return transpose_long_way(x, axis0, axis1);
-    }
-    tn_tensor *result = tensor_alias(x);
-    if (LIKELY(result)) {
-        swap_axes(&result->view, first, second);
-        tensor_view_changed(result);
-    }
-    return named_result(result, "transpose");
-}
-
-tn_tensor *tn_reshape(const tn_tensor *x, tn_shape shape)
-{
-    return op_result(&(op_request){.op = TN_OP_RESHAPE, INPUTS(x), .args.shape = shape});
-}
-
-tn_tensor *tn_broadcast_to(const tn_tensor *x, tn_shape shape)
-{
-    return op_result(&(op_request){.op = TN_OP_BROADCAST_TO, INPUTS(x), .args.shape = shape});
-}
-
-tn_tensor *tn_slice(const tn_tensor *x, int axis, int64_t start, int64_t stop, int64_t step)
-{
-    return op_result(&(op_request){
-        .op = TN_OP_SLICE,
-        INPUTS(x),
-        .args = {
-            .axis = axis, .start = TN_INT(start), .stop = TN_INT(stop), .step = TN_INT(step)}});
-}
-
-#define VIEW_BY_AXES(name, OP)                                                                     \
-    tn_tensor *tn_##name(const tn_tensor *x, tn_list axes)                                         \
-    {                                                                                              \
-        return op_result(&(op_request){.op = TN_OP_##OP, INPUTS(x), .args.axes = axes});           \
-    }
-
-VIEW_BY_AXES(permute, PERMUTE)
-VIEW_BY_AXES(flip, FLIP)
-VIEW_BY_AXES(squeeze, SQUEEZE)
-VIEW_BY_AXES(unsqueeze, UNSQUEEZE)
+const op_family view_family = {.infer = infer};

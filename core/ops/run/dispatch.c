@@ -1,126 +1,23 @@
 #include "ops/run/dispatch.h"
-#include "base/shape.h"
-#include "ops/compose/compose.h"
-#include "ops/layer.h"
-#include "ops/run/fallback.h"
-#include "ops/run/quantized_inputs.h"
-#include "ops/run/route.h"
-#include "runtime/loader/choice.h"
-#include "tensor/copy/copy.h"
-#include "tensor/mismatch.h"
-#include "tensor/options.h"
-#include "tensor/scope.h"
+#include "base/layer_table.h"
+#include "base/platform/float_modes.h"
+#include "base/thread.h"
+#include "ops/families/elementwise.h"
+#include "ops/infer.h"
+#include "ops/run/compute.h"
+#include "ops/run/empty.h"
+#include "ops/run/frame.h"
+#include "ops/run/inputs.h"
+#include "ops/run/launch.h"
+#include "ops/run/outputs.h"
+#include "ops/run/view.h"
 
-static const op_family *const families[] = {
-    [TN_FAMILY_NONE] = &custom_family,
-    [TN_FAMILY_MAP] = &map_family,
-    [TN_FAMILY_TEST] = &test_family,
-    [TN_FAMILY_WHERE] = &where_family,
-    [TN_FAMILY_CLIP] = &clip_family,
-    [TN_FAMILY_CAST] = &cast_family,
-    [TN_FAMILY_REDUCE] = &reduce_family,
-    [TN_FAMILY_ARG_REDUCE] = &arg_reduce_family,
-    [TN_FAMILY_ALONG] = &along_family,
-    [TN_FAMILY_TAKE] = &take_family,
-    [TN_FAMILY_GATHER] = &gather_family,
-    [TN_FAMILY_NONZERO] = &nonzero_family,
-    [TN_FAMILY_TRIANGLE] = &triangle_family,
-    [TN_FAMILY_MATMUL] = &matmul_family,
-    [TN_FAMILY_LINEAR] = &linear_family,
-    [TN_FAMILY_NORM] = &norm_family,
-    [TN_FAMILY_ATTENTION] = &attention_family,
-    [TN_FAMILY_CONV] = &conv_family,
-    [TN_FAMILY_POOL] = &pool_family,
-    [TN_FAMILY_LOSS] = &loss_family,
-    [TN_FAMILY_RANDOM] = &random_family,
-    [TN_FAMILY_COPY] = &copy_family,
-    [TN_FAMILY_JOIN] = &join_family,
-    [TN_FAMILY_VIEW] = &view_family,
-    [TN_FAMILY_CREATE] = &create_family,
-    [TN_FAMILY_QUANTIZE] = &quantize_family,
-    [TN_FAMILY_DEQUANTIZE] = &dequantize_family,
-};
-
-static tn_status try_kernels(op_request *request, const op_family *family)
+/* An inner op that only carries on its parent's work does not repeat the parent's name. */
+static COLD tn_status name_failure(const op_request *request, tn_status status)
 {
-    tn_dtype dtype = kernel_dtype(request->op, request->dtype);
-    const kernel *each = request->declined
-                             ? request->declined->next
-                             : request->device->hardware->kernels.first[request->op][dtype];
-    for (; (each = kernel_match(each, dtype, request->result_dtype)); each = each->next) {
-        launch attempt; /* too large to zero for every op */
-        attempt.request = request;
-        attempt.kernel = each;
-        attempt.input_count = attempt.output_count = 0;
-        tn_status status = family->lower(&attempt);
-        status = status == TN_OK ? launch_run(&attempt) : status;
-        if (status != TN_DECLINED) {
-            return status;
-        }
-        request_release_outputs(request);
-    }
-    return TN_DECLINED;
-}
-
-static bool has_empty_input(const op_request *request)
-{
-    for (int32_t i = 0; i < request->input_count; i++) {
-        const tn_operand *view = optional_view(request, i);
-        if (view && view->count == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static tn_status compute(op_request *request, const op_family *family)
-{
-    int64_t count = 0;
-    TRY(family->infer(request));
-    TRY(shape_check(request->result.rank, request->result.dims, &count));
-    if (request->result_dtype != TN_QFLOAT) {
-        TRY(device_check_storage(request->device, request->result_dtype));
-    }
-    if (request_has_phantom(request)) {
-        return request_allocate(request);
-    }
-    if (count == 0 || has_empty_input(request)) {
-        return family->when_empty ? family->when_empty(request) : request_allocate(request);
-    }
-    if (request->op == TN_OP_CAST && request->dtype == request->result_dtype &&
-        !(request->dtype == TN_F8E5M2 && request->args.attrs.saturate)) { /* it has infinities */
-        return request_give(request, tensor_copy_of(request->device, input_view(request, 0)));
-    }
-    tn_status status = try_kernels(request, family);
-    if (status == TN_DECLINED) {
-        status = family->compose ? family->compose(request) : op_compose(request);
-        atomic_fetch_add_explicit(&request->device->hardware->routes.composed[request->op],
-                                  status != TN_DECLINED, memory_order_relaxed);
-    }
-    return status == TN_DECLINED ? op_fall_back(request) : status;
-}
-
-static const op_family *family_of(const op_request *request)
-{
-    for (int32_t i = 0; i < request->input_count; i++) {
-        if (UNLIKELY(request->inputs[i]->quantized)) {
-            return family_for_quantized(request);
-        }
-    }
-    return families[op_table[request->op].family];
-}
-
-tn_status op_compute(op_request *request)
-{
-    const op_family *family = family_of(request);
-    scope temporaries;
-    scope_enter(&temporaries);
-    tn_status status = family->direct ? family->direct(request) : compute(request, family);
-    if (status != TN_OK) {
-        request_release_outputs(request);
-    }
-    request_leave_scope(request, &temporaries);
-    return status;
+    return request_carries_on(request, this_thread()->request)
+               ? status
+               : named_status(status, request_label(request).text);
 }
 
 tn_status op_continue(op_request *request)
@@ -135,76 +32,162 @@ tn_status op_continue(op_request *request)
     return op_compute(request);
 }
 
-const custom_op *custom_op_for(tn_device *device, const char *name)
+/* Every step, for any request. */
+static NOINLINE tn_status apply_in_full(op_request *request)
 {
-    const custom_op *op = custom_op_find(device->backend, name);
-    if (!op) {
-        saved_error earlier = error_suspend();
-        const tn_device *host = runtime_host_device(device->runtime);
-        error_resume(earlier, true);
-        op = host ? custom_op_find(host->backend, name) : NULL;
+    if (inputs_carry_failure(request)) {
+        return failed();
     }
-    return op ? op
-              : fail_null(TN_ERR_UNSUPPORTED_OP,
-                          "neither backend %s nor the host backend has a custom op '%s'",
-                          device->backend->name, name);
+    tn_status status = inputs_check(request);
+    status = status == TN_OK ? device_check(request->device->plain) : status;
+    if (status == TN_OK) {
+        float_modes callers = float_modes_enter();
+        status = op_in_frame(request, op_continue);
+        float_modes_leave(callers);
+    }
+    return status == TN_OK ? TN_OK : name_failure(request, status);
 }
 
-op_request request_with(const op_request *request, const tn_tensor *const *inputs)
+/* Most calls have nothing for most of those steps to do. Their inputs hold plain elements, on one
+ * healthy device that has no layers. The inputs from `optional` on may be absent. */
+static ALWAYS_INLINE bool are_ordinary(const tn_tensor *const *inputs, int32_t count,
+                                       int32_t optional)
 {
-    return (op_request){.op = request->op,
-                        .custom = request->custom,
-                        .side = request->side,
-                        .inputs = inputs,
-                        .input_count = request->input_count,
-                        .device = request->input_count ? inputs[0]->device : request->device,
-                        .args = request->args};
-}
-
-static tn_status check_inputs(op_request *request)
-{
-    for (int32_t i = 0; i < request->input_count; i++) {
-        const tn_tensor *input = request->inputs[i];
-        if (input != &no_tensor) {
-            request->device = i == 0 ? input->device : request->device;
-            TRY(device_expect(request->device, input->device));
-        } else if (request->custom || i < op_arity_of(request->op).min ||
-                   op_arity_of(request->op).max == INT32_MAX) {
-            return fail(TN_ERR_INVALID_ARGUMENT,
-                        "expected a tensor as input %d, which is not optional, got TN_NO_TENSOR",
-                        i + 1);
+    if (UNLIKELY(!inputs[0])) {
+        return false;
+    }
+    const tn_device *device = inputs[0]->device;
+    for (int32_t i = 0; i < count; i++) {
+        const tn_tensor *input = inputs[i];
+        if (i >= optional && input == &no_tensor) {
+            continue;
+        }
+        if (UNLIKELY(!input || input->device != device) ||
+            (UNLIKELY(!input->dense) && (input->phantom || input->quantized || !device))) {
+            return false;
         }
     }
-    return device_check(request->device->plain);
+    return LIKELY(!device_flags(device));
 }
 
-tn_status op_apply(op_request *request)
+/* What try_first_kernel gives for a request that must take the full path after all. */
+#define NOT_TRIED ((tn_status)-1)
+
+/* Runs an ordinary request that has passed its shape rule and has one output, if its first kernel
+ * can read the inputs as they are. */
+static ALWAYS_INLINE tn_status try_first_kernel(op_request *request,
+                                                tn_status (*make_plan)(const op_request *,
+                                                                       op_plan *))
 {
-    bool given = !shape_is_failure(request->args.shape.rank, request->args.shape.dims);
-    for (int32_t i = 0; i < request->input_count && given; i++) {
-        given = request->inputs[i] != NULL;
+    const kernel *first = launch_next_kernel(request, NULL);
+    if (UNLIKELY(!first)) {
+        return NOT_TRIED;
     }
-    if (!given) {
-        return null_handle(request_label(request).text);
+    op_plan plan;
+    plan_init(&plan, request, first->flags);
+    if (UNLIKELY(make_plan(request, &plan) != TN_OK || plan.copies)) {
+        return NOT_TRIED;
     }
-    tn_status status = check_inputs(request);
-    status = status == TN_OK ? op_continue(request) : status;
-    return status == TN_OK ? TN_OK : named_status(status, request_label(request).text);
+    TRY(output_make_one(request));
+    plan.output_views[0].buffer = request->outputs[0]->view.buffer;
+    return launch_plan(request, first, &plan);
 }
 
-tn_tensor *op_result(op_request *request)
+static tn_status finish(op_request *request, tn_status status)
 {
-    return op_apply(request) == TN_OK ? request->outputs[0] : NULL;
+    if (status == NOT_TRIED || status == TN_DECLINED) {
+        request->first_declined = status == TN_DECLINED;
+        return apply_in_full(request);
+    }
+    return status == TN_OK ? TN_OK : name_failure(request, status);
 }
 
-tn_tensor *op_create(op_request *request, const tn_options *options)
+NOINLINE FLATTEN tn_status op_apply(op_request *request)
 {
-    tn_options at;
-    if (options_read(options, op_table[request->op].name, &at) != TN_OK) {
-        return NULL;
+    const op_traits *traits = &op_table[request->op];
+    const op_family *family = family_of(request->op);
+    bool has_one_new_output = !request->destinations && traits->results[0] != RESULT_QUANTIZED &&
+                              traits->results[1] == RESULT_NONE;
+    if (!family->plan || !has_one_new_output || request->input_count == 0 ||
+        !are_ordinary(request->inputs, request->input_count, traits->min_inputs) ||
+        !float_modes_are_default()) {
+        return apply_in_full(request);
     }
-    request->device = at.device;
-    request->args.dtype = request->args.dtype ? request->args.dtype : at.dtype;
-    request->args.kind = at.kind;
-    return op_result(request);
+    request->device = request->inputs[0]->device;
+    bool ready = op_infer_as(request, family) == TN_OK && !request_is_empty(request) &&
+                 !op_needs_own_step(request);
+    return finish(request, ready ? try_first_kernel(request, family->plan) : NOT_TRIED);
+}
+
+/* It takes the request apart, so that no pointer to that leaves op_elementwise_result. The compiler
+ * can then keep the request in registers. */
+static NOINLINE tn_tensor *finish_elementwise(const tn_tensor *a, const tn_tensor *b, tn_op op,
+                                              tn_side side, int32_t input_count, op_args *args,
+                                              tn_status status)
+{
+    const tn_tensor *inputs[] = {a, b};
+    op_request request;
+    request_init(&request, op, inputs, input_count, args);
+    request.side = side;
+    return finish(&request, status) == TN_OK ? request.outputs[0] : NULL;
+}
+
+tn_tensor *op_elementwise_result(tn_op op, tn_side side, const tn_tensor *const *inputs,
+                                 int32_t input_count, op_args *args)
+{
+    const tn_tensor *a = inputs[0];
+    const tn_tensor *b = inputs[input_count - 1];
+    if (UNLIKELY(!are_ordinary(inputs, input_count, input_count) || !float_modes_are_default())) {
+        return finish_elementwise(a, b, op, side, input_count, args, NOT_TRIED);
+    }
+    const tn_tensor *both[] = {a, b};
+    op_request request;
+    tn_status status = NOT_TRIED;
+    request_init(&request, op, both, input_count, args);
+    request.side = side;
+    request.device = a->device;
+    if (LIKELY(elementwise_infer(&request) == TN_OK && request.count > 0)) {
+        op_infer_dtypes(&request);
+        status = try_first_kernel(&request, elementwise_plan);
+    }
+    return LIKELY(status == TN_OK)
+               ? request.outputs[0]
+               : finish_elementwise(both[0], both[1], request.op, side, input_count, args, status);
+}
+
+NOINLINE tn_tensor *op_result(tn_op op, const tn_tensor *const *inputs, int32_t input_count,
+                              op_args *args)
+{
+    op_request request;
+    request_init(&request, op, inputs, input_count, args);
+    return op_apply(&request) == TN_OK ? request.outputs[0] : NULL;
+}
+
+static COLD tn_tensor *name_failed_view(tn_op op, const tn_tensor *x, op_args *args)
+{
+    op_request request;
+    request_init(&request, op, &x, 1, args);
+    if (!inputs_carry_failure(&request)) {
+        name_failure(&request, failed());
+    }
+    return NULL;
+}
+
+tn_tensor *op_view_result(tn_op op, const tn_tensor *x, op_args *args)
+{
+    if (UNLIKELY(!are_ordinary(&x, 1, 1))) {
+        return op_result(op, INPUTS(x), args);
+    }
+    tn_tensor *result = view_make(op, x, args);
+    return LIKELY(result) ? result : name_failed_view(op, x, args);
+}
+
+tn_status op_run_on(op_request *request, const tn_tensor *const *inputs)
+{
+    op_request inner;
+    request_init_like(&inner, request, inputs);
+    inner.destinations = request->destinations;
+    TRY(op_apply(&inner));
+    outputs_take(request, &inner);
+    return TN_OK;
 }

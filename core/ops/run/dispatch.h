@@ -1,25 +1,31 @@
-/* The path of every op: checks, the shape rule, then a kernel, a composition or the host. */
+/* The one way in for every op, whether a program calls it or another op does.
+ *
+ * A request has its inputs checked, passes through its device's layers, and gets its shapes from
+ * the family's rule. It then runs on the first of these that takes it: a kernel, a composition, or
+ * the host backend.
+ */
 #ifndef CORE_DISPATCH_H
 #define CORE_DISPATCH_H
 
 #include "ops/request.h"
 
-/* Runs a request from a program. After a failure, which names the op, the outputs are NULL. */
+/* Runs a request, whose inputs may be NULL for calls that failed. After a failure, which names the
+ * op, its outputs are unset. */
 tn_status op_apply(op_request *request);
 
-/* op_apply for a wrapper: gives the first output, or NULL. */
-tn_tensor *op_result(op_request *request);
+/* op_apply for a wrapper: gives the output of an op that has one, or NULL. */
+tn_tensor *op_result(tn_op op, const tn_tensor *const *inputs, int32_t input_count, op_args *args);
 
-/* op_result for an op without inputs, on the device and with the dtype that the options say. */
-tn_tensor *op_create(op_request *request, const tn_options *options);
+/* op_result for callers that know the op's family, so that the compiler can inline the family's
+ * rule and plan. The first is for MAP and TEST, and the second for VIEW. */
+tn_tensor *op_elementwise_result(tn_op op, tn_side side, const tn_tensor *const *inputs,
+                                 int32_t input_count, op_args *args);
+tn_tensor *op_view_result(tn_op op, const tn_tensor *x, op_args *args);
 
-/* Runs a request whose inputs are known to be handles on its device, which is a plain one. */
-tn_status op_compute(op_request *request);
+/* For a request in a frame: runs the same op on other inputs, and takes over its outputs. */
+tn_status op_run_on(op_request *request, const tn_tensor *const *inputs);
 
-/* The custom op of the device's backend, else of the host backend, else NULL with an error. */
-const custom_op *custom_op_for(tn_device *device, const char *name);
-
-/* For op_compute: the same op and attributes on other inputs, on the device of the first. */
-op_request request_with(const op_request *request, const tn_tensor *const *inputs);
+/* From a layer: runs the rest of the layers, and then the op. */
+tn_status op_continue(op_request *request);
 
 #endif

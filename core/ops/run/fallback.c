@@ -2,7 +2,6 @@
 #include "base/layout.h"
 #include "base/log.h"
 #include "ops/run/dispatch.h"
-
 #include "runtime/loader/choice.h"
 #include "runtime/runtime.h"
 #include "tensor/copy/read_write.h"
@@ -18,11 +17,11 @@ typedef struct missing_kernel {
 static missing_kernel describe(const op_request *request)
 {
     missing_kernel out;
-    bool cast = request->op == TN_OP_CAST;
+    bool cast = op_has(request->op, OP_CONVERTS);
     snprintf(out.text, sizeof out.text, "%s %s %s%s%s",
              request->custom ? request->custom->spec.name : op_table[request->op].name,
              cast ? "from" : "on", tn_dtype_name(request->dtype), cast ? " to " : "",
-             cast ? tn_dtype_name(request->result_dtype) : "");
+             cast ? tn_dtype_name(request->results[0].dtype) : "");
     return out;
 }
 
@@ -52,17 +51,12 @@ static tn_device *find_host(const op_request *request)
     return host;
 }
 
-static _Thread_local uint64_t fallbacks;
-
-uint64_t fallbacks_on_this_thread(void)
-{
-    return fallbacks;
-}
-
-static void record(const op_request *request, const op_request *there)
+static void record(op_request *request, const op_request *there)
 {
     int32_t slot = there->custom ? TN_OP_COUNT + there->custom->index : (int32_t)request->op;
-    fallbacks++;
+    for (op_request *whole = request; whole; whole = whole->parent) {
+        whole->fallbacks++;
+    }
     tn_device *device = request->device;
     tn_dtype_set bit = TN_DTYPE_BIT(request->dtype);
     atomic_fetch_add_explicit(&device->hardware->routes.fallback[request->op], 1,
@@ -116,7 +110,7 @@ tn_status request_on_host(const op_request *request, tn_device *host, const tn_t
             return failed();
         }
     }
-    *there = request_with(request, inputs);
+    request_init_like(there, request, inputs);
     there->custom = custom;
     there->device = host;
     return TN_OK;
@@ -129,7 +123,7 @@ tn_status op_fall_back(op_request *request)
     tn_device *host = find_host(request);
     TRY(host ? request_on_host(request, host, inputs, &there) : failed());
     record(request, &there);
-    TRY(op_compute(&there));
+    TRY(op_apply(&there));
     for (int32_t i = 0; i < request_output_count(request); i++) {
         request->outputs[i] = tensor_copy_to(request->device, there.outputs[i]);
         if (!request->outputs[i]) {

@@ -1,27 +1,32 @@
 #include "ops/run/indices.h"
 #include "base/elements.h"
+#include "base/layout.h"
 #include "base/scalar.h"
+#include "ops/run/dispatch.h"
+#include "ops/run/launch.h"
+#include "ops/run/outputs.h"
+#include "ops/run/pieces.h"
 #include "ops/run/route.h"
+#include "tensor/copy/copy.h"
 #include "tensor/copy/read_write.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <tenon/ops.h>
 
-tn_status indices_check_dtype(const op_request *request)
-{
-    return named_status(tn_dtype_check_kind(input_view(request, 1)->dtype, TN_KIND_INT),
-                        "the indices");
-}
+/* Starting a copy costs about as much as moving this many elements. */
+enum { COPY_COST = 1024 };
 
 /* Widens in place, from the end, what was read into the start of `wide`. */
-static tn_status widen(int64_t *wide, const tn_operand *view, int64_t size)
+static tn_status widen(int64_t *wide, const tn_operand *view, int64_t size, tn_scalar ignored)
 {
     for (int64_t i = view->count - 1; i >= 0; i--) {
         tn_scalar index = scalar_decode(view->dtype, element_load(wide, view->bits, i));
         bool negative = index.type == TN_SCALAR_INT && index.integer < 0;
         uint64_t magnitude = negative ? -(uint64_t)index.integer : (uint64_t)index.integer;
-        if (magnitude >= (uint64_t)size + negative) {
+        bool is_ignored =
+            ignored.type && index.integer == ignored.integer && negative == (ignored.integer < 0);
+        if (magnitude >= (uint64_t)size + negative && !is_ignored) {
             return fail(TN_ERR_INDEX,
                         "index %s%" PRIu64 " is out of range for an axis of size %" PRId64,
                         negative ? "-" : "", magnitude, size);
@@ -31,43 +36,89 @@ static tn_status widen(int64_t *wide, const tn_operand *view, int64_t size)
     return TN_OK;
 }
 
-/* The indices as i64 in host memory, all in range, or NULL. */
-static int64_t *read_checked(const op_request *request, int64_t size)
+int64_t *indices_read(const tn_tensor *indices, int64_t size, tn_scalar ignored)
 {
-    const tn_operand *view = input_view(request, 1);
+    const tn_operand *view = &indices->view;
     int64_t *wide = calloc((size_t)view->count + 1, sizeof *wide);
     if (!wide) {
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for %" PRId64 " indices",
                          view->count);
     }
-    if (view_read(request->device, view, wide) != TN_OK || widen(wide, view, size) != TN_OK) {
+    if (view_read(indices->device, view, wide) != TN_OK ||
+        widen(wide, view, size, ignored) != TN_OK) {
         free(wide);
         return NULL;
     }
     return wide;
 }
 
-tn_status indices_check_range(const op_request *request, int64_t size)
+static int64_t *read_input(const op_request *request)
 {
-    int64_t *wide = read_checked(request, size);
+    const tn_operand *x = input_view(request, 0);
+    return op_table[request->op].family == TN_FAMILY_LOSS
+               ? indices_read(request->inputs[1], x->dims[1], request->args->attrs.ignore_index)
+               : indices_read(request->inputs[1], x->dims[request->args->axis], TN_NO_SCALAR);
+}
+
+tn_status indices_check_range(const op_request *request)
+{
+    int64_t *wide = read_input(request);
     tn_status status = wide ? TN_OK : failed();
     free(wide);
     return status;
 }
 
-const tn_tensor *indices_as_i64(const op_request *request, int64_t size)
+static const tn_tensor *as_i64(const op_request *request)
 {
     const tn_operand *view = input_view(request, 1);
-    if (view->dtype == TN_I64) {
-        return request->inputs[1];
-    }
     /* A cast would wrap a huge u64 around to a valid negative index. */
     if (view->dtype != TN_U64 && device_has_cast(request->device, view->dtype, TN_I64)) {
         return tn_cast(request->inputs[1], TN_I64);
     }
-    int64_t *wide = read_checked(request, size);
+    int64_t *wide = read_input(request);
     tn_tensor *result =
         wide ? tensor_from_host(request->device, TN_I64, view->rank, view->dims, wide) : NULL;
     free(wide);
     return result;
+}
+
+tn_status indices_widen_and_run(op_request *request)
+{
+    const tn_operand *view = input_view(request, 1);
+    if (!launch_next_kernel(request, NULL)) {
+        return TN_DECLINED;
+    }
+    tn_status status = op_run_in_pieces(request, 1, tn_dtype_bytes(TN_I64, view->count));
+    if (status != TN_DECLINED) {
+        return status;
+    }
+    const tn_tensor *inputs[] = {request->inputs[0], as_i64(request),
+                                 request->input_count > 2 ? request->inputs[2] : NULL};
+    return op_run_on(request, inputs);
+}
+
+tn_status take_by_copies(op_request *request)
+{
+    const tn_operand *x = input_view(request, 0);
+    int32_t axis = (int32_t)request->args->axis;
+    int64_t picks = input_view(request, 1)->count;
+    if (picks > (x->count > request->count ? x->count : request->count) / COPY_COST) {
+        return TN_DECLINED;
+    }
+    TRY(outputs_make(request));
+    tn_operand result = request->outputs[0]->view;
+    tn_shape shape = tn_shape_make(x->rank, x->dims);
+    shape.dims[axis] = picks;
+    layout_reshape(&result, shape.rank, shape.dims);
+    int64_t *indices = read_input(request);
+    tn_status status = indices ? TN_OK : failed();
+    for (int64_t i = 0; i < picks && status == TN_OK; i++) {
+        tn_operand to = result;
+        tn_operand from = *x;
+        layout_narrow(&to, axis, i, 1, 1);
+        layout_narrow(&from, axis, indices[i] + (indices[i] < 0 ? x->dims[axis] : 0), 1, 1);
+        status = view_copy(request->device, &to, &from);
+    }
+    free(indices);
+    return status;
 }

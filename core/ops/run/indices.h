@@ -1,16 +1,21 @@
-/* Tensors of indices, which come in any int dtype and reach a kernel as i64. */
+/* Tensors of indices, which come in any int dtype and reach a kernel as i64. They are input 1 of
+ * the TAKE, GATHER and LOSS families. Each function is for a request in a frame. */
 #ifndef CORE_INDICES_H
 #define CORE_INDICES_H
 
 #include "ops/request.h"
 
-/* For a shape rule: TN_OK if input 1 is of an int dtype. */
-tn_status indices_check_dtype(const op_request *request);
+/* The indices as i64 in host memory, which the caller frees, or NULL. One that is out of range for
+ * an axis of `size` elements is TN_ERR_INDEX, unless it is `ignored`, which may be no scalar. */
+int64_t *indices_read(const tn_tensor *indices, int64_t size, tn_scalar ignored);
 
-/* Input 1 as i64, for an axis of `size` elements. NULL on failure. */
-const tn_tensor *indices_as_i64(const op_request *request, int64_t size);
+/* For a call that runs no kernel: TN_ERR_INDEX if an index is out of range. */
+tn_status indices_check_range(const op_request *request);
 
-/* For a call that runs no kernel: TN_ERR_INDEX if input 1 holds an index that is out of range. */
-tn_status indices_check_range(const op_request *request, int64_t size);
+/* Runs the op on an i64 copy of its indices. TN_DECLINED if the device has no kernel for it. */
+tn_status indices_widen_and_run(op_request *request);
+
+/* Runs take as one copy for each index. TN_DECLINED if there are so many that it would be slow. */
+tn_status take_by_copies(op_request *request);
 
 #endif

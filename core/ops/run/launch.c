@@ -1,68 +1,94 @@
 #include "ops/run/launch.h"
-#include "base/layout.h"
-#include "base/shape.h"
+#include "base/dtype.h"
+#include "ops/attributes.h"
+#include "ops/infer.h"
+#include "ops/run/outputs.h"
+#include "ops/run/pieces.h"
 #include "tensor/copy/copy.h"
+#include "tensor/quantized.h"
 
-tn_status launch_input(launch *self, const tn_operand *view, int32_t rank, const int64_t *dims)
+const kernel *launch_next_kernel(const op_request *request, const kernel *after)
 {
-    tn_operand *operand = &self->input_views[self->input_count];
-    self->inputs[self->input_count++] = view ? operand : NULL;
-    if (!view) {
-        return TN_OK;
+    tn_dtype from = request->dtype;
+    tn_dtype to = request->results[0].dtype;
+    uint32_t minor = request->args && !request->side ? attributes_abi_minor(request) : 0;
+    const kernel *each = after ? kernel_match(after->next, from, to)
+                               : request->device->hardware->kernels.first[request->op][from];
+    while (each && UNLIKELY(!dtype_in(to, each->to_dtypes) || each->abi_minor < minor)) {
+        each = kernel_match(each->next, from, to);
     }
-    *operand = *view;
-    bool takes_it = self->kernel->flags & TN_KERNEL_STRIDED || layout_is_dense(view);
-    if (!takes_it || !layout_reshape(operand, rank, dims)) {
-        const tn_tensor *dense = tensor_copy_of(self->request->device, view);
-        if (!dense) {
-            return failed();
-        }
-        layout_init(operand, view->dtype, rank, dims);
-        operand->buffer = dense->view.buffer;
-    }
-    return TN_OK;
+    return each;
 }
 
-void launch_output(launch *self, const tn_tensor *tensor, int32_t rank, const int64_t *dims)
+static void bind(tn_operand *operand, const tn_tensor *tensor)
 {
-    tn_operand *operand = &self->output_views[self->output_count++];
-    layout_init(operand, tensor->view.dtype, rank, dims);
     operand->buffer = tensor->view.buffer;
+    operand->offset = tensor->view.offset;
 }
 
-tn_status launch_outputs(launch *self, int32_t rank, const int64_t *dims)
+/* A quantized result is two operands: its bytes and its scales. */
+static tn_status make_and_bind_outputs(op_request *request, op_plan *plan)
 {
-    op_request *request = self->request;
-    TRY(request_allocate(request));
-    for (int32_t i = 0; i < request_output_count(request); i++) {
-        launch_output(self, request->outputs[i], rank, dims);
+    TRY(outputs_make(request));
+    const quantized *parts = quantized_of(request->outputs[0]);
+    bind(&plan->output_views[0], parts ? parts->bytes : request->outputs[0]);
+    if (plan->output_count > 1) {
+        bind(&plan->output_views[1], parts ? parts->scales : request->outputs[1]);
     }
     return TN_OK;
 }
 
-tn_status launch_run(launch *self)
+tn_status launch_plan(op_request *request, const kernel *chosen, const op_plan *plan)
 {
-    op_request *request = self->request;
-    const tn_operand *outputs[] = {&self->output_views[0], &self->output_views[1]};
-    if (outputs[0]->count == 0) {
-        return TN_OK;
+    kernel_call frame;
+    frame.call.op = request->op;
+    frame.call.attrs = plan->attrs;
+    frame.call.input_count = plan->input_count;
+    frame.call.output_count = plan->output_count;
+    frame.call.inputs = plan->inputs;
+    frame.call.outputs = plan->outputs;
+    tn_status status = kernel_run(request->device, chosen, &frame);
+    if (UNLIKELY(status != TN_OK)) {
+        outputs_release(request);
     }
-    request->args.attrs.size = sizeof request->args.attrs;
-    kernel_call frame = {.call = {.op = request->op,
-                                  .attrs = &request->args.attrs,
-                                  .input_count = self->input_count,
-                                  .output_count = self->output_count,
-                                  .inputs = self->inputs,
-                                  .outputs = outputs}};
-    return kernel_run(request->device, self->kernel, &frame);
+    return status;
 }
 
-axis_split split_at(const tn_operand *view, int64_t axis)
+/* Rather than copy a large input whole, it runs the op in pieces if it can. */
+static tn_status copy_and_launch(op_request *request, const kernel *chosen, op_plan *plan)
 {
-    if (view->rank == 0) {
-        return (axis_split){1, 1, 1};
+    for (int32_t i = 0; i < plan->input_count; i++) {
+        const tn_operand *source = &plan->sources[i];
+        tn_status status =
+            plan->copies >> i & 1
+                ? op_run_in_pieces(request, i, tn_dtype_bytes(source->dtype, source->count))
+                : TN_DECLINED;
+        if (status != TN_DECLINED) {
+            return status;
+        }
     }
-    return (axis_split){.outer = shape_product(view->dims, 0, (int32_t)axis),
-                        .length = view->dims[axis],
-                        .inner = shape_product(view->dims, (int32_t)axis + 1, view->rank)};
+    for (int32_t i = 0; i < plan->input_count; i++) {
+        if (plan->copies >> i & 1) {
+            const tn_tensor *copy = tensor_copy_of(request->device, &plan->sources[i]);
+            if (!copy) {
+                return failed();
+            }
+            bind(&plan->input_views[i], copy);
+        }
+    }
+    TRY(make_and_bind_outputs(request, plan));
+    return launch_plan(request, chosen, plan);
+}
+
+tn_status launch_any_kernel(op_request *request)
+{
+    tn_status status = TN_DECLINED;
+    for (const kernel *each = request->first_declined ? launch_next_kernel(request, NULL) : NULL;
+         status == TN_DECLINED && (each = launch_next_kernel(request, each));) {
+        op_plan plan;
+        plan_init(&plan, request, each->flags);
+        status = family_of(request->op)->plan(request, &plan);
+        status = status == TN_OK ? copy_and_launch(request, each, &plan) : status;
+    }
+    return status;
 }

@@ -1,41 +1,20 @@
-/* Putting a request's operands into the form that one kernel takes. */
+/* Running a request on a kernel of its device: a plan, the copies that it asks for, and the call.
+ */
 #ifndef CORE_LAUNCH_H
 #define CORE_LAUNCH_H
 
-#include "ops/request.h"
+#include "ops/families/family.h"
 
-enum { MAX_KERNEL_INPUTS = 4, MAX_KERNEL_OUTPUTS = 2 };
+/* The first kernel after `after`, or with NULL the first of all, that takes the request's dtypes
+ * and knows its attributes. NULL if there is none. */
+const kernel *launch_next_kernel(const op_request *request, const kernel *after);
 
-typedef struct launch {
-    op_request *request;
-    const kernel *kernel;
-    int32_t input_count, output_count;
-    const tn_operand *inputs[MAX_KERNEL_INPUTS];
-    tn_operand input_views[MAX_KERNEL_INPUTS], output_views[MAX_KERNEL_OUTPUTS];
-    uint64_t immediate;
-} launch;
+/* Calls the kernel, by a plan whose operands all have their buffers. After a failure or TN_DECLINED
+ * the request has no outputs. */
+tn_status launch_plan(op_request *request, const kernel *chosen, const op_plan *plan);
 
-/* As the last two arguments of the functions below: DIMS(rows, columns). */
-#define DIMS(...)                                                                                  \
-    (int32_t)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)), ((int64_t[]){__VA_ARGS__})
-
-/* Adds the next input with these dims, copied if no view that the kernel takes has them. A NULL
- * view is an optional input that is absent. */
-tn_status launch_input(launch *self, const tn_operand *view, int32_t rank, const int64_t *dims);
-
-/* Adds a dense tensor as the next output, with these dims. */
-void launch_output(launch *self, const tn_tensor *tensor, int32_t rank, const int64_t *dims);
-
-/* Makes the request's outputs, which the kernel sees with these dims. */
-tn_status launch_outputs(launch *self, int32_t rank, const int64_t *dims);
-
-tn_status launch_run(launch *self);
-
-/* The sizes before, along and after an axis. Rank 0 counts as one axis of size 1. */
-typedef struct axis_split {
-    int64_t outer, length, inner;
-} axis_split;
-
-axis_split split_at(const tn_operand *view, int64_t axis);
+/* For a request in a frame that has passed its shape rule and has no empty operand. It tries the
+ * kernels in turn, and gives TN_DECLINED if none takes the request. */
+tn_status launch_any_kernel(op_request *request);
 
 #endif

@@ -1,17 +1,15 @@
-/* Any op on a quantized input: as a view, as a form that a kernel has, or after dequantizing. */
+/* Ops on quantized inputs. Each function is for a request that has passed its shape rule. */
 #ifndef CORE_QUANTIZED_INPUTS_H
 #define CORE_QUANTIZED_INPUTS_H
 
-#include "ops/families/family.h"
-#include "tensor/quantized.h"
+#include "ops/request.h"
 
-/* The family for a request that has at least one quantized input. */
-const op_family *family_for_quantized(const op_request *request);
+/* Whether the inputs have a form that a kernel takes: a tensor with quantized rows for dequantize,
+ * and a second input that is such a matrix for a product. */
+bool quantized_suits_kernel(const op_request *request);
 
-/* How many places along an axis to dequantize at a time. */
-int64_t rows_per_piece(const tn_tensor *tensor, int32_t axis);
-
-/* A new handle with this dtype, which copies only to convert. `x` may be a NULL. */
-tn_tensor *as_dtype(const tn_tensor *x, tn_dtype dtype);
+/* Runs any other request, which is in a frame, as other ops. A view is made of views of the parts.
+ * A product is turned until it suits a kernel. Otherwise the inputs are dequantized first. */
+tn_status quantized_rewrite(op_request *request);
 
 #endif

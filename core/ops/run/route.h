@@ -1,18 +1,12 @@
-/* Which way a device has to run an op. */
+/* Which kernels a device has. */
 #ifndef CORE_ROUTE_H
 #define CORE_ROUTE_H
 
 #include "ops/request.h"
 
-/* The dtype under which a plugin lists the kernel for data of `dtype`. */
-static inline tn_dtype kernel_dtype(tn_op op, tn_dtype dtype)
-{
-    return op == TN_OP_NONZERO ? TN_BOOL : dtype;
-}
-
 static inline bool device_has_kernel(const tn_device *device, tn_op op, tn_dtype dtype)
 {
-    return device->hardware->kernels.first[op][kernel_dtype(op, dtype)] != NULL;
+    return device->hardware->kernels.first[op][dtype] != NULL;
 }
 
 static inline bool device_has_pair(const tn_device *device, tn_op op, tn_dtype from, tn_dtype to)

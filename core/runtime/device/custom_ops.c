@@ -1,4 +1,6 @@
 #include "runtime/device/custom_ops.h"
+#include "base/op_args.h"
+#include "base/scalar.h"
 #include "base/sized.h"
 #include "runtime/device/hardware.h"
 #include "runtime/loader/backend.h"
@@ -77,6 +79,23 @@ custom_op *custom_op_find(tn_backend *backend, const char *name)
     return find_from(backend->plain->custom_ops, name);
 }
 
+/* An attribute whose default is no number must be given, as one without a default must. */
+static void declare_attributes(custom_op *op)
+{
+    char *rest = NULL;
+    stpcpy(op->attribute_words, op->spec.attributes);
+    char *word = strtok_r(op->attribute_words, " ", &rest);
+    for (size_t i = 0; word; word = strtok_r(NULL, " ", &rest), i++) {
+        op_attribute *each = &op->attributes[i];
+        char *equals = strchr(word, '=');
+        bool has_default = equals && scalar_parse(equals + 1, &each->default_value);
+        word[strcspn(word, "=")] = '\0';
+        each->info = (tn_attribute_info){word, TN_ATTRIBUTE_SCALAR, !has_default};
+        each->offset = (uint16_t)(offsetof(op_args, custom) + i * sizeof(tn_scalar));
+        op->attribute_list[i] = each;
+    }
+}
+
 static custom_op *copy_of(const tn_custom_op *op)
 {
     const char *gradient = op->gradient ? op->gradient : "";
@@ -92,6 +111,7 @@ static custom_op *copy_of(const tn_custom_op *op)
     copy->spec.name = copy->text;
     copy->spec.attributes = attributes;
     copy->spec.gradient = op->gradient ? last : NULL;
+    declare_attributes(copy);
     return copy;
 }
 

@@ -3,6 +3,7 @@
 #define CORE_CUSTOM_OPS_H
 
 #include "base/layer_table.h"
+#include "base/op_table.h"
 
 #include <stdatomic.h>
 #include <tenon/custom_op.h>
@@ -15,6 +16,9 @@ typedef struct custom_op {
     tn_backend *backend;
     tn_custom_op spec;                      /* its attributes are never NULL */
     _Atomic(void *) layer_data[MAX_LAYERS]; /* what each layer keeps for it; given to free */
+    op_attribute attributes[TN_MAX_CUSTOM_ATTRIBUTES];
+    const op_attribute *attribute_list[TN_MAX_CUSTOM_ATTRIBUTES + 1]; /* the same, up to a NULL */
+    char attribute_words[MAX_ATTRIBUTES_TEXT];                        /* which hold their names */
     char text[];
 } custom_op;
 

@@ -23,16 +23,22 @@ tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32
     if (!ours.function) {
         return fail(TN_ERR_PLUGIN, "its kernel for %s has a NULL function", op->name);
     }
-    bool product = ours.op == TN_OP_MATMUL || ours.op == TN_OP_LINEAR;
-    bool quantized = ours.dtypes == TN_DTYPES_QUANTIZED && (product || ours.op == TN_OP_DEQUANTIZE);
-    bool paired = quantized || ours.op == TN_OP_CAST;
+    /* A plugin that lists kernels by family may have been compiled against newer headers. */
+    if (ours.abi_minor < op->abi_minor) {
+        return TN_OK;
+    }
+    bool quantized = ours.dtypes == TN_DTYPES_QUANTIZED && op_has(ours.op, OP_QUANTIZED_KERNEL);
+    bool paired = quantized || op_has(ours.op, OP_CONVERTS);
     if (!ours.dtypes || (paired && !ours.to_dtypes)) {
         return fail(TN_ERR_PLUGIN, "its kernel for %s names no %s", op->name,
                     ours.dtypes ? "to_dtypes" : "dtypes");
     }
-    if (!op_takes_kernel(ours.op)) {
+    if (op_has(ours.op, OP_NO_KERNEL)) {
         return fail(TN_ERR_PLUGIN, "it lists a kernel for %s, which the core does through assign",
                     op->name);
+    }
+    if (op_has(ours.op, OP_TRUTH_KERNEL)) { /* the core turns any dtype into bools for it */
+        ours.dtypes = dtype_in(TN_BOOL, ours.dtypes) ? op->dtypes : 0;
     }
     kernel *added = malloc(sizeof *added);
     if (!added) {
@@ -42,6 +48,7 @@ tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32
         (kernel){.function = ours.function,
                  .data = ours.data,
                  .flags = ours.flags,
+                 .abi_minor = ours.abi_minor,
                  .dtypes = quantized ? ours.dtypes : ours.dtypes & op->dtypes & TN_DTYPES_PLAIN,
                  .to_dtypes = paired ? ours.to_dtypes : UINT64_MAX};
     kernel **end = &table->by_op[ours.op];
@@ -55,6 +62,15 @@ tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32
         }
     }
     return TN_OK;
+}
+
+void kernel_table_limit_results(kernel_table *table, tn_dtype_set stored)
+{
+    for (int op = 0; op < TN_OP_COUNT; op++) {
+        for (kernel *each = table->by_op[op]; each; each = each->next) {
+            each->to_dtypes &= stored | TN_DTYPES_QUANTIZED;
+        }
+    }
 }
 
 void kernel_table_clear(kernel_table *table)

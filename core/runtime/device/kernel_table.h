@@ -7,7 +7,7 @@
 typedef struct kernel {
     tn_kernel_fn function;
     const void *data;
-    uint32_t flags;
+    uint32_t flags, abi_minor;
     tn_dtype_set dtypes, to_dtypes;
     struct kernel *next; /* of the same op, in the plugin's order */
     /* The plugin's own function and data, while a guard stands in for them. */
@@ -25,6 +25,9 @@ typedef struct kernel_table {
 /* Checks a kernel of a plugin that was built for `plugin_abi`, and adds it after those of its op.
  */
 tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32_t plugin_abi);
+
+/* Keeps every kernel from calls whose result the device cannot store. */
+void kernel_table_limit_results(kernel_table *table, tn_dtype_set stored);
 
 void kernel_table_clear(kernel_table *table);
 

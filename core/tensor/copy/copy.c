@@ -56,7 +56,7 @@ static tn_status copy_by_kernel(tn_device *device, const tn_operand *to, const t
 {
     tn_status status = TN_DECLINED;
     for (const kernel *each = device->hardware->kernels.first[TN_OP_ASSIGN][to->dtype];
-         each && status == TN_DECLINED; each = kernel_match(each->next, to->dtype, TN_DTYPE_NONE)) {
+         each && status == TN_DECLINED; each = kernel_match(each->next, to->dtype, to->dtype)) {
         if (!dense && !(each->flags & TN_KERNEL_STRIDED)) {
             continue;
         }

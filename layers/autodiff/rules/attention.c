@@ -1,10 +1,10 @@
 /* The gradient of attention. It computes the weights again, for a tile of the scores at a time, so
  * that its memory grows with the length and not with its square. A tile is some queries with all
  * the keys that they can see. */
+#include "ops/compose/attention.h"
 #include "autodiff/blocks.h"
 #include "autodiff/rules/rules.h"
 #include "base/dtype.h"
-#include "ops/compose/compositions.h"
 #include "tensor/scope.h"
 
 enum { Q, K, V, MASK, OPERANDS };

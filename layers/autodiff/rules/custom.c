@@ -1,9 +1,8 @@
 /* The gradient of a custom op: a program's function, or another custom op. */
+#include "ops/run/custom.h"
 #include "autodiff/custom_gradient.h"
 #include "autodiff/rules/rules.h"
 #include "ops/run/dispatch.h"
-
-#include <string.h>
 
 static tn_tensor *by_function(const step *s, const custom_gradient *gradient, int32_t index)
 {
@@ -43,9 +42,16 @@ static tn_tensor *by_op(step *s, const char *name, int32_t index)
     for (int32_t i = 0; i < count; i++) {
         inputs[i] = i < self->edge_count ? s->x[i] : s->gradients[i - self->edge_count];
     }
-    op_request request = {.custom = op, .inputs = inputs, .input_count = count, .args = *s->args};
-    (void)op_apply(&request); /* a failure leaves the outputs NULL */
-    memcpy((void *)s->shared, (void *)request.outputs, sizeof s->shared);
+    op_args args = *s->args;
+    op_request request;
+    request_init(&request, TN_OP_NONE, inputs, count, &args);
+    request.custom = op;
+    if (op_apply(&request) != TN_OK) {
+        return NULL;
+    }
+    for (int32_t i = 0; i < self->edge_count; i++) {
+        s->shared[i] = request.outputs[i];
+    }
     return s->shared[index];
 }
 

@@ -9,7 +9,8 @@ static tn_tensor *reshaped(step *s, int32_t index)
 
 static tn_tensor *same_op_on(const step *s, const tn_tensor *x)
 {
-    return op_result(&(op_request){.op = s->op, INPUTS(x), .args = *s->args});
+    op_args args = *s->args;
+    return op_result(s->op, INPUTS(x), &args);
 }
 
 /* For an op that moves the gradient back just as it moved the operand. */

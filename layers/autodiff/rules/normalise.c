@@ -1,4 +1,4 @@
-/* Gradients of softmax, the norms and the loss. */
+/* Gradients of softmax and the norms. */
 #include "autodiff/rules/rules.h"
 #include "tensor/scope.h"
 
@@ -80,18 +80,10 @@ static tn_tensor *rms_norm(step *s, int32_t index)
     return norm(s, index, false);
 }
 
-static tn_tensor *cross_entropy(step *s, int32_t index)
-{
-    tn_tensor *classes = tn_unsqueeze(s->x[1], TN_AXES(1));
-    tn_tensor *error = tn_scatter(tn_softmax(s->x[0], 1), classes, constant(s, -1), 1, true);
-    return tn_mul(error, tn_div_scalar(s->g, TN_INT(operand_shape(s, index).dims[0])));
-}
-
 const gradient_rule normalise_rules[] = {
     {TN_OP_SOFTMAX, softmax, {Y}, WIDENS | BY_LINES | FEW_TEMPORARIES},
     {TN_OP_LOG_SOFTMAX, log_softmax, {Y}, WIDENS | BY_LINES | FEW_TEMPORARIES},
     {TN_OP_LAYER_NORM, layer_norm, {X0 | X1, X0, 0}, WIDENS | BY_ROWS},
     {TN_OP_RMS_NORM, rms_norm, {X0 | X1, X0}, WIDENS | BY_ROWS},
-    {TN_OP_CROSS_ENTROPY, cross_entropy, {X0 | X1}, WIDENS},
     {0},
 };

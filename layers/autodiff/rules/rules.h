@@ -48,7 +48,8 @@ typedef struct gradient_rule {
 
 /* Each ends with a row that has no function. */
 extern const gradient_rule attention_rules[], custom_rules[], elementwise_rules[], image_rules[],
-    index_rules[], movement_rules[], normalise_rules[], product_rules[], reduce_rules[];
+    index_rules[], loss_rules[], movement_rules[], normalise_rules[], product_rules[],
+    reduce_rules[];
 
 /* TN_OP_NONE is for custom ops. NULL if the op has no gradient. */
 const gradient_rule *gradient_rule_for(tn_op op);

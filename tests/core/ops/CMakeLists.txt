@@ -1,2 +1,8 @@
+foreach(name by_number shape_rules)
+    tenon_test(${name} SOURCES sample_calls.c LIBRARIES fixture)
+endforeach()
+foreach(name advice bounded_copies composite padding_rows)
+    tenon_test(${name} LIBRARIES fixture)
+endforeach()
 tenon_python_test(compositions)
 tenon_python_test(reference)

@@ -1,57 +1,6 @@
-#include "core/remote/fixture.h"
+#include "core/ops/sample_calls.h"
 
 #include <math.h>
-
-/* Real inputs, of which each op takes what it needs by a letter. */
-static const tn_tensor *input_for(char letter)
-{
-    switch (letter) {
-    case 'b':
-        return counting(cpu, TN_BOOL, TN_SHAPE(3));
-    case 'n':
-        return counting(cpu, TN_U8, TN_SHAPE(2, 3));
-    case 'i':
-        return counting(cpu, TN_I32, TN_SHAPE(2));
-    case 'j':
-        return counting(cpu, TN_I16, TN_SHAPE(2, 1));
-    case 'v':
-        return counting(cpu, TN_F32, TN_SHAPE(3));
-    case 'w':
-        return counting(cpu, TN_F32, TN_SHAPE(2, 2, 3, 3));
-    case 'q':
-        return tn_quantize(input_for('x'), TN_SCHEME_Q4, 2);
-    default:
-        return counting(cpu, TN_F32, TN_SHAPE(2, 3));
-    }
-}
-
-static const char *const calls[TN_OP_COUNT][2] = {
-    [TN_OP_WHERE] = {"bxv", ""},
-    [TN_OP_CAST] = {"x", "dtype=f4e2m1"},
-    [TN_OP_SUM] = {"n", "axes=0 keepdims=true"},
-    [TN_OP_TOPK] = {"x", "k=2"},
-    [TN_OP_TAKE] = {"xj", "axis=1"},
-    [TN_OP_INDEX_ADD] = {"xiv", ""},
-    [TN_OP_GATHER] = {"xj", "axis=1"},
-    [TN_OP_SCATTER] = {"xjv", ""},
-    [TN_OP_MATMUL] = {"wv", ""},
-    [TN_OP_LINEAR] = {"wq", ""},
-    [TN_OP_ATTENTION] = {"wwwb", ""},
-    [TN_OP_CONV2D] = {"ww", "padding=2,1 stride=2"},
-    [TN_OP_MAX_POOL2D] = {"w", "kernel=2"},
-    [TN_OP_AVG_POOL2D] = {"w", "kernel=2,3 stride=1"},
-    [TN_OP_CROSS_ENTROPY] = {"xi", ""},
-    [TN_OP_CONCAT] = {"xxx", "axis=1"},
-    [TN_OP_PAD] = {"x", "before=0,1 after=2,0"},
-    [TN_OP_RESHAPE] = {"x", "shape=-1,2"},
-    [TN_OP_BROADCAST_TO] = {"v", "shape=4,3"},
-    [TN_OP_PERMUTE] = {"w", "axes=3,0,2,1"},
-    [TN_OP_TRANSPOSE] = {"q", "axis0=0 axis1=-1"},
-    [TN_OP_SLICE] = {"x", "axis=1 step=-2"},
-    [TN_OP_UNSQUEEZE] = {"x", "axes=0,-1"},
-    [TN_OP_QUANTIZE] = {"x", "scheme=mxfp6"},
-    [TN_OP_DEQUANTIZE] = {"q", "dtype=f16"},
-};
 
 static const tn_tensor *phantom_of(const tn_tensor *x)
 {
@@ -65,23 +14,14 @@ TEST(every_op_gives_phantoms_the_shape_and_dtype_of_real_results)
 {
     int checked = 0;
     for (tn_op op = 1; op < TN_OP_COUNT; op++) {
-        tn_op_info info = {.size = sizeof info};
-        assert_ok(tn_op_describe(tn_op_name(op), &info));
-        const char *usual = info.dtypes & TN_DTYPE_BIT(TN_F32) ? "xv" : "nn";
-        const char *letters = calls[op][0] ? calls[op][0] : usual;
-        const char *attributes = calls[op][0] ? calls[op][1] : "";
-        int32_t count = calls[op][0] ? (int32_t)strlen(letters) : info.min_inputs;
-        if (count == 0 || op == TN_OP_NONZERO) { /* no input; a shape that depends on values */
+        sample_call call = sample_call_of(op);
+        if (call.count == 0 || op == TN_OP_NONZERO) { /* no input; a shape that depends on values */
             continue;
         }
-        const tn_tensor *inputs[4];
-        for (int32_t i = 0; i < count; i++) {
-            inputs[i] = input_for(letters[i]);
-        }
-        tn_tensor *real = by_name(tn_op_name(op), inputs, count, attributes);
+        tn_tensor *real = by_name(tn_op_name(op), call.inputs, call.count, call.attributes);
         require(real);
-        inputs[0] = phantom_of(inputs[0]);
-        tn_tensor *phantom = by_name(tn_op_name(op), inputs, count, attributes);
+        call.inputs[0] = phantom_of(call.inputs[0]);
+        tn_tensor *phantom = by_name(tn_op_name(op), call.inputs, call.count, call.attributes);
         require(tn_tensor_is_phantom(phantom));
         assert_shape(phantom, tn_tensor_shape(real));
         assert_int_equal(tn_tensor_dtype(phantom), tn_tensor_dtype(real));

@@ -43,6 +43,8 @@ static float map_one(const tn_call *call, float a, float b)
         return logf(a);
     case TN_OP_SQRT:
         return sqrtf(a);
+    case TN_OP_MISH:
+        return a * tanhf(log1pf(expf(a)));
     case TN_OP_ERF:
         return erff(a);
     case TN_OP_TANH:
@@ -154,6 +156,48 @@ static tn_status cast(const tn_call *call)
     return TN_OK;
 }
 
+/* With minor 0 it is the kernel of a vendor who has never heard of ignore_index. */
+static tn_status cross_entropy(const tn_call *call)
+{
+    remote_state *state = call->context->instance;
+    const int64_t *dims = call->inputs[0]->dims;
+    const int64_t *classes = data_of(call->inputs[1]);
+    const tn_scalar ignored = call->attrs->ignore_index;
+    double total = 0;
+    double counted = 0;
+    state->broken_promises += ignored.type && state->minor < 1;
+    for (int64_t row = 0; row < dims[0]; row++) {
+        const float *logits = (float *)data_of(call->inputs[0]) + row * dims[1];
+        if (state->minor < 1 || !ignored.type || classes[row] != ignored.integer) {
+            double sum = 0;
+            for (int64_t i = 0; i < dims[1]; i++) {
+                sum += exp((double)logits[i]);
+            }
+            total += log(sum) - logits[(classes[row] + dims[1]) % dims[1]];
+            counted++;
+        }
+    }
+    *(float *)data_of(call->outputs[0]) = (float)(total / counted);
+    return TN_OK;
+}
+
+/* Only as much of scatter as the gradient of cross_entropy needs: one value added to each row. */
+static tn_status scatter(const tn_call *call)
+{
+    const int64_t *dims = call->inputs[0]->dims;
+    const int64_t *indices = data_of(call->inputs[1]);
+    float *out = data_of(call->outputs[0]);
+    if (!call->attrs->add || call->inputs[1]->count != dims[0] || dims[2] != 1) {
+        return TN_DECLINED;
+    }
+    memcpy(out, data_of(call->inputs[0]), (size_t)call->inputs[0]->count * sizeof *out);
+    for (int64_t row = 0; row < dims[0]; row++) {
+        out[row * dims[1] + (indices[row] + dims[1]) % dims[1]] +=
+            ((float *)data_of(call->inputs[2]))[row];
+    }
+    return TN_OK;
+}
+
 static tn_status twice(const tn_call *call)
 {
     const float *x = data_of(call->inputs[call->input_count - 1]);
@@ -181,6 +225,22 @@ static tn_status checked(const tn_call *call)
     return status == TN_OK ? ((const entry *)call->data)->function(call) : status;
 }
 
+static tn_status list_versioned(const remote_state *state, tn_device *device)
+{
+    static const entry entries[] = {
+        {TN_OP_CROSS_ENTROPY, cross_entropy}, {TN_OP_SCATTER, scatter}, {TN_OP_MISH, map}};
+    tn_status status = TN_OK;
+    for (size_t i = 0; i < sizeof entries / sizeof *entries && status == TN_OK; i++) {
+        status = host->add_kernel(device, &(tn_kernel){.size = sizeof(tn_kernel),
+                                                       .op = entries[i].op,
+                                                       .dtypes = TN_DTYPE_BIT(TN_F32),
+                                                       .function = checked,
+                                                       .data = &entries[i],
+                                                       .abi_minor = (uint32_t)state->minor});
+    }
+    return status;
+}
+
 tn_status remote_list_kernels(const tn_context *at, tn_device *device)
 {
     static const entry entries[] = {
@@ -190,9 +250,9 @@ tn_status remote_list_kernels(const tn_context *at, tn_device *device)
         {TN_OP_NE, test},     {TN_OP_GT, test},       {TN_OP_WHERE, where},   {TN_OP_SUM, reduce},
         {TN_OP_MAX, reduce},  {TN_OP_GATHER, gather}, {TN_OP_MATMUL, matmul}, {TN_OP_CAST, cast},
         {TN_OP_CAST, cast}};
-    const size_t count =
-        ((remote_state *)at->instance)->kernels ? sizeof entries / sizeof *entries : 0;
-    tn_status status = TN_OK;
+    const remote_state *state = at->instance;
+    const size_t count = state->kernels ? sizeof entries / sizeof *entries : 0;
+    tn_status status = state->kernels && state->minor >= 0 ? list_versioned(state, device) : TN_OK;
     for (size_t i = 0; i < count && status == TN_OK; i++) {
         bool widens = i == count - 1;
         status = host->add_kernel(device,

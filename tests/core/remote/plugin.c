@@ -13,9 +13,10 @@ tn_status remote_call(remote_state *state)
 
 static tn_status create(tn_backend *backend, void **instance)
 {
-    remote_state settings = {.devices = 2};
+    remote_state settings = {.devices = 2, .minor = -1};
     bool bad_op = false;
     if (host->option_int(backend, "devices", 1, 4, &settings.devices) != TN_OK ||
+        host->option_int(backend, "minor", -1, 1, &settings.minor) != TN_OK ||
         host->option_bool(backend, "kernels", &settings.kernels) != TN_OK ||
         host->option_bool(backend, "copy", &settings.copies) != TN_OK ||
         host->option_bool(backend, "few_dtypes", &settings.few_dtypes) != TN_OK ||

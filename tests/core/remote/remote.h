@@ -5,6 +5,8 @@
  *   copy       whether it copies between its buffers itself (false)
  *   few_dtypes no storage for u16, and no arithmetic on f64 (false)
  *   wrong_add  add is off by one where its first input is above 100 (false)
+ *   minor      with `kernels`, it also has cross_entropy and mish, and says that they were written
+ *              for this minor version of the ABI (-1, which is neither)
  *   bad_op     it adds its custom op twice (false)
  */
 #ifndef TESTS_REMOTE_H
@@ -16,7 +18,7 @@
 /* The extension "remote.state": what one instance saw, and what a test wants of it. */
 typedef struct remote_state {
     bool kernels, copies, few_dtypes, wrong_add;
-    int64_t devices;
+    int64_t devices, minor;
     atomic_long buffers, bytes, allocations, copy_calls, kernel_calls, uploaded, largest_transfer;
     atomic_long broken_promises; /* calls from the core that the ABI rules out */
     atomic_bool busy;            /* a kernel has run since the last sync */

@@ -103,6 +103,7 @@ ACTIVATIONS = {
     "sigmoid": sigmoid,
     "silu": lambda x: x * sigmoid(x),
     "softplus": lambda x: np.logaddexp(0, x),
+    "mish": lambda x: x * np.tanh(np.logaddexp(0, x)),
     "leaky_relu": lambda x, alpha: np.where(x > 0, x, x * (0.01 if alpha is None else alpha)),
     "gelu": gelu,
 }
@@ -111,7 +112,7 @@ ACTIVATIONS = {
 @rule(*ACTIVATIONS)
 def activation(t):
     x = arguments(t)
-    if t.op in ("silu", "gelu"):  # at -inf the formula gives NaN, and the limit is 0
+    if t.op in ("silu", "gelu", "mish"):  # at -inf the formula gives NaN, and the limit is 0
         x = np.where(wide(x) == -np.inf, x.dtype.type(-50), x)
     attributes = {
         "leaky_relu": {"alpha": t.pick(None, 0.2, -0.5, 3.0)},

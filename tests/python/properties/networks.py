@@ -89,9 +89,11 @@ def cross_entropy(t):
     logits = wide(t.array((rows, classes), values="special")) * t.pick(1, 30)
     inputs = [logits.astype(t.array(()).dtype), t.indices((rows,), classes)]
     losses = -log_softmax(wide(inputs[0]), 1)[np.arange(rows), inputs[1].astype(np.int64)]
-    exact = losses.sum() / np.float64(rows)
-    t.expect_near(inputs, {}, exact, t.tolerance * (1 + exact))
-    maybe_refuse(t, inputs, {}, 1, classes)
+    ignored = t.pick(None, None, 0, -1)
+    counted = inputs[1].astype(np.int64) != (-100 if ignored is None else ignored)
+    exact = losses[counted].sum() / np.float64(counted.sum())
+    t.expect_near(inputs, {"ignore_index": ignored}, exact, t.tolerance * (1 + exact))
+    maybe_refuse(t, inputs, {"ignore_index": "none"}, 1, classes)
 
 
 def attention_mask(t, shape):

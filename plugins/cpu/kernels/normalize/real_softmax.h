@@ -113,22 +113,29 @@ static tn_status log_softmax(const tn_call *call)
 
 typedef struct loss_job {
     const int64_t *classes;
+    tn_scalar ignored;
     double *losses;
 } loss_job;
+
+static bool is_padding(const loss_job *job, int64_t row)
+{
+    return job->ignored.type && job->classes[row] == job->ignored.integer;
+}
 
 static void write_loss(cpu_line *line, const void *context)
 {
     const loss_job *job = context;
-    const int64_t index = job->classes[line->number];
+    const int64_t index = is_padding(job, line->number) ? 0 : job->classes[line->number];
     const real chosen = ((const real *)line->in)[index < 0 ? index + line->length : index];
     job->losses[line->number] =
         log(line->statistics[STATISTIC_SUM]) + (line->statistics[STATISTIC_LARGEST] - chosen);
 }
 
-static tn_status check_classes(const int64_t *classes, int64_t rows, int64_t count)
+static tn_status check_classes(const loss_job *job, int64_t rows, int64_t count)
 {
+    const int64_t *classes = job->classes;
     for (int64_t row = 0; row < rows; row++) {
-        if (classes[row] < -count || classes[row] >= count) {
+        if ((classes[row] < -count || classes[row] >= count) && !is_padding(job, row)) {
             return cpu_host->fail(TN_ERR_INDEX,
                                   "expected a class index from %" PRId64 " to %" PRId64
                                   ", got %" PRId64 " in row %" PRId64,
@@ -144,24 +151,31 @@ static tn_status cross_entropy(const tn_call *call)
     const void *classes = NULL;
     void *losses = NULL;
     tn_status status = cpu_input_line(call, 1, TN_I64, &classes);
+    loss_job job = {.classes = classes, .ignored.type = TN_SCALAR_NONE};
+    if (TN_HAS_FIELD(call->attrs, tn_attrs, ignore_index)) { /* an older host has none */
+        job.ignored = call->attrs->ignore_index;
+    }
     if (status == TN_OK) {
-        status = check_classes(classes, rows, call->inputs[0]->dims[1]);
+        status = check_classes(&job, rows, call->inputs[0]->dims[1]);
     }
     if (status == TN_OK) {
         status = cpu_host->scratch(call, (size_t)rows * sizeof(double), &losses);
     }
     if (status == TN_OK) {
         static const cpu_line_pass passes[] = {find_largest, sum_terms, write_loss, NULL};
-        status = cpu_each_line(call, false, passes, &(loss_job){classes, losses});
+        job.losses = losses;
+        status = cpu_each_line(call, false, passes, &job);
     }
     if (status != TN_OK) {
         return status;
     }
     double mean = 0;
+    int64_t counted = 0;
     for (int64_t row = 0; row < rows; row++) {
-        mean += ((const double *)losses)[row];
+        mean += is_padding(&job, row) ? 0 : job.losses[row];
+        counted += !is_padding(&job, row);
     }
-    mean /= (double)rows;
+    mean = counted ? mean / (double)counted : NAN;
     cpu_cast(tn_operand_data(call->outputs[0]), call->outputs[0]->dtype, &mean, TN_F64, 1, true);
     return TN_OK;
 }

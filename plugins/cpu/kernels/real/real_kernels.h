@@ -12,10 +12,18 @@
     }
 
 static const cpu_kernel real_kernels[] = {
-    REDUCE_KERNEL(SUM, REAL_DTYPES, &sum_reducer), REDUCE_KERNEL(MEAN, REAL_DTYPES, &sum_reducer),
-    REDUCE_KERNEL(VAR, REAL_DTYPES, &var_reducer), LINE_KERNEL(SOFTMAX, softmax),
-    LINE_KERNEL(LOG_SOFTMAX, log_softmax),         LINE_KERNEL(CROSS_ENTROPY, cross_entropy),
-    LINE_KERNEL(LAYER_NORM, layer_norm),           LINE_KERNEL(RMS_NORM, rms_norm),
+    REDUCE_KERNEL(SUM, REAL_DTYPES, &sum_reducer),
+    REDUCE_KERNEL(MEAN, REAL_DTYPES, &sum_reducer),
+    REDUCE_KERNEL(VAR, REAL_DTYPES, &var_reducer),
+    LINE_KERNEL(SOFTMAX, softmax),
+    LINE_KERNEL(LOG_SOFTMAX, log_softmax),
+    LINE_KERNEL(LAYER_NORM, layer_norm),
+    LINE_KERNEL(RMS_NORM, rms_norm),
+    {.op = TN_OP_CROSS_ENTROPY,
+     .dtypes = REAL_DTYPES,
+     .flags = TN_KERNEL_STRIDED,
+     .function = cross_entropy,
+     .abi_minor = 1},
 };
 
 #endif

@@ -1,7 +1,10 @@
-#include "ops/run/route.h"
+/* What a program can ask about the way in which a device runs an op. */
 #include "base/dtype.h"
 #include "ops/compose/compose.h"
+#include "ops/run/route.h"
 #include "runtime/loader/choice.h"
+
+#include <tenon/invoke.h>
 
 static tn_route quantized_route(const tn_device *device, tn_op op)
 {
@@ -11,17 +14,17 @@ static tn_route quantized_route(const tn_device *device, tn_op op)
     if (device_has_kernel(device, op, TN_QFLOAT)) {
         return TN_ROUTE_NATIVE;
     }
-    bool has_parts = device_has_pair(device, TN_OP_DEQUANTIZE, TN_QFLOAT, TN_F32) &&
-                     device_has_kernel(device, op == TN_OP_TAKE ? op : TN_OP_MATMUL,
-                                       op == TN_OP_TAKE ? TN_U8 : TN_F32);
+    bool picks_rows = op_has(op, OP_QUANTIZED_ROWS);
+    bool has_parts =
+        device_has_pair(device, TN_OP_DEQUANTIZE, TN_QFLOAT, TN_F32) &&
+        device_has_kernel(device, picks_rows ? op : TN_OP_MATMUL, picks_rows ? TN_U8 : TN_F32);
     return has_parts ? TN_ROUTE_COMPOSED : TN_ROUTE_FALLBACK;
 }
 
 static bool takes(tn_op op, tn_dtype dtype)
 {
     if (dtype == TN_QFLOAT) {
-        return op == TN_OP_DEQUANTIZE || op == TN_OP_MATMUL || op == TN_OP_LINEAR ||
-               op == TN_OP_TAKE;
+        return op_is_known(op) && op_has(op, OP_QUANTIZED_KERNEL | OP_QUANTIZED_ROWS);
     }
     return op_is_known(op) && dtype_is_plain(dtype) && dtype_in(dtype, op_table[op].dtypes);
 }
@@ -34,7 +37,7 @@ static tn_route own_route(const tn_device *device, tn_op op, tn_dtype dtype)
     if (!dtype_in(dtype, device->hardware->stored)) {
         return TN_ROUTE_NONE;
     }
-    if (!op_takes_kernel(op) || op == TN_OP_ASSIGN || device_has_kernel(device, op, dtype)) {
+    if (op_has(op, OP_NO_KERNEL | OP_WRITES) || device_has_kernel(device, op, dtype)) {
         return TN_ROUTE_NATIVE;
     }
     return device_can_compose(device, op, dtype) ? TN_ROUTE_COMPOSED : TN_ROUTE_FALLBACK;

@@ -1,0 +1,89 @@
+/* The public functions of the products, of the neural-network ops, and of quantization. */
+#include "ops/run/dispatch.h"
+
+#include <tenon/ops.h>
+#include <tenon/quantize.h>
+
+/* The class that PyTorch takes for padding. */
+enum { PADDING_CLASS = -100 };
+
+tn_tensor *tn_matmul(const tn_tensor *a, const tn_tensor *b)
+{
+    return op_result(TN_OP_MATMUL, INPUTS(a, b), NULL);
+}
+
+tn_tensor *tn_linear(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias)
+{
+    return op_result(TN_OP_LINEAR, INPUTS(x, weight, bias), NULL);
+}
+
+tn_tensor *tn_layer_norm(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
+                         double eps)
+{
+    return op_result(TN_OP_LAYER_NORM, INPUTS(x, weight, bias), &(op_args){.attrs.eps = eps});
+}
+
+tn_tensor *tn_rms_norm(const tn_tensor *x, const tn_tensor *weight, double eps)
+{
+    return op_result(TN_OP_RMS_NORM, INPUTS(x, weight), &(op_args){.attrs.eps = eps});
+}
+
+tn_tensor *tn_attention(const tn_tensor *q, const tn_tensor *k, const tn_tensor *v,
+                        const tn_tensor *mask, tn_scalar scale, bool causal)
+{
+    return op_result(TN_OP_ATTENTION, INPUTS(q, k, v, mask),
+                     &(op_args){.scale = scale, .attrs.causal = causal});
+}
+
+tn_tensor *tn_conv2d(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
+                     tn_list stride, tn_list padding, tn_list dilation, int64_t groups)
+{
+    return op_result(TN_OP_CONV2D, INPUTS(x, weight, bias),
+                     &(op_args){.stride = pair_of(&stride),
+                                .padding = pair_of(&padding),
+                                .dilation = pair_of(&dilation),
+                                .attrs.groups = groups});
+}
+
+static tn_tensor *pool(tn_op op, const tn_tensor *x, const tn_list *kernel_size,
+                       const tn_list *stride, const tn_list *padding, const tn_list *dilation)
+{
+    return op_result(op, INPUTS(x),
+                     &(op_args){.kernel = pair_of(kernel_size),
+                                .stride = pair_of(stride),
+                                .padding = pair_of(padding),
+                                .dilation = pair_of(dilation)});
+}
+
+tn_tensor *tn_max_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list stride, tn_list padding,
+                         tn_list dilation)
+{
+    return pool(TN_OP_MAX_POOL2D, x, &kernel_size, &stride, &padding, &dilation);
+}
+
+tn_tensor *tn_avg_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list stride, tn_list padding)
+{
+    return pool(TN_OP_AVG_POOL2D, x, &kernel_size, &stride, &padding, &TN_LIST(1));
+}
+
+tn_tensor *tn_cross_entropy_with(const tn_tensor *logits, const tn_tensor *classes,
+                                 tn_scalar ignore_index)
+{
+    return op_result(TN_OP_CROSS_ENTROPY, INPUTS(logits, classes),
+                     &(op_args){.attrs.ignore_index = ignore_index});
+}
+
+tn_tensor *tn_cross_entropy(const tn_tensor *logits, const tn_tensor *classes)
+{
+    return tn_cross_entropy_with(logits, classes, TN_INT(PADDING_CLASS));
+}
+
+tn_tensor *tn_quantize(const tn_tensor *x, tn_scheme scheme, int64_t block)
+{
+    return op_result(TN_OP_QUANTIZE, INPUTS(x), &(op_args){.attrs.scheme = scheme, .block = block});
+}
+
+tn_tensor *tn_dequantize(const tn_tensor *x, tn_dtype dtype)
+{
+    return op_result(TN_OP_DEQUANTIZE, INPUTS(x), &(op_args){.dtype = dtype});
+}

@@ -1,0 +1,14 @@
+/* The two parts of attention's composition that its gradient uses too. */
+#ifndef CORE_COMPOSE_ATTENTION_H
+#define CORE_COMPOSE_ATTENTION_H
+
+#include <tenon/kernel.h>
+
+/* The softmax of the scores: [batch, heads, length, keys]. The mask may be NULL. */
+tn_tensor *attention_weights(const tn_tensor *q, const tn_tensor *k, const tn_tensor *mask,
+                             const tn_attrs *attrs);
+
+/* Puts the heads of `x` that share one head of `k` below each other. */
+tn_tensor *heads_in_groups(const tn_tensor *x, const tn_tensor *k);
+
+#endif

@@ -1,0 +1,65 @@
+#include "ops/compose/quantized.h"
+#include "base/dtype.h"
+#include "ops/compose/compositions.h"
+#include "ops/run/outputs.h"
+#include "ops/run/route.h"
+#include "tensor/scope.h"
+
+#include <tenon/tenon.h>
+
+int64_t rows_per_piece(const tn_tensor *tensor, int32_t axis)
+{
+    int64_t row = tensor->view.count ? tensor->view.count / tensor->view.dims[axis] : 1;
+    return row < PIECE_ELEMENTS ? PIECE_ELEMENTS / row : 1;
+}
+
+static tn_status dequantize_through_f32(op_request *request)
+{
+    if (!device_has_pair(request->device, TN_OP_DEQUANTIZE, TN_QFLOAT, TN_F32) ||
+        request->results[0].dtype == TN_F32 ||
+        !device_has_cast(request->device, TN_F32, request->results[0].dtype)) {
+        return TN_DECLINED;
+    }
+    return output_give(
+        request, tn_cast(tn_dequantize(request->inputs[0], TN_F32), request->results[0].dtype));
+}
+
+/* Expands a few rows of the weight at a time. For linear they give some columns of the result, and
+ * for matmul one term of all of it. */
+static tn_status product_in_pieces(op_request *request)
+{
+    const tn_tensor *weight = request->inputs[1];
+    tn_dtype dtype = dtype_compute(request->results[0].dtype);
+    if (!device_has_pair(request->device, TN_OP_DEQUANTIZE, TN_QFLOAT, TN_F32) ||
+        !device_has_kernel(request->device, TN_OP_MATMUL, dtype)) {
+        return TN_DECLINED;
+    }
+    const tn_tensor *x = as_dtype(request->inputs[0], dtype);
+    tn_tensor *total =
+        tn_zeros(request->results[0].shape, TN_OPTIONS(.device = request->device, .dtype = dtype));
+    int64_t step = rows_per_piece(weight, 0);
+    tn_status status = x && total ? TN_OK : failed();
+    for (int64_t row = 0; row < weight->view.dims[0] && status == TN_OK; row += step) {
+        scope piece;
+        scope_enter(&piece);
+        tn_tensor *rows = tn_dequantize(tn_slice(weight, 0, row, row + step, 1), dtype);
+        if (request->op == TN_OP_LINEAR) {
+            status = tn_assign(tn_slice(total, -1, row, row + step, 1),
+                               tn_matmul(x, tn_transpose(rows, 0, 1)));
+        } else {
+            tn_tensor *term = tn_matmul(tn_slice(x, -1, row, row + step, 1), rows);
+            status = tn_assign(total, row ? tn_add(total, term) : term);
+        }
+        scope_leave(&piece, NULL);
+    }
+    TRY(status);
+    if (optional_view(request, 2)) {
+        total = tn_add(total, as_dtype(request->inputs[2], dtype));
+    }
+    return output_give(request, as_dtype(total, request->results[0].dtype));
+}
+
+tn_status quantized_compose(op_request *request)
+{
+    return request->input_count == 1 ? dequantize_through_f32(request) : product_in_pieces(request);
+}

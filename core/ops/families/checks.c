@@ -1,0 +1,101 @@
+#include "ops/families/checks.h"
+#include "base/dtype.h"
+#include "base/layout.h"
+#include "base/shape.h"
+
+#include <inttypes.h>
+
+static COLD tn_status refuse_dtype(tn_dtype_set taken, tn_dtype dtype)
+{
+    bool floats = taken & TN_DTYPES_FLOAT;
+    bool ints = taken & TN_DTYPES_INT;
+    bool bools = taken & TN_DTYPE_BIT(TN_BOOL);
+    if (floats && dtype_table[dtype].kind == TN_KIND_FLOAT) {
+        return fail(TN_ERR_UNSUPPORTED_DTYPE,
+                    "expected an arithmetic dtype, got %s, which is only stored and cast; cast it "
+                    "to f32 first",
+                    tn_dtype_name(dtype));
+    }
+    return fail(TN_ERR_KIND_MISMATCH, "expected kind %s%s%s%s, got dtype %s; convert it with cast",
+                floats ? "Float" : "", floats && ints ? " or " : "", ints ? "Int" : "",
+                bools ? " or Bool" : "", tn_dtype_name(dtype));
+}
+
+tn_status rule_set_dtype(op_request *request, tn_dtype dtype)
+{
+    tn_dtype_set taken = op_table[request->op].dtypes;
+    request->dtype = dtype;
+    return LIKELY(dtype_in(dtype, taken)) ? TN_OK : refuse_dtype(taken, dtype);
+}
+
+/* For inputs that are absent, quantized or wrong. */
+static tn_status take_unlike_dtypes(op_request *request, int32_t first, int32_t end)
+{
+    tn_dtype dtype = input_dtype(request, first);
+    for (int32_t i = first + 1; i < end; i++) {
+        const tn_operand *other = optional_view(request, i);
+        if (other && input_dtype(request, i) != dtype) {
+            TRY(other->dtype == TN_QFLOAT ? rule_set_dtype(request, dtype) : TN_OK);
+            return dtype_mismatch(dtype, input_dtype(request, i));
+        }
+    }
+    return rule_set_dtype(request, dtype);
+}
+
+tn_status rule_take_dtype(op_request *request, int32_t first, int32_t end)
+{
+    tn_dtype dtype = input_view(request, first)->dtype;
+    bool alike = dtype_in(dtype, op_table[request->op].dtypes);
+    for (int32_t i = first + 1; i < end && i < request->input_count; i++) {
+        alike &= input_view(request, i)->dtype == dtype;
+    }
+    request->dtype = dtype;
+    return LIKELY(alike) ? TN_OK : take_unlike_dtypes(request, first, end);
+}
+
+tn_shape *rule_set_shape(op_request *request, int32_t rank, const int64_t *dims)
+{
+    tn_shape *shape = &request->results[0].shape;
+    shape->rank = rank;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        shape->dims[axis] = dims[axis];
+    }
+    return shape;
+}
+
+tn_shape *rule_set_shape_of(op_request *request, const tn_operand *view)
+{
+    tn_shape *shape = &request->results[0].shape;
+    shape->rank = view->rank;
+    dims_copy(shape->dims, view->dims, view->rank);
+    return shape;
+}
+
+tn_status rule_check_indices(const op_request *request)
+{
+    return named_status(tn_dtype_check_kind(input_view(request, 1)->dtype, TN_KIND_INT),
+                        "the indices");
+}
+
+tn_status rule_check_vector(const op_request *request, int32_t index, const char *name,
+                            int64_t size)
+{
+    const tn_operand *view = optional_view(request, index);
+    if (view && (view->rank != 1 || view->dims[0] != size)) {
+        return fail(TN_ERR_SHAPE, "expected a %s of shape [%" PRId64 "], got %s", name, size,
+                    SHAPE_TEXT(*view));
+    }
+    return TN_OK;
+}
+
+int32_t split_broadcast(const tn_operand *view, int32_t rank, int32_t axis)
+{
+    int32_t own = axis - (rank - view->rank);
+    return own >= 0 && view->dims[own] > 1 ? own : SPLIT_BROADCAST;
+}
+
+bool split_rows(const op_request *request, int32_t axis, int32_t *along)
+{
+    along[0] = axis;
+    return axis < input_view(request, 0)->rank - 1;
+}

@@ -1,0 +1,31 @@
+/* The steps that several shape rules share. */
+#ifndef CORE_CHECKS_H
+#define CORE_CHECKS_H
+
+#include "ops/families/family.h"
+
+/* Checks that the inputs from `first` up to `end` that are present have one dtype, which the op
+ * takes. That becomes the dtype of the request's data. */
+tn_status rule_take_dtype(op_request *request, int32_t first, int32_t end);
+
+/* The same for a dtype that comes from no input. */
+tn_status rule_set_dtype(op_request *request, tn_dtype dtype);
+
+/* Sets the shape of the first result, and returns it. */
+tn_shape *rule_set_shape(op_request *request, int32_t rank, const int64_t *dims);
+tn_shape *rule_set_shape_of(op_request *request, const tn_operand *view);
+
+/* TN_OK if input 1 is of an int dtype. */
+tn_status rule_check_indices(const op_request *request);
+
+/* TN_OK if an optional input, such as a bias, is absent or has shape [size]. */
+tn_status rule_check_vector(const op_request *request, int32_t index, const char *name,
+                            int64_t size);
+
+/* For `split`: the axis of a view that broadcasts to this axis of `rank`, or SPLIT_BROADCAST. */
+int32_t split_broadcast(const tn_operand *view, int32_t rank, int32_t axis);
+
+/* The `split` of an op that works on each row of input 0 by itself. */
+bool split_rows(const op_request *request, int32_t axis, int32_t *along);
+
+#endif

@@ -1,0 +1,11 @@
+/* The source of an assign. */
+#ifndef CORE_FAMILIES_COPY_H
+#define CORE_FAMILIES_COPY_H
+
+#include <tenon/kernel.h>
+
+/* Broadcasts `source` to the dims of `to`, or returns false. As in NumPy, the source may have extra
+ * axes of size 1 in front. */
+bool source_spread_over(tn_operand *source, const tn_operand *to);
+
+#endif

@@ -1,0 +1,104 @@
+#include "ops/infer.h"
+#include "base/dtype.h"
+#include "base/shape.h"
+#include "tensor/quantized.h"
+
+#include <string.h>
+
+static const op_family *const families[OP_FAMILY_COUNT] = {
+    [TN_FAMILY_NONE] = &custom_family,
+    [TN_FAMILY_MAP] = &map_family,
+    [TN_FAMILY_TEST] = &map_family,
+    [TN_FAMILY_WHERE] = &where_family,
+    [TN_FAMILY_CLIP] = &clip_family,
+    [TN_FAMILY_CAST] = &cast_family,
+    [TN_FAMILY_REDUCE] = &reduce_family,
+    [TN_FAMILY_ARG_REDUCE] = &reduce_family,
+    [TN_FAMILY_ALONG] = &along_family,
+    [TN_FAMILY_TAKE] = &take_family,
+    [TN_FAMILY_GATHER] = &gather_family,
+    [TN_FAMILY_NONZERO] = &nonzero_family,
+    [TN_FAMILY_TRIANGLE] = &triangle_family,
+    [TN_FAMILY_MATMUL] = &matmul_family,
+    [TN_FAMILY_LINEAR] = &linear_family,
+    [TN_FAMILY_NORM] = &norm_family,
+    [TN_FAMILY_ATTENTION] = &attention_family,
+    [TN_FAMILY_CONV] = &conv_family,
+    [TN_FAMILY_POOL] = &pool_family,
+    [TN_FAMILY_LOSS] = &loss_family,
+    [TN_FAMILY_RANDOM] = &random_family,
+    [TN_FAMILY_COPY] = &copy_family,
+    [TN_FAMILY_JOIN] = &join_family,
+    [TN_FAMILY_VIEW] = &view_family,
+    [TN_FAMILY_CREATE] = &create_family,
+    [TN_FAMILY_QUANTIZE] = &quantize_family,
+    [TN_FAMILY_DEQUANTIZE] = &dequantize_family,
+};
+
+const op_family *family_of(tn_op op)
+{
+    return families[op_table[op].family];
+}
+
+static tn_dtype dtype_by_rule(const op_request *request, result_rule rule)
+{
+    switch (rule) {
+    case RESULT_SAME:
+        return request->dtype;
+    case RESULT_BOOL:
+        return TN_BOOL;
+    case RESULT_INDEX:
+        return TN_I64;
+    case RESULT_SUM:
+        return dtype_of_sum(request->dtype);
+    case RESULT_CHOSEN:
+        return request->args->dtype;
+    case RESULT_QUANTIZED:
+        return TN_QFLOAT;
+    case RESULT_NONE:
+        break;
+    }
+    return TN_DTYPE_NONE;
+}
+
+void op_infer_dtypes(op_request *request)
+{
+    const uint8_t *rules = op_table[request->op].results;
+    static const uint8_t usual[MAX_OP_RESULTS] = {RESULT_SAME, RESULT_NONE};
+    if (LIKELY(memcmp(rules, usual, sizeof usual) == 0)) {
+        request->results[0].dtype = request->dtype;
+        return;
+    }
+    request->results[0].dtype = dtype_by_rule(request, rules[0]);
+    if (rules[1] != RESULT_NONE) {
+        request->results[1].dtype = dtype_by_rule(request, rules[1]);
+        request->results[1].shape = request->results[0].shape;
+    }
+}
+
+tn_status op_infer_as(op_request *request, const op_family *family)
+{
+    const tn_shape *shape = &request->results[0].shape;
+    TRY(family->infer(request));
+    if (!request->custom) {
+        op_infer_dtypes(request);
+    }
+    return shape_check(shape->rank, shape->dims, &request->count);
+}
+
+/* A slice along the quantized axis would cut through blocks. */
+static bool stays_quantized(const op_request *request)
+{
+    const quantized *parts =
+        op_has(request->op, OP_QUANTIZED_VIEW) ? quantized_of(request->inputs[0]) : NULL;
+    return parts && !(request->op == TN_OP_SLICE && request->args->axis == parts->format.axis);
+}
+
+tn_status op_infer(op_request *request)
+{
+    TRY(op_infer_as(request, family_of(request->op)));
+    if (stays_quantized(request)) {
+        request->results[0].dtype = TN_QFLOAT;
+    }
+    return TN_OK;
+}

@@ -1,0 +1,126 @@
+#include "ops/run/compute.h"
+#include "ops/compose/compose.h"
+#include "ops/infer.h"
+#include "ops/run/assign.h"
+#include "ops/run/create.h"
+#include "ops/run/custom.h"
+#include "ops/run/empty.h"
+#include "ops/run/fallback.h"
+#include "ops/run/indices.h"
+#include "ops/run/join.h"
+#include "ops/run/launch.h"
+#include "ops/run/nonzero.h"
+#include "ops/run/outputs.h"
+#include "ops/run/padding_rows.h"
+#include "ops/run/quantized_inputs.h"
+#include "ops/run/view.h"
+#include "tensor/copy/copy.h"
+
+/* A cast to the same dtype is a copy, except that saturating changes the infinities of f8e5m2. */
+static bool cast_is_copy(const op_request *request)
+{
+    return request->dtype == request->args->dtype &&
+           !(request->dtype == TN_F8E5M2 && request->args->attrs.saturate);
+}
+
+static tn_status cast_as_copy(op_request *request)
+{
+    TRY(outputs_make(request));
+    return view_copy(request->device, &request->outputs[0]->view, input_view(request, 0));
+}
+
+static bool indices_are_narrow(const op_request *request)
+{
+    return input_view(request, 1)->dtype != TN_I64;
+}
+
+/* What a family does before its kernels, or for want of any. */
+static const struct {
+    tn_status (*run)(op_request *request);      /* it may give TN_DECLINED */
+    bool (*only_if)(const op_request *request); /* optional */
+} own_steps[OP_FAMILY_COUNT] = {
+    [TN_FAMILY_NONE] = {custom_run, NULL},
+    [TN_FAMILY_CAST] = {cast_as_copy, cast_is_copy},
+    [TN_FAMILY_TAKE] = {indices_widen_and_run, indices_are_narrow},
+    [TN_FAMILY_GATHER] = {indices_widen_and_run, indices_are_narrow},
+    [TN_FAMILY_LOSS] = {indices_widen_and_run, indices_are_narrow},
+    [TN_FAMILY_NONZERO] = {nonzero_run, NULL},
+    [TN_FAMILY_COPY] = {copy_run, NULL},
+    [TN_FAMILY_JOIN] = {join_run, NULL},
+    [TN_FAMILY_CREATE] = {create_run, NULL},
+};
+
+bool op_needs_own_step(const op_request *request)
+{
+    tn_op_family family = op_table[request->op].family;
+    return own_steps[family].run &&
+           (!own_steps[family].only_if || own_steps[family].only_if(request));
+}
+
+/* For a request whose operands have elements. */
+static tn_status run_by_any_route(op_request *request)
+{
+    tn_status status = launch_any_kernel(request);
+    if (status == TN_DECLINED && op_table[request->op].family == TN_FAMILY_LOSS) {
+        status = loss_without_padding_rows(request);
+    }
+    status = status == TN_DECLINED ? op_compose(request) : status;
+    return status == TN_DECLINED ? op_fall_back(request) : status;
+}
+
+static tn_status check_storage(const op_request *request)
+{
+    for (int32_t i = 0; i < request_output_count(request); i++) {
+        if (request->results[i].dtype != TN_QFLOAT) {
+            TRY(device_check_storage(request->device, request->results[i].dtype));
+        }
+    }
+    return TN_OK;
+}
+
+static tn_status on_phantoms(op_request *request)
+{
+    TRY(op_has(request->op, OP_VALUE_SHAPE) ? tensor_check_real(request->inputs[0]) : TN_OK);
+    return outputs_make_phantoms(request);
+}
+
+static tn_status make_outputs(op_request *request)
+{
+    tn_op_family family = op_table[request->op].family;
+    if (request_has_quantized(request)) {
+        if (!quantized_suits_kernel(request)) {
+            return quantized_rewrite(request);
+        }
+        request->dtype = TN_QFLOAT;
+    }
+    if (family == TN_FAMILY_VIEW) {
+        return output_give(request, view_make(request->op, request->inputs[0], request->args));
+    }
+    TRY(check_storage(request));
+    if (request_has_phantom(request) && !op_has(request->op, OP_WRITES)) {
+        return on_phantoms(request);
+    }
+    if (family_of(request->op)->plan && request_is_empty(request)) {
+        return empty_run(request);
+    }
+    tn_status status = op_needs_own_step(request) ? own_steps[family].run(request) : TN_DECLINED;
+    if (status != TN_DECLINED) {
+        return status;
+    }
+    outputs_release(request);
+    return run_by_any_route(request);
+}
+
+tn_status op_compute(op_request *request)
+{
+    TRY(op_infer(request));
+    if (!request->destinations) {
+        return make_outputs(request);
+    }
+    TRY(destinations_check(request));
+    for (int32_t i = 0; i < request_output_count(request); i++) {
+        storage_count_write(request->destinations[i]->storage);
+    }
+    TRY(make_outputs(request));
+    return destinations_fill(request);
+}
