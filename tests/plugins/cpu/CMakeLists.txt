@@ -13,6 +13,7 @@ add_dependencies(test_cpu_device tenon-cpu)
 
 tenon_test(accuracy LIBRARIES test_cpu_device)
 tenon_test(affinity LIBRARIES test_cpu_device ${CMAKE_DL_LIBS})
+tenon_test(float_modes LIBRARIES test_cpu_device)
 tenon_test(huge LIBRARIES test_cpu_device)
 tenon_test(keys LIBRARIES test_cpu_device)
 tenon_test(winograd LIBRARIES test_cpu_device)
