@@ -88,11 +88,16 @@ TEST(a_loop_that_frees_what_it_allocates_keeps_its_pages)
 {
     enum { ROUNDS = 1000 };
     device = open_cpu("threads = 1");
+    /* Only one of the two sizes fits, so each allocation frees the other. */
+    assert_ok(tn_device_set_memory_limit(device, 70000));
     long before = 0;
     for (int round = -10; round < ROUNDS; round++) {
         before = round == 0 ? page_faults() : before;
-        tn_release(filled(40000));
-        assert_ok(tn_device_trim(device));
+        tn_tensor *tensor = filled(round % 2 ? 24000 : 60000);
+        tn_memory_stats stats = {.size = sizeof stats};
+        require(tensor && tn_device_memory_stats(device, &stats) == TN_OK);
+        require(stats.cached == 0 && stats.in_use < 2 * tn_tensor_bytes(tensor));
+        tn_release(tensor);
     }
     assert_in_range(page_faults() - before, 0, ROUNDS / 2);
 }
