@@ -6,17 +6,20 @@ void plan_init(op_plan *plan, const op_request *request, uint32_t kernel_flags)
 {
     plan->kernel_flags = kernel_flags;
     plan->copies = 0;
-    plan->input_count = plan->output_count = 0;
-    plan->attrs = &no_attrs;
+    plan->run.call.op = request->op;
+    plan->run.call.inputs = plan->inputs;
+    plan->run.call.outputs = plan->outputs;
+    plan->run.call.input_count = plan->run.call.output_count = 0;
+    plan->run.call.attrs = &no_attrs;
     if (request->args && op_table[request->op].attributes[0]) {
         request->args->attrs.size = sizeof(tn_attrs);
-        plan->attrs = &request->args->attrs;
+        plan->run.call.attrs = &request->args->attrs;
     }
 }
 
 void plan_input(op_plan *plan, const tn_operand *view, int32_t rank, const int64_t *dims)
 {
-    int32_t index = plan->input_count++;
+    int32_t index = plan->run.call.input_count++;
     tn_operand *operand = &plan->input_views[index];
     plan->inputs[index] = view ? operand : NULL;
     if (!view) {
@@ -38,7 +41,7 @@ void plan_input(op_plan *plan, const tn_operand *view, int32_t rank, const int64
 
 void plan_output(op_plan *plan, tn_dtype dtype, int32_t rank, const int64_t *dims)
 {
-    int32_t index = plan->output_count++;
+    int32_t index = plan->run.call.output_count++;
     plan->outputs[index] = &plan->output_views[index];
     layout_init(&plan->output_views[index], dtype, rank, dims);
 }

@@ -110,7 +110,7 @@ static void plan_copy(op_plan *plan, int32_t index, const tn_operand *view, cons
 
 static void add_axis(op_plan *plan, int32_t place, int64_t size, const int64_t *strides)
 {
-    for (int32_t i = 0; i < plan->input_count; i++) {
+    for (int32_t i = 0; i < plan->run.call.input_count; i++) {
         plan->input_views[i].rank = place + 1;
         plan->input_views[i].dims[place] = size;
         plan->input_views[i].strides[place] = strides[i];
@@ -129,7 +129,7 @@ static void merge_axes(op_plan *plan, const tn_operand *const *views, const tn_s
         }
         int64_t strides[MAX_KERNEL_INPUTS];
         bool joins = rank > 0;
-        for (int32_t i = 0; i < plan->input_count; i++) {
+        for (int32_t i = 0; i < plan->run.call.input_count; i++) {
             int32_t own = axis - (shape->rank - views[i]->rank);
             strides[i] = own >= 0 && views[i]->dims[own] == size ? views[i]->strides[own] : 0;
             joins = joins && plan->input_views[i].strides[rank - 1] == strides[i] * size;
@@ -148,7 +148,7 @@ static void plan_layouts(const op_request *request, op_plan *plan)
     tn_operand scalar;
     tn_operand *output = &plan->output_views[0];
     bool strided = plan->kernel_flags & TN_KERNEL_STRIDED && output->bits >= 8;
-    for (int32_t i = 0; i < plan->input_count; i++) {
+    for (int32_t i = 0; i < plan->run.call.input_count; i++) {
         bool readable = plan->kernel_flags & TN_KERNEL_IMMEDIATE;
         if (plan->input_views[i].immediate) {
             layout_init(&scalar, plan->input_views[i].dtype, 0, NULL);
@@ -175,7 +175,7 @@ tn_status elementwise_plan(const op_request *request, op_plan *plan)
     int64_t count = request->count;
     int32_t first = request->side == TN_SIDE_LEFT;
     bool flat = true;
-    plan->input_count = request->input_count + (request->side != TN_SIDE_NONE);
+    plan->run.call.input_count = request->input_count + (request->side != TN_SIDE_NONE);
     plan_output(plan, request->results[0].dtype, 1, &count);
     for (int32_t i = 0; i < request->input_count; i++) {
         const tn_tensor *input = request->inputs[i];

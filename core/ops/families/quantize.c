@@ -16,7 +16,7 @@ static void set_format(op_plan *to, tn_scheme scheme, int64_t block, int64_t len
     to->own_attrs = no_attrs;
     to->own_attrs.scheme = scheme;
     to->own_attrs.block = block < length ? block : length;
-    to->attrs = &to->own_attrs;
+    to->run.call.attrs = &to->own_attrs;
 }
 
 static tn_status infer_quantize(op_request *request)

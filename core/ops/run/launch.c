@@ -32,22 +32,15 @@ static tn_status make_and_bind_outputs(op_request *request, op_plan *plan)
     TRY(outputs_make(request));
     const quantized *parts = quantized_of(request->outputs[0]);
     bind(&plan->output_views[0], parts ? parts->bytes : request->outputs[0]);
-    if (plan->output_count > 1) {
+    if (plan->run.call.output_count > 1) {
         bind(&plan->output_views[1], parts ? parts->scales : request->outputs[1]);
     }
     return TN_OK;
 }
 
-tn_status launch_plan(op_request *request, const kernel *chosen, const op_plan *plan)
+tn_status launch_plan(op_request *request, const kernel *chosen, op_plan *plan)
 {
-    kernel_call frame;
-    frame.call.op = request->op;
-    frame.call.attrs = plan->attrs;
-    frame.call.input_count = plan->input_count;
-    frame.call.output_count = plan->output_count;
-    frame.call.inputs = plan->inputs;
-    frame.call.outputs = plan->outputs;
-    tn_status status = kernel_run(request->device, chosen, &frame);
+    tn_status status = kernel_run(request->device, chosen, &plan->run);
     if (UNLIKELY(status != TN_OK)) {
         outputs_release(request);
     }
@@ -57,7 +50,7 @@ tn_status launch_plan(op_request *request, const kernel *chosen, const op_plan *
 /* Rather than copy a large input whole, it runs the op in pieces if it can. */
 static tn_status copy_and_launch(op_request *request, const kernel *chosen, op_plan *plan)
 {
-    for (int32_t i = 0; i < plan->input_count; i++) {
+    for (int32_t i = 0; i < plan->run.call.input_count; i++) {
         const tn_operand *source = &plan->sources[i];
         tn_status status =
             plan->copies >> i & 1
@@ -67,7 +60,7 @@ static tn_status copy_and_launch(op_request *request, const kernel *chosen, op_p
             return status;
         }
     }
-    for (int32_t i = 0; i < plan->input_count; i++) {
+    for (int32_t i = 0; i < plan->run.call.input_count; i++) {
         if (plan->copies >> i & 1) {
             const tn_tensor *copy = tensor_copy_of(request->device, &plan->sources[i]);
             if (!copy) {

@@ -11,7 +11,7 @@ const kernel *launch_next_kernel(const op_request *request, const kernel *after)
 
 /* Calls the kernel, by a plan whose operands all have their buffers. After a failure or TN_DECLINED
  * the request has no outputs. */
-tn_status launch_plan(op_request *request, const kernel *chosen, const op_plan *plan);
+tn_status launch_plan(op_request *request, const kernel *chosen, op_plan *plan);
 
 /* For a request in a frame that has passed its shape rule and has no empty operand. It tries the
  * kernels in turn, and gives TN_DECLINED if none takes the request. */
