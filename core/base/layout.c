@@ -197,25 +197,36 @@ void layout_insert_axis(tn_operand *view, int32_t axis)
         axis + 1 < view->rank ? view->strides[axis + 1] * view->dims[axis + 1] : 1;
 }
 
+/* Whether, in every view, one step along the axis before is all the steps along this one. */
+static bool continues(tn_operand *const *views, int32_t count, int32_t before, int32_t axis)
+{
+    for (int32_t i = 0; i < count; i++) {
+        if (views[i]->strides[before] != views[i]->strides[axis] * views[i]->dims[axis]) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void layouts_merge(tn_operand *const *views, int32_t count)
 {
+    const int32_t rank = views[0]->rank;
     int32_t kept = 0;
-    for (int32_t axis = 0; axis < views[0]->rank; axis++) {
+    for (int32_t axis = 0; axis < rank; axis++) {
         int64_t size = views[0]->dims[axis];
         if (size == 1) {
             continue;
         }
-        bool joins = kept > 0;
-        for (int32_t i = 0; i < count && joins; i++) {
-            joins = views[i]->strides[kept - 1] == views[i]->strides[axis] * size;
+        if (kept > 0 && continues(views, count, kept - 1, axis)) {
+            size *= views[0]->dims[--kept];
         }
-        kept += !joins;
-        for (int32_t i = 0; i < count; i++) {
-            views[i]->dims[kept - 1] = joins ? views[i]->dims[kept - 1] * size : size;
-            views[i]->strides[kept - 1] = views[i]->strides[axis];
+        for (int32_t i = 0; i < count && kept != axis; i++) {
+            views[i]->dims[kept] = size;
+            views[i]->strides[kept] = views[i]->strides[axis];
         }
+        kept++;
     }
-    for (int32_t i = 0; i < count; i++) {
+    for (int32_t i = 0; i < count && (kept != rank || !kept); i++) {
         views[i]->rank = kept ? kept : 1;
         if (!kept) {
             views[i]->dims[0] = 1;

@@ -8,28 +8,44 @@
 
 #include <math.h>
 
-static tn_status grow_result(op_request *request, const tn_operand *view)
+/* The shape that the inputs broadcast to, and its count. It has a rank of -1 after a failure. */
+typedef struct broadcast {
+    tn_shape shape;
+    int64_t count;
+} broadcast;
+
+static NOINLINE broadcast broadcast_all(const tn_tensor *const *inputs, int32_t count)
 {
-    tn_shape *shape = &request->results[0].shape;
-    if (!shape_broadcast(shape, view->rank, view->dims)) {
-        return fail(TN_ERR_SHAPE, "expected shapes that broadcast, got %s and %s",
-                    SHAPE_TEXT(*shape), SHAPE_TEXT(*view));
+    broadcast all = {.shape.rank = 0};
+    for (int32_t i = 0; i < count; i++) {
+        const tn_operand *view = &inputs[i]->view;
+        if (!shape_broadcast(&all.shape, view->rank, view->dims)) {
+            error_set(TN_ERR_SHAPE, "expected shapes that broadcast, got %s and %s",
+                      SHAPE_TEXT(all.shape), SHAPE_TEXT(*view));
+            return (broadcast){.shape.rank = -1};
+        }
     }
-    return shape_check(shape->rank, shape->dims, &request->count);
+    bool fits = shape_check(all.shape.rank, all.shape.dims, &all.count) == TN_OK;
+    return fits ? all : (broadcast){.shape.rank = -1};
 }
 
 static tn_status broadcast_inputs(op_request *request)
 {
     const tn_operand *first = input_view(request, 0);
-    rule_set_shape_of(request, first);
-    request->count = first->count;
-    for (int32_t i = 1; i < request->input_count; i++) {
+    bool covers = true;
+    for (int32_t i = 1; i < request->input_count && covers; i++) {
         const tn_operand *view = input_view(request, i);
-        if (UNLIKELY(!shape_covers(first->rank, first->dims, view->rank, view->dims))) {
-            TRY(grow_result(request, view));
-        }
+        covers = shape_covers(first->rank, first->dims, view->rank, view->dims);
     }
-    return TN_OK;
+    if (LIKELY(covers)) {
+        rule_set_shape_of(request, first);
+        request->count = first->count;
+        return TN_OK;
+    }
+    broadcast all = broadcast_all(request->inputs, request->input_count);
+    request->results[0].shape = all.shape;
+    request->count = all.count;
+    return all.shape.rank >= 0 ? TN_OK : TN_ERR_SHAPE;
 }
 
 tn_status elementwise_infer(op_request *request)
@@ -108,65 +124,55 @@ static void plan_copy(op_plan *plan, int32_t index, const tn_operand *view, cons
     operand->offset = 0;
 }
 
-static void add_axis(op_plan *plan, int32_t place, int64_t size, const int64_t *strides)
+/* Gives `operand` the dims of the result, and the strides of `view` broadcast to those. */
+static void spread(tn_operand *operand, const tn_operand *view, const tn_shape *shape)
 {
-    for (int32_t i = 0; i < plan->run.call.input_count; i++) {
-        plan->input_views[i].rank = place + 1;
-        plan->input_views[i].dims[place] = size;
-        plan->input_views[i].strides[place] = strides[i];
+    int32_t added = shape->rank - view->rank;
+    operand->rank = shape->rank;
+    dims_copy(operand->dims, shape->dims, shape->rank);
+    for (int32_t axis = 0; axis < shape->rank; axis++) {
+        int32_t own = axis - added;
+        operand->strides[axis] = own >= 0 && view->dims[own] > 1 ? view->strides[own] : 0;
     }
 }
 
-/* Gives the operands the fewest axes that keep their elements in order. Two neighbouring axes
- * become one where, in every input, a step along the first is the whole of the second. */
-static void merge_axes(op_plan *plan, const tn_operand *const *views, const tn_shape *shape)
+/* A kernel that takes no immediate reads the scalar from a buffer: one element if it takes strides
+ * of 0, and otherwise one for each element of the result. */
+static void plan_scalar_layout(op_plan *plan, int32_t index, const tn_shape *shape, bool strided)
 {
-    int32_t rank = 0;
-    for (int32_t axis = 0; axis < shape->rank; axis++) {
-        int64_t size = shape->dims[axis];
-        if (size == 1) {
-            continue;
-        }
-        int64_t strides[MAX_KERNEL_INPUTS];
-        bool joins = rank > 0;
-        for (int32_t i = 0; i < plan->run.call.input_count; i++) {
-            int32_t own = axis - (shape->rank - views[i]->rank);
-            strides[i] = own >= 0 && views[i]->dims[own] == size ? views[i]->strides[own] : 0;
-            joins = joins && plan->input_views[i].strides[rank - 1] == strides[i] * size;
-        }
-        size *= joins ? plan->input_views[0].dims[rank - 1] : 1;
-        rank += !joins;
-        add_axis(plan, rank - 1, size, strides);
+    tn_operand *operand = &plan->input_views[index];
+    tn_operand scalar;
+    layout_init(&scalar, operand->dtype, 0, NULL);
+    scalar.immediate = operand->immediate;
+    if (!(plan->kernel_flags & TN_KERNEL_IMMEDIATE)) {
+        plan_copy(plan, index, &scalar, strided ? &(tn_shape){0} : shape);
+        operand->strides[0] = 1;
+    }
+    if (strided) {
+        spread(operand, &scalar, shape);
     }
 }
 
 /* Completes a flat plan in which the kernel cannot read every input as one dense run. */
-static void plan_layouts(const op_request *request, op_plan *plan)
+static NOINLINE void plan_layouts(op_plan *plan, const tn_tensor *const *inputs, tn_shape result)
 {
-    const tn_shape *shape = &request->results[0].shape;
-    const tn_operand *views[MAX_KERNEL_INPUTS];
-    tn_operand scalar;
+    tn_operand *operands[MAX_KERNEL_INPUTS];
     tn_operand *output = &plan->output_views[0];
     bool strided = plan->kernel_flags & TN_KERNEL_STRIDED && output->bits >= 8;
     for (int32_t i = 0; i < plan->run.call.input_count; i++) {
-        bool readable = plan->kernel_flags & TN_KERNEL_IMMEDIATE;
-        if (plan->input_views[i].immediate) {
-            layout_init(&scalar, plan->input_views[i].dtype, 0, NULL);
-            scalar.immediate = &plan->immediate;
-            views[i] = &scalar;
-        } else {
-            const tn_tensor *input = request->inputs[request->side ? 0 : i];
-            readable = strided || (input->dense && input->view.count == request->count);
-            views[i] = &input->view;
-        }
-        if (!readable) {
-            plan_copy(plan, i, views[i], strided ? &(tn_shape){0} : shape);
-            plan->input_views[i].strides[0] = !strided || request->count == 1;
+        tn_operand *operand = operands[i] = &plan->input_views[i];
+        const tn_tensor *input = operand->immediate ? NULL : *inputs++;
+        if (!input) {
+            plan_scalar_layout(plan, i, &result, strided);
+        } else if (strided) {
+            spread(operand, &input->view, &result);
+        } else if (!input->dense || input->view.count != output->count) {
+            plan_copy(plan, i, &input->view, &result);
         }
     }
     if (strided) {
-        merge_axes(plan, views, shape);
-        layout_init(output, output->dtype, plan->input_views[0].rank, plan->input_views[0].dims);
+        layouts_merge(operands, plan->run.call.input_count);
+        layout_init(output, output->dtype, operands[0]->rank, operands[0]->dims);
     }
 }
 
@@ -187,7 +193,7 @@ tn_status elementwise_plan(const op_request *request, op_plan *plan)
         flat = flat && plan->kernel_flags & TN_KERNEL_IMMEDIATE;
     }
     if (UNLIKELY(!flat)) {
-        plan_layouts(request, plan);
+        plan_layouts(plan, request->inputs, request->results[0].shape);
     }
     return TN_OK;
 }
