@@ -76,6 +76,25 @@ static tn_status add_matrices(op_plan *to, tn_operand *view, tn_shape stack)
     return TN_OK;
 }
 
+/* If b is a broadcast of one matrix and all the rows of a are evenly spaced, makes a one tall
+ * matrix and b that one. */
+static bool fold_broadcast(product *p, int64_t batch)
+{
+    for (int32_t axis = 0; axis < p->b.rank - 2; axis++) {
+        if (p->b.dims[axis] > 1 && p->b.strides[axis] != 0) {
+            return false;
+        }
+    }
+    if (p->a.count == 0 || p->b.count == 0 || p->a.count / p->rows / p->inner != batch ||
+        !layout_reshape(&p->a, DIMS(batch * p->rows, p->inner))) {
+        return false;
+    }
+    for (int32_t axis = 0; axis < p->b.rank - 2; axis++) {
+        layout_narrow(&p->b, axis, 0, 1, 1);
+    }
+    return true;
+}
+
 static tn_status plan_matmul(const op_request *request, op_plan *to)
 {
     if (request->inputs[1]->quantized) {
@@ -84,7 +103,7 @@ static tn_status plan_matmul(const op_request *request, op_plan *to)
     product p;
     TRY(read_product(request, &p));
     int64_t batch = shape_product(p.batch.dims, 0, p.batch.rank);
-    if (p.b.count == p.inner * p.columns) { /* one matrix for the whole batch: one tall product */
+    if (p.b.count == p.inner * p.columns || fold_broadcast(&p, batch)) { /* one tall product */
         plan_input(to, &p.a, DIMS(1, batch * p.rows, p.inner));
         plan_input(to, &p.b, DIMS(1, p.inner, p.columns));
         plan_outputs(to, request, DIMS(1, batch * p.rows, p.columns));

@@ -146,11 +146,6 @@ tn_status gpu_op_matmul(const tn_call *call)
                            .k = a->dims[2],
                            .batch = {1, c->dims[0]},
                            .dtype = c->dtype};
-    /* A batch that shares b is one taller product. */
-    if (product.b.batch[1] == 0 && product.a.batch[1] == product.m * product.a.row) {
-        product.m *= product.batch[1];
-        product.batch[1] = 1;
-    }
     return gpu_multiply(call, &product);
 }
 

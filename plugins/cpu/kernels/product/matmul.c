@@ -75,13 +75,6 @@ CPU_INLINE tn_status multiply(const tn_call *call, product_batch batch)
         multiply_tiny(call, &batch);
         return TN_OK;
     }
-    if (batch.count > 1 && batch.b_stride == 0 &&
-        (p->m == 1 || batch.a_stride == p->m * p->a.row_stride)) {
-        /* The members share b and their rows are evenly spaced, so they are one product. */
-        p->a.row_stride = p->m == 1 ? batch.a_stride : p->a.row_stride;
-        p->m *= batch.count;
-        batch.count = 1;
-    }
     if (p->n == 1 && p->m > 1 && !batch.bias && gemv_takes(p->dtype, p->a)) {
         /* A dense column is also a dense row, of the transposed product. */
         *p = (product){.dtype = p->dtype,

@@ -29,7 +29,8 @@ static void check_matmul(tn_dtype dtype, sizes s)
     const int64_t b_batch = a_batch == 1 || draw_int(0, 2) ? s.batch : 1;
     const sample a = draw_sample(dtype, TN_SHAPE(a_batch, s.m, s.k), -9, 9);
     const sample b = draw_sample(dtype, TN_SHAPE(b_batch, s.k, s.n), -9, 9);
-    assert_values(tn_matmul(a.tensor, b.tensor),
+    const tn_shape b_shape = TN_SHAPE(draw_int(0, 1) ? s.batch : b_batch, s.k, s.n);
+    assert_values(tn_matmul(a.tensor, tn_broadcast_to(b.tensor, b_shape)),
                   plain_product(s, a.values, a_batch > 1 ? s.m * s.k : 0, b.values,
                                 b_batch > 1 ? s.k * s.n : 0, false),
                   0);
