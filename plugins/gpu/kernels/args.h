@@ -103,6 +103,7 @@ typedef struct gpu_reduce_args {
     gpu_lines lines;
     gpu_array out;
     double divisor;        /* sums of floats */
+    const void *count;     /* unless NULL, one number in the compute type that divides instead */
     const void *centres;   /* GPU_TERM_DEVIATION: each line's mean, in the compute type */
     int64_t *indices;      /* best: where it is, unless NULL */
     const int64_t *places; /* best: where each element stood before an earlier pass, unless NULL */
@@ -123,7 +124,9 @@ typedef struct gpu_normalize_args {
     void *out;
     const void *weight, *bias;
     const int64_t *classes;
-    int64_t weight_step, bias_step, class_step;
+    void *
+        counted; /* unless NULL, gets 0 for each row whose class is `ignored`, and 1 for the rest */
+    int64_t weight_step, bias_step, class_step, ignored;
     gpu_report *report;
     double eps;
     int32_t op, unused;

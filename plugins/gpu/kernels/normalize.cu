@@ -80,8 +80,13 @@ template <class T, bool Dense> DEVICE void softmax(const gpu_normalize_args &arg
             line.write(args.out, [&](C x) { return x - most - log_total; });
         } else if (args.op == TN_OP_CROSS_ENTROPY && line.part.leads()) {
             const i64 row = line.part.line;
+            const i64 given = args.classes[row * args.class_step];
+            const bool is_padding = args.counted && given == args.ignored;
             const i64 right =
-                checked_index(args.classes[row * args.class_step], args.lines.length, args.report);
+                is_padding ? -1 : checked_index(given, args.lines.length, args.report);
+            if (args.counted) {
+                ((C *)args.counted)[row] = is_padding ? 0 : 1;
+            }
             const i64 at = line.part.start.from + right * args.lines.step;
             ((C *)args.out)[row] =
                 right < 0 ? 0 : log_total - (load_value<C>(args.lines.x, at) - most);

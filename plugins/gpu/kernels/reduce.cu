@@ -46,7 +46,8 @@ template <class T, bool Dense> DEVICE void sum(const gpu_reduce_args &args)
         if (part.leads() && args.out.dtype == TN_BOOL) {
             ((u8 *)args.out.data)[at] = (total != 0) != (args.invert != 0);
         } else if (part.leads()) {
-            store_value<C>(args.out, at, is_float<T> ? total / (C)args.divisor : total);
+            const C divisor = args.count ? *(const C *)args.count : (C)args.divisor;
+            store_value<C>(args.out, at, is_float<T> ? total / divisor : total);
         }
     }
 }

@@ -45,21 +45,41 @@ tn_status gpu_op_norm(const tn_call *call)
     return launch(call, true, &args);
 }
 
+static tn_status scratch_line(const tn_call *call, int64_t length, tn_operand *made)
+{
+    return gpu_scratch(call, gpu_compute_dtype(call->inputs[0]->dtype), 3,
+                       (int64_t[]){1, length, 1}, made);
+}
+
+/* The rows that are not padding are counted on the device, so the host does not wait for them. */
 tn_status gpu_op_cross_entropy(const tn_call *call)
 {
-    const tn_operand *logits = call->inputs[0], *classes = call->inputs[1];
-    tn_operand losses;
-    tn_status status = gpu_scratch(call, gpu_compute_dtype(logits->dtype), 3,
-                                   (int64_t[]){1, logits->dims[0], 1}, &losses);
+    const tn_operand *classes = call->inputs[1];
+    const int64_t rows = call->inputs[0]->dims[0];
+    const bool has_padding = TN_HAS_FIELD(call->attrs, tn_attrs, ignore_index) &&
+                             call->attrs->ignore_index.type != TN_SCALAR_NONE;
+    tn_operand losses, counted = {0}, count = {0};
+    tn_status status = scratch_line(call, rows, &losses);
+    if (has_padding) {
+        GPU_THEN(status, scratch_line(call, rows, &counted));
+        GPU_THEN(status, scratch_line(call, 1, &count));
+    }
     if (status != TN_OK) {
         return status;
     }
     gpu_normalize_args args = {.out = losses.buffer,
                                .classes = gpu_data(classes),
+                               .counted = counted.buffer,
                                .class_step = classes->strides[0],
+                               .ignored = has_padding ? call->attrs->ignore_index.integer : 0,
                                .report = gpu_begin_report(call)};
-    gpu_reduce_args mean = {.out = gpu_array_of(call->outputs[0]), .divisor = (double)losses.count};
     status = launch(call, false, &args);
+    if (has_padding) {
+        gpu_reduce_args total = {.out = gpu_array_of(&count), .divisor = 1};
+        GPU_THEN(status, gpu_reduce(call, GPU_KERNEL_SUM, &counted, &total));
+    }
+    gpu_reduce_args mean = {
+        .out = gpu_array_of(call->outputs[0]), .divisor = (double)rows, .count = count.buffer};
     GPU_THEN(status, gpu_reduce(call, GPU_KERNEL_SUM, &losses, &mean));
     return gpu_end_report(call, status);
 }

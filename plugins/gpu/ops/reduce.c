@@ -42,6 +42,7 @@ tn_status gpu_reduce(const tn_call *call, gpu_kernel kernel, const tn_operand *x
     first.out = gpu_array_of(&results);
     first.indices = places.buffer;
     first.divisor = 1;
+    first.count = NULL;
     args->term = GPU_TERM_VALUE;
     args->centres = NULL;
     args->places = places.buffer;

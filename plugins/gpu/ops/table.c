@@ -71,6 +71,9 @@ static const kernel_group groups[] = {
     {OPS(TN_OP_ASSIGN), gpu_op_assign, IMMEDIATE, TN_DTYPES_UNPACKED, 0},
 };
 
+/* The minor version of the plugin ABI whose attributes these kernels know. */
+enum { KNOWN_ABI_MINOR = 1 };
+
 static tn_status run(const tn_call *call)
 {
     int token = 0;
@@ -89,7 +92,8 @@ static tn_status add_group(tn_device *device, const kernel_group *group)
                         .to_dtypes = group->to_dtypes,
                         .flags = group->flags,
                         .function = run,
-                        .data = group};
+                        .data = group,
+                        .abi_minor = KNOWN_ABI_MINOR};
     tn_status status = TN_OK;
     for (const tn_op *op = group->ops; *op != TN_OP_NONE; op++) {
         kernel.op = *op;
