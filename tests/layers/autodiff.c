@@ -143,6 +143,25 @@ TEST(a_graph_100000_ops_deep_neither_overflows_nor_leaks)
     assert_int_equal(stats.in_use, 0);
 }
 
+static tn_tensor *leaf_on_remote(const double *values, size_t count)
+{
+    return tn_require_grad(vector_of(tn_device_autodiff(remote), TN_F32, values, count));
+}
+
+/* Fallback is off, so these fail if a rule insists on the op that the device lacks. */
+TEST(a_plugin_with_few_kernels_gets_a_formula_that_it_can_run)
+{
+    fixture_open("", "kernels = true\nlacks = div");
+    tn_tensor *x = leaf_on_remote(VALUES(2, 4));
+    assert_values(gradient_of(tn_sum(tn_log(x), TN_ALL_AXES, false), x), 0.5, 0.25);
+
+    fixture_open("", "kernels = true\nlacks = where");
+    x = leaf_on_remote(VALUES(-2, 0, 1));
+    assert_values(gradient_of(tn_sum(tn_abs(x), TN_ALL_AXES, false), x), -1, 0, 1);
+    tn_tensor *angles = tn_atan2(x, vector_of(tn_device_autodiff(remote), TN_F32, VALUES(2, 0, 1)));
+    assert_values(gradient_of(tn_sum(angles, TN_ALL_AXES, false), x), 0.25, 0, 0.5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +173,7 @@ int main(void)
         FIXTURE_TEST(each_leaf_gets_a_dense_gradient_of_its_own_on_the_plain_device),
         FIXTURE_TEST(gradients_cross_devices_casts_and_quantized_weights),
         FIXTURE_TEST(ties_and_kinks_follow_pytorch),
+        FIXTURE_TEST(a_plugin_with_few_kernels_gets_a_formula_that_it_can_run),
         FIXTURE_TEST(a_graph_100000_ops_deep_neither_overflows_nor_leaks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

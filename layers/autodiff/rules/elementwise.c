@@ -5,6 +5,7 @@
  * result. */
 #include "autodiff/rules/rules.h"
 
+#include <float.h>
 #include <math.h>
 
 static tn_tensor *unchanged(step *s, int32_t index)
@@ -16,6 +17,11 @@ static tn_tensor *unchanged(step *s, int32_t index)
 static tn_tensor *zeros(step *s, int32_t index)
 {
     return filled(s, operand_shape(s, index), 0);
+}
+
+static tn_tensor *divided(const step *s, const tn_tensor *divisor)
+{
+    return runs_on_device(s, TN_OP_DIV) ? tn_div(s->g, divisor) : tn_mul(s->g, tn_recip(divisor));
 }
 
 static tn_tensor *neg_gradient(step *s, int32_t index)
@@ -36,12 +42,12 @@ static tn_tensor *expm1_gradient(step *s, int32_t index)
 
 static tn_tensor *log_gradient(step *s, int32_t index)
 {
-    return tn_div(s->g, s->x[index]);
+    return divided(s, s->x[index]);
 }
 
 static tn_tensor *log1p_gradient(step *s, int32_t index)
 {
-    return tn_div(s->g, plus(s->x[index], 1));
+    return divided(s, plus(s->x[index], 1));
 }
 
 static tn_tensor *log2_gradient(step *s, int32_t index)
@@ -91,7 +97,7 @@ static tn_tensor *acos_gradient(step *s, int32_t index)
 
 static tn_tensor *atan_gradient(step *s, int32_t index)
 {
-    return tn_div(s->g, plus(tn_square(s->x[index]), 1));
+    return divided(s, plus(tn_square(s->x[index]), 1));
 }
 
 static tn_tensor *sinh_gradient(step *s, int32_t index)
@@ -121,7 +127,7 @@ static tn_tensor *acosh_gradient(step *s, int32_t index)
 
 static tn_tensor *atanh_gradient(step *s, int32_t index)
 {
-    return tn_div(s->g, one_minus(tn_square(s->x[index])));
+    return divided(s, one_minus(tn_square(s->x[index])));
 }
 
 static tn_tensor *erf_gradient(step *s, int32_t index)
@@ -129,11 +135,15 @@ static tn_tensor *erf_gradient(step *s, int32_t index)
     return tn_mul(s->g, times(tn_exp(tn_neg(tn_square(s->x[index]))), M_2_SQRTPI));
 }
 
-/* The slope is 0 at NaN too. */
+/* The slope is 0 at NaN too, on a device that can find NaN. */
 static tn_tensor *abs_gradient(step *s, int32_t index)
 {
     const tn_tensor *x = s->x[index];
-    return tn_mul(s->g, tn_where(tn_isnan(x), constant(s, 0), tn_sign(x)));
+    tn_tensor *slope = tn_sign(x);
+    if (runs_on_device(s, TN_OP_ISNAN) && runs_on_device(s, TN_OP_WHERE)) {
+        slope = tn_where(tn_isnan(x), constant(s, 0), slope);
+    }
+    return tn_mul(s->g, slope);
 }
 
 static tn_tensor *square_gradient(step *s, int32_t index)
@@ -259,13 +269,16 @@ static tn_tensor *minimum_gradient(step *s, int32_t index)
     return unless_it_loses(s, tn_gt(s->x[index], s->x[1 - index]));
 }
 
-/* Both gradients are 0 at the origin. */
+/* Both gradients are 0 at the origin. A device that cannot pick it out adds the least normal
+ * number to the divisor, which only points very near the origin notice. */
 static tn_tensor *atan2_gradient(step *s, int32_t index)
 {
     tn_tensor **squared_radius = &s->shared[0];
     if (!*squared_radius) {
         tn_tensor *sum = tn_add(tn_square(s->x[0]), tn_square(s->x[1]));
-        *squared_radius = tn_where(is_zero(sum), constant(s, INFINITY), sum);
+        *squared_radius = runs_on_device(s, TN_OP_EQ) && runs_on_device(s, TN_OP_WHERE)
+                              ? tn_where(is_zero(sum), constant(s, INFINITY), sum)
+                              : plus(sum, s->g->view.dtype == TN_F64 ? DBL_MIN : FLT_MIN);
     }
     return tn_div(tn_mul(s->g, index == 0 ? s->x[1] : tn_neg(s->x[0])), *squared_radius);
 }

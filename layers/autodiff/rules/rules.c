@@ -1,7 +1,9 @@
 #include "autodiff/rules/rules.h"
 #include "base/dtype.h"
 #include "base/shape.h"
+#include "ops/compose/compose.h"
 #include "ops/compose/compositions.h"
+#include "ops/run/route.h"
 
 static const gradient_rule *by_op[TN_OP_COUNT];
 
@@ -109,6 +111,13 @@ tn_tensor *filled(const step *s, tn_shape shape, double value)
 tn_tensor *constant(const step *s, double value)
 {
     return filled(s, TN_SHAPE_SCALAR, value);
+}
+
+bool runs_on_device(const step *s, tn_op op)
+{
+    tn_dtype dtype = s->g->view.dtype;
+    return device_has_kernel(s->g->device, op, dtype) ||
+           device_can_compose(s->g->device, op, dtype);
 }
 
 tn_tensor *only_where(const step *s, const tn_tensor *condition, const tn_tensor *x)

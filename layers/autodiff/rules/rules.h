@@ -83,6 +83,10 @@ tn_status deposit(tn_tensor *place, const tn_tensor *share, bool add);
 /* A tensor to deposit shares in, on the step's device. Its elements are unset. */
 tn_tensor *new_total(const step *s, tn_shape shape, tn_dtype dtype);
 
+/* Whether the step's device runs the op without the host. A rule that has a formula in fewer kinds
+ * of op asks, so that a plugin with few kernels keeps its gradients. */
+bool runs_on_device(const step *s, tn_op op);
+
 /* Each makes a tensor with the device and the dtype of the incoming gradient. */
 tn_tensor *filled(const step *s, tn_shape shape, double value);
 tn_tensor *constant(const step *s, double value);

@@ -45,6 +45,14 @@ static float map_one(const tn_call *call, float a, float b)
         return sqrtf(a);
     case TN_OP_MISH:
         return a * tanhf(log1pf(expf(a)));
+    case TN_OP_RECIP:
+        return 1 / a;
+    case TN_OP_ABS:
+        return fabsf(a);
+    case TN_OP_SIGN:
+        return (float)((a > 0) - (a < 0));
+    case TN_OP_ATAN2:
+        return atan2f(a, b);
     case TN_OP_ERF:
         return erff(a);
     case TN_OP_TANH:
@@ -225,20 +233,32 @@ static tn_status checked(const tn_call *call)
     return status == TN_OK ? ((const entry *)call->data)->function(call) : status;
 }
 
-static tn_status list_versioned(const remote_state *state, tn_device *device)
+static tn_status list_f32(tn_device *device, const entry *entries, size_t count, int64_t minor)
 {
-    static const entry entries[] = {
-        {TN_OP_CROSS_ENTROPY, cross_entropy}, {TN_OP_SCATTER, scatter}, {TN_OP_MISH, map}};
     tn_status status = TN_OK;
-    for (size_t i = 0; i < sizeof entries / sizeof *entries && status == TN_OK; i++) {
+    for (size_t i = 0; i < count && status == TN_OK; i++) {
         status = host->add_kernel(device, &(tn_kernel){.size = sizeof(tn_kernel),
                                                        .op = entries[i].op,
                                                        .dtypes = TN_DTYPE_BIT(TN_F32),
                                                        .function = checked,
                                                        .data = &entries[i],
-                                                       .abi_minor = (uint32_t)state->minor});
+                                                       .abi_minor = (uint32_t)minor});
     }
     return status;
+}
+
+static tn_status list_optional(const remote_state *state, tn_device *device)
+{
+    static const entry versioned[] = {
+        {TN_OP_CROSS_ENTROPY, cross_entropy}, {TN_OP_SCATTER, scatter}, {TN_OP_MISH, map}};
+    static const entry in_return[] = {
+        {TN_OP_RECIP, map}, {TN_OP_ABS, map}, {TN_OP_SIGN, map}, {TN_OP_ATAN2, map}};
+    if (state->lacks) {
+        return list_f32(device, in_return, sizeof in_return / sizeof *in_return, 0);
+    }
+    return state->minor >= 0
+               ? list_f32(device, versioned, sizeof versioned / sizeof *versioned, state->minor)
+               : TN_OK;
 }
 
 tn_status remote_list_kernels(const tn_context *at, tn_device *device)
@@ -252,9 +272,12 @@ tn_status remote_list_kernels(const tn_context *at, tn_device *device)
         {TN_OP_CAST, cast}};
     const remote_state *state = at->instance;
     const size_t count = state->kernels ? sizeof entries / sizeof *entries : 0;
-    tn_status status = state->kernels && state->minor >= 0 ? list_versioned(state, device) : TN_OK;
+    tn_status status = state->kernels ? list_optional(state, device) : TN_OK;
     for (size_t i = 0; i < count && status == TN_OK; i++) {
         bool widens = i == count - 1;
+        if (entries[i].op == state->lacks) {
+            continue;
+        }
         status = host->add_kernel(device,
                                   &(tn_kernel){.size = sizeof(tn_kernel),
                                                .op = entries[i].op,

@@ -15,15 +15,19 @@ static tn_status create(tn_backend *backend, void **instance)
 {
     remote_state settings = {.devices = 2, .minor = -1};
     bool bad_op = false;
+    int32_t lacks = 0;
     if (host->option_int(backend, "devices", 1, 4, &settings.devices) != TN_OK ||
         host->option_int(backend, "minor", -1, 1, &settings.minor) != TN_OK ||
         host->option_bool(backend, "kernels", &settings.kernels) != TN_OK ||
         host->option_bool(backend, "copy", &settings.copies) != TN_OK ||
         host->option_bool(backend, "few_dtypes", &settings.few_dtypes) != TN_OK ||
         host->option_bool(backend, "wrong_add", &settings.wrong_add) != TN_OK ||
+        host->option_choice(backend, "lacks", (const char *[]){"nothing", "div", "where", NULL},
+                            &lacks) != TN_OK ||
         host->option_bool(backend, "bad_op", &bad_op) != TN_OK) {
         return TN_ERR_CONFIG;
     }
+    settings.lacks = (tn_op[]){TN_OP_NONE, TN_OP_DIV, TN_OP_WHERE}[lacks];
     tn_status status = remote_add_ops(backend);
     if (bad_op) {
         remote_add_ops(backend);

@@ -7,6 +7,8 @@
  *   wrong_add  add is off by one where its first input is above 100 (false)
  *   minor      with `kernels`, it also has cross_entropy and mish, and says that they were written
  *              for this minor version of the ABI (-1, which is neither)
+ *   lacks      with `kernels`, it has none for `div` or `where`, but has recip, abs, sign and atan2
+ *              (nothing)
  *   bad_op     it adds its custom op twice (false)
  */
 #ifndef TESTS_REMOTE_H
@@ -19,6 +21,7 @@
 typedef struct remote_state {
     bool kernels, copies, few_dtypes, wrong_add;
     int64_t devices, minor;
+    tn_op lacks;
     atomic_long buffers, bytes, allocations, copy_calls, kernel_calls, uploaded, largest_transfer;
     atomic_long broken_promises; /* calls from the core that the ABI rules out */
     atomic_bool busy;            /* a kernel has run since the last sync */
