@@ -67,6 +67,15 @@ def test_what_only_linux_or_glibc_has_is_in_one_folder():
     }
 
 
+def test_shape_rules_and_plans_run_no_op_and_make_no_tensor():
+    doing = r"\b(op_apply|op_\w*result|tensor_new\w*|storage_\w+|view_copy|(m|c|re)alloc)\("
+    doing += r"|<tenon/(ops|create|tenon)\.h>|\"ops/(run|compose|api)/"
+    impure = files_that_match(doing)
+    assert "core/ops/run/launch.c" in impure
+    pure = ("core/ops/families/", "core/ops/plan.", "core/ops/infer.", "core/ops/attributes.")
+    assert not [path for path in impure if path.startswith(pure)]
+
+
 def test_every_lock_is_one_that_fork_knows():
     waits = r"pthread_(mutex|rwlock|spin|cond|once|atfork)|\b(mtx|cnd|sem)_|call_once"
     assert files_that_match(waits) == {"core/base/lock.c", "core/base/lock.h"}

@@ -137,6 +137,78 @@ static void run_op(machine *state)
     }
 }
 
+static tn_attribute any_value(choices *input, const tn_attribute_info *info)
+{
+    /* Now and then it is of the wrong type. */
+    switch (choose(input, 16) == 15 ? (tn_attribute_type)choose(input, 11) : info->type) {
+    case TN_ATTRIBUTE_BOOL:
+        return tn_attribute_scalar(info->name, choose(input, 2) ? TN_TRUE : TN_FALSE);
+    case TN_ATTRIBUTE_DTYPE:
+        return tn_attribute_dtype(info->name, (tn_dtype)choose(input, TN_DTYPE_COUNT + 1));
+    case TN_ATTRIBUTE_SCHEME:
+        return tn_attribute_scheme(info->name, (tn_scheme)choose(input, TN_SCHEME_COUNT + 1));
+    case TN_ATTRIBUTE_LIST:
+    case TN_ATTRIBUTE_PAIR:
+    case TN_ATTRIBUTE_SHAPE: {
+        tn_list list = {.count = choose(input, 6) - 1};
+        for (int32_t i = 0; i < list.count; i++) {
+            list.values[i] = choose_size(input);
+        }
+        return tn_attribute_list(info->name, list);
+    }
+    default:
+        return tn_attribute_scalar(info->name, TN_INT(choose_size(input)));
+    }
+}
+
+static bool has_type(const tn_tensor *tensor, const tn_output_type *type)
+{
+    tn_shape shape = tn_tensor_shape(tensor);
+    return tn_tensor_dtype(tensor) == type->dtype && shape.rank == type->shape.rank &&
+           memcmp(shape.dims, type->shape.dims, (size_t)shape.rank * sizeof *shape.dims) == 0;
+}
+
+/* Whatever runs has the types that the shape rule alone gives. */
+static void run_by_number(machine *state)
+{
+    choices *input = &state->input;
+    tn_op op = (tn_op)(1 + choose(input, TN_OP_COUNT - 1));
+    tn_op_info info = {.size = sizeof info};
+    if (op == TN_OP_EMPTY || tn_op_describe(tn_op_name(op), &info) != TN_OK) {
+        return;
+    }
+    const tn_tensor *inputs[SLOTS];
+    tn_attribute attributes[TN_MAX_ATTRIBUTES];
+    tn_op_call call = {.size = sizeof call,
+                       .op = op,
+                       .inputs = inputs,
+                       .attributes = attributes,
+                       .options = TN_OPTIONS(.device = any_device(state))};
+    int32_t count = info.min_inputs + choose(input, 3);
+    while (call.input_count < count && call.input_count < info.max_inputs) {
+        inputs[call.input_count++] = *any_slot(state);
+    }
+    for (int32_t i = 0; i < info.attribute_count; i++) {
+        if (info.attribute_info[i].required || choose(input, 2)) {
+            attributes[call.attribute_count++] = any_value(input, &info.attribute_info[i]);
+        }
+    }
+    tn_output_type types[] = {{.size = sizeof *types}, {.size = sizeof *types}};
+    tn_status inferred = tn_op_infer(&call, (tn_output_type *[]){&types[0], &types[1]}, 2);
+    tn_tensor *outputs[2];
+    if (tn_op_run(&call, outputs, 2) != TN_OK) {
+        return;
+    }
+    insist(inferred == TN_OK || op == TN_OP_NONZERO);
+    tn_tensor *places[2];
+    for (int32_t i = 0; i < info.outputs; i++) {
+        insist(inferred != TN_OK || has_type(outputs[i], &types[i]));
+        places[i] = choose(input, 2) ? outputs[i] : *any_slot(state);
+    }
+    insist(tn_op_run_into(&call, places, info.outputs) == TN_OK || *tn_last_error());
+    store(state, outputs[0]);
+}
+
 static void move(machine *state)
 {
     const tn_tensor *tensor = *any_slot(state);
@@ -194,9 +266,9 @@ static void trim(machine *state)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static void (*const calls[])(machine *) = {run_op, run_op,        run_op,   run_op,  run_op,
-                                               create, create,        move,     convert, share,
-                                               track,  differentiate, read_out, trim};
+    static void (*const calls[])(machine *) = {
+        run_op,  run_op, run_op, run_op,        run_op,   create, create,        move,
+        convert, share,  track,  differentiate, read_out, trim,   run_by_number, run_by_number};
     tn_device *cpu = tn_runtime_device(computing_runtime(), "cpu");
     tn_device *mock = tn_runtime_device(computing_runtime(), "m");
     machine state = {.input = {data, data + size},
