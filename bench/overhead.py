@@ -9,6 +9,16 @@ from pathlib import Path
 from bench import processes, report
 from bench.settings import PROGRAMS, BenchError, Settings
 
+# The program's name for each op, what the report calls it, and the most instructions it may take.
+TINY_OPS = [
+    ("add", "`tn_add` of one element", 430),
+    ("mul_scalar", "`tn_mul_scalar` of one element", 600),
+    ("add_row", "`tn_add` of a 4x4 and a row", 1000),
+    ("transpose", "`tn_transpose` of a 1x1", 200),
+    ("reshape", "`tn_reshape` of a 4x4", 400),
+    ("slice", "`tn_slice` of a 4x4", 400),
+]
+
 
 def instructions(op: str, calls: int, variables: Mapping[str, str]) -> int:
     with tempfile.TemporaryDirectory() as folder:
@@ -45,12 +55,14 @@ def start_up(device: str, runs: int, variables: Mapping[str, str]) -> list[list[
 def run(settings: Settings) -> str:
     rounds, calls = (3, 1_000_000) if settings.quick else (9, 5_000_000)
     with processes.environment(settings) as env:
-        add, view = (instructions_per_call(op, env) for op in ("add", "transpose"))
+        counts = [
+            report.at_most(f"instructions, {what}", instructions_per_call(op, env), most, "{:.0f}")
+            for op, what, most in TINY_OPS
+        ]
         rates = [(add_rate(1, calls, env), add_rate(2, calls, env)) for _ in range(rounds)]
         one, two = map(statistics.median, zip(*rates, strict=True))
         rows = [
-            report.at_most("instructions for `tn_add` and `tn_release`", add, 500, "{:.0f}"),
-            report.at_most("instructions for `tn_transpose` and `tn_release`", view, 200, "{:.0f}"),
+            *counts,
             report.at_least("adds a second, two threads over one", two / one, 1.7, "{:.2f}x"),
             *start_up("cpu", 5 * rounds, env),
             *start_up("auto", 5 * rounds, env),

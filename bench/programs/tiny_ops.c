@@ -1,4 +1,4 @@
-/* Repeats an op on one element, in threads that each have their own tensor, and prints the seconds
+/* Repeats a tiny op, in threads that each have their own tensors, and prints the seconds
  * that it took. */
 #include "console.h"
 
@@ -9,38 +9,97 @@
 
 enum { MAX_THREADS = 64 };
 
+typedef struct operands {
+    tn_tensor *one, *other, *cell, *square, *row;
+} operands;
+
+/* Each op has a loop of its own, so that the loop adds as little as it can. */
+static void repeat_add(operands x, int64_t calls)
+{
+    for (int64_t i = 0; i < calls; i++) {
+        tn_release(tn_add(x.one, x.other));
+    }
+}
+
+static void repeat_mul_scalar(operands x, int64_t calls)
+{
+    for (int64_t i = 0; i < calls; i++) {
+        tn_release(tn_mul_scalar(x.one, TN_FLOAT(2)));
+    }
+}
+
+static void repeat_add_row(operands x, int64_t calls)
+{
+    for (int64_t i = 0; i < calls; i++) {
+        tn_release(tn_add(x.square, x.row));
+    }
+}
+
+static void repeat_transpose(operands x, int64_t calls)
+{
+    for (int64_t i = 0; i < calls; i++) {
+        tn_release(tn_transpose(x.cell, 0, 1));
+    }
+}
+
+static void repeat_reshape(operands x, int64_t calls)
+{
+    for (int64_t i = 0; i < calls; i++) {
+        tn_release(tn_reshape(x.square, TN_SHAPE(2, 8)));
+    }
+}
+
+static void repeat_slice(operands x, int64_t calls)
+{
+    for (int64_t i = 0; i < calls; i++) {
+        tn_release(tn_slice(x.square, 0, 1, 3, 1));
+    }
+}
+
 typedef struct job {
-    bool transpose;
+    void (*repeat)(operands x, int64_t calls);
     int64_t calls;
 } job;
 
-static bool repeat_add(int64_t calls)
+/* Its `repeat` is NULL if no op has that name. */
+static job job_named(const char *name)
 {
-    tn_tensor *a = tn_ones(TN_SHAPE(1), TN_OPTIONS(.dtype = TN_F32));
-    tn_tensor *b = tn_ones_like(a);
-    for (int64_t i = 0; i < calls; i++) {
-        tn_release(tn_add(a, b));
+    static const struct {
+        const char *name;
+        void (*repeat)(operands x, int64_t calls);
+    } ops[] = {{"add", repeat_add},         {"mul_scalar", repeat_mul_scalar},
+               {"add_row", repeat_add_row}, {"transpose", repeat_transpose},
+               {"reshape", repeat_reshape}, {"slice", repeat_slice}};
+    for (size_t i = 0; i < sizeof ops / sizeof ops[0]; i++) {
+        if (strcmp(name, ops[i].name) == 0) {
+            return (job){.repeat = ops[i].repeat};
+        }
     }
-    tn_release(a);
-    tn_release(b);
-    return tn_last_status() == TN_OK;
+    return (job){0};
 }
 
-static bool repeat_transpose(int64_t calls)
+static tn_tensor *ones(tn_shape shape)
 {
-    tn_tensor *x = tn_ones(TN_SHAPE(1, 1), TN_OPTIONS(.dtype = TN_F32));
-    for (int64_t i = 0; i < calls; i++) {
-        tn_release(tn_transpose(x, 0, 1));
-    }
-    tn_release(x);
+    return tn_ones(shape, TN_OPTIONS(.dtype = TN_F32));
+}
+
+static bool run(const job *task)
+{
+    operands x = {ones(TN_SHAPE(1)), ones(TN_SHAPE(1)), ones(TN_SHAPE(1, 1)), ones(TN_SHAPE(4, 4)),
+                  ones(TN_SHAPE(4))};
+    task->repeat(x, task->calls);
+    tn_release(x.one);
+    tn_release(x.other);
+    tn_release(x.cell);
+    tn_release(x.square);
+    tn_release(x.row);
     return tn_last_status() == TN_OK;
 }
 
 /* Returns NULL after a failure. */
 static void *work(void *argument)
 {
-    const job *task = argument;
-    if (task->transpose ? repeat_transpose(task->calls) : repeat_add(task->calls)) {
+    if (run(argument)) {
         return argument;
     }
     fprintf(stderr, "tiny_ops: %s\n", tn_last_error());
@@ -49,15 +108,17 @@ static void *work(void *argument)
 
 int main(int argc, char **argv)
 {
-    job task = {.transpose = argc > 1 && strcmp(argv[1], "transpose") == 0};
+    job task = job_named(argc > 1 ? argv[1] : "");
     int64_t count = 0;
-    if (argc != 4 || (!task.transpose && strcmp(argv[1], "add") != 0) ||
-        !console_count("tiny_ops", "CALLS", argv[2], &task.calls) ||
+    if (argc != 4 || !task.repeat || !console_count("tiny_ops", "CALLS", argv[2], &task.calls) ||
         !console_count("tiny_ops", "THREADS", argv[3], &count) || count > MAX_THREADS) {
-        fprintf(stderr, "Usage: tiny_ops add|transpose CALLS THREADS (up to %d)\n", MAX_THREADS);
+        fprintf(stderr,
+                "Usage: tiny_ops add|mul_scalar|add_row|transpose|reshape|slice CALLS THREADS (up "
+                "to %d)\n",
+                MAX_THREADS);
         return 2;
     }
-    if (!work(&(job){.calls = 1})) { /* opens the device before the clock starts */
+    if (!work(&(job){task.repeat, 1})) { /* opens the device before the clock starts */
         return 1;
     }
 
