@@ -49,6 +49,17 @@ def test_softmax_and_norms_of_lines_that_fit_the_registers_or_not(device, length
     assert_allclose(got, scaled * weight.astype(float), rtol=tolerance, atol=tolerance)
 
 
+@pytest.mark.parametrize("rows", [1, 300, 70_000])
+@pytest.mark.parametrize("padding", [0, 0.6, 1])
+def test_cross_entropy_counts_the_rows_that_are_not_padding(device, rows, padding):
+    logits, rng = whole_numbers((rows, 3)), np.random.default_rng(2)
+    classes = np.where(rng.random(rows) < padding, -100, rng.integers(0, 3, rows))
+    kept, exact = classes >= 0, logits.astype(float)
+    losses = np.log(np.exp(exact).sum(1))[kept] - exact[kept, classes[kept]]
+    got = op("cross_entropy", tensor(logits, device), tensor(classes, device)).numpy()
+    assert_allclose(got, losses.mean() if kept.any() else np.nan, rtol=1e-5)
+
+
 @pytest.mark.parametrize(
     "shape", [(66_000, 2, 1), (5, 9, 3), (2, 2048, 1), (2, 2049, 2), (1, 21_000, 1)], ids=str
 )
