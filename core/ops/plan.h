@@ -10,7 +10,7 @@ enum { MAX_KERNEL_INPUTS = 4, MAX_KERNEL_OUTPUTS = 2 };
 typedef struct op_plan {
     uint32_t kernel_flags; /* the tn_kernel_flag bits of the kernel that it is for */
     uint32_t copies;       /* with bit N, input N is to read a row-major copy of sources[N] */
-    kernel_call run; /* what the kernel is given, which points to the fields below */
+    kernel_call run;       /* what the kernel is given, which points to the fields below */
     const tn_operand *inputs[MAX_KERNEL_INPUTS]; /* into input_views, or NULL for an absent one */
     const tn_operand *outputs[MAX_KERNEL_OUTPUTS];
     tn_operand input_views[MAX_KERNEL_INPUTS];

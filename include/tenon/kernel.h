@@ -118,6 +118,7 @@ typedef enum tn_kernel_flag {
     TN_KERNEL_IMMEDIATE = 2
 } tn_kernel_flag;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the ABI fixes the order */
 typedef struct tn_kernel {
     uint32_t size;
     tn_op op;

@@ -56,7 +56,7 @@ static tn_status place_quantized(const tn_tensor *place, const tn_tensor *piece)
 static tn_status run_piece(const op_request *request, const cut *where, int64_t start)
 {
     const tn_tensor *inputs[MAX_KERNEL_INPUTS];
-    tn_tensor *places[MAX_KERNEL_OUTPUTS];
+    tn_tensor *places[MAX_KERNEL_OUTPUTS] = {0};
     int64_t stop = start + where->step;
     for (int32_t i = 0; i < request->input_count; i++) {
         bool is_cut = where->along[i] >= 0 && optional_view(request, i);

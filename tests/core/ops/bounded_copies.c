@@ -149,7 +149,7 @@ TEST(ops_by_index)
     tn_tensor *table = tn_transpose(small_numbers(cpu, TN_F32, TN_SHAPE(4, 4, 400000)), 0, 2);
     check("take", INPUTS(table, small_numbers(cpu, TN_I64, TN_SHAPE(50000))), "axis=0");
     check("take",
-          INPUTS(counting(cpu, TN_U8, TN_SHAPE(5)), small_numbers(cpu, TN_I8, TN_SHAPE(3 * MIB))),
+          INPUTS(counting(cpu, TN_U8, TN_SHAPE(5)), small_numbers(cpu, TN_I8, TN_SHAPE(3L * MIB))),
           "axis=0");
     assert_refused(tn_take(x, vector_of(cpu, TN_I64, VALUES(0, 6)), 0), TN_ERR_INDEX, "take: ");
 }
