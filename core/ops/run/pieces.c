@@ -56,19 +56,20 @@ static tn_status place_quantized(const tn_tensor *place, const tn_tensor *piece)
 static tn_status run_piece(const op_request *request, const cut *where, int64_t start)
 {
     const tn_tensor *inputs[MAX_KERNEL_INPUTS];
-    tn_tensor *places[MAX_KERNEL_OUTPUTS] = {0};
+    tn_tensor *places[MAX_KERNEL_OUTPUTS];
     int64_t stop = start + where->step;
     for (int32_t i = 0; i < request->input_count; i++) {
         bool is_cut = where->along[i] >= 0 && optional_view(request, i);
         inputs[i] = is_cut ? tn_slice(request->inputs[i], where->along[i], start, stop, 1)
                            : request->inputs[i];
     }
-    for (int32_t i = 0; i < request_output_count(request); i++) {
-        places[i] = tn_slice(request->outputs[i], where->axis, start, stop, 1);
-        if (!places[i]) {
+    int32_t output = 0;
+    do {
+        places[output] = tn_slice(request->outputs[output], where->axis, start, stop, 1);
+        if (!places[output]) {
             return failed();
         }
-    }
+    } while (++output < request_output_count(request));
     bool is_quantized = request->outputs[0]->quantized;
     op_request piece;
     request_init_like(&piece, request, inputs);
