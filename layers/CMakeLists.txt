@@ -1,12 +1,12 @@
 target_include_directories(tenon PRIVATE .)
 target_sources(tenon PRIVATE
     layers.c
-    autodiff/custom_gradient.c autodiff/twin.c
+    autodiff/custom_gradient.c autodiff/leaf.c autodiff/twin.c
     autodiff/backward.c autodiff/blocks.c autodiff/graph.c autodiff/record.c autodiff/step.c
     autodiff/rules/attention.c autodiff/rules/custom.c autodiff/rules/elementwise.c
     autodiff/rules/image.c autodiff/rules/index.c autodiff/rules/loss.c
     autodiff/rules/movement.c autodiff/rules/normalise.c autodiff/rules/product.c
-    autodiff/rules/reduce.c autodiff/rules/rules.c
+    autodiff/rules/reduce.c autodiff/rules/rules.c autodiff/rules/table.c
     tolerance/compare.c tolerance/floats.c tolerance/rules.c tolerance/scale.c
     trace/trace.c trace/trace_file.c
     verify/compare.c verify/evidence.c verify/verify.c)

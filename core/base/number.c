@@ -1,6 +1,7 @@
 #include "base/number.h"
 #include "base/compiler.h"
 #include "base/platform/float_modes.h"
+#include "base/spelling.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -44,4 +45,15 @@ tn_scalar number_parse(const char *text, const char **end)
     tn_scalar number = parse(text, end);
     float_modes_leave(callers);
     return number;
+}
+
+bool scalar_parse(const char *text, tn_scalar *value)
+{
+    if (same_word(text, "true") || same_word(text, "false")) {
+        *value = tn_scalar_bool(same_word(text, "true"));
+        return true;
+    }
+    const char *end = text;
+    *value = number_parse(text, &end);
+    return value->type ? *end == '\0' : same_word(text, "none");
 }

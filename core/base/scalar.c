@@ -3,9 +3,7 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/minifloat.h"
-#include "base/number.h"
 #include "base/platform/float_modes.h"
-#include "base/spelling.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -55,17 +53,6 @@ tn_scalar tn_scalar_bool(bool value)
 tn_scalar tn_scalar_none(void)
 {
     return (tn_scalar){.type = TN_SCALAR_NONE};
-}
-
-bool scalar_parse(const char *text, tn_scalar *value)
-{
-    if (same_word(text, "true") || same_word(text, "false")) {
-        *value = tn_scalar_bool(same_word(text, "true"));
-        return true;
-    }
-    const char *end = text;
-    *value = number_parse(text, &end);
-    return value->type ? *end == '\0' : same_word(text, "none");
 }
 
 bool scalar_whole(tn_scalar value, __int128 *whole)

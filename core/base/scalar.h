@@ -12,9 +12,6 @@ tn_scalar scalar_decode(tn_dtype dtype, uint64_t code);
 /* Gives `*value` the type and the precision of `dtype`. */
 tn_status scalar_convert(tn_scalar *value, tn_dtype dtype);
 
-/* Reads a whole text that is a number, "true", "false", or "none" for no scalar. */
-bool scalar_parse(const char *text, tn_scalar *value);
-
 /* Whether it is a whole number that 64 bits hold, signed or not, and if so which. */
 bool scalar_whole(tn_scalar value, __int128 *whole);
 tn_scalar scalar_from_whole(__int128 whole);

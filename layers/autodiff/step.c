@@ -1,6 +1,6 @@
 #include "autodiff/step.h"
 #include "autodiff/blocks.h"
-#include "autodiff/rules/rules.h"
+#include "autodiff/rules/table.h"
 #include "base/dtype.h"
 #include "base/shape.h"
 #include "ops/compose/compositions.h"

@@ -2,17 +2,12 @@
 #include "base/elements.h"
 #include "base/layout.h"
 #include "base/scalar.h"
-#include "ops/run/dispatch.h"
-#include "ops/run/launch.h"
 #include "ops/run/outputs.h"
-#include "ops/run/pieces.h"
-#include "ops/run/route.h"
 #include "tensor/copy/copy.h"
 #include "tensor/copy/read_write.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <tenon/ops.h>
 
 /* Starting a copy costs about as much as moving this many elements. */
 enum { COPY_COST = 1024 };
@@ -52,7 +47,7 @@ int64_t *indices_read(const tn_tensor *indices, int64_t size, tn_scalar ignored)
     return wide;
 }
 
-static int64_t *read_input(const op_request *request)
+int64_t *indices_read_input(const op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
     return op_table[request->op].family == TN_FAMILY_LOSS
@@ -62,39 +57,10 @@ static int64_t *read_input(const op_request *request)
 
 tn_status indices_check_range(const op_request *request)
 {
-    int64_t *wide = read_input(request);
+    int64_t *wide = indices_read_input(request);
     tn_status status = wide ? TN_OK : failed();
     free(wide);
     return status;
-}
-
-static const tn_tensor *as_i64(const op_request *request)
-{
-    const tn_operand *view = input_view(request, 1);
-    /* A cast would wrap a huge u64 around to a valid negative index. */
-    if (view->dtype != TN_U64 && device_has_cast(request->device, view->dtype, TN_I64)) {
-        return tn_cast(request->inputs[1], TN_I64);
-    }
-    int64_t *wide = read_input(request);
-    tn_tensor *result =
-        wide ? tensor_from_host(request->device, TN_I64, view->rank, view->dims, wide) : NULL;
-    free(wide);
-    return result;
-}
-
-tn_status indices_widen_and_run(op_request *request)
-{
-    const tn_operand *view = input_view(request, 1);
-    if (!launch_next_kernel(request, NULL)) {
-        return TN_DECLINED;
-    }
-    tn_status status = op_run_in_pieces(request, 1, tn_dtype_bytes(TN_I64, view->count));
-    if (status != TN_DECLINED) {
-        return status;
-    }
-    const tn_tensor *inputs[] = {request->inputs[0], as_i64(request),
-                                 request->input_count > 2 ? request->inputs[2] : NULL};
-    return op_run_on(request, inputs);
 }
 
 tn_status take_by_copies(op_request *request)
@@ -110,7 +76,7 @@ tn_status take_by_copies(op_request *request)
     tn_shape shape = tn_shape_make(x->rank, x->dims);
     shape.dims[axis] = picks;
     layout_reshape(&result, shape.rank, shape.dims);
-    int64_t *indices = read_input(request);
+    int64_t *indices = indices_read_input(request);
     tn_status status = indices ? TN_OK : failed();
     for (int64_t i = 0; i < picks && status == TN_OK; i++) {
         tn_operand to = result;

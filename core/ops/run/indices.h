@@ -9,11 +9,11 @@
  * an axis of `size` elements is TN_ERR_INDEX, unless it is `ignored`, which may be no scalar. */
 int64_t *indices_read(const tn_tensor *indices, int64_t size, tn_scalar ignored);
 
+/* indices_read for the request's own indices, and the axis that they index. */
+int64_t *indices_read_input(const op_request *request);
+
 /* For a call that runs no kernel: TN_ERR_INDEX if an index is out of range. */
 tn_status indices_check_range(const op_request *request);
-
-/* Runs the op on an i64 copy of its indices. TN_DECLINED if the device has no kernel for it. */
-tn_status indices_widen_and_run(op_request *request);
 
 /* Runs take as one copy for each index. TN_DECLINED if there are so many that it would be slow. */
 tn_status take_by_copies(op_request *request);

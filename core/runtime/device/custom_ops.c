@@ -1,4 +1,5 @@
 #include "runtime/device/custom_ops.h"
+#include "base/number.h"
 #include "base/op_args.h"
 #include "base/scalar.h"
 #include "base/sized.h"

@@ -5,25 +5,6 @@
 #include "ops/compose/compositions.h"
 #include "ops/run/route.h"
 
-static const gradient_rule *by_op[TN_OP_COUNT];
-
-__attribute__((constructor)) static void fill_table(void)
-{
-    static const gradient_rule *const groups[] = {
-        attention_rules, custom_rules,   elementwise_rules, image_rules,   index_rules,
-        loss_rules,      movement_rules, normalise_rules,   product_rules, reduce_rules};
-    for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        for (const gradient_rule *rule = groups[i]; rule->gradient; rule++) {
-            by_op[rule->op] = rule;
-        }
-    }
-}
-
-const gradient_rule *gradient_rule_for(tn_op op)
-{
-    return by_op[op];
-}
-
 int64_t job_size(const step *s, int32_t operands)
 {
     /* Broadcast views can be as large as a shape allows, and their sum must not overflow. */

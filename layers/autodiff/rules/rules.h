@@ -1,4 +1,4 @@
-/* The gradient of each op, written in ordinary ops on the plain device. */
+/* What gradient rules are made of. Each is written in ordinary ops on the plain device. */
 #ifndef LAYERS_RULES_H
 #define LAYERS_RULES_H
 
@@ -50,9 +50,6 @@ typedef struct gradient_rule {
 extern const gradient_rule attention_rules[], custom_rules[], elementwise_rules[], image_rules[],
     index_rules[], loss_rules[], movement_rules[], normalise_rules[], product_rules[],
     reduce_rules[];
-
-/* TN_OP_NONE is for custom ops. NULL if the op has no gradient. */
-const gradient_rule *gradient_rule_for(tn_op op);
 
 static inline tn_shape operand_shape(const step *s, int32_t index)
 {
