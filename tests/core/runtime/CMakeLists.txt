@@ -10,3 +10,6 @@ target_include_directories(test_core_runtime_storage PRIVATE ${PROJECT_SOURCE_DI
 get_target_property(has_lto tenon INTERPROCEDURAL_OPTIMIZATION_RELEASE)
 set_target_properties(test_core_runtime_storage PROPERTIES
     INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_lto})
+if(TENON_COVERAGE)
+    target_link_options(test_core_runtime_storage PRIVATE --coverage)
+endif()
