@@ -129,13 +129,29 @@ static tn_status write_whole(draft *file, const tn_tensor *tensor)
     return status;
 }
 
+/* A packed tensor is contiguous, but a row of it might start inside a byte. */
+static tn_status write_packed(draft *file, const tn_tensor *tensor)
+{
+    tn_tensor *flat = tn_reshape(tensor, TN_SHAPE(-1));
+    tn_status status = flat ? TN_OK : failed();
+    for (int64_t at = 0; at < tn_tensor_count(tensor) && status == TN_OK; at += CHUNK_BYTES) {
+        tn_tensor *part = tn_slice(flat, 0, at, at + CHUNK_BYTES, 1);
+        status = part ? write_whole(file, part) : failed();
+        tn_release(part);
+    }
+    tn_release(flat);
+    return status;
+}
+
 tn_status draft_write_tensor(draft *file, const tn_tensor *tensor)
 {
     file->runtime = tn_backend_runtime(tn_device_backend(tn_tensor_device(tensor)));
     size_t bytes = tn_tensor_bytes(tensor);
-    /* A slice of a packed tensor might start inside a byte. */
-    if (bytes <= CHUNK_BYTES || tn_dtype_bits(tn_tensor_dtype(tensor)) < 8) {
+    if (bytes <= CHUNK_BYTES) {
         return write_whole(file, tensor);
+    }
+    if (tn_dtype_bits(tn_tensor_dtype(tensor)) < 8) {
+        return write_packed(file, tensor);
     }
     int32_t axis = 0;
     while (tn_tensor_dim(tensor, axis) == 1) {

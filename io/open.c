@@ -9,19 +9,24 @@
 #include <string.h>
 
 /* For a file that failed as safetensors: replaces that failure if it is no such file at all. */
-static tn_status name_other_format(const char *path, const char *start, size_t bytes)
+static tn_status name_other_format(const tn_file *file, const char *start, size_t bytes)
 {
     bool has_length = bytes >= 8 && read_little_endian(start + 4, 4) == 0;
     if (has_length && bytes > 8 && start[8] == '{') {
         return failed();
     }
     const char *name = foreign_format(start, bytes);
-    if (format_of_extension(path) == TN_FORMAT_NPY) {
+    if (format_of_extension(file->path) == TN_FORMAT_NPY) {
         return malformed("expected a .npy file, which starts with the magic \\x93NUMPY, got %s",
                          name ? name : "one of an unknown format");
     }
     if (name) {
         return malformed("expected a .npy or safetensors file, got %s", name);
+    }
+    bool is_cut_short = has_length && read_little_endian(start, 4) > file->source->size - 8;
+    if (is_cut_short && bytes > 8) {
+        return malformed("expected a .npy or safetensors file, got one of an unknown format: it "
+                         "starts neither with \\x93NUMPY nor with a length and a JSON header");
     }
     if (has_length || bytes < 8) {
         return failed();
@@ -45,7 +50,7 @@ static tn_status read_header(tn_file *file)
     /* safetensors has no magic, and its header's length may look like another format's. */
     file->format = TN_FORMAT_SAFETENSORS;
     tn_status status = safetensors_read_header(file);
-    return status == TN_ERR_FORMAT ? name_other_format(file->path, start, bytes) : status;
+    return status == TN_ERR_FORMAT ? name_other_format(file, start, bytes) : status;
 }
 
 static tn_status open_into(tn_file *file, const char *path)

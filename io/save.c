@@ -3,10 +3,15 @@
 
 #include <stdlib.h>
 
-static tn_status refuse_null_tensor(const char *function)
+/* Refuses NULL, and a handle that was released. */
+static tn_status check_handle(const tn_tensor *tensor, const char *function)
 {
-    note_null_handle(function);
-    return failed();
+    if (!tensor) {
+        note_null_handle(function);
+        return failed();
+    }
+    return tn_tensor_device(tensor) ? TN_OK
+                                    : fail(tn_last_status(), "%s: %s", function, tn_last_error());
 }
 
 static tn_status write_single(draft *file, const char *path, const tn_tensor *tensor)
@@ -46,8 +51,8 @@ tn_status tn_save_each(const char *const *paths, const tn_tensor *const *tensors
         return fail(TN_ERR_INVALID_ARGUMENT, "%s: expected %d paths and tensors", __func__, count);
     }
     for (int32_t i = 0; i < count; i++) {
-        if (!tensors[i]) {
-            return refuse_null_tensor("tn_save");
+        if (check_handle(tensors[i], "tn_save") != TN_OK) {
+            return failed();
         }
     }
     draft *files = calloc((size_t)count + 1, sizeof *files);
@@ -86,8 +91,8 @@ tn_status tn_save_safetensors(const char *path, const tn_named_tensor *tensors, 
                     "%s: expected a path, and an array for each count that is above 0", __func__);
     }
     for (int64_t i = 0; i < count; i++) {
-        if (!tensors[i].tensor) {
-            return refuse_null_tensor(__func__);
+        if (check_handle(tensors[i].tensor, __func__) != TN_OK) {
+            return failed();
         }
     }
     draft file = {0};

@@ -65,6 +65,7 @@ static tn_status examine(source *file, const char *path)
         return malformed("expected a .npy or safetensors file, got an empty one");
     }
     file->size = (size_t)facts.st_size;
+    file->modified = facts.st_mtim;
     file->device = facts.st_dev;
     file->inode = facts.st_ino;
     return TN_OK;
@@ -143,7 +144,23 @@ void source_release(void *file)
     free(self);
 }
 
-/* Each of these returns 0 or an errno, which is ENODATA if the file has shrunk. */
+/* Each of these returns 0 or an errno. */
+enum { SHRUNK = ENODATA, REWRITTEN = ETXTBSY };
+
+/* A file that was written anew may have other data at any offset. */
+static int check_unchanged(const source *file, int descriptor)
+{
+    struct stat facts;
+    if (fstat(descriptor, &facts) != 0) {
+        return 0;
+    }
+    if ((size_t)facts.st_size != file->size) {
+        return (size_t)facts.st_size < file->size ? SHRUNK : REWRITTEN;
+    }
+    bool same = facts.st_mtim.tv_sec == file->modified.tv_sec &&
+                facts.st_mtim.tv_nsec == file->modified.tv_nsec;
+    return same ? 0 : REWRITTEN;
+}
 
 static int read_descriptor(const source *file, int descriptor, size_t offset, size_t bytes,
                            char *out)
@@ -151,13 +168,11 @@ static int read_descriptor(const source *file, int descriptor, size_t offset, si
     for (size_t done = 0; done < bytes;) {
         ssize_t got = pread(descriptor, out + done, bytes - done, (off_t)(offset + done));
         if (got <= 0 && (got == 0 || errno != EINTR)) {
-            return got ? errno : ENODATA;
+            return got ? errno : SHRUNK;
         }
         done += got > 0 ? (size_t)got : 0;
     }
-    /* A shorter file may have been written anew, and then has other data at this offset. */
-    struct stat facts;
-    return fstat(descriptor, &facts) == 0 && (size_t)facts.st_size < file->size ? ENODATA : 0;
+    return check_unchanged(file, descriptor);
 }
 
 /* The kernel makes the copy, so a page that is gone is an error and not a signal. */
@@ -168,7 +183,7 @@ static int read_mapping(char *from, size_t bytes, char *out)
         ssize_t got = process_vm_readv(getpid(), &(struct iovec){out + done, bytes - done}, 1,
                                        &(struct iovec){from + done, bytes - done}, 1, 0);
         if (got <= 0) {
-            return got && errno != EFAULT ? errno : ENODATA;
+            return got && errno != EFAULT ? errno : SHRUNK;
         }
         done += (size_t)got;
     }
@@ -200,9 +215,12 @@ tn_status source_read(const source *file, size_t offset, size_t bytes, void *out
     const char *snapshot = file->snapshot;
     if (snapshot) {
         memcpy(out, snapshot + offset, bytes);
-        return TN_OK;
+        error = file->was_rewritten ? REWRITTEN : 0;
     }
-    if (error == ENODATA) {
+    if (error == REWRITTEN) {
+        return fail(TN_ERR_IO, "the file was written to while it was open; open it again");
+    }
+    if (error == SHRUNK) {
         return fail(TN_ERR_IO, "the file was truncated while it was open: it had %zu bytes",
                     file->size);
     }
@@ -234,6 +252,8 @@ static int detach(source *file, const char *path)
     }
     int descriptor = open_for_reading(path);
     int error = descriptor >= 0 ? read_descriptor(file, descriptor, 0, file->size, copy) : errno;
+    bool was_rewritten = error == REWRITTEN;
+    error = was_rewritten ? 0 : error; /* tensors that use it in place must not lose their pages */
     if (descriptor >= 0) {
         close(descriptor);
     }
@@ -247,9 +267,10 @@ static int detach(source *file, const char *path)
     if (error) {
         munmap(copy, file->size);
     } else {
+        file->was_rewritten = was_rewritten;
         file->snapshot = file->mapping ? file->mapping : copy;
     }
-    return error == ENODATA ? 0 : error; /* a file that has shrunk has lost its values already */
+    return error == SHRUNK ? 0 : error; /* a file that has shrunk has lost its values already */
 }
 
 tn_status source_detach_all(const char *path)

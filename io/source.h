@@ -1,5 +1,5 @@
-/* The bytes of a file that is being read. Copies use system calls, which report a file that has
- * shrunk. Only tensors that use the file in place touch its mapping. */
+/* The bytes of a file that is being read. Copies use system calls, and report a file that has
+ * changed. Only tensors that use the file in place touch its mapping. */
 #ifndef IO_SOURCE_H
 #define IO_SOURCE_H
 
@@ -9,10 +9,12 @@
 
 typedef struct source {
     atomic_long references;
-    size_t size;            /* when it was opened; not 0 */
-    char *mapping;          /* read-only, or NULL */
-    char *_Atomic snapshot; /* the contents in memory, once a save has overwritten the file */
-    int descriptor;         /* -1 where `path` is opened for each read instead */
+    size_t size;              /* when it was opened; not 0 */
+    struct timespec modified; /* likewise */
+    char *mapping;            /* read-only, or NULL */
+    char *_Atomic snapshot;   /* the contents in memory, once a save has overwritten the file */
+    bool was_rewritten;       /* by someone else, before the snapshot was taken */
+    int descriptor;           /* -1 where `path` is opened for each read instead */
     char *path;
     dev_t device;
     ino_t inode;
@@ -34,7 +36,7 @@ void source_release(void *file);
 /* Copies a range that lay inside the file when it was opened. */
 tn_status source_read(const source *file, size_t offset, size_t bytes, void *out);
 
-/* Fails if the file has shrunk, as source_read does. */
+/* Fails if the file has changed, as source_read does. */
 tn_status source_check(const source *file);
 
 /* A copy of the first bytes, to be freed; NULL on failure. */

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <tenon/io.h>
 #include <unistd.h>
 
@@ -167,6 +168,23 @@ static void expect_truncation(const char *name, tn_tensor *tensor, off_t lost_by
     tn_file_close(file);
 }
 
+/* The file gets its size back, or more, before anyone reads it. */
+TEST(a_file_that_shrinks_and_grows_again_is_an_error)
+{
+    const char *path = sandbox_path("regrows.npy");
+    tn_tensor *ones = tn_ones(TN_SHAPE(1024), TN_OPTIONS(.device = cpu));
+    for (off_t more = 0; more < 2; more++) {
+        struct stat facts;
+        assert_ok(tn_save(path, ones));
+        require(utimes(path, (struct timeval[]){{1, 0}, {1, 0}}) == 0 && stat(path, &facts) == 0);
+        tn_file *file = tn_file_open(path);
+        require(truncate(path, 200) == 0 && truncate(path, facts.st_size + more) == 0);
+        assert_refused(tn_file_copy(file, "", TN_OPTIONS(.device = cpu)), TN_ERR_IO, "written to");
+        tn_file_close(file);
+    }
+    tn_release(ones);
+}
+
 TEST(a_file_that_shrinks_is_an_error)
 {
     tn_scope *scope = tn_scope_begin();
@@ -241,6 +259,7 @@ int main(void)
         cmocka_unit_test(a_dtype_in_the_options_is_a_check),
         cmocka_unit_test(a_failed_open_explains_the_whole_chain),
         cmocka_unit_test(a_file_that_shrinks_is_an_error),
+        cmocka_unit_test(a_file_that_shrinks_and_grows_again_is_an_error),
         cmocka_unit_test(more_files_can_be_open_than_the_process_has_descriptors),
         cmocka_unit_test(a_file_with_any_byte_changed_loads_or_is_refused),
     };

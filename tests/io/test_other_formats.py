@@ -58,6 +58,7 @@ FILES = [
     ("1,2".encode("utf-16"), "UTF-16 text"),
     (bytes(5000), "one that starts with zeros"),
     (bytes(range(200, 0, -1)), "one of an unknown format"),
+    (np.array([50000, 17, 4000] * 9, np.int64).tobytes(), "one of an unknown format"),
 ]
 
 

@@ -58,6 +58,13 @@ def test_the_package_reads_every_dtype(tmp_path, cpu):
         assert (ours[dtype].dtype, ours[dtype].numpy().tobytes()) == (dtype, array.tobytes())
 
 
+@pytest.mark.parametrize("dtype", ["f4e2m1", "f6e2m3"])
+def test_a_large_packed_tensor_whose_rows_end_inside_a_byte_is_saved_whole(tmp_path, cpu, dtype):
+    array = random_array(dtype, (4, 4_300_001))
+    save_safetensors(tmp_path / "a", {"a": binding.tensor(array, cpu)}, {})
+    assert (tmp_path / "a").read_bytes().endswith(stored_bytes(dtype, array))
+
+
 @pytest.mark.parametrize("padding", range(8))
 def test_white_space_and_any_alignment_are_valid(tmp_path, cpu, padding):
     header = {

@@ -3,7 +3,7 @@ tenon_test(float_modes LIBRARIES fixture)
 tenon_test(versions LIBRARIES fixture)
 
 # Released handles are treated in one of three ways, which the environment chooses.
-tenon_test(released LIBRARIES fixture)
+tenon_test(released LIBRARIES fixture tenon::io)
 set(released $<TARGET_FILE:test_core_tensor_released>)
 if(TENON_SANITIZE MATCHES address)
     # Here the sanitizer would end the program at the first mistake.
@@ -14,7 +14,7 @@ set_tests_properties(core/tensor/released_with_switch PROPERTIES ENVIRONMENT TEN
 
 if(NOT TENON_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
     add_executable(test_core_tensor_released_asan released.c)
-    target_link_libraries(test_core_tensor_released_asan PRIVATE fixture -fsanitize=address)
+    target_link_libraries(test_core_tensor_released_asan PRIVATE fixture tenon::io -fsanitize=address)
     add_test(NAME core/tensor/released_in_asan_program
         COMMAND test_core_tensor_released_asan never-reused)
 endif()

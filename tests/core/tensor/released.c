@@ -2,6 +2,8 @@
  * handle is ever reused. */
 #include "core/remote/fixture.h"
 
+#include <tenon/io.h>
+
 #define CAUGHT(call) assert_refused(call, TN_ERR_INVALID_ARGUMENT, "released already")
 #define CAUGHT_STATUS(call) assert_fails(call, TN_ERR_INVALID_ARGUMENT, "released already")
 
@@ -41,6 +43,7 @@ TEST(a_released_handle_is_refused_by_every_kind_of_call)
     tn_tensor *x = released_by_its_scope();
     tn_scalar value;
     CAUGHT(tn_add(x, x));
+    CAUGHT_STATUS(tn_save(sandbox_path("released.npy"), x));
     CAUGHT(tn_add(x, good));
     CAUGHT(tn_add(good, x));
     CAUGHT(tn_add(on_twin, x));
