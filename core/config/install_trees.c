@@ -106,6 +106,12 @@ __attribute__((constructor)) static void find_trees(void)
     file[path_folder_length(file)] = '\0';
     add_tree(file);
     offer_folders(library, offer_library_folder, NULL);
+    /* pkg-config's run path is "lib/pkgconfig/../../lib", where `pkgconfig` may be a link. */
+    snprintf(file, sizeof file, "%s", library);
+    path_drop_parents(file);
+    if (path_is_same_file(file, library)) {
+        offer_folders(file, offer_library_folder, NULL);
+    }
     if (program) {
         offer_folders(program, offer_program_folder, is_in_own_tree(program) ? NULL : library);
     }

@@ -47,6 +47,14 @@ char *path_resolve(arena *memory, const char *path, const char *file)
     return arena_printf(memory, "%s/%s", folder[1] ? folder : "", path);
 }
 
+void path_drop_parents(char *path)
+{
+    for (char *up = NULL; *path == '/' && (up = strstr(path, "/../"));) {
+        *up = '\0';
+        memmove(path + path_folder_length(path), up + 3, strlen(up + 3) + 1);
+    }
+}
+
 link_chain link_chain_begin(const char *path)
 {
     link_chain chain = {.links = 0};

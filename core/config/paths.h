@@ -17,6 +17,9 @@ bool path_is_same_file(const char *a, const char *b);
  * The result is NULL after a failure. */
 char *path_resolve(arena *memory, const char *path, const char *file);
 
+/* Removes each "NAME/.." from an absolute path as text, without following links. */
+void path_drop_parents(char *path);
+
 /* A path, and in turn the target of each symbolic link that it leads through. */
 typedef struct link_chain {
     char path[PATH_MAX];

@@ -1,5 +1,6 @@
 #include "config/references.h"
 #include "base/error.h"
+#include "config/install_trees.h"
 #include "config/text.h"
 
 #include <stdio.h>
@@ -49,6 +50,10 @@ static void advise(const config *settings, const char *name)
         error_set(status, "%s%s%s", tn_last_error(),
                   folder == settings->drop_in_folders ? "; drop-ins were sought in " : ", ",
                   folder->path);
+    }
+    if (install_tree_count() == 0) {
+        error_set(status, "%s; the folder that libtenon was loaded from cannot be found",
+                  tn_last_error());
     }
 }
 

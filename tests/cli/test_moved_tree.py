@@ -115,6 +115,16 @@ def test_a_prefix_of_links_finds_its_backends(tree, plugin, tmp_path, linked):
     assert str(view / "share/tenon/backends.d") in report["drop_in_folders"]
 
 
+def test_a_run_path_through_a_linked_folder_finds_the_prefix(tree, plugin, tmp_path):
+    view = tmp_path / "view"
+    link_all(view, tree, "lib/*")
+    link_all(view, plugin)
+    (tree / "lib/folded").mkdir()
+    link(view / "lib/folded", tree / "lib/folded")
+    env = {"LD_LIBRARY_PATH": view / "lib/folded/../../lib"}
+    assert tenon_json("devices", program=tree / "bin/tenon", env=env)["chosen"] == "mock:0"
+
+
 def test_a_drop_in_that_two_trees_show_is_read_once(tree, tmp_path):
     (tree / "share/tenon/backends.d/bad.ini").write_text("nonsense")
     link_all(tmp_path / "view", tree)
