@@ -9,14 +9,14 @@
 
 #define SECOND INT64_C(1000000000)
 #define PERIOD_TIME (5 * SECOND)
+#define REPORT_TIME (SECOND / 4)
 #define LONGEST_LOOP (60 * SECOND)
 
 enum {
     SHARD_BYTES = 1 << 20,
     PERIOD_REQUESTS = 1 << 15,
     WORTH_DECAY_BYTES = 1 << 20, /* for less than this in the pool, only time ends a period */
-    REQUESTS_PER_REPORT = 256,
-    REQUESTS_PER_CLOCK_READING = 16
+    MOST_REQUESTS_PER_REPORT = 256
 };
 
 int32_t size_class_of(size_t bytes)
@@ -130,35 +130,57 @@ static bool has_had_its_requests(cache *self)
 }
 
 /* Whether these requests end the period. */
-static bool count_requests(cache *self, uint64_t count)
+static bool count_requests(cache *self, uint64_t count, int64_t now)
 {
-    uint64_t earlier = atomic_fetch_add_explicit(&self->requests, count, memory_order_relaxed);
-    return earlier % REQUESTS_PER_CLOCK_READING + count >= REQUESTS_PER_CLOCK_READING &&
-           (has_had_its_requests(self) || time_now() - self->period_began >= PERIOD_TIME);
+    atomic_fetch_add_explicit(&self->requests, count, memory_order_relaxed);
+    return has_had_its_requests(self) || now - self->period_began >= PERIOD_TIME;
+}
+
+/* A busy shard reports ever more rarely, which spares it the clock. A quiet one reports at every
+ * request, so that a period ends on time. It gives the requests since the last report. */
+static uint64_t shard_report(cache_shard *shard, int64_t now)
+{
+    int32_t requests = shard->interval + 1;
+    int32_t longer =
+        requests < MOST_REQUESTS_PER_REPORT / 2 ? 2 * requests : MOST_REQUESTS_PER_REPORT;
+    shard->countdown = shard->interval = now - shard->reported_at < REPORT_TIME ? longer : 0;
+    shard->reported_at = now;
+    return (uint64_t)requests;
+}
+
+/* The release of a large buffer may be the end of a burst, so the next request reports. */
+static void shard_report_soon(cache_shard *shard)
+{
+    if (shard_try_claim(shard)) {
+        shard->interval -= shard->countdown > 0 ? shard->countdown : 0;
+        shard->countdown = 0;
+        shard_unclaim(shard);
+    }
 }
 
 cache_entry *cache_take(cache *self, thread_state *thread, size_t bytes, bool *decay_is_due)
 {
     int32_t size_class = size_class_of(bytes);
     cache_entry *found = NULL;
-    uint64_t requests = 1;
     choose_shard(thread);
     cache_shard *shard = shard_of(self, thread);
     if (size_class < SMALL_CLASS_COUNT && shard_try_claim(shard)) {
         found = unlink_size(&shard->lists[size_class], &shard->bytes, bytes);
-        requests = 0;
-        if (--shard->countdown < 0) {
-            requests = shard->countdown = REQUESTS_PER_REPORT;
-        }
+        int64_t now = --shard->countdown < 0 ? time_now() : 0;
+        *decay_is_due = now && count_requests(self, shard_report(shard, now), now);
         shard_unclaim(shard);
+    } else {
+        *decay_is_due = count_requests(self, 1, time_now());
     }
-    *decay_is_due = requests && count_requests(self, requests);
     return found ? found : pool_take(self, size_class, bytes);
 }
 
 bool cache_put(cache *self, thread_state *thread, cache_entry *unused)
 {
     choose_shard(thread);
+    if (unused->size_class >= SMALL_CLASS_COUNT) {
+        shard_report_soon(shard_of(self, thread));
+    }
     lock_acquire(&self->lock);
     bool open = !self->closed;
     if (open) {

@@ -36,6 +36,8 @@ typedef struct cache_shard {
     atomic_size_t bytes;
     size_t capacity; /* 0 once the cache is closed */
     cache_entry *lists[SMALL_CLASS_COUNT];
+    int32_t interval; /* what `countdown` started from */
+    int64_t reported_at;
 } cache_shard;
 
 /* Times are in nanoseconds. */
