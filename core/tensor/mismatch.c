@@ -3,6 +3,7 @@
 #include "runtime/device/health.h"
 #include "runtime/loader/backend.h"
 #include "runtime/runtime.h"
+#include "tensor/handle.h"
 
 #include <string.h>
 
@@ -56,4 +57,16 @@ tn_status device_expect(const tn_device *expected, const tn_device *got)
     return fail(TN_ERR_DEVICE_MISMATCH,
                 "expected device %s, got %s; move the tensor with tn_to_device", expected->name,
                 got->name);
+}
+
+tn_status operand_expect(const tn_device *expected, const tn_tensor *operand)
+{
+    const tn_backend *got = operand->device->backend;
+    if (operand->history && expected == expected->plain) {
+        return fail(TN_ERR_BACKEND_MISMATCH,
+                    "expected backend %s, got %s; that tensor is tracked, so move the others to "
+                    "its device, with tn_to_device and tn_device_%s",
+                    expected->backend->name, got->name, op_layers[got->layer].name);
+    }
+    return device_expect(expected, operand->device);
 }

@@ -11,4 +11,7 @@ tn_bridge_kind bridge_kind_of(tn_dtype dtype);
 tn_status backend_expect(const tn_backend *expected, const tn_backend *got);
 tn_status device_expect(const tn_device *expected, const tn_device *got);
 
+/* device_expect for an operand of an op, whose advice never ends the operand's tracking. */
+tn_status operand_expect(const tn_device *expected, const tn_tensor *operand);
+
 #endif

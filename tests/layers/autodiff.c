@@ -27,6 +27,7 @@ TEST(a_twin_is_a_backend_of_its_own_on_the_same_memory)
     assert_refused(tn_into_primitive(x, backend, TN_BRIDGE_FLOAT), TN_ERR_BACKEND_MISMATCH,
                    "expected backend autodiff(cpu), got cpu");
     assert_refused(tn_add(leaf, x), TN_ERR_BACKEND_MISMATCH, "tn_device_autodiff");
+    assert_refused(tn_add(x, tn_require_grad(leaf)), TN_ERR_BACKEND_MISMATCH, "tn_device_autodiff");
     assert_refused(tn_require_grad(x), TN_ERR_BACKEND_MISMATCH, "tn_device_autodiff");
 }
 

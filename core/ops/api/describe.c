@@ -10,6 +10,27 @@ bool op_has_form(tn_op op, tn_side side)
            (side == TN_SIDE_RIGHT && op_has(op, OP_SCALAR_RIGHT));
 }
 
+/* What other libraries call these ops. */
+static const char *const aliases[TN_OP_COUNT] = {[TN_OP_CONCAT] = "cat concatenate",
+                                                 [TN_OP_CLIP] = "clamp",
+                                                 [TN_OP_CAST] = "astype",
+                                                 [TN_OP_SILU] = "swish",
+                                                 [TN_OP_MAX] = "amax",
+                                                 [TN_OP_MIN] = "amin",
+                                                 [TN_OP_MATMUL] = "bmm",
+                                                 [TN_OP_RECIP] = "reciprocal",
+                                                 [TN_OP_UNSQUEEZE] = "expand_dims"};
+
+/* Ops of other libraries that are spelt almost like one of ours, and do something else. */
+static bool is_another_op(const char *name)
+{
+    nearest_word other = {.word = name};
+    nearest_offer_aliases(&other, name,
+                          "celu elu erfc exp2 glu hstack vstack dstack log10 min_pool2d "
+                          "nand nor prelu relu6 rrelu selu sinc softmin xnor");
+    return other.best;
+}
+
 static COLD tn_status refuse_name(const char *name)
 {
     nearest_word nearest = {.word = name};
@@ -22,9 +43,10 @@ static COLD tn_status refuse_name(const char *name)
                 nearest_offer(&nearest, unused->text);
             }
         }
+        nearest_offer_aliases(&nearest, op_table[op].name, aliases[op] ? aliases[op] : "");
     }
     return fail(TN_ERR_UNSUPPORTED_OP, "unknown op '%s'%s", name,
-                nearest_suggestion(&nearest).text);
+                is_another_op(name) ? "" : nearest_suggestion(&nearest).text);
 }
 
 static tn_status find_in_table(const char *name, op_request *request)

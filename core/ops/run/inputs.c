@@ -54,7 +54,7 @@ tn_status inputs_check(op_request *request)
         if (input != &no_tensor) {
             TRY(device_check_not_released(input->device));
             request->device = i == 0 ? input->device : request->device;
-            TRY(device_expect(request->device, input->device));
+            TRY(operand_expect(request->device, input));
         } else if (!request_input_is_optional(request, i)) {
             return fail(TN_ERR_INVALID_ARGUMENT,
                         "expected a tensor as input %d, which is not optional, got TN_NO_TENSOR",
