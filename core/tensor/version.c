@@ -53,6 +53,32 @@ static void add_bytes(uint64_t *checksum, const char *data, size_t bytes)
     }
 }
 
+/* The most that is read at a time. */
+enum { PIECE_BYTES = 4 << 20 };
+
+/* Halves the view until its parts fit `room`, and reads each into that. */
+static tn_status add_pieces(uint64_t *checksum, tn_device *device, const tn_operand *view,
+                            char *room)
+{
+    size_t bytes = tn_dtype_bytes(view->dtype, view->count);
+    if (bytes <= PIECE_BYTES) {
+        TRY(view_read(device, view, room));
+        add_bytes(checksum, room, bytes);
+        return TN_OK;
+    }
+    int32_t axis = 0;
+    while (view->dims[axis] == 1) {
+        axis++;
+    }
+    int64_t half = view->dims[axis] / 2;
+    tn_operand first = *view;
+    tn_operand second = *view;
+    layout_narrow(&first, axis, 0, half, 1);
+    layout_narrow(&second, axis, half, view->dims[axis] - half, 1);
+    TRY(add_pieces(checksum, device, &first, room));
+    return add_pieces(checksum, device, &second, room);
+}
+
 static tn_status add_tensor(uint64_t *checksum, const tn_tensor *tensor)
 {
     const quantized *parts = quantized_of(tensor);
@@ -63,6 +89,11 @@ static tn_status add_tensor(uint64_t *checksum, const tn_tensor *tensor)
     tn_operand view = tensor->view;
     if (tensor->phantom || view.count == 0) {
         return TN_OK;
+    }
+    for (int32_t axis = 0; axis < view.rank; axis++) {
+        if (view.strides[axis] == 0) {
+            layout_narrow(&view, axis, 0, 1, 1);
+        }
     }
     byte_range span = layout_span(&view);
     size_t bytes = tn_dtype_bytes(view.dtype, view.count);
@@ -77,14 +108,11 @@ static tn_status add_tensor(uint64_t *checksum, const tn_tensor *tensor)
         view.buffer = tensor->view.buffer;
         view.offset = (int64_t)span.start;
     }
-    char *copy = malloc(bytes);
-    tn_status status = copy ? view_read(tensor->device, &view, copy)
-                            : fail(TN_ERR_OUT_OF_MEMORY,
-                                   "no host memory is left to check %zu bytes for writes", bytes);
-    if (status == TN_OK) {
-        add_bytes(checksum, copy, bytes);
-    }
-    free(copy);
+    char *room = malloc(bytes < PIECE_BYTES ? bytes : PIECE_BYTES);
+    tn_status status =
+        room ? add_pieces(checksum, tensor->device, &view, room)
+             : fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left to check for writes");
+    free(room);
     return status;
 }
 

@@ -14,6 +14,21 @@ bool source_spread_over(tn_operand *source, const tn_operand *to)
     return layout_broadcast(source, to->rank, to->dims);
 }
 
+static tn_status check_destination(const tn_tensor *to)
+{
+    if (to->storage->read_only) {
+        return fail(TN_ERR_READ_ONLY, "the destination's memory is read-only; assign to a copy of "
+                                      "it, which a cast to its own dtype makes");
+    }
+    if (layout_overlaps_itself(&to->view)) {
+        return fail(TN_ERR_READ_ONLY,
+                    "the destination %s overlaps itself, as a broadcast does; assign to the "
+                    "tensor that it is a view of",
+                    SHAPE_TEXT(to->view));
+    }
+    return TN_OK;
+}
+
 static tn_status infer(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
@@ -33,7 +48,7 @@ static tn_status infer(op_request *request)
         return fail(TN_ERR_SHAPE, "expected a source that broadcasts to %s, got %s", SHAPE_TEXT(*x),
                     SHAPE_TEXT(*input_view(request, 1)));
     }
-    return TN_OK;
+    return check_destination(request->inputs[0]);
 }
 
 const op_family copy_family = {.infer = infer};

@@ -115,10 +115,19 @@ static bool split_images(const op_request *request, int32_t axis, int32_t *along
     return axis == 0;
 }
 
+static bool split_conv(const op_request *request, int32_t axis, int32_t *along)
+{
+    if (axis == 1) {
+        along[1] = along[2] = 0; /* the filters */
+        return request->args->attrs.groups == 1;
+    }
+    return split_images(request, axis, along);
+}
+
 static bool split_planes(const op_request *request, int32_t axis, int32_t *along)
 {
     return split_images(request, axis, along) || axis == 1;
 }
 
-const op_family conv_family = {infer_conv, plan, split_images};
+const op_family conv_family = {infer_conv, plan, split_conv};
 const op_family pool_family = {infer_pool, plan, split_planes};

@@ -158,7 +158,7 @@ static bool split_matmul(const op_request *request, int32_t axis, int32_t *along
         return true;
     }
     along[1] = b->rank - 1;
-    return !request->inputs[1]->quantized;
+    return true;
 }
 
 static bool split_linear(const op_request *request, int32_t axis, int32_t *along)

@@ -65,7 +65,8 @@ static void group_axes(const tn_operand *x, uint32_t mask, int32_t *order, int64
     }
 }
 
-/* Puts the reduced axes in the order in which they lie in memory, where they may merge into one. */
+/* Puts the reduced axes in the order in which they lie in memory, where they may merge into one. A
+ * broadcast axis merges with none, and stays where it is. */
 static void sort_by_stride(const tn_operand *x, uint32_t mask, int32_t *order)
 {
     for (int32_t i = 0; i < x->rank; i++) {
@@ -73,7 +74,7 @@ static void sort_by_stride(const tn_operand *x, uint32_t mask, int32_t *order)
             int32_t first = order[i];
             int32_t second = order[j];
             if (mask >> first & mask >> second & 1 && x->dims[first] > 1 && x->dims[second] > 1 &&
-                llabs(x->strides[first]) < llabs(x->strides[second])) {
+                x->strides[first] != 0 && llabs(x->strides[first]) < llabs(x->strides[second])) {
                 order[i] = second;
                 order[j] = first;
             }
@@ -89,7 +90,8 @@ static tn_status plan(const op_request *request, op_plan *to)
     int64_t sizes[3];
     tn_operand x;
     group_axes(given, mask, order, sizes);
-    if (!request->inputs[0]->dense) {
+    /* Whether a product overflows depends on the order of its factors. */
+    if (!request->inputs[0]->dense && request->op != TN_OP_PROD) {
         sort_by_stride(given, mask, order);
     }
     layout_copy(&x, given);

@@ -184,7 +184,8 @@ tn_status view_transform(tn_op op, tn_operand *view, op_args *args)
     }
 }
 
-/* The shape does not depend on the strides, so a row-major layout stands for any. */
+/* The shape does not depend on the strides, so a row-major layout stands for any. A packed tensor
+ * has no other. */
 static tn_status infer(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
@@ -192,6 +193,7 @@ static tn_status infer(op_request *request)
     TRY(rule_take_dtype(request, 0, 1));
     layout_init(&view, request->dtype, x->rank, x->dims);
     TRY(view_transform(request->op, &view, request->args));
+    TRY(view_check_packing(&view));
     rule_set_shape(request, view.rank, view.dims);
     return TN_OK;
 }

@@ -1,6 +1,5 @@
 #include "ops/run/assign.h"
 #include "base/layout.h"
-#include "base/shape.h"
 #include "ops/families/copy.h"
 #include "tensor/copy/copy.h"
 #include "tensor/overlap.h"
@@ -20,25 +19,9 @@ tn_status assign_elements(tn_device *device, const tn_tensor *to, const tn_tenso
     return view_copy(device, &to->view, &source);
 }
 
-static tn_status check_destination(const tn_tensor *to)
-{
-    if (to->storage->read_only) {
-        return fail(TN_ERR_READ_ONLY, "the destination's memory is read-only; assign to a copy of "
-                                      "it, which a cast to its own dtype makes");
-    }
-    if (layout_overlaps_itself(&to->view)) {
-        return fail(TN_ERR_READ_ONLY,
-                    "the destination %s overlaps itself, as a broadcast does; assign to the "
-                    "tensor that it is a view of",
-                    SHAPE_TEXT(to->view));
-    }
-    return TN_OK;
-}
-
 static tn_status assign(const op_request *request)
 {
     const tn_tensor *to = request->inputs[0];
-    TRY(check_destination(to));
     if (to->phantom) {
         return TN_OK;
     }

@@ -68,16 +68,6 @@ static tn_status run_by_any_route(op_request *request)
     return status == TN_DECLINED ? op_fall_back(request) : status;
 }
 
-static tn_status check_storage(const op_request *request)
-{
-    for (int32_t i = 0; i < request_output_count(request); i++) {
-        if (request->results[i].dtype != TN_QFLOAT) {
-            TRY(device_check_storage(request->device, request->results[i].dtype));
-        }
-    }
-    return TN_OK;
-}
-
 static tn_status on_phantoms(op_request *request)
 {
     TRY(op_has(request->op, OP_VALUE_SHAPE) ? tensor_check_real(request->inputs[0]) : TN_OK);
@@ -96,7 +86,7 @@ static tn_status make_outputs(op_request *request)
     if (family == TN_FAMILY_VIEW) {
         return output_give(request, view_make(request->op, request->inputs[0], request->args));
     }
-    TRY(check_storage(request));
+    TRY(outputs_check_storage(request));
     if (request_has_phantom(request) && !op_has(request->op, OP_WRITES)) {
         return on_phantoms(request);
     }
@@ -118,9 +108,11 @@ tn_status op_compute(op_request *request)
         return make_outputs(request);
     }
     TRY(destinations_check(request));
-    for (int32_t i = 0; i < request_output_count(request); i++) {
+    tn_status status = make_outputs(request);
+    bool refused = status == TN_ERR_UNSUPPORTED_OP || status == TN_ERR_UNSUPPORTED_DTYPE;
+    for (int32_t i = 0; i < request_output_count(request) && !refused; i++) {
         storage_count_write(request->destinations[i]->storage);
     }
-    TRY(make_outputs(request));
+    TRY(status);
     return destinations_fill(request);
 }

@@ -25,6 +25,16 @@ void outputs_release(op_request *request)
     }
 }
 
+tn_status outputs_check_storage(const op_request *request)
+{
+    for (int32_t i = 0; i < request_output_count(request); i++) {
+        if (request->results[i].dtype != TN_QFLOAT) {
+            TRY(device_check_storage(request->device, request->results[i].dtype));
+        }
+    }
+    return TN_OK;
+}
+
 static bool can_write_directly(const op_request *request, const tn_tensor *destination)
 {
     const tn_operand *view = &destination->view;

@@ -8,6 +8,9 @@
 void outputs_clear(op_request *request);
 void outputs_release(op_request *request);
 
+/* TN_OK if the device can hold the dtypes of the results. */
+tn_status outputs_check_storage(const op_request *request);
+
 /* Makes a row-major output for each result of the shape rule, with unset elements. It is a handle
  * on the caller's destination where a kernel may write straight to that. After a failure the
  * request has no outputs. */

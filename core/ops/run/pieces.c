@@ -29,6 +29,18 @@ typedef struct cut {
     int64_t step;
 } cut;
 
+/* A slice along its quantized axis would expand the whole of a quantized input. */
+static bool cuts_quantized_axis(const op_request *request, const cut *where)
+{
+    for (int32_t i = 0; i < request->input_count; i++) {
+        const quantized *parts = quantized_of(request->inputs[i]);
+        if (parts && where->along[i] == parts->format.axis) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Finds the first axis of the result along which pieces need less of that input. */
 static bool find_cut(const op_request *request, int32_t input, cut *found)
 {
@@ -39,7 +51,8 @@ static bool find_cut(const op_request *request, int32_t input, cut *found)
             found->along[i] = SPLIT_WHOLE;
         }
         if (shape->dims[found->axis] > 1 && family->split(request, found->axis, found->along) &&
-            found->along[input] != SPLIT_WHOLE) {
+            found->along[input] != SPLIT_WHOLE && !cuts_quantized_axis(request, found) &&
+            (found->along[input] != SPLIT_BROADCAST || !request->inputs[input]->quantized)) {
             return true;
         }
     }
@@ -86,7 +99,8 @@ static int64_t step_for(const op_request *request, int64_t length, size_t pieces
     if (step >= 64) {
         return step - step % 64;
     }
-    return dtype_in(request->results[0].dtype, TN_DTYPES_PACKED) ? (step + 7) / 8 * 8 : step;
+    bool is_packed = dtype_in(request->results[0].dtype, TN_DTYPES_PACKED);
+    return is_packed && request->count / length % 4 ? (step + 7) / 8 * 8 : step;
 }
 
 static tn_status run_cut(op_request *request, int32_t input, size_t pieces)
@@ -120,4 +134,19 @@ tn_status op_run_in_pieces(op_request *request, int32_t input, size_t bytes)
         status = take_by_copies(request);
     }
     return status == TN_DECLINED ? run_cut(request, input, (bytes - 1) / limit + 1) : status;
+}
+
+tn_status op_expand_in_pieces(op_request *request)
+{
+    size_t limit = copy_limit(request->device);
+    for (int32_t i = 0; i < request->input_count; i++) {
+        size_t bytes = request->inputs[i]->quantized
+                           ? tn_dtype_bytes(input_dtype(request, i), input_view(request, i)->count)
+                           : 0;
+        if (bytes > limit && request->count > 0 && !request_has_phantom(request)) {
+            TRY(outputs_check_storage(request));
+            return run_cut(request, i, (bytes - 1) / limit + 1);
+        }
+    }
+    return TN_DECLINED;
 }

@@ -11,4 +11,7 @@ size_t copy_limit(const tn_device *device);
  * gives TN_DECLINED if that is within the limit, or if no pieces would need less. */
 tn_status op_run_in_pieces(op_request *request, int32_t input, size_t bytes);
 
+/* The same for a request that would otherwise dequantize its inputs whole. */
+tn_status op_expand_in_pieces(op_request *request);
+
 #endif

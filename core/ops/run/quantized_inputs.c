@@ -4,6 +4,7 @@
 #include "ops/compose/quantized.h"
 #include "ops/run/dispatch.h"
 #include "ops/run/outputs.h"
+#include "ops/run/pieces.h"
 #include "tensor/quantized.h"
 #include "tensor/scope.h"
 
@@ -175,6 +176,7 @@ static tn_status keep_quantized(op_request *request)
 tn_status quantized_rewrite(op_request *request)
 {
     tn_status status = keep_quantized(request);
+    status = status == TN_DECLINED ? op_expand_in_pieces(request) : status;
     return status == TN_DECLINED ? dequantize_first(request) : status;
 }
 

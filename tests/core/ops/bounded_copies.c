@@ -167,10 +167,45 @@ TEST(products)
           "");
 }
 
+TEST(a_convolution_with_a_permuted_weight)
+{
+    tn_tensor *weight = small_numbers(cpu, TN_F32, TN_SHAPE(2, 2, 1024, 1024));
+    check("conv2d",
+          INPUTS(small_numbers(cpu, TN_F32, TN_SHAPE(2, 1024, 3, 3)),
+                 tn_permute(weight, TN_AXES(3, 2, 0, 1)),
+                 small_numbers(cpu, TN_F32, TN_SHAPE(1024))),
+          "");
+}
+
+TEST(a_quantized_input_is_expanded_in_pieces)
+{
+    tn_tensor *experts =
+        tn_quantize(small_numbers(cpu, TN_F32, TN_SHAPE(3, 2048, 1024)), TN_SCHEME_MXFP4, 32);
+    tn_tensor *x = small_numbers(cpu, TN_F32, TN_SHAPE(3, 1, 1024));
+    tn_tensor *expanded = tn_dequantize(experts, TN_F32);
+    assert_same(within_limit("matmul", INPUTS(x, tn_transpose(experts, 1, 2)), "", MIB),
+                tn_matmul(x, tn_transpose(expanded, 1, 2)));
+    assert_same(within_limit("sum", INPUTS(experts), "axes=2", MIB),
+                tn_sum(expanded, TN_AXES(2), false));
+    assert_same(within_limit("max", INPUTS(experts), "axes=0", (size_t)8 * MIB),
+                tn_max(expanded, TN_AXES(0), false));
+    assert_same(within_limit("add", INPUTS(x, experts), "", (size_t)24 * MIB), tn_add(x, expanded));
+}
+
+TEST(one_block_of_columns_is_assigned_to_another)
+{
+    tn_tensor *x = small_numbers(cpu, TN_F32, TN_SHAPE(2048, 4096));
+    tn_tensor *right = tn_slice(x, 1, 2048, 4096, 1);
+    tn_tensor *expected = tn_contiguous(right);
+    assert_same(within_limit("assign", INPUTS(tn_slice(x, 1, 0, 2048, 1), right), "", 0), expected);
+}
+
 TEST(quantizing_and_packing)
 {
     tn_tensor *x = channels_last(cpu, TN_F32);
     check("cast", INPUTS(tn_slice(tn_transpose(x, 0, 2), 3, 0, 63, 1)), "dtype=f4e2m1");
+    check("cast", INPUTS(tn_transpose(small_numbers(cpu, TN_F32, TN_SHAPE(6, 1024, 1024)), 1, 2)),
+          "dtype=f4e2m1");
     tn_tensor *expected = tn_quantize(tn_contiguous(x), TN_SCHEME_Q4, 32);
     tn_tensor *got = within_limit("quantize", INPUTS(x), "scheme=q4", (size_t)4 * MIB);
     assert_same(tn_quantized_values(got), tn_quantized_values(expected));
@@ -189,6 +224,36 @@ TEST(a_kernel_that_takes_only_dense_operands)
     check("matmul", INPUTS(row, tn_transpose(x, 0, 1)), "");
 }
 
+/* The terms of each result are too many for one piece in the second shape, and not in the first. */
+TEST(a_reduction_in_parts_has_the_range_and_the_accuracy_of_a_whole_one)
+{
+    const tn_list axes = TN_AXES(0, 2);
+    for (int64_t batch = 30; batch <= 120; batch *= 4) {
+        const tn_shape shape = TN_SHAPE(batch, 4, 10000);
+        tn_tensor *x = tn_full(shape, TN_FLOAT(1e7), ON(cpu, TN_F32));
+        assert_ok(tn_assign(tn_slice(x, 2, 0, 10000, 2), vector_of(cpu, TN_F32, VALUES(1e7 + 1))));
+        assert_values(tn_var(x, axes, false, 0), 0.25, 0.25, 0.25, 0.25);
+        assert_values(tn_var(tn_full(shape, TN_FLOAT(1e10 / 3), ON(cpu, TN_F64)), axes, false, 0),
+                      0, 0, 0, 0);
+        assert_ok(tn_assign(x, vector_of(cpu, TN_F32, VALUES(0x1p113))));
+        assert_values(tn_mean(x, axes, false), 0x1p113, 0x1p113, 0x1p113, 0x1p113);
+        assert_ok(tn_assign(x, vector_of(cpu, TN_F32, VALUES(1))));
+        tn_tensor *corners = tn_slice(tn_slice(x, 0, 0, batch, batch - 1), 2, 0, 2, 1);
+        assert_ok(tn_assign(corners, tn_reshape(vector_of(cpu, TN_F32, VALUES(0x1p-100, 0x1p100)),
+                                                TN_SHAPE(2, 1, 1))));
+        assert_values(tn_prod(x, axes, false), 1, 1, 1, 1);
+    }
+    tn_tensor *pair = vector_of(cpu, TN_F32, VALUES(2, 0.5));
+    assert_values(tn_prod(tn_broadcast_to(pair, TN_SHAPE(2000, 2)), TN_ALL_AXES, false), 1);
+}
+
+TEST(a_kernel_that_reduces_only_rows_gets_only_rows)
+{
+    fixture_open("fallback = error", "kernels = true");
+    seen->reduces_rows_only = true;
+    check("sum", INPUTS(small_numbers(remote, TN_F32, TN_SHAPE(120, 4, 100, 100))), "axes=0,2,3");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,8 +263,13 @@ int main(void)
         FIXTURE_TEST(ops_along_an_axis),
         FIXTURE_TEST(ops_by_index),
         FIXTURE_TEST(products),
+        FIXTURE_TEST(a_convolution_with_a_permuted_weight),
+        FIXTURE_TEST(a_quantized_input_is_expanded_in_pieces),
+        FIXTURE_TEST(one_block_of_columns_is_assigned_to_another),
         FIXTURE_TEST(quantizing_and_packing),
         FIXTURE_TEST(a_kernel_that_takes_only_dense_operands),
+        FIXTURE_TEST(a_reduction_in_parts_has_the_range_and_the_accuracy_of_a_whole_one),
+        FIXTURE_TEST(a_kernel_that_reduces_only_rows_gets_only_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

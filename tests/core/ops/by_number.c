@@ -241,6 +241,26 @@ TEST(writing_to_an_output_is_a_write_that_a_gradient_notices)
     assert_refused(tn_backward(loss), TN_ERR_INVALID_ARGUMENT, "written to");
 }
 
+TEST(what_cannot_run_is_refused_by_the_shape_rule_and_is_no_write)
+{
+    tn_tensor *weight = counting(cpu, TN_F32, TN_SHAPE(2, 2));
+    tn_tensor *leaf = tn_require_grad(tn_to_device(weight, tn_device_autodiff(cpu)));
+    tn_tensor *loss = tn_sum(tn_square(leaf), TN_ALL_AXES, false);
+    const tn_tensor *inputs[] = {tn_broadcast_to(tn_slice(weight, 0, 0, 1, 1), TN_SHAPE(2, 2)),
+                                 weight};
+    tn_op_call call = {.size = sizeof call, .op = TN_OP_ASSIGN, .inputs = inputs, .input_count = 2};
+    tn_output_type type = {.size = sizeof type};
+    assert_fails(tn_op_infer(&call, (tn_output_type *[]){&type}, 1), TN_ERR_READ_ONLY, "itself");
+    assert_fails(tn_op_run_into(&call, &weight, 1), TN_ERR_READ_ONLY, "itself");
+    require(gradient_of(loss, leaf));
+
+    inputs[0] = tn_cast(weight, TN_F4E2M1);
+    call.op = TN_OP_FLIP;
+    call.input_count = 1;
+    assert_fails(tn_op_infer(&call, (tn_output_type *[]){&type}, 1), TN_ERR_UNSUPPORTED_DTYPE,
+                 "f4e2m1");
+}
+
 TEST(scalar_forms_and_custom_ops_go_by_number_too)
 {
     const tn_tensor *x = counting(remote, TN_F32, TN_SHAPE(2));
@@ -317,6 +337,7 @@ int main(void)
         FIXTURE_TEST(an_output_may_overlap_an_input_on_every_route),
         FIXTURE_TEST(a_wrong_output_is_refused_and_left_alone),
         FIXTURE_TEST(writing_to_an_output_is_a_write_that_a_gradient_notices),
+        FIXTURE_TEST(what_cannot_run_is_refused_by_the_shape_rule_and_is_no_write),
         FIXTURE_TEST(scalar_forms_and_custom_ops_go_by_number_too),
         FIXTURE_TEST(a_wrong_call_is_refused_by_name),
         FIXTURE_TEST(a_program_built_against_the_first_release_gets_its_shorter_description),

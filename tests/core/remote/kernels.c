@@ -228,7 +228,9 @@ static tn_status checked(const tn_call *call)
         state->broken_promises += !is_prepared(call->inputs[i]);
     }
     state->broken_promises += !is_prepared(call->outputs[0]);
-    tn_status status = state->declines ? TN_DECLINED : remote_call(state);
+    bool is_column = call->op == TN_OP_SUM && call->inputs[0]->dims[2] > 1;
+    bool declines = state->declines || (state->reduces_rows_only && is_column);
+    tn_status status = declines ? TN_DECLINED : remote_call(state);
     state->busy = true;
     return status == TN_OK ? ((const entry *)call->data)->function(call) : status;
 }

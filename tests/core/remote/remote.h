@@ -25,7 +25,7 @@ typedef struct remote_state {
     atomic_long buffers, bytes, allocations, copy_calls, kernel_calls, uploaded, largest_transfer;
     atomic_long broken_promises; /* calls from the core that the ABI rules out */
     atomic_bool busy;            /* a kernel has run since the last sync */
-    atomic_bool declines;
+    atomic_bool declines, reduces_rows_only;
     atomic_long capacity;  /* in bytes; 0 is no limit */
     atomic_long countdown; /* the call that brings it to 0 fails with `failure` */
     _Atomic tn_status failure;

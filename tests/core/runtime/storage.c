@@ -1,4 +1,4 @@
-/* Identities, slices and overlap, which no public function shows. */
+/* Identities, slices, overlap and the passing of time, which no public function shows. */
 #include "core/remote/fixture.h"
 
 /* The core has macros of these names too. */
@@ -11,6 +11,7 @@
 #include "tensor/version.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 static tn_tensor *slice_of(const tn_tensor *parent, size_t offset, tn_dtype dtype, int64_t count)
 {
@@ -161,6 +162,67 @@ TEST(overlap_goes_by_ranges_through_slices_and_quantized_parts)
     }
 }
 
+/* Moves the cache's clocks back, as if the program had slept. */
+static void let_seconds_pass(cache *of, int64_t seconds)
+{
+    const int64_t time = seconds * 1000000000;
+    of->period_began -= time;
+    shard_of(of, this_thread())->reported_at -= time;
+    for (pool_class *each = of->classes; each < of->classes + CLASS_COUNT; each++) {
+        for (cache_entry *entry = each->list; entry; entry = entry->next) {
+            entry->idle_since -= time;
+        }
+    }
+}
+
+TEST(a_burst_leaves_the_cache_of_a_program_that_then_makes_a_tensor_a_second)
+{
+    static const int64_t sizes[] = {4, 1024, 100000};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        for (int j = 0; j < 1000; j++) {
+            tn_release(tn_empty(TN_SHAPE(4), ON(remote, TN_U8)));
+        }
+        tn_release(tn_empty(TN_SHAPE(1 << 22), ON(remote, TN_U8)));
+        for (int second = 1; second <= 11; second++) {
+            require(second > 5 || seen->bytes >= 1 << 22);
+            let_seconds_pass(&remote->stream->cache, 1);
+            tn_release(tn_empty(TN_SHAPE(sizes[i]), ON(remote, TN_U8)));
+        }
+        require(seen->bytes < 1 << 22);
+        fixture_open("", "");
+    }
+}
+
+TEST(views_that_interleave_overlap_only_if_they_share_an_element)
+{
+    unsigned short seed[3] = {1, 2, 3};
+    int apart = 0;
+    tn_tensor *all = counting(cpu, TN_I16, TN_SHAPE(3, 4, 6));
+    for (int trial = 0; trial < 2000; trial++) {
+        tn_scope *temporaries = tn_scope_begin();
+        tn_tensor *views[] = {all, all};
+        for (int i = 0; i < 6; i++) {
+            int64_t size = tn_tensor_dim(all, i / 2);
+            int64_t step = (int64_t[]){1, 1, 2, 3, -1, -2}[nrand48(seed) % 6];
+            int64_t length = 1 + nrand48(seed) % size;
+            views[i % 2] = tn_slice(tn_slice(views[i % 2], i / 2, nrand48(seed) % size, size, 1),
+                                    i / 2, 0, length, step < 0 ? -step : step);
+            views[i % 2] = step < 0 ? tn_flip(views[i % 2], TN_AXES(i / 2)) : views[i % 2];
+        }
+        tn_scalar shares;
+        tn_tensor *pairs =
+            tn_eq(tn_reshape(views[0], TN_SHAPE(-1, 1)), tn_reshape(views[1], TN_SHAPE(-1)));
+        assert_ok(tn_to_scalar(tn_any(pairs, TN_ALL_AXES, false), &shares));
+        bool may_overlap = tensors_may_overlap(views[0], views[1]);
+        require(may_overlap || !shares.integer);
+        apart += !may_overlap;
+        assert_ok(tn_scope_end(temporaries));
+    }
+    require(apart > 0);
+    require(!tensors_may_overlap(tn_slice(all, 2, 0, 3, 1), tn_slice(all, 2, 3, 6, 1)));
+    require(!tensors_may_overlap(tn_slice(all, 2, 0, 6, 2), tn_slice(all, 2, 1, 6, 2)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,6 +233,8 @@ int main(void)
         FIXTURE_TEST(a_write_through_any_slice_changes_the_version_of_all),
         FIXTURE_TEST(a_slice_is_handed_out_at_its_offset),
         FIXTURE_TEST(overlap_goes_by_ranges_through_slices_and_quantized_parts),
+        FIXTURE_TEST(views_that_interleave_overlap_only_if_they_share_an_element),
+        FIXTURE_TEST(a_burst_leaves_the_cache_of_a_program_that_then_makes_a_tensor_a_second),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

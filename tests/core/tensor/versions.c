@@ -87,6 +87,20 @@ TEST(a_write_through_an_older_primitive_is_seen_on_any_device)
     }
 }
 
+TEST(a_write_anywhere_in_a_large_view_with_gaps_is_seen)
+{
+    enum { ROWS = 80000, COLUMNS = 33 };
+    tn_tensor *weight = tn_ones(TN_SHAPE(ROWS, COLUMNS), ON(cpu, TN_F32));
+    float *values = buffer_of(primitive_of(weight, TN_BRIDGE_FLOAT));
+    for (ptrdiff_t row = 0; row < ROWS; row += ROWS / 3) {
+        tn_tensor *loss = loss_with(tn_slice(weight, 1, 0, 32, 1));
+        values[row * COLUMNS + 32]++;
+        require(gradient_of(loss, leaf));
+        values[row * COLUMNS + 31]++;
+        assert_stale(loss);
+    }
+}
+
 /* No element is compared once the last writer has gone, which a write out of turn shows. */
 TEST(a_primitive_that_has_ended_is_no_writer)
 {
@@ -145,6 +159,7 @@ int main(void)
         FIXTURE_TEST(a_write_to_either_part_of_a_quantized_weight_is_seen),
         FIXTURE_TEST(a_write_through_the_primitive_of_a_part_is_seen),
         FIXTURE_TEST(a_write_through_an_older_primitive_is_seen_on_any_device),
+        FIXTURE_TEST(a_write_anywhere_in_a_large_view_with_gaps_is_seen),
         FIXTURE_TEST(a_primitive_that_has_ended_is_no_writer),
         FIXTURE_TEST(a_write_on_either_side_of_a_dlpack_exchange_is_seen_on_the_other),
         FIXTURE_TEST(a_write_to_memory_that_the_program_lent_is_seen),
