@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -83,8 +85,38 @@ static void add_openmp_places(cpu_mask *mask)
     dlclose(library);
 }
 
+/* The affinity of the thread that forked this process. Its own children keep this record, unless it
+ * has called cpu_process_mask, so that they too see whether it has moved. */
+static cpu_mask mask_at_fork;
+static atomic_bool fork_is_recorded;
+
+/* It is read before the fork, because LLVM's OpenMP unpins a child for a moment. */
+static _Thread_local cpu_mask mask_before_fork;
+
+static void prepare_fork(void)
+{
+    memset(&mask_before_fork, 0, sizeof mask_before_fork);
+    add_thread(&mask_before_fork, 0);
+}
+
+static void record_fork(void)
+{
+    if (!atomic_exchange(&fork_is_recorded, true)) {
+        mask_at_fork = mask_before_fork;
+    }
+}
+
+static void watch_forks(void)
+{
+    /* Without the record, every child counts as having set its own affinity. */
+    (void)pthread_atfork(prepare_fork, NULL, record_fork);
+}
+
 int32_t cpu_process_mask(cpu_mask *mask)
 {
+    static pthread_once_t fork_watch = PTHREAD_ONCE_INIT;
+    pthread_once(&fork_watch, watch_forks);
+    fork_is_recorded = false;
     const long online = sysconf(_SC_NPROCESSORS_ONLN);
     memset(mask, 0, sizeof *mask);
     add_thread(mask, 0);
@@ -98,6 +130,21 @@ int32_t cpu_process_mask(cpu_mask *mask)
         }
     }
     return count_of(mask);
+}
+
+/* It does not ask OpenMP again, because the dynamic loader's locks may be held in a child. */
+bool cpu_child_mask(cpu_mask *mask)
+{
+    cpu_mask now;
+    memset(&now, 0, sizeof now);
+    add_thread(&now, getpid());
+    if (count_of(&now) == 0 || CPU_EQUAL_S(sizeof now, now.sets, mask_at_fork.sets)) {
+        return false;
+    }
+    add_thread(&now, 0);
+    const bool had_more = count_of(mask) > 1;
+    *mask = now;
+    return had_more && count_of(mask) == 1;
 }
 
 bool cpu_others_reach_beyond(const cpu_mask *mask)

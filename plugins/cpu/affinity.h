@@ -17,6 +17,11 @@ typedef struct cpu_mask {
  * has been told to bind its threads. Returns their number, which is at least 1. */
 int32_t cpu_process_mask(cpu_mask *mask);
 
+/* `mask` is what cpu_process_mask gave before a fork. A child that has the affinity of the thread
+ * that forked it keeps `mask`. One that has set another gets the CPUs of its main thread and of the
+ * calling one. Returns whether that leaves one CPU where there were more. */
+bool cpu_child_mask(cpu_mask *mask);
+
 /* Whether the parent process or any thread of this one may run on a CPU outside `mask`. */
 bool cpu_others_reach_beyond(const cpu_mask *mask);
 

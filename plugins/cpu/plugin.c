@@ -28,6 +28,15 @@ static void warn_if_pinned(tn_backend *backend, const cpu_mask *mask)
     }
 }
 
+static void place_child(void *backend, cpu_mask *mask)
+{
+    if (cpu_child_mask(mask)) {
+        cpu_host->log(backend, TN_LOG_WARN,
+                      "this forked process is pinned to one CPU, so its threads will share it; "
+                      "give it more CPUs, or set `threads = 1` if one CPU is intended");
+    }
+}
+
 /* `threads` is 0 for the default. */
 static cpu_pool *create_pool(tn_backend *backend, int64_t threads)
 {
@@ -43,7 +52,7 @@ static cpu_pool *create_pool(tn_backend *backend, int64_t threads)
     cpu_pool *pool =
         cpu_pool_create(threads < CPU_MAX_THREADS ? (int32_t)threads : CPU_MAX_THREADS);
     if (pool) {
-        cpu_pool_place(pool, &mask);
+        cpu_pool_place(pool, &mask, place_child, backend);
     }
     return pool;
 }

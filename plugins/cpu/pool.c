@@ -49,6 +49,8 @@ struct cpu_pool {
     int32_t threads, started;
     pid_t started_in, placed_in; /* the process of the threads, and the one that `cpus` is for */
     cpu_mask cpus;
+    cpu_place_child place_child;
+    void *place_context;
     _Atomic int64_t last_alone; /* when a brief loop last ended without help */
     thread_slot slots[];
 };
@@ -184,6 +186,10 @@ static int32_t start_threads(cpu_pool *pool, int32_t width, uint32_t epoch)
         pool->started = 1;
         pool->started_in = getpid();
         pool->gate = 0;
+        if (pool->place_child && pool->placed_in != pool->started_in) {
+            pool->place_child(pool->place_context, &pool->cpus);
+            pool->placed_in = pool->started_in;
+        }
     }
     if (pool->started >= width) {
         return width;
@@ -274,8 +280,10 @@ void cpu_parallel_for_brief(cpu_pool *pool, bool brief, int64_t count, int64_t g
     }
 }
 
-void cpu_pool_place(cpu_pool *pool, const cpu_mask *cpus)
+void cpu_pool_place(cpu_pool *pool, const cpu_mask *cpus, cpu_place_child in_child, void *context)
 {
+    pool->place_child = in_child;
+    pool->place_context = context;
     pool->cpus = *cpus;
     pool->placed_in = getpid();
 }

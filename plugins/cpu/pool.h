@@ -24,9 +24,13 @@ typedef void (*cpu_task)(void *context, int64_t begin, int64_t end, int32_t work
 cpu_pool *cpu_pool_create(int32_t threads);
 void cpu_pool_destroy(cpu_pool *pool);
 
+/* May change the CPUs that a forked child has inherited. It runs on the thread that is about to
+ * start the child's first pool thread. */
+typedef void (*cpu_place_child)(void *context, cpu_mask *cpus);
+
 /* The CPUs for the threads that start from now on, which would otherwise take the mask of the one
- * that starts them. In a forked child they always do that. */
-void cpu_pool_place(cpu_pool *pool, const cpu_mask *cpus);
+ * that starts them. */
+void cpu_pool_place(cpu_pool *pool, const cpu_mask *cpus, cpu_place_child in_child, void *context);
 
 int32_t cpu_pool_threads(const cpu_pool *pool);
 

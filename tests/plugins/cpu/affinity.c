@@ -122,22 +122,96 @@ static void pinned_as_a_whole(void)
     assert_int_equal(unpinned_threads(), 0);
 }
 
-static void in_a_child(void **state)
+static void run_in_a_child(void (*function)(void))
 {
-    if (CPU_COUNT(&all) == 1) {
-        skip();
-    }
     fflush(NULL);
     const pid_t child = fork();
     if (child == 0) {
         setenv("CMOCKA_TEST_ABORT", "1", 1);
         start_log();
-        ((void (*)(void)) * state)();
+        function();
         _exit(0);
     }
     int status = -1;
     require(waitpid(child, &status, 0) == child);
     assert_int_equal(status, 0);
+}
+
+#ifndef __SANITIZE_THREAD__ /* which cannot follow a thread that a forked child starts */
+static void pool_has_every_cpu(void)
+{
+    start_the_pool();
+    assert_int_equal(unpinned_threads(), 2);
+    assert_string_equal(logged(), "");
+}
+
+static void forked_after_openmp_pinned(void)
+{
+    load_openmp();
+    device = open_cpu("threads = 3");
+    start_the_pool();
+    run_in_a_child(pool_has_every_cpu);
+}
+
+static void forked_after_opening_and_pinning(void)
+{
+    device = open_cpu("threads = 3");
+    pin();
+    run_in_a_child(pool_has_every_cpu);
+}
+
+static cpu_set_t parents;
+static bool unpins_children;
+
+/* LLVM's OpenMP does this in every child, and pins it again when it next runs. */
+static void unpin_child(void)
+{
+    require(!unpins_children || sched_setaffinity(0, sizeof all, &all) == 0);
+}
+
+static void pin_as_the_parent_is(void)
+{
+    require(sched_setaffinity(0, sizeof parents, &parents) == 0);
+    pool_has_every_cpu();
+}
+
+static void unpinned_for_a_moment_by_the_fork(void)
+{
+    device = open_cpu("threads = 3");
+    pin();
+    require(sched_getaffinity(0, sizeof parents, &parents) == 0);
+    unpins_children = true;
+    run_in_a_child(pin_as_the_parent_is);
+}
+
+static void pool_has_one_cpu(void)
+{
+    start_the_pool();
+    assert_int_equal(unpinned_threads(), 0);
+}
+
+static void pin_and_fork_again(void)
+{
+    pin();
+    run_in_a_child(pool_has_one_cpu);
+    start_log();
+    pool_has_one_cpu();
+    assert_contains(logged(), "pinned to one CPU");
+}
+
+static void pinned_after_forking(void)
+{
+    device = open_cpu("threads = 3");
+    run_in_a_child(pin_and_fork_again);
+}
+#endif
+
+static void in_a_child(void **state)
+{
+    if (CPU_COUNT(&all) == 1) {
+        skip();
+    }
+    run_in_a_child((void (*)(void)) * state);
 }
 
 #define CASE(function)                                                                             \
@@ -147,6 +221,9 @@ static void in_a_child(void **state)
 
 int main(void)
 {
+#ifndef __SANITIZE_THREAD__
+    require(pthread_atfork(NULL, NULL, unpin_child) == 0); /* it runs before the backend's */
+#endif
     require(sched_getaffinity(0, sizeof all, &all) == 0);
     snprintf(default_model, sizeof default_model, "%s", model_of(open_cpu("isa = auto")));
     const struct CMUnitTest tests[] = {
@@ -155,6 +232,12 @@ int main(void)
         CASE(opened_beside_a_pinned_main_thread),
         CASE(pinned_by_openmp),
         CASE(pinned_as_a_whole),
+#ifndef __SANITIZE_THREAD__
+        CASE(forked_after_openmp_pinned),
+        CASE(forked_after_opening_and_pinning),
+        CASE(unpinned_for_a_moment_by_the_fork),
+        CASE(pinned_after_forking),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
