@@ -41,6 +41,7 @@ set(kernel_sources
     kernels/image/planes.c
     kernels/image/pool2d.c
     kernels/image/winograd.c
+    kernels/index/add_halves.c
     kernels/index/gather.c
     kernels/index/indices.c
     kernels/index/nonzero.c
@@ -53,6 +54,7 @@ set(kernel_sources
     kernels/map/map.c
     kernels/map/math.c
     kernels/normalize/lines.c
+    kernels/normalize/parts.c
     kernels/order/keys.c
     kernels/order/order.c
     kernels/order/quicksort.c

@@ -4,6 +4,9 @@
 
 #include "kernels.h"
 
+/* About the most that a kernel takes for each thread, unless it must see a longer line whole. */
+enum { SCRATCH_BYTES = 4 << 20 };
+
 static inline int64_t cpu_round_up(int64_t value, int64_t multiple)
 {
     return cpu_ceil_div(value, multiple) * multiple;

@@ -18,6 +18,7 @@ tenon_test(huge LIBRARIES test_cpu_device)
 tenon_test(keys LIBRARIES test_cpu_device)
 tenon_test(winograd LIBRARIES test_cpu_device)
 tenon_python_test(layouts)
+tenon_python_test(scratch)
 
 # The sanitizers bring their own heap, which holds freed blocks back on purpose.
 if(NOT TENON_SANITIZE)

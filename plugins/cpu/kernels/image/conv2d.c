@@ -13,6 +13,7 @@ typedef struct direct_job {
     bool pointwise; /* the image is already the matrix of patches */
     padded_layout layout;
     int64_t band_columns; /* outputs that are padded together */
+    bool within_rows;     /* the image is so wide that those are only a part of one row */
     char *scratch;
     int64_t copy_bytes, worker_bytes;
 } direct_job;
@@ -86,9 +87,11 @@ static void convolve_piece(const direct_job *job, piece part, char *scratch)
     whole.c = (char *)whole.c + part.batch * whole.m * whole.n * cpu_dtype_size(dtype);
     blocked_product one = {.p = piece_of(whole, part)};
     one.row_bias = conv->bias ? conv->bias + (filter + part.row) * sum_size(dtype) : NULL;
-    const patches source = {&job->layout, scratch, part.column % width};
+    const int64_t skipped = job->within_rows ? part.column % width : 0;
+    const padded_layout layout = padded_from_column(job->layout, skipped);
+    const patches source = {&layout, scratch, part.column % width - skipped};
     if (!job->pointwise) {
-        pad_planes(&job->layout, scratch, part.batch * conv->channels, conv->channels,
+        pad_planes(&layout, scratch, part.batch * conv->channels, conv->channels,
                    part.column / width, 0);
         one.source = pack_patches;
         one.context = &source;
@@ -104,6 +107,10 @@ static void convolve_pieces(void *context, int64_t begin, int64_t end, int32_t w
         for (int64_t left = part.columns; left > 0;
              left -= part.columns, part.column += part.columns) {
             part.columns = cpu_min(left, job->band_columns);
+            if (job->within_rows) {
+                const int64_t width = job->conv->window.x.out;
+                part.columns = cpu_min(part.columns, width - part.column % width);
+            }
             convolve_piece(job, part, job->scratch + worker * job->worker_bytes);
         }
     }
@@ -123,7 +130,14 @@ static tn_status plan_bands(const tn_call *call, direct_job *job)
         cpu_ceil_div(columns, cpu_min(cpu_max(rows, 4), w->y.out) * w->x.out + 128);
     job->band_columns = cpu_min(columns, cpu_round_up(cpu_ceil_div(columns, bands), 128));
     const int64_t spanned = cpu_ceil_div(job->band_columns - 1, w->x.out) + 1;
-    const tn_status status = padded_plan(call, *w, cpu_min(spanned, w->y.out), &job->layout);
+    tn_status status = padded_plan(call, *w, cpu_min(spanned, w->y.out), &job->layout);
+    job->within_rows = padded_bytes(&job->layout, channels) > SCRATCH_BYTES;
+    if (status == TN_OK && job->within_rows) {
+        window part = *w;
+        part.x.out = padded_columns(w, job->first.dtype, channels, w->y.taps);
+        job->band_columns = part.x.out;
+        status = padded_plan(call, part, 1, &job->layout);
+    }
     job->copy_bytes = padded_bytes(&job->layout, channels);
     return status;
 }

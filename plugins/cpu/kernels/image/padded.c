@@ -48,11 +48,23 @@ tn_status padded_plan(const tn_call *call, window w, int64_t rows, padded_layout
     return status;
 }
 
+int64_t padded_columns(const window *w, tn_dtype dtype, int64_t planes, int64_t rows)
+{
+    const int64_t most = SCRATCH_BYTES / 2 / sum_size(dtype) / planes / rows / w->x.stride;
+    return cpu_min(w->x.out, cpu_max(most - most % 128, 128));
+}
+
+/* The most elements of one row of the image that a line spans. */
+static int64_t line_span(const padded_axis *x)
+{
+    return cpu_min(x->window.in, x->length * x->window.stride);
+}
+
 /* After the slack comes room for one row of halves, widened. */
 int64_t padded_bytes(const padded_layout *plan, int64_t planes)
 {
     return planes * plan->plane_bytes + SLACK_BYTES +
-           cpu_round_up(plan->x.window.in * 4 + SLACK_BYTES / 2, 64);
+           cpu_round_up(line_span(&plan->x) * 4 + SLACK_BYTES / 2, 64);
 }
 
 CPU_INLINE void fill(char *to, int64_t bytes, vf32 value)
@@ -108,6 +120,8 @@ CPU_INLINE void pad_rows(tn_dtype sum, const padded_layout *plan, char *to, int6
     const int64_t row_bytes = plan->row_bytes, after = (r.first + r.count) * size;
     const char *image = tn_operand_data(plan->image);
     const char *end = image + plan->image->count * stored;
+    const char *widened_end =
+        widened ? widened + line_span(&plan->x) * size + SLACK_BYTES / 2 : NULL;
     for (int64_t left = plan->y.length; left > 0; left--, y += down.stride, to += row_bytes) {
         if (y < 0 || y >= down.in || r.count <= 0) {
             fill(to, row_bytes, padding);
@@ -118,7 +132,7 @@ CPU_INLINE void pad_rows(tn_dtype sum, const padded_layout *plan, char *to, int6
         if (widened) {
             span_widen(widened, from, plan->image->dtype, 1, (r.count - 1) * across.stride + 1);
             from = widened;
-            end = widened + across.in * size + SLACK_BYTES / 2;
+            end = widened_end;
         }
         copy_run(sum, to + r.first * size, from, end, across.stride, r.count);
         fill(to + after, row_bytes - after, padding);

@@ -26,6 +26,18 @@ typedef struct padded_layout {
 #define padded_plan CPU_PER_ISA(padded_plan)
 tn_status padded_plan(const tn_call *call, window w, int64_t rows, padded_layout *plan);
 
+/* How many columns of outputs one copy should serve, if it has `rows` rows of `planes` planes. That
+ * is all of them, unless the image is very wide. */
+#define padded_columns CPU_PER_ISA(padded_columns)
+int64_t padded_columns(const window *w, tn_dtype dtype, int64_t planes, int64_t rows);
+
+/* The same layout, for the outputs from `column` on. */
+static inline padded_layout padded_from_column(padded_layout plan, int64_t column)
+{
+    plan.x.window.padding -= column * plan.x.window.stride;
+    return plan;
+}
+
 /* The room for `planes` planes: a multiple of 64 bytes. */
 #define padded_bytes CPU_PER_ISA(padded_bytes)
 int64_t padded_bytes(const padded_layout *plan, int64_t planes);

@@ -14,6 +14,7 @@ typedef struct planes_job {
     const tn_call *call;
     padded_layout layout;
     int64_t band_rows, bands; /* rows of outputs, and bands per plane */
+    int64_t column;           /* the first of the outputs that the layout is for */
     int64_t results_bytes, worker_bytes;
     const char *bias;
     char *scratch;
@@ -84,7 +85,8 @@ static void slide_range(void *context, int64_t begin, int64_t end, int32_t worke
     const padded_layout *s = &job->layout;
     const tn_operand *out = call->outputs[0];
     const tn_dtype dtype = out->dtype, sum = sum_dtype(dtype);
-    const int64_t stored = cpu_dtype_size(dtype), height = out->dims[2], width = out->dims[3];
+    const int64_t stored = cpu_dtype_size(dtype), height = out->dims[2], pitch = out->dims[3];
+    const int64_t width = cpu_min(s->x.window.out, pitch - job->column);
     const double padding = call->op == TN_OP_MAX_POOL2D ? -INFINITY : 0;
     band b = {.padded = job->scratch + worker * job->worker_bytes,
               .start = sums_splat(sum, padding)};
@@ -107,20 +109,24 @@ static void slide_range(void *context, int64_t begin, int64_t end, int32_t worke
         } else {
             slide_band(TN_F64, job, b);
         }
-        matrix_narrow((char *)tn_operand_data(out) + (plane * height + first) * width * stored,
-                      width, dtype, b.results, s->x.length, rows, width);
+        const int64_t offset = (plane * height + first) * pitch + job->column;
+        matrix_narrow((char *)tn_operand_data(out) + offset * stored, pitch, dtype, b.results,
+                      s->x.length, rows, width);
     }
 }
 
 tn_status slide_over_planes(const tn_call *call)
 {
     const tn_operand *out = call->outputs[0];
-    const window w = window_of(call);
+    window w = window_of(call);
     const int64_t size = sum_size(out->dtype);
     planes_job job = {.call = call};
     job.bands = cpu_ceil_div(w.y.out, 4 + BAND_BYTES / size / w.x.in / w.y.stride);
     job.band_rows = cpu_ceil_div(w.y.out, job.bands);
     job.bands = cpu_ceil_div(w.y.out, job.band_rows);
+    /* A very wide image is taken a range of columns at a time. The results count as rows too. */
+    w.x.out = padded_columns(&w, out->dtype, 1,
+                             job.band_rows * (cpu_min(w.y.stride, w.y.taps) + 1) + w.y.taps);
     tn_status status = padded_plan(call, w, job.band_rows, &job.layout);
     if (status == TN_OK) {
         status = bias_widen(call, 2, &job.bias);
@@ -132,7 +138,12 @@ tn_status slide_over_planes(const tn_call *call)
     job.results_bytes = cpu_round_up(job.band_rows * s->row_bytes, VECTORS * VECTOR_BYTES);
     job.worker_bytes =
         padded_bytes(s, 1) + job.results_bytes + cpu_round_up(s->tap_count * size, 64);
-    return parallel_for_with_scratch(call, out->dims[0] * out->dims[1] * job.bands,
-                                     1 + 100000 / job.results_bytes / s->tap_count, slide_range,
-                                     &job, job.worker_bytes, &job.scratch);
+    const int64_t count = out->dims[0] * out->dims[1] * job.bands;
+    const int64_t grain = 1 + 100000 / job.results_bytes / s->tap_count;
+    status = scratch_per_worker(call, count, grain, job.worker_bytes, &job.scratch);
+    for (; status == TN_OK && job.column < out->dims[3]; job.column += w.x.out) {
+        cpu_parallel_for(cpu_pool_of(call), count, grain, slide_range, &job);
+        job.layout = padded_from_column(job.layout, w.x.out);
+    }
+    return status;
 }

@@ -70,11 +70,15 @@ static void pool_rows(void *context, int64_t begin, int64_t end, int32_t worker)
         const tap_range taps = taps_inside(&w->y, row % w->y.out);
         for (int64_t tap = 0; tap < taps.count; tap++) {
             const int64_t y = row / w->y.out * w->y.in + taps.first + tap * w->y.dilation;
-            span_widen(line, matrix_from(image, dtype, y, 0).data, dtype, 1, w->x.in);
+            const char *from = matrix_from(image, dtype, y, 0).data;
+            if (needs_widening(dtype)) {
+                span_widen(line, from, dtype, 1, w->x.in);
+                from = line;
+            }
             if (is_max) {
-                fold_line(true, &w->x, folded, line, dtype == TN_F64);
+                fold_line(true, &w->x, folded, from, dtype == TN_F64);
             } else {
-                fold_line(false, &w->x, folded, line, dtype == TN_F64);
+                fold_line(false, &w->x, folded, from, dtype == TN_F64);
             }
         }
         for (int64_t i = 0; i < w->x.out; i++) {
@@ -100,12 +104,14 @@ static tn_status pool(const tn_call *call)
         w.x.padding <= w.x.in) {
         return slide_over_planes(call);
     }
-    if (is_whole(&w.y) && is_whole(&w.x)) {
-        const int64_t area = w.y.in * w.x.in;
+    const int64_t widened_size = needs_widening(call->inputs[0]->dtype) ? 4 : 0;
+    const int64_t area = w.y.in * w.x.in;
+    if (is_whole(&w.y) && is_whole(&w.x) && area * widened_size <= SCRATCH_BYTES) {
         w = (window){{1, 1, 1, 1, 0, 1}, {area, 1, area, 1, 0, 1}};
     }
-    pool_job job = {
-        .call = call, .window = w, .worker_bytes = cpu_round_up((2 * w.x.out + w.x.in) * 8, 64)};
+    pool_job job = {.call = call,
+                    .window = w,
+                    .worker_bytes = cpu_round_up(w.x.out * 16 + w.x.in * widened_size, 64)};
     const int64_t rows = call->outputs[0]->count / w.x.out;
     const int64_t grain = 1 + 4000 / w.x.in / w.y.taps;
     return parallel_for_with_scratch(call, rows, grain, pool_rows, &job, job.worker_bytes,

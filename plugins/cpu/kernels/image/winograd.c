@@ -17,12 +17,18 @@
 /* Filters whose products are held at a time. */
 #define FILTER_BLOCK ((int64_t)72)
 
+/* The transformed filters may take SCRATCH_BYTES for each thread, and always this much. A larger
+ * weight is taken in slices, for each of which the image is transformed again. */
+#define SLICE_BYTES ((int64_t)16 << 20)
+
 /* Tiles are numbered as they lie in the padded copy, so the last of each row is not an output's. */
 typedef struct winograd_job {
     const convolution *conv;
     padded_layout layout;                          /* for a window of 4 by 4 inputs to a tile */
     int64_t panels, band_panels, bands;            /* of one group, which is padded band by band */
-    float *filters;                                /* [POINTS][groups * filters][channels] */
+    int64_t first_filter, end_filter;              /* the slice, among the filters of all groups */
+    int64_t first_group, groups;                   /* those that have filters in the slice */
+    float *filters;                                /* [POINTS][the slice's filters][channels] */
     int64_t filter_step, input_step, product_step; /* between points, in floats or vectors */
     char *scratch;
     int64_t worker_bytes;
@@ -42,11 +48,14 @@ static void transform_filters(void *context, int64_t begin, int64_t end, int32_t
 {
     const winograd_job *job = context;
     const tn_operand *weight = job->conv->weight;
-    const matrix taps = {tn_operand_data(weight), 1, 9};
+    const int64_t channels = job->conv->channels;
+    const int64_t count = (job->end_filter - job->first_filter) * channels;
+    const matrix taps = matrix_from((matrix){tn_operand_data(weight), 1, 9}, weight->dtype, 0,
+                                    job->first_filter * channels);
     for (int64_t first = begin * VF32_LANES; first < end * VF32_LANES; first += VF32_LANES) {
         vf32 g[9] = {{0}}, rows[12], points[POINTS];
         matrix_widen(g, VF32_LANES, matrix_from(taps, weight->dtype, 0, first), weight->dtype, 9,
-                     cpu_min(VF32_LANES, weight->count / 9 - first));
+                     cpu_min(VF32_LANES, count - first));
         for (int64_t x = 0; x < 3; x++) {
             spread_taps(rows + x, 3, g[x], g[3 + x], g[6 + x]);
         }
@@ -140,9 +149,11 @@ static void convolve_panel(winograd_job *job, int64_t group, int64_t first_tile,
     vf32 *products = inputs + POINTS * job->input_step;
     float(*lines)[2][2 * TILES] = (void *)(products + POINTS * job->product_step);
     vf32 check = {0};
-    for (int64_t first = 0; first < conv->filters; first += FILTER_BLOCK) {
-        const int64_t count = cpu_min(FILTER_BLOCK, conv->filters - first);
-        const float *filters = job->filters + (group_filter + first) * conv->channels;
+    const int64_t skipped = job->first_filter - group_filter;
+    const int64_t end = cpu_min(conv->filters, job->end_filter - group_filter);
+    for (int64_t first = cpu_max(skipped, 0); first < end; first += FILTER_BLOCK) {
+        const int64_t count = cpu_min(FILTER_BLOCK, end - first);
+        const float *filters = job->filters + (first - skipped) * conv->channels;
         for (int64_t point = 0; point < POINTS; point++) {
             panel_multiply(TN_F32, (char *)(products + point * job->product_step), false,
                            (matrix){filters + point * job->filter_step, conv->channels, 1},
@@ -167,7 +178,10 @@ static void convolve_bands(void *context, int64_t begin, int64_t end, int32_t wo
     char *padded = job->scratch + worker * job->worker_bytes;
     vf32 *inputs = (vf32 *)(padded + padded_bytes(s, channels));
     for (int64_t index = begin; index < end && !job->not_finite; index++) {
-        const int64_t group = index / job->bands, first = index % job->bands * job->band_panels;
+        const int64_t image = index / job->bands / job->groups;
+        const int64_t group =
+            image * job->conv->groups + job->first_group + index / job->bands % job->groups;
+        const int64_t first = index % job->bands * job->band_panels;
         const int64_t row = first * TILES / s->x.length;
         pad_planes(s, padded, group * channels, channels, row, 0);
         for (int64_t panel = first; panel < cpu_min(first + job->band_panels, job->panels);
@@ -201,6 +215,27 @@ static tn_status plan_bands(const tn_call *call, winograd_job *job, window tiles
     return padded_plan(call, tiles, cpu_min(spanned, tiles.y.out), &job->layout);
 }
 
+/* How many filters a slice has. */
+static int64_t slice_length(const tn_call *call, const convolution *conv)
+{
+    const int64_t threads = cpu_pool_threads(cpu_pool_of(call)), filters = conv->weight->dims[0];
+    const int64_t floats = cpu_max(SLICE_BYTES, threads * SCRATCH_BYTES) / 4;
+    const int64_t most = cpu_max(floats / POINTS / conv->channels, FILTER_BLOCK);
+    return cpu_ceil_div(filters, cpu_ceil_div(filters, most));
+}
+
+static void convolve_slice(cpu_pool *pool, winograd_job *job, int64_t first, int64_t length)
+{
+    const convolution *conv = job->conv;
+    job->first_filter = first;
+    job->end_filter = cpu_min(first + length, conv->weight->dims[0]);
+    job->first_group = first / conv->filters;
+    job->groups = cpu_ceil_div(job->end_filter, conv->filters) - job->first_group;
+    const int64_t vectors = cpu_ceil_div((job->end_filter - first) * conv->channels, VF32_LANES);
+    cpu_parallel_for(pool, vectors, 64, transform_filters, job);
+    cpu_parallel_for(pool, conv->x->dims[0] * job->groups * job->bands, 1, convolve_bands, job);
+}
+
 tn_status convolve_by_winograd(const tn_call *call, const convolution *conv)
 {
     const window *w = &conv->window;
@@ -213,8 +248,9 @@ tn_status convolve_by_winograd(const tn_call *call, const convolution *conv)
         5 * job.panels * TILES > 2 * w->y.out * w->x.out) {
         return TN_DECLINED;
     }
+    const int64_t slice = slice_length(call, conv);
     /* Odd steps keep the points in different cache sets. */
-    const int64_t vectors = cpu_ceil_div(conv->weight->count / 9, VF32_LANES);
+    const int64_t vectors = cpu_ceil_div(slice * conv->channels, VF32_LANES);
     job.filter_step = uncrowded_row_bytes(vectors * VECTOR_BYTES) / 4;
     job.input_step = 2 * (conv->channels | 1);
     job.product_step = 2 * (FILTER_BLOCK | 1);
@@ -227,9 +263,11 @@ tn_status convolve_by_winograd(const tn_call *call, const convolution *conv)
         job.worker_bytes =
             padded_bytes(&job.layout, conv->channels) +
             (POINTS * (job.input_step + job.product_step) + 8 * FILTER_BLOCK) * VECTOR_BYTES;
-        cpu_parallel_for(cpu_pool_of(call), vectors, 64, transform_filters, &job);
-        status = parallel_for_with_scratch(call, conv->x->dims[0] * conv->groups * job.bands, 1,
-                                           convolve_bands, &job, job.worker_bytes, &job.scratch);
+        status = scratch_per_worker(call, conv->x->dims[0] * conv->groups * job.bands, 1,
+                                    job.worker_bytes, &job.scratch);
+    }
+    for (int64_t first = 0; status == TN_OK && first < conv->weight->dims[0]; first += slice) {
+        convolve_slice(cpu_pool_of(call), &job, first, slice);
     }
     return status == TN_OK && job.not_finite ? TN_DECLINED : status;
 }

@@ -4,10 +4,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "add_halves.h"
 #include "indices.h"
-#include "kernels/cast/convert.h"
 #include "kernels/copy/copy.h"
-#include "kernels/product/span.h"
+#include "kernels/scratch.h"
 
 typedef struct scatter_job scatter_job;
 
@@ -21,10 +21,8 @@ struct scatter_job {
     const tn_operand *x, *values, *out;
     index_grid indices;
     scatter_fn apply;
-    char *target; /* the result, or its f32 sums if it is added to in halves */
-    bool widened;
     bool by_rows; /* a matrix of the result is shared out by rows, else by columns */
-    int64_t target_size, strip_width, strips;
+    int64_t strip_width, strips;
     atomic_bool out_of_range;
 };
 
@@ -95,24 +93,6 @@ static scatter_fn choose_function(tn_dtype dtype, bool add)
     return add && dtype == TN_BOOL ? add_bool : by_size[add][cpu_dtype_size(dtype)];
 }
 
-static bool apply_run(const scatter_job *job, char *to, int64_t to_step, const char *values,
-                      int64_t value_step, const int64_t *indices, int64_t index_step, int64_t count)
-{
-    if (!job->widened) {
-        return job->apply(job, to, to_step, values, value_step, indices, index_step, count);
-    }
-    float widened[256];
-    for (int64_t done = 0; done < count; done += 256) {
-        const int64_t some = cpu_min(256, count - done);
-        cpu_to_f32(widened, values + done * value_step * 2, job->out->dtype, value_step, some);
-        if (!job->apply(job, to + done * to_step * 4, to_step, (const char *)widened, 1,
-                        indices + done * index_step, index_step, some)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool apply_strip(const scatter_job *job, int64_t outer, int64_t first)
 {
     const index_grid *grid = &job->indices;
@@ -122,17 +102,17 @@ static bool apply_strip(const scatter_job *job, int64_t outer, int64_t first)
     const int64_t columns = job->by_rows ? dims[2] : cpu_min(job->strip_width, dims[2] - first);
     const int64_t *indices = grid->data + outer * grid->outer + column * grid->inner;
     const char *values = tn_operand_data(job->values);
-    char *to = job->target + (outer * dims[1] * dims[2] + column) * job->target_size;
+    char *to = (char *)tn_operand_data(job->out) + (outer * dims[1] * dims[2] + column) * size;
     values += (outer * strides[0] + column * strides[2]) * size;
     if (dims[2] == 1) {
-        return apply_run(job, to, 0, values, strides[1], indices, grid->count, count);
+        return job->apply(job, to, 0, values, strides[1], indices, grid->count, count);
     }
     for (int64_t m = 0; m < count; m++) {
         const uint64_t row = index_wrapped(indices[m * grid->count], dims[1]);
         const bool is_anothers = job->by_rows && row < (uint64_t)dims[1] &&
                                  row - (uint64_t)first >= (uint64_t)job->strip_width;
-        if (!is_anothers && !apply_run(job, to, 1, values + m * strides[1] * size, strides[2],
-                                       indices + m * grid->count, grid->inner, columns)) {
+        if (!is_anothers && !job->apply(job, to, 1, values + m * strides[1] * size, strides[2],
+                                        indices + m * grid->count, grid->inner, columns)) {
             return false;
         }
     }
@@ -158,18 +138,11 @@ static void copy_range(void *context, int64_t begin, int64_t end, int32_t worker
     for (int64_t rows; begin < end; begin += rows) {
         const int64_t offset = begin / dims[1] * strides[0] + begin % dims[1] * strides[1];
         const char *from = (char *)tn_operand_data(job->x) + offset * size;
-        char *to = job->target + begin * dims[2] * size;
+        char *to = (char *)tn_operand_data(job->out) + begin * dims[2] * size;
         rows = cpu_min(end - begin, dims[1] - begin % dims[1]);
         cpu_copy_matrix(to, dims[2], from, strides[1], dims[2] == 1 ? strides[1] : strides[2], rows,
                         dims[2], size);
     }
-}
-
-static void narrow_range(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
-{
-    const scatter_job *job = context;
-    cpu_from_f32((uint16_t *)tn_operand_data(job->out) + begin, job->out->dtype,
-                 (const float *)job->target + begin, end - begin);
 }
 
 static tn_status scatter(const tn_call *call)
@@ -185,26 +158,18 @@ static tn_status scatter(const tn_call *call)
                        .values = values,
                        .out = out,
                        .indices = index_grid_of(call->inputs[1]),
-                       .apply = choose_function(out->dtype, add),
-                       .target = tn_operand_data(out),
-                       .widened = add && cpu_dtype_in(out->dtype, TN_DTYPES_HALF)};
-    job.target_size = job.widened ? 4 : cpu_dtype_size(out->dtype);
+                       .apply = choose_function(out->dtype, add)};
+    cpu_parallel_for(pool, out->count / out->dims[2], 1 + 16384 / out->dims[2], copy_range, &job);
+    if (add && cpu_dtype_in(out->dtype, TN_DTYPES_HALF)) {
+        return add_halves(call);
+    }
     const int64_t wanted = cpu_ceil_div(cpu_pool_threads(pool), out->dims[0]);
     job.by_rows = job.indices.inner == 0 && out->dims[2] >= 16;
     job.strip_width = job.by_rows ? cpu_ceil_div(out->dims[1], wanted)
                                   : cpu_round_up(cpu_ceil_div(out->dims[2], wanted), 64);
     job.strips = cpu_ceil_div(out->dims[job.by_rows ? 1 : 2], job.strip_width);
-
-    cpu_parallel_for(pool, out->count / out->dims[2], 1 + 16384 / out->dims[2], copy_range, &job);
-    const tn_status status = job.widened ? operand_as_sums(call, out, (void **)&job.target) : TN_OK;
-    if (status != TN_OK) {
-        return status;
-    }
     const int64_t strips = out->dims[0] * job.strips;
     cpu_parallel_for(pool, strips, 1 + 4096 * strips / values->count, apply_range, &job);
-    if (job.widened) {
-        cpu_parallel_for(pool, out->count, 1 << 14, narrow_range, &job);
-    }
     return job.out_of_range ? indices_check(call) : TN_OK;
 }
 

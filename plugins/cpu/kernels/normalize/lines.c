@@ -2,10 +2,10 @@
 
 #include "kernels/copy/copy.h"
 #include "kernels/reduce/lanes.h"
+#include "kernels/scratch.h"
 
 enum {
     GRAIN = 4096,              /* elements, and also those of a strip of short lines */
-    ACROSS = 16,               /* lines that are transposed together */
     TOGETHER = 4,              /* lines that share each pass */
     LONGEST_CACHED = 32 << 10, /* elements of a line that stays in a core's own cache */
 };
@@ -17,23 +17,24 @@ typedef struct lines_job {
     cpu_lanes x;
     tn_dtype compute;
     bool writes, tiled_in, tiled_out, stream;
+    bool tile_is_output; /* the lines are copied to where their results belong */
     int64_t width;
-    int64_t tile_bytes; /* each worker has two tiles: a strip going in, and one coming out */
+    /* Each worker has a tile, in which a strip's lines are worked on in place. Halves that must be
+     * transposed on their way out are first narrowed into the room after it. */
+    int64_t tile_bytes, worker_bytes;
     char *tiles;
 } lines_job;
 
-/* The input's tile is free by now, and holds the narrowed lines on their way. */
-static void write_strip(const lines_job *job, const cpu_region *region, char *to, char *in_tile,
-                        const char *out_tile)
+static void write_strip(const lines_job *job, const cpu_region *region, char *to, char *tile)
 {
     const cpu_lanes *x = &job->x;
     if (x->dtype != job->compute) {
-        cpu_cast(x->inner ? in_tile : to, x->dtype, out_tile, job->compute,
-                 region->lanes * x->length, true);
-        out_tile = in_tile;
+        char *narrowed = x->inner ? tile + job->tile_bytes : to;
+        cpu_cast(narrowed, x->dtype, tile, job->compute, region->lanes * x->length, true);
+        tile = narrowed;
     }
     if (x->inner) {
-        cpu_copy_matrix(to, x->count, out_tile, 1, x->length, x->length, region->lanes, x->size);
+        cpu_copy_matrix(to, x->count, tile, 1, x->length, x->length, region->lanes, x->size);
     }
 }
 
@@ -70,20 +71,20 @@ static void run_strips(void *context, int64_t begin, int64_t end, int32_t worker
 {
     const lines_job *job = context;
     const cpu_lanes *x = &job->x;
-    char *in_tile = job->tiles ? job->tiles + job->tile_bytes * 2 * worker : NULL;
-    char *out_tile = job->tiles ? in_tile + job->tile_bytes : NULL;
+    char *tile = job->tiles ? job->tiles + job->worker_bytes * worker : NULL;
     char *output = tn_operand_data(job->call->outputs[0]);
     for (int64_t strip = begin; strip < end; strip++) {
         const cpu_region region = cpu_strip(x, job->width, strip);
         char *to = job->writes ? output + cpu_region_offset(x, &region) * x->size : NULL;
-        char *out = job->tiled_out ? out_tile : to;
+        char *out = job->tiled_out ? tile : to;
+        tile = job->tile_is_output ? to : tile;
         if (job->tiled_in) {
-            cpu_region_to_tile(in_tile, job->compute, x, &region, true);
+            cpu_region_to_tile(tile, job->compute, x, &region, true);
         }
-        run_lines(job, &region, job->tiled_in ? in_tile : cpu_region_data(x, &region), out,
-                  job->stream ? out_tile : out);
+        run_lines(job, &region, job->tiled_in ? tile : cpu_region_data(x, &region), out,
+                  job->stream ? tile : out);
         if (job->tiled_out) {
-            write_strip(job, &region, to, in_tile, out_tile);
+            write_strip(job, &region, to, tile);
         }
     }
     if (job->stream) {
@@ -102,19 +103,23 @@ static CPU_NOINLINE tn_status each_strip(const tn_call *call, bool writes,
     job.stream = writes && !job.tiled_out && x.length >= 256 && x.length <= LONGEST_CACHED &&
                  cpu_should_stream(2 * call->inputs[0]->count * x.size);
     const bool across = x.inner || x.step_stride != 1;
-    job.width = cpu_min(x.count, cpu_max(GRAIN / x.length, across ? ACROSS : 1));
+    job.width = cpu_min(x.count, cpu_max(GRAIN / x.length, across ? LINES_ACROSS : 1));
+    const int64_t line_bytes = x.length * cpu_dtype_size(job.compute);
+    const int64_t narrowed_bytes = x.inner && job.compute != x.dtype ? x.length * x.size : 0;
+    job.tile_is_output = writes && !job.tiled_out && job.width * line_bytes > SCRATCH_BYTES;
+    while (!job.tile_is_output && job.width > 1 &&
+           job.width * (line_bytes + narrowed_bytes) > SCRATCH_BYTES) {
+        job.width /= 2;
+    }
     const int64_t strips = cpu_strip_count(&x, job.width);
-    const int64_t grain = GRAIN / (job.width * x.length);
-    cpu_pool *pool = cpu_pool_of(call);
-    if (job.tiled_in || job.tiled_out || job.stream) {
-        job.tile_bytes = cpu_ceil_div(job.width * x.length * cpu_dtype_size(job.compute), 64) * 64;
-        const int64_t bytes = job.tile_bytes * 2 * cpu_pool_width(pool, strips, grain);
-        void *tiles = NULL;
-        tn_status status = cpu_host->scratch(call, (size_t)bytes, &tiles);
+    if ((job.tiled_in || job.tiled_out || job.stream) && !job.tile_is_output) {
+        job.tile_bytes = cpu_round_up(job.width * line_bytes, 64);
+        job.worker_bytes = job.tile_bytes + cpu_round_up(job.width * narrowed_bytes, 64);
+        const tn_status status = scratch_per_worker(call, strips, GRAIN / (job.width * x.length),
+                                                    job.worker_bytes, &job.tiles);
         if (status != TN_OK) {
             return status;
         }
-        job.tiles = tiles;
     }
     cpu_share_out(call, strips, job.width * x.length, GRAIN, run_strips, &job);
     return TN_OK;

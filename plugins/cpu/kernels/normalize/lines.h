@@ -5,10 +5,13 @@
 
 #include "kernels/kernels.h"
 
+/* Lines that are transposed together. */
+enum { LINES_ACROSS = 16 };
+
 typedef struct cpu_line {
     const void *in;
-    void *out;            /* overlaps no input */
-    void *scratch;        /* room for a line, which may be `out` itself */
+    void *out;            /* may be `in` itself */
+    void *scratch;        /* room for a line, which may be `in` or `out` itself */
     const void *upcoming; /* a line that is worth prefetching */
     int64_t length, number;
     bool stream;          /* `out` is to be written around the cache */

@@ -7,6 +7,7 @@
 #include "kernels/cast/convert.h"
 #include "kernels/real/real.h"
 #include "lines.h"
+#include "parts.h"
 
 enum { STATISTIC_LARGEST, STATISTIC_SUM };
 
@@ -30,15 +31,13 @@ static void find_largest(cpu_line *line, const void *context CPU_UNUSED)
     line->statistics[STATISTIC_LARGEST] = vreal_max_lanes(all);
 }
 
-/* Sums e^(x - largest). The terms go to the line's scratch memory, if it has any. */
-static void sum_terms(cpu_line *line, const void *context CPU_UNUSED)
+/* Adds e^(x - largest) to `total`. The terms go to `terms`, unless that is NULL. */
+static double add_terms(const cpu_line *line, real *terms, double total)
 {
     const real *x = line->in;
     const real *upcoming = line->upcoming;
-    real *terms = line->scratch;
     const real largest = (real)line->statistics[STATISTIC_LARGEST];
     const int64_t length = line->length;
-    double total = 0;
     for (int64_t i = 0; i < length;) {
         const int64_t end = cpu_min(i + REAL_RUN, length);
         vreal sum = {0};
@@ -65,7 +64,17 @@ static void sum_terms(cpu_line *line, const void *context CPU_UNUSED)
         }
         total += vreal_sum_lanes(sum);
     }
-    line->statistics[STATISTIC_SUM] = total;
+    return total;
+}
+
+static void sum_and_keep_terms(cpu_line *line, const void *context CPU_UNUSED)
+{
+    line->statistics[STATISTIC_SUM] = add_terms(line, line->scratch, 0);
+}
+
+static void sum_terms(cpu_line *line, const void *context CPU_UNUSED)
+{
+    line->statistics[STATISTIC_SUM] = add_terms(line, NULL, 0);
 }
 
 typedef struct softmax_terms {
@@ -99,33 +108,79 @@ static void write_logarithms(cpu_line *line, const void *context CPU_UNUSED)
     real_write_line(line, NULL, shifted_terms, &terms);
 }
 
+/* A line in parts is summed in the same runs as a whole one, and so gives the same bits. */
+_Static_assert(PART_LENGTH % REAL_RUN == 0, "a part is a whole number of runs");
+
+static void find_largest_so_far(cpu_line *part, const void *context)
+{
+    const double before = part->statistics[STATISTIC_LARGEST];
+    find_largest(part, context);
+    part->statistics[STATISTIC_LARGEST] = fmax(before, part->statistics[STATISTIC_LARGEST]);
+}
+
+static void sum_terms_so_far(cpu_line *part, const void *context CPU_UNUSED)
+{
+    part->statistics[STATISTIC_SUM] = add_terms(part, NULL, part->statistics[STATISTIC_SUM]);
+}
+
+static void write_shares_of_part(cpu_line *part, const void *context)
+{
+    add_terms(part, part->scratch, 0);
+    write_shares(part, context);
+}
+
+static bool needs_parts(const tn_call *call)
+{
+    return call->inputs[0]->dims[1] > PART_LENGTH && cpu_lines_need_parts(call);
+}
+
+static tn_status run_in_parts(const tn_call *call, cpu_line_pass write)
+{
+    const cpu_line_pass passes[] = {find_largest_so_far, sum_terms_so_far, write, NULL};
+    const cpu_line initial = {.statistics = {[STATISTIC_LARGEST] = -INFINITY}};
+    return cpu_each_line_in_parts(call, passes, &initial);
+}
+
 static tn_status softmax(const tn_call *call)
 {
-    static const cpu_line_pass passes[] = {find_largest, sum_terms, write_shares, NULL};
-    return cpu_each_line(call, true, passes, NULL);
+    static const cpu_line_pass passes[] = {find_largest, sum_and_keep_terms, write_shares, NULL};
+    return needs_parts(call) ? run_in_parts(call, write_shares_of_part)
+                             : cpu_each_line(call, true, passes, NULL);
 }
 
 static tn_status log_softmax(const tn_call *call)
 {
     static const cpu_line_pass passes[] = {find_largest, sum_terms, write_logarithms, NULL};
-    return cpu_each_line(call, true, passes, NULL);
+    return needs_parts(call) ? run_in_parts(call, write_logarithms)
+                             : cpu_each_line(call, true, passes, NULL);
 }
+
+/* The rows whose losses are held at a time. */
+enum { LOSS_ROWS = SCRATCH_BYTES / sizeof(double) };
 
 typedef struct loss_job {
     const int64_t *classes;
+    int64_t class_stride;
     tn_scalar ignored;
     double *losses;
+    double total;
+    int64_t counted;
 } loss_job;
+
+static int64_t class_of(const loss_job *job, int64_t row)
+{
+    return job->classes[row * job->class_stride];
+}
 
 static bool is_padding(const loss_job *job, int64_t row)
 {
-    return job->ignored.type && job->classes[row] == job->ignored.integer;
+    return job->ignored.type && class_of(job, row) == job->ignored.integer;
 }
 
 static void write_loss(cpu_line *line, const void *context)
 {
     const loss_job *job = context;
-    const int64_t index = is_padding(job, line->number) ? 0 : job->classes[line->number];
+    const int64_t index = is_padding(job, line->number) ? 0 : class_of(job, line->number);
     const real chosen = ((const real *)line->in)[index < 0 ? index + line->length : index];
     job->losses[line->number] =
         log(line->statistics[STATISTIC_SUM]) + (line->statistics[STATISTIC_LARGEST] - chosen);
@@ -133,49 +188,71 @@ static void write_loss(cpu_line *line, const void *context)
 
 static tn_status check_classes(const loss_job *job, int64_t rows, int64_t count)
 {
-    const int64_t *classes = job->classes;
     for (int64_t row = 0; row < rows; row++) {
-        if ((classes[row] < -count || classes[row] >= count) && !is_padding(job, row)) {
+        const int64_t index = class_of(job, row);
+        if ((index < -count || index >= count) && !is_padding(job, row)) {
             return cpu_host->fail(TN_ERR_INDEX,
                                   "expected a class index from %" PRId64 " to %" PRId64
                                   ", got %" PRId64 " in row %" PRId64,
-                                  -count, count - 1, classes[row], row);
+                                  -count, count - 1, index, row);
         }
     }
     return TN_OK;
 }
 
+/* Adds the losses of the call's rows to the total, in order. */
+static tn_status add_losses(const tn_call *call, loss_job *job)
+{
+    static const cpu_line_pass passes[] = {find_largest, sum_terms, write_loss, NULL};
+    const int64_t rows = call->inputs[0]->dims[0];
+    const tn_status status = cpu_each_line(call, false, passes, job);
+    for (int64_t row = 0; status == TN_OK && row < rows; row++) {
+        job->total += is_padding(job, row) ? 0 : job->losses[row];
+        job->counted += !is_padding(job, row);
+    }
+    return status;
+}
+
+static CPU_NOINLINE tn_status add_losses_in_batches(const tn_call *call, loss_job *job)
+{
+    const tn_operand *logits = call->inputs[0];
+    const int64_t *classes = job->classes;
+    tn_operand some = *logits;
+    const tn_call batch = {.context = call->context,
+                           .inputs = (const tn_operand *[]){&some},
+                           .outputs = call->outputs};
+    tn_status status = TN_OK;
+    for (int64_t first = 0; status == TN_OK && first < logits->dims[0]; first += LOSS_ROWS) {
+        some.offset = logits->offset + first * logits->strides[0];
+        some.dims[0] = cpu_min(LOSS_ROWS, logits->dims[0] - first);
+        some.count = some.dims[0] * some.dims[1];
+        job->classes = classes + first * job->class_stride;
+        status = add_losses(&batch, job);
+    }
+    return status;
+}
+
 static tn_status cross_entropy(const tn_call *call)
 {
     const int64_t rows = call->inputs[0]->dims[0];
-    const void *classes = NULL;
-    void *losses = NULL;
-    tn_status status = cpu_input_line(call, 1, TN_I64, &classes);
-    loss_job job = {.classes = classes, .ignored.type = TN_SCALAR_NONE};
+    loss_job job = {.classes = tn_operand_data(call->inputs[1]),
+                    .class_stride = call->inputs[1]->strides[0],
+                    .ignored.type = TN_SCALAR_NONE};
     if (TN_HAS_FIELD(call->attrs, tn_attrs, ignore_index)) { /* an older host has none */
         job.ignored = call->attrs->ignore_index;
     }
+    tn_status status = check_classes(&job, rows, call->inputs[0]->dims[1]);
     if (status == TN_OK) {
-        status = check_classes(&job, rows, call->inputs[0]->dims[1]);
+        const size_t bytes = (size_t)cpu_min(rows, LOSS_ROWS) * sizeof(double);
+        status = cpu_host->scratch(call, bytes, (void **)&job.losses);
     }
     if (status == TN_OK) {
-        status = cpu_host->scratch(call, (size_t)rows * sizeof(double), &losses);
-    }
-    if (status == TN_OK) {
-        static const cpu_line_pass passes[] = {find_largest, sum_terms, write_loss, NULL};
-        job.losses = losses;
-        status = cpu_each_line(call, false, passes, &job);
+        status = rows <= LOSS_ROWS ? add_losses(call, &job) : add_losses_in_batches(call, &job);
     }
     if (status != TN_OK) {
         return status;
     }
-    double mean = 0;
-    int64_t counted = 0;
-    for (int64_t row = 0; row < rows; row++) {
-        mean += is_padding(&job, row) ? 0 : job.losses[row];
-        counted += !is_padding(&job, row);
-    }
-    mean = counted ? mean / (double)counted : NAN;
+    const double mean = job.counted ? job.total / (double)job.counted : NAN;
     cpu_cast(tn_operand_data(call->outputs[0]), call->outputs[0]->dtype, &mean, TN_F64, 1, true);
     return TN_OK;
 }

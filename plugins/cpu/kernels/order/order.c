@@ -1,5 +1,6 @@
 /* sort, argsort and topk. Each orders *lines*, the elements along the axis. Lines that are not
- * dense are transposed into scratch memory a few at a time, and their results are moved back. */
+ * dense are transposed into scratch memory a few at a time, and their results are moved back. A
+ * long line of which topk wants only a few is read where it lies. */
 #include <stdatomic.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@ typedef struct order_job {
     ordering by;
     int64_t size, length, k, inner;
     int64_t bundle, bundles; /* lines that are transposed together, and how many such per matrix */
+    int64_t stride;          /* in a line as it is ordered: above 1 if lines are not transposed */
     const char *x;
     char *values, *indices; /* each may be NULL */
     cpu_pool *line_pool;    /* set if the threads share each line */
@@ -79,9 +81,9 @@ static void order_line(const order_job *job, const char *x, char *values, char *
         return;
     }
     int64_t *best = (int64_t *)indices + index * job->k;
-    rank_best(job->line_pool, best, job->k, line, job->length, job->by, scratch);
+    rank_best(job->line_pool, best, job->k, line, job->stride, job->length, job->by, scratch);
     for (int64_t i = 0; job->values && i < job->k; i++) {
-        memcpy(values + (index * job->k + i) * job->size, line + best[i] * job->size,
+        memcpy(values + (index * job->k + i) * job->size, line + best[i] * job->stride * job->size,
                (size_t)job->size);
     }
 }
@@ -93,9 +95,12 @@ static void order_bundle(const order_job *job, int64_t index, char *scratch)
     const int64_t out = outer * job->k * job->inner + first;
     char *indices = scratch + job->line_scratch_bytes;
     char *values = indices + (job->indices ? lines * job->k * 8 : 0);
-    char *x = values + (job->values ? lines * job->k * size : 0);
-    cpu_copy_matrix(x, job->length, job->x + (outer * job->length * job->inner + first) * size, 1,
-                    job->inner, lines, job->length, size);
+    const char *x = job->x + (outer * job->length * job->inner + first) * size;
+    if (job->stride == 1) {
+        char *dense = values + (job->values ? lines * job->k * size : 0);
+        cpu_copy_matrix(dense, job->length, x, 1, job->inner, lines, job->length, size);
+        x = dense;
+    }
     for (int64_t line = 0; line < lines; line++) {
         order_line(job, x, values, indices, line, scratch);
     }
@@ -137,7 +142,9 @@ static order_job describe(const tn_call *call)
     job.bundles = cpu_ceil_div(job.inner, job.bundle);
     job.line_scratch_bytes = job.indices ? rank_scratch_bytes(job.length, job.k)
                                          : cpu_round_up(job.length * (job.size == 4 ? 4 : 8), 64);
-    const int64_t line_bytes = job.length * job.size + job.k * (job.size + 8);
+    job.stride = job.bundle == 1 && rank_sifts(job.length, job.k) ? job.inner : 1;
+    const int64_t line_bytes = (job.stride == 1 ? job.length * job.size : 0) +
+                               (job.values ? job.k * job.size : 0) + (job.indices ? job.k * 8 : 0);
     job.worker_bytes =
         job.line_scratch_bytes + (job.inner > 1 ? cpu_round_up(job.bundle * line_bytes, 64) : 0);
     return job;

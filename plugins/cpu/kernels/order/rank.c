@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "kernels/copy/copy.h"
 #include "quicksort.h"
 
 /* Elements that are encoded and sifted at a time. */
@@ -84,11 +85,6 @@ static int64_t shortlist_room(int64_t k)
     return shortlist_limit(k) + 16;
 }
 
-static bool sifting_pays(int64_t count, int64_t k)
-{
-    return count >= 6 * k + 64;
-}
-
 static void reorder(const shortlist *list, int64_t *values)
 {
     for (int64_t i = 0; i < list->k; i++) {
@@ -116,13 +112,20 @@ CPU_INLINE bool any_below(bool wide, const void *keys, int64_t first, int64_t ba
 }
 
 /* After the first cut, only an element that beats the kth best so far joins the list. */
-CPU_INLINE void sift(bool wide, shortlist *list, const char *elements, int64_t count, ordering by)
+CPU_INLINE void sift(bool wide, shortlist *list, const char *elements, int64_t stride,
+                     int64_t count, ordering by)
 {
-    int64_t keys[CHUNK] = {0};
+    const int64_t size = cpu_dtype_size(by.dtype);
+    int64_t keys[CHUNK] = {0}, dense[CHUNK];
     bool has_bar = false;
     for (int64_t first = 0; first < count; first += CHUNK) {
         const int64_t length = cpu_min(CHUNK, count - first);
-        keys_encode(keys, elements + first * cpu_dtype_size(by.dtype), length, by);
+        const void *chunk = elements + first * stride * size;
+        if (stride != 1) {
+            cpu_copy_strided(dense, 1, chunk, stride, length, size);
+            chunk = dense;
+        }
+        keys_encode(keys, chunk, length, by);
         for (int64_t group = 0; group < length; group += 16) {
             const int64_t bar = has_bar ? list->keys[list->k - 1] : 0;
             if (has_bar && !any_below(wide, keys, group, bar)) {
@@ -145,20 +148,20 @@ CPU_INLINE void sift(bool wide, shortlist *list, const char *elements, int64_t c
 
 int64_t rank_scratch_bytes(int64_t count, int64_t k)
 {
-    const int64_t words =
-        sifting_pays(count, k) ? 4 * shortlist_room(k) : (2 + (k < count)) * count;
+    const int64_t words = rank_sifts(count, k) ? 4 * shortlist_room(k) : (2 + (k < count)) * count;
     return cpu_ceil_div(words, 8) * 64;
 }
 
-void rank_best(cpu_pool *pool, int64_t *indices, int64_t k, const void *elements, int64_t count,
-               ordering by, char *scratch)
+void rank_best(cpu_pool *pool, int64_t *indices, int64_t k, const void *elements, int64_t stride,
+               int64_t count, ordering by, char *scratch)
 {
     const bool wide = keys_are_wide(by.dtype);
     int64_t *words = (int64_t *)scratch, *best;
-    if (sifting_pays(count, k)) {
+    if (rank_sifts(count, k)) {
         const int64_t room = shortlist_room(k);
         shortlist list = {k, 0, words, words + room, words + 2 * room, words + 3 * room};
-        wide ? sift(true, &list, elements, count, by) : sift(false, &list, elements, count, by);
+        wide ? sift(true, &list, elements, stride, count, by)
+             : sift(false, &list, elements, stride, count, by);
         keep_best(&list);
         best = list.indices;
     } else {
