@@ -29,12 +29,14 @@ typedef struct cut {
     int64_t step;
 } cut;
 
-/* A slice along its quantized axis would expand the whole of a quantized input. */
-static bool cuts_quantized_axis(const op_request *request, const cut *where)
+/* A slice along its quantized axis would expand the whole of a quantized input, and so would each
+ * piece that `input` is repeated for. */
+static bool expands_whole(const op_request *request, int32_t input, const cut *where)
 {
     for (int32_t i = 0; i < request->input_count; i++) {
         const quantized *parts = quantized_of(request->inputs[i]);
-        if (parts && where->along[i] == parts->format.axis) {
+        if (parts && (where->along[i] == parts->format.axis ||
+                      (i == input && where->along[i] == SPLIT_BROADCAST))) {
             return true;
         }
     }
@@ -51,8 +53,7 @@ static bool find_cut(const op_request *request, int32_t input, cut *found)
             found->along[i] = SPLIT_WHOLE;
         }
         if (shape->dims[found->axis] > 1 && family->split(request, found->axis, found->along) &&
-            found->along[input] != SPLIT_WHOLE && !cuts_quantized_axis(request, found) &&
-            (found->along[input] != SPLIT_BROADCAST || !request->inputs[input]->quantized)) {
+            found->along[input] != SPLIT_WHOLE && !expands_whole(request, input, found)) {
             return true;
         }
     }
