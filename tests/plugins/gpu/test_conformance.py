@@ -40,6 +40,7 @@ def test_every_op_is_native_in_every_dtype(backend):
     ops = tenon_json("--device", backend, "ops")["ops"]
     assert len(ops) > 100
     assert ops["take"].pop("qfloat") == "composed"  # the core takes rows of bytes and scales
+    assert set(ops.pop("mish").values()) == {"composed"}  # its composition defines it
     assert [name for name, routes in ops.items() if set(routes.values()) != {"native"}] == []
 
 
