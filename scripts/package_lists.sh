@@ -28,6 +28,7 @@ TEST_PACKAGES=(
     libdlpack-dev
     python3-venv
     qemu-user
+    valgrind
 )
 
 # The toolchains of the optional plugins. Not every distribution has them.
