@@ -186,6 +186,15 @@ void layout_narrow(tn_operand *view, int32_t axis, int64_t start, int64_t length
     }
 }
 
+void layout_drop_repeats(tn_operand *view)
+{
+    for (int32_t axis = 0; axis < view->rank; axis++) {
+        if (view->strides[axis] == 0 && view->dims[axis] > 1) {
+            layout_narrow(view, axis, 0, 1, 1);
+        }
+    }
+}
+
 void layout_insert_axis(tn_operand *view, int32_t axis)
 {
     for (int32_t moved = view->rank++; moved > axis; moved--) {

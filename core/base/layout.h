@@ -65,6 +65,9 @@ void layout_permute(tn_operand *view, const int32_t *order);
 /* Keeps `length` elements of an axis, from `start` in steps of `step`. */
 void layout_narrow(tn_operand *view, int32_t axis, int64_t start, int64_t length, int64_t step);
 
+/* Keeps one element of each broadcast axis. */
+void layout_drop_repeats(tn_operand *view);
+
 /* Adds an axis of size 1 to a view whose rank is below the limit. */
 void layout_insert_axis(tn_operand *view, int32_t axis);
 

@@ -90,11 +90,7 @@ static tn_status add_tensor(uint64_t *checksum, const tn_tensor *tensor)
     if (tensor->phantom || view.count == 0) {
         return TN_OK;
     }
-    for (int32_t axis = 0; axis < view.rank; axis++) {
-        if (view.strides[axis] == 0) {
-            layout_narrow(&view, axis, 0, 1, 1);
-        }
-    }
+    layout_drop_repeats(&view);
     byte_range span = layout_span(&view);
     size_t bytes = tn_dtype_bytes(view.dtype, view.count);
     if (span.bytes <= bytes) { /* it has no gaps to leave out, and may repeat elements */

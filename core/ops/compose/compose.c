@@ -34,9 +34,10 @@ static bool can_widen(const tn_device *device, tn_op op, tn_dtype dtype, const o
            (device_has_kernel(device, op, TN_F32) || usable_composition(device, op, TN_F32, args));
 }
 
-bool device_can_compose(const tn_device *device, tn_op op, tn_dtype dtype)
+bool device_can_run(const tn_device *device, tn_op op, tn_dtype dtype)
 {
-    return can_widen(device, op, dtype, NULL) || usable_composition(device, op, dtype, NULL);
+    return device_has_kernel(device, op, dtype) || can_widen(device, op, dtype, NULL) ||
+           usable_composition(device, op, dtype, NULL);
 }
 
 static tn_status widen(op_request *request)

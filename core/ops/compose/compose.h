@@ -4,8 +4,8 @@
 
 #include "ops/request.h"
 
-/* With the op's default attributes. */
-bool device_can_compose(const tn_device *device, tn_op op, tn_dtype dtype);
+/* Whether a kernel or a composition runs the op, with its default attributes, without the host. */
+bool device_can_run(const tn_device *device, tn_op op, tn_dtype dtype);
 
 /* For a request in a frame that has passed its shape rule. It uses only kernels that the device
  * has, and gives TN_DECLINED if one is lacking. */

@@ -77,11 +77,7 @@ static tn_tensor *input_on(tn_device *to, const tn_tensor *input)
         return tensor_copy_to(to, input);
     }
     tn_operand distinct = input->view;
-    for (int32_t axis = 0; axis < distinct.rank; axis++) {
-        if (distinct.strides[axis] == 0 && distinct.dims[axis] > 1) {
-            layout_narrow(&distinct, axis, 0, 1, 1);
-        }
-    }
+    layout_drop_repeats(&distinct);
     tn_tensor *copy = tensor_transfer(to, input->device, &distinct);
     if (copy) {
         layout_broadcast(&copy->view, input->view.rank, input->view.dims);

@@ -3,7 +3,6 @@
 #include "ops/compose/compose.h"
 #include "ops/run/indices.h"
 #include "ops/run/outputs.h"
-#include "ops/run/route.h"
 #include "tensor/copy/copy.h"
 #include "tensor/copy/read_write.h"
 
@@ -50,8 +49,7 @@ static tn_tensor *loss_of_kept_rows(const op_request *request, int64_t *classes)
 tn_status loss_without_padding_rows(op_request *request)
 {
     tn_scalar ignored = request->args->attrs.ignore_index;
-    if (!ignored.type || !(device_has_kernel(request->device, request->op, request->dtype) ||
-                           device_can_compose(request->device, request->op, request->dtype))) {
+    if (!ignored.type || !device_can_run(request->device, request->op, request->dtype)) {
         return TN_DECLINED;
     }
     int64_t *classes = indices_read(request->inputs[1], input_view(request, 0)->dims[1], ignored);

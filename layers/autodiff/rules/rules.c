@@ -3,7 +3,6 @@
 #include "base/shape.h"
 #include "ops/compose/compose.h"
 #include "ops/compose/compositions.h"
-#include "ops/run/route.h"
 
 int64_t job_size(const step *s, int32_t operands)
 {
@@ -96,9 +95,7 @@ tn_tensor *constant(const step *s, double value)
 
 bool runs_on_device(const step *s, tn_op op)
 {
-    tn_dtype dtype = s->g->view.dtype;
-    return device_has_kernel(s->g->device, op, dtype) ||
-           device_can_compose(s->g->device, op, dtype);
+    return device_can_run(s->g->device, op, s->g->view.dtype);
 }
 
 tn_tensor *only_where(const step *s, const tn_tensor *condition, const tn_tensor *x)
