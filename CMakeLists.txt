@@ -22,6 +22,7 @@ target_include_directories(tenon_plugin INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 
 add_subdirectory(core)
+add_subdirectory(graph)
 add_subdirectory(layers)
 add_subdirectory(io)
 add_subdirectory(cli)

@@ -6,6 +6,7 @@ void plan_init(op_plan *plan, const op_request *request, uint32_t kernel_flags)
 {
     plan->kernel_flags = kernel_flags;
     plan->copies = 0;
+    plan->run.origin = NULL;
     plan->run.call.op = request->op;
     plan->run.call.inputs = plan->inputs;
     plan->run.call.outputs = plan->outputs;

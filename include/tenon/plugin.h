@@ -151,6 +151,9 @@ typedef struct tn_host {
 
     /* From `create` or `list_devices`: copies a custom op, for all of the backend's devices. */
     tn_status (*add_op)(tn_backend *backend, const tn_custom_op *op);
+
+    /* Since 1.1. The services of <tenon/plugin_graph.h>. */
+    const struct tn_graph_services *graphs;
 } tn_host;
 
 /* What a plugin offers. The host copies the table. */
@@ -215,6 +218,9 @@ typedef struct tn_plugin {
 
     /* Optional. Anything else, under a dotted name such as "acme.clock"; NULL if it is unknown. */
     const void *(*extension)(void *instance, const char *name);
+
+    /* Optional, since 1.1. How it takes whole subgraphs: see <tenon/plugin_graph.h>. */
+    const struct tn_graph_backend *graphs;
 } tn_plugin;
 
 /* The one exported symbol. It touches no device, and may be called more than once. It returns a

@@ -21,6 +21,7 @@
 #include <tenon/device.h>
 #include <tenon/dlpack.h>
 #include <tenon/dtype.h>
+#include <tenon/graph.h>
 #include <tenon/host_buffer.h>
 #include <tenon/invoke.h>
 #include <tenon/log.h>

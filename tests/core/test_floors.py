@@ -8,6 +8,7 @@ import pytest
 from binding import SOURCE_DIR
 
 FLOORS = ["base", "config", "runtime", "tensor", "ops"]
+PLUGIN_HEADERS = [f"tenon/{path.name}" for path in (SOURCE_DIR / "include/tenon").glob("plugin*.h")]
 LAYER_HEADERS = {"autodiff", "trace", "verify", "layers.h"}
 
 
@@ -87,7 +88,7 @@ def test_everything_else_uses_the_public_headers_alone(folder):
         assert not [name for name in names if (SOURCE_DIR / "core" / name).exists()], path
         if folder == "plugins":
             public = {name for name in names if name.startswith("tenon/")}
-            assert public <= public_headers_behind("tenon/plugin.h"), path
+            assert public <= set().union(*map(public_headers_behind, PLUGIN_HEADERS)), path
 
 
 def test_the_headers_of_the_library_have_no_cycle():

@@ -3,6 +3,7 @@
 #define CORE_HARDWARE_H
 
 #include "base/refcount.h"
+#include "runtime/device/graph_backend.h"
 #include "runtime/device/kernel_table.h"
 #include "runtime/memory/ledger.h"
 
@@ -29,6 +30,7 @@ typedef struct hardware {
     _Atomic(char *) lost_reason;
     memory_ledger ledger;
     route_counts routes;
+    graph_backend graphs;
 } hardware;
 
 /* Opens device number `index` of a plugin's instance. It has no kernels or dtypes yet, since a

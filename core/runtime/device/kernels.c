@@ -25,6 +25,9 @@ tn_status device_scratch(const tn_call *call, size_t bytes, void **buffer)
     if (bytes > PTRDIFF_MAX) {
         return fail(TN_ERR_OUT_OF_MEMORY, "cannot allocate %zu bytes of scratch", bytes);
     }
+    if (frame->origin && frame->origin->scratch) {
+        return frame->origin->scratch(frame->origin, bytes ? bytes : 1, buffer);
+    }
     storage *scratch = storage_new(this_thread(), frame->device, bytes ? bytes : 1);
     if (!scratch) {
         return failed();
@@ -35,12 +38,25 @@ tn_status device_scratch(const tn_call *call, size_t bytes, void **buffer)
     return TN_OK;
 }
 
-static NOINLINE void release_scratch(cache_entry *list)
+static NOINLINE void release_scratch(kernel_call *frame)
 {
-    for (cache_entry *next = NULL; list; list = next) {
-        next = list->next;
-        storage_release(this_thread(), (storage *)list);
+    for (cache_entry *next = NULL; frame->scratch; frame->scratch = next) {
+        next = frame->scratch->next;
+        storage_release(this_thread(), (storage *)frame->scratch);
     }
+}
+
+tn_status kernel_run_again(tn_kernel_fn function, kernel_call *frame)
+{
+    uint32_t serial = error_serial();
+    tn_status status = function(&frame->call);
+    if (UNLIKELY(status != TN_OK && status != TN_DECLINED)) {
+        status = device_failure(frame->device, status, serial);
+    }
+    if (UNLIKELY(frame->scratch)) {
+        release_scratch(frame);
+    }
+    return status;
 }
 
 tn_status kernel_run(tn_device *device, const kernel *chosen, kernel_call *frame)
@@ -50,13 +66,5 @@ tn_status kernel_run(tn_device *device, const kernel *chosen, kernel_call *frame
     frame->call.data = chosen->data;
     frame->device = device;
     frame->scratch = NULL;
-    uint32_t serial = error_serial();
-    tn_status status = chosen->function(&frame->call);
-    if (UNLIKELY(status != TN_OK && status != TN_DECLINED)) {
-        status = device_failure(device, status, serial);
-    }
-    if (UNLIKELY(frame->scratch)) {
-        release_scratch(frame->scratch);
-    }
-    return status;
+    return kernel_run_again(chosen->function, frame);
 }

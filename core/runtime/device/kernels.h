@@ -7,16 +7,31 @@
 /* Attributes for a call that has none. */
 extern const tn_attrs no_attrs;
 
-/* A call, with what the core needs beside it. The caller sets the op, the attributes and the
- * operands. */
+/* What the services of tn_host need to know about a call, beyond its operands. */
+typedef struct call_origin {
+    /* The storage behind those inputs whose contents may be known, in any order. */
+    struct storage *const *sources;
+    int32_t source_count;
+    bool repeats; /* it is a step of a program, and the sources are that program's constants */
+    /* Optional: gives the call its scratch in place of the device's cache. */
+    tn_status (*scratch)(struct call_origin *self, size_t bytes, void **buffer);
+} call_origin;
+
+/* A call, with what the core needs beside it. The caller sets the op, the attributes, the operands
+ * and the origin, which may be NULL. */
 typedef struct kernel_call {
     tn_call call;
+    call_origin *origin;
     tn_device *device;
     cache_entry *scratch;
 } kernel_call;
 
 /* TN_OK, TN_DECLINED or a failure. The caller has made sure that the device is not lost. */
 tn_status kernel_run(tn_device *device, const kernel *chosen, kernel_call *frame);
+
+/* The same for a frame that has its size, context, data and device already, and no scratch. It
+ * leaves the frame ready to be run again. */
+tn_status kernel_run_again(tn_kernel_fn function, kernel_call *frame);
 
 /* The services add_kernel and scratch of tn_host. */
 tn_status device_add_kernel(tn_device *device, const tn_kernel *offered);

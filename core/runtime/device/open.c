@@ -40,7 +40,9 @@ tn_device *device_open(tn_backend *backend, int32_t index, const tn_device_desc 
     }
     fields.stream = stream_open(fields.hardware);
     tn_device *device = fields.stream ? device_new(&fields, backend->name) : NULL;
-    if (device && read_kernels(device) == TN_OK) {
+    if (device && read_kernels(device) == TN_OK &&
+        graph_backend_read(&fields.hardware->graphs, &backend->plugin, &fields.stream->context) ==
+            TN_OK) {
         read_usages(device->hardware, &device->stream->context);
         kernel_table_limit_results(&device->hardware->kernels, device->hardware->stored);
         return device;

@@ -203,4 +203,5 @@ const tn_host host_services = {
     .add_kernel = device_add_kernel,
     .scratch = device_scratch,
     .add_op = add_op,
+    .graphs = &graph_services,
 };

@@ -1,0 +1,46 @@
+#include "runtime/device/graph_backend.h"
+#include "base/op_table.h"
+#include "base/sized.h"
+
+static tn_status check_part(int given, int whole, const char *names)
+{
+    return given == 0 || given == whole
+               ? TN_OK
+               : fail(TN_ERR_PLUGIN, "its tn_graph_backend has some of %s; expected all or none",
+                      names);
+}
+
+static tn_status check_table(const tn_graph_backend *table)
+{
+    int groups = !!table->dtypes + !!table->compile + !!table->run + !!table->release;
+    TRY(check_part(groups, 4, "dtypes, compile, run and release"));
+    TRY(check_part(!!table->driver + !!table->save + !!table->load, 3, "driver, save and load"));
+    TRY(check_part(!!table->capture + !!table->replay + !!table->release_capture, 3,
+                   "capture, replay and release_capture"));
+    if (!groups && (table->claim || table->save)) {
+        return fail(TN_ERR_PLUGIN, "its tn_graph_backend has claim or save, but not compile");
+    }
+    if (!groups && !table->capture) {
+        return fail(TN_ERR_PLUGIN, "its tn_graph_backend has no function; is its size set?");
+    }
+    return TN_OK;
+}
+
+tn_status graph_backend_read(graph_backend *self, const tn_plugin *plugin, const tn_context *at)
+{
+    if (!plugin->graphs) {
+        return TN_OK;
+    }
+    sized_read(&self->table, sizeof self->table, plugin->graphs);
+    TRY(check_table(&self->table));
+    for (tn_op op = 0; op < TN_OP_COUNT && self->table.dtypes; op++) {
+        const op_traits *traits = &op_table[op];
+        bool can_be_node = op == TN_OP_CONCAT || !op_has(op, OP_NO_KERNEL | OP_VALUE_SHAPE);
+        tn_dtype_set valid = op == TN_OP_NONE ? TN_DTYPES_PLAIN : traits->dtypes & TN_DTYPES_PLAIN;
+        valid |= op_has(op, OP_QUANTIZED_KERNEL) ? TN_DTYPES_QUANTIZED : 0;
+        if (can_be_node && traits->abi_minor <= self->table.abi_minor) {
+            self->dtypes[op] = self->table.dtypes(at, op) & valid;
+        }
+    }
+    return TN_OK;
+}
