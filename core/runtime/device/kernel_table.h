@@ -9,6 +9,7 @@ typedef struct kernel {
     const void *data;
     uint32_t flags, abi_minor;
     tn_dtype_set dtypes, to_dtypes;
+    bool is_graph;       /* it is not the plugin's, and runs the call as a graph of one node */
     struct kernel *next; /* of the same op, in the plugin's order */
     /* The plugin's own function and data, while a guard stands in for them. */
     tn_kernel_fn unguarded;
