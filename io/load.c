@@ -155,6 +155,9 @@ static tn_tensor *use_in_place(const tn_file *file, const entry *stored, tn_devi
         tn_from_primitive(primitive, tn_device_backend(device), tn_dtype_kind(stored->dtype));
     if (!tensor) {
         tn_primitive_release(primitive);
+    } else if (tn_freeze(tensor) != TN_OK) {
+        tn_release(tensor);
+        return NULL;
     }
     return tensor;
 }

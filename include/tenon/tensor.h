@@ -49,6 +49,12 @@ TN_API TN_MUST_USE tn_status tn_to_bytes(const tn_tensor *tensor, void *out, siz
 /* The reverse: overwrites the elements of a writable view. `data` must not overlap its storage. */
 TN_API TN_MUST_USE tn_status tn_assign_bytes(tn_tensor *tensor, const void *data, size_t bytes);
 
+/* Promises that the tensor's storage never changes again, and makes every handle on it read-only.
+ * A backend may then keep what it derives from wrapped or imported memory too, such as a packed
+ * weight. It fails while a writable primitive or DLPack export of that storage lives, or a program
+ * that writes it as state. */
+TN_API TN_MUST_USE tn_status tn_freeze(tn_tensor *tensor);
+
 /* Reads the value of a tensor that has one element. */
 TN_API TN_MUST_USE tn_status tn_to_scalar(const tn_tensor *tensor, tn_scalar *out);
 

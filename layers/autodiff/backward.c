@@ -166,7 +166,8 @@ static tn_status visit_next(tn_gradients *walk)
 static tn_status make_own(tn_tensor **gradient)
 {
     tn_tensor *shared = *gradient;
-    if (!(shared->dense && storage_is_sole(shared->storage))) {
+    if (!shared->dense || !storage_is_sole(shared->storage) ||
+        storage_is_read_only(shared->storage)) {
         *gradient = tn_keep(tensor_copy_of(shared->device, &shared->view));
         tn_release(shared);
     }

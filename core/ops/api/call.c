@@ -148,7 +148,7 @@ static tn_status check_destinations(op_request *request, int32_t count)
         if (!tn_tensor_is_writable(destinations[i])) {
             return fail(TN_ERR_READ_ONLY,
                         "expected output %d to be writable, got a tensor that is read-only, "
-                        "quantized or tracked, or that overlaps itself",
+                        "frozen, quantized or tracked, or that overlaps itself",
                         i + 1);
         }
         for (int32_t other = 0; other < i; other++) {

@@ -16,9 +16,11 @@ bool source_spread_over(tn_operand *source, const tn_operand *to)
 
 static tn_status check_destination(const tn_tensor *to)
 {
-    if (to->storage->read_only) {
-        return fail(TN_ERR_READ_ONLY, "the destination's memory is read-only; assign to a copy of "
-                                      "it, which a cast to its own dtype makes");
+    if (storage_is_read_only(to->storage)) {
+        return fail(TN_ERR_READ_ONLY,
+                    "the destination's memory is read-only%s; assign to a copy of it, which a cast "
+                    "to its own dtype makes",
+                    to->storage->read_only ? "" : ", since tn_freeze was called on it");
     }
     if (layout_overlaps_itself(&to->view)) {
         return fail(TN_ERR_READ_ONLY,

@@ -80,13 +80,25 @@ NOINLINE size_t storage_free_list(cache_entry *list)
     return total;
 }
 
+/* Sends the last release through storage_retire, so that the usual one need not test for this. */
+static void storage_divert_release(storage *root)
+{
+    root->cache = NULL;
+}
+
 NOINLINE void storage_retire(thread_state *thread, storage *self)
 {
     storage *root = self->root;
     if (root != self) {
         free_record(self);
         storage_release(thread, root);
-    } else if (!self->cache || !cache_put(self->cache, thread, &self->entry)) {
+        return;
+    }
+    atomic_store_explicit(&self->frozen, false, memory_order_relaxed);
+    if (self->buffer && !self->wrapped) {
+        self->cache = &self->device->stream->cache;
+    }
+    if (!self->cache || !cache_put(self->cache, thread, &self->entry)) {
         self->entry.next = NULL;
         storage_free_list(&self->entry);
     }
@@ -109,4 +121,11 @@ void storage_add_writer(storage *self)
 void storage_remove_writer(storage *self)
 {
     atomic_fetch_sub(&self->root->writers, 1);
+}
+
+void storage_freeze(storage *self)
+{
+    if (!atomic_exchange(&self->root->frozen, true)) {
+        storage_divert_release(self->root);
+    }
 }

@@ -9,7 +9,9 @@
 typedef struct storage {
     cache_entry entry; /* its size; `next` also links a kernel's scratch */
     atomic_size_t references;
-    cache *cache;         /* where it goes when it is released; NULL unless it is from the plugin */
+    /* Where it goes when it is released. NULL unless it is from the plugin, and also while its
+     * release has more to do than that: see storage_divert_release. */
+    cache *cache;
     tn_device *device;    /* a plain one */
     void *buffer;         /* NULL for a phantom's, and where there are no bytes */
     size_t offset;        /* of its first byte in `buffer`; 0 unless it is a slice */
@@ -21,6 +23,8 @@ typedef struct storage {
     _Atomic uint64_t writes;
     atomic_int writers; /* outside Tenon, who may write at any time */
     bool wrapped;       /* so its buffer may be another name for any other */
+    bool lent;          /* its owner is one more such writer, until it is frozen */
+    atomic_bool frozen;
     tn_deleter deleter;
     void *context;
 } storage;
@@ -90,6 +94,16 @@ static inline void storage_count_write(storage *self)
     atomic_fetch_add_explicit(&self->root->writes, 1, memory_order_relaxed);
 }
 
+static inline bool storage_is_frozen(const storage *self)
+{
+    return atomic_load_explicit(&self->root->frozen, memory_order_relaxed);
+}
+
+static inline bool storage_is_read_only(const storage *self)
+{
+    return self->read_only || storage_is_frozen(self);
+}
+
 /* Between these two calls a program has the means to write to it, and the first counts as a write.
  */
 void storage_add_writer(storage *self);
@@ -97,7 +111,18 @@ void storage_remove_writer(storage *self);
 
 static inline bool storage_has_writers(const storage *self)
 {
-    return atomic_load(&self->root->writers) > 0;
+    const storage *root = self->root;
+    return atomic_load(&root->writers) > 0 || (root->lent && !storage_is_frozen(root));
 }
+
+/* Whether its identity and its version name its bytes, because every write to them is counted. */
+static inline bool storage_contents_known(const storage *self)
+{
+    return !storage_has_writers(self) && (!self->root->wrapped || storage_is_frozen(self));
+}
+
+/* Makes its root read-only for as long as that lives. It has had no storage_add_writer that is
+ * still in force. */
+void storage_freeze(storage *self);
 
 #endif

@@ -82,7 +82,7 @@ tn_host_buffer *tn_into_host_buffer(tn_tensor *tensor)
         return NULL;
     }
     bool own = tensor->dense && device_has_host_memory(tensor->device) &&
-               storage_is_sole(tensor->storage) && !tensor->storage->read_only &&
+               storage_is_sole(tensor->storage) && !storage_is_read_only(tensor->storage) &&
                (tensor->view.bits >= 8 || !tensor->storage->root->wrapped);
     tn_host_buffer *buffer = own ? take_memory(tensor) : copy_out(tensor);
     if (buffer) {

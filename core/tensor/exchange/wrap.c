@@ -59,9 +59,7 @@ tn_tensor *tensor_wrap(tn_device *device, const tn_buffer_desc *desc, bool share
         tensor->storage->read_only = desc->read_only;
         tensor->storage->deleter = desc->deleter;
         tensor->storage->context = desc->context;
-        if (shared && !desc->read_only && device_has_host_memory(device)) {
-            storage_add_writer(tensor->storage);
-        }
+        tensor->storage->lent = shared && !desc->read_only && device_has_host_memory(device);
     }
     return tensor;
 }

@@ -1,5 +1,6 @@
 tenon_python_test(text)
 tenon_test(float_modes LIBRARIES fixture)
+tenon_test(freezing LIBRARIES fixture)
 tenon_test(versions LIBRARIES fixture)
 
 # Released handles are treated in one of three ways, which the environment chooses.
