@@ -17,6 +17,7 @@ set(frame_sources
     blas/startup.c
     blas/workspace.c
     cgroup.c
+    graph/backend.c
     heap.c
     isa.c
     memory.c
@@ -26,6 +27,7 @@ set(frame_sources
 
 # Compiled once for each instruction set.
 set(kernel_sources
+    graph/kinds.c
     kernels/attention/attention.c
     kernels/attention/panels.c
     kernels/attention/rows.c

@@ -6,12 +6,14 @@
 #include "instance.h"
 
 tn_status cpu_add_kernels_baseline(tn_device *device);
+extern const struct cpu_group_kind *const cpu_kinds_baseline[];
 
 #if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
 #include <cpuid.h>
 
 tn_status cpu_add_kernels_avx2(tn_device *device);
 tn_status cpu_add_kernels_avx512(tn_device *device);
+extern const struct cpu_group_kind *const cpu_kinds_avx2[], *const cpu_kinds_avx512[];
 
 /* The register state that the OS must save, as bits of XCR0. */
 enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6 };
@@ -98,6 +100,20 @@ tn_status cpu_isa_add_kernels(cpu_isa isa, tn_device *device)
 #endif
     default:
         return cpu_add_kernels_baseline(device);
+    }
+}
+
+const struct cpu_group_kind *const *cpu_isa_group_kinds(cpu_isa isa)
+{
+    switch (isa) {
+#if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
+    case CPU_ISA_AVX512:
+        return cpu_kinds_avx512;
+    case CPU_ISA_AVX2:
+        return cpu_kinds_avx2;
+#endif
+    default:
+        return cpu_kinds_baseline;
     }
 }
 

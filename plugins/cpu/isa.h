@@ -15,6 +15,9 @@ tn_status cpu_isa_choose(tn_backend *backend, cpu_isa *isa);
 /* Adds every kernel, as compiled for `isa`. */
 tn_status cpu_isa_add_kernels(cpu_isa isa, tn_device *device);
 
+/* The kinds of groups (graph/kinds.h), as compiled for `isa`. The list ends with NULL. */
+const struct cpu_group_kind *const *cpu_isa_group_kinds(cpu_isa isa);
+
 /* The processor's own name, or a general one. */
 void cpu_model_name(char *name, size_t size);
 

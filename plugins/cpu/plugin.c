@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cgroup.h"
+#include "graph/backend.h"
 #include "instance.h"
 #include "memory.h"
 
@@ -139,6 +140,7 @@ const tn_plugin *tn_plugin_entry(uint32_t host_abi, const tn_host *host)
         .copy = cpu_copy,
         .dtype_usage = dtype_usage,
         .list_kernels = list_kernels,
+        .graphs = &cpu_graph_backend,
     };
     (void)host_abi;
     /* A second runtime may load the plugin while the first one's kernels read this. */

@@ -57,18 +57,22 @@
 /* `size` may be left out. */
 typedef tn_kernel cpu_kernel;
 
-#define cpu_add_table CPU_PER_ISA(cpu_add_table)
-tn_status cpu_add_table(tn_device *device, const cpu_kernel *kernels, size_t count);
+typedef struct cpu_kernel_table {
+    const cpu_kernel *kernels;
+    size_t count;
+} cpu_kernel_table;
 
-#define CPU_DECLARE_GROUP(group) tn_status CPU_PER_ISA(cpu_add_##group)(tn_device * device);
+#define CPU_DECLARE_GROUP(group) extern const cpu_kernel_table CPU_PER_ISA(cpu_table_##group);
 CPU_KERNEL_GROUPS(CPU_DECLARE_GROUP)
-CPU_DECLARE_GROUP(kernels)
 
 #define CPU_KERNEL_GROUP(group, table)                                                             \
-    tn_status CPU_PER_ISA(cpu_add_##group)(tn_device * device)                                     \
-    {                                                                                              \
-        return cpu_add_table(device, table, CPU_COUNT_OF(table));                                  \
-    }
+    const cpu_kernel_table CPU_PER_ISA(cpu_table_##group) = {table, CPU_COUNT_OF(table)};
+
+tn_status CPU_PER_ISA(cpu_add_kernels)(tn_device *device);
+
+/* The first kernel for this op and dtype of data, or NULL. */
+#define cpu_find_kernel CPU_PER_ISA(cpu_find_kernel)
+const cpu_kernel *cpu_find_kernel(tn_op op, tn_dtype dtype);
 
 static inline int64_t cpu_min(int64_t a, int64_t b)
 {
