@@ -27,6 +27,16 @@ set(frame_sources
 
 # Compiled once for each instruction set.
 set(kernel_sources
+    graph/chain/arithmetic_f32.c
+    graph/chain/arithmetic_f64.c
+    graph/chain/compile.c
+    graph/chain/kind.c
+    graph/chain/layout.c
+    graph/chain/reduction.c
+    graph/chain/space.c
+    graph/chain/steps.c
+    graph/chain/terms.c
+    graph/chain/worker.c
     graph/kinds.c
     kernels/attention/attention.c
     kernels/attention/panels.c

@@ -13,6 +13,7 @@
 /* One line for each kind. A group goes to the first that does not decline it. */
 /* clang-format off */
 #define CPU_GROUP_KINDS(X) \
+    X(chain) \
     /* end */
 /* clang-format on */
 

@@ -60,11 +60,16 @@ EACH_INT(CLIP, clip, integer, TYPE_MIN(T), TYPE_MAX(T))
 /* clang-format on */
 /* NOLINTEND(bugprone-signed-char-misuse) */
 
-static tn_status where(const tn_call *call)
+cpu_loop cpu_where_loop(tn_dtype dtype)
 {
     static const cpu_loop by_size[] = {
         [1] = where_u8, [2] = where_u16, [4] = where_u32, [8] = where_u64};
-    return cpu_map_as_is(call, by_size[call->outputs[0]->bits / 8]);
+    return by_size[cpu_dtype_size(dtype)];
+}
+
+static tn_status where(const tn_call *call)
+{
+    return cpu_map_as_is(call, cpu_where_loop(call->outputs[0]->dtype));
 }
 
 #define FOR_ORDERED(name) FOR_FLOATS(name), FOR_INTS(name), FOR_BOOL(name)

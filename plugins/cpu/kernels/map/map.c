@@ -252,10 +252,7 @@ tn_status cpu_map_as_is(const tn_call *call, cpu_loop loop)
 static CPU_NOINLINE tn_status run_widened(const tn_call *call)
 {
     const cpu_loops *loops = call->data;
-    const tn_dtype given = call->inputs[0]->dtype;
-    const tn_dtype dtype = cpu_dtype_in(given, TN_DTYPES_FLOAT)    ? TN_F32
-                           : cpu_dtype_in(given, TN_DTYPES_SIGNED) ? TN_I64
-                                                                   : TN_U64;
+    const tn_dtype dtype = cpu_map_dtype(call->inputs[0]->dtype);
     return call->outputs[0]->count <= CPU_SMALL_COUNT
                ? run_small_as(call, loops->by_dtype[dtype], dtype)
                : run(call, loops->by_dtype[dtype], dtype, loops->grain);

@@ -19,6 +19,17 @@ typedef struct cpu_loops {
     cpu_loop by_dtype[TN_BOOL + 1];
 } cpu_loops;
 
+static inline tn_dtype cpu_map_dtype(tn_dtype without_loop)
+{
+    return cpu_dtype_in(without_loop, TN_DTYPES_FLOAT)    ? TN_F32
+           : cpu_dtype_in(without_loop, TN_DTYPES_SIGNED) ? TN_I64
+                                                          : TN_U64;
+}
+
+/* The loop of `where`, which takes its operands as they are. */
+#define cpu_where_loop CPU_PER_ISA(cpu_where_loop)
+cpu_loop cpu_where_loop(tn_dtype dtype);
+
 /* The kernel of an op with one or two inputs, whose `data` is its cpu_loops. */
 #define cpu_map CPU_PER_ISA(cpu_map)
 tn_status cpu_map(const tn_call *call);

@@ -1,0 +1,270 @@
+#include "terms.h"
+
+#include <string.h>
+
+enum { MOST_VIEWS = 4 * TN_MAX_FUSED_NODES };
+
+typedef struct translation {
+    chain_terms *terms;
+    cpu_chain *chain;
+    int64_t cost; /* of an element, in light ops */
+    /* What each port holds so far, and each internal value; or CHAIN_NONE. */
+    int32_t in_ports[MOST_VIEWS], in_values[MOST_VIEWS];
+    int32_t first_internal;
+} translation;
+
+static chain_term *term_at(const translation *self, int32_t number)
+{
+    return &self->terms->items[number];
+}
+
+static int32_t add_term(translation *self, chain_term term)
+{
+    term.widened = term.spread = CHAIN_NONE;
+    *term_at(self, self->terms->count) = term;
+    return self->terms->count++;
+}
+
+static int32_t add_unary(translation *self, chain_term term, int32_t input)
+{
+    term.input_count = 1;
+    term.inputs[0] = input;
+    return add_term(self, term);
+}
+
+static int32_t spread(translation *self, int32_t input)
+{
+    chain_term *x = term_at(self, input);
+    if (x->uniform && x->spread == CHAIN_NONE) {
+        x->spread = add_unary(self, (chain_term){.kind = TERM_SPREAD, .dtype = x->dtype}, input);
+    }
+    return x->uniform ? x->spread : input;
+}
+
+static int32_t add_conversion(translation *self, int32_t input, tn_dtype dtype, bool saturate)
+{
+    const chain_term *x = term_at(self, input);
+    const chain_term conversion = {
+        .kind = TERM_CONVERT, .dtype = dtype, .uniform = x->uniform, .saturate = saturate};
+    const int32_t result = add_unary(self, conversion, input);
+    /* The next op on a half takes it as f32, which can be rounded without leaving its register. */
+    if (x->dtype == TN_F32 && cpu_dtype_in(dtype, TN_DTYPES_HALF) && !x->uniform) {
+        const chain_term rounding = {
+            .kind = TERM_ARITHMETIC,
+            .dtype = TN_F32,
+            .code = dtype == TN_F16 ? ARITHMETIC_ROUND_F16 : ARITHMETIC_ROUND_BF16,
+        };
+        term_at(self, result)->widened = add_unary(self, rounding, input);
+    }
+    return result;
+}
+
+static int32_t convert(translation *self, int32_t input, tn_dtype dtype)
+{
+    chain_term *x = term_at(self, input);
+    if (x->dtype == dtype) {
+        return input;
+    }
+    if (dtype != cpu_compute_dtype(x->dtype)) {
+        return add_conversion(self, input, dtype, true);
+    }
+    if (x->widened == CHAIN_NONE) {
+        x->widened = add_conversion(self, input, dtype, true);
+    }
+    return x->widened;
+}
+
+static int32_t *holder_of(translation *self, const tn_view *view, int32_t port)
+{
+    return port == CHAIN_NONE ? &self->in_values[view->value - self->first_internal]
+                              : &self->in_ports[port];
+}
+
+static int32_t read_view(translation *self, const tn_view *view, int32_t number)
+{
+    chain_term term = {.kind = TERM_IMMEDIATE, .dtype = view->layout->dtype, .uniform = true};
+    if (view->value == TN_NO_VALUE) {
+        memcpy(&term.bits, view->layout->immediate, (size_t)cpu_dtype_size(term.dtype));
+        return add_term(self, term);
+    }
+    int32_t *held = holder_of(self, view, number);
+    if (*held == CHAIN_NONE) {
+        if (number != CHAIN_NONE) { /* else nothing has written it, and zero will do */
+            chain_port *port = &self->chain->ports[number];
+            port->read = true;
+            term.kind = port->dense || port->uniform ? TERM_PORT : TERM_GATHER;
+            term.uniform = port->uniform;
+            term.port = number;
+        }
+        *held = add_term(self, term);
+    }
+    return *held;
+}
+
+static arithmetic_code arithmetic_of(tn_op op)
+{
+#define OP_CODE(op) [TN_OP_##op] = ARITHMETIC_##op,
+    static const uint8_t codes[TN_OP_COUNT] = {ARITHMETIC_BINARY_OPS(OP_CODE)
+                                                   ARITHMETIC_UNARY_OPS(OP_CODE)};
+    return (arithmetic_code)codes[op];
+}
+
+/* Adds a term whose inputs have the dtypes that it takes. */
+static int32_t add_op(translation *self, chain_term term)
+{
+    term.uniform = true;
+    for (int32_t i = 0; i < term.input_count; i++) {
+        term.uniform &= term_at(self, term.inputs[i])->uniform;
+    }
+    const bool real = term.dtype == TN_F32 || term.dtype == TN_F64;
+    term.kind = real && term.code != ARITHMETIC_END && !term.uniform ? TERM_ARITHMETIC : TERM_LOOP;
+    for (int32_t i = 0; i < term.input_count && term.kind == TERM_LOOP && !term.uniform; i++) {
+        term.inputs[i] = spread(self, term.inputs[i]);
+    }
+    return add_term(self, term);
+}
+
+static bool is_two(const tn_view *view)
+{
+    const tn_operand *x = view->layout;
+    return view->value == TN_NO_VALUE && ((x->dtype == TN_F32 && *(const f32 *)x->immediate == 2) ||
+                                          (x->dtype == TN_F64 && *(const f64 *)x->immediate == 2));
+}
+
+static int32_t add_map(translation *self, const tn_node *node, const int32_t *inputs)
+{
+    const bool squares = (node->op == TN_OP_POW && is_two(node->inputs[1])) ||
+                         (node->op == TN_OP_MUL && inputs[0] == inputs[1]);
+    const tn_op op = squares ? TN_OP_SQUARE : node->op;
+    const cpu_kernel *kernel = cpu_find_kernel(op, node->dtype);
+    if (!kernel) {
+        return CHAIN_NONE;
+    }
+    const cpu_loops *loops = kernel->data;
+    const tn_dtype dtype = loops->by_dtype[node->dtype] ? node->dtype : cpu_map_dtype(node->dtype);
+    const tn_dtype result = node->outputs[0]->layout->dtype;
+    chain_term term = {
+        .dtype = result == TN_BOOL ? TN_BOOL : dtype,
+        .input_count = squares ? 1 : node->input_count,
+        .code = arithmetic_of(op),
+        .loop = loops->by_dtype[dtype],
+        .node = node,
+    };
+    const bool swapped = op == TN_OP_GT || op == TN_OP_GE; /* these have the loops of lt and le */
+    for (int32_t i = 0; i < term.input_count; i++) {
+        term.inputs[i] = convert(self, inputs[i ^ swapped], dtype);
+    }
+    self->cost += GRAIN_LIGHT / loops->grain;
+    return convert(self, add_op(self, term), result);
+}
+
+static int32_t add_where(translation *self, const tn_node *node, const int32_t *inputs)
+{
+    const tn_dtype dtype = node->outputs[0]->layout->dtype;
+    chain_term term = {
+        .dtype = dtype, .input_count = 3, .loop = cpu_where_loop(dtype), .node = node};
+    for (int32_t i = 0; i < 3; i++) {
+        term.inputs[i] = convert(self, inputs[i], i == 0 ? TN_BOOL : dtype);
+    }
+    self->cost++;
+    return add_op(self, term);
+}
+
+static int32_t add_cast(translation *self, const tn_node *node, int32_t input)
+{
+    const tn_dtype dtype = node->outputs[0]->layout->dtype;
+    self->cost++;
+    return cpu_dtype_in(dtype, TN_DTYPES_FLOAT8)
+               ? add_conversion(self, input, dtype, node->attrs->saturate)
+               : convert(self, input, dtype);
+}
+
+static int32_t add_reduction(translation *self, const tn_node *node, int32_t input)
+{
+    const cpu_kernel *kernel = cpu_find_kernel(node->op, node->dtype);
+    if (!kernel) {
+        return CHAIN_NONE;
+    }
+    chain_reduction *reduction = &self->chain->reduction;
+    reduction->reducer = kernel->data;
+    reduction->input = reduction->reducer->input ? reduction->reducer->input : node->dtype;
+    reduction->value = reduction->reducer->value ? reduction->reducer->value : reduction->input;
+    self->cost++;
+    return self->terms->reduced = spread(self, convert(self, input, reduction->input));
+}
+
+static int32_t add_node(translation *self, const tn_node *node, const node_ports *ports)
+{
+    int32_t inputs[3] = {0};
+    for (int32_t i = 0; i < node->input_count; i++) {
+        inputs[i] = read_view(self, node->inputs[i], ports->inputs[i]);
+    }
+    switch (chain_family(node->op)) {
+    case TN_FAMILY_COPY:
+        return inputs[0];
+    case TN_FAMILY_CAST:
+        return add_cast(self, node, inputs[0]);
+    case TN_FAMILY_WHERE:
+        return add_where(self, node, inputs);
+    case TN_FAMILY_REDUCE:
+        return add_reduction(self, node, inputs[0]);
+    default:
+        return add_map(self, node, inputs);
+    }
+}
+
+static int32_t add_source(translation *self, const tn_node *node)
+{
+    const tn_dtype dtype = node->outputs[0]->layout->dtype;
+    const chain_term term = {.kind = TERM_SOURCE, .dtype = cpu_compute_dtype(dtype)};
+    return convert(self, add_term(self, term), dtype);
+}
+
+/* What is read after the writes have begun must not lie in a port that is written. */
+static int32_t out_of_the_way(translation *self, int32_t input)
+{
+    const chain_term *x = term_at(self, input);
+    if (x->kind == TERM_SOURCE || (x->kind == TERM_PORT && self->chain->ports[x->port].written)) {
+        return add_conversion(self, input, x->dtype, false);
+    }
+    return spread(self, input);
+}
+
+static void add_writes(translation *self)
+{
+    if (self->terms->reduced != CHAIN_NONE) {
+        self->terms->reduced = out_of_the_way(self, self->terms->reduced);
+    }
+    for (int32_t i = 0; i < self->chain->port_count; i++) {
+        const chain_port *port = &self->chain->ports[i];
+        if (port->written) {
+            add_unary(self, (chain_term){.kind = TERM_WRITE, .dtype = port->dtype, .port = i},
+                      out_of_the_way(self, self->in_ports[i]));
+        }
+    }
+}
+
+bool chain_find_terms(chain_terms *terms, cpu_chain *chain, const tn_subgraph *group,
+                      int32_t source, const node_ports *of_nodes)
+{
+    translation self = {.terms = terms,
+                        .chain = chain,
+                        .cost = 1,
+                        .first_internal = group->input_count + group->output_count};
+    memset(self.in_ports, CHAIN_NONE, sizeof self.in_ports);
+    memset(self.in_values, CHAIN_NONE, sizeof self.in_values);
+    terms->count = 0;
+    terms->reduced = CHAIN_NONE;
+    for (int32_t n = 0; n < group->node_count; n++) {
+        const tn_node *node = group->nodes[n];
+        const int32_t result =
+            n == source ? add_source(&self, node) : add_node(&self, node, &of_nodes[n]);
+        if (result == CHAIN_NONE) {
+            return false;
+        }
+        *holder_of(&self, node->outputs[0], of_nodes[n].output) = result;
+    }
+    add_writes(&self);
+    chain->grain = cpu_max(2 * GRAIN_LIGHT / self.cost, chain->grid.block_size);
+    return true;
+}
