@@ -8,7 +8,8 @@ install(FILES LICENSE DESTINATION share/doc/tenon COMPONENT runtime)
 install(DIRECTORY docs/ config/examples DESTINATION share/doc/tenon COMPONENT runtime)
 
 include(cmake/Notices.cmake)
-tenon_notices(runtime tenon inih ${pkgcfg_lib_INIH_inih} Jansson ${pkgcfg_lib_JANSSON_jansson})
+tenon_notices(runtime tenon inih ${pkgcfg_lib_INIH_inih} Jansson ${pkgcfg_lib_JANSSON_jansson}
+    xxHash ${XXHASH_INCLUDEDIR}/xxhash.h)
 tenon_notices(development tenon-dev)
 if(TARGET tenon-opencl)
     tenon_notices(opencl tenon-opencl CLBlast ${CLBLAST_LIBRARY} OpenCL ${OPENCL_LIBRARY})

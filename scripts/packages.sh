@@ -31,6 +31,7 @@ is_provided() {
     ninja-build) has_program ninja ;;
     libinih-dev) has_library inih ;;
     libjansson-dev) has_library jansson ;;
+    libxxhash-dev) has_library 'libxxhash >= 0.8' ;;
     zlib1g-dev) has_library zlib ;;
     libcmocka-dev) has_library cmocka ;;
     # Debian's serial OpenBLAS answers to the same name, and is not safe to call from two threads.

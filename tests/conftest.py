@@ -34,6 +34,7 @@ def _private_environment(tmp_path_factory):
         if name.startswith("TENON_") and name != "TENON_BUILD_DIR":
             del os.environ[name]
     os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     # Python needs these to load a sanitized library. Programs that it starts check for leaks too.
     os.environ.pop("LD_PRELOAD", None)
     os.environ.pop("ASAN_OPTIONS", None)

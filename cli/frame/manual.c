@@ -53,6 +53,7 @@ static const char *const environment[][2] = {
     {"TENON_CONFIG", "the config file, unless --config names one"},
     {"TENON_BACKENDS_PATH", "more folders of drop-ins, with colons between them"},
     {"TENON_CHECK_HANDLES", "1 makes every use of a released handle an error, and costs memory"},
+    {"TENON_COMPILE_CACHE", "overrides the key 'compile_cache': a folder, auto or none"},
     {"TENON_DEVICE", "overrides the key 'device': auto, or a list such as 'cuda:1, cpu'"},
     {"TENON_FALLBACK", "overrides the key 'fallback': allow, warn or error"},
     {"TENON_LAYERS", "overrides the key 'layers': trace, verify, both or none"},

@@ -47,6 +47,22 @@ char *path_resolve(arena *memory, const char *path, const char *file)
     return arena_printf(memory, "%s/%s", folder[1] ? folder : "", path);
 }
 
+tn_status path_of_user(arena *memory, const char *variable, const char *usual, const char *name,
+                       const char **path)
+{
+    const char *xdg = environment_value(variable);
+    const char *home = environment_value("HOME");
+    *path = NULL;
+    if (xdg && *xdg == '/') {
+        *path = arena_printf(memory, "%s/%s", xdg, name);
+    } else if (home && *home == '/') {
+        *path = arena_printf(memory, "%s/%s/%s", home, usual, name);
+    } else {
+        return TN_OK;
+    }
+    return *path ? TN_OK : failed();
+}
+
 void path_drop_parents(char *path)
 {
     for (char *up = NULL; *path == '/' && (up = strstr(path, "/../"));) {

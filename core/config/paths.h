@@ -5,6 +5,7 @@
 #include "base/arena.h"
 
 #include <limits.h>
+#include <tenon/status.h>
 
 /* The length of what comes before the last slash; 0 if there is none. */
 int path_folder_length(const char *path);
@@ -16,6 +17,11 @@ bool path_is_same_file(const char *a, const char *b);
  * folder of the absolute path `file`, or with NULL at the working directory. "~/" is the home.
  * The result is NULL after a failure. */
 char *path_resolve(arena *memory, const char *path, const char *file);
+
+/* The path of `name` in the XDG folder that `variable` gives, which is otherwise `usual` under the
+ * home. It is NULL if there is neither. */
+tn_status path_of_user(arena *memory, const char *variable, const char *usual, const char *name,
+                       const char **path);
 
 /* Removes each "NAME/.." from an absolute path as text, without following links. */
 void path_drop_parents(char *path);

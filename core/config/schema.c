@@ -129,6 +129,19 @@ static tn_status parse_path(arena *memory, config_entry *entry)
     return entry->path ? TN_OK : failed();
 }
 
+/* `none` has no path, and neither has `auto` for a user without a home. */
+static tn_status parse_compile_cache(arena *memory, config_entry *entry)
+{
+    if (same_word(entry->value, "none")) {
+        return set_value(entry, "none");
+    }
+    if (!same_word(entry->value, "auto")) {
+        return parse_path(memory, entry);
+    }
+    entry->value = "auto";
+    return path_of_user(memory, "XDG_CACHE_HOME", ".cache", "tenon", &entry->path);
+}
+
 /* A name gets its path from plugin_search_all. */
 static tn_status parse_library(arena *memory, config_entry *entry)
 {
@@ -172,6 +185,8 @@ static const key_rule core_rules[] = {
     {SECTION_TENON, "log", parse_log, "warn"},
     {SECTION_TENON, "layers", parse_layers, "none"},
     {SECTION_TENON, "discover", parse_bool, "true"},
+    {SECTION_TENON, "compile_cache", parse_compile_cache, "auto"},
+    {SECTION_TENON, "compile_cache_limit", parse_size, "4GiB"},
     {SECTION_BACKEND, "library", parse_library, NULL}, /* the default depends on the name */
     {SECTION_BACKEND, "priority", parse_priority, "0"},
     {SECTION_BACKEND, "enabled", parse_bool, "true"},

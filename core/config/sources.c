@@ -99,17 +99,9 @@ static tn_status find_file(config *settings, const char *given)
         settings->path = path_resolve(&settings->memory, given, NULL);
         return settings->path ? TN_OK : failed();
     }
-    const char *xdg = environment_value("XDG_CONFIG_HOME");
-    bool has_xdg = xdg && *xdg == '/';
-    const char *base = has_xdg ? xdg : environment_value("HOME");
-    if (base && *base == '/') {
-        const char *path = arena_printf(&settings->memory, "%s%s/tenon/tenon.ini", base,
-                                        has_xdg ? "" : "/.config");
-        if (!path) {
-            return failed();
-        }
-        settings->path = may_exist(path) ? path : NULL;
-    }
+    const char *path = NULL;
+    TRY(path_of_user(&settings->memory, "XDG_CONFIG_HOME", ".config", "tenon/tenon.ini", &path));
+    settings->path = path && may_exist(path) ? path : NULL;
     if (!settings->path && may_exist("/etc/tenon/tenon.ini")) {
         settings->path = "/etc/tenon/tenon.ini";
     }
@@ -131,7 +123,8 @@ static tn_status read_config_file(reading *state, const char *given)
 
 static tn_status read_environment(config *settings)
 {
-    static const char *const variables[][2] = {{"TENON_DEVICE", "device"},
+    static const char *const variables[][2] = {{"TENON_COMPILE_CACHE", "compile_cache"},
+                                               {"TENON_DEVICE", "device"},
                                                {"TENON_FALLBACK", "fallback"},
                                                {"TENON_LAYERS", "layers"},
                                                {"TENON_LOG", "log"}};

@@ -22,7 +22,7 @@ typedef struct layer_state {
 layer_state *runtime_layer_state(tn_runtime *runtime, int32_t layer,
                                  layer_state *(*create)(tn_runtime *runtime));
 
-/* The absolute path that one of a layer's keys gives, or NULL if it is unset. */
+/* The absolute path that a key of [tenon] gives, or NULL if it is unset. */
 const char *runtime_path_setting(const tn_runtime *runtime, const char *key);
 
 /* The config file that was read, or NULL: it tells two runtimes apart in a message. */

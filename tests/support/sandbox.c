@@ -19,8 +19,9 @@ static kept_path *paths;
 
 __attribute__((constructor)) static void open_sandbox(void)
 {
-    static const char *const variables[] = {"TENON_CONFIG", "TENON_DEVICE", "TENON_FALLBACK",
-                                            "TENON_LAYERS", "TENON_LOG",    "TENON_BACKENDS_PATH"};
+    static const char *const variables[] = {
+        "TENON_CONFIG", "TENON_DEVICE",        "TENON_FALLBACK",     "TENON_LAYERS",
+        "TENON_LOG",    "TENON_BACKENDS_PATH", "TENON_COMPILE_CACHE"};
     const char *temporary = getenv("TMPDIR");
     snprintf(root, sizeof root, "%s/tenon-test-XXXXXX", temporary ? temporary : "/tmp");
     if (!mkdtemp(root)) {
@@ -32,6 +33,7 @@ __attribute__((constructor)) static void open_sandbox(void)
         unsetenv(variables[i]);
     }
     setenv("XDG_CONFIG_HOME", root, 1);
+    setenv("XDG_CACHE_HOME", sandbox_path("cache"), 1);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)

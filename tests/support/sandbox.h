@@ -1,6 +1,6 @@
 /* A private folder for one test program, removed at exit. Before main runs, the variables that
- * steer Tenon's config are cleared and the XDG config folder is moved here, so that the user's own
- * settings change no result. */
+ * steer Tenon's config are cleared and the XDG config and cache folders are moved here, so that the
+ * user's own settings change no result. */
 #ifndef TESTS_SANDBOX_H
 #define TESTS_SANDBOX_H
 

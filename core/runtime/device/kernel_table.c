@@ -40,25 +40,31 @@ tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32
     if (op_has(ours.op, OP_TRUTH_KERNEL)) { /* the core turns any dtype into bools for it */
         ours.dtypes = dtype_in(TN_BOOL, ours.dtypes) ? op->dtypes : 0;
     }
+    const kernel fields = {.function = ours.function,
+                           .data = ours.data,
+                           .flags = ours.flags,
+                           .abi_minor = ours.abi_minor,
+                           .dtypes =
+                               quantized ? ours.dtypes : ours.dtypes & op->dtypes & TN_DTYPES_PLAIN,
+                           .to_dtypes = paired ? ours.to_dtypes : UINT64_MAX};
+    return kernel_table_append(table, ours.op, &fields);
+}
+
+tn_status kernel_table_append(kernel_table *table, tn_op op, const kernel *fields)
+{
     kernel *added = malloc(sizeof *added);
     if (!added) {
         return fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a kernel's record");
     }
-    *added =
-        (kernel){.function = ours.function,
-                 .data = ours.data,
-                 .flags = ours.flags,
-                 .abi_minor = ours.abi_minor,
-                 .dtypes = quantized ? ours.dtypes : ours.dtypes & op->dtypes & TN_DTYPES_PLAIN,
-                 .to_dtypes = paired ? ours.to_dtypes : UINT64_MAX};
-    kernel **end = &table->by_op[ours.op];
+    *added = *fields;
+    kernel **end = &table->by_op[op];
     while (*end) {
         end = &(*end)->next;
     }
     *end = added;
     for (tn_dtype dtype = 0; dtype < TN_DTYPE_COUNT; dtype++) {
-        if (dtype_in(dtype, added->dtypes) && !table->first[ours.op][dtype]) {
-            table->first[ours.op][dtype] = added;
+        if (dtype_in(dtype, added->dtypes) && !table->first[op][dtype]) {
+            table->first[op][dtype] = added;
         }
     }
     return TN_OK;

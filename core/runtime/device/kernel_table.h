@@ -27,6 +27,9 @@ typedef struct kernel_table {
  */
 tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32_t plugin_abi);
 
+/* Adds a copy of a kernel that needs no check. */
+tn_status kernel_table_append(kernel_table *table, tn_op op, const kernel *fields);
+
 /* Keeps every kernel from calls whose result the device cannot store. */
 void kernel_table_limit_results(kernel_table *table, tn_dtype_set stored);
 

@@ -30,6 +30,13 @@ static tn_status read_kernels(tn_device *device)
     return status == TN_OK ? TN_OK : plugin_failure(status, serial);
 }
 
+static tn_status read_graphs(tn_device *device)
+{
+    hardware *on = device->hardware;
+    TRY(graph_backend_read(&on->graphs, on->plugin, &device->stream->context));
+    return graph_kernels_add(device);
+}
+
 tn_device *device_open(tn_backend *backend, int32_t index, const tn_device_desc *desc,
                        unsigned layers, refcounted *owner)
 {
@@ -40,12 +47,13 @@ tn_device *device_open(tn_backend *backend, int32_t index, const tn_device_desc 
     }
     fields.stream = stream_open(fields.hardware);
     tn_device *device = fields.stream ? device_new(&fields, backend->name) : NULL;
-    if (device && read_kernels(device) == TN_OK &&
-        graph_backend_read(&fields.hardware->graphs, &backend->plugin, &fields.stream->context) ==
-            TN_OK) {
+    if (device && read_kernels(device) == TN_OK && read_graphs(device) == TN_OK) {
         read_usages(device->hardware, &device->stream->context);
         kernel_table_limit_results(&device->hardware->kernels, device->hardware->stored);
         return device;
+    }
+    if (device) {
+        graph_kernels_close(device);
     }
     if (fields.stream) {
         stream_close(fields.stream, fields.hardware);
@@ -57,6 +65,7 @@ tn_device *device_open(tn_backend *backend, int32_t index, const tn_device_desc 
 
 void device_close(tn_device *device)
 {
+    graph_kernels_close(device);
     stream_close(device->stream, device->hardware);
     hardware_close(device->hardware);
     device_free_twins(device);

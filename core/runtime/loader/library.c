@@ -49,6 +49,9 @@ static tn_status check_file(const char *path, load_progress *progress)
                       S_ISDIR(facts.st_mode) ? "directory" : "special file");
     } else {
         progress->stage = TN_STAGE_LINK;
+        progress->file_bytes = facts.st_size;
+        progress->file_time = (int64_t)((uint64_t)facts.st_mtim.tv_sec * 1000000000 +
+                                        (uint64_t)facts.st_mtim.tv_nsec);
         status = shared_object_check(file, (uint64_t)facts.st_size, &progress->advice);
     }
     close(file);

@@ -9,6 +9,7 @@ typedef struct load_progress {
     tn_load_stage stage; /* the step that is being taken */
     const char *advice;  /* what to do if it fails; a literal */
     uint32_t abi;
+    int64_t file_bytes, file_time; /* of the library; the time is in nanoseconds, and may wrap */
 } load_progress;
 
 /* Fills `table`, defaults too. A failure names the path. The library is never unloaded. */
