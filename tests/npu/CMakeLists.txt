@@ -1,0 +1,11 @@
+add_library(npu_parts OBJECT array.c blob.c buffers.c claim.c instance.c program.c promises.c
+    ops/attention.c ops/convolution.c ops/elementwise.c ops/index.c ops/lines.c ops/products.c
+    ops/table.c)
+target_include_directories(npu_parts PRIVATE .)
+target_link_libraries(npu_parts PUBLIC tenon::plugin Threads::Threads m)
+
+tenon_test_plugin(tenon-npu plugin.c GRAPH_FLAGS=TN_GRAPH_NONE)
+tenon_test_plugin(tenon-npu-strided plugin.c GRAPH_FLAGS=TN_GRAPH_STRIDED)
+target_link_libraries(tenon-npu PRIVATE npu_parts)
+target_link_libraries(tenon-npu-strided PRIVATE npu_parts)
+configure_file(npu.ini ${PROJECT_BINARY_DIR}/tests/npu.ini COPYONLY)

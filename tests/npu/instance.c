@@ -1,0 +1,26 @@
+#include "instance.h"
+
+#include <time.h>
+
+const tn_host *host;
+
+tn_status broken_promise(instance *npu, const char *promise)
+{
+    npu->state.broken_promises++;
+    host->log(npu->backend, TN_LOG_ERROR, "the core broke a promise: %s", promise);
+    host->fail(TN_ERR_PLUGIN, "the core broke a promise: %s", promise);
+    return TN_ERR_PLUGIN;
+}
+
+tn_status out_of_memory(void)
+{
+    host->fail(TN_ERR_OUT_OF_MEMORY, "the NPU has no memory left");
+    return TN_ERR_OUT_OF_MEMORY;
+}
+
+void wait_microseconds(int64_t count)
+{
+    struct timespec left = {.tv_sec = count / 1000000, .tv_nsec = count % 1000000 * 1000};
+    while (count > 0 && nanosleep(&left, &left) != 0) {
+    }
+}

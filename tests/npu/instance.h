@@ -1,0 +1,43 @@
+/* What the parts of the NPU share. */
+#ifndef NPU_INSTANCE_H
+#define NPU_INSTANCE_H
+
+#include "npu.h"
+
+#include <pthread.h>
+
+typedef struct instance {
+    npu_state state;
+    tn_backend *backend;
+    pthread_mutex_t lock; /* of the blocks */
+    struct block *blocks;
+    size_t block_count, first_free;
+} instance;
+
+extern const tn_host *host;
+extern tn_graph_backend npu_table;
+
+/* Counts a promise that the core broke, and gives TN_ERR_PLUGIN. */
+tn_status broken_promise(instance *npu, const char *promise);
+
+/* Returns that failure unless the condition holds. */
+#define PROMISED(npu, condition)                                                                   \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            return broken_promise(npu, #condition);                                                \
+        }                                                                                          \
+    } while (0)
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        tn_status tried = (call);                                                                  \
+        if (tried != TN_OK) {                                                                      \
+            return tried;                                                                          \
+        }                                                                                          \
+    } while (0)
+
+tn_status out_of_memory(void);
+
+void wait_microseconds(int64_t count);
+
+#endif

@@ -1,0 +1,97 @@
+#include "ops/ops.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { BATCH, HEADS, LENGTH, SIZE };
+enum { Q, K, V, MASK };
+
+static array scores_of(const operation *self)
+{
+    return array_resized(self->out, SIZE, self->in[K].dims[LENGTH]);
+}
+
+bool attention_fits(const operation *self)
+{
+    const array *q = &self->in[Q];
+    const array *k = &self->in[K];
+    const array *v = &self->in[V];
+    if (q->rank != 4 || k->rank != 4 || v->rank != 4 || self->out->rank != 4) {
+        return false;
+    }
+    const array result = array_resized(q, SIZE, v->dims[SIZE]);
+    const array keys = array_resized(v, SIZE, q->dims[SIZE]);
+    const array scores = scores_of(self);
+    return arrays_have_one_shape(&result, self->out) && arrays_have_one_shape(&keys, k) &&
+           (k->dims[BATCH] == 1 || k->dims[BATCH] == q->dims[BATCH]) &&
+           q->dims[HEADS] % k->dims[HEADS] == 0 && array_spreads(&self->in[MASK], &scores);
+}
+
+/* One query, and the keys that it may see. */
+typedef struct query {
+    int64_t row, first_key, key_count;
+} query;
+
+static query query_of(const operation *self, int64_t row)
+{
+    const int64_t *q = self->in[Q].dims;
+    const int64_t *k = self->in[K].dims;
+    int64_t head = row / q[LENGTH];
+    int64_t group = head % q[HEADS] / (q[HEADS] / k[HEADS]);
+    int64_t later = self->attrs->causal ? q[LENGTH] - 1 - row % q[LENGTH] : 0;
+    return (query){.row = row,
+                   .first_key = (head / q[HEADS] % k[BATCH] * k[HEADS] + group) * k[LENGTH],
+                   .key_count = k[LENGTH] - later};
+}
+
+static double score(const operation *self, const array *mask, query of, int64_t key)
+{
+    int64_t size = self->in[Q].dims[SIZE];
+    double added = mask->dtype ? array_real(mask, of.row * mask->dims[SIZE] + key) : 0;
+    if (mask->dtype == TN_BOOL && added == 0) {
+        return -INFINITY;
+    }
+    double sum = 0;
+    for (int64_t i = 0; i < size; i++) {
+        sum += array_real(&self->in[Q], of.row * size + i) *
+               array_real(&self->in[K], (of.first_key + key) * size + i);
+    }
+    return sum * self->attrs->scale + (mask->dtype == TN_BOOL ? 0 : added);
+}
+
+static void attend(const operation *self, const array *mask, query of, double *weights)
+{
+    double largest = -INFINITY;
+    for (int64_t key = 0; key < of.key_count; key++) {
+        weights[key] = score(self, mask, of, key);
+        largest = weights[key] > largest || isnan(weights[key]) ? weights[key] : largest;
+    }
+    int64_t seen = largest == -INFINITY ? 0 : of.key_count;
+    double total = 0;
+    for (int64_t key = 0; key < seen; key++) {
+        total += weights[key] = exp(weights[key] - largest);
+    }
+    int64_t size = self->out->dims[SIZE];
+    for (int64_t i = 0; i < size; i++) {
+        double sum = 0;
+        for (int64_t key = 0; key < seen; key++) {
+            sum += weights[key] / total * array_real(&self->in[V], (of.first_key + key) * size + i);
+        }
+        array_put(self->out, of.row * size + i, sum);
+    }
+}
+
+tn_status attention_run(const operation *self)
+{
+    const array scores = scores_of(self);
+    const array mask = array_spread(&self->in[MASK], &scores);
+    double *weights = calloc((size_t)scores.dims[SIZE], sizeof *weights);
+    if (!weights) {
+        return out_of_memory();
+    }
+    for (int64_t row = 0; row < scores.count / scores.dims[SIZE]; row++) {
+        attend(self, &mask, query_of(self, row), weights);
+    }
+    free(weights);
+    return TN_OK;
+}
