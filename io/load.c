@@ -145,7 +145,8 @@ static tn_tensor *use_in_place(const tn_file *file, const entry *stored, tn_devi
                              .shape = tn_shape_make(stored->rank, stored->dims),
                              .read_only = true,
                              .deleter = source_release,
-                             .context = file->source};
+                             .context = file->source,
+                             .page_out = source_page_out};
     tn_primitive *primitive = tn_primitive_wrap(device, &buffer);
     if (!primitive) {
         return NULL;

@@ -144,6 +144,18 @@ void source_release(void *file)
     free(self);
 }
 
+void source_page_out(void *file, void *start, size_t bytes)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t skipped = -(uintptr_t)start % page;
+    /* The pages of a snapshot are the only copy. The lock keeps one from being taken meanwhile. */
+    lock_list();
+    if (!((source *)file)->snapshot && bytes > skipped) {
+        (void)madvise((char *)start + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
+    }
+    unlock_list();
+}
+
 /* Each of these returns 0 or an errno. */
 enum { SHRUNK = ENODATA, REWRITTEN = ETXTBSY };
 

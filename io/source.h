@@ -33,6 +33,10 @@ void source_settle(source *file, const char *path, bool in_place);
 void source_retain(source *file);
 void source_release(void *file);
 
+/* Gives up the pages that lie wholly inside a range of the mapping. Reading them brings them back.
+ */
+void source_page_out(void *file, void *start, size_t bytes);
+
 /* Copies a range that lay inside the file when it was opened. */
 tn_status source_read(const source *file, size_t offset, size_t bytes, void *out);
 

@@ -18,6 +18,7 @@ typedef enum lock_rank {
     LOCK_BACKEND,
     LOCK_PLUGIN_ENTRY,
     LOCK_LEDGER,
+    LOCK_ATTACHMENTS,
     LOCK_CACHE,
     LOCK_OF_A_LAYER,
     LOCK_EAGER_GROUPS,

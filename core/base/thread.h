@@ -32,6 +32,7 @@ typedef struct thread_state {
     tn_status error_status;
     char *error_message; /* NULL if there was no memory for it */
 
+    int32_t pinned_attachments; /* by the calls that it is inside of */
     uint64_t last_unique;
     tn_runtime *default_runtime; /* a reference to the one that it used last */
     const tn_backend *loading;   /* whose `create` or `list_devices` it is running */

@@ -193,6 +193,7 @@ static const key_rule core_rules[] = {
     {SECTION_DEVICE, "float_dtype", parse_dtype, NULL},
     {SECTION_DEVICE, "int_dtype", parse_dtype, NULL},
     {SECTION_DEVICE, "memory_limit", parse_size, NULL},
+    {SECTION_DEVICE, "attachment_budget", parse_size, NULL},
 };
 
 enum { MAX_RULES = COUNT_OF(core_rules) + (size_t)MAX_LAYERS * MAX_KEYS_OF_A_LAYER };

@@ -9,5 +9,5 @@ target_sources(tenon PRIVATE
     families/quantize.c families/reduce.c families/triangle.c families/view.c
     run/assign.c run/compute.c run/create.c run/custom.c run/dispatch.c run/empty.c run/fallback.c
     run/frame.c run/indices.c run/inputs.c run/join.c run/launch.c run/narrow_indices.c
-    run/nonzero.c run/outputs.c run/padding_rows.c run/pieces.c run/quantized_inputs.c
+    run/nonzero.c run/origin.c run/outputs.c run/padding_rows.c run/pieces.c run/quantized_inputs.c
     run/reduce_tree.c run/view.c)

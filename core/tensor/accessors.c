@@ -88,6 +88,6 @@ bool tn_tensor_is_phantom(const tn_tensor *tensor)
 bool tn_tensor_is_writable(const tn_tensor *tensor)
 {
     return tensor_given(tensor, __func__) && !tensor->phantom && !tensor->history &&
-           !tensor->quantized && !storage_is_read_only(tensor->storage) &&
+           !tensor->quantized && !tensor_memory_is_read_only(tensor) &&
            !layout_overlaps_itself(&tensor->view);
 }

@@ -73,6 +73,12 @@ tn_tensor *tensor_on_storage(tn_device *device, storage *owned, tn_dtype dtype, 
  * ends with the handle too. */
 void tensor_set_writer(tn_tensor *tensor, bool is_writer);
 
+/* Whether it was wrapped as read-only, or is frozen. */
+static inline bool tensor_memory_is_read_only(const tn_tensor *tensor)
+{
+    return storage_is_read_only(tensor->storage);
+}
+
 /* Moves a handle to a scope, or with NULL out of every scope. */
 void tensor_move(tn_tensor *tensor, scope *to);
 

@@ -53,6 +53,7 @@ typedef struct tn_memory_stats {
     uint64_t peak;        /* of in_use + cached */
     uint64_t limit;       /* on in_use + cached; 0 is none */
     uint64_t allocations; /* calls of the plugin's allocate that succeeded */
+    uint64_t attached;    /* the part of `cached` that is packed weights and the like */
 } tn_memory_stats;
 
 /* Fills `stats`. While other threads allocate, the fields may be read at different moments. */
@@ -61,7 +62,12 @@ TN_API TN_MUST_USE tn_status tn_device_memory_stats(tn_device *device, tn_memory
 /* Sets the limit for later allocations, as the key `memory_limit` does. */
 TN_API TN_MUST_USE tn_status tn_device_set_memory_limit(tn_device *device, uint64_t bytes);
 
-/* Gives every cached buffer back to the plugin, and the heap's free pages to the system. */
+/* Sets how much eager ops may keep of what they derive from weights, such as packed copies, as the
+ * key `attachment_budget` does. With 0 they keep nothing. Programs are not bound by it. */
+TN_API TN_MUST_USE tn_status tn_device_set_attachment_budget(tn_device *device, uint64_t bytes);
+
+/* Gives every cached buffer and attachment back to the plugin, and the heap's free pages to the
+ * system. */
 TN_API TN_MUST_USE tn_status tn_device_trim(tn_device *device);
 
 /* Guards find faults in a plugin. While they are on, each kernel writes to a buffer that is filled

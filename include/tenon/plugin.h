@@ -154,6 +154,9 @@ typedef struct tn_host {
 
     /* Since 1.1. The services of <tenon/plugin_graph.h>. */
     const struct tn_graph_services *graphs;
+
+    /* Since 1.1. The services of <tenon/plugin_contents.h>, which keep packed weights. */
+    const struct tn_contents_services *contents;
 } tn_host;
 
 /* What a plugin offers. The host copies the table. */

@@ -61,7 +61,11 @@ typedef struct tn_buffer_desc {
     int64_t offset;         /* in elements */
     bool read_only;
     tn_deleter deleter; /* may be NULL */
-    void *context;      /* for the deleter */
+    void *context;      /* for the deleter and page_out */
+    /* Optional, for a mapped file on a host device. Tenon says that a backend has a copy of these
+     * bytes and is unlikely to read them again. Their pages may be given up, but must come back if
+     * they are read. It is called only after tn_freeze, and must not call Tenon. */
+    void (*page_out)(void *context, void *start, size_t bytes);
 } tn_buffer_desc;
 
 /* Makes a primitive on that buffer, whose layout must stay within its bytes. The deleter runs after

@@ -42,6 +42,7 @@ PRELUDES = {
 
 # The same for a page's functions.
 DECLARATIONS = {
+    "weights.md": "#include <tenon/plugin_contents.h>\nextern const tn_host *host;",
     "plugins.md": "extern const tn_host *host; tn_status add_f32(const tn_call *call);",
 }
 

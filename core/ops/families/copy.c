@@ -16,7 +16,7 @@ bool source_spread_over(tn_operand *source, const tn_operand *to)
 
 static tn_status check_destination(const tn_tensor *to)
 {
-    if (storage_is_read_only(to->storage)) {
+    if (tensor_memory_is_read_only(to)) {
         return fail(TN_ERR_READ_ONLY,
                     "the destination's memory is read-only%s; assign to a copy of it, which a cast "
                     "to its own dtype makes",

@@ -1,6 +1,7 @@
 #include "ops/run/custom.h"
 #include "base/dtype.h"
 #include "base/layout.h"
+#include "ops/run/origin.h"
 #include "ops/run/outputs.h"
 #include "runtime/loader/choice.h"
 #include "tensor/copy/copy.h"
@@ -64,5 +65,5 @@ tn_status custom_run(op_request *request)
                                   .output_count = spec->output_count,
                                   .inputs = operands,
                                   .outputs = operands + spec->input_count}};
-    return has_elements ? kernel_run(request->device, &own, &frame) : TN_OK;
+    return has_elements ? kernel_run_for(request, &own, &frame) : TN_OK;
 }

@@ -90,7 +90,7 @@ static ALWAYS_INLINE tn_status try_first_kernel(op_request *request,
     }
     TRY(output_make_one(request));
     plan.output_views[0].buffer = request->outputs[0]->view.buffer;
-    return launch_plan(request, first, &plan);
+    return launch_plan(request, first, &plan, make_plan == elementwise_plan);
 }
 
 static tn_status finish(op_request *request, tn_status status)

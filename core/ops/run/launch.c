@@ -1,7 +1,9 @@
 #include "ops/run/launch.h"
 #include "base/dtype.h"
 #include "ops/attributes.h"
+#include "ops/families/elementwise.h"
 #include "ops/infer.h"
+#include "ops/run/origin.h"
 #include "ops/run/outputs.h"
 #include "ops/run/pieces.h"
 #include "tensor/copy/copy.h"
@@ -38,9 +40,10 @@ static tn_status make_and_bind_outputs(op_request *request, op_plan *plan)
     return TN_OK;
 }
 
-tn_status launch_plan(op_request *request, const kernel *chosen, op_plan *plan)
+tn_status launch_plan(op_request *request, const kernel *chosen, op_plan *plan, bool elementwise)
 {
-    tn_status status = kernel_run(request->device, chosen, &plan->run);
+    tn_status status = elementwise ? kernel_run(request->device, chosen, &plan->run)
+                                   : kernel_run_for(request, chosen, &plan->run);
     if (UNLIKELY(status != TN_OK)) {
         outputs_release(request);
     }
@@ -70,7 +73,7 @@ static tn_status copy_and_launch(op_request *request, const kernel *chosen, op_p
         }
     }
     TRY(make_and_bind_outputs(request, plan));
-    return launch_plan(request, chosen, plan);
+    return launch_plan(request, chosen, plan, family_of(request->op)->plan == elementwise_plan);
 }
 
 tn_status launch_any_kernel(op_request *request)

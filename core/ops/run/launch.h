@@ -10,8 +10,9 @@
 const kernel *launch_next_kernel(const op_request *request, const kernel *after);
 
 /* Calls the kernel, by a plan whose operands all have their buffers. After a failure or TN_DECLINED
- * the request has no outputs. */
-tn_status launch_plan(op_request *request, const kernel *chosen, op_plan *plan);
+ * the request has no outputs. The contents of an elementwise op's inputs stay unknown, which costs
+ * nothing. */
+tn_status launch_plan(op_request *request, const kernel *chosen, op_plan *plan, bool elementwise);
 
 /* For a request in a frame that has passed its shape rule and has no empty operand. It tries the
  * kernels in turn, and gives TN_DECLINED if none takes the request. */

@@ -62,6 +62,7 @@ static tn_status run_through(kernel_call *frame, uint8_t *image)
     call->data = self->unguarded_data;
     call->outputs = outputs;
     tn_status status = self->unguarded(call);
+    call->data = self;
     call->outputs = real;
     for (int32_t i = 0; i < count && status == TN_OK; i++) {
         status = deliver_output(frame->device, real[i], &guarded[i], image);

@@ -28,6 +28,7 @@ hardware *hardware_open(const tn_plugin *plugin, void *instance, int32_t index,
         return NULL;
     }
     lock_init(&self->ledger.lock, LOCK_LEDGER, NULL);
+    attachments_init(&self->attachments);
     return self;
 }
 
@@ -35,6 +36,7 @@ void hardware_close(hardware *self)
 {
     self->plugin->close_device(self->context.instance, self->context.device);
     kernel_table_clear(&self->kernels);
+    attachments_destroy(&self->attachments);
     lock_destroy(&self->ledger.lock);
     free(self->lost_reason);
     free(self);

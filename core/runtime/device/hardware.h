@@ -5,6 +5,7 @@
 #include "base/refcount.h"
 #include "runtime/device/graph_backend.h"
 #include "runtime/device/kernel_table.h"
+#include "runtime/memory/attachments.h"
 #include "runtime/memory/ledger.h"
 
 #include <tenon/plugin.h>
@@ -29,6 +30,7 @@ typedef struct hardware {
     _Atomic uint32_t policy; /* both dtypes in one word, so that no reader sees half */
     _Atomic(char *) lost_reason;
     memory_ledger ledger;
+    attachment_set attachments;
     route_counts routes;
     graph_backend graphs;
 } hardware;

@@ -3,6 +3,8 @@
 #include "runtime/device/health.h"
 #include "runtime/memory/allocator.h"
 
+#include <stdlib.h>
+
 const tn_attrs no_attrs = {.size = sizeof no_attrs};
 
 tn_status device_add_kernel(tn_device *device, const tn_kernel *offered)
@@ -38,23 +40,67 @@ tn_status device_scratch(const tn_call *call, size_t bytes, void **buffer)
     return TN_OK;
 }
 
-static NOINLINE void release_scratch(kernel_call *frame)
+/* In a call's list of scratch, it is the entry of no bytes. */
+typedef struct pin {
+    cache_entry entry;
+    attachment *pinned;
+} pin;
+
+bool kernel_call_keep_pinned(kernel_call *frame, attachment *pinned)
 {
+    pin *kept = malloc(sizeof *kept);
+    if (!kept) {
+        attachment_unpin(&frame->device->hardware->attachments, pinned);
+        return false;
+    }
+    *kept = (pin){{.next = frame->scratch}, pinned};
+    frame->scratch = &kept->entry;
+    return true;
+}
+
+/* Returns whether the call had an attachment. */
+static NOINLINE bool release_scratch(kernel_call *frame)
+{
+    bool had_attachment = false;
     for (cache_entry *next = NULL; frame->scratch; frame->scratch = next) {
         next = frame->scratch->next;
-        storage_release(this_thread(), (storage *)frame->scratch);
+        if (frame->scratch->bytes > 0) {
+            storage_release(this_thread(), (storage *)frame->scratch);
+        } else {
+            attachment_unpin(&frame->device->hardware->attachments,
+                             ((pin *)frame->scratch)->pinned);
+            free(frame->scratch);
+            had_attachment = true;
+        }
     }
+    return had_attachment;
+}
+
+static ALWAYS_INLINE tn_status call_kernel(tn_kernel_fn function, kernel_call *frame)
+{
+    uint32_t serial = error_serial();
+    tn_status status = function(&frame->call);
+    bool has_failed = status != TN_OK && status != TN_DECLINED;
+    return UNLIKELY(has_failed) ? device_failure(frame->device, status, serial) : status;
+}
+
+/* A call's own attachment may have taken the room that its scratch needed. */
+static COLD tn_status run_without_attachments(tn_kernel_fn function, kernel_call *frame)
+{
+    attachment_set *attached = &frame->device->hardware->attachments;
+    tn_clear_error();
+    attachments_begin_shortage(attached);
+    tn_status status = call_kernel(function, frame);
+    release_scratch(frame);
+    attachments_end_shortage(attached);
+    return status;
 }
 
 tn_status kernel_run_again(tn_kernel_fn function, kernel_call *frame)
 {
-    uint32_t serial = error_serial();
-    tn_status status = function(&frame->call);
-    if (UNLIKELY(status != TN_OK && status != TN_DECLINED)) {
-        status = device_failure(frame->device, status, serial);
-    }
-    if (UNLIKELY(frame->scratch)) {
-        release_scratch(frame);
+    tn_status status = call_kernel(function, frame);
+    if (UNLIKELY(frame->scratch) && release_scratch(frame) && status == TN_ERR_OUT_OF_MEMORY) {
+        return run_without_attachments(function, frame);
     }
     return status;
 }

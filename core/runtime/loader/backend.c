@@ -52,6 +52,11 @@ static tn_status set_memory_limit(tn_device *device, int64_t number)
     return tn_device_set_memory_limit(device, (uint64_t)number);
 }
 
+static tn_status set_attachment_budget(tn_device *device, int64_t number)
+{
+    return tn_device_set_attachment_budget(device, (uint64_t)number);
+}
+
 static tn_status apply_setting(const tn_backend *backend, const device_slot *slot, const char *key,
                                tn_status (*set)(tn_device *device, int64_t number))
 {
@@ -68,6 +73,7 @@ static tn_status apply_settings(const tn_backend *backend, const device_slot *sl
 {
     TRY(apply_setting(backend, slot, "float_dtype", set_float_dtype));
     TRY(apply_setting(backend, slot, "int_dtype", set_int_dtype));
+    TRY(apply_setting(backend, slot, "attachment_budget", set_attachment_budget));
     return apply_setting(backend, slot, "memory_limit", set_memory_limit);
 }
 

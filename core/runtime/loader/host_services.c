@@ -4,6 +4,7 @@
 #include "base/sized.h"
 #include "base/spelling.h"
 #include "config/value.h"
+#include "runtime/device/contents.h"
 #include "runtime/device/custom_ops.h"
 #include "runtime/device/kernels.h"
 #include "runtime/loader/loader.h"
@@ -204,4 +205,5 @@ const tn_host host_services = {
     .scratch = device_scratch,
     .add_op = add_op,
     .graphs = &graph_services,
+    .contents = &contents_services,
 };

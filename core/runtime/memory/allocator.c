@@ -94,8 +94,10 @@ static tn_status allocate_with_room(storage *self, size_t bytes)
     return status;
 }
 
-/* The plugin is asked for `wanted` bytes, and if it lacks those for the `exact` size. */
-static COLD storage *allocate_from_plugin(tn_device *device, size_t wanted, size_t exact)
+/* The plugin is asked for `wanted` bytes, and if it lacks those for the `exact` size. Attachments
+ * give way to it unless it is `optional`. */
+static COLD storage *allocate_from_plugin(tn_device *device, size_t wanted, size_t exact,
+                                          bool optional)
 {
     storage *self = storage_new_empty(device);
     if (!self) {
@@ -108,7 +110,12 @@ static COLD storage *allocate_from_plugin(tn_device *device, size_t wanted, size
     if (status == TN_ERR_OUT_OF_MEMORY) {
         status = allocate_with_room(self, exact);
     }
-    error_resume(earlier, status == TN_OK);
+    attachment_set *attached = &device->hardware->attachments;
+    if (status == TN_ERR_OUT_OF_MEMORY && !optional && attachments_begin_shortage(attached)) {
+        status = allocate_with_room(self, exact);
+        attachments_end_shortage(attached);
+    }
+    error_resume(earlier, status == TN_OK || optional);
     if (status != TN_OK) {
         storage_release(this_thread(), self);
         return NULL;
@@ -130,12 +137,23 @@ NOINLINE storage *storage_allocate(thread_state *thread, tn_device *device, size
         decay_cache(device);
     }
     if (UNLIKELY(!self) && device_check(device) == TN_OK) {
-        self = allocate_from_plugin(device, wanted, exact);
+        self = allocate_from_plugin(device, wanted, exact, false);
         if (!self) {
             error_prefix("cannot allocate %zu bytes", bytes);
         }
     }
     return self;
+}
+
+storage *storage_new_optional(tn_device *device, size_t bytes)
+{
+    size_t exact = round_to_grain(bytes);
+    bool decay_is_due = false;
+    cache_entry *reused = cache_take(&device->stream->cache, this_thread(), exact, &decay_is_due);
+    if (decay_is_due) {
+        decay_cache(device->plain);
+    }
+    return reused ? (storage *)reused : allocate_from_plugin(device->plain, exact, exact, true);
 }
 
 void device_close_cache(tn_device *device)
@@ -148,6 +166,7 @@ tn_status tn_device_trim(tn_device *device)
     if (!device) {
         return null_handle(__func__);
     }
+    attachments_trim(&device->hardware->attachments);
     empty_cache(device->plain, false);
     system_trim_heap();
     return TN_OK;
@@ -163,19 +182,30 @@ tn_status tn_device_set_memory_limit(tn_device *device, uint64_t bytes)
     return bytes && atomic_load(&ledger->held) > bytes ? tn_device_trim(device) : TN_OK;
 }
 
+tn_status tn_device_set_attachment_budget(tn_device *device, uint64_t bytes)
+{
+    if (!device) {
+        return null_handle(__func__);
+    }
+    attachments_set_budget(&device->hardware->attachments, bytes);
+    return TN_OK;
+}
+
 tn_status tn_device_memory_stats(tn_device *device, tn_memory_stats *stats)
 {
     if (!device) {
         return null_handle(__func__);
     }
     const memory_ledger *ledger = &device->hardware->ledger;
-    uint64_t cached = cache_bytes(&device->stream->cache);
+    uint64_t attached = atomic_load(&device->hardware->attachments.bytes);
+    uint64_t cached = cache_bytes(&device->stream->cache) + attached;
     uint64_t held = atomic_load(&ledger->held);
     cached = cached < held ? cached : held; /* other threads move both meanwhile */
     tn_memory_stats ours = {.in_use = held - cached,
                             .cached = cached,
                             .peak = atomic_load(&ledger->peak),
                             .limit = atomic_load(&ledger->limit),
-                            .allocations = atomic_load(&ledger->allocations)};
+                            .allocations = atomic_load(&ledger->allocations),
+                            .attached = attached < cached ? attached : cached};
     return sized_write(__func__, stats, &ours, sizeof ours);
 }

@@ -15,6 +15,10 @@ static ALWAYS_INLINE storage *storage_new(thread_state *thread, tn_device *devic
     return LIKELY(reused) ? (storage *)reused : storage_allocate(thread, device->plain, bytes);
 }
 
+/* The same for memory that the caller can do without, and so takes no attachment's place. Its size
+ * is not rounded up to a class. If it gives NULL, the thread's last error is as it was. */
+storage *storage_new_optional(tn_device *device, size_t bytes);
+
 /* For a runtime that its last user has released: frees the cached buffers, and caches no more. Each
  * of them drops a reference to the runtime, so the caller must hold one. */
 void device_close_cache(tn_device *device);

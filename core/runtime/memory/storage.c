@@ -83,7 +83,25 @@ NOINLINE size_t storage_free_list(cache_entry *list)
 /* Sends the last release through storage_retire, so that the usual one need not test for this. */
 static void storage_divert_release(storage *root)
 {
-    root->cache = NULL;
+    if (!atomic_exchange(&root->diverted, true)) {
+        root->cache = NULL;
+    }
+}
+
+static void tell_watcher(storage *root)
+{
+    void (*watcher)(storage *) = atomic_load(&root->watcher);
+    if (watcher) {
+        watcher(root);
+    }
+}
+
+/* Makes it an ordinary storage again, which may be reused. */
+static COLD void end_diversion(storage *root)
+{
+    tell_watcher(root);
+    root->frozen = root->diverted = false;
+    root->cache = root->buffer && !root->wrapped ? &root->device->stream->cache : NULL;
 }
 
 NOINLINE void storage_retire(thread_state *thread, storage *self)
@@ -94,9 +112,8 @@ NOINLINE void storage_retire(thread_state *thread, storage *self)
         storage_release(thread, root);
         return;
     }
-    atomic_store_explicit(&self->frozen, false, memory_order_relaxed);
-    if (self->buffer && !self->wrapped) {
-        self->cache = &self->device->stream->cache;
+    if (atomic_load_explicit(&self->diverted, memory_order_relaxed)) {
+        end_diversion(self);
     }
     if (!self->cache || !cache_put(self->cache, thread, &self->entry)) {
         self->entry.next = NULL;
@@ -112,6 +129,18 @@ uint64_t storage_identity(storage *self)
     return atomic_load(&self->identity);
 }
 
+void storage_watch(storage *root, void (*watcher)(storage *root))
+{
+    storage_divert_release(root);
+    atomic_store(&root->watcher, watcher);
+}
+
+void storage_count_write(storage *self)
+{
+    atomic_fetch_add_explicit(&self->root->writes, 1, memory_order_relaxed);
+    tell_watcher(self->root);
+}
+
 void storage_add_writer(storage *self)
 {
     atomic_fetch_add(&self->root->writers, 1);
@@ -125,7 +154,6 @@ void storage_remove_writer(storage *self)
 
 void storage_freeze(storage *self)
 {
-    if (!atomic_exchange(&self->root->frozen, true)) {
-        storage_divert_release(self->root);
-    }
+    storage_divert_release(self->root);
+    atomic_store(&self->root->frozen, true);
 }

@@ -12,10 +12,10 @@ typedef struct storage {
     /* Where it goes when it is released. NULL unless it is from the plugin, and also while its
      * release has more to do than that: see storage_divert_release. */
     cache *cache;
-    tn_device *device;    /* a plain one */
-    void *buffer;         /* NULL for a phantom's, and where there are no bytes */
-    size_t offset;        /* of its first byte in `buffer`; 0 unless it is a slice */
-    struct storage *root; /* itself, or for a slice the storage that has the whole buffer */
+    tn_device *device;         /* a plain one */
+    void *buffer;              /* NULL for a phantom's, and where there are no bytes */
+    size_t offset;             /* of its first byte in `buffer`; 0 unless it is a slice */
+    struct storage *root;      /* itself, or for a slice the storage that has the whole buffer */
     _Atomic uint64_t identity; /* 0 until someone asks for it */
     bool read_only;
 
@@ -25,8 +25,12 @@ typedef struct storage {
     bool wrapped;       /* so its buffer may be another name for any other */
     bool lent;          /* its owner is one more such writer, until it is frozen */
     atomic_bool frozen;
+    atomic_bool diverted;
     tn_deleter deleter;
-    void *context;
+    void (*page_out)(void *context, void *start, size_t bytes); /* see tn_buffer_desc */
+    void *context;                                              /* for both */
+    void (*_Atomic watcher)(struct storage *root);
+    struct attachment *attachments; /* under the lock of its hardware's attachment_set */
 } storage;
 
 /* A record without a buffer, or NULL. */
@@ -88,11 +92,16 @@ static inline uint64_t storage_version(const storage *self)
     return atomic_load_explicit(&self->root->writes, memory_order_relaxed);
 }
 
-/* For whoever changes its bytes after they were first set. */
-static inline void storage_count_write(storage *self)
+/* Has `watcher` called at each write to a root and at its last release, until it is set to NULL. */
+void storage_watch(storage *root, void (*watcher)(storage *root));
+
+static inline bool storage_is_watched(const storage *self)
 {
-    atomic_fetch_add_explicit(&self->root->writes, 1, memory_order_relaxed);
+    return atomic_load_explicit(&self->root->watcher, memory_order_relaxed) != NULL;
 }
+
+/* For whoever changes its bytes after they were first set. */
+void storage_count_write(storage *self);
 
 static inline bool storage_is_frozen(const storage *self)
 {

@@ -70,7 +70,7 @@ static tn_host_buffer *take_memory(const tn_tensor *tensor)
     tn_host_memory memory = {(void *)view.data, release_storage, tensor->storage};
     tn_host_buffer *buffer = tn_host_buffer_adopt(view.dtype, memory, view.length);
     if (buffer) {
-        storage_retain(tensor->storage);
+        storage_count_write(storage_retain(tensor->storage));
         elements_clear_padding(memory.data, tensor->view.bits, view.length);
     }
     return buffer;

@@ -58,6 +58,7 @@ tn_tensor *tensor_wrap(tn_device *device, const tn_buffer_desc *desc, bool share
     if (tensor) {
         tensor->storage->read_only = desc->read_only;
         tensor->storage->deleter = desc->deleter;
+        tensor->storage->page_out = device_has_host_memory(device) ? desc->page_out : NULL;
         tensor->storage->context = desc->context;
         tensor->storage->lent = shared && !desc->read_only && device_has_host_memory(device);
     }

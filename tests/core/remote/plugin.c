@@ -13,7 +13,7 @@ tn_status remote_call(remote_state *state)
 
 static tn_status create(tn_backend *backend, void **instance)
 {
-    remote_state settings = {.devices = 2, .minor = -1};
+    remote_state settings = {.host = host, .devices = 2, .minor = -1};
     bool bad_op = false;
     int32_t lacks = 0;
     if (host->option_int(backend, "devices", 1, 4, &settings.devices) != TN_OK ||

@@ -19,6 +19,7 @@
 
 /* The extension "remote.state": what one instance saw, and what a test wants of it. */
 typedef struct remote_state {
+    const tn_host *host; /* for the kernels that a test registers */
     bool kernels, copies, few_dtypes, wrong_add;
     int64_t devices, minor;
     tn_op lacks;

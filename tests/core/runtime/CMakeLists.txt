@@ -1,6 +1,7 @@
 foreach(name fork memory policy)
     tenon_test(${name} LIBRARIES fixture)
 endforeach()
+tenon_test(attachments THREADS LIBRARIES fixture)
 
 # This test calls functions that libtenon does not export, so it is linked from the library's objects.
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)

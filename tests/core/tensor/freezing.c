@@ -27,7 +27,8 @@ TEST(no_handle_on_frozen_storage_can_be_written)
         assert_fails(tn_assign(whole, ones), TN_ERR_READ_ONLY, "tn_freeze");
         assert_fails(tn_assign_bytes(whole, (float[4]){0}, 16), TN_ERR_READ_ONLY, "frozen");
         const tn_tensor *input = ones;
-        tn_op_call call = {.size = sizeof call, .op = TN_OP_NEG, .inputs = &input, .input_count = 1};
+        tn_op_call call = {
+            .size = sizeof call, .op = TN_OP_NEG, .inputs = &input, .input_count = 1};
         assert_fails(tn_op_run_into(&call, &whole, 1), TN_ERR_READ_ONLY, "frozen");
         require(!can_write_through(primitive_of(whole, TN_BRIDGE_FLOAT)));
         assert_values(whole, 0, 1, 2, 3);
