@@ -4,6 +4,7 @@
 #   cmake -DNAME=... -DCOMMAND=a|b -DSOURCE=... -DHEADERS=a|b -DCACHE_DIR=... -DOUTPUT=... -P Image.cmake
 #
 # What the compiler printed, which is its report on registers and spills, goes to OUTPUT.log.
+cmake_minimum_required(VERSION 3.22)
 string(REPLACE "|" ";" command "${COMMAND}")
 string(REPLACE "|" ";" headers "${HEADERS}")
 
@@ -12,10 +13,23 @@ file(REAL_PATH ${compiler} compiler)
 file(TIMESTAMP ${compiler} key)
 string(REGEX REPLACE "[|](-I|--include=)[^|]*" "" flags "${COMMAND}")
 string(APPEND key "${flags}")
-foreach(file IN LISTS SOURCE headers)
+
+# Of the headers beside the kernels, only those count that the source reaches.
+list(FILTER headers EXCLUDE REGEX "/gpu/kernels/[^/]+$")
+set(pending ${SOURCE} ${headers})
+set(seen)
+while(pending)
+    list(POP_FRONT pending file)
+    if(file IN_LIST seen OR NOT EXISTS ${file})
+        continue()
+    endif()
+    list(APPEND seen ${file})
     file(SHA1 ${file} digest)
     string(APPEND key ${digest})
-endforeach()
+    file(STRINGS ${file} includes REGEX "^#include \"")
+    list(TRANSFORM includes REPLACE "^#include \"([^\"]*)\".*" "${CMAKE_CURRENT_LIST_DIR}/kernels/\\1")
+    list(APPEND pending ${includes})
+endwhile()
 string(SHA1 key "${key}")
 set(cached ${CACHE_DIR}/${NAME}-${key})
 
