@@ -12,6 +12,7 @@ include(blas/OpenBLAS.cmake)
 
 # Compiled once, for the oldest CPU.
 set(frame_sources
+    ../common/space.c
     affinity.c
     blas/blas.c
     blas/startup.c
@@ -27,13 +28,13 @@ set(frame_sources
 
 # Compiled once for each instruction set.
 set(kernel_sources
+    graph/chain/admit.c
     graph/chain/arithmetic_f32.c
     graph/chain/arithmetic_f64.c
     graph/chain/compile.c
     graph/chain/kind.c
     graph/chain/layout.c
     graph/chain/reduction.c
-    graph/chain/space.c
     graph/chain/steps.c
     graph/chain/terms.c
     graph/chain/worker.c
@@ -107,7 +108,7 @@ add_library(tenon-cpu-settings INTERFACE)
 target_compile_options(tenon-cpu-settings INTERFACE
     -fno-math-errno -fno-trapping-math -ffp-contract=off -fno-strict-aliasing)
 target_compile_definitions(tenon-cpu-settings INTERFACE _GNU_SOURCE)
-target_include_directories(tenon-cpu-settings INTERFACE .)
+target_include_directories(tenon-cpu-settings INTERFACE . ..)
 target_link_libraries(tenon-cpu-settings INTERFACE tenon::plugin Threads::Threads m)
 
 include(CheckLibraryExists)

@@ -7,11 +7,10 @@
 #ifndef CPU_CHAIN_H
 #define CPU_CHAIN_H
 
+#include "common/space.h"
 #include "graph/kinds.h"
 
 typedef struct cpu_chain cpu_chain;
-
-enum { CHAIN_NO_SOURCE = -1 };
 
 /* Whether these nodes, in rising order, can be one chain. `source` is one of them, by its number in
  * the graph, or CHAIN_NO_SOURCE. The chain must write none of the source's inputs. */

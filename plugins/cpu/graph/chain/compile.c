@@ -45,7 +45,7 @@ static bool find_space(chain_space *space, const tn_subgraph *group, int32_t sou
     for (int32_t i = 0; i < group->node_count; i++) {
         nodes[i] = i;
     }
-    return chain_find_space(space, group, nodes, group->node_count, source) &&
+    return chain_admit(space, group, nodes, group->node_count, source) &&
            (!space->reduction ||
             group->values[space->reduction->outputs[0]->value]->role != TN_VALUE_INTERNAL);
 }

@@ -4,10 +4,10 @@
 #ifndef CPU_CHAIN_COMPILED_H
 #define CPU_CHAIN_COMPILED_H
 
+#include "admit.h"
 #include "arithmetic.h"
 #include "kernels/map/map.h"
 #include "kernels/reduce/reduce.h"
-#include "space.h"
 
 enum {
     CHAIN_BLOCK = 1024,               /* elements, at most */

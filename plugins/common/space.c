@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* With fewer elements to a block, a reduction is better left to its kernel. */
-enum { FEWEST_REDUCED = 64 };
-
 /* From an element's number to its place in a value. Two views that agree on every element have
  * equal mappings, because no axis has size 1 and none could be merged with its neighbour. */
 typedef struct mapping {
@@ -20,39 +17,22 @@ typedef struct members {
     bool scattered; /* one of them writes a view that is not whole */
 } members;
 
-tn_op_family chain_family(tn_op op)
-{
-#define OP_FAMILY(id, name, number, family, dtypes, inputs, attributes)                            \
-    [number] = TN_FAMILY_##family,
-    static const uint8_t families[TN_OP_COUNT] = {TN_OP_TABLE(OP_FAMILY)};
-    return (uint32_t)op < TN_OP_COUNT ? (tn_op_family)families[op] : TN_FAMILY_NONE;
-}
-
-tn_dtype_set chain_dtypes(tn_op op)
-{
-    switch (chain_family(op)) {
-    case TN_FAMILY_MAP:
-    case TN_FAMILY_TEST:
-    case TN_FAMILY_CLIP:
-    case TN_FAMILY_REDUCE:
-        return op == TN_OP_MISH ? 0 : TN_DTYPES_ORDERED; /* which has no kernel */
-    case TN_FAMILY_WHERE:
-    case TN_FAMILY_CAST:
-        return TN_DTYPES_UNPACKED;
-    default:
-        return op == TN_OP_ASSIGN ? TN_DTYPES_UNPACKED : 0;
-    }
-}
-
-bool chain_takes(const tn_node *node)
-{
-    const tn_dtype_set set = chain_dtypes(node->op);
-    return cpu_dtype_in(node->dtype, set) && cpu_dtype_in(node->outputs[0]->layout->dtype, set);
-}
-
 static bool reduces(const tn_node *node)
 {
-    return chain_family(node->op) == TN_FAMILY_REDUCE;
+    switch (node->op) {
+    case TN_OP_SUM:
+    case TN_OP_PROD:
+    case TN_OP_MEAN:
+    case TN_OP_MAX:
+    case TN_OP_MIN:
+    case TN_OP_ANY:
+    case TN_OP_ALL:
+    case TN_OP_VAR:
+        return true;
+    default:
+        break;
+    }
+    return false;
 }
 
 /* The shape whose elements a node goes through. */
@@ -151,7 +131,7 @@ static const tn_node *writer_of(const members *chain, const tn_view *view)
     return NULL;
 }
 
-/* A block sees only its own elements of what the chain writes, and none of a reduction's result.
+/* A thread sees only its own elements of what the chain writes, and none of a reduction's result.
  * So every view of a written value must have one mapping. */
 static bool admit_view(chain_space *space, const members *chain, const tn_node *node,
                        const tn_view *view)
@@ -172,15 +152,13 @@ static bool admit_view(chain_space *space, const members *chain, const tn_node *
     return split_for(space, &map);
 }
 
-/* A block holds a matrix of lanes and steps, so it ends where the result's third axis starts. */
 static bool admit_result(chain_space *space, const members *chain, const tn_node *node)
 {
     const tn_view *result = node->outputs[0];
     mapping map;
     find_mapping(&map, node, result);
-    const bool slow =
-        map.rank > 2 && map.starts[2] < FEWEST_REDUCED && space->count > CPU_SMALL_COUNT;
-    if (slow || result->layout->count == space->count) {
+    space->reduced_plane = map.rank > 2 ? map.starts[2] : space->count;
+    if (result->layout->count == space->count) {
         return false;
     }
     for (int32_t i = 0; i < chain->count; i++) {
@@ -213,7 +191,7 @@ bool chain_find_space(chain_space *space, const tn_subgraph *graph, const int32_
     *space = (chain_space){.count = elements, .rank = 1, .starts = {1, elements}};
     for (int32_t i = 0; i < count; i++) {
         const tn_node *node = graph->nodes[nodes[i]];
-        if ((nodes[i] != source && !chain_takes(node)) || shape_of(node)->count != elements) {
+        if (shape_of(node)->count != elements) {
             return false;
         }
         if (reduces(node)) {
@@ -241,10 +219,4 @@ void chain_find_strides(const chain_space *space, const tn_node *node, const tn_
         own += own + 1 < map.rank && map.starts[own + 1] == space->starts[axis];
         strides[axis] = map.rank ? map.strides[own] * (space->starts[axis] / map.starts[own]) : 1;
     }
-}
-
-bool cpu_chain_fuses(const tn_subgraph *graph, const int32_t *nodes, int32_t count, int32_t source)
-{
-    chain_space space;
-    return chain_find_space(&space, graph, nodes, count, source);
 }
