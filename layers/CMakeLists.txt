@@ -7,6 +7,7 @@ target_sources(tenon PRIVATE
     autodiff/rules/image.c autodiff/rules/index.c autodiff/rules/loss.c
     autodiff/rules/movement.c autodiff/rules/normalise.c autodiff/rules/product.c
     autodiff/rules/reduce.c autodiff/rules/rules.c autodiff/rules/table.c
-    tolerance/compare.c tolerance/floats.c tolerance/rules.c tolerance/scale.c
+    tolerance/bound.c tolerance/chain.c tolerance/compare.c tolerance/floats.c tolerance/noise.c
+    tolerance/rules.c tolerance/scale.c
     trace/trace.c trace/trace_file.c
     verify/compare.c verify/evidence.c verify/verify.c)

@@ -69,5 +69,32 @@ TN_API TN_MUST_USE tn_status tn_op_tolerance(const tn_comparison *call, tn_toler
 TN_API TN_MUST_USE tn_status tn_compare(const tn_comparison *call, tn_host_view expected,
                                         tn_host_view got, tn_difference *difference);
 
+/* A chain of ops, such as a fused group, has no tolerance of its own. Its bound follows from those
+ * of its ops. The reference runs the chain again and again, and each time every op's result is
+ * moved at random within that op's tolerance. A result of the chain is close enough if it is at
+ * most three times as far from the reference's as one of 64 such trials. The trials are seeded, and
+ * end as soon as all results are accounted for. */
+typedef struct tn_noise tn_noise;
+
+typedef struct tn_chain {
+    uint32_t size;
+    int32_t result_count;
+    const tn_host_view *got; /* the results that are judged */
+
+    /* Runs the ops one by one on the reference, passing each one's outputs through tn_perturb. It
+     * gives each result as a new buffer, which the caller releases even after a failure. */
+    tn_status (*run)(void *context, tn_noise *noise, tn_host_buffer **results);
+    void *context;
+} tn_chain;
+
+/* A new handle with the values of `output`, which the call gave, as another correct backend might
+ * have given them. It is a clone if the op is exact, or if `noise` is NULL. */
+TN_API tn_tensor *tn_perturb(tn_noise *noise, const tn_comparison *call, const tn_tensor *output);
+
+/* As tn_compare. `difference` describes the first result that is not close enough, and `result`
+ * gets its number, or -1 if there is none. All NaNs are alike, and 0 matches -0. */
+TN_API TN_MUST_USE tn_status tn_compare_chain(const tn_chain *chain, int32_t *result,
+                                              tn_difference *difference);
+
 TN_END_DECLS
 #endif

@@ -1,8 +1,10 @@
 #include "tolerance/floats.h"
 #include "base/dtype.h"
 #include "base/elements.h"
+#include "base/error.h"
 #include "base/scalar.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <tenon/tenon.h>
 
@@ -24,6 +26,24 @@ double view_largest(tn_host_view view)
         largest = fmax(largest, fabs(view_finite(view, i)));
     }
     return largest;
+}
+
+tn_status views_check(tn_host_view expected, tn_host_view got)
+{
+    TRY(dtype_check_plain(expected.dtype));
+    TRY(dtype_check_plain(got.dtype));
+    if (got.dtype != expected.dtype) {
+        return dtype_mismatch(expected.dtype, got.dtype);
+    }
+    if (got.length != expected.length || got.length < 0) {
+        return fail(TN_ERR_SHAPE,
+                    "expected two views of one length, got %" PRId64 " and %" PRId64 " elements",
+                    expected.length, got.length);
+    }
+    if (got.length > 0 && (!expected.data || !got.data)) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected views with data, got NULL");
+    }
+    return TN_OK;
 }
 
 tn_host_buffer *tensor_values(const tn_tensor *tensor)

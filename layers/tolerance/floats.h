@@ -4,6 +4,7 @@
 
 #include <tenon/host_buffer.h>
 #include <tenon/scalar.h>
+#include <tenon/status.h>
 
 tn_scalar view_element(tn_host_view view, int64_t index);
 
@@ -12,6 +13,9 @@ double view_finite(tn_host_view view, int64_t index);
 
 /* The largest magnitude among the finite elements, or 0 if there are none. */
 double view_largest(tn_host_view view);
+
+/* TN_OK if both have data, one plain dtype and one length. */
+tn_status views_check(tn_host_view expected, tn_host_view got);
 
 /* A host copy of a tensor's values, dequantized if need be. The caller releases it. */
 tn_host_buffer *tensor_values(const tn_tensor *tensor);

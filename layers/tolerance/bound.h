@@ -1,0 +1,21 @@
+/* How far each result of one call may be from the reference's. */
+#ifndef LAYERS_TOLERANCE_BOUND_H
+#define LAYERS_TOLERANCE_BOUND_H
+
+#include "tolerance/rules.h"
+
+/* Result number i may be off by relative * |expected| + scales[i] * absolute + underflow. */
+typedef struct bound {
+    tn_match match;
+    double relative, absolute, underflow;
+    double *scales; /* NULL if all are 1; an infinity marks a result that may be anything */
+    double largest; /* what an infinity counts as, beside a finite value */
+} bound;
+
+/* The bound of the call that gave `expected`. If it succeeds, the caller frees `scales`. */
+tn_status bound_make(const tn_comparison *call, const tolerance_rule *rule, tn_host_view expected,
+                     bound *allowed);
+
+double bound_at(const bound *allowed, int64_t index, double expected);
+
+#endif

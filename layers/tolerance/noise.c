@@ -1,0 +1,113 @@
+#include "tolerance/noise.h"
+#include "base/dtype.h"
+#include "base/elements.h"
+#include "base/error.h"
+#include "base/scalar.h"
+#include "tolerance/bound.h"
+#include "tolerance/floats.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <tenon/tenon.h>
+
+tn_noise noise_of_trial(int trial)
+{
+    unsigned mixed = ((unsigned)trial + 1) * 0x9e3779b9U;
+    return (tn_noise){{0x330e, (unsigned short)mixed, (unsigned short)(mixed >> 16)},
+                      .together = trial % 2};
+}
+
+/* Between a half and 1 in size, and of either sign. */
+static double draw(tn_noise *noise)
+{
+    double unit = erand48(noise->state);
+    return unit < 0.5 ? unit - 1 : unit;
+}
+
+/* Whether the op is exact but for one rounding, which a fused chain may leave out. */
+static bool rounds_once(const tn_comparison *call, tn_dtype result)
+{
+    tn_dtype source = call->input_count ? tn_tensor_dtype(call->inputs[0]) : TN_DTYPE_NONE;
+    switch (call->op) {
+    case TN_OP_CAST:
+        return !source || (source != result && tn_dtype_bits(source) >= tn_dtype_bits(result));
+    case TN_OP_CLIP: /* its bounds are f32 */
+        return dtype_in(result, TN_DTYPES_HALF);
+    case TN_OP_MAXIMUM:
+    case TN_OP_MINIMUM: /* and so is a scalar */
+        return dtype_in(result, TN_DTYPES_HALF) &&
+               (call->input_count < 2 || tn_tensor_count(call->inputs[0]) == 1 ||
+                tn_tensor_count(call->inputs[1]) == 1);
+    default:
+        return call->op == TN_OP_ADD || call->op == TN_OP_SUB || call->op == TN_OP_MUL ||
+               call->op == TN_OP_SQUARE || call->op == TN_OP_DEQUANTIZE;
+    }
+}
+
+static double moved(const bound *allowed, int64_t index, tn_dtype dtype, double value, double by)
+{
+    if (allowed->scales && isinf(allowed->scales[index])) {
+        return NAN;
+    }
+    /* In a fused chain, an f16 need neither have overflowed nor have vanished. */
+    if (!isfinite(value)) {
+        return isinf(value) && dtype == TN_F16 ? copysign(allowed->largest, value) : value;
+    }
+    double result = value + by * bound_at(allowed, index, value);
+    if (allowed->absolute > 0) {
+        return result;
+    }
+    return value == 0 && dtype != TN_F16 ? value : copysign(result, value);
+}
+
+static tn_status move_all(tn_noise *noise, const tn_comparison *call, const tolerance_rule *rule,
+                          tn_host_buffer *buffer)
+{
+    tn_host_view values = tn_host_buffer_view(buffer);
+    bound allowed;
+    TRY(bound_make(call, rule, values, &allowed));
+    void *data = tn_host_buffer_data(buffer, values.dtype);
+    double common = draw(noise);
+    tn_status status = TN_OK;
+    for (int64_t i = 0; i < values.length && status == TN_OK; i++) {
+        double by = noise->together ? common : draw(noise);
+        double value = moved(&allowed, i, values.dtype, view_element(values, i).real, by);
+        uint64_t code = 0;
+        status = scalar_encode(TN_FLOAT(value), values.dtype, &code);
+        element_store(data, dtype_table[values.dtype].bits, i, code);
+    }
+    free(allowed.scales);
+    return status;
+}
+
+static tn_tensor *perturb(tn_noise *noise, const tn_comparison *theirs, const tn_tensor *output)
+{
+    tn_comparison call;
+    tolerance_rule rule;
+    tn_dtype dtype = tn_tensor_dtype(output);
+    if (tolerance_rule_read(theirs, &call, &rule) != TN_OK) {
+        return NULL;
+    }
+    if (!noise || !dtype_in(dtype, TN_DTYPES_FLOAT) || tn_tensor_count(output) == 0) {
+        return tn_clone(output);
+    }
+    if (rule.match != TN_MATCH_NEAR) {
+        if (!rounds_once(&call, dtype)) {
+            return tn_clone(output);
+        }
+        rule = (tolerance_rule){.match = TN_MATCH_NEAR, .relative = 1};
+    }
+    tn_host_buffer *values = tn_to_host_buffer(output);
+    tn_tensor *result = NULL;
+    if (values && move_all(noise, &call, &rule, values) == TN_OK) {
+        result = tn_from_host_view(tn_host_buffer_view(values), tn_tensor_shape(output),
+                                   tn_tensor_device(output));
+    }
+    tn_host_buffer_release(values);
+    return result;
+}
+
+tn_tensor *tn_perturb(tn_noise *noise, const tn_comparison *call, const tn_tensor *output)
+{
+    return named_result(perturb(noise, call, output), __func__);
+}

@@ -1,0 +1,17 @@
+/* The random errors of one trial of a chain. */
+#ifndef LAYERS_TOLERANCE_NOISE_H
+#define LAYERS_TOLERANCE_NOISE_H
+
+#include <tenon/tolerance.h>
+
+struct tn_noise {
+    unsigned short state[3]; /* of erand48 */
+    /* All the results of one op move the same way. Real errors may do so, as when equal values are
+     * rounded, and then they add up faster than random ones. */
+    bool together;
+};
+
+/* The same trial always gets the same noise. */
+tn_noise noise_of_trial(int trial);
+
+#endif
