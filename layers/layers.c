@@ -1,7 +1,7 @@
 #include "layers.h"
 
 const op_layer op_layers[MAX_LAYERS + 1] = {
-    [LAYER_AUTODIFF] = {"autodiff", CHOSEN_BY_TWIN, {NULL}, autodiff_apply},
-    [LAYER_VERIFY] = {"verify", CHOSEN_BY_CONFIG, {"verify_folder"}, verify_apply},
-    [LAYER_TRACE] = {"trace", CHOSEN_BY_CONFIG, {"trace_file"}, trace_apply},
+    [LAYER_AUTODIFF] = {"autodiff", CHOSEN_BY_TWIN, {NULL}, autodiff_apply, NULL},
+    [LAYER_VERIFY] = {"verify", CHOSEN_BY_CONFIG, {"verify_folder"}, verify_apply, NULL},
+    [LAYER_TRACE] = {"trace", CHOSEN_BY_CONFIG, {"trace_file"}, trace_apply, NULL},
 };

@@ -52,6 +52,7 @@ endfunction()
 # The tests mirror the source tree.
 add_subdirectory(abi)
 add_subdirectory(core)
+add_subdirectory(graph)
 add_subdirectory(layers)
 add_subdirectory(core/dlpack)
 add_subdirectory(python)

@@ -15,12 +15,16 @@ typedef enum layer_choice {
 } layer_choice;
 
 struct op_request;
+struct program_call;
 
 typedef struct op_layer {
     const char *name;
     layer_choice chosen_by;
     const char *path_keys[MAX_KEYS_OF_A_LAYER]; /* its keys in [tenon], each of which is a path */
     tn_status (*apply)(struct op_request *request);
+    /* Optional. It wraps each run of a program, and each group in it. A program's other nodes come
+     * to `apply` as ops. */
+    tn_status (*apply_to_program)(struct program_call *call);
 } op_layer;
 
 /* The outermost first, and then rows of zeros. */

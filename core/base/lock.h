@@ -20,6 +20,7 @@ typedef enum lock_rank {
     LOCK_LEDGER,
     LOCK_ATTACHMENTS,
     LOCK_CACHE,
+    LOCK_DECLARATIONS,
     LOCK_OF_A_LAYER,
     LOCK_EAGER_GROUPS,
     LOCK_LOG,

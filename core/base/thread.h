@@ -34,6 +34,7 @@ typedef struct thread_state {
 
     int32_t pinned_attachments; /* by the calls that it is inside of */
     uint64_t last_unique;
+    uint64_t number;             /* a unique one, or 0 until it first declares state */
     tn_runtime *default_runtime; /* a reference to the one that it used last */
     const tn_backend *loading;   /* whose `create` or `list_devices` it is running */
     void (*at_exit[EXIT_STEP_COUNT])(struct thread_state *self);

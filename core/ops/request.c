@@ -47,6 +47,18 @@ bool request_carries_on(const op_request *request, const op_request *parent)
            (!request->custom || strcmp(parent->custom->spec.name, request->custom->spec.name) == 0);
 }
 
+recorder *request_recorder(const op_request *request)
+{
+    recorder *found = NULL;
+    for (int32_t i = 0; i < request->input_count && !found; i++) {
+        found = recorder_of(request->inputs[i]);
+    }
+    for (int32_t i = 0; request->destinations && i < request_output_count(request) && !found; i++) {
+        found = recorder_of(request->destinations[i]);
+    }
+    return found;
+}
+
 bool request_has_phantom(const op_request *request)
 {
     for (int32_t i = 0; i < request->input_count; i++) {

@@ -8,7 +8,7 @@
 #include "runtime/device/custom_ops.h"
 #include "runtime/device/kernels.h"
 #include "runtime/loader/backend.h"
-#include "tensor/handle.h"
+#include "tensor/traced.h"
 
 #include <tenon/op_call.h>
 
@@ -92,6 +92,9 @@ bool request_input_is_optional(const op_request *request, int32_t index);
 /* Whether an inner op only carries on the work of `parent`, which may be NULL: on the host backend,
  * in a wider dtype, or on a piece of the result. */
 bool request_carries_on(const op_request *request, const op_request *parent);
+
+/* The graph of its first traced input or destination, or NULL. */
+recorder *request_recorder(const op_request *request);
 
 bool request_has_phantom(const op_request *request);
 bool request_has_quantized(const op_request *request);

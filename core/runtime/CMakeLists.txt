@@ -6,5 +6,5 @@ target_sources(tenon PRIVATE
     loader/backend.c loader/choice.c loader/host_services.c loader/library.c
     loader/loader.c loader/plugin_table.c
     log.c
-    memory/allocator.c memory/attachments.c
-    memory/cache.c memory/ledger.c memory/storage.c memory/transfer.c)
+    memory/allocator.c memory/attachments.c memory/cache.c memory/declarations.c
+    memory/ledger.c memory/storage.c memory/transfer.c)

@@ -4,6 +4,7 @@
 #include "base/layout.h"
 #include "base/shape.h"
 #include "tensor/handle.h"
+#include "tensor/traced.h"
 
 tn_dtype tn_tensor_dtype(const tn_tensor *tensor)
 {
@@ -87,7 +88,7 @@ bool tn_tensor_is_phantom(const tn_tensor *tensor)
 
 bool tn_tensor_is_writable(const tn_tensor *tensor)
 {
-    return tensor_given(tensor, __func__) && !tensor->phantom && !tensor->history &&
-           !tensor->quantized && !tensor_memory_is_read_only(tensor) &&
+    return tensor_given(tensor, __func__) && (!tensor->phantom || recorder_of(tensor)) &&
+           !tensor->history && !tensor->quantized && !tensor_memory_is_read_only(tensor) &&
            !layout_overlaps_itself(&tensor->view);
 }

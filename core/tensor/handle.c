@@ -290,6 +290,12 @@ tn_status tensor_check_readable(const tn_tensor *tensor)
 
 tn_status tensor_check_real(const tn_tensor *tensor)
 {
+    if (tensor->phantom && tensor->storage->recorder) {
+        return fail(TN_ERR_PHANTOM,
+                    "expected a tensor with values, got a traced %s, which has none while it is "
+                    "recorded; make it an output with tn_graph_output, and read that after a run",
+                    SHAPE_TEXT(tensor->view));
+    }
     if (tensor->phantom) {
         return fail(TN_ERR_PHANTOM,
                     "expected a tensor with storage, got a phantom %s, which has no values",

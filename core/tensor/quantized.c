@@ -6,6 +6,7 @@
 #include "tensor/copy/copy.h"
 #include "tensor/mismatch.h"
 #include "tensor/scope.h"
+#include "tensor/traced.h"
 
 #include <stdlib.h>
 
@@ -113,9 +114,12 @@ static tn_tensor *reinterpret(const tn_tensor *rows, tn_device *device, tn_dtype
 {
     const tn_operand *old = &rows->view;
     int32_t bits = dtype_table[dtype].bits;
-    bool in_place =
-        rows->phantom || bits == old->bits || (rows->dense && old->offset * old->bits % bits == 0);
-    tn_tensor *tensor = in_place ? tensor_alias(rows) : tensor_copy_of(device, old);
+    recorder *graph = recorder_of(rows);
+    bool in_place = (rows->phantom && !graph) || bits == old->bits ||
+                    (layout_is_dense(old) && old->offset * old->bits % bits == 0);
+    tn_tensor *tensor = in_place ? tensor_alias(rows)
+                        : graph  ? graph->copy(graph, rows)
+                                 : tensor_copy_of(device, old);
     if (!tensor) {
         return NULL;
     }
@@ -191,9 +195,16 @@ tn_tensor *tn_from_quantized(const tn_tensor *values, const tn_tensor *scales, t
     if (check_parts(values, scales, &shape, &format) != TN_OK) {
         return named_result(NULL, __func__);
     }
-    tn_tensor *bytes = reinterpret(values, values->device, TN_U8);
+    scope temporaries;
+    scope_enter(&temporaries);
+    recorder *graph = recorder_of(values) ? recorder_of(values) : recorder_of(scales);
+    if (graph) { /* then both parts must be of that graph */
+        values = graph->lift(graph, values);
+        scales = values ? graph->lift(graph, scales) : NULL;
+    }
     tn_tensor *tensor =
-        quantized_join(values->device, bytes, scales, &format, shape.dims[format.axis]);
-    tn_release(bytes);
-    return named_result(tensor, __func__);
+        scales ? quantized_join(values->device, reinterpret(values, values->device, TN_U8), scales,
+                                &format, shape.dims[format.axis])
+               : NULL;
+    return named_result(scope_leave(&temporaries, tensor), __func__);
 }

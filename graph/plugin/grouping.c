@@ -1,17 +1,9 @@
 /* A unit is a group, or a node that is in none. It goes by the number of one of its nodes. */
 #include "graph/plugin/grouping.h"
-#include "base/error.h"
+#include "graph/ir/usage.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { NO_NODE = -1 };
-
-static void *new_array(int32_t count, size_t size)
-{
-    void *array = calloc((size_t)count + 1, size);
-    return array ? array : fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left to make groups");
-}
 
 /* A node in the walk of grouping_schedule, where a unit goes by its last node. */
 typedef struct visit {
@@ -97,7 +89,7 @@ static tn_status place_all(const grouping *self, const tn_subgraph *graph, visit
 
 tn_status grouping_schedule(const grouping *self, const tn_subgraph *graph, int32_t *order)
 {
-    visit *visits = new_array(graph->node_count, sizeof *visits);
+    visit *visits = array_new((size_t)graph->node_count, sizeof *visits);
     if (!visits) {
         return failed();
     }
@@ -132,8 +124,8 @@ static void find_waves(const grouping *self, const tn_subgraph *graph, const boo
 
 tn_status grouping_add_largest(grouping *self, const tn_subgraph *graph, const bool *wanted)
 {
-    int32_t *order = new_array(graph->node_count, sizeof *order);
-    int32_t *waves = order ? new_array(graph->node_count, sizeof *waves) : NULL;
+    int32_t *order = array_new((size_t)graph->node_count, sizeof *order);
+    int32_t *waves = order ? array_new((size_t)graph->node_count, sizeof *waves) : NULL;
     tn_status status = waves ? grouping_schedule(self, graph, order) : failed();
     if (status == TN_OK) {
         find_waves(self, graph, wanted, order, waves);
@@ -245,7 +237,7 @@ static void form_unit(const candidate *group, growth *units, const tn_node *newe
 tn_status grouping_add_fused(grouping *self, const tn_subgraph *graph, const bool *wanted,
                              const tn_claim_rule *rule)
 {
-    growth *units = new_array(graph->node_count, sizeof *units);
+    growth *units = array_new((size_t)graph->node_count, sizeof *units);
     if (!units) {
         return failed();
     }

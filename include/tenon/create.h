@@ -16,7 +16,8 @@ TN_API tn_tensor *tn_ones(tn_shape shape, const tn_options *options);
 /* A float dtype rounds the value once. An int or bool dtype must hold it exactly. */
 TN_API tn_tensor *tn_full(tn_shape shape, tn_scalar value, const tn_options *options);
 
-/* Real tensors with the shape, dtype and device of `like`, which may be a phantom. */
+/* Real tensors with the shape, dtype and device of `like`, which may be a phantom. If it is traced
+ * (<tenon/graph.h>), they are locals of its graph instead. */
 TN_API tn_tensor *tn_zeros_like(const tn_tensor *like);
 TN_API tn_tensor *tn_ones_like(const tn_tensor *like);
 

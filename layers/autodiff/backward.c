@@ -2,6 +2,7 @@
 #include "autodiff/step.h"
 #include "base/platform/float_modes.h"
 #include "base/shape.h"
+#include "ops/compose/compositions.h"
 #include "tensor/copy/copy.h"
 #include "tensor/scope.h"
 
@@ -166,9 +167,10 @@ static tn_status visit_next(tn_gradients *walk)
 static tn_status make_own(tn_tensor **gradient)
 {
     tn_tensor *shared = *gradient;
-    if (!shared->dense || !storage_is_sole(shared->storage) ||
-        storage_is_read_only(shared->storage)) {
-        *gradient = tn_keep(tensor_copy_of(shared->device, &shared->view));
+    recorder *graph = recorder_of(shared);
+    if (!shared->dense || !storage_is_sole(shared->storage) || tensor_memory_is_read_only(shared)) {
+        *gradient = tn_keep(graph ? graph->copy(graph, shared)
+                                  : tensor_copy_of(shared->device, &shared->view));
         tn_release(shared);
     }
     return *gradient ? TN_OK : failed();
@@ -202,11 +204,12 @@ static NOINLINE tn_status walk_back(tn_gradients *walk, const tn_tensor *loss)
                     "expected a loss of one element, got shape %s; take its sum or mean",
                     SHAPE_TEXT(loss->view));
     }
-    TRY(tensor_check_real(loss));
+    TRY(recorder_of(loss) ? TN_OK : tensor_check_real(loss));
     TRY(reach_all(walk, node_of(loss)));
-    tn_tensor *one =
-        tn_ones(tn_tensor_shape(loss), TN_OPTIONS(.device = loss->device->plain,
-                                                  .dtype = gradient_dtype(loss->view.dtype)));
+    const tn_tensor *plain = tn_to_device(loss, loss->device->plain);
+    tn_tensor *one = plain ? full_beside(plain, gradient_dtype(loss->view.dtype),
+                                         tn_tensor_shape(loss), TN_INT(1))
+                           : NULL;
     edge start = {.source = node_of(loss), .output = loss->history_output};
     TRY(one ? accumulate(walk, &start, one) : failed());
     while (walk->ready_count > 0) {

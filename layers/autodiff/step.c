@@ -130,6 +130,9 @@ static bool may_gain_by_blocks(const step *s, const gradient_rule *rule)
     if (rule->flags & FEW_TEMPORARIES && !dtype_in(s->g->view.dtype, TN_DTYPES_HALF)) {
         return false;
     }
+    if (rule->flags & BY_ELEMENTS && recorder_of(s->g)) {
+        return false; /* a backend that fuses the whole needs no temporaries at all */
+    }
     return rule->flags & by_any && job_size(s, 1) > block_limit(s->g->device, 0);
 }
 

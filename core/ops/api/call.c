@@ -144,7 +144,7 @@ static tn_status check_destinations(op_request *request, int32_t count)
     TRY(inputs_check(request));
     for (int32_t i = 0; i < count; i++) {
         TRY(device_expect(request->device, destinations[i]->device));
-        TRY(tensor_check_real(destinations[i]));
+        TRY(recorder_of(destinations[i]) ? TN_OK : tensor_check_real(destinations[i]));
         if (!tn_tensor_is_writable(destinations[i])) {
             return fail(TN_ERR_READ_ONLY,
                         "expected output %d to be writable, got a tensor that is read-only, "

@@ -80,9 +80,13 @@ static tn_tensor *shaped_like(tn_op op, const tn_tensor *like, const char *funct
         return NULL;
     }
     tn_shape shape = tn_tensor_shape(like);
-    return shaped(
-        op, &shape, 0,
-        TN_OPTIONS(.device = like->device, .dtype = like->quantized ? TN_F32 : like->view.dtype));
+    tn_dtype dtype = like->quantized ? TN_F32 : like->view.dtype;
+    recorder *graph = recorder_of(like);
+    if (graph) {
+        return named_result(
+            graph->local(graph, like->device, dtype, &shape, TN_INT(op == TN_OP_ONES)), function);
+    }
+    return shaped(op, &shape, 0, TN_OPTIONS(.device = like->device, .dtype = dtype));
 }
 
 tn_tensor *tn_zeros_like(const tn_tensor *like)

@@ -11,6 +11,16 @@ tn_tensor *as_dtype(const tn_tensor *x, tn_dtype dtype)
     return x && x->view.dtype == dtype ? tn_clone(x) : tn_cast(x, dtype);
 }
 
+tn_tensor *full_beside(const tn_tensor *other, tn_dtype dtype, tn_shape shape, tn_scalar value)
+{
+    recorder *graph = recorder_of(other);
+    if (graph) {
+        return graph->local(graph, other->device, dtype, &shape, value);
+    }
+    const tn_options *options = TN_OPTIONS(.device = other->device, .dtype = dtype);
+    return value.type ? tn_full(shape, value, options) : tn_empty(shape, options);
+}
+
 static tn_tensor *square(const op_request *request)
 {
     return tn_mul(X, X);

@@ -19,4 +19,8 @@ const composition *composition_for(tn_op op, const op_args *args);
 /* A new handle with this dtype, which copies only to convert. `x` may be a NULL. */
 tn_tensor *as_dtype(const tn_tensor *x, tn_dtype dtype);
 
+/* A writable tensor on the device of `other`, and a local of its graph if that is traced. Each
+ * element is `value`, or with TN_NO_SCALAR is unset. */
+tn_tensor *full_beside(const tn_tensor *other, tn_dtype dtype, tn_shape shape, tn_scalar value);
+
 #endif

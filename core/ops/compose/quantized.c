@@ -35,8 +35,7 @@ static tn_status product_in_pieces(op_request *request)
         return TN_DECLINED;
     }
     const tn_tensor *x = as_dtype(request->inputs[0], dtype);
-    tn_tensor *total =
-        tn_zeros(request->results[0].shape, TN_OPTIONS(.device = request->device, .dtype = dtype));
+    tn_tensor *total = x ? full_beside(x, dtype, request->results[0].shape, TN_INT(0)) : NULL;
     int64_t step = rows_per_piece(weight, 0);
     tn_status status = x && total ? TN_OK : failed();
     for (int64_t row = 0; row < weight->view.dims[0] && status == TN_OK; row += step) {

@@ -16,6 +16,11 @@ bool source_spread_over(tn_operand *source, const tn_operand *to)
 
 static tn_status check_destination(const tn_tensor *to)
 {
+    if (to->storage->read_only && recorder_of(to)) {
+        return fail(TN_ERR_READ_ONLY,
+                    "the destination is a graph's input, or state whose memory is read-only; write "
+                    "to a copy from tn_graph_local, or to writable state from tn_graph_state");
+    }
     if (tensor_memory_is_read_only(to)) {
         return fail(TN_ERR_READ_ONLY,
                     "the destination's memory is read-only%s; assign to a copy of it, which a cast "

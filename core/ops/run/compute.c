@@ -104,6 +104,10 @@ static tn_status make_outputs(op_request *request)
 tn_status op_compute(op_request *request)
 {
     TRY(op_infer(request));
+    recorder *graph = request_recorder(request);
+    if (UNLIKELY(graph)) {
+        return graph->record(graph, request);
+    }
     if (!request->destinations) {
         return make_outputs(request);
     }

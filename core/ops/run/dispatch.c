@@ -40,6 +40,10 @@ static NOINLINE tn_status apply_in_full(op_request *request)
     }
     tn_status status = inputs_check(request);
     status = status == TN_OK ? device_check(request->device->plain) : status;
+    if (status == TN_OK && UNLIKELY(device_flags(request->device->plain) & DEVICE_DECLARED) &&
+        !this_thread()->request) {
+        status = inputs_check_undeclared(request); /* the parts of an op were checked with it */
+    }
     if (status == TN_OK) {
         float_modes callers = float_modes_enter();
         status = op_in_frame(request, op_continue);

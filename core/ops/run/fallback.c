@@ -25,7 +25,7 @@ static missing_kernel describe(const op_request *request)
     return out;
 }
 
-static tn_device *find_host(const op_request *request)
+tn_device *fallback_find_host(const op_request *request)
 {
     tn_device *device = request->device;
     saved_error earlier = error_suspend();
@@ -51,23 +51,23 @@ static tn_device *find_host(const op_request *request)
     return host;
 }
 
-static void record(op_request *request, const op_request *there)
+void fallback_warn(const op_request *request, const tn_device *host, const custom_op *custom)
 {
-    int32_t slot = there->custom ? TN_OP_COUNT + there->custom->index : (int32_t)request->op;
-    for (op_request *whole = request; whole; whole = whole->parent) {
-        whole->fallbacks++;
-    }
+    int32_t slot = custom ? TN_OP_COUNT + custom->index : (int32_t)request->op;
     tn_device *device = request->device;
     tn_dtype_set bit = TN_DTYPE_BIT(request->dtype);
-    atomic_fetch_add_explicit(&device->hardware->routes.fallback[request->op], 1,
-                              memory_order_relaxed);
     if (runtime_fallback(device->runtime) == FALLBACK_WARN &&
         !(atomic_fetch_or(&device->hardware->routes.warned[slot], bit) & bit)) {
         log_write(runtime_log_level(device->runtime), TN_LOG_WARN,
                   "device %s has no kernel for %s, so it falls back to %s by copy; set fallback = "
                   "allow to accept that quietly",
-                  device->name, describe(request).text, there->device->name);
+                  device->name, describe(request).text, host->name);
     }
+}
+
+void fallback_count(tn_device *device, tn_op op)
+{
+    atomic_fetch_add_explicit(&device->hardware->routes.fallback[op], 1, memory_order_relaxed);
 }
 
 /* A broadcast is not expanded on the way. */
@@ -86,19 +86,29 @@ static tn_tensor *input_on(tn_device *to, const tn_tensor *input)
     return copy;
 }
 
+tn_status fallback_find_custom(const op_request *request, tn_dtype dtype, const tn_device *host,
+                               const custom_op **found)
+{
+    const custom_op *own = request->custom;
+    *found = custom_op_find(host->backend, own->spec.name);
+    if (!*found) {
+        return fail(TN_ERR_UNSUPPORTED_OP, "neither %s nor the host backend %s can run it on %s",
+                    request->device->name, host->backend->name, tn_dtype_name(dtype));
+    }
+    if ((*found)->spec.input_count != own->spec.input_count ||
+        (*found)->spec.output_count != own->spec.output_count) {
+        return fail(TN_ERR_UNSUPPORTED_OP,
+                    "the host backend's op of that name has other counts of inputs or outputs");
+    }
+    return TN_OK;
+}
+
 tn_status request_on_host(const op_request *request, tn_device *host, const tn_tensor **inputs,
                           op_request *there)
 {
-    const custom_op *custom = request->custom;
-    if (custom && !(custom = custom_op_find(host->backend, custom->spec.name))) {
-        return fail(TN_ERR_UNSUPPORTED_OP, "neither %s nor the host backend %s can run it on %s",
-                    request->device->name, host->backend->name,
-                    tn_dtype_name(input_view(request, 0)->dtype));
-    }
-    if (custom && (custom->spec.input_count != request->input_count ||
-                   custom->spec.output_count != request_output_count(request))) {
-        return fail(TN_ERR_UNSUPPORTED_OP,
-                    "the host backend's op of that name has other counts of inputs or outputs");
+    const custom_op *custom = NULL;
+    if (request->custom) {
+        TRY(fallback_find_custom(request, input_view(request, 0)->dtype, host, &custom));
     }
     for (int32_t i = 0; i < request->input_count; i++) {
         inputs[i] = optional_view(request, i) ? input_on(host, request->inputs[i]) : &no_tensor;
@@ -116,9 +126,13 @@ tn_status op_fall_back(op_request *request)
 {
     const tn_tensor *inputs[TN_MAX_CUSTOM_INPUTS];
     op_request there;
-    tn_device *host = find_host(request);
+    tn_device *host = fallback_find_host(request);
     TRY(host ? request_on_host(request, host, inputs, &there) : failed());
-    record(request, &there);
+    for (op_request *whole = request; whole; whole = whole->parent) {
+        whole->fallbacks++;
+    }
+    fallback_count(request->device, request->op);
+    fallback_warn(request, host, there.custom);
     TRY(op_apply(&there));
     for (int32_t i = 0; i < request_output_count(request); i++) {
         request->outputs[i] = tensor_copy_to(request->device, there.outputs[i]);

@@ -1,6 +1,7 @@
 #include "ops/run/inputs.h"
 #include "base/shape.h"
 #include "base/thread.h"
+#include "runtime/memory/declarations.h"
 #include "tensor/mismatch.h"
 
 #include <string.h>
@@ -60,6 +61,23 @@ tn_status inputs_check(op_request *request)
                         "expected a tensor as input %d, which is not optional, got TN_NO_TENSOR",
                         i + 1);
         }
+    }
+    return TN_OK;
+}
+
+/* A view computes nothing, and the op that uses it is refused in its turn. */
+tn_status inputs_check_undeclared(const op_request *request)
+{
+    if (op_table[request->op].family == TN_FAMILY_VIEW && !request->destinations &&
+        !request->inputs[0]->quantized) {
+        return TN_OK;
+    }
+    for (int32_t i = 0; i < request->input_count; i++) {
+        TRY(optional_view(request, i) ? storage_check_undeclared(request->inputs[i]->storage)
+                                      : TN_OK);
+    }
+    for (int32_t i = 0; request->destinations && i < request_output_count(request); i++) {
+        TRY(storage_check_undeclared(request->destinations[i]->storage));
     }
     return TN_OK;
 }

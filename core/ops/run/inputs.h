@@ -12,4 +12,7 @@ bool inputs_carry_failure(const op_request *request);
  * unless it is optional. None is NULL. */
 tn_status inputs_check(op_request *request);
 
+/* Refuses a request that would compute with declared state through an untraced handle. */
+tn_status inputs_check_undeclared(const op_request *request);
+
 #endif

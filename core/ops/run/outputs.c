@@ -35,13 +35,17 @@ tn_status outputs_check_storage(const op_request *request)
     return TN_OK;
 }
 
+bool tensor_suits_kernel_output(const tn_tensor *tensor)
+{
+    const tn_operand *view = &tensor->view;
+    size_t start = view_address(tensor->device, view).offset;
+    start += device_has_host_memory(tensor->device) ? (uintptr_t)view->buffer : 0;
+    return tensor->dense && start % OUTPUT_ALIGNMENT == 0 && view->count % 8 * view->bits % 8 == 0;
+}
+
 static bool can_write_directly(const op_request *request, const tn_tensor *destination)
 {
-    const tn_operand *view = &destination->view;
-    size_t start = view_address(request->device, view).offset;
-    start += device_has_host_memory(request->device) ? (uintptr_t)view->buffer : 0;
-    bool direct = destination->dense && start % OUTPUT_ALIGNMENT == 0 &&
-                  view->count % 8 * view->bits % 8 == 0;
+    bool direct = tensor_suits_kernel_output(destination);
     for (int32_t i = 0; i < request->input_count && direct; i++) {
         direct =
             !optional_view(request, i) || !tensors_may_overlap(destination, request->inputs[i]);
@@ -136,6 +140,11 @@ tn_status destinations_check(const op_request *request)
     for (int32_t i = 0; i < request->input_count; i++) {
         TRY(tensor_check_real(request->inputs[i]));
     }
+    return destinations_check_types(request);
+}
+
+tn_status destinations_check_types(const op_request *request)
+{
     for (int32_t i = 0; i < request_output_count(request); i++) {
         const tn_output_type *type = &request->results[i];
         const tn_operand *view = &request->destinations[i]->view;

@@ -34,8 +34,14 @@ void outputs_take(op_request *request, const op_request *inner);
 /* Checks a request's destinations against the results of its shape rule. */
 tn_status destinations_check(const op_request *request);
 
+/* The part of that which compares dtypes and shapes. */
+tn_status destinations_check_types(const op_request *request);
+
 /* Copies each output that was computed elsewhere to its destination, and puts a handle on that in
  * its place. */
 tn_status destinations_fill(op_request *request);
+
+/* Whether its layout and its address are such as a kernel expects of an output. */
+bool tensor_suits_kernel_output(const tn_tensor *tensor);
 
 #endif

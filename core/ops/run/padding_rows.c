@@ -1,4 +1,5 @@
 #include "ops/run/padding_rows.h"
+#include "base/dtype.h"
 #include "base/layout.h"
 #include "ops/compose/compose.h"
 #include "ops/run/indices.h"
@@ -8,6 +9,12 @@
 
 #include <stdlib.h>
 #include <tenon/ops.h>
+
+bool loss_may_have_padding(tn_scalar ignored, tn_dtype classes)
+{
+    bool is_negative = ignored.type == TN_SCALAR_INT && ignored.integer < 0;
+    return ignored.type && !(is_negative && dtype_in(classes, TN_DTYPES_UNSIGNED));
+}
 
 /* Copies each run of rows that are not padding, and moves their classes up likewise. */
 static tn_tensor *copy_kept_rows(const op_request *request, int64_t *classes, int64_t kept)

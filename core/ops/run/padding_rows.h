@@ -8,4 +8,7 @@
  * without `ignore_index`. TN_DECLINED if the call has none, or if the device could not run that. */
 tn_status loss_without_padding_rows(op_request *request);
 
+/* False if there is no ignored class, or if classes of this dtype cannot hold it. */
+bool loss_may_have_padding(tn_scalar ignored, tn_dtype classes);
+
 #endif

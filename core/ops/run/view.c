@@ -1,6 +1,22 @@
 #include "ops/run/view.h"
 #include "ops/families/view.h"
+#include "ops/request.h"
+#include "runtime/memory/declarations.h"
 #include "tensor/copy/copy.h"
+
+static tn_tensor *dense_copy(const tn_tensor *x)
+{
+    recorder *graph = recorder_of(x);
+    if (graph) {
+        return graph->copy(graph, x);
+    }
+    if (x->phantom) {
+        return tensor_new_phantom(x->device, x->view.dtype, x->view.rank, x->view.dims);
+    }
+    const op_request *reshape = this_thread()->request;
+    bool is_refused = reshape && !reshape->parent && storage_check_undeclared(x->storage) != TN_OK;
+    return is_refused ? NULL : tensor_copy_of(x->device, &x->view);
+}
 
 /* For a view that failed, that is packed, or that must be a copy, as some reshapes must. */
 static NOINLINE tn_tensor *finish_unusual(tn_op op, tn_tensor *result, op_args *args,
@@ -8,10 +24,7 @@ static NOINLINE tn_tensor *finish_unusual(tn_op op, tn_tensor *result, op_args *
 {
     if (status == TN_DECLINED) {
         tn_tensor *alias = result;
-        const tn_operand *view = &alias->view;
-        result = alias->phantom
-                     ? tensor_new_phantom(alias->device, view->dtype, view->rank, view->dims)
-                     : tensor_copy_of(alias->device, view);
+        result = dense_copy(alias);
         tn_release(alias);
         if (!result) {
             return NULL;

@@ -12,8 +12,9 @@
  * of its own layer; the rest are on its plain device. */
 enum {
     DEVICE_LOST = 1 << MAX_LAYERS,
-    DEVICE_FAILED = 2 << MAX_LAYERS,  /* its stream has an unreported failure */
-    DEVICE_RELEASED = 4 << MAX_LAYERS /* only released_device has this */
+    DEVICE_FAILED = 2 << MAX_LAYERS,   /* its stream has an unreported failure */
+    DEVICE_RELEASED = 4 << MAX_LAYERS, /* only released_device has this */
+    DEVICE_DECLARED = 8 << MAX_LAYERS  /* some of its storage is in memory/declarations.h */
 };
 
 struct tn_device {

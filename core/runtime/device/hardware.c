@@ -29,6 +29,7 @@ hardware *hardware_open(const tn_plugin *plugin, void *instance, int32_t index,
     }
     lock_init(&self->ledger.lock, LOCK_LEDGER, NULL);
     attachments_init(&self->attachments);
+    lock_init(&self->declarations_lock, LOCK_DECLARATIONS, NULL);
     return self;
 }
 
@@ -38,6 +39,7 @@ void hardware_close(hardware *self)
     kernel_table_clear(&self->kernels);
     attachments_destroy(&self->attachments);
     lock_destroy(&self->ledger.lock);
+    lock_destroy(&self->declarations_lock);
     free(self->lost_reason);
     free(self);
 }

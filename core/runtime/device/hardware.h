@@ -33,6 +33,9 @@ typedef struct hardware {
     attachment_set attachments;
     route_counts routes;
     graph_backend graphs;
+
+    lock declarations_lock; /* guards this count, and the lists in its storages */
+    int64_t declaration_count;
 } hardware;
 
 /* Opens device number `index` of a plugin's instance. It has no kernels or dtypes yet, since a

@@ -18,6 +18,8 @@ typedef struct storage {
     struct storage *root;      /* itself, or for a slice the storage that has the whole buffer */
     _Atomic uint64_t identity; /* 0 until someone asks for it */
     bool read_only;
+    int32_t value;             /* of a traced phantom: which of its graph's values it stands for */
+    struct recorder *recorder; /* that graph, or NULL */
 
     /* These count on the root alone, since its slices may overlap. */
     _Atomic uint64_t writes;
@@ -26,6 +28,7 @@ typedef struct storage {
     bool lent;          /* its owner is one more such writer, until it is frozen */
     atomic_bool frozen;
     atomic_bool diverted;
+    struct declaration *declarations;
     tn_deleter deleter;
     void (*page_out)(void *context, void *start, size_t bytes); /* see tn_buffer_desc */
     void *context;                                              /* for both */

@@ -1,7 +1,9 @@
 #include "tensor/copy/to_device.h"
 #include "base/error.h"
+#include "runtime/memory/declarations.h"
 #include "tensor/copy/read_write.h"
 #include "tensor/quantized.h"
+#include "tensor/traced.h"
 
 tn_tensor *tensor_copy_to(tn_device *device, const tn_tensor *tensor)
 {
@@ -20,6 +22,17 @@ tn_tensor *tensor_copy_to(tn_device *device, const tn_tensor *tensor)
     return copy;
 }
 
+static tn_status check_movable(const tn_tensor *tensor)
+{
+    if (recorder_of(tensor)) {
+        return fail(TN_ERR_PHANTOM,
+                    "a graph runs on one device, so a traced tensor cannot leave %s; make it an "
+                    "output, and move that after a run",
+                    tensor->device->name);
+    }
+    return storage_check_undeclared(tensor->storage);
+}
+
 tn_tensor *tn_to_device(const tn_tensor *tensor, tn_device *device)
 {
     if (!tensor_given(tensor, __func__) || !device) {
@@ -29,6 +42,9 @@ tn_tensor *tn_to_device(const tn_tensor *tensor, tn_device *device)
         return tn_clone(tensor);
     }
     bool twins = device->plain == tensor->device->plain;
+    if (!twins && check_movable(tensor) != TN_OK) {
+        return named_result(NULL, __func__);
+    }
     tn_tensor *result = twins ? tensor_alias(tensor) : tensor_copy_to(device, tensor);
     if (result) {
         result->device = device;

@@ -4,6 +4,7 @@
 #include "ops/compose/compositions.h"
 #include "ops/compose/quantized.h"
 #include "ops/run/indices.h"
+#include "ops/run/padding_rows.h"
 #include "ops/run/route.h"
 #include "tensor/copy/copy.h"
 #include "tensor/copy/read_write.h"
@@ -115,9 +116,11 @@ static tn_tensor *cross_entropy(step *s, int32_t index)
     if (!wide.g) {
         return NULL;
     }
-    counted_rows rows = !ignored.type                    ? all_rows(&wide)
-                        : device_can_find_padding(&wide) ? found_on_device(&wide, ignored)
-                                                         : found_on_host(&wide, ignored);
+    bool can_read_classes = !recorder_of(s->x[1]);
+    counted_rows rows = !loss_may_have_padding(ignored, s->x[1]->view.dtype) ? all_rows(&wide)
+                        : can_read_classes && !device_can_find_padding(&wide)
+                            ? found_on_host(&wide, ignored)
+                            : found_on_device(&wide, ignored);
     return wide.g->view.dtype == dtype ? of_rows(&wide, s->x[index], rows)
                                        : in_blocks(&wide, dtype, rows);
 }

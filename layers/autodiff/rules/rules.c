@@ -79,13 +79,12 @@ tn_status deposit(tn_tensor *place, const tn_tensor *share, bool add)
 
 tn_tensor *new_total(const step *s, tn_shape shape, tn_dtype dtype)
 {
-    return tn_empty(shape, TN_OPTIONS(.device = s->g->device, .dtype = dtype));
+    return full_beside(s->g, dtype, shape, TN_NO_SCALAR);
 }
 
 tn_tensor *filled(const step *s, tn_shape shape, double value)
 {
-    return tn_full(shape, TN_FLOAT(value),
-                   TN_OPTIONS(.device = s->g->device, .dtype = s->g->view.dtype));
+    return full_beside(s->g, s->g->view.dtype, shape, TN_FLOAT(value));
 }
 
 tn_tensor *constant(const step *s, double value)

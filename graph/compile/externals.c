@@ -1,0 +1,220 @@
+#include "graph/compile/externals.h"
+#include "base/layout.h"
+#include "base/shape.h"
+#include "graph/ir/usage.h"
+#include "tensor/overlap.h"
+
+#include <stdlib.h>
+
+bool externals_overlap(const tn_tensor *a, const tn_tensor *b)
+{
+    return (a->view.buffer == b->view.buffer || device_has_host_memory(a->device)) &&
+           tensors_may_overlap(a, b);
+}
+
+/* The memory of one value. Host memory is all one space, and any other buffer is its own. */
+typedef struct extent {
+    uintptr_t space, start, end;
+    int32_t value;
+    bool is_written;
+} extent;
+
+typedef struct survey {
+    tn_graph *graph;
+    value_usage *usage;
+    LIST(extent) extents;
+    int32_t *merged_into; /* for each value, one more than the value that replaces it, or 0 */
+} survey;
+
+static int by_place(const void *left, const void *right)
+{
+    const extent *a = left;
+    const extent *b = right;
+    return a->space != b->space ? (a->space > b->space) - (a->space < b->space)
+                                : (a->start > b->start) - (a->start < b->start);
+}
+
+/* State counts even if no node touches it, because it was declared. */
+static tn_status list_extents(survey *self)
+{
+    bool addresses = device_has_host_memory(self->graph->device);
+    for (int32_t i = 0; i < self->graph->values.count; i++) {
+        const graph_value *value = &self->graph->values.items[i];
+        if (value->tensor && value->layout->count > 0 &&
+            (value->kind == VALUE_STATE || self->usage[i].first != NO_NODE)) {
+            uintptr_t buffer = (uintptr_t)value->tensor->view.buffer;
+            uintptr_t start = value->start + (addresses ? buffer : 0);
+            TRY(LIST_PUSH(self->extents, (extent){addresses ? 0 : buffer, start,
+                                                  start + layout_bytes(value->layout), i,
+                                                  self->usage[i].last_change != NO_NODE}));
+        }
+    }
+    if (self->extents.count > 1) {
+        qsort(self->extents.items, (size_t)self->extents.count, sizeof(extent), by_place);
+    }
+    return TN_OK;
+}
+
+/* For two extents that share bytes, of which the first is written. Two states may still be apart,
+ * as two blocks of columns are. */
+static tn_status check_pair(const survey *self, const extent *written, const extent *other)
+{
+    const graph_value *a = &self->graph->values.items[written->value];
+    const graph_value *b = &self->graph->values.items[other->value];
+    if (b->kind != VALUE_STATE) {
+        return fail(TN_ERR_INVALID_ARGUMENT,
+                    "the graph writes to the state %s, which overlaps its constant %s; declare "
+                    "state before any op uses it, and use only the traced handle",
+                    SHAPE_TEXT(a->tensor->view), SHAPE_TEXT(b->tensor->view));
+    }
+    if (a->tensor->storage != b->tensor->storage || a->layout->dtype != b->layout->dtype ||
+        tensors_may_overlap(a->tensor, b->tensor)) {
+        return fail(TN_ERR_INVALID_ARGUMENT,
+                    "the graph writes to the state %s, which overlaps its state %s; declare that "
+                    "memory once, and take views of the traced handle",
+                    SHAPE_TEXT(a->tensor->view), SHAPE_TEXT(b->tensor->view));
+    }
+    return TN_OK;
+}
+
+/* No two values may share written bytes, so states that interleave become one. */
+static tn_status merge(survey *self, const extent *first, const extent *end, uintptr_t last_byte)
+{
+    tn_graph *graph = self->graph;
+    graph_value model = graph->values.items[first->value];
+    int64_t count = (int64_t)((last_byte - first->start) * 8 / (size_t)model.layout->bits);
+    int32_t whole = graph_add_value(graph, VALUE_STATE, model.layout->dtype, 1, &count);
+    TRY(whole == TN_NO_VALUE ? failed() : TN_OK);
+    graph->values.items[whole].start = model.start;
+    graph->values.items[whole].tensor = tensor_hold(model.tensor);
+    for (const extent *each = first; each < end; each++) {
+        const graph_value *value = &graph->values.items[each->value];
+        bool fits = value->kind == VALUE_STATE && value->tensor->storage == model.tensor->storage &&
+                    value->layout->dtype == model.layout->dtype;
+        TRY(fits ? TN_OK : check_pair(self, first, each));
+        self->merged_into[each->value] = whole + 1;
+    }
+    return graph->values.items[whole].tensor ? TN_OK : failed();
+}
+
+/* For extents that reach one another, without a gap. */
+static tn_status settle_cluster(survey *self, const extent *first, const extent *end,
+                                uintptr_t last_byte)
+{
+    bool is_written = false;
+    for (const extent *written = first; written < end; written++) {
+        is_written |= written->is_written;
+        for (const extent *other = first; written->is_written && other < end; other++) {
+            bool meet = other->start < written->end && written->start < other->end;
+            TRY(other != written && meet ? check_pair(self, written, other) : TN_OK);
+        }
+    }
+    return is_written && end - first > 1 ? merge(self, first, end, last_byte) : TN_OK;
+}
+
+static tn_status settle_clusters(survey *self)
+{
+    const extent *extents = self->extents.items;
+    for (int32_t first = 0, end = 0; first < self->extents.count; first = end) {
+        uintptr_t reach = extents[first].end;
+        for (end = first + 1;
+             end < self->extents.count && extents[end].space == extents[first].space &&
+             extents[end].start < reach;
+             end++) {
+            reach = extents[end].end > reach ? extents[end].end : reach;
+        }
+        TRY(settle_cluster(self, &extents[first], &extents[end], reach));
+    }
+    return TN_OK;
+}
+
+static tn_status redirect_views(const survey *self)
+{
+    tn_graph *graph = self->graph;
+    for (int32_t place = 0; place < graph->nodes.count; place++) {
+        graph_node *node = graph->nodes.items[place];
+        for (tn_view *view = node->views; view < node->views + node_view_count(node); view++) {
+            if (view->value != TN_NO_VALUE && self->merged_into[view->value]) {
+                int32_t whole = self->merged_into[view->value] - 1;
+                size_t bytes =
+                    graph->values.items[view->value].start - graph->values.items[whole].start;
+                tn_operand layout = *view->layout;
+                layout.offset += (int64_t)(bytes * 8 / (size_t)layout.bits);
+                TRY(graph_view(graph, whole, &layout, view));
+            }
+        }
+    }
+    return TN_OK;
+}
+
+static tn_status keep(kept_tensors *list, const graph_value *value)
+{
+    TRY(LIST_PUSH(*list, (kept_tensor){NULL, value->version}));
+    return (list->items[list->count - 1].tensor = tensor_hold(value->tensor)) ? TN_OK : failed();
+}
+
+static int by_storage(const void *left, const void *right)
+{
+    uintptr_t a = (uintptr_t)((const kept_tensor *)left)->tensor->storage->root;
+    uintptr_t b = (uintptr_t)((const kept_tensor *)right)->tensor->storage->root;
+    return (a > b) - (a < b);
+}
+
+/* Each run changes the version of a constant in the same storage as written state, so that constant
+ * is read afresh instead. */
+static tn_status fill_lists(const survey *self, tn_program *program)
+{
+    kept_tensors *written = &program->written_state;
+    for (int32_t i = 0; i < self->extents.count; i++) {
+        const extent *each = &self->extents.items[i];
+        TRY(each->is_written ? keep(written, &self->graph->values.items[each->value]) : TN_OK);
+    }
+    if (written->count > 1) {
+        qsort(written->items, (size_t)written->count, sizeof(kept_tensor), by_storage);
+    }
+    for (int32_t i = 0; i < self->extents.count; i++) {
+        const extent *each = &self->extents.items[i];
+        graph_value *value = &self->graph->values.items[each->value];
+        if (value->kind == VALUE_CONSTANT && written->count > 0 &&
+            bsearch(&(kept_tensor){value->tensor, 0}, written->items, (size_t)written->count,
+                    sizeof(kept_tensor), by_storage)) {
+            value->kind = VALUE_VOLATILE;
+        }
+        bool is_constant = value->kind == VALUE_CONSTANT;
+        TRY(each->is_written
+                ? TN_OK
+                : keep(is_constant ? &program->constants : &program->read_afresh, value));
+    }
+    return TN_OK;
+}
+
+tn_status externals_settle(tn_program *program)
+{
+    survey self = {.graph = program->graph, .usage = graph_usage(program->graph)};
+    self.merged_into =
+        self.usage ? array_new((size_t)self.graph->values.count, sizeof *self.merged_into) : NULL;
+    tn_status status = self.merged_into ? list_extents(&self) : failed();
+    status = status == TN_OK ? settle_clusters(&self) : status;
+    status = status == TN_OK ? redirect_views(&self) : status;
+    status = status == TN_OK ? fill_lists(&self, program) : status;
+    free(self.usage);
+    free(self.merged_into);
+    free(self.extents.items);
+    return status;
+}
+
+tn_status externals_drop_unused(tn_graph *graph)
+{
+    value_usage *usage = graph_usage(graph);
+    if (!usage) {
+        return failed();
+    }
+    for (int32_t i = 0; i < graph->values.count; i++) {
+        if (usage[i].first == NO_NODE) {
+            tn_release(graph->values.items[i].tensor);
+            graph->values.items[i].tensor = NULL;
+        }
+    }
+    free(usage);
+    return TN_OK;
+}

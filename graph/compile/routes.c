@@ -1,0 +1,111 @@
+#include "graph/compile/routes.h"
+#include "base/dtype.h"
+#include "graph/ir/node_call.h"
+#include "graph/passes/rewrite.h"
+#include "graph/record/copies.h"
+#include "ops/attributes.h"
+#include "ops/compose/compose.h"
+#include "ops/infer.h"
+#include "ops/run/frame.h"
+#include "ops/run/launch.h"
+
+static bool has_views_of_own_dtypes(const tn_graph *graph, const graph_node *node)
+{
+    for (const tn_view *view = node->views; view < node->views + node_view_count(node); view++) {
+        if (view->value != TN_NO_VALUE &&
+            view->layout->dtype != graph->values.items[view->value].layout->dtype) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool node_is_offered(const tn_graph *graph, const graph_node *node)
+{
+    const graph_backend *plugin = &graph->device->hardware->graphs;
+    tn_dtype_set dtypes = plugin->dtypes[node->op];
+    if (!dtype_in(node->dtype, dtypes) || node->is_irregular ||
+        (node->custom && node->custom->backend != graph->device->backend) ||
+        (op_has(node->op, OP_CONVERTS) && !dtype_in(node_outputs(node)->layout->dtype, dtypes))) {
+        return false;
+    }
+    op_request outline;
+    node_outline(&outline, graph->device, node);
+    return (!node->args || attributes_abi_minor(&outline) <= plugin->table.abi_minor) &&
+           has_views_of_own_dtypes(graph, node);
+}
+
+static bool has_empty_operand(const graph_node *node)
+{
+    for (const tn_view *view = node->views; view < node->views + node_view_count(node); view++) {
+        if (view->layout && view->layout->count == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A loss whose kernel or composition does not know padding rows has them taken out in each run. */
+static bool drops_padding_rows(const graph_node *node)
+{
+    return op_table[node->op].family == TN_FAMILY_LOSS && node->args->attrs.ignore_index.type;
+}
+
+bool node_has_own_route(tn_device *device, const graph_node *node, bool graph_kernels)
+{
+    if (node->custom) {
+        return node->custom->backend == device->backend &&
+               dtype_in(node->dtype, node->custom->spec.dtypes);
+    }
+    if (node->op == TN_OP_ASSIGN || (node->is_irregular && has_empty_operand(node))) {
+        return true;
+    }
+    op_request outline;
+    node_outline(&outline, device, node);
+    const kernel *first = launch_next_kernel(&outline, NULL);
+    if (first) {
+        return !first->is_graph || graph_kernels || node->is_irregular;
+    }
+    return drops_padding_rows(node) && device_can_run(device, node->op, node->dtype);
+}
+
+bool node_runs_on_device(tn_device *device, const graph_node *node)
+{
+    return node_has_own_route(device, node, true) || node->op == TN_OP_CONCAT ||
+           (!node->custom && !op_has(node->op, OP_CONVERTS) && node->dtype != TN_QFLOAT &&
+            device_can_run(device, node->op, node->dtype));
+}
+
+static tn_tensor *traced_handle(void *graph, const tn_view *view)
+{
+    return (tn_tensor *)rewrite_input(graph, view);
+}
+
+static tn_status compose(op_request *request)
+{
+    request->is_probe = true;
+    TRY(op_infer(request));
+    if (request_has_quantized(request)) {
+        request->dtype = TN_QFLOAT;
+    }
+    return op_compose(request);
+}
+
+tn_status node_expand(tn_graph *graph, const graph_node *node)
+{
+    if (node->op == TN_OP_CONCAT) {
+        return record_parts(graph, node);
+    }
+    if (node->custom || node->op == TN_OP_QUANTIZE || drops_padding_rows(node)) {
+        return TN_DECLINED;
+    }
+    node_call call;
+    tn_status status =
+        node_call_open(&call, graph->device, node, (handle_maker){traced_handle, graph});
+    status = status == TN_OK ? op_in_frame(&call.request, compose) : status;
+    for (int32_t i = 0; i < node->output_count && !node->in_place && status == TN_OK; i++) {
+        status = rewrite_output(graph, &node_outputs(node)[i], call.request.outputs[i]);
+    }
+    node_call_close(&call);
+    return status == TN_DECLINED ? status : named_status(status, node_name(node));
+}

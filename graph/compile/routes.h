@@ -1,0 +1,20 @@
+/* The ways in which a device can run a node. */
+#ifndef GRAPH_ROUTES_H
+#define GRAPH_ROUTES_H
+
+#include "graph/ir/graph.h"
+
+/* Whether the plugin may claim it. */
+bool node_is_offered(const tn_graph *graph, const graph_node *node);
+
+/* Whether it needs neither a group, a composition nor the host backend. A kernel that is a graph of
+ * one node counts only with `graph_kernels`. */
+bool node_has_own_route(tn_device *device, const graph_node *node, bool graph_kernels);
+
+/* Whether eager code would run it without the host backend. */
+bool node_runs_on_device(tn_device *device, const graph_node *node);
+
+/* For a rewrite: records the node's composition, or gives TN_DECLINED if the device has none. */
+tn_status node_expand(tn_graph *graph, const graph_node *node);
+
+#endif

@@ -1,0 +1,46 @@
+#include "graph/run/host.h"
+#include "graph/run/run.h"
+#include "ops/run/fallback.h"
+#include "tensor/copy/copy.h"
+#include "tensor/copy/read_write.h"
+#include "tensor/scope.h"
+
+#include <stdlib.h>
+
+static tn_status run_there(workspace *space, const program_step *step, tn_tensor **there)
+{
+    tn_device *device = space->program->graph->device;
+    tn_device *host = step->host->graph->device;
+    const tn_call *call = &space->calls[step - space->program->steps.items].frame.call;
+    for (int32_t i = 0; i < step->input_count; i++) {
+        there[i] = tensor_transfer(host, device, call->inputs[i]);
+        TRY(there[i] ? TN_OK : failed());
+    }
+    for (int32_t i = 0; i < step->node_count; i++) {
+        tn_op op = step_nodes(space->program, step)[i]->op;
+        if (op != TN_OP_ASSIGN) {
+            fallback_count(device, op);
+        }
+    }
+    TRY(program_run_checked(step->host, (const tn_tensor *const *)there, there + step->input_count,
+                            NULL));
+    for (int32_t i = 0; i < step_view_count(step); i++) {
+        const tn_operand *here = call->inputs[i]; /* the outputs follow the inputs */
+        if ((i >= step->input_count || step->host->writes_input[i]) && here->count > 0) {
+            TRY(transfer_copy(view_address(device, here), view_address(host, &there[i]->view),
+                              layout_bytes(here)));
+        }
+    }
+    return TN_OK;
+}
+
+tn_status host_step_run(workspace *space, const program_step *step)
+{
+    tn_tensor **there = (tn_tensor **)array_new((size_t)step_view_count(step), sizeof(tn_tensor *));
+    scope temporaries;
+    scope_enter(&temporaries);
+    tn_status status = there ? run_there(space, step, there) : failed();
+    scope_leave(&temporaries, NULL);
+    free((void *)there);
+    return status;
+}

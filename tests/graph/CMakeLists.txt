@@ -1,0 +1,6 @@
+add_library(graph_fixture STATIC programs.c)
+target_link_libraries(graph_fixture PUBLIC fixture test_support)
+
+foreach(name misuse recording)
+    tenon_test(${name} LIBRARIES graph_fixture)
+endforeach()
