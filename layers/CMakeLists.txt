@@ -6,7 +6,7 @@ target_sources(tenon PRIVATE
     autodiff/rules/attention.c autodiff/rules/custom.c autodiff/rules/elementwise.c
     autodiff/rules/image.c autodiff/rules/index.c autodiff/rules/loss.c
     autodiff/rules/movement.c autodiff/rules/normalise.c autodiff/rules/product.c
-    autodiff/rules/reduce.c autodiff/rules/rules.c autodiff/rules/table.c
+    autodiff/rules/reduce.c autodiff/rules/rope.c autodiff/rules/rules.c autodiff/rules/table.c
     tolerance/bound.c tolerance/chain.c tolerance/compare.c tolerance/floats.c tolerance/noise.c
     tolerance/rules.c tolerance/scale.c
     trace/trace.c trace/trace_file.c

@@ -26,6 +26,7 @@ static const op_attribute
     axes = REQUIRED("axes", LIST, axes),
     axis0 = REQUIRED("axis0", INT, axis),
     axis1 = REQUIRED("axis1", INT, axis1),
+    base = OPTIONAL("base", FLOAT, attrs.base, REAL(10000)),
     before = REQUIRED("before", LIST, before),
     block = OPTIONAL("block", INT, block, WHOLE(32)),
     causal = OPTIONAL("causal", BOOL, attrs.causal, TRUTH(false)),
@@ -40,6 +41,7 @@ static const op_attribute
     first_axis = OPTIONAL("axis", INT, axis, WHOLE(0)),
     groups = OPTIONAL("groups", INT, attrs.groups, WHOLE(1)),
     ignore_index = SINCE(1, "ignore_index", SCALAR, attrs.ignore_index, WHOLE(-100)),
+    interleaved = OPTIONAL("interleaved", BOOL, attrs.interleaved, TRUTH(false)),
     k = REQUIRED("k", INT, attrs.k),
     keepdims = OPTIONAL("keepdims", BOOL, keepdims, TRUTH(false)),
     kernel = REQUIRED("kernel", PAIR, kernel),
@@ -48,6 +50,8 @@ static const op_attribute
     max = OPTIONAL("max", SCALAR, attrs.max, NOTHING),
     min = OPTIONAL("min", SCALAR, attrs.min, NOTHING),
     padding = OPTIONAL("padding", PAIR, padding, WHOLE(0)),
+    probability = OPTIONAL("probability", FLOAT, attrs.probability, REAL(0.5)),
+    rotary_size = OPTIONAL("rotary_size", INT, attrs.rotary_size, WHOLE(0)),
     saturate = OPTIONAL("saturate", BOOL, attrs.saturate, TRUTH(true)),
     scale = OPTIONAL("scale", SCALAR, scale, NOTHING),
     scheme = REQUIRED("scheme", SCHEME, attrs.scheme),
@@ -78,6 +82,8 @@ const op_attribute *const scalar_form_attributes[] = {&value, NULL};
 #define UNARY(op) ROW(op, 1, 1, SAME, 0, NULL)
 #define BINARY(op, its_flags) ROW(op, 2, 2, SAME, its_flags, NULL)
 #define COMPARISON(op) ROW(op, 2, 2, BOOL, OP_SCALAR_RIGHT, NULL)
+#define I64_INPUT(op, index) [TN_OP_##op].i64_inputs = 1 << (index)
+#define ADDED_IN(minor, op) [TN_OP_##op].abi_minor = (minor)
 
 enum {
     BOTH_SCALARS = OP_SCALAR_LEFT | OP_SCALAR_RIGHT,
@@ -96,7 +102,7 @@ const op_traits op_table[TN_OP_COUNT] = {
     UNARY(SQUARE), UNARY(RELU), UNARY(SIGMOID), UNARY(SILU), UNARY(SOFTPLUS), UNARY(NOT),
     ROW(LEAKY_RELU, 1, 1, SAME, 0, &alpha),
     ROW(GELU, 1, 1, SAME, 0, &approximate),
-    ROW(MISH, 1, 1, SAME, OP_COMPOSITE, NULL), [TN_OP_MISH].abi_minor = 1,
+    ROW(MISH, 1, 1, SAME, OP_COMPOSITE, NULL), ADDED_IN(1, MISH),
 
     BINARY(SUB, BOTH_SCALARS), BINARY(DIV, BOTH_SCALARS), BINARY(POW, BOTH_SCALARS),
     BINARY(ADD, OP_SCALAR_RIGHT), BINARY(MUL, OP_SCALAR_RIGHT), BINARY(FLOOR_DIV, OP_SCALAR_RIGHT),
@@ -130,10 +136,10 @@ const op_traits op_table[TN_OP_COUNT] = {
     ROW(SOFTMAX, 1, 1, SAME, 0, &last_axis),
     ROW(LOG_SOFTMAX, 1, 1, SAME, 0, &last_axis),
 
-    ROW(TAKE, 2, 2, SAME, OP_QUANTIZED_ROWS, &first_axis),
-    ROW(INDEX_ADD, 3, 3, SAME, 0, &first_axis),
-    ROW(GATHER, 2, 2, SAME, 0, &first_axis),
-    ROW(SCATTER, 3, 3, SAME, 0, &first_axis, &add),
+    ROW(TAKE, 2, 2, SAME, OP_INDEXES | OP_QUANTIZED_ROWS, &first_axis), I64_INPUT(TAKE, 1),
+    ROW(INDEX_ADD, 3, 3, SAME, OP_INDEXES, &first_axis), I64_INPUT(INDEX_ADD, 1),
+    ROW(GATHER, 2, 2, SAME, OP_INDEXES, &first_axis), I64_INPUT(GATHER, 1),
+    ROW(SCATTER, 3, 3, SAME, OP_INDEXES, &first_axis, &add), I64_INPUT(SCATTER, 1),
     ROW(NONZERO, 1, 1, INDEX, OP_VALUE_SHAPE | OP_TRUTH_KERNEL, NULL),
     ROW(TRIL, 1, 1, SAME, 0, &diagonal),
     ROW(TRIU, 1, 1, SAME, 0, &diagonal),
@@ -143,14 +149,26 @@ const op_traits op_table[TN_OP_COUNT] = {
     ROW(LAYER_NORM, 1, 3, SAME, 0, &eps),
     ROW(RMS_NORM, 1, 2, SAME, 0, &eps),
     ROW(ATTENTION, 3, 4, SAME, 0, &scale, &causal),
+    ROW(ATTENTION_UP_TO, 4, 5, SAME, OP_COMPOSITE, &scale, &causal),
+        I64_INPUT(ATTENTION_UP_TO, 3), ADDED_IN(1, ATTENTION_UP_TO),
+    ROW(ROPE, 2, 2, SAME, 0, &base, &rotary_size, &interleaved),
+        I64_INPUT(ROPE, 1), ADDED_IN(1, ROPE),
     ROW(CONV2D, 2, 3, SAME, 0, &stride_or_one, &padding, &dilation, &groups),
     ROW(MAX_POOL2D, 1, 1, SAME, 0, &kernel, &stride_or_kernel, &padding, &dilation),
     ROW(AVG_POOL2D, 1, 1, SAME, 0, &kernel, &stride_or_kernel, &padding),
-    ROW(CROSS_ENTROPY, 2, 2, SAME, 0, &ignore_index),
+    ROW(CROSS_ENTROPY, 2, 2, SAME, OP_INDEXES, &ignore_index), I64_INPUT(CROSS_ENTROPY, 1),
     ROW(UNIFORM, 0, 0, CHOSEN, OP_ROUNDS, &shape, &seed, &dtype_or_policy),
     ROW(NORMAL, 0, 0, CHOSEN, OP_ROUNDS, &shape, &seed, &dtype_or_policy),
+    ROW(UNIFORM_FROM, 1, 1, CHOSEN, OP_ROUNDS, &shape, &dtype_or_f32),
+        I64_INPUT(UNIFORM_FROM, 0), ADDED_IN(1, UNIFORM_FROM),
+    ROW(NORMAL_FROM, 1, 1, CHOSEN, OP_ROUNDS, &shape, &dtype_or_f32),
+        I64_INPUT(NORMAL_FROM, 0), ADDED_IN(1, NORMAL_FROM),
+    ROW(DROPOUT, 2, 2, SAME, OP_COMPOSITE, &probability),
+        I64_INPUT(DROPOUT, 1), ADDED_IN(1, DROPOUT),
 
     ROW(ASSIGN, 2, 2, SAME, OP_VIEW | OP_WRITES, NULL),
+    ROW(INDEX_ASSIGN, 3, 3, SAME, OP_VIEW | OP_WRITES | OP_INDEXES, &first_axis),
+        I64_INPUT(INDEX_ASSIGN, 1), ADDED_IN(1, INDEX_ASSIGN),
     ROW(CONTIGUOUS, 1, 1, SAME, QUANTIZED_VIEW, NULL),
     ROW(CONCAT, 1, ANY_INPUT_COUNT, SAME, OP_NO_KERNEL, &first_axis),
     ROW(STACK, 1, ANY_INPUT_COUNT, SAME, OP_NO_KERNEL, &first_axis),

@@ -32,7 +32,8 @@ typedef enum op_flag {
     OP_TRUTH_KERNEL = 1 << 11,     /* its kernel sees bools, whatever the input's dtype */
     OP_QUANTIZED_KERNEL = 1 << 12, /* a kernel may take a quantized operand */
     OP_QUANTIZED_ROWS = 1 << 13,   /* it picks rows of a quantized input, and expands only those */
-    OP_QUANTIZED_VIEW = 1 << 14    /* a quantized input may give a quantized output */
+    OP_QUANTIZED_VIEW = 1 << 14,   /* a quantized input may give a quantized output */
+    OP_INDEXES = 1 << 15 /* input 1 holds indices, and one that is out of range is TN_ERR_INDEX */
 } op_flag;
 
 typedef struct op_attribute {
@@ -43,7 +44,7 @@ typedef struct op_attribute {
     uint8_t abi_minor; /* the minor version of the plugin ABI that added it */
 } op_attribute;
 
-enum { OP_FAMILY_COUNT = TN_FAMILY_DEQUANTIZE + 1 };
+enum { OP_FAMILY_COUNT = TN_FAMILY_DROPOUT + 1 };
 enum { MAX_OP_RESULTS = 2, MAX_OP_ATTRIBUTES = 4, ANY_INPUT_COUNT = INT32_MAX };
 
 typedef struct op_traits {
@@ -57,6 +58,7 @@ typedef struct op_traits {
     uint32_t flags;                  /* op_flag bits */
     uint8_t results[MAX_OP_RESULTS]; /* a result_rule for each output */
     uint8_t abi_minor;               /* the minor version of the plugin ABI that added it */
+    uint8_t i64_inputs;              /* see op_i64_input */
     const op_attribute *attributes[MAX_OP_ATTRIBUTES + 1]; /* up to a NULL */
 } op_traits;
 
@@ -76,6 +78,13 @@ static inline bool op_is_known(tn_op op)
 static inline bool op_has(tn_op op, uint32_t flags)
 {
     return op_table[op].flags & flags;
+}
+
+/* The input that a program may give in any int dtype, and that a kernel gets as i64: the indices, a
+ * length, the positions or a seed. It is -1 for an op that has none. */
+static inline int32_t op_i64_input(tn_op op)
+{
+    return __builtin_ffs(op_table[op].i64_inputs) - 1;
 }
 
 #endif

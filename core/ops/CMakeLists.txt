@@ -2,12 +2,13 @@ target_sources(tenon PRIVATE
     attributes.c infer.c plan.c request.c
     api/attribute_text.c api/call.c api/create.c api/describe.c api/elementwise.c api/invoke.c
     api/movement.c api/networks.c api/reductions.c api/routes.c api/views.c
-    compose/attention.c compose/compose.c compose/compositions.c compose/quantized.c
+    compose/attention.c compose/compose.c compose/compositions.c compose/quantized.c compose/rope.c
     families/along.c families/arange.c families/attention.c families/checks.c families/copy.c
     families/create.c families/custom.c families/elementwise.c families/image.c families/index.c
-    families/join.c families/loss.c families/matmul.c families/nonzero.c families/norm.c
-    families/quantize.c families/reduce.c families/triangle.c families/view.c
+    families/index_assign.c families/join.c families/loss.c families/matmul.c families/nonzero.c
+    families/norm.c families/quantize.c families/reduce.c families/rope.c families/seeded.c
+    families/triangle.c families/view.c
     run/assign.c run/compute.c run/create.c run/custom.c run/dispatch.c run/empty.c run/fallback.c
-    run/frame.c run/indices.c run/inputs.c run/join.c run/launch.c run/narrow_indices.c
-    run/nonzero.c run/origin.c run/outputs.c run/padding_rows.c run/pieces.c run/quantized_inputs.c
-    run/reduce_tree.c run/view.c)
+    run/frame.c run/index_assign.c run/indices.c run/inputs.c run/join.c run/launch.c
+    run/narrow_indices.c run/nonzero.c run/origin.c run/outputs.c run/padding_rows.c run/pieces.c
+    run/quantized_inputs.c run/reduce_tree.c run/view.c)

@@ -33,6 +33,11 @@ static const op_family *const families[OP_FAMILY_COUNT] = {
     [TN_FAMILY_CREATE] = &create_family,
     [TN_FAMILY_QUANTIZE] = &quantize_family,
     [TN_FAMILY_DEQUANTIZE] = &dequantize_family,
+    [TN_FAMILY_INDEX_ASSIGN] = &index_assign_family,
+    [TN_FAMILY_ATTENTION_UP_TO] = &attention_family,
+    [TN_FAMILY_ROPE] = &rope_family,
+    [TN_FAMILY_RANDOM_FROM] = &random_from_family,
+    [TN_FAMILY_DROPOUT] = &dropout_family,
 };
 
 const op_family *family_of(tn_op op)

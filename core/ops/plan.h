@@ -5,7 +5,7 @@
 
 #include "ops/request.h"
 
-enum { MAX_KERNEL_INPUTS = 4, MAX_KERNEL_OUTPUTS = 2 };
+enum { MAX_KERNEL_INPUTS = 5, MAX_KERNEL_OUTPUTS = 2 };
 
 typedef struct op_plan {
     uint32_t kernel_flags; /* the tn_kernel_flag bits of the kernel that it is for */
@@ -14,7 +14,8 @@ typedef struct op_plan {
     const tn_operand *inputs[MAX_KERNEL_INPUTS]; /* into input_views, or NULL for an absent one */
     const tn_operand *outputs[MAX_KERNEL_OUTPUTS];
     tn_operand input_views[MAX_KERNEL_INPUTS];
-    tn_operand output_views[MAX_KERNEL_OUTPUTS]; /* which have no buffers yet */
+    tn_operand
+        output_views[MAX_KERNEL_OUTPUTS]; /* without buffers, unless the op writes in place */
     tn_operand sources[MAX_KERNEL_INPUTS];
 
     /* Room for what the fields above may point to. */

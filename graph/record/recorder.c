@@ -7,9 +7,9 @@
 #include "ops/plan.h"
 #include "ops/run/compute.h"
 #include "ops/run/dispatch.h"
+#include "ops/run/narrow_indices.h"
 #include "ops/run/outputs.h"
 #include "ops/run/quantized_inputs.h"
-#include "ops/run/route.h"
 #include "ops/run/view.h"
 
 #include <stdlib.h>
@@ -144,12 +144,12 @@ static tn_status on_lifted_inputs(tn_graph *self, op_request *request,
 static tn_status widen_indices(op_request *request)
 {
     const tn_tensor *inputs[MAX_KERNEL_INPUTS];
-    tn_dtype dtype = input_view(request, 1)->dtype;
-    if (dtype == TN_U64 || !device_has_cast(request->device, dtype, TN_I64)) {
+    if (!indices_widen_by_cast(request)) {
         return TN_DECLINED;
     }
     for (int32_t i = 0; i < request->input_count; i++) {
-        inputs[i] = i == 1 ? tn_cast(request->inputs[i], TN_I64) : request->inputs[i];
+        inputs[i] = i == op_i64_input(request->op) ? tn_cast(request->inputs[i], TN_I64)
+                                                   : request->inputs[i];
     }
     op_args args;
     op_request wide = *request;

@@ -31,6 +31,11 @@ TN_API tn_tensor *tn_arange(tn_scalar start, tn_scalar stop, tn_scalar step,
 TN_API tn_tensor *tn_uniform(tn_shape shape, uint64_t seed, const tn_options *options);
 TN_API tn_tensor *tn_normal(tn_shape shape, uint64_t seed, const tn_options *options);
 
+/* The same values, on the device of `seed`. That is an int tensor with one element, so it can
+ * change between the runs of a program. A negative seed counts as 2^64 more. */
+TN_API tn_tensor *tn_uniform_from(tn_shape shape, const tn_tensor *seed, tn_dtype dtype);
+TN_API tn_tensor *tn_normal_from(tn_shape shape, const tn_tensor *seed, tn_dtype dtype);
+
 /* A phantom has a shape, a dtype and a device, but no storage. Ops on it check shapes and give
  * phantoms. Reading it fails with TN_ERR_PHANTOM. */
 TN_API tn_tensor *tn_phantom(tn_shape shape, const tn_options *options);

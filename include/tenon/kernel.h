@@ -2,8 +2,8 @@
  *
  * The core validates a call, broadcasts, merges axes and allocates the outputs before a kernel
  * runs. A kernel never sees an empty operand, and its outputs are dense, row-major and overlap no
- * input (assign's alone may be strided). Inputs are dense too unless the kernel sets
- * TN_KERNEL_STRIDED, so a plain loop is a correct kernel. Every operand has an offset.
+ * input (only an op that writes in place has a strided one). Inputs are dense too unless the kernel
+ * sets TN_KERNEL_STRIDED, so a plain loop is a correct kernel. Every operand has an offset.
  *
  * The operands of each family, where O, N and I are the sizes before, along and after an axis:
  *
@@ -31,6 +31,19 @@
  *   QUANTIZE    x [R, K] -> bytes [R, B], scales [R, S]; with a block of 0, scales [1, 1]
  *   DEQUANTIZE  bytes [R, B], scales [R, S] -> [R, K]
  *
+ * These families came with minor 1:
+ *
+ *   INDEX_ASSIGN
+ *               indices [M], values [M, ...] -> the destination [N, ...], which keeps its other
+ *               elements. The indexed axis comes first, and at least one more follows. Of equal
+ *               indices the last wins. The kernel must set TN_KERNEL_STRIDED.
+ *   ATTENTION_UP_TO
+ *               q, k, v, length [B], mask, and otherwise as ATTENTION. The kernel clamps each
+ *               length to between 0 and S, and uses it in place of S.
+ *   ROPE        x [A, B, C, D], positions [A, B, C] -> [A, B, C, D]
+ *   RANDOM_FROM seed [1] -> [count]
+ *   DROPOUT     x [count], seed [1] -> [count]
+ *
  * A quantized operand (<tenon/scheme.h>) comes as its rows of bytes (u8) and their scales, with
  * attrs->scheme and attrs->block, which is 1 to K. A kernel for one has `dtypes` of
  * TN_DTYPES_QUANTIZED alone, and names the dtypes of the plain operands in `to_dtypes`:
@@ -38,8 +51,9 @@
  *   linear      x [M, K], bytes [N, B], scales [N, S], bias [N] -> [M, N]
  *   matmul      a [M, K], bytes [K, B], scales [K, S] -> [M, N]
  *
- * Indices are i64. The kernel wraps a negative one, and fails with TN_ERR_INDEX on one that is out
- * of range. The core does contiguous and the JOIN, VIEW and CREATE families itself, with assign.
+ * Indices, lengths, positions and seeds are i64. The kernel wraps a negative index, and fails with
+ * TN_ERR_INDEX on one that is out of range. The core does contiguous and the JOIN, VIEW and CREATE
+ * families itself, with assign.
  */
 #ifndef TENON_KERNEL_H
 #define TENON_KERNEL_H
@@ -92,6 +106,9 @@ typedef struct tn_attrs {
     const tn_scalar *custom; /* a custom op's own */
     /* Since minor 1. NONE, or an int: cross_entropy leaves out the rows that have this class. */
     tn_scalar ignore_index;
+    double probability, base;
+    bool interleaved;
+    int64_t rotary_size; /* even, and from 2 to the size of the last axis */
 } tn_attrs;
 
 /* One run of a kernel. All of it is borrowed until the kernel returns. */

@@ -130,7 +130,15 @@ TN_BEGIN_DECLS
     X(ARANGE, "arange", 115, CREATE, NUMERIC, "", "start=0 stop step=1 dtype=none") \
     X(QUANTIZE, "quantize", 116, QUANTIZE, FLOAT, "x", "scheme block=32") \
     X(DEQUANTIZE, "dequantize", 117, DEQUANTIZE, QUANTIZED, "x", "dtype=f32") \
-    X(MISH, "mish", 118, MAP, FLOAT, "x", "")
+    X(MISH, "mish", 118, MAP, FLOAT, "x", "") \
+    X(INDEX_ASSIGN, "index_assign", 119, INDEX_ASSIGN, UNPACKED, "destination indices values", \
+      "axis=0") \
+    X(ATTENTION_UP_TO, "attention_up_to", 120, ATTENTION_UP_TO, FLOAT, "q k v length mask?", \
+      "scale=none causal=false") \
+    X(ROPE, "rope", 121, ROPE, FLOAT, "x positions", "base=10000 rotary_size=0 interleaved=false") \
+    X(UNIFORM_FROM, "uniform_from", 122, RANDOM_FROM, FLOAT, "seed", "shape dtype=f32") \
+    X(NORMAL_FROM, "normal_from", 123, RANDOM_FROM, FLOAT, "seed", "shape dtype=f32") \
+    X(DROPOUT, "dropout", 124, DROPOUT, FLOAT, "x seed", "probability=0.5")
 /* clang-format on */
 
 #define TN_OP_ENUM_(id, name, number, family, dtypes, inputs, attributes) TN_OP_##id = (number),
@@ -138,7 +146,7 @@ typedef enum tn_op { TN_OP_NONE = 0, TN_OP_TABLE(TN_OP_ENUM_) } tn_op;
 #undef TN_OP_ENUM_
 
 /* One more than the highest op number in this release. */
-#define TN_OP_COUNT 119
+#define TN_OP_COUNT 125
 
 /* The most that any op gives. */
 #define TN_MAX_OUTPUTS 8
@@ -171,7 +179,12 @@ typedef enum tn_op_family {
     TN_FAMILY_VIEW = 23,
     TN_FAMILY_CREATE = 24,
     TN_FAMILY_QUANTIZE = 25,
-    TN_FAMILY_DEQUANTIZE = 26
+    TN_FAMILY_DEQUANTIZE = 26,
+    TN_FAMILY_INDEX_ASSIGN = 27,
+    TN_FAMILY_ATTENTION_UP_TO = 28,
+    TN_FAMILY_ROPE = 29,
+    TN_FAMILY_RANDOM_FROM = 30,
+    TN_FAMILY_DROPOUT = 31
 } tn_op_family;
 
 TN_END_DECLS

@@ -173,6 +173,12 @@ TN_API tn_tensor *tn_contiguous(const tn_tensor *x);
 /* Writes `source`, broadcast, through the view `destination`, as if it had been read first. */
 TN_API TN_MUST_USE tn_status tn_assign(tn_tensor *destination, const tn_tensor *source);
 
+/* Writes slice N of `values` along the axis over slice indices[N] of the view `destination`, as if
+ * both had been read first. The indices have rank 0 or 1, and are otherwise as for tn_take. Of
+ * equal ones the last wins. The values broadcast. */
+TN_API TN_MUST_USE tn_status tn_index_assign(tn_tensor *destination, const tn_tensor *indices,
+                                             const tn_tensor *values, int axis);
+
 /* NumPy's matmul, and x times the transpose of weight [out, in] plus bias [out] or TN_NO_TENSOR. */
 TN_API tn_tensor *tn_matmul(const tn_tensor *a, const tn_tensor *b);
 TN_API tn_tensor *tn_linear(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias);
@@ -189,6 +195,23 @@ TN_API tn_tensor *tn_rms_norm(const tn_tensor *x, const tn_tensor *weight, doubl
  * TN_NO_SCALAR is 1/sqrt(size). `causal` is aligned to the last key. */
 TN_API tn_tensor *tn_attention(const tn_tensor *q, const tn_tensor *k, const tn_tensor *v,
                                const tn_tensor *mask, tn_scalar scale, bool causal);
+
+/* The same over only the first `length` keys and values, whatever the others hold. The length is an
+ * int tensor with one element, or with one for each member of the batch. It is clamped to between 0
+ * and the number of keys. `causal` is aligned to the last key within it. */
+TN_API tn_tensor *tn_attention_up_to(const tn_tensor *q, const tn_tensor *k, const tn_tensor *v,
+                                     const tn_tensor *length, const tn_tensor *mask,
+                                     tn_scalar scale, bool causal);
+
+/* Rotary position embedding. Of the first R = `rotary_size` elements of the last axis (0 for all),
+ * pair N is turned by the angle position * base^(-2N / R). A pair is the elements N and N + R / 2,
+ * or if `interleaved` 2N and 2N + 1. The int `positions` broadcast to the other axes of `x`. */
+TN_API tn_tensor *tn_rope(const tn_tensor *x, const tn_tensor *positions, double base,
+                          int64_t rotary_size, bool interleaved);
+
+/* Zero where tn_uniform_from(x's shape, seed, TN_F32) is below `probability`, and elsewhere
+ * x / (1 - probability). */
+TN_API tn_tensor *tn_dropout(const tn_tensor *x, const tn_tensor *seed, double probability);
 
 /* Images, NCHW. Each list is TN_LIST(both) or TN_LIST(height, width). An average counts the
  * padding. */

@@ -35,6 +35,7 @@ static const tolerance_rule by_op[TN_OP_COUNT] = {
     [TN_OP_SOFTMAX] = NEAR(256, 1, FIXED), [TN_OP_LOG_SOFTMAX] = CHAIN(LOGITS),
     [TN_OP_INDEX_ADD] = VALUE, [TN_OP_SCATTER] = VALUE,
     [TN_OP_NORMAL] = NEAR(32, 128, FIXED), [TN_OP_ARANGE] = RELATIVE(2),
+    [TN_OP_NORMAL_FROM] = NEAR(32, 128, FIXED),
     [TN_OP_EMPTY] = {.match = TN_MATCH_SHAPE},
 };
 
@@ -68,6 +69,11 @@ static const struct { tolerance_rule plain, composite; } by_family[] = {
     [TN_FAMILY_CREATE] = {BITS, CHAIN(FIXED)},
     [TN_FAMILY_QUANTIZE] = {VALUE, VALUE},
     [TN_FAMILY_DEQUANTIZE] = {VALUE, CHAIN(FIXED)},
+    [TN_FAMILY_INDEX_ASSIGN] = {BITS, BITS},
+    [TN_FAMILY_ATTENTION_UP_TO] = {CHAIN(ATTENTION), CHAIN(ATTENTION)},
+    [TN_FAMILY_ROPE] = {NEAR(8, 128, ROTATION), CHAIN(ROTATION)},
+    [TN_FAMILY_RANDOM_FROM] = {BITS, CHAIN(FIXED)},
+    [TN_FAMILY_DROPOUT] = {RELATIVE(4), RELATIVE(4)},
 };
 /* clang-format on */
 

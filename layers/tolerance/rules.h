@@ -20,6 +20,7 @@ typedef enum error_source {
     ERROR_CONVOLUTION,
     ERROR_NORM,
     ERROR_ATTENTION,
+    ERROR_ROTATION,
     ERROR_UNKNOWN /* any input or result, since the op's steps are not known */
 } error_source;
 

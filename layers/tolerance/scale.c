@@ -206,17 +206,35 @@ static tn_status norm(const measurement *m)
     return TN_OK;
 }
 
-static double longest_row(const input *x)
+/* Whether attention uses this row of an input. Those of k and v past a length may hold anything. */
+static bool row_is_used(const measurement *m, int32_t index, int64_t row)
 {
-    double longest = 0;
+    const int64_t *dims = m->inputs[index].shape.dims;
+    tn_host_view lengths = m->inputs[3].values;
+    if (m->op != TN_OP_ATTENTION_UP_TO || index == 0 || m->inputs[index].shape.rank != 4) {
+        return true;
+    }
+    bool used = false;
+    for (int64_t i = 0; i < lengths.length; i++) {
+        bool is_own = lengths.length != dims[0] || i == row / dims[2] / dims[1];
+        used |= is_own && row % dims[2] < view_element(lengths, i).integer;
+    }
+    return used;
+}
+
+/* The most that `combine` makes of the magnitudes in one of attention's rows. */
+static double largest_row(const measurement *m, int32_t index, double (*combine)(double, double))
+{
+    const input *x = &m->inputs[index];
+    double largest = 0;
     for (int64_t row = 0, length = last_dim(x); row < x->values.length; row += length) {
         double size = 0;
-        for (int64_t i = 0; i < length; i++) {
-            size = hypot(size, view_finite(x->values, row + i));
+        for (int64_t i = row_is_used(m, index, row / length) ? 0 : length; i < length; i++) {
+            size = combine(size, fabs(view_finite(x->values, row + i)));
         }
-        longest = fmax(longest, size);
+        largest = fmax(largest, size);
     }
-    return longest;
+    return largest;
 }
 
 /* The absolute error of a score is the relative error of its weight, so large scores need more room
@@ -224,8 +242,16 @@ static double longest_row(const input *x)
 static tn_status attention(const measurement *m)
 {
     const double covered_score = 64;
-    double score = fabs(m->attrs.scale) * longest_row(&m->inputs[0]) * longest_row(&m->inputs[1]);
-    return scale_all(m, largest_of(m, 2) * fmax(1, score / covered_score));
+    double score = fabs(m->attrs.scale) * largest_row(m, 0, hypot) * largest_row(m, 1, hypot);
+    return scale_all(m, largest_row(m, 2, fmax) * fmax(1, score / covered_score));
+}
+
+/* An angle is as exact as an f64 of the position's size. */
+static tn_status rotation(const measurement *m)
+{
+    const double covered_position =
+        m->expected.dtype == TN_F64 ? 32 : 32 * FLT_EPSILON / DBL_EPSILON;
+    return scale_all(m, largest_of(m, 0) * fmax(1, largest_of(m, 1) / covered_position));
 }
 
 /* A logit far below the others, such as a masked one, adds no error. */
@@ -300,6 +326,8 @@ static tn_status measure(const measurement *m, error_source source)
         return norm(m);
     case ERROR_ATTENTION:
         return attention(m);
+    case ERROR_ROTATION:
+        return rotation(m);
     case ERROR_UNKNOWN:
         return unknown(m);
     }

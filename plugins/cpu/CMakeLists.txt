@@ -41,6 +41,7 @@ set(kernel_sources
     graph/kinds.c
     kernels/attention/attention.c
     kernels/attention/panels.c
+    kernels/attention/rope.c
     kernels/attention/rows.c
     kernels/cast/cast.c
     kernels/cast/convert.c
@@ -56,6 +57,7 @@ set(kernel_sources
     kernels/image/winograd.c
     kernels/index/add_halves.c
     kernels/index/gather.c
+    kernels/index/index_assign.c
     kernels/index/indices.c
     kernels/index/nonzero.c
     kernels/index/scatter.c

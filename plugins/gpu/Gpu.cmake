@@ -81,13 +81,13 @@ function(tenon_gpu_plugin name)
             host/blas.c host/device.c host/kernels.c host/library.c host/memory.c host/plugin.c
             host/process.c
             ops/attention.c ops/copy.c ops/index.c ops/lines.c ops/map.c ops/matmul.c
-            ops/normalize.c ops/operand.c ops/quantized.c ops/random.c ops/reduce.c ops/sort.c
-            ops/table.c ops/walk.c ops/window.c)
+            ops/normalize.c ops/operand.c ops/quantized.c ops/random.c ops/reduce.c ops/rope.c
+            ops/sort.c ops/table.c ops/walk.c ops/window.c)
         list(TRANSFORM sources PREPEND ${here}/)
         add_library(tenon-gpu OBJECT ${sources})
         target_compile_definitions(tenon-gpu PUBLIC _GNU_SOURCE)
         target_include_directories(tenon-gpu PUBLIC ${here})
-        target_link_libraries(tenon-gpu PUBLIC tenon::plugin Threads::Threads ${CMAKE_DL_LIBS})
+        target_link_libraries(tenon-gpu PUBLIC tenon::plugin Threads::Threads m ${CMAKE_DL_LIBS})
     endif()
 
     tenon_gpu_images(images bin COMMAND ${ARG_COMMAND})

@@ -91,6 +91,11 @@ CASES = [
     case("attention", (2, 4, 2, 3), (1, 2, 3, 3), (1, 2, 3, 2), (2, 3), scale=0.7),
     case("attention", (1, 2, 4, 2), (1, 2, 3, 2), (1, 2, 3, 2), causal=True),
     case("attention", *[(1, 1, 2, 2)] * 3, np.array([[True, False], [False, False]])),
+    case("attention_up_to", (2, 4, 2, 3), *[(2, 2, 4, 3)] * 2, ints(3, 1), (2, 4), causal=True),
+    case("attention_up_to", (2, 1, 2, 2), *[(1, 1, 3, 2)] * 2, ints(2), np.array([0, 1, 1], bool)),
+    case("rope", CUBE, ints(5, 0, -70000)),
+    case("rope", (2, 5), np.uint8([3, 200]), rotary_size=4, interleaved=True, base=7),
+    case("dropout", CUBE, ints(9), probability=0.3),
     case("conv2d", IMAGE, (2, 4, 2, 3), (2,)),
     case("conv2d", IMAGE, (4, 2, 2, 2), stride=[2, 1], padding=[1, 2], dilation=[1, 2], groups=2),
     case("max_pool2d", IMAGE, kernel=2),
@@ -142,6 +147,7 @@ LARGE_CASES = [
     case("attention", (1, 1, 1500, 48), *[(1, 1, 1100, 48)] * 2, (1500, 1), causal=True),
     case("attention", (2, 6, 250, 2), *[(2, 1, 260, 2)] * 2, np.tri(250, 260, -3, bool)),
     case("attention", (40, 2, 1, 8), *[(1, 2, 900, 8)] * 2, scale=0.5),
+    case("attention_up_to", (2, 2, 500, 4), *[(2, 1, 700, 4)] * 2, ints(650, 300), causal=True),
 ]
 
 
@@ -272,6 +278,18 @@ def test_a_large_one_that_runs_out_of_memory_says_so_and_keeps_nothing(name, spe
         assert memory_stats(device).in_use == in_use
     else:
         pytest.fail("no limit was enough")
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_what_lies_past_a_length_reaches_no_gradient(cpu, causal):
+    q, k, v, weights = np.random.default_rng(1).normal(size=(4, 1, 2, 5, 3))
+    k[:, :, 4:] = v[:, :, 4:] = np.nan
+    common = {"causal": causal}, weights, [0, 1, 2], cpu
+    got = gradients("attention_up_to", [q, k, v, ints(4)], *common)
+    expected = gradients("attention", [q, k[:, :, :4], v[:, :, :4]], *common)
+    for each, short in zip(got, expected, strict=True):
+        after = [(0, 0), (0, 0), (0, 5 - short.shape[2]), (0, 0)]
+        np.testing.assert_allclose(each, np.pad(short, after), rtol=1e-12, atol=1e-12)
 
 
 def test_every_op_from_floats_to_floats_has_a_case():

@@ -77,10 +77,10 @@ def differentiable_ops():
     rows = re.findall(r'X\(\w+, "(\w+)", \d+, (\w+), (\w+),', table)
     assert len(rows) + 1 == int(re.search(r"TN_OP_COUNT (\d+)", table)[1])
     no_float_result = {"TEST", "ARG_REDUCE", "NONZERO"}
-    no_float_input = {"RANDOM", "CREATE"}
+    no_float_input = {"RANDOM", "RANDOM_FROM", "CREATE"}
     names = {
         name
         for name, family, dtypes in rows
         if family not in no_float_result | no_float_input and dtypes not in {"BITWISE", "INT"}
     }
-    return names - {"any", "all", "argsort", "assign", "quantize", "dequantize"}
+    return names - {"any", "all", "argsort", "assign", "index_assign", "quantize", "dequantize"}

@@ -37,7 +37,8 @@ static void write_attributes(const test_call *call, char *text, size_t size)
 {
     const call_spec *spec = call->spec;
     const char *own = spec->sample->attributes ? spec->sample->attributes : "";
-    tn_dtype target = call->op.op == TN_OP_DEQUANTIZE ? spec->dtype : spec->to_dtype;
+    bool is_chosen = call->op.op == TN_OP_DEQUANTIZE || call->op.family == TN_FAMILY_RANDOM_FROM;
+    tn_dtype target = is_chosen ? spec->dtype : spec->to_dtype;
     if (call->op.op == TN_OP_QUANTIZE) {
         snprintf(text, size, "scheme=%s block=%lld %s", tn_scheme_name(spec->scheme),
                  (long long)spec->sample->block, own);

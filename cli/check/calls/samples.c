@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define IN(family) ((uint32_t)1 << TN_FAMILY_##family)
+#define IN(family) ((uint64_t)1 << TN_FAMILY_##family)
 #define PAIRWISE (IN(MAP) | IN(TEST))
 #define ELEMENTWISE (PAIRWISE | IN(WHERE))
 #define FOLDS (IN(REDUCE) | IN(ARG_REDUCE))
@@ -132,6 +132,16 @@ const sample sample_table[] = {
     {IN(GATHER), "index-before-start", "11x5 7x5", .edge = EDGE_INDEX_LOW},
     {IN(GATHER), "index-far", "11x5 7x5", .edge = EDGE_INDEX_FAR},
 
+    {IN(INDEX_ASSIGN), "rows", "19x35 7 7x35", .flags = MAIN},
+    {IN(INDEX_ASSIGN), "cache", "2x3x11x8 1 2x3x1x8", "axis=2", .flags = SAMPLE_LAYOUTS},
+    {IN(INDEX_ASSIGN), "last", "5x300 259 259", "axis=1", .flags = SAMPLE_I32_INDICES},
+    {IN(INDEX_ASSIGN), "repeated", "3x5x19 200 3x200x19", "axis=1", .flags = SAMPLE_REPEATS},
+    {IN(INDEX_ASSIGN), "empty", "11x3 0 0x3"},
+    {IN(INDEX_ASSIGN), "large", "2053x67 1031 1031x67", .flags = LARGE_ONCE},
+    {IN(INDEX_ASSIGN), "index-past-end", "11x5 7 7x5", .edge = EDGE_INDEX_HIGH},
+    {IN(INDEX_ASSIGN), "index-before-start", "11x5 7 7x5", .edge = EDGE_INDEX_LOW},
+    {IN(INDEX_ASSIGN), "index-far", "11x5 1 1x5", .edge = EDGE_INDEX_FAR},
+
     {IN(NONZERO), "small", "3x5x19", NULL, 2, .flags = MAIN},
     {IN(NONZERO), "special", "69", .edge = EDGE_PAIRS},
     {IN(NONZERO), "none", "67", NULL, 1 << 30},
@@ -186,6 +196,30 @@ const sample sample_table[] = {
     {IN(ATTENTION), "large", "1x2x131x32 1x1x521x32 1x1x521x32", "causal=true", 521,
      .flags = LARGE_ONCE},
 
+    {IN(ATTENTION_UP_TO), "small", "3x2x5x8 3x2x9x8 3x2x9x8 3", NULL, 9, .flags = MAIN},
+    {IN(ATTENTION_UP_TO), "one-query", "1x3x1x64 1x3x300x64 1x3x300x64 s", "causal=true", 300,
+     .edge = EDGE_NAN_UNUSED},
+    {IN(ATTENTION_UP_TO), "causal", "9x2x19x16 9x2x35x16 9x2x35x16 9", "causal=true", 35,
+     SAMPLE_I32_INDICES, EDGE_NAN_UNUSED},
+    {IN(ATTENTION_UP_TO), "grouped", "9x6x3x8 9x2x4x8 9x2x4x5 9", "scale=1.5", 4,
+     .edge = EDGE_NAN_UNUSED},
+    {IN(ATTENTION_UP_TO), "bool-mask", "3x2x5x8 3x2x9x8 3x2x9x8 3 3x1x5x9", NULL, 9,
+     .flags = SAMPLE_BOOL_MASK | SAMPLE_LAYOUTS},
+    {IN(ATTENTION_UP_TO), "added-mask", "3x2x5x8 3x2x9x8 3x2x9x8 3 5x9", "causal=true", 9,
+     .edge = EDGE_NAN_UNUSED},
+    {IN(ATTENTION_UP_TO), "empty", "1x2x0x8 1x2x7x8 1x2x7x8 1"},
+    {IN(ATTENTION_UP_TO), "large", "2x2x131x32 2x1x521x32 2x1x521x32 2", "causal=true", 521,
+     LARGE_ONCE, EDGE_NAN_UNUSED},
+
+    {IN(ROPE), "small", "2x3x5x18 5", NULL, 30, .flags = MAIN},
+    {IN(ROPE), "interleaved", "2x3x5x18 2x1x5", "interleaved=true", 30, .flags = SAMPLE_LAYOUTS},
+    {IN(ROPE), "part", "7x3x35 7x1", "rotary_size=16 base=500", 30, .flags = SAMPLE_I32_INDICES},
+    {IN(ROPE), "interleaved-part", "7x35 s", "rotary_size=2 interleaved=true", 30},
+    {IN(ROPE), "far", "3x9x128 9", "base=500000", 10000000,
+     .dtypes = TN_DTYPES_FLOAT & ~TN_DTYPE_BIT(TN_F64)},
+    {IN(ROPE), "empty", "3x0x8 0", NULL, 30},
+    {IN(ROPE), "large", "5x259x66 259", NULL, 30, .flags = LARGE_ONCE},
+
     {IN(CONV), "small", "2x3x9x8 5x3x3x2 5", "padding=1", 19, .flags = MAIN},
     {IN(CONV), "strided", "1x2x13x11 3x2x3x3", "stride=2,3 padding=0,2 dilation=2,1", 18},
     {IN(CONV), "grouped", "2x4x7x7 6x2x3x3 6", "groups=2", 19},
@@ -212,6 +246,17 @@ const sample sample_table[] = {
     {IN(RANDOM), "one", "", "shape=1"},
     {IN(RANDOM), "empty", "", "shape=0"},
     {IN(RANDOM), "large", "", "shape=66601 seed=1234567890123456789", .flags = SAMPLE_LARGE},
+    {IN(RANDOM_FROM), "small", "s", "shape=3,5,19", .flags = MAIN},
+    {IN(RANDOM_FROM), "narrow-seed", "1", "shape=7", .flags = SAMPLE_I32_INDICES},
+    {IN(RANDOM_FROM), "empty", "1", "shape=0"},
+    {IN(RANDOM_FROM), "large", "1", "shape=66601", .flags = SAMPLE_LARGE},
+
+    {IN(DROPOUT), "small", "3x5x19 s", "probability=0.3", .flags = MAIN},
+    {IN(DROPOUT), "special", "529 1", NULL, 1, SAMPLE_I32_INDICES, EDGE_PAIRS},
+    {IN(DROPOUT), "none", "69 1", "probability=0"},
+    {IN(DROPOUT), "all", "69 1", "probability=1", .edge = EDGE_PAIRS},
+    {IN(DROPOUT), "empty", "3x0 1"},
+    {IN(DROPOUT), "large", "66601 1", .flags = LARGE_ONCE},
 
     {IN(COPY), "small", "3x5x19", .flags = MAIN},
     {IN(COPY), "whole-bytes", "4x67", .flags = SAMPLE_PACKED},

@@ -7,7 +7,7 @@
 
 #include <tenon/tenon.h>
 
-enum { CALL_MAX_INPUTS = 4 };
+enum { CALL_MAX_INPUTS = 5 };
 
 typedef enum sample_flag {
     SAMPLE_LAYOUTS = 1,       /* it runs in every layout, and not only dense */
@@ -17,22 +17,23 @@ typedef enum sample_flag {
     SAMPLE_PACKED = 16,       /* it suits the 6- and 4-bit floats too */
     SAMPLE_SCALAR = 32,       /* it is for the op's scalar forms, and only for them */
     SAMPLE_BOOL_MASK = 64,    /* its mask is bool, and not added to the scores */
-    SAMPLE_I32_INDICES = 128, /* its indices are i32, and not i64 */
+    SAMPLE_I32_INDICES = 128, /* its indices, length, positions or seed are i32, and not i64 */
     /* It runs for each scheme. What is quantized is the output of quantize, the second input of a
        product, or the first input of any other op. */
     SAMPLE_QUANTIZED = 256,
-    SAMPLE_BINARY = 512, /* it is for ops that take at least two inputs */
-    SAMPLE_OTHERS = 1024 /* it is for the ops that no row names in `only` */
+    SAMPLE_BINARY = 512,  /* it is for ops that take at least two inputs */
+    SAMPLE_OTHERS = 1024, /* it is for the ops that no row names in `only` */
+    SAMPLE_REPEATS = 2048 /* the indices that it writes to may be equal */
 } sample_flag;
 
 typedef struct sample {
-    uint32_t families; /* bit N for family number N */
+    uint64_t families; /* bit N for family number N */
     const char *name;
     /* A shape for each input, such as "3x4 4". "s" has rank 0, and "-" leaves an optional input
      * out. The last shape is repeated for any required inputs that remain. */
     const char *shapes;
     const char *attributes; /* separated by spaces; may be NULL */
-    int64_t terms;          /* how many elements make one result, if not 1 */
+    int64_t terms; /* how many elements make one result, if not 1; or the largest position */
     uint32_t flags;
     edge_case edge;
     const char *only;    /* op names, separated by spaces; NULL for the whole family */

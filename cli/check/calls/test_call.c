@@ -4,6 +4,7 @@
 #include "check/data/elements.h"
 #include "check/data/schemes.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +55,9 @@ static int32_t indexed_axis(const test_call *call)
 static bool needs_distinct_indices(const test_call *call)
 {
     const char *attributes = call->spec->sample->attributes;
+    if (call->op.op == TN_OP_INDEX_ASSIGN) {
+        return !(call->spec->sample->flags & SAMPLE_REPEATS);
+    }
     return call->op.op == TN_OP_SCATTER && !(attributes && strstr(attributes, "add=true"));
 }
 
@@ -68,10 +72,50 @@ static void fill_indices(const test_call *call, call_input *input, rng *random)
     }
     values.edge = call->spec->sample->edge;
     if (needs_distinct_indices(call)) {
+        axis = shape.rank == 1 ? 0 : axis;
         values.along = shape.dims[axis];
         values.inner = shape_count(tn_shape_make(shape.rank - axis - 1, shape.dims + axis + 1));
     }
     values_fill_indices(&values, random, input->dense, shape_count(shape));
+}
+
+/* A length is now and then out of range, on either side. */
+static int64_t draw_int(const test_call *call, const char *role, rng *random)
+{
+    if (starts_with(role, "length")) {
+        int64_t keys = call->inputs[1].place.shape.dims[2];
+        return rng_below(random, keys + 4) - 1;
+    }
+    int64_t farthest = call->spec->sample->terms;
+    return starts_with(role, "positions") ? rng_below(random, 2 * farthest) - farthest + 1
+                                          : (int64_t)rng_bits(random);
+}
+
+static void fill_ints(const test_call *call, const char *role, call_input *input, rng *random)
+{
+    int32_t bits = tn_dtype_bits(input->dtype);
+    for (int64_t i = 0; i < shape_count(input->place.base); i++) {
+        element_store(input->base, bits, i, (uint64_t)draw_int(call, role, random));
+    }
+    for (int64_t i = 0; i < shape_count(input->place.shape); i++) {
+        element_store(input->dense, bits, i, (uint64_t)draw_int(call, role, random));
+    }
+}
+
+/* For dense keys or values, and one length or one for each of their batch. */
+static void spoil_unused(const call_input *lengths, call_input *input)
+{
+    const int64_t *dims = input->place.shape.dims;
+    bool is_shared = shape_count(lengths->place.shape) == 1;
+    for (int64_t i = 0; i < shape_count(input->place.shape); i++) {
+        int64_t key = i / dims[3] % dims[2], member = i / dims[3] / dims[2] / dims[1];
+        uint64_t code =
+            element_load(lengths->dense, tn_dtype_bits(lengths->dtype), is_shared ? 0 : member);
+        if (key >= (int32_t)code) {
+            element_store(input->dense, tn_dtype_bits(input->dtype), i,
+                          element_from_real(input->dtype, NAN));
+        }
+    }
 }
 
 static void fill_values(const test_call *call, int32_t index, call_input *input, rng *random)
@@ -139,14 +183,18 @@ static tn_status prepare_input(test_call *call, int32_t index, rng *random)
     }
     call_input *input = &call->inputs[index];
     bool indices = starts_with(role, "indices") || starts_with(role, "classes");
+    bool ints =
+        starts_with(role, "length") || starts_with(role, "positions") || starts_with(role, "seed");
     bool flags = starts_with(role, "condition") ||
                  (starts_with(role, "mask") && (row->flags & SAMPLE_BOOL_MASK));
     tn_dtype index_dtype = row->flags & SAMPLE_I32_INDICES ? TN_I32 : TN_I64;
-    tn_dtype dtype = indices ? index_dtype : flags ? TN_BOOL : call->spec->dtype;
+    tn_dtype dtype = indices || ints ? index_dtype : flags ? TN_BOOL : call->spec->dtype;
     bool distinct = starts_with(role, "destination") || (indices && needs_distinct_indices(call));
     tn_status status = allocate_input(call, input, dtype, parse_shape(shape), !distinct, random);
     if (status == TN_OK && indices) {
         fill_indices(call, input, random);
+    } else if (status == TN_OK && ints) {
+        fill_ints(call, role, input, random);
     } else if (status == TN_OK) {
         fill_values(call, index, input, random);
     }
@@ -167,6 +215,10 @@ tn_status test_call_prepare(test_call *call, const call_spec *spec, rng *random)
     }
     for (int32_t i = 0; i < call->input_count && status == TN_OK; i++) {
         status = prepare_input(call, i, random);
+    }
+    if (status == TN_OK && spec->sample->edge == EDGE_NAN_UNUSED) {
+        spoil_unused(&call->inputs[3], &call->inputs[1]);
+        spoil_unused(&call->inputs[3], &call->inputs[2]);
     }
     for (int32_t i = 0; i < call->operand_count && status == TN_OK; i++) {
         call_input *input = &call->inputs[i];

@@ -114,7 +114,7 @@ static tn_status compare_output(test_call *call, const char *which, const tn_ten
     uint8_t *expected = read_tensor(reference), *got = expected ? read_tensor(result) : NULL;
     tn_status status =
         got ? compare_elements(call, which, reference, expected, got) : tn_last_status();
-    if (got && call->op.op == TN_OP_ASSIGN) {
+    if (got && (call->op.op == TN_OP_ASSIGN || call->op.op == TN_OP_INDEX_ASSIGN)) {
         call_input *destination = &call->inputs[0];
         layout_scatter(&destination->place, tn_dtype_bits(destination->dtype), expected,
                        destination->base);

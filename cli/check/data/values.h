@@ -27,6 +27,7 @@ typedef enum edge_case {
     EDGE_NAN_FIRST,
     EDGE_NAN_INSIDE, /* at an index that is a power of two */
     EDGE_NAN_LAST,
+    EDGE_NAN_UNUSED, /* in every key and value past attention's length */
     EDGE_TIES,
     EDGE_MASKED, /* -inf here and there, but never first in a line */
     EDGE_HUGE,   /* near 1e30 */

@@ -1,4 +1,4 @@
-/* The public functions of the ops without inputs. */
+/* The public functions of the ops that make a tensor of a given shape. */
 #include "ops/api/create.h"
 #include "ops/run/dispatch.h"
 #include "tensor/options.h"
@@ -62,6 +62,16 @@ tn_tensor *tn_uniform(tn_shape shape, uint64_t seed, const tn_options *options)
 tn_tensor *tn_normal(tn_shape shape, uint64_t seed, const tn_options *options)
 {
     return shaped(TN_OP_NORMAL, &shape, seed, options);
+}
+
+tn_tensor *tn_uniform_from(tn_shape shape, const tn_tensor *seed, tn_dtype dtype)
+{
+    return op_result(TN_OP_UNIFORM_FROM, INPUTS(seed), &(op_args){.shape = shape, .dtype = dtype});
+}
+
+tn_tensor *tn_normal_from(tn_shape shape, const tn_tensor *seed, tn_dtype dtype)
+{
+    return op_result(TN_OP_NORMAL_FROM, INPUTS(seed), &(op_args){.shape = shape, .dtype = dtype});
 }
 
 tn_tensor *tn_full(tn_shape shape, tn_scalar value, const tn_options *options)

@@ -13,6 +13,8 @@ bool op_has_form(tn_op op, tn_side side)
 /* What other libraries call these ops. */
 static const char *const aliases[TN_OP_COUNT] = {[TN_OP_CONCAT] = "cat concatenate",
                                                  [TN_OP_CLIP] = "clamp",
+                                                 [TN_OP_INDEX_ASSIGN] = "index_copy",
+                                                 [TN_OP_ROPE] = "rotary_embedding",
                                                  [TN_OP_CAST] = "astype",
                                                  [TN_OP_SILU] = "swish",
                                                  [TN_OP_MAX] = "amax",

@@ -71,10 +71,22 @@ tn_tensor *tn_contiguous(const tn_tensor *x)
     return op_result(TN_OP_CONTIGUOUS, INPUTS(x), NULL);
 }
 
-tn_status tn_assign(tn_tensor *destination, const tn_tensor *source)
+/* An op that writes in place gives a clone of its destination. */
+static tn_status written(tn_tensor *clone)
 {
-    tn_tensor *clone = op_result(TN_OP_ASSIGN, INPUTS(destination, source), NULL);
     tn_status status = clone ? TN_OK : failed();
     tn_release(clone);
     return status;
+}
+
+tn_status tn_assign(tn_tensor *destination, const tn_tensor *source)
+{
+    return written(op_result(TN_OP_ASSIGN, INPUTS(destination, source), NULL));
+}
+
+tn_status tn_index_assign(tn_tensor *destination, const tn_tensor *indices, const tn_tensor *values,
+                          int axis)
+{
+    return written(op_result(TN_OP_INDEX_ASSIGN, INPUTS(destination, indices, values),
+                             &(op_args){.axis = axis}));
 }

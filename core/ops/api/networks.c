@@ -35,6 +35,28 @@ tn_tensor *tn_attention(const tn_tensor *q, const tn_tensor *k, const tn_tensor 
                      &(op_args){.scale = scale, .attrs.causal = causal});
 }
 
+tn_tensor *tn_attention_up_to(const tn_tensor *q, const tn_tensor *k, const tn_tensor *v,
+                              const tn_tensor *length, const tn_tensor *mask, tn_scalar scale,
+                              bool causal)
+{
+    return op_result(TN_OP_ATTENTION_UP_TO, INPUTS(q, k, v, length, mask),
+                     &(op_args){.scale = scale, .attrs.causal = causal});
+}
+
+tn_tensor *tn_rope(const tn_tensor *x, const tn_tensor *positions, double base, int64_t rotary_size,
+                   bool interleaved)
+{
+    return op_result(
+        TN_OP_ROPE, INPUTS(x, positions),
+        &(op_args){
+            .attrs = {.base = base, .rotary_size = rotary_size, .interleaved = interleaved}});
+}
+
+tn_tensor *tn_dropout(const tn_tensor *x, const tn_tensor *seed, double probability)
+{
+    return op_result(TN_OP_DROPOUT, INPUTS(x, seed), &(op_args){.attrs.probability = probability});
+}
+
 tn_tensor *tn_conv2d(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
                      tn_list stride, tn_list padding, tn_list dilation, int64_t groups)
 {

@@ -37,10 +37,12 @@ static tn_route own_route(const tn_device *device, tn_op op, tn_dtype dtype)
     if (!dtype_in(dtype, device->hardware->stored)) {
         return TN_ROUTE_NONE;
     }
-    if (op_has(op, OP_NO_KERNEL | OP_WRITES) || device_has_kernel(device, op, dtype)) {
+    if (op_has(op, OP_NO_KERNEL) || op == TN_OP_ASSIGN || device_has_kernel(device, op, dtype)) {
         return TN_ROUTE_NATIVE;
     }
-    return device_can_run(device, op, dtype) ? TN_ROUTE_COMPOSED : TN_ROUTE_FALLBACK;
+    /* The core can do any write by copies. */
+    return op_has(op, OP_WRITES) || device_can_run(device, op, dtype) ? TN_ROUTE_COMPOSED
+                                                                      : TN_ROUTE_FALLBACK;
 }
 
 tn_route tn_device_route(tn_device *device, tn_op op, tn_dtype dtype)

@@ -1,15 +1,10 @@
 #include "ops/compose/attention.h"
 #include "base/layout.h"
+#include "ops/compose/operands.h"
 #include "tensor/copy/copy.h"
 
 #include <math.h>
 #include <tenon/tenon.h>
-
-static tn_tensor *constant_like(const tn_tensor *x, double value)
-{
-    return tn_full(TN_SHAPE_SCALAR, TN_FLOAT(value),
-                   TN_OPTIONS(.device = tn_tensor_device(x), .dtype = tn_tensor_dtype(x)));
-}
 
 /* Each row is the one above it moved right by one, so all are views of a single line. */
 static tn_tensor *causal_mask(tn_device *device, int64_t length, int64_t keys)
@@ -53,4 +48,37 @@ tn_tensor *attention_weights(const tn_tensor *q, const tn_tensor *k, const tn_te
     }
     tn_tensor *all_hidden = tn_eq(tn_max(scores, TN_AXES(3), true), hidden);
     return tn_where(all_hidden, constant_like(scores, 0), tn_softmax(scores, 3));
+}
+
+/* `count` numbers from `start` in steps of `step`. */
+static tn_tensor *counting(tn_device *device, int64_t start, int64_t count, int64_t step)
+{
+    return tn_arange(TN_INT(start), TN_INT(start + count * step), TN_INT(step),
+                     TN_OPTIONS(.device = device, .dtype = TN_I64));
+}
+
+/* A mask alone would not do, since a weight of 0 times NaN is NaN. */
+static tn_tensor *zeros_after(const tn_tensor *x, const tn_tensor *is_within)
+{
+    return tn_where(tn_transpose(is_within, 2, 3), x, constant_like(x, 0));
+}
+
+tn_tensor *attention_up_to_length(const op_request *request)
+{
+    const tn_tensor *q = request->inputs[0], *k = request->inputs[1], *v = request->inputs[2];
+    int64_t queries = q->view.dims[2], keys = k->view.dims[2];
+    tn_tensor *length = tn_clip(as_dtype(request->inputs[3], TN_I64), TN_INT(0), TN_INT(keys));
+    length = tn_reshape(length, TN_SHAPE(input_view(request, 3)->count, 1, 1, 1));
+    tn_tensor *key = counting(q->device, 0, keys, 1);
+    tn_tensor *is_within = tn_lt(key, length), *mask = is_within;
+    if (request->args->attrs.causal && queries > 1) {
+        tn_tensor *later = tn_unsqueeze(counting(q->device, queries - 1, queries, -1), TN_AXES(1));
+        mask = tn_lt(key, tn_sub(length, later));
+    }
+    if (optional_view(request, 4)) {
+        const tn_tensor *own = request->inputs[4];
+        mask = tn_where(mask, own, constant_like(own, own->view.dtype == TN_BOOL ? 0 : -INFINITY));
+    }
+    return tn_attention(q, zeros_after(k, is_within), zeros_after(v, is_within), mask,
+                        TN_FLOAT(request->args->attrs.scale), false);
 }

@@ -1,8 +1,8 @@
-/* The two parts of attention's composition that its gradient uses too. */
+/* The parts of attention's composition that its gradient uses too, and that of attention_up_to. */
 #ifndef CORE_COMPOSE_ATTENTION_H
 #define CORE_COMPOSE_ATTENTION_H
 
-#include <tenon/kernel.h>
+#include "ops/request.h"
 
 /* The softmax of the scores: [batch, heads, length, keys]. The mask may be NULL. */
 tn_tensor *attention_weights(const tn_tensor *q, const tn_tensor *k, const tn_tensor *mask,
@@ -10,5 +10,8 @@ tn_tensor *attention_weights(const tn_tensor *q, const tn_tensor *k, const tn_te
 
 /* Puts the heads of `x` that share one head of `k` below each other. */
 tn_tensor *heads_in_groups(const tn_tensor *x, const tn_tensor *k);
+
+/* attention_up_to, as attention over all the keys with a mask. */
+tn_tensor *attention_up_to_length(const op_request *request);
 
 #endif

@@ -10,26 +10,37 @@
 #include <tenon/ops.h>
 
 static const composition *usable_composition(const tn_device *device, tn_op op, tn_dtype dtype,
+                                             const op_args *args);
+
+static bool runs_all(const tn_device *device, const tn_op *ops, tn_dtype dtype)
+{
+    for (; *ops; ops++) {
+        if (!device_has_kernel(device, *ops, dtype) &&
+            !usable_composition(device, *ops, dtype, NULL)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static const composition *usable_composition(const tn_device *device, tn_op op, tn_dtype dtype,
                                              const op_args *args)
 {
     const composition *found = composition_for(op, args);
-    if (!found || !(dtype == TN_F32 || dtype == TN_F64 ||
+    if (!found || !(dtype == TN_F32 || dtype == TN_F64 || found->any_dtype ||
                     (found->ints_too && dtype_in(dtype, TN_DTYPES_INT)))) {
         return NULL;
     }
-    for (const tn_op *need = found->needs; *need; need++) {
-        if (!device_has_kernel(device, *need, dtype) &&
-            !usable_composition(device, *need, dtype, NULL)) {
-            return NULL;
-        }
-    }
-    return found;
+    return runs_all(device, found->needs, dtype) && runs_all(device, found->i64_needs, TN_I64)
+               ? found
+               : NULL;
 }
 
-/* f16 and bf16 can run as f32 between two casts, except where that would round twice. */
+/* f16 and bf16 can run as f32 between two casts, except where that would round twice, or would
+ * write to a copy. */
 static bool can_widen(const tn_device *device, tn_op op, tn_dtype dtype, const op_args *args)
 {
-    return dtype_in(dtype, TN_DTYPES_HALF) && !op_has(op, OP_ROUNDS) &&
+    return dtype_in(dtype, TN_DTYPES_HALF) && !op_has(op, OP_ROUNDS | OP_WRITES) &&
            device_has_cast(device, dtype, TN_F32) && device_has_cast(device, TN_F32, dtype) &&
            (device_has_kernel(device, op, TN_F32) || usable_composition(device, op, TN_F32, args));
 }

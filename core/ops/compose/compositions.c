@@ -1,15 +1,11 @@
 #include "ops/compose/compositions.h"
 #include "ops/compose/attention.h"
+#include "ops/compose/rope.h"
 
 #include <math.h>
 #include <tenon/tenon.h>
 
 #define X (request->inputs[0])
-
-tn_tensor *as_dtype(const tn_tensor *x, tn_dtype dtype)
-{
-    return x && x->view.dtype == dtype ? tn_clone(x) : tn_cast(x, dtype);
-}
 
 tn_tensor *full_beside(const tn_tensor *other, tn_dtype dtype, tn_shape shape, tn_scalar value)
 {
@@ -172,6 +168,28 @@ static tn_tensor *attention(const op_request *request)
                       request->results[0].shape);
 }
 
+static tn_tensor *dropout(const op_request *request)
+{
+    double probability = request->args->attrs.probability;
+    tn_tensor *chances = tn_uniform_from(request->results[0].shape, request->inputs[1], TN_F32);
+    tn_tensor *scaled = tn_mul_scalar(X, TN_FLOAT(probability < 1 ? 1 / (1 - probability) : 0));
+    return tn_where(tn_ge_scalar(chances, TN_FLOAT(probability)), scaled, constant_like(X, 0));
+}
+
+static tn_tensor *index_assign(const op_request *request)
+{
+    int axis = (int)request->args->axis;
+    tn_shape line = request->results[0].shape;
+    for (int i = 0; i < line.rank; i++) {
+        line.dims[i] = i == axis ? input_view(request, 1)->count : 1;
+    }
+    tn_tensor *indices = tn_reshape(request->inputs[1], line);
+    tn_tensor *destination = tn_clone(X);
+    tn_status status =
+        tn_assign(destination, tn_scatter(X, indices, request->inputs[2], axis, false));
+    return status == TN_OK ? destination : NULL;
+}
+
 static bool is_approximate(const op_args *args)
 {
     return args->attrs.approximate;
@@ -221,6 +239,18 @@ static const composition compositions[] = {
     {.op = TN_OP_ATTENTION,
      .needs = {TN_OP_MATMUL, TN_OP_MUL, TN_OP_ADD, TN_OP_WHERE, TN_OP_MAX, TN_OP_EQ, TN_OP_SOFTMAX},
      .build = attention},
+    {.op = TN_OP_ATTENTION_UP_TO,
+     .needs = {TN_OP_ATTENTION, TN_OP_WHERE},
+     .i64_needs = {TN_OP_CLIP, TN_OP_SUB, TN_OP_LT},
+     .build = attention_up_to_length},
+    {.op = TN_OP_ROPE,
+     .needs = {TN_OP_SIN, TN_OP_COS, TN_OP_MUL, TN_OP_ADD, TN_OP_SUB},
+     .i64_needs = {TN_OP_MUL, TN_OP_CAST},
+     .build = rope_by_turns},
+    {.op = TN_OP_DROPOUT,
+     .needs = {TN_OP_UNIFORM_FROM, TN_OP_GE, TN_OP_MUL, TN_OP_WHERE},
+     .build = dropout},
+    {.op = TN_OP_INDEX_ASSIGN, .any_dtype = true, .needs = {TN_OP_SCATTER}, .build = index_assign},
 };
 
 const composition *composition_for(tn_op op, const op_args *args)

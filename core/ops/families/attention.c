@@ -1,12 +1,39 @@
-/* Scaled dot-product attention. */
+/* Scaled dot-product attention, over all the keys or up to a length. */
 #include "base/dtype.h"
 #include "base/layout.h"
 #include "base/shape.h"
 #include "ops/families/checks.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum { BATCH, HEADS, LENGTH, SIZE };
+
+/* The mask is the last input. attention_up_to has its length before it. */
+static int32_t mask_input(const op_request *request)
+{
+    return op_table[request->op].max_inputs - 1;
+}
+
+static const tn_operand *length_view(const op_request *request)
+{
+    return op_i64_input(request->op) < 0 ? NULL : input_view(request, op_i64_input(request->op));
+}
+
+/* Broadcasts the length to the batch. */
+static tn_status spread_length(const op_request *request, tn_operand *length)
+{
+    int64_t batch = input_view(request, 0)->dims[BATCH];
+    *length = *length_view(request);
+    TRY(rule_check_ints(request, "the length"));
+    if (!layout_broadcast(length, 1, &batch)) {
+        return fail(TN_ERR_SHAPE,
+                    "expected a length of shape [] or [1], or one for each of the batch's %" PRId64
+                    " members, got shape %s",
+                    batch, SHAPE_TEXT(*length));
+    }
+    return TN_OK;
+}
 
 static bool fit_together(const tn_operand *q, const tn_operand *k, const tn_operand *v)
 {
@@ -22,7 +49,7 @@ static tn_status spread_mask(const op_request *request, tn_operand *mask)
     int64_t count = 0;
     tn_shape scores = request->results[0].shape;
     scores.dims[3] = input_view(request, 1)->dims[LENGTH];
-    *mask = *input_view(request, 3);
+    *mask = *input_view(request, mask_input(request));
     TRY(shape_check(4, scores.dims, &count));
     if (!layout_broadcast(mask, 4, scores.dims)) {
         return fail(TN_ERR_SHAPE, "expected a mask that broadcasts to the scores %s, got %s",
@@ -34,7 +61,7 @@ static tn_status spread_mask(const op_request *request, tn_operand *mask)
 /* A mask of ints is most likely ones and zeros, which as floats would be added to the scores. */
 static tn_status check_mask_dtype(const op_request *request)
 {
-    tn_dtype dtype = input_dtype(request, 3);
+    tn_dtype dtype = input_dtype(request, mask_input(request));
     if (dtype_in(dtype, TN_DTYPES_INT)) {
         return fail(TN_ERR_KIND_MISMATCH,
                     "expected a mask of bools, where true keeps a key, or of %s values that are "
@@ -50,7 +77,7 @@ static tn_status infer(op_request *request)
     const tn_operand *q = input_view(request, 0);
     const tn_operand *k = input_view(request, 1);
     const tn_operand *v = input_view(request, 2);
-    const tn_operand *mask = optional_view(request, 3);
+    const tn_operand *mask = optional_view(request, mask_input(request));
     TRY(rule_take_dtype(request, 0, 3));
     TRY(mask ? check_mask_dtype(request) : TN_OK);
     if (!fit_together(q, k, v)) {
@@ -63,6 +90,7 @@ static tn_status infer(op_request *request)
     tn_scalar scale = request->args->scale;
     request->args->attrs.scale = scale.type ? scale.real : 1 / sqrt((double)q->dims[SIZE]);
     tn_operand spread;
+    TRY(length_view(request) ? spread_length(request, &spread) : TN_OK);
     return mask ? spread_mask(request, &spread) : TN_OK;
 }
 
@@ -77,8 +105,13 @@ static tn_status plan(const op_request *request, op_plan *to)
         layout_broadcast(&view, 4, whole.dims);
         plan_input(to, &view, 4, whole.dims);
     }
+    if (length_view(request)) {
+        tn_operand length;
+        TRY(spread_length(request, &length));
+        plan_input(to, &length, 1, length.dims);
+    }
     tn_operand mask;
-    bool masked = optional_view(request, 3);
+    bool masked = optional_view(request, mask_input(request));
     TRY(masked ? spread_mask(request, &mask) : TN_OK);
     plan_input(to, masked ? &mask : NULL, 4, mask.dims);
     plan_outputs(to, request, 4, request->results[0].shape.dims);
@@ -94,8 +127,12 @@ static bool split(const op_request *request, int32_t axis, int32_t *along)
     if (axis == BATCH || (axis == HEADS && k->dims[HEADS] > 1)) {
         along[1] = along[2] = split_broadcast(k, 4, axis);
     }
-    if (optional_view(request, 3)) {
-        along[3] = split_broadcast(input_view(request, 3), 4, axis);
+    if (axis == BATCH && length_view(request)) {
+        along[op_i64_input(request->op)] = split_broadcast(length_view(request), 1, BATCH);
+    }
+    const tn_operand *mask = optional_view(request, mask_input(request));
+    if (mask) {
+        along[mask_input(request)] = split_broadcast(mask, 4, axis);
     }
     if (axis == HEADS) {
         return k->dims[HEADS] == 1 || k->dims[HEADS] == input_view(request, 0)->dims[HEADS];

@@ -71,10 +71,10 @@ tn_shape *rule_set_shape_of(op_request *request, const tn_operand *view)
     return shape;
 }
 
-tn_status rule_check_indices(const op_request *request)
+tn_status rule_check_ints(const op_request *request, const char *name)
 {
-    return named_status(tn_dtype_check_kind(input_view(request, 1)->dtype, TN_KIND_INT),
-                        "the indices");
+    tn_dtype dtype = input_view(request, op_i64_input(request->op))->dtype;
+    return named_status(tn_dtype_check_kind(dtype, TN_KIND_INT), name);
 }
 
 tn_status rule_check_vector(const op_request *request, int32_t index, const char *name,

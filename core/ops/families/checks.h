@@ -15,8 +15,8 @@ tn_status rule_set_dtype(op_request *request, tn_dtype dtype);
 tn_shape *rule_set_shape(op_request *request, int32_t rank, const int64_t *dims);
 tn_shape *rule_set_shape_of(op_request *request, const tn_operand *view);
 
-/* TN_OK if input 1 is of an int dtype. */
-tn_status rule_check_indices(const op_request *request);
+/* TN_OK if the op's op_i64_input, which a message calls `name`, is of an int dtype. */
+tn_status rule_check_ints(const op_request *request, const char *name);
 
 /* TN_OK if an optional input, such as a bias, is absent or has shape [size]. */
 tn_status rule_check_vector(const op_request *request, int32_t index, const char *name,

@@ -14,8 +14,12 @@ bool source_spread_over(tn_operand *source, const tn_operand *to)
     return layout_broadcast(source, to->rank, to->dims);
 }
 
-static tn_status check_destination(const tn_tensor *to)
+tn_status rule_check_destination(const tn_tensor *to)
 {
+    if (to->quantized) {
+        return fail(TN_ERR_READ_ONLY, "the destination is quantized, and so cannot be written to; "
+                                      "quantize the new values");
+    }
     if (to->storage->read_only && recorder_of(to)) {
         return fail(TN_ERR_READ_ONLY,
                     "the destination is a graph's input, or state whose memory is read-only; write "
@@ -40,10 +44,7 @@ static tn_status infer(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
     bool writes = op_has(request->op, OP_WRITES);
-    if (writes && x->dtype == TN_QFLOAT) {
-        return fail(TN_ERR_READ_ONLY, "the destination is quantized, and so cannot be written to; "
-                                      "quantize the new values");
-    }
+    TRY(writes ? rule_check_destination(request->inputs[0]) : TN_OK);
     TRY(rule_take_dtype(request, 0, request->input_count));
     rule_set_shape_of(request, x);
     if (!writes) {
@@ -55,7 +56,7 @@ static tn_status infer(op_request *request)
         return fail(TN_ERR_SHAPE, "expected a source that broadcasts to %s, got %s", SHAPE_TEXT(*x),
                     SHAPE_TEXT(*input_view(request, 1)));
     }
-    return check_destination(request->inputs[0]);
+    return TN_OK;
 }
 
 const op_family copy_family = {.infer = infer};

@@ -63,7 +63,7 @@ static tn_status infer(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
     TRY(rule_take_dtype(request, 0, 1));
-    TRY(rule_check_indices(request));
+    TRY(rule_check_ints(request, "the indices"));
     TRY(axis_check(&request->args->axis, x->rank));
     TRY(picked_shape(request, &request->results[0].shape));
     if (!writes(request)) {

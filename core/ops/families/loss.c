@@ -19,7 +19,7 @@ static tn_status infer(op_request *request)
     const tn_operand *logits = input_view(request, 0);
     const tn_operand *classes = input_view(request, 1);
     TRY(rule_take_dtype(request, 0, 1));
-    TRY(rule_check_indices(request));
+    TRY(rule_check_ints(request, "the indices"));
     if (logits->rank != 2 || classes->rank != 1 || classes->dims[0] != logits->dims[0]) {
         return fail(TN_ERR_SHAPE,
                     "expected logits [rows, classes] and class indices [rows], got %s and %s",

@@ -21,12 +21,8 @@ tn_status assign_elements(tn_device *device, const tn_tensor *to, const tn_tenso
 
 static tn_status assign(const op_request *request)
 {
-    const tn_tensor *to = request->inputs[0];
-    if (to->phantom) {
-        return TN_OK;
-    }
     TRY(tensor_check_readable(request->inputs[1]));
-    return assign_elements(request->device, to, request->inputs[1]);
+    return assign_elements(request->device, request->inputs[0], request->inputs[1]);
 }
 
 tn_status copy_run(op_request *request)

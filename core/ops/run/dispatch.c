@@ -111,7 +111,7 @@ NOINLINE FLATTEN tn_status op_apply(op_request *request)
     const op_traits *traits = &op_table[request->op];
     const op_family *family = family_of(request->op);
     bool has_one_new_output = !request->destinations && traits->results[0] != RESULT_QUANTIZED &&
-                              traits->results[1] == RESULT_NONE;
+                              traits->results[1] == RESULT_NONE && !(traits->flags & OP_WRITES);
     if (!family->plan || !has_one_new_output || request->input_count == 0 ||
         !are_ordinary(request->inputs, request->input_count, traits->min_inputs) ||
         !float_modes_are_default()) {

@@ -77,6 +77,12 @@ static tn_status indexed(op_request *request)
                : TN_DECLINED;
 }
 
+static tn_status nothing_written(op_request *request)
+{
+    TRY(indices_check_range(request));
+    return output_give(request, tensor_alias(request->inputs[0]));
+}
+
 static tn_status loss(op_request *request)
 {
     TRY(indices_check_range(request));
@@ -102,11 +108,18 @@ static tn_status quantize(op_request *request)
 
 /* Each gives TN_DECLINED where there is nothing to compute. */
 static tn_status (*const by_family[OP_FAMILY_COUNT])(op_request *request) = {
-    [TN_FAMILY_REDUCE] = reduction,    [TN_FAMILY_MATMUL] = bias_alone,
-    [TN_FAMILY_LINEAR] = bias_alone,   [TN_FAMILY_CONV] = bias_alone,
-    [TN_FAMILY_ATTENTION] = attention, [TN_FAMILY_TAKE] = indexed,
-    [TN_FAMILY_GATHER] = indexed,      [TN_FAMILY_LOSS] = loss,
-    [TN_FAMILY_NONZERO] = nonzero,     [TN_FAMILY_QUANTIZE] = quantize,
+    [TN_FAMILY_REDUCE] = reduction,
+    [TN_FAMILY_MATMUL] = bias_alone,
+    [TN_FAMILY_LINEAR] = bias_alone,
+    [TN_FAMILY_CONV] = bias_alone,
+    [TN_FAMILY_ATTENTION] = attention,
+    [TN_FAMILY_TAKE] = indexed,
+    [TN_FAMILY_GATHER] = indexed,
+    [TN_FAMILY_LOSS] = loss,
+    [TN_FAMILY_NONZERO] = nonzero,
+    [TN_FAMILY_QUANTIZE] = quantize,
+    [TN_FAMILY_INDEX_ASSIGN] = nothing_written,
+    [TN_FAMILY_ATTENTION_UP_TO] = attention,
 };
 
 tn_status empty_run(op_request *request)

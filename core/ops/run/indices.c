@@ -21,7 +21,7 @@ static tn_status widen(int64_t *wide, const tn_operand *view, int64_t size, tn_s
         uint64_t magnitude = negative ? -(uint64_t)index.integer : (uint64_t)index.integer;
         bool is_ignored =
             ignored.type && index.integer == ignored.integer && negative == (ignored.integer < 0);
-        if (magnitude >= (uint64_t)size + negative && !is_ignored) {
+        if (size != ANY_SIZE && magnitude >= (uint64_t)size + negative && !is_ignored) {
             return fail(TN_ERR_INDEX,
                         "index %s%" PRIu64 " is out of range for an axis of size %" PRId64,
                         negative ? "-" : "", magnitude, size);
@@ -49,6 +49,9 @@ int64_t *indices_read(const tn_tensor *indices, int64_t size, tn_scalar ignored)
 
 int64_t *indices_read_input(const op_request *request)
 {
+    if (!op_has(request->op, OP_INDEXES)) {
+        return indices_read(request->inputs[op_i64_input(request->op)], ANY_SIZE, TN_NO_SCALAR);
+    }
     const tn_operand *x = input_view(request, 0);
     return op_table[request->op].family == TN_FAMILY_LOSS
                ? indices_read(request->inputs[1], x->dims[1], request->args->attrs.ignore_index)

@@ -31,6 +31,9 @@ static void bind(tn_operand *operand, const tn_tensor *tensor)
 /* A quantized result is two operands: its bytes and its scales. */
 static tn_status make_and_bind_outputs(op_request *request, op_plan *plan)
 {
+    if (op_has(request->op, OP_WRITES)) { /* the plan has the destination already */
+        return output_in_place(request);
+    }
     TRY(outputs_make(request));
     const quantized *parts = quantized_of(request->outputs[0]);
     bind(&plan->output_views[0], parts ? parts->bytes : request->outputs[0]);

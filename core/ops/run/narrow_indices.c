@@ -9,12 +9,19 @@
 #include <stdlib.h>
 #include <tenon/ops.h>
 
-static const tn_tensor *as_i64(const op_request *request)
+/* A cast would wrap a huge u64 around to a valid negative index. */
+bool indices_widen_by_cast(const op_request *request)
 {
-    const tn_operand *view = input_view(request, 1);
-    /* A cast would wrap a huge u64 around to a valid negative index. */
-    if (view->dtype != TN_U64 && device_has_cast(request->device, view->dtype, TN_I64)) {
-        return tn_cast(request->inputs[1], TN_I64);
+    tn_dtype dtype = input_view(request, op_i64_input(request->op))->dtype;
+    return (dtype != TN_U64 || !op_has(request->op, OP_INDEXES)) &&
+           device_has_cast(request->device, dtype, TN_I64);
+}
+
+static const tn_tensor *as_i64(const op_request *request, int32_t input)
+{
+    const tn_operand *view = input_view(request, input);
+    if (indices_widen_by_cast(request)) {
+        return tn_cast(request->inputs[input], TN_I64);
     }
     int64_t *wide = indices_read_input(request);
     tn_tensor *result =
@@ -25,15 +32,18 @@ static const tn_tensor *as_i64(const op_request *request)
 
 tn_status indices_widen_and_run(op_request *request)
 {
-    const tn_operand *view = input_view(request, 1);
+    int32_t input = op_i64_input(request->op);
+    const tn_operand *view = input_view(request, input);
     if (!launch_next_kernel(request, NULL)) {
         return TN_DECLINED;
     }
-    tn_status status = op_run_in_pieces(request, 1, tn_dtype_bytes(TN_I64, view->count));
+    tn_status status = op_run_in_pieces(request, input, tn_dtype_bytes(TN_I64, view->count));
     if (status != TN_DECLINED) {
         return status;
     }
-    const tn_tensor *inputs[] = {request->inputs[0], as_i64(request),
-                                 request->input_count > 2 ? request->inputs[2] : NULL};
+    const tn_tensor *inputs[MAX_KERNEL_INPUTS];
+    for (int32_t i = 0; i < request->input_count; i++) {
+        inputs[i] = i == input ? as_i64(request, i) : request->inputs[i];
+    }
     return op_run_on(request, inputs);
 }

@@ -124,6 +124,13 @@ tn_status output_give(op_request *request, tn_tensor *tensor)
     return LIKELY(tensor) ? TN_OK : failed();
 }
 
+tn_status output_in_place(op_request *request)
+{
+    TRY(output_give(request, tensor_alias(request->inputs[0])));
+    storage_count_write(request->inputs[0]->storage);
+    return TN_OK;
+}
+
 void outputs_take(op_request *request, const op_request *inner)
 {
     for (int32_t i = 0; i < request_output_count(request); i++) {

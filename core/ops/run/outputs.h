@@ -28,6 +28,9 @@ tn_status output_fill(op_request *request, tn_scalar value);
 /* Makes `tensor` the first output. A NULL is the failure that it stands for. */
 tn_status output_give(op_request *request, tn_tensor *tensor);
 
+/* For an op that is about to write to input 0: counts the write, and makes that the output. */
+tn_status output_in_place(op_request *request);
+
 /* Takes over the outputs of an inner request. */
 void outputs_take(op_request *request, const op_request *inner);
 

@@ -1,5 +1,6 @@
 /* Guards take the place of a device's kernels in its table, so that they cost nothing when off. */
 #include "base/error.h"
+#include "base/op_table.h"
 #include "runtime/device/device.h"
 #include "runtime/device/kernels.h"
 #include "runtime/memory/transfer.h"
@@ -104,8 +105,8 @@ tn_status tn_device_set_guards(tn_device *device, bool on)
         return null_handle(__func__);
     }
     for (tn_op op = TN_OP_NONE; op < TN_OP_COUNT; op++) {
-        /* assign writes in place, among elements that must stay. */
-        kernel *each = op == TN_OP_ASSIGN ? NULL : device->hardware->kernels.by_op[op];
+        /* An op that writes in place does so among elements that must stay. */
+        kernel *each = op_has(op, OP_WRITES) ? NULL : device->hardware->kernels.by_op[op];
         for (; each; each = each->next) {
             set_guard(each, on);
         }

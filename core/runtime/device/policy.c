@@ -1,6 +1,7 @@
 /* The dtypes that a device has, and its default ones. */
 #include "base/dtype.h"
 #include "base/error.h"
+#include "base/op_table.h"
 #include "runtime/device/device.h"
 #include "runtime/loader/choice.h"
 #include "runtime/loader/plugin_table.h"
@@ -11,7 +12,8 @@ enum { FLOAT_SHIFT = 0, INT_SHIFT = 16, FIELD = 0xffff };
 static uint32_t usage_from_kernels(const tn_device *device, tn_dtype dtype)
 {
     for (tn_op op = 1; op < TN_OP_COUNT && dtype_in(dtype, TN_DTYPES_ORDERED); op++) {
-        if (op != TN_OP_ASSIGN && op != TN_OP_CAST && device->hardware->kernels.first[op][dtype]) {
+        if (!op_has(op, OP_WRITES) && op != TN_OP_CAST &&
+            device->hardware->kernels.first[op][dtype]) {
             return TN_USAGE_STORAGE | TN_USAGE_ARITHMETIC;
         }
     }

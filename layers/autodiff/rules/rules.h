@@ -49,7 +49,7 @@ typedef struct gradient_rule {
 /* Each ends with a row that has no function. */
 extern const gradient_rule attention_rules[], custom_rules[], elementwise_rules[], image_rules[],
     index_rules[], loss_rules[], movement_rules[], normalise_rules[], product_rules[],
-    reduce_rules[];
+    reduce_rules[], rope_rules[];
 
 static inline tn_shape operand_shape(const step *s, int32_t index)
 {

@@ -27,11 +27,13 @@
     X(scan) \
     X(matmul) \
     X(attention) \
+    X(rope) \
     X(conv2d) \
     X(pool2d) \
     X(order) \
     X(gather) \
     X(scatter) \
+    X(index_assign) \
     X(nonzero) \
     X(triangle) \
     X(random) \

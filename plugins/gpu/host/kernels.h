@@ -19,6 +19,7 @@
     X(quantized_dense)                                                                             \
     X(random)                                                                                      \
     X(reduce)                                                                                      \
+    X(rope)                                                                                        \
     X(sort)                                                                                        \
     X(window)
 
@@ -61,6 +62,7 @@
     X(POOL, pool, window, COMPUTE)                                                                 \
     X(CONVOLVE, convolve, window, COMPUTE)                                                         \
     X(UNFOLD, unfold, window, SIZE)                                                                \
+    X(ROPE, rope, rope, EXACT)                                                                     \
     X(DRAW, draw, random, EXACT)
 
 #define GPU_IMAGE_ENUM(name) GPU_IMAGE_##name,

@@ -171,7 +171,8 @@ typedef struct gpu_product {
 typedef struct gpu_attention_args {
     gpu_matrix q, k, v, mask;
     void *out;
-    int64_t queries, heads, heads_per_group, length, keys;
+    const int64_t *key_counts; /* unless NULL, how many of its keys each of the batch uses */
+    int64_t queries, heads, heads_per_group, length, keys, key_count_step;
     double scale;
     int32_t size, value_size;
     int32_t columns_log2; /* of the first power of two that is at least value_size */
@@ -204,6 +205,7 @@ typedef struct gpu_random_args {
     gpu_array out;
     int64_t count;
     uint64_t seed;
+    const uint64_t *held_seed; /* unless NULL, it stands in for `seed` */
     int32_t op, unused;
 } gpu_random_args;
 

@@ -18,7 +18,10 @@ struct Query {
         k = in(args.k, group, 0);
         v = in(args.v, group, 0);
         mask = in(args.mask, head, row);
-        keys = args.keys - (args.causal ? args.length - 1 - row : 0);
+        const i64 count =
+            args.key_counts ? args.key_counts[batch * args.key_count_step] : args.keys;
+        keys =
+            (count < 0 ? 0 : lesser(count, args.keys)) - (args.causal ? args.length - 1 - row : 0);
     }
 };
 

@@ -3,9 +3,9 @@
 #define GPU_WOULD_SPILL 1
 #include "walk.cuh"
 
-/* The offset that a chunk's index adds. It is not valid if the index is out of range. */
+/* A chunk's index, and the offset that it adds. They are not valid if it is out of range. */
 struct Jump {
-    i64 offset;
+    i64 index, offset;
     bool valid;
 };
 
@@ -13,7 +13,7 @@ DEVICE Jump follow(const gpu_map_args &args, const Place &place)
 {
     const i64 given = ((const i64 *)args.operands[2].data)[place.at[2]];
     const i64 index = checked_index(given, args.limits[0], args.report);
-    return {index * args.limits[1], index >= 0};
+    return {index, index * args.limits[1], index >= 0};
 }
 
 template <class T, int V> DEVICE void fetch(const gpu_map_args &args)
@@ -50,23 +50,24 @@ template <class T, class Write> DEVICE void spread(const gpu_map_args &args, Wri
         [&](T value, const Place &place) {
             const Jump jump = follow(args, place);
             if (jump.valid) {
-                write(place.at[0] + jump.offset, value, place);
+                write(place.at[0] + jump.offset, jump.index, value, place);
             }
         });
 }
 
 /* The last value for a place wins, as in NumPy. Operand 3's offset is a value's turn, and its data
- * is the latest turn at each place of the output. `parameter` counts the passes still to come: one
- * clears the turns, one finds the latest, and one writes. */
+ * is the latest turn at each place of the output, or for index_assign at each index. `parameter`
+ * counts the passes still to come: one clears the turns, one finds the latest, and one writes. */
 template <class T> DEVICE void scatter(const gpu_map_args &args)
 {
     u32 *latest = (u32 *)args.operands[3].data;
-    spread<T>(args, [&](i64 at, T value, const Place &place) {
+    spread<T>(args, [&](i64 at, i64 index, T value, const Place &place) {
+        const i64 contested = args.op == TN_OP_INDEX_ASSIGN ? index : at;
         if (args.parameter == 2) {
-            latest[at] = 0;
+            latest[contested] = 0;
         } else if (args.parameter == 1) {
-            atomicMax(&latest[at], (u32)place.at[3]);
-        } else if (!latest || latest[at] == place.at[3]) {
+            atomicMax(&latest[contested], (u32)place.at[3]);
+        } else if (!latest || latest[contested] == place.at[3]) {
             ((T *)args.operands[0].data)[at] = value;
         }
     });
@@ -75,7 +76,7 @@ template <class T> DEVICE void scatter(const gpu_map_args &args)
 template <class T> DEVICE void scatter_add(const gpu_map_args &args)
 {
     using Atomic = Choose<std::is_same_v<T, u64>, unsigned long long, T>;
-    spread<Atomic>(args, [&](i64 at, Atomic value, const Place &) {
+    spread<Atomic>(args, [&](i64 at, i64, Atomic value, const Place &) {
         atomicAdd((Atomic *)args.operands[0].data + at, value);
     });
 }

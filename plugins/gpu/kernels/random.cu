@@ -44,8 +44,9 @@ template <class C> DEVICE C normal(const Block &block, int i)
 template <class T> DEVICE void draw(const gpu_random_args &args)
 {
     constexpr int V = vector_width<Value<T>>;
+    const u64 seed = args.held_seed ? *args.held_seed : args.seed;
     for (i64 number = first_thread(); number * V < args.count; number += all_threads()) {
-        const Block block = philox(args.seed, number);
+        const Block block = philox(seed, number);
         const Run run = {number * V, 1, (int)lesser<i64>(V, args.count - number * V)};
         if (args.op == TN_OP_UNIFORM) {
             store_chunk<T, V>(args.out.data, run, [&](int i) { return uniform<T>(block, i); });

@@ -16,10 +16,15 @@ static gpu_matrix planes_of(const tn_operand *operand)
 
 tn_status gpu_op_attention(const tn_call *call)
 {
-    const tn_operand *q = call->inputs[0], *v = call->inputs[2], *mask = gpu_optional(call, 3);
+    const tn_operand *q = call->inputs[0], *v = call->inputs[2];
+    const tn_operand *counts = call->op == TN_OP_ATTENTION_UP_TO ? call->inputs[3] : NULL;
+    const tn_operand *mask = gpu_optional(call, counts ? 4 : 3);
     const int64_t queries = q->count / q->dims[3], keys = v->dims[2];
-    if (q->dims[3] > GPU_BLOCK || v->dims[3] > GPU_BLOCK || keys > MOST_KEYS ||
-        (q->dims[2] > 1 && queries > MOST_SCORES / keys)) {
+    /* Only the device knows a length, and the composition would go over every key. So such a call
+     * is judged by the keys of its own queries. */
+    const int64_t seen = counts ? gpu_min(keys, q->dims[2]) : keys;
+    if (q->dims[3] > GPU_BLOCK || v->dims[3] > GPU_BLOCK || seen > MOST_KEYS ||
+        (q->dims[2] > 1 && queries > MOST_SCORES / seen)) {
         return TN_DECLINED;
     }
     gpu_attention_args args = {.q = planes_of(q),
@@ -27,6 +32,8 @@ tn_status gpu_op_attention(const tn_call *call)
                                .v = planes_of(v),
                                .mask = planes_of(mask),
                                .out = gpu_data(call->outputs[0]),
+                               .key_counts = gpu_data(counts),
+                               .key_count_step = counts ? counts->strides[0] : 0,
                                .queries = queries,
                                .heads = q->dims[1],
                                .heads_per_group = q->dims[1] / v->dims[1],

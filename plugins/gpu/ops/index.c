@@ -1,4 +1,4 @@
-/* take, gather, scatter, index_add and nonzero. */
+/* take, gather, scatter, index_add, index_assign and nonzero. */
 #include <string.h>
 
 #include "ops/lines.h"
@@ -78,6 +78,50 @@ tn_status gpu_op_scatter(const tn_call *call)
     GPU_THEN(status, launch_indexed(call, adds ? GPU_KERNEL_SCATTER_ADD : GPU_KERNEL_SCATTER,
                                     call->inputs[2], out));
     return status;
+}
+
+/* One pass of the scatter kernel. Those that settle whose turn it is need one element a slice. */
+static tn_status assign_pass(const tn_call *call, const tn_operand *turns, int still_to_come,
+                             gpu_report *report)
+{
+    const tn_operand *values = call->inputs[1], *to = call->outputs[0];
+    gpu_job job;
+    gpu_job_begin(&job, GPU_KERNEL_SCATTER, values->dtype, values);
+    job.width = 1;
+    job.per_block = GPU_BLOCK * GPU_MOVE_DEPTH;
+    gpu_job_set(&job, 0, to);
+    gpu_job_set(&job, 1, values);
+    job.args.operands[2] = gpu_array_of(call->inputs[0]);
+    job.args.operands[3] = gpu_array_of(turns);
+    struct gpu_job_axis *indexed = &job.axes[job.rank - 1];
+    indexed->strides[0] = 0;
+    indexed->strides[2] = call->inputs[0]->strides[0];
+    indexed->strides[3] = 1;
+    for (int32_t axis = 0; still_to_come && axis < job.rank - 1; axis++) {
+        job.axes[axis].size = 1;
+    }
+    job.args.limits[0] = to->dims[0];
+    job.args.limits[1] = to->strides[0];
+    job.args.parameter = (uint64_t)still_to_come;
+    job.args.report = report;
+    job.args.op = TN_OP_INDEX_ASSIGN;
+    return gpu_job_run(call, &job);
+}
+
+tn_status gpu_op_index_assign(const tn_call *call)
+{
+    const int64_t count = call->inputs[0]->count;
+    if (count > UINT32_MAX) {
+        return TN_DECLINED;
+    }
+    tn_operand turns = {0};
+    tn_status status =
+        count > 1 ? gpu_scratch(call, TN_U32, 1, call->outputs[0]->dims, &turns) : TN_OK;
+    gpu_report *report = gpu_begin_report(call);
+    for (int still_to_come = count > 1 ? 2 : 0; still_to_come >= 0; still_to_come--) {
+        GPU_THEN(status, assign_pass(call, &turns, still_to_come, report));
+    }
+    return gpu_end_report(call, status);
 }
 
 /* The running count of true elements says which row each one writes. */

@@ -1,7 +1,7 @@
 foreach(name by_number shape_rules)
     tenon_test(${name} SOURCES sample_calls.c LIBRARIES fixture)
 endforeach()
-foreach(name advice bounded_copies composite padding_rows)
+foreach(name advice bounded_copies composite padding_rows step_ops)
     tenon_test(${name} LIBRARIES fixture)
 endforeach()
 tenon_python_test(compositions)

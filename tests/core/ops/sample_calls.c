@@ -11,6 +11,8 @@ const tn_tensor *input_for(char letter)
         return counting(cpu, TN_I32, TN_SHAPE(2));
     case 'j':
         return counting(cpu, TN_I16, TN_SHAPE(2, 1));
+    case 's':
+        return tn_full(TN_SHAPE_SCALAR, TN_INT(2), ON(cpu, TN_I32));
     case 'v':
         return counting(cpu, TN_F32, TN_SHAPE(3));
     case 'w':
@@ -32,9 +34,12 @@ static const char *const calls[TN_OP_COUNT][2] = {
     [TN_OP_INDEX_ADD] = {"xiv", ""},
     [TN_OP_GATHER] = {"xj", "axis=1"},
     [TN_OP_SCATTER] = {"xjv", ""},
+    [TN_OP_INDEX_ASSIGN] = {"xiv", ""},
     [TN_OP_MATMUL] = {"wv", ""},
     [TN_OP_LINEAR] = {"wq", ""},
     [TN_OP_ATTENTION] = {"wwwb", ""},
+    [TN_OP_ATTENTION_UP_TO] = {"wwwsb", "causal=true"},
+    [TN_OP_ROPE] = {"xi", "rotary_size=2"},
     [TN_OP_CONV2D] = {"ww", "padding=2,1 stride=2"},
     [TN_OP_MAX_POOL2D] = {"w", "kernel=2"},
     [TN_OP_AVG_POOL2D] = {"w", "kernel=2,3 stride=1"},
@@ -49,6 +54,9 @@ static const char *const calls[TN_OP_COUNT][2] = {
     [TN_OP_UNSQUEEZE] = {"x", "axes=0,-1"},
     [TN_OP_UNIFORM] = {"", "shape=2,3 seed=5"},
     [TN_OP_NORMAL] = {"", "shape=4 dtype=f64"},
+    [TN_OP_UNIFORM_FROM] = {"s", "shape=2,3"},
+    [TN_OP_NORMAL_FROM] = {"s", "shape=4 dtype=f64"},
+    [TN_OP_DROPOUT] = {"xs", "probability=0.25"},
     [TN_OP_EMPTY] = {"", "shape=0,2"},
     [TN_OP_ZEROS] = {"", "shape=3"},
     [TN_OP_ONES] = {"", "shape=3,1 dtype=i8"},

@@ -9,7 +9,7 @@ const tn_tensor *input_for(char letter);
 
 typedef struct sample_call {
     tn_op_info info;
-    const tn_tensor *inputs[4];
+    const tn_tensor *inputs[5];
     int32_t count;
     const char *attributes; /* as by_name takes them */
 } sample_call;

@@ -189,19 +189,18 @@ static tn_status cross_entropy(const tn_call *call)
     return TN_OK;
 }
 
-/* Only as much of scatter as the gradient of cross_entropy needs: one value added to each row. */
+/* For indices that are in range. */
 static tn_status scatter(const tn_call *call)
 {
-    const int64_t *dims = call->inputs[0]->dims;
+    const int64_t *dims = call->inputs[0]->dims, count = call->inputs[1]->dims[1];
     const int64_t *indices = data_of(call->inputs[1]);
+    const float *values = data_of(call->inputs[2]);
     float *out = data_of(call->outputs[0]);
-    if (!call->attrs->add || call->inputs[1]->count != dims[0] || dims[2] != 1) {
-        return TN_DECLINED;
-    }
     memcpy(out, data_of(call->inputs[0]), (size_t)call->inputs[0]->count * sizeof *out);
-    for (int64_t row = 0; row < dims[0]; row++) {
-        out[row * dims[1] + (indices[row] + dims[1]) % dims[1]] +=
-            ((float *)data_of(call->inputs[2]))[row];
+    for (int64_t i = 0; i < call->inputs[1]->count; i++) {
+        int64_t row = i / dims[2] / count * dims[1] + (indices[i] + dims[1]) % dims[1];
+        float *place = &out[row * dims[2] + i % dims[2]];
+        *place = call->attrs->add ? *place + values[i] : values[i];
     }
     return TN_OK;
 }

@@ -40,7 +40,8 @@ def test_every_op_is_native_in_every_dtype(backend):
     ops = tenon_json("--device", backend, "ops")["ops"]
     assert len(ops) > 100
     assert ops["take"].pop("qfloat") == "composed"  # the core takes rows of bytes and scales
-    assert set(ops.pop("mish").values()) == {"composed"}  # its composition defines it
+    for name in ("mish", "dropout"):  # their compositions define them
+        assert set(ops.pop(name).values()) == {"composed"}
     assert [name for name, routes in ops.items() if set(routes.values()) != {"native"}] == []
 
 

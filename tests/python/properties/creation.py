@@ -1,4 +1,4 @@
-"""Ops without inputs."""
+"""Ops without inputs, and those that draw from a seed."""
 
 import functools
 import math
@@ -10,7 +10,7 @@ import casts
 from binding import DTYPES
 from comparing import assert_rounded_once, assert_same
 from properties.elementwise import erf
-from properties.trial import rule, wide
+from properties.trial import INTS, rule, wide
 
 
 @rule("empty")
@@ -75,3 +75,27 @@ def random(t):
         shares = values if t.op == "uniform" else (1 + erf(values / math.sqrt(2))) / 2
         gap = np.abs(shares - (np.arange(got.size) + 0.5) / got.size).max()
         assert gap < 3.1 / math.sqrt(got.size) + (2**-8 if got.itemsize == 2 else 0)
+
+
+def draw_seed(t):
+    """A tensor's seed, and the number that it stands for."""
+    seed = t.array(t.pick((), (1,), (1, 1)), t.pick("i64", "i64", *INTS))
+    return seed, seed.item() % 2**64
+
+
+@rule("uniform_from", "normal_from")
+def random_from(t):
+    (seed, number), attributes = draw_seed(t), {"shape": t.shape(), "dtype": t.dtype}
+    name = t.op.removesuffix("_from")
+    t.expect([seed], attributes, binding.op(name, device=t.device, seed=number, **attributes).numpy())
+
+
+@rule("dropout")
+def dropout(t):
+    x, (seed, number) = t.array(t.shape()), draw_seed(t)
+    given = t.pick(None, 0, 1, 0.1, 0.9)
+    probability = 0.5 if given is None else given
+    chances = binding.op("uniform", device=plain_device(), shape=x.shape, seed=number).numpy()
+    scaled = x.astype(t.compute) * t.compute.type(1 / np.float64(1 - probability))
+    expected = np.where(chances < np.float32(probability), 0, scaled).astype(x.dtype)
+    t.expect([x, seed], {"probability": given}, expected)

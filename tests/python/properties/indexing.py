@@ -2,7 +2,9 @@
 
 import numpy as np
 
+import binding
 from binding import DTYPES
+from comparing import assert_same
 from properties.trial import rule, wide
 
 
@@ -100,6 +102,26 @@ def index_add(t):
     places = replaced((slice(None),) * x.ndim, axis, indices.astype(np.int64))
     expect_added(t, inputs, {"axis": axis}, places)
     maybe_refuse(t, inputs, {"axis": axis}, 1, x.shape[axis])
+
+
+@rule("index_assign")
+def index_assign(t):
+    x, axis, count = indexed(t)
+    indices = t.indices(() if count == 1 and t.chance(0.5) else (count,), x.shape[axis])
+    hidden = t.hide(np.array(x))
+    base = hidden.base.copy()
+    if t.chance(0.25) and count <= x.shape[axis]:  # the values are a part of the destination
+        values = np.take(x, range(count), axis)
+        source = binding.op("slice", hidden.tensor, axis=axis, stop=count)
+    else:
+        values = t.array(t.narrowed(replaced(x.shape, axis, count)))
+        source = t.hide(values).tensor
+    t.call = f"index_assign to {hidden} on axis {axis} from {source.shape}, {source.strides}"
+    binding.op("index_assign", hidden.tensor, t.hide(indices).tensor, source, axis=axis or None)
+    places = replaced((slice(None),) * x.ndim, axis, indices.astype(np.int64).ravel())
+    hidden.numpy_view(base)[places] = np.broadcast_to(values, replaced(x.shape, axis, count))
+    assert_same(hidden.base_tensor.numpy(), base)
+    maybe_refuse(t, [np.array(x), indices, values], {"axis": axis}, 1, x.shape[axis])
 
 
 @rule("nonzero")

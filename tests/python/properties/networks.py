@@ -104,7 +104,15 @@ def attention_mask(t, shape):
     return np.where(t.rng.random(shape) < t.pick(0, 0.3, 0.9), mask.dtype.type(-np.inf), mask)
 
 
-@rule("attention")
+def draw_lengths(t, batch, keys):
+    """One for all or one for each, and now and then out of range."""
+    dtype = np.dtype(t.pick(np.int64, np.int64, np.int32, np.int16, np.uint64))
+    lengths = t.rng.integers(0, keys, t.pick((), (1,), (batch,), (batch,)), dtype, endpoint=True)
+    outside = t.pick(np.iinfo(np.int16).max, np.iinfo(dtype).min, keys + 1)
+    return np.where(t.rng.random(np.shape(lengths)) < 0.1, dtype.type(outside), lengths)
+
+
+@rule("attention", "attention_up_to")
 def attention(t):
     batch, groups, shared = t.size(2), t.size(3, empty=0), t.pick(1, 1, 2)
     length, keys = t.pick((150, 600), (1, 900), (300, 290)) if t.large else (t.size(33), t.size(65))
@@ -119,11 +127,41 @@ def attention(t):
     reach = 1 + np.abs(scores).max(-1, keepdims=True, initial=0)
     if mask is not None:
         scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + wide(mask)
-    if causal:
-        scores = np.where(np.tri(length, keys, keys - length, bool), scores, -np.inf)
+    used = np.full((1, 1, 1, 1), keys)
+    if t.op == "attention_up_to":
+        lengths = draw_lengths(t, batch, keys)
+        used = lengths.astype(np.int64).clip(0, keys).reshape(lengths.size, 1, 1, 1)
+        unused = np.arange(keys)[:, None] >= used
+        junk = inputs[0].dtype.type(t.pick(np.nan, np.inf, 6e4))
+        inputs[1:] = [*(np.where(unused, junk, each) for each in inputs[1:]), lengths]
+    later = np.arange(length)[::-1, None] if causal else 0
+    scores = np.where(np.arange(keys) < used - later, scores, -np.inf)
     weights = np.nan_to_num(np.exp(log_softmax(scores, -1)))  # a row without keys gives zeros
     error = t.tolerance * reach * (weights @ np.abs(v))
     t.expect_near([*inputs, mask], {"scale": scale, "causal": causal}, weights @ v, error)
+
+
+@rule("rope")
+def rope(t):
+    x = t.array(t.shape(min_rank=1), values="tame")
+    size, base, interleaved = x.shape[-1], t.pick(None, 1, 77.5, 5e5), t.pick(None, True)
+    pairs = size // 2 if t.chance(0.6) else t.between(min(size // 2, 1), size // 2)
+    positions = t.indices(t.narrowed(x.shape[:-1]), t.pick(5, 4096, 2**24))
+    attributes = {"base": base, "interleaved": interleaved}
+    attributes["rotary_size"] = None if 2 * pairs == size and t.chance(0.7) else 2 * pairs
+    if size == 1:
+        t.expect_error([x, positions], attributes, "TN_ERR_SHAPE")
+        return
+
+    angles = positions[..., None] * float(base or 10000) ** (-np.arange(pairs) / pairs)
+    first = slice(0, 2 * pairs, 2) if interleaved else slice(pairs)
+    second = slice(1, 2 * pairs, 2) if interleaved else slice(pairs, 2 * pairs)
+    exact, error = wide(x).copy(), np.zeros(x.shape)
+    turned = (exact[..., first] + 1j * exact[..., second]) * np.exp(1j * angles)
+    exact[..., first], exact[..., second] = turned.real, turned.imag
+    angle_error = 8 * t.eps + 4 * np.finfo(float).eps * np.abs(wide(positions)[..., None] * 1.0)
+    error[..., first] = error[..., second] = np.abs(turned) * angle_error
+    t.expect_near([x, positions], attributes, exact, error)
 
 
 def pair(t, *choices):

@@ -11,15 +11,34 @@ static char *row_of(const tn_operand *x, int64_t batch, int64_t head, int64_t po
     return (char *)tn_operand_data(x) + offset * cpu_dtype_size(x->dtype);
 }
 
+static int64_t keys_of(const tn_operand *k, const tn_operand *lengths, int64_t batch)
+{
+    if (!lengths) {
+        return k->dims[2];
+    }
+    const int64_t length = ((const int64_t *)tn_operand_data(lengths))[batch * lengths->strides[0]];
+    return cpu_max(0, cpu_min(length, k->dims[2]));
+}
+
+static int64_t most_keys(const tn_operand *k, const tn_operand *lengths)
+{
+    int64_t most = 1;
+    for (int64_t batch = 0; batch < (lengths ? lengths->count : 1); batch++) {
+        most = cpu_max(most, keys_of(k, lengths, batch));
+    }
+    return most;
+}
+
 query attention_query(const attention *job, int64_t group, int64_t index)
 {
     const int64_t groups = job->k->dims[1], heads = job->q->dims[1] / groups;
     const int64_t batch = group / groups, head = group % groups * heads + index % heads;
     const int64_t position = index / heads, later = job->q->dims[2] - 1 - position;
+    const int64_t keys = keys_of(job->k, job->lengths, batch);
     return (query){.q = row_of(job->q, batch, head, position),
                    .mask = job->mask ? row_of(job->mask, batch, head, position) : NULL,
                    .out = row_of(job->out, batch, head, position),
-                   .visible = job->causal ? cpu_max(0, job->keys - later) : job->keys};
+                   .visible = job->causal ? cpu_max(0, keys - later) : keys};
 }
 
 matrix attention_group(const tn_operand *x, int64_t group)
@@ -49,15 +68,18 @@ void attention_mask(char *to, const attention *job, const query *of, int64_t fir
 static tn_status attend(const tn_call *call)
 {
     const tn_operand *q = call->inputs[0], *k = call->inputs[1], *v = call->inputs[2];
+    const tn_operand *lengths = call->op == TN_OP_ATTENTION_UP_TO ? call->inputs[3] : NULL;
+    const int32_t mask = lengths ? 4 : 3;
     const attention job = {.q = q,
                            .k = k,
                            .v = v,
-                           .mask = call->input_count > 3 ? call->inputs[3] : NULL,
+                           .lengths = lengths,
+                           .mask = call->input_count > mask ? call->inputs[mask] : NULL,
                            .out = call->outputs[0],
                            .dtype = q->dtype,
                            .groups = k->dims[0] * k->dims[1],
                            .queries = q->dims[1] / k->dims[1] * q->dims[2],
-                           .keys = k->dims[2],
+                           .keys = most_keys(k, lengths),
                            .key_size = k->dims[3],
                            .value_size = v->dims[3],
                            .scale = call->attrs->scale,
@@ -75,5 +97,10 @@ static const cpu_kernel kernels[] = {
      .dtypes = TN_DTYPES_FLOAT,
      .flags = TN_KERNEL_STRIDED,
      .function = attend},
+    {.op = TN_OP_ATTENTION_UP_TO,
+     .dtypes = TN_DTYPES_FLOAT,
+     .flags = TN_KERNEL_STRIDED,
+     .function = attend,
+     .abi_minor = 1},
 };
 CPU_KERNEL_GROUP(attention, kernels)

@@ -8,10 +8,12 @@
 #include "kernels/product/span.h"
 
 typedef struct attention {
-    const tn_operand *q, *k, *v, *mask, *out;
+    const tn_operand *q, *k, *v, *out;
+    const tn_operand *lengths, *mask; /* either may be NULL */
     tn_dtype dtype;
     int64_t groups, queries; /* in all, and per group */
-    int64_t keys, key_size, value_size;
+    int64_t keys;            /* the most that any query sees, but at least 1 */
+    int64_t key_size, value_size;
     double scale;
     bool causal;
 } attention;

@@ -2,12 +2,10 @@
 
 #include <inttypes.h>
 
-tn_status indices_check(const tn_call *call)
+tn_status indices_check_against(const tn_operand *indices, int64_t size)
 {
-    const tn_operand *indices = call->inputs[1];
     const index_grid grid = index_grid_of(indices);
-    const int64_t size = call->inputs[0]->dims[1],
-                  count = indices->dims[indices->rank == 1 ? 0 : 1];
+    const int64_t count = indices->dims[indices->rank == 1 ? 0 : 1];
     const int64_t outer = grid.outer ? indices->dims[0] : 1;
     const int64_t inner = grid.inner ? indices->dims[2] : 1;
     for (int64_t o = 0; o < outer; o++) {

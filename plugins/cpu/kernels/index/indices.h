@@ -23,8 +23,14 @@ static inline uint64_t index_wrapped(int64_t index, int64_t size)
     return (uint64_t)index + (index < 0 ? (uint64_t)size : 0);
 }
 
-/* Fails with TN_ERR_INDEX for the call's first index that is out of range. */
-#define indices_check CPU_PER_ISA(indices_check)
-tn_status indices_check(const tn_call *call);
+/* Fails with TN_ERR_INDEX for the first index that is out of range for an axis of this size. */
+#define indices_check_against CPU_PER_ISA(indices_check_against)
+tn_status indices_check_against(const tn_operand *indices, int64_t size);
+
+/* The same for a call of the TAKE or GATHER family. */
+static inline tn_status indices_check(const tn_call *call)
+{
+    return indices_check_against(call->inputs[1], call->inputs[0]->dims[1]);
+}
 
 #endif

@@ -1,4 +1,4 @@
-/* uniform and normal. Every backend gives the same values for a seed:
+/* uniform and normal, from either kind of seed. Every backend gives the same values for a seed:
  *
  * Block n of the stream is Philox of the counter (n low, n high, 0, 0). An f64 takes two words, low
  * first, and any other element one. A uniform value is their top bits, as many as the dtype's
@@ -94,12 +94,14 @@ static void fill_range(void *context, int64_t begin, int64_t end, int32_t worker
     const tn_call *call = context;
     const tn_dtype dtype = call->outputs[0]->dtype;
     const int64_t per_block = dtype == TN_F64 ? 2 : 4, size = cpu_dtype_size(dtype);
-    const bool normal = call->op == TN_OP_NORMAL;
+    const bool normal = call->op == TN_OP_NORMAL || call->op == TN_OP_NORMAL_FROM;
+    const uint64_t seed =
+        call->input_count ? *(const uint64_t *)tn_operand_data(call->inputs[0]) : call->attrs->seed;
     chunk c = {0};
     for (int64_t first = begin; first < end; first += CHUNK) {
         const int64_t count = cpu_min(CHUNK, end - first), blocks = cpu_ceil_div(count, per_block);
         char *to = (char *)tn_operand_data(call->outputs[0]) + first * size;
-        fill_words(&c, call->attrs->seed, first / per_block, blocks);
+        fill_words(&c, seed, first / per_block, blocks);
         if (dtype == TN_F64) {
             make_f64(&c, blocks * per_block, normal);
             memcpy(to, c.f64, (size_t)(count * size));
@@ -120,5 +122,7 @@ static tn_status fill(const tn_call *call)
 static const cpu_kernel kernels[] = {
     {.op = TN_OP_UNIFORM, .dtypes = TN_DTYPES_FLOAT, .function = fill},
     {.op = TN_OP_NORMAL, .dtypes = TN_DTYPES_FLOAT, .function = fill},
+    {.op = TN_OP_UNIFORM_FROM, .dtypes = TN_DTYPES_FLOAT, .function = fill, .abi_minor = 1},
+    {.op = TN_OP_NORMAL_FROM, .dtypes = TN_DTYPES_FLOAT, .function = fill, .abi_minor = 1},
 };
 CPU_KERNEL_GROUP(random, kernels)
