@@ -168,7 +168,8 @@ static void load_and_record(tn_backend *backend)
     struct backend_loader *loader = backend->loader;
     tn_status status = load(backend);
     if (status == TN_OK) {
-        loader->progress = (load_progress){.stage = TN_STAGE_DONE, .abi = loader->progress.abi};
+        loader->progress.stage = TN_STAGE_DONE;
+        loader->progress.advice = NULL;
         log_write(backend->runtime->log_level, TN_LOG_DEBUG, "backend %s is loaded from %s",
                   backend->name, loader->library);
         warn_of_unread_keys(backend);
