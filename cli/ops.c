@@ -9,8 +9,10 @@
 typedef struct listing {
     tn_device *device;
     const char *filter;
-    json_t *ops; /* {op: {dtype: route}} */
+    bool marks_graphs; /* by the route "graph" in place of "native" */
+    json_t *ops;       /* {op: {dtype: route}} */
     int counts[TN_ROUTE_FALLBACK + 1];
+    int graphs; /* how many of the native ones run as graphs */
 } listing;
 
 /* `custom` is the route of a custom op, which has one for all its dtypes. */
@@ -29,7 +31,11 @@ static void add_op(listing *to, const char *name, tn_route custom)
                                  : TN_ROUTE_NONE;
         /* Some ops keep a quantized operand as it is, though their row has plain dtypes alone. */
         if ((takes || route != TN_ROUTE_NONE) && device_stores(to->device, dtype)) {
-            json_object_set_new(routes, tn_dtype_name(dtype), json_string(route_name(route)));
+            bool is_graph = tn_device_runs_as_graph(to->device, info.op, dtype);
+            json_object_set_new(
+                routes, tn_dtype_name(dtype),
+                json_string(is_graph && to->marks_graphs ? "graph" : route_name(route)));
+            to->graphs += is_graph;
             to->counts[route]++;
         }
     }
@@ -61,12 +67,14 @@ static void add_row(json_t *table, tn_device *device, const char *name, const js
     free(row);
 }
 
-static void print_routes(tn_device *device, json_t *ops, const int counts[])
+static void print_routes(const listing *found)
 {
+    tn_device *device = found->device;
+    const int *counts = found->counts;
     json_t *table = json_array(), *routes;
     const char *name;
     add_row(table, device, "OP", NULL);
-    json_object_foreach(ops, name, routes)
+    json_object_foreach(found->ops, name, routes)
     {
         add_row(table, device, name, routes);
     }
@@ -75,6 +83,9 @@ static void print_routes(tn_device *device, json_t *ops, const int counts[])
     print_line("%s: %d native (n), %d composed (c), %d fallback (f), %d unsupported (u)",
                tn_device_name(device), counts[TN_ROUTE_NATIVE], counts[TN_ROUTE_COMPOSED],
                counts[TN_ROUTE_FALLBACK], counts[TN_ROUTE_NONE]);
+    if (found->graphs > 0) {
+        print_line("%d of the native ones run as graphs of one node (g)", found->graphs);
+    }
 }
 
 static int list_ops(const arguments *given, tn_runtime *runtime)
@@ -85,7 +96,7 @@ static int list_ops(const arguments *given, tn_runtime *runtime)
     }
     const char *filter = flag_value(given, "--filter");
     json_t *ops = json_object();
-    listing found = {.device = device, .filter = filter, .ops = ops};
+    listing found = {.device = device, .filter = filter, .marks_graphs = !given->json, .ops = ops};
     for (tn_op op = TN_OP_NONE + 1; op < TN_OP_COUNT; op++) {
         add_op(&found, tn_op_name(op), TN_ROUTE_NONE);
     }
@@ -102,10 +113,10 @@ static int list_ops(const arguments *given, tn_runtime *runtime)
         for (tn_route route = 0; route <= TN_ROUTE_FALLBACK; route++) {
             json_object_set_new(totals, route_name(route), json_integer(counts[route]));
         }
-        print_json(json_pack("{s:o, s:o, s:O}", "device", json_text(tn_device_name(device)),
-                             "counts", totals, "ops", ops));
+        print_json(json_pack("{s:o, s:o, s:i, s:O}", "device", json_text(tn_device_name(device)),
+                             "counts", totals, "graphs", found.graphs, "ops", ops));
     } else {
-        print_routes(device, ops, counts);
+        print_routes(&found);
     }
     json_decref(ops);
     return status;
@@ -122,7 +133,8 @@ const command ops_command = {
     .details =
         "An op is native if the device has a kernel for it or it needs none, composed if it\n"
         "is made of the device's other kernels, and a fallback if the host backend runs it\n"
-        "on a copy. A dot marks a dtype that the op does not take. Custom ops come last.",
+        "on a copy. A native op is marked as a graph if the backend compiles each call as a\n"
+        "graph of one node. A dot marks a dtype that the op does not take. Custom ops come last.",
     .flags =
         (const flag[]){{"--filter", "-f", "PATTERNS", "show only these ops, such as 'add,arg*'"},
                        {0}},

@@ -65,6 +65,9 @@ typedef enum tn_route {
 /* The first way in which the device tries an op on a dtype. */
 TN_API tn_route tn_device_route(tn_device *device, tn_op op, tn_dtype dtype);
 
+/* Whether that way is native, and reaches the backend as a graph of one node. */
+TN_API bool tn_device_runs_as_graph(const tn_device *device, tn_op op, tn_dtype dtype);
+
 /* How often an op, or with TN_OP_NONE any op, custom ones too, was composed or fell back on the
  * device. Native calls are not counted, so that they cost nothing. */
 TN_API uint64_t tn_device_route_count(const tn_device *device, tn_op op, tn_route route);

@@ -65,6 +65,16 @@ tn_route tn_device_route(tn_device *device, tn_op op, tn_dtype dtype)
     return route;
 }
 
+bool tn_device_runs_as_graph(const tn_device *device, tn_op op, tn_dtype dtype)
+{
+    if (!device) {
+        error_null_handle(__func__);
+        return false;
+    }
+    const kernel *first = takes(op, dtype) ? device->hardware->kernels.first[op][dtype] : NULL;
+    return first && first->is_graph && own_route(device->plain, op, dtype) == TN_ROUTE_NATIVE;
+}
+
 uint64_t tn_device_route_count(const tn_device *device, tn_op op, tn_route route)
 {
     if (!device) {

@@ -37,7 +37,9 @@ def test_check_passes_on_each_architecture_that_was_built(backend, cmake_cache):
 
 
 def test_every_op_is_native_in_every_dtype(backend):
-    ops = tenon_json("--device", backend, "ops")["ops"]
+    report = tenon_json("--device", backend, "ops")
+    ops = report["ops"]
+    assert report["graphs"] == 0  # eager ops go to kernels, though it takes graphs too
     assert len(ops) > 100
     assert ops["take"].pop("qfloat") == "composed"  # the core takes rows of bytes and scales
     for name in ("mish", "dropout"):  # their compositions define them
