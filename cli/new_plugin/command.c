@@ -18,11 +18,15 @@ typedef struct template_file {
     const char *name, *text; /* both may hold the placeholder */
 } template_file;
 
-static const template_file templates[] = {
-#include "plugin_templates.inc"
+static const template_file kernel_project[] = {
+#include "backend_files.inc"
 };
 
-enum { FILE_COUNT = sizeof templates / sizeof templates[0] };
+enum { FILE_COUNT = sizeof kernel_project / sizeof kernel_project[0] };
+
+static const template_file graph_project[FILE_COUNT] = {
+#include "graph_backend_files.inc"
+};
 
 /* NULL for a good name. It becomes a config section, a CMake target and part of file names. */
 static const char *fault_of(const char *name)
@@ -97,7 +101,8 @@ static bool write_file(const char *path, const char *text)
 }
 
 /* Writes all of the files or none. `paths` receives those that it wrote. */
-static bool write_project(const char *name, const char *folder, json_t *paths)
+static bool write_project(const template_file *templates, const char *name, const char *folder,
+                          json_t *paths)
 {
     char *made[FILE_COUNT] = {0};
     int count = 0;
@@ -146,8 +151,10 @@ static int run(const arguments *given)
     if (!*folder) {
         return usage_error(given, "expected a folder for the project, got an empty name");
     }
+    const template_file *project = flag_value(given, "--graph") ? graph_project : kernel_project;
     json_t *paths = json_array();
-    bool done = prepare_folder(folder) == EXIT_SUCCESS && write_project(name, folder, paths);
+    bool done =
+        prepare_folder(folder) == EXIT_SUCCESS && write_project(project, name, folder, paths);
     if (done && given->json) {
         print_json(json_pack("{s:s, s:O}", "name", name, "files", paths));
     } else if (done) {
@@ -166,5 +173,8 @@ const command new_plugin_command = {
     .details = "DIR must be new or empty. The project builds libtenon-NAME.so with CMake, and\n"
                "installs it and its drop-in under any prefix. NAME is lower-case letters, digits,\n"
                "'_' and '-', and starts with a letter.",
+    .flags = (const flag[]){{"--graph", NULL, NULL,
+                             "write a backend that takes whole graphs, and has no kernels"},
+                            {0}},
     .run = run,
 };

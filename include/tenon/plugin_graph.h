@@ -198,9 +198,10 @@ typedef struct tn_graph_backend {
     /* Frees what `compile` or `load` made. The core has synced. */
     void (*release)(const tn_context *at, void *compiled);
 
-    /* Part 2: a cache on disk. The core makes the key, of the group, the contents of its constants
-     * and the text from `driver`. That text names all else that compiled code depends on, such as
-     * the hardware, the driver's version and the plugin's keys. It lasts as long as the device. */
+    /* Part 2: a cache on disk. The core makes the key, of the group, the contents of its constants,
+     * the plugin's library and config keys, the device's model and the text from `driver`. That
+     * text names all else that compiled code depends on, such as the driver's version, and lasts as
+     * long as the device. `save` may return TN_DECLINED for a group that is not worth keeping. */
     const char *(*driver)(const tn_context *at);
     tn_status (*save)(const tn_context *at, void *compiled, tn_write_fn write, void *sink);
 

@@ -23,6 +23,7 @@ HEADERS = [
     "string.h",
     "tenon/io.h",
     "tenon/plugin.h",
+    "tenon/plugin_graph.h",
     "tenon/tenon.h",
 ]
 COMPILE = ["cc", "-std=c11", "-Wall", "-Wno-unused", "-Werror", f"-I{SOURCE_DIR}/include"]
@@ -43,6 +44,7 @@ PRELUDES = {
 # The same for a page's functions.
 DECLARATIONS = {
     "weights.md": "#include <tenon/plugin_contents.h>\nextern const tn_host *host;",
+    "plugin-graphs.md": "extern const tn_host *host;",
     "plugins.md": "extern const tn_host *host; tn_status add_f32(const tn_call *call);",
 }
 

@@ -10,7 +10,7 @@ import pytest
 
 import outsider
 from binding import SOURCE_DIR
-from command import succeed
+from command import succeed, tenon
 
 
 @pytest.fixture(scope="module")
@@ -36,10 +36,14 @@ def test_it_passes_the_check_that_its_project_runs(made):
     assert "PASSED" in output
 
 
+def code_of(page):
+    guide = (SOURCE_DIR / "docs" / page).read_text()
+    return "".join(re.findall(r"^```c\n(.*?)^```", guide, re.DOTALL | re.MULTILINE))
+
+
 def test_the_guides_kernels_pass_the_check(made, tmp_path):
     succeed(made.tenon, "new-plugin", "guide", tmp_path)
-    guide = (SOURCE_DIR / "docs" / "plugins.md").read_text()
-    kernels = "".join(re.findall(r"^```c\n(.*?)^```", guide, re.DOTALL | re.MULTILINE))
+    kernels = code_of("plugins.md")
     source = tmp_path / "guide.c"
     before, rest = source.read_text().split("static tn_status list_kernels")
     source.write_text(before + kernels + rest[rest.index("const tn_plugin *tn_plugin_entry") :])
@@ -49,6 +53,38 @@ def test_the_guides_kernels_pass_the_check(made, tmp_path):
     report = json.loads(succeed(made.tenon, "--json", "check", library, "--filter", cases))
     ran = {route for route, counts in report["routes"].items() if counts["passed"]}
     assert ran == {"device", "native", "composed"}
+
+
+def expect_a_sound_graph_backend(made, folder, ops):
+    """It passes the whole check, and then passes with what it compiled for these ops."""
+    library = folder / "build" / "libtenon-npu.so"
+    env = {"TENON_COMPILE_CACHE": str(folder / "cache"), "TENON_LOG": "debug"}
+    report = json.loads(succeed(made.tenon, "--json", "check", library, "--quick", env=env))
+    assert report["failed"] == 0
+    assert report["routes"]["native"]["passed"] > 0
+    env["TENON_FALLBACK"] = "error"
+    again = tenon("check", library, "--filter", ",".join(ops), program=made.tenon, env=env)
+    assert "was loaded" in again.stderr
+
+
+def test_a_backend_of_graphs_builds_and_passes_the_check(made, tmp_path):
+    succeed(made.tenon, "new-plugin", "--graph", "npu", tmp_path)
+    assert "list_kernels" not in (tmp_path / "npu.c").read_text()
+    assert "#include" not in (tmp_path / "README.md").read_text()
+    outsider.build_plugin(tmp_path, tmp_path / "build", made.prefix)
+    expect_a_sound_graph_backend(made, tmp_path, ["add", "div"])
+
+
+def test_so_does_that_of_the_guide(made, tmp_path):
+    succeed(made.tenon, "new-plugin", "--graph", "npu", tmp_path)
+    source = tmp_path / "npu.c"
+    text = source.read_text()
+    start, end = text.index("static tn_dtype_set dtypes"), text.index("const tn_plugin *tn_plugin")
+    source.write_text(f"#include <math.h>\n{text[:start]}{code_of('plugin-graphs.md')}{text[end:]}")
+    (tmp_path / "build").mkdir()
+    library = tmp_path / "build" / "libtenon-npu.so"
+    succeed("cc", "-shared", "-fPIC", f"-I{made.prefix}/include", source, "-o", library, "-lm")
+    expect_a_sound_graph_backend(made, tmp_path, ["exp", "sqrt"])
 
 
 def test_knn_gives_the_cpus_answer_on_it_by_config_alone(made, tmp_path):
