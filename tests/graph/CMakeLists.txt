@@ -1,3 +1,5 @@
+add_subdirectory(plugin)
+
 add_library(graph_fixture STATIC programs.c)
 target_link_libraries(graph_fixture PUBLIC fixture test_support)
 

@@ -9,3 +9,9 @@ tenon_test_plugin(tenon-npu-strided plugin.c GRAPH_FLAGS=TN_GRAPH_STRIDED)
 target_link_libraries(tenon-npu PRIVATE npu_parts)
 target_link_libraries(tenon-npu-strided PRIVATE npu_parts)
 configure_file(npu.ini ${PROJECT_BINARY_DIR}/tests/npu.ini COPYONLY)
+
+add_library(npu_fixture STATIC fixture.c)
+target_link_libraries(npu_fixture PUBLIC graph_fixture)
+add_dependencies(npu_fixture tenon-npu)
+
+tenon_python_test(conformance)

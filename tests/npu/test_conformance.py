@@ -1,0 +1,39 @@
+"""The test NPU is a whole backend, though it has no kernel."""
+
+import pytest
+
+from binding import BUILD_DIR
+from command import tenon, tenon_json
+
+CONFIG = ["--config", BUILD_DIR / "tests" / "npu.ini"]
+
+
+@pytest.mark.parametrize("name", ["npu", "npu-strided"])
+def test_it_passes_the_check(name):
+    report = tenon_json(*CONFIG, "--device", name, "check", env={"TENON_FALLBACK": "error"})
+    assert report["failed"] == 0
+    assert report["routes"]["native"]["passed"] > 9000
+    assert report["routes"]["composed"]["passed"] > 500
+
+
+def test_it_passes_with_what_an_earlier_process_compiled(tmp_path):
+    env = {"TENON_COMPILE_CACHE": str(tmp_path), "TENON_LOG": "debug"}
+    flags = [*CONFIG, "check", "--quick", "--filter", "gelu/f32,sum/f16,linear/f32,silu/f32,sort/i32"]
+    first, second = (tenon(*flags, env=env).stderr for _ in range(2))
+    assert "npu: compiled" in first
+    assert "npu: loaded" in second
+    assert "npu: compiled" not in second
+
+
+def test_ops_marks_what_runs_as_a_graph():
+    flags = [*CONFIG, "ops", "--filter", "exp,silu,sort,reshape"]
+    lines = tenon(*flags).stdout.splitlines()
+    column = lines[0].split().index("f32")
+    assert [line.split()[column] for line in lines[1:5]] == ["g", "c", "f", "n"]
+    assert lines[-1] == "3 of the native ones run as graphs of one node (g)"
+    report = tenon_json(*flags)
+    assert (report["graphs"], report["ops"]["exp"]["f32"]) == (3, "native")
+
+
+def test_the_cpu_runs_no_eager_op_as_a_graph():
+    assert tenon_json("--device", "cpu", "ops")["graphs"] == 0
