@@ -25,6 +25,14 @@ def test_it_passes_with_what_an_earlier_process_compiled(tmp_path):
     assert "npu: compiled" not in second
 
 
+def test_the_check_leaves_the_usual_cache_alone(tmp_path):
+    env = {"TENON_COMPILE_CACHE": "auto", "XDG_CACHE_HOME": str(tmp_path)}
+    tenon(*CONFIG, "check", "--quick", "--filter", "exp/f32", env=env)
+    assert list(tmp_path.iterdir()) == []
+    tenon(*CONFIG, "bench", "--filter", "launch", env=env)
+    assert list(tmp_path.glob("tenon/*.group"))
+
+
 def test_ops_marks_what_runs_as_a_graph():
     flags = [*CONFIG, "ops", "--filter", "exp,silu,sort,reshape"]
     lines = tenon(*flags).stdout.splitlines()

@@ -38,8 +38,9 @@ static void name_library(const char *path, const char *host, char *name, size_t 
 }
 
 static tn_status open_device(device_pair *pair, const arguments *given, const char *library,
-                             const char *host)
+                             const tn_runtime *plain)
 {
+    const char *host = core_setting(plain, "host");
     char name[NAME_SIZE / 2] = "", section[NAME_SIZE];
     if (library) {
         name_library(library, host, name, sizeof name);
@@ -47,11 +48,14 @@ static tn_status open_device(device_pair *pair, const arguments *given, const ch
     snprintf(section, sizeof section, "backend.%s", name);
     /* The suite counts fallbacks itself, so a warning for each would only be noise. */
     const tn_config_entry settings[] = {
+        setting("tenon", "compile_cache", "none"),
         setting("tenon", "fallback", pair->forbids_fallback ? "error" : "allow"),
         setting(section, "library", library),
         setting(section, "enabled", "true"),
     };
-    pair->runtime = open_runtime_with(given, settings, library ? 3 : 1);
+    /* Thousands of cases would push the user's models out of the usual compile cache. */
+    int32_t skipped = strcmp(core_setting(plain, "compile_cache"), "auto") != 0;
+    pair->runtime = open_runtime_with(given, settings + skipped, (library ? 4 : 2) - skipped);
     pair->device = tn_runtime_device(pair->runtime, library && !given->device ? name : NULL);
     if (!pair->device) {
         return tn_last_status();
@@ -96,7 +100,7 @@ tn_status device_pair_open(device_pair *pair, const arguments *given, const char
     }
     const char *host = core_setting(plain, "host");
     pair->forbids_fallback = strcasecmp(core_setting(plain, "fallback"), "error") == 0;
-    tn_status status = open_device(pair, given, library, host);
+    tn_status status = open_device(pair, given, library, plain);
     if (status == TN_OK) {
         status = open_reference(pair, given, host);
     }
