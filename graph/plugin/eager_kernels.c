@@ -1,12 +1,14 @@
 /* The kernels that stand in for those which a plugin lacks, and run each call as a group of one
  * node. To the rest of the core they are kernels like any other. */
 #include "base/dtype.h"
+#include "base/layout.h"
 #include "base/op_table.h"
 #include "graph/plugin/claims.h"
 #include "graph/plugin/eager_groups.h"
 #include "graph/plugin/group_key.h"
 #include "graph/plugin/one_node.h"
 #include "runtime/device/kernels.h"
+#include "tensor/copy/copy.h"
 
 #include <stdlib.h>
 
@@ -61,12 +63,40 @@ static tn_status run_group(const kernel_call *outer, const one_node *graph, void
                : status;
 }
 
-/* The kernel's data is the row of its dtype. */
-static tn_status run_as_graph(const tn_call *call)
+static bool takes_any_input(const hardware *on, tn_op op)
 {
-    const kernel_call *frame = (const kernel_call *)call;
+    return on->graphs.table.flags & TN_GRAPH_STRIDED || op == TN_OP_ASSIGN;
+}
+
+/* A kernel that writes in place is given any strides, even where the plugin wants whole inputs. */
+static tn_status make_whole(const kernel_call *frame, const tn_operand **input, tn_operand *copy)
+{
+    const tn_operand *view = *input;
+    if (!view || view->immediate || layout_is_dense(view)) {
+        return TN_OK;
+    }
+    layout_init(copy, view->dtype, view->rank, view->dims);
+    TRY(device_scratch(&frame->call, tn_dtype_bytes(view->dtype, view->count), &copy->buffer));
+    *input = copy;
+    return view_copy(frame->device, copy, view);
+}
+
+/* The kernel's data is the row of its dtype. */
+static tn_status run_as_graph(const tn_call *given)
+{
+    const kernel_call *frame = (const kernel_call *)given;
+    const tn_operand *inputs[MAX_KERNEL_INPUTS];
+    tn_operand copies[MAX_KERNEL_INPUTS];
+    tn_call call = *given;
+    call.inputs = inputs;
+    for (int32_t i = 0; i < call.input_count; i++) {
+        inputs[i] = given->inputs[i];
+        if (!takes_any_input(frame->device->hardware, call.op)) {
+            TRY(make_whole(frame, &inputs[i], &copies[i]));
+        }
+    }
     one_node graph;
-    if (!one_node_init(&graph, call, (tn_dtype)((const dtype_traits *)call->data - dtype_table))) {
+    if (!one_node_init(&graph, &call, (tn_dtype)((const dtype_traits *)call.data - dtype_table))) {
         return TN_DECLINED;
     }
     tn_device *device = frame->device->plain;
@@ -93,12 +123,11 @@ static tn_dtype_set results_to_serve(const hardware *on, tn_op op, tn_dtype dtyp
 
 static tn_status add_kernel(hardware *on, tn_op op, tn_dtype dtype)
 {
-    const tn_graph_backend *plugin = &on->graphs.table;
-    bool strided = plugin->flags & TN_GRAPH_STRIDED || op == TN_OP_ASSIGN;
+    bool strided = takes_any_input(on, op) || op_has(op, OP_WRITES);
     const kernel stand_in = {.function = run_as_graph,
                              .data = &dtype_table[dtype],
                              .flags = TN_KERNEL_IMMEDIATE | (strided ? TN_KERNEL_STRIDED : 0),
-                             .abi_minor = plugin->abi_minor,
+                             .abi_minor = on->graphs.table.abi_minor,
                              .dtypes = TN_DTYPE_BIT(dtype),
                              .to_dtypes = results_to_serve(on, op, dtype),
                              .is_graph = true};

@@ -1,6 +1,6 @@
 add_library(npu_parts OBJECT array.c blob.c buffers.c claim.c instance.c program.c promises.c
     ops/attention.c ops/convolution.c ops/elementwise.c ops/index.c ops/lines.c ops/products.c
-    ops/table.c)
+    ops/random.c ops/rope.c ops/table.c)
 target_include_directories(npu_parts PRIVATE .)
 target_link_libraries(npu_parts PUBLIC tenon::plugin Threads::Threads m)
 
@@ -14,4 +14,5 @@ add_library(npu_fixture STATIC fixture.c)
 target_link_libraries(npu_fixture PUBLIC graph_fixture)
 add_dependencies(npu_fixture tenon-npu)
 
+tenon_test(models LIBRARIES npu_fixture)
 tenon_python_test(conformance)

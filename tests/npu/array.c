@@ -95,6 +95,11 @@ static int fraction_bits(tn_dtype dtype)
     return dtype == TN_F16 ? 10 : 7;
 }
 
+int array_significant_bits(const array *self)
+{
+    return 1 + (self->dtype == TN_F32 ? 23 : fraction_bits(self->dtype));
+}
+
 static double half_decode(uint16_t code, int fraction)
 {
     int top = (1 << (15 - fraction)) - 1;

@@ -57,6 +57,9 @@ lines array_lines(const array *self, int32_t axis);
 /* How far an element is from the first one, in elements. */
 int64_t array_place(const array *self, int64_t index);
 
+/* Of a float, with the leading one. */
+int array_significant_bits(const array *self);
+
 /* Each reads any dtype that it computes on, except that only the first reads floats. */
 double array_real(const array *self, int64_t index);
 int64_t array_int(const array *self, int64_t index);

@@ -94,6 +94,9 @@ static void write_attrs(tn_attrs *to, const tn_attrs *from)
     to->scale = from->scale;
     to->scheme = from->scheme;
     to->block = from->block;
+    to->base = from->base;
+    to->rotary_size = from->rotary_size;
+    to->interleaved = from->interleaved;
     to->ignore_index.type = from->ignore_index.type;
     to->ignore_index.integer = from->ignore_index.integer;
     memcpy(to->kernel, from->kernel, sizeof to->kernel);

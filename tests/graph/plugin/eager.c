@@ -121,6 +121,14 @@ TEST(calls_that_differ_in_one_attribute_share_nothing)
     watch("scatter");
     assert_is_new(tn_scatter(logits, column, tn_slice(logits, 1, 0, 1, 1), 1, false));
     assert_is_new(tn_scatter(logits, column, tn_slice(logits, 1, 0, 1, 1), 1, true));
+    watch("rope");
+    assert_is_new(tn_rope(logits, classes, 100, 4, false));
+    assert_is_new(tn_rope(logits, classes, 200, 4, false));
+    assert_is_new(tn_rope(logits, classes, 100, 2, false));
+    assert_is_new(tn_rope(logits, classes, 100, 4, true));
+    watch("dropout");
+    assert_is_new(tn_dropout(logits, tn_slice(classes, 0, 0, 1, 1), 0.5));
+    assert_is_new(tn_dropout(logits, tn_slice(classes, 0, 0, 1, 1), 0.25));
     watch("uniform");
     assert_is_new(tn_uniform(TN_SHAPE(4), 1, ON(npu, TN_F32)));
     assert_is_new(tn_uniform(TN_SHAPE(4), 2, ON(npu, TN_F32)));

@@ -4,7 +4,18 @@
 #include <stdlib.h>
 
 enum { BATCH, HEADS, LENGTH, SIZE };
-enum { Q, K, V, MASK };
+enum { Q, K, V };
+
+static const array *mask_of(const operation *self)
+{
+    return &self->in[self->op == TN_OP_ATTENTION_UP_TO ? 4 : 3];
+}
+
+/* NULL where every key counts. */
+static const array *lengths_of(const operation *self)
+{
+    return self->op == TN_OP_ATTENTION_UP_TO ? &self->in[3] : NULL;
+}
 
 static array scores_of(const operation *self)
 {
@@ -19,12 +30,17 @@ bool attention_fits(const operation *self)
     if (q->rank != 4 || k->rank != 4 || v->rank != 4 || self->out->rank != 4) {
         return false;
     }
+    const array *lengths = lengths_of(self);
+    if (lengths && (lengths->dtype != TN_I64 || lengths->rank > 1 ||
+                    (lengths->count != 1 && lengths->count != q->dims[BATCH]))) {
+        return false;
+    }
     const array result = array_resized(q, SIZE, v->dims[SIZE]);
     const array keys = array_resized(v, SIZE, q->dims[SIZE]);
     const array scores = scores_of(self);
     return arrays_have_one_shape(&result, self->out) && arrays_have_one_shape(&keys, k) &&
            (k->dims[BATCH] == 1 || k->dims[BATCH] == q->dims[BATCH]) &&
-           q->dims[HEADS] % k->dims[HEADS] == 0 && array_spreads(&self->in[MASK], &scores);
+           q->dims[HEADS] % k->dims[HEADS] == 0 && array_spreads(mask_of(self), &scores);
 }
 
 /* One query, and the keys that it may see. */
@@ -39,9 +55,12 @@ static query query_of(const operation *self, int64_t row)
     int64_t head = row / q[LENGTH];
     int64_t group = head % q[HEADS] / (q[HEADS] / k[HEADS]);
     int64_t later = self->attrs->causal ? q[LENGTH] - 1 - row % q[LENGTH] : 0;
+    const array *lengths = lengths_of(self);
+    int64_t length = lengths ? array_int(lengths, head / q[HEADS] % lengths->count) : k[LENGTH];
+    length = length < 0 ? 0 : length;
     return (query){.row = row,
                    .first_key = (head / q[HEADS] % k[BATCH] * k[HEADS] + group) * k[LENGTH],
-                   .key_count = k[LENGTH] - later};
+                   .key_count = (length < k[LENGTH] ? length : k[LENGTH]) - later};
 }
 
 static double score(const operation *self, const array *mask, query of, int64_t key)
@@ -84,7 +103,7 @@ static void attend(const operation *self, const array *mask, query of, double *w
 tn_status attention_run(const operation *self)
 {
     const array scores = scores_of(self);
-    const array mask = array_spread(&self->in[MASK], &scores);
+    const array mask = array_spread(mask_of(self), &scores);
     double *weights = calloc((size_t)scores.dims[SIZE], sizeof *weights);
     if (!weights) {
         return out_of_memory();

@@ -118,6 +118,32 @@ tn_status gather_run(const operation *self)
     return pick(self, &how);
 }
 
+bool index_assign_fits(const operation *self)
+{
+    if (self->axis >= self->out->rank || self->in[0].dtype != TN_I64 || self->in[0].rank > 1) {
+        return false;
+    }
+    const array written = array_resized(self->out, self->axis, self->in[0].count);
+    return self->in[1].dtype == self->out->dtype && array_spreads(&self->in[1], &written);
+}
+
+tn_status index_assign_run(const operation *self)
+{
+    const array *indices = &self->in[0];
+    const array written = array_resized(self->out, self->axis, indices->count);
+    const array values = array_spread(&self->in[1], &written);
+    lines sizes = array_lines(self->out, self->axis);
+    for (int64_t i = 0; i < written.count; i++) {
+        int64_t index = 0;
+        int64_t line = i / sizes.inner;
+        TRY(index_read(indices, line % indices->count, sizes.length, &index));
+        array_move(self->out,
+                   (line / indices->count * sizes.length + index) * sizes.inner + i % sizes.inner,
+                   &values, i);
+    }
+    return TN_OK;
+}
+
 bool concat_fits(const operation *self)
 {
     int64_t count = 0;

@@ -51,6 +51,8 @@ bool take_fits(const operation *self);
 tn_status take_run(const operation *self);
 bool gather_fits(const operation *self);
 tn_status gather_run(const operation *self);
+bool index_assign_fits(const operation *self);
+tn_status index_assign_run(const operation *self);
 bool concat_fits(const operation *self);
 tn_status concat_run(const operation *self);
 
@@ -67,5 +69,13 @@ tn_status convolution_run(const operation *self);
 /* attention.c */
 bool attention_fits(const operation *self);
 tn_status attention_run(const operation *self);
+
+/* rope.c */
+bool rope_fits(const operation *self);
+tn_status rope_run(const operation *self);
+
+/* random.c */
+bool uniform_fits(const operation *self);
+tn_status uniform_run(const operation *self);
 
 #endif

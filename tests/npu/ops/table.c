@@ -1,5 +1,5 @@
 /* What is not here is composed by the core, as silu, var and rms_norm are, or runs on the host, as
- * sorts, scans, pools and random values do. */
+ * sorts, scans, pools and normal values do. */
 #include "ops/ops.h"
 
 #define TRUTHS TN_DTYPE_BIT(TN_BOOL)
@@ -47,12 +47,15 @@ static const op_rule rules[TN_OP_COUNT] = {
 
     [TN_OP_TAKE] = RULE(TN_DTYPES_UNPACKED, take), [TN_OP_INDEX_ADD] = RULE(NPU_REALS, take),
     [TN_OP_GATHER] = RULE(TN_DTYPES_UNPACKED, gather), [TN_OP_SCATTER] = RULE(NPU_REALS, gather),
+    [TN_OP_INDEX_ASSIGN] = {TN_DTYPES_UNPACKED, index_assign_fits, index_assign_run, true},
     [TN_OP_CONCAT] = RULE(TN_DTYPES_UNPACKED, concat),
 
     [TN_OP_MATMUL] = RULE(NPU_REALS | TN_DTYPES_QUANTIZED, product),
     [TN_OP_LINEAR] = RULE(NPU_REALS | TN_DTYPES_QUANTIZED, product),
     [TN_OP_DEQUANTIZE] = RULE(TN_DTYPES_QUANTIZED, dequantize),
     [TN_OP_CONV2D] = RULE(NPU_REALS, convolution), [TN_OP_ATTENTION] = RULE(NPU_REALS, attention),
+    [TN_OP_ATTENTION_UP_TO] = RULE(NPU_REALS, attention), [TN_OP_ROPE] = RULE(NPU_REALS, rope),
+    [TN_OP_UNIFORM_FROM] = RULE(NPU_REALS, uniform),
 };
 /* clang-format on */
 
