@@ -6,6 +6,8 @@ target_sources(tenon PRIVATE
     compile/memory_plan.c compile/partition.c compile/routes.c compile/steps.c compile/subgraph.c
     ir/containers.c ir/graph.c ir/node_call.c ir/usage.c
     passes/constants.c passes/dead.c passes/repeats.c passes/rewrite.c
+    passes/forms/activations.c passes/forms/affine.c passes/forms/attention.c passes/forms/forms.c
+    passes/forms/match.c passes/forms/norms.c
     plugin/cache_file.c plugin/cache_folder.c plugin/claims.c plugin/compiled.c plugin/digest.c
     plugin/eager_groups.c plugin/eager_kernels.c plugin/group_key.c plugin/grouping.c
     plugin/one_node.c

@@ -16,9 +16,7 @@ static tn_status simplify(tn_program *program)
     TRY(pass_remove_dead(graph));
     TRY(externals_settle(program));
     TRY(pass_tidy(graph));
-    if (!(program->flags & TN_COMPILE_NO_REWRITES)) {
-    }
-    return TN_OK;
+    return program->flags & TN_COMPILE_NO_REWRITES ? TN_OK : pass_replace_forms(graph);
 }
 
 static tn_status find_written_inputs(tn_program *program)
@@ -40,7 +38,6 @@ static NOINLINE tn_status compile(tn_program *program)
     partition parts;
     tn_status status =
         graph_partition(program->graph, !(program->flags & TN_COMPILE_NO_GROUPS), &parts);
-    status = status == TN_OK ? externals_drop_unused(program->graph) : status;
     status = status == TN_OK ? steps_make(program, &parts) : status;
     free(parts.groups.group_of);
     TRY(status);

@@ -202,19 +202,3 @@ tn_status externals_settle(tn_program *program)
     free(self.extents.items);
     return status;
 }
-
-tn_status externals_drop_unused(tn_graph *graph)
-{
-    value_usage *usage = graph_usage(graph);
-    if (!usage) {
-        return failed();
-    }
-    for (int32_t i = 0; i < graph->values.count; i++) {
-        if (usage[i].first == NO_NODE) {
-            tn_release(graph->values.items[i].tensor);
-            graph->values.items[i].tensor = NULL;
-        }
-    }
-    free(usage);
-    return TN_OK;
-}

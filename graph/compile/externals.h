@@ -8,9 +8,6 @@
  * tensors. The graph has no dead nodes, and nothing was folded yet. */
 tn_status externals_settle(tn_program *program);
 
-/* Lets go of the tensors of the values that no node touches any more. */
-tn_status externals_drop_unused(tn_graph *graph);
-
 /* tensors_may_overlap, except that two buffers of a device whose handles are not addresses count as
  * apart. Otherwise no wrapped buffer could ever be state. */
 bool externals_overlap(const tn_tensor *a, const tn_tensor *b);

@@ -1,3 +1,4 @@
+#include "graph/ir/usage.h"
 #include "graph/passes/passes.h"
 
 #include <stdlib.h>
@@ -43,10 +44,27 @@ tn_status pass_remove_dead(tn_graph *graph)
     return TN_OK;
 }
 
+tn_status pass_release_unused(tn_graph *graph)
+{
+    value_usage *usage = graph_usage(graph);
+    if (!usage) {
+        return failed();
+    }
+    for (int32_t i = 0; i < graph->values.count; i++) {
+        if (usage[i].first == NO_NODE) {
+            tn_release(graph->values.items[i].tensor);
+            graph->values.items[i].tensor = NULL;
+        }
+    }
+    free(usage);
+    return TN_OK;
+}
+
 tn_status pass_tidy(tn_graph *graph)
 {
     TRY(pass_remove_dead(graph));
     TRY(pass_remove_repeats(graph));
     TRY(pass_fold_constants(graph));
-    return pass_remove_dead(graph);
+    TRY(pass_remove_dead(graph));
+    return pass_release_unused(graph);
 }

@@ -14,13 +14,14 @@ tn_status pass_remove_repeats(tn_graph *graph);
 /* Computes once the nodes that depend on constants alone, unless the results would be large. */
 tn_status pass_fold_constants(tn_graph *graph);
 
-/* Replaces spelled-out forms, such as that of gelu, by their ops. */
-tn_status pass_raise(tn_graph *graph);
+/* Lets go of the tensors of the values that no node touches. */
+tn_status pass_release_unused(tn_graph *graph);
 
-/* Folds a constant scale and shift after a product or a convolution into its weight and bias. */
-tn_status pass_fold_into_weights(tn_graph *graph);
-
-/* The first three, which every other pass gives new work. */
+/* All of the above, which every other pass gives new work. */
 tn_status pass_tidy(tn_graph *graph);
+
+/* Replaces spelled-out forms, such as that of gelu, by their ops. Folds a constant scale and shift
+ * after a product or a convolution into its weight and bias. The graph is tidy before and after. */
+tn_status pass_replace_forms(tn_graph *graph);
 
 #endif
