@@ -8,7 +8,8 @@
 
 bool externals_overlap(const tn_tensor *a, const tn_tensor *b)
 {
-    return (a->view.buffer == b->view.buffer || device_has_host_memory(a->device)) &&
+    bool may_alias = a->storage->root->wrapped || b->storage->root->wrapped;
+    return (a->view.buffer == b->view.buffer || (may_alias && device_has_host_memory(a->device))) &&
            tensors_may_overlap(a, b);
 }
 

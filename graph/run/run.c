@@ -86,8 +86,13 @@ static void mark_written(const run *self, void (*mark)(storage *))
     for (int32_t i = 0; i < state->count; i++) {
         mark(state->items[i].tensor->storage);
     }
-    for (int32_t i = 0; self->destinations && i < self->graph->outputs.count; i++) {
-        mark(self->destinations[i]->storage);
+    for (int32_t i = 0; i < self->graph->inputs.count; i++) {
+        if (self->space->program->writes_input[i]) {
+            mark(self->inputs[i]->storage);
+        }
+    }
+    for (int32_t i = 0; i < self->graph->outputs.count; i++) {
+        mark((self->destinations ? self->destinations : self->outputs)[i]->storage);
     }
 }
 

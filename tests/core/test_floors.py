@@ -29,9 +29,14 @@ def includes_under(folder):
 
 @pytest.mark.parametrize("floor", FLOORS)
 def test_a_floor_of_the_core_includes_none_above_it(floor):
-    above = set(FLOORS[FLOORS.index(floor) + 1 :]) | LAYER_HEADERS | {"tolerance"}
+    above = set(FLOORS[FLOORS.index(floor) + 1 :]) | LAYER_HEADERS | {"tolerance", "graph"}
     for path, names in includes_under(f"core/{floor}").items():
         assert not {name.split("/")[0] for name in names} & above, path
+
+
+def test_graphs_include_no_layer():
+    for path, names in includes_under("graph").items():
+        assert not {name.split("/")[0] for name in names} & (LAYER_HEADERS | {"tolerance"}), path
 
 
 def test_the_core_knows_no_layer_by_name():
@@ -56,7 +61,7 @@ def code_in(path):
 
 
 def files_that_match(pattern):
-    paths = [*includes_under("core"), *includes_under("layers")]
+    paths = [*includes_under("core"), *includes_under("graph"), *includes_under("layers")]
     return {
         str(path.relative_to(SOURCE_DIR)) for path in paths if re.search(pattern, code_in(path))
     }
@@ -94,7 +99,7 @@ def test_everything_else_uses_the_public_headers_alone(folder):
 def test_the_headers_of_the_library_have_no_cycle():
     graph = {
         str(path.relative_to(SOURCE_DIR / root)): names
-        for root in ["include", "core", "layers"]
-        for path, names in includes_under(root).items()
+        for folder, root in [("include",) * 2, ("core",) * 2, ("graph", "."), ("layers",) * 2]
+        for path, names in includes_under(folder).items()
     }
     assert set(graphlib.TopologicalSorter(graph).static_order()) >= set(graph)
