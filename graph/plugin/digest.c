@@ -6,8 +6,8 @@
 #define XXH_NO_INLINE_HINTS 1 /* for a small library */
 #include <xxhash.h>
 
-_Static_assert(sizeof(XXH3_state_t) <= sizeof(hasher) && _Alignof(XXH3_state_t) <= _Alignof(hasher),
-               "a hasher must hold the state of XXH3");
+_Static_assert(sizeof(XXH3_state_t) <= sizeof(hasher), "a hasher must hold the state of XXH3");
+_Static_assert(_Alignof(hasher) % _Alignof(XXH3_state_t) == 0, "and must be aligned for it");
 
 void hasher_begin(hasher *self)
 {

@@ -12,12 +12,6 @@ tn_status broken_promise(instance *npu, const char *promise)
     return TN_ERR_PLUGIN;
 }
 
-tn_status out_of_memory(void)
-{
-    host->fail(TN_ERR_OUT_OF_MEMORY, "the NPU has no memory left");
-    return TN_ERR_OUT_OF_MEMORY;
-}
-
 void wait_microseconds(int64_t count)
 {
     struct timespec left = {.tv_sec = count / 1000000, .tv_nsec = count % 1000000 * 1000};

@@ -36,7 +36,11 @@ tn_status broken_promise(instance *npu, const char *promise);
         }                                                                                          \
     } while (0)
 
-tn_status out_of_memory(void);
+static inline tn_status out_of_memory(void)
+{
+    host->fail(TN_ERR_OUT_OF_MEMORY, "the NPU has no memory left");
+    return TN_ERR_OUT_OF_MEMORY;
+}
 
 void wait_microseconds(int64_t count);
 

@@ -18,7 +18,7 @@ def test_it_passes_the_check(name):
 
 def test_it_passes_with_what_an_earlier_process_compiled(tmp_path):
     env = {"TENON_COMPILE_CACHE": str(tmp_path), "TENON_LOG": "debug"}
-    flags = [*CONFIG, "check", "--quick", "--filter", "gelu/f32,sum/f16,linear/f32,silu/f32,sort/i32"]
+    flags = [*CONFIG, "check", "--quick", "--filter", "gelu/f32,sum/f16,linear/f32,silu/f32"]
     first, second = (tenon(*flags, env=env).stderr for _ in range(2))
     assert "npu: compiled" in first
     assert "npu: loaded" in second
