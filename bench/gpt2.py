@@ -27,6 +27,7 @@ PROMPTS = (
     "Pizza night 🍕🎉 at the café, 100% sure we'll",
 )
 SCHEMES = ("f32", "q8", "q4", "mxfp4")
+WAYS = (*SCHEMES, *(f"{scheme}, eager" for scheme in SCHEMES))
 PEER = "transformers, f32"
 
 
@@ -46,8 +47,9 @@ class Figures:
         return statistics.median(a / b for a, b in zip(self.speeds, other.speeds, strict=True))
 
 
-def command(scheme: str) -> processes.Command:
-    flags = [] if scheme == "f32" else ["--quantize", scheme]
+def command(way: str) -> processes.Command:
+    scheme, _, eager = way.partition(", ")
+    flags = ([] if scheme == "f32" else ["--quantize", scheme]) + (["--eager"] if eager else [])
     return [BUILD_DIR / "bin" / "gpt2", "--model", MODEL, *flags]
 
 
@@ -67,7 +69,7 @@ def ask(peer: "subprocess.Popen[str]", **request: Any) -> Any:
 
 
 def measure(prompts: tuple[str, ...], variables: Mapping[str, str]) -> dict[str, Figures]:
-    results = {name: Figures() for name in (PEER, *SCHEMES)}
+    results = {name: Figures() for name in (PEER, *WAYS)}
     words = [str(TORCH_PYTHON), "-m", "bench.gpt2_transformers", str(MODEL)]
     pipe = subprocess.PIPE
     with subprocess.Popen(
@@ -75,17 +77,18 @@ def measure(prompts: tuple[str, ...], variables: Mapping[str, str]) -> dict[str,
     ) as peer:
         for prompt in prompts:
             results[PEER].add(**ask(peer, text=prompt, wanted=TOKENS))
-            for scheme in SCHEMES:
+            for way in WAYS:
                 flags: processes.Command = ["--prompt", prompt, "--tokens", TOKENS, "--ids"]
-                finished, peak = processes.run_for_peak([*command(scheme), *flags], variables)
+                finished, peak = processes.run_for_peak([*command(way), *flags], variables)
                 speed = figure(r"decoding: .* (\S+) tokens/s", finished.stderr)
-                if scheme == "f32" and f"decoding: {TOKENS - 1} " not in finished.stderr:
+                if way == "f32" and f"decoding: {TOKENS - 1} " not in finished.stderr:
                     raise BenchError(f"expected {TOKENS} tokens after '{prompt}', but it ended")
-                results[scheme].add(list(map(int, finished.stdout.split())), speed, peak)
+                results[way].add(list(map(int, finished.stdout.split())), speed, peak)
         results[PEER].perplexity = ask(peer, text=TEXT.read_text(encoding="utf-8"))["perplexity"]
     for scheme in SCHEMES:
         finished = processes.run([*command(scheme), "--perplexity", TEXT], variables)
         results[scheme].perplexity = figure(r"perplexity: (\S+)", finished.stdout)
+        results[f"{scheme}, eager"].perplexity = results[scheme].perplexity  # scoring is eager
     return results
 
 
@@ -120,8 +123,10 @@ def run(settings: Settings) -> str:
     )
     equal = sum(ours == theirs for ours, theirs in zip(f32.tokens, peer.tokens, strict=True))
     size, drift = weights_size(), abs(q8.perplexity / f32.perplexity - 1)
+    alike = sum(results[each].tokens == results[f"{each}, eager"].tokens for each in SCHEMES)
     rows = [
         report.at_least("prompts with the tokens of transformers", equal, len(prompts), "{:.0f}"),
+        report.at_least("schemes whose tokens are those of eager", alike, len(SCHEMES), "{:.0f}"),
         report.at_least("f32 speed over transformers", f32.speed_over(peer), 1.3, "{:.2f}x"),
         report.at_most(f"f32 peak over the weights' {size:.0f} MB", f32.peak / size, 1.2, "{:.2f}"),
         report.at_least("q8 speed over f32", q8.speed_over(f32), 2, "{:.2f}x"),

@@ -34,15 +34,17 @@ def run(settings: Settings) -> str:
         peer: processes.Command = [TORCH_PYTHON, "-m", "bench.train_torch", epochs, output]
         commands: dict[str, processes.Command] = {
             "Tenon": [TRAIN, "--epochs", epochs, "--output", output],
+            "Tenon, eager": [TRAIN, "--epochs", epochs, "--output", output, "--eager"],
             "PyTorch": peer,
             "PyTorch, fused Adam": [*peer, "fused"],
         }
         results = classifiers.take_turns(commands, rounds, variables)
         sizes = resident_by_epoch(epochs, output, variables)
 
-    tenon, torch, _ = results.values()
+    tenon, eager, torch, _ = results.values()
     rows = [
-        report.at_most("time over PyTorch's", tenon.seconds / torch.seconds, 0.67, "{:.2f}"),
+        report.at_most("time over PyTorch's", tenon.seconds / torch.seconds, 0.4, "{:.2f}"),
+        report.at_most("eager time over PyTorch's", eager.seconds / torch.seconds, 0.67, "{:.2f}"),
         report.at_most(
             f"resident, epoch {epochs} over epoch 2", sizes[-1] / sizes[1], 1.01, "{:.3f}"
         ),

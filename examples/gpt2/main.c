@@ -1,8 +1,8 @@
 /* Continues a text with GPT-2, or scores one, on the device that the config picks. */
 #include "console.h"
+#include "decoder.h"
 #include "files.h"
 #include "flags.h"
-#include "model.h"
 #include "tokenizer.h"
 #include "utf8.h"
 
@@ -18,7 +18,7 @@ typedef struct program {
     int64_t wanted, seed;
     double temperature;
     tn_scheme scheme;
-    bool numbers;
+    bool numbers, eager;
 
     model gpt2;
     vocabulary words;
@@ -33,42 +33,6 @@ static bool print(program *self, int32_t token)
         utf8_write(&self->out, self->words.tokens[token].bytes, self->words.tokens[token].length);
     }
     return fflush(stdout) == 0 || refuse("cannot write the text: %s", strerror(errno));
-}
-
-/* The highest score wins. With Gumbel noise added, that is a draw from the scores' softmax. */
-static tn_tensor *choose(const program *self, tn_tensor *logits, int64_t position)
-{
-    if (self->temperature > 0) {
-        tn_tensor *chance =
-            tn_uniform(tn_tensor_shape(logits), ((uint64_t)self->seed << 32) + (uint64_t)position,
-                       TN_OPTIONS(.device = self->gpt2.device, .dtype = TN_F32));
-        tn_tensor *noise = tn_log(tn_neg(tn_log(chance)));
-        logits = tn_sub(logits, tn_mul_scalar(noise, TN_FLOAT(self->temperature)));
-    }
-    return tn_argmax(logits, -1, false);
-}
-
-static bool is_sound(tn_scalar score)
-{
-    return isfinite(score.real) ||
-           refuse("the model gave a score of %f; get the weights again", score.real);
-}
-
-/* Has the model read some tokens, and finds the one after them. */
-static bool predict(const program *self, kv_cache *cache, const int32_t *tokens, int64_t count,
-                    int32_t *next)
-{
-    tn_scope *scope = tn_scope_begin();
-    tn_tensor *states = model_read(&self->gpt2, cache, tokens, count);
-    tn_tensor *logits = model_logits(&self->gpt2, tn_slice(states, 0, -1, INT64_MAX, 1));
-    tn_tensor *chosen = choose(self, logits, cache->length);
-    tn_scalar token = TN_INT(0), score = TN_FLOAT(0);
-    bool done = tn_to_scalar(chosen, &token) == TN_OK &&
-                tn_to_scalar(tn_take(logits, chosen, -1), &score) == TN_OK;
-    tn_scope_end(scope);
-    *next = (int32_t)token.integer;
-    /* argmax prefers a NaN to any number, so this one score shows it. */
-    return done && is_sound(score);
 }
 
 /* The last new token is never read, so it needs no place in the context. */
@@ -97,10 +61,13 @@ static bool generate(program *self, const int32_t *prompt, int64_t count)
     if (!fits(self, known)) {
         return false;
     }
-    kv_cache cache = model_new_cache(&self->gpt2, known + self->wanted - 1);
+    decoder text = {.gpt2 = &self->gpt2,
+                    .temperature = self->temperature,
+                    .seed = self->seed,
+                    .cache = model_new_cache(&self->gpt2, known + self->wanted - 1)};
     double began = console_seconds();
     int32_t token = 0;
-    if (!predict(self, &cache, count ? prompt : end, known, &token)) {
+    if (!decoder_read(&text, count ? prompt : end, known, &token)) {
         return false;
     }
     double prompted = console_seconds();
@@ -110,9 +77,10 @@ static bool generate(program *self, const int32_t *prompt, int64_t count)
         done = print(self, prompt[i]);
     }
     while (done && token != *end && (done = print(self, token)) && decoded + 1 < self->wanted) {
-        done = predict(self, &cache, &token, 1, &token);
+        done = self->eager ? decoder_read(&text, &token, 1, &token) : decoder_replay(&text, &token);
         decoded++;
     }
+    tn_program_release(text.step);
     utf8_finish(&self->out);
     putchar('\n');
     fflush(stdout);
@@ -149,7 +117,7 @@ static bool print_perplexity(const model *gpt2, const int32_t *tokens, int64_t c
         tn_tensor *logits = model_logits(gpt2, model_read(gpt2, &cache, tokens + at, piece));
         tn_tensor *loss = tn_cross_entropy(logits, model_tokens(gpt2, tokens + at + 1, piece));
         tn_scalar mean = TN_FLOAT(0);
-        done = tn_to_scalar(loss, &mean) == TN_OK && is_sound(mean);
+        done = tn_to_scalar(loss, &mean) == TN_OK && score_is_sound(mean);
         tn_scope_end(scope);
         total += mean.real * (double)piece;
     }
@@ -197,6 +165,7 @@ int main(int argc, char **argv)
           .real = &self.temperature},
          {"seed", "N", "of those draws (1)", .count = &self.seed},
          {"ids", "", "print the tokens' numbers instead of their text", .given = &self.numbers},
+         {"eager", "", "run each op by itself, instead of a recorded step", .given = &self.eager},
          {"perplexity", "FILE", "score this text, and continue none", .text = &self.scored_file}}};
     flags_read(&line, argc, argv);
     if (scheme && !(self.scheme = tn_scheme_from_name(scheme))) {

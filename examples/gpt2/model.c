@@ -18,27 +18,42 @@ static tn_tensor *norm(const model *self, affine layer, const tn_tensor *x)
     return tn_layer_norm(x, layer.weight, layer.bias, self->epsilon);
 }
 
-/* `known` is a view of the layer's keys and values in the cache, [2, heads, tokens, size], whose
- * last tokens are those of `x` and are written here. */
-static tn_tensor *attend(const model *self, const block *layer, const tn_tensor *x,
-                         const tn_tensor *known)
+/* Where the tokens that are being read go in the cache. Without a position they are the last of the
+ * slots. With one, the token goes there, and `length` is one more. */
+typedef struct place {
+    const tn_tensor *slots, *position, *length;
+} place;
+
+/* Keeps the new keys and values, and attends to all that are known. `qkv` is [3, heads, tokens,
+ * size], and the slots are one layer's. */
+static tn_tensor *remember_and_attend(const tn_tensor *qkv, place at)
+{
+    tn_tensor *q = rows(qkv, 0, 1), *k = rows(at.slots, 0, 1), *v = rows(at.slots, 1, 1);
+    tn_tensor *fresh = rows(qkv, 1, 2);
+    if (at.position) {
+        return tn_index_assign(rows(at.slots, 0, 2), at.position, fresh, 2) == TN_OK
+                   ? tn_attention_up_to(q, k, v, at.length, TN_NO_TENSOR, TN_NO_SCALAR, true)
+                   : NULL;
+    }
+    return tn_assign(tn_slice(at.slots, 2, -tn_tensor_dim(qkv, 2), INT64_MAX, 1), fresh) == TN_OK
+               ? tn_attention(q, k, v, TN_NO_TENSOR, TN_NO_SCALAR, true)
+               : NULL;
+}
+
+static tn_tensor *attend(const model *self, const block *layer, const tn_tensor *x, place at)
 {
     int64_t count = tn_tensor_dim(x, 0);
     tn_tensor *qkv = tn_reshape(linear(layer->qkv, x), TN_SHAPE(count, 3, self->heads, -1));
-    qkv = tn_permute(qkv, TN_AXES(1, 2, 0, 3));
-    if (tn_assign(tn_slice(known, 2, -count, INT64_MAX, 1), rows(qkv, 1, 2)) != TN_OK) {
-        return NULL;
-    }
-    tn_tensor *heads = tn_attention(rows(qkv, 0, 1), rows(known, 0, 1), rows(known, 1, 1),
-                                    TN_NO_TENSOR, TN_NO_SCALAR, true);
+    tn_tensor *heads = remember_and_attend(tn_permute(qkv, TN_AXES(1, 2, 0, 3)), at);
     return linear(layer->merge, tn_reshape(tn_transpose(heads, 1, 2), TN_SHAPE(count, -1)));
 }
 
-static tn_tensor *transform(const model *self, const block *layer, const tn_tensor *x,
-                            const tn_tensor *known)
+static tn_tensor *transform(const model *self, int64_t number, const tn_tensor *x, place at)
 {
+    const block *layer = &self->blocks[number];
     tn_scope *scope = tn_scope_begin();
-    x = tn_add(x, attend(self, layer, norm(self, layer->attention_norm, x), known));
+    at.slots = rows(at.slots, 2 * number, 2);
+    x = tn_add(x, attend(self, layer, norm(self, layer->attention_norm, x), at));
     tn_tensor *wide = tn_gelu(linear(layer->widen, norm(self, layer->mlp_norm, x)), true);
     tn_tensor *result = tn_escape(tn_add(x, linear(layer->narrow, wide)));
     tn_scope_end(scope);
@@ -56,18 +71,32 @@ kv_cache model_new_cache(const model *self, int64_t capacity)
     return (kv_cache){tn_empty(shape, TN_OPTIONS(.device = self->device, .dtype = TN_F32)), 0};
 }
 
-tn_tensor *model_read(const model *self, kv_cache *cache, const int32_t *tokens, int64_t count)
+/* `positions` are the rows of the position embeddings for these tokens. */
+static tn_tensor *final_states(const model *self, const tn_tensor *tokens,
+                               const tn_tensor *positions, place at)
 {
-    tn_tensor *x = tn_take(self->token_embeddings, model_tokens(self, tokens, count), 0);
-    x = tn_add(spread(self, x), rows(self->position_embeddings, cache->length, count));
-    cache->length += count;
-    tn_tensor *known = tn_slice(cache->slots, 2, 0, cache->length, 1);
+    tn_tensor *x = tn_add(spread(self, tn_take(self->token_embeddings, tokens, 0)), positions);
     for (int64_t i = 0; i < self->layers && x; i++) {
-        tn_tensor *next = transform(self, &self->blocks[i], x, rows(known, 2 * i, 2));
+        tn_tensor *next = transform(self, i, x, at);
         tn_release(x);
         x = next;
     }
     return norm(self, self->final_norm, x);
+}
+
+tn_tensor *model_read(const model *self, kv_cache *cache, const int32_t *tokens, int64_t count)
+{
+    tn_tensor *positions = rows(self->position_embeddings, cache->length, count);
+    cache->length += count;
+    return final_states(self, model_tokens(self, tokens, count), positions,
+                        (place){.slots = tn_slice(cache->slots, 2, 0, cache->length, 1)});
+}
+
+tn_tensor *model_read_at(const model *self, const tn_tensor *slots, const tn_tensor *token,
+                         const tn_tensor *position)
+{
+    return final_states(self, token, tn_take(self->position_embeddings, position, 0),
+                        (place){slots, position, tn_add_scalar(position, TN_INT(1))});
 }
 
 tn_tensor *model_logits(const model *self, const tn_tensor *states)

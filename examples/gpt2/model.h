@@ -43,6 +43,11 @@ kv_cache model_new_cache(const model *self, int64_t capacity);
 /* Reads more tokens after those in the cache, and gives their final states, [count, width]. */
 tn_tensor *model_read(const model *self, kv_cache *cache, const int32_t *tokens, int64_t count);
 
+/* The same for one token at one position. Both are int tensors of shape [1], so this can be
+ * recorded once and run for every token. `slots` are a cache's. */
+tn_tensor *model_read_at(const model *self, const tn_tensor *slots, const tn_tensor *token,
+                         const tn_tensor *position);
+
 /* For each state, the scores of the token that comes next: [count, vocabulary]. */
 tn_tensor *model_logits(const model *self, const tn_tensor *states);
 

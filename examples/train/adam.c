@@ -53,3 +53,42 @@ tn_status adam_step(parameter *self, const tn_tensor *gradient, double rate)
     tn_release(work);
     return self->value ? TN_OK : tn_last_status();
 }
+
+parameter parameter_declare(tn_graph *graph, const parameter *self)
+{
+    return (parameter){.value = tn_graph_state(graph, self->value),
+                       .sum = tn_graph_state(graph, self->sum),
+                       .sum_of_squares = tn_graph_state(graph, self->sum_of_squares)};
+}
+
+/* The steps are counted twice, decayed as each sum is, which gives the two weights above. */
+tn_tensor *adam_new_count(tn_device *device)
+{
+    return tn_zeros(TN_SHAPE(2), TN_OPTIONS(.device = device, .dtype = TN_F32));
+}
+
+/* total = total * decay + term. It gives the new total. */
+static tn_tensor *accumulate(tn_tensor *total, double decay, const tn_tensor *term)
+{
+    tn_tensor *next = tn_add(tn_mul_scalar(total, TN_FLOAT(decay)), term);
+    return tn_assign(total, next) == TN_OK ? next : NULL;
+}
+
+adam_scales adam_count_step(tn_tensor *count, double rate)
+{
+    tn_tensor *one =
+        tn_ones(TN_SHAPE(1), TN_OPTIONS(.device = tn_tensor_device(count), .dtype = TN_F32));
+    tn_tensor *steps = accumulate(tn_slice(count, 0, 0, 1, 1), DECAY, one);
+    tn_tensor *root = tn_sqrt(accumulate(tn_slice(count, 0, 1, 2, 1), SQUARES_DECAY, one));
+    return (adam_scales){.size = tn_mul_scalar(tn_div(root, steps), TN_FLOAT(rate)),
+                         .epsilon = tn_mul_scalar(root, TN_FLOAT(EPSILON))};
+}
+
+/* A backend that fuses elementwise ops does all of this in one pass over the tensors. */
+tn_status adam_update(const parameter *self, const tn_tensor *gradient, adam_scales scales)
+{
+    tn_tensor *sum = accumulate(self->sum, DECAY, gradient);
+    tn_tensor *squares = accumulate(self->sum_of_squares, SQUARES_DECAY, tn_square(gradient));
+    tn_tensor *direction = tn_div(sum, tn_add(tn_sqrt(squares), scales.epsilon));
+    return tn_assign(self->value, tn_sub(self->value, tn_mul(direction, scales.size)));
+}

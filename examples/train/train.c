@@ -1,7 +1,8 @@
 /* Trains a 784-256-10 ReLU network on Fashion-MNIST, on the device that the config picks.
  *
- * The forward pass runs on the device's autodiff twin, which records it. The optimiser and the test
- * run on the plain device, which records nothing.
+ * The forward pass runs on the device's autodiff twin, which tracks it for gradients. The optimiser
+ * and the test run on the plain device. One whole step is recorded as a program, and that is run
+ * for every batch.
  */
 #include "adam.h"
 #include "console.h"
@@ -22,12 +23,15 @@ static const char *const NAMES[] = {"hidden.weight", "hidden.bias", "output.weig
 typedef struct settings {
     const char *folder, *output;
     int64_t epochs, seed;
+    bool eager;
 } settings;
 
 typedef struct network {
     tn_device *device;
     uint64_t seed; /* of the next random tensor */
     parameter parameters[PARAMETERS];
+    tn_tensor *step_count, *loss_sum; /* the other state of a recorded step */
+    tn_program *steps[2];             /* for a whole batch, and for a smaller last one */
 } network;
 
 /* The same bits on every backend. */
@@ -49,6 +53,8 @@ static void initialise(network *net, int64_t pixels)
     net->parameters[HIDDEN_BIAS] = initial(net, TN_SHAPE(HIDDEN), pixels);
     net->parameters[OUTPUT_WEIGHT] = initial(net, TN_SHAPE(FASHION_MNIST_CLASSES, HIDDEN), HIDDEN);
     net->parameters[OUTPUT_BIAS] = initial(net, TN_SHAPE(FASHION_MNIST_CLASSES), HIDDEN);
+    net->step_count = adam_new_count(net->device);
+    net->loss_sum = tn_zeros(TN_SHAPE_SCALAR, TN_OPTIONS(.device = net->device, .dtype = TN_F32));
 }
 
 static tn_tensor *batch_of(const tn_tensor *all, int64_t start)
@@ -63,32 +69,87 @@ static tn_tensor *forward(tn_tensor *const *weights, const tn_tensor *pixels)
     return tn_linear(x, weights[OUTPUT_WEIGHT], weights[OUTPUT_BIAS]);
 }
 
-/* Learns from the images with these indices, and adds their losses to `total`. */
-static tn_status learn_batch(network *net, fashion_mnist data, const tn_tensor *indices,
-                             double *total)
+/* Gives the mean loss of the images with these indices, and its gradient for each parameter. The
+ * tensors may be traced. */
+static tn_tensor *differentiate(const parameter *parameters, fashion_mnist data,
+                                const tn_tensor *indices, tn_tensor **gradients)
 {
-    tn_device *twin = tn_device_autodiff(net->device);
+    tn_device *device = tn_tensor_device(indices), *twin = tn_device_autodiff(device);
     tn_tensor *tracked[PARAMETERS];
     for (int i = 0; i < PARAMETERS; i++) {
-        tracked[i] = tn_require_grad(tn_to_device(net->parameters[i].value, twin));
+        tracked[i] = tn_require_grad(tn_to_device(parameters[i].value, twin));
     }
     tn_tensor *images = tn_to_device(tn_take(data.images, indices, 0), twin);
     tn_tensor *labels = tn_to_device(tn_take(data.labels, indices, 0), twin);
     tn_tensor *loss = tn_cross_entropy(forward(tracked, images), labels);
 
-    tn_gradients *gradients = tn_backward(loss);
-    tn_scalar mean = TN_FLOAT(0);
-    tn_status status = tn_to_scalar(loss, &mean);
-    for (int i = 0; i < PARAMETERS && status == TN_OK; i++) {
-        status = adam_step(&net->parameters[i], tn_grad(gradients, tracked[i]), RATE);
+    tn_gradients *found = tn_backward(loss);
+    for (int i = 0; i < PARAMETERS; i++) {
+        gradients[i] = tn_grad(found, tracked[i]);
     }
-    tn_gradients_release(gradients);
+    tn_gradients_release(found);
+    return tn_to_device(loss, device);
+}
+
+/* Learns from the images with these indices, op by op, and adds their losses to `total`. */
+static tn_status learn_eagerly(network *net, fashion_mnist data, const tn_tensor *indices,
+                               double *total)
+{
+    tn_tensor *gradients[PARAMETERS];
+    tn_scalar mean = TN_FLOAT(0);
+    tn_status status =
+        tn_to_scalar(differentiate(net->parameters, data, indices, gradients), &mean);
+    for (int i = 0; i < PARAMETERS && status == TN_OK; i++) {
+        status = adam_step(&net->parameters[i], gradients[i], RATE);
+    }
     *total += mean.real * (double)tn_tensor_count(indices);
     return status;
 }
 
+/* The same as a program, whose one input is `size` indices. The images are a constant. The losses
+ * are added up on the device, so that no step has to wait for a read. */
+static tn_program *record_step(const network *net, fashion_mnist data, int64_t size)
+{
+    tn_graph *graph = tn_graph_new(net->device);
+    tn_tensor *indices = tn_graph_input(graph, TN_SHAPE(size), TN_I64);
+    tn_tensor *loss_sum = tn_graph_state(graph, net->loss_sum);
+    parameter state[PARAMETERS];
+    for (int i = 0; i < PARAMETERS; i++) {
+        state[i] = parameter_declare(graph, &net->parameters[i]);
+    }
+    adam_scales scales = adam_count_step(tn_graph_state(graph, net->step_count), RATE);
+
+    tn_tensor *gradients[PARAMETERS];
+    tn_tensor *loss = differentiate(state, data, indices, gradients);
+    tn_status status = tn_assign(loss_sum, tn_add(loss_sum, tn_mul_scalar(loss, TN_INT(size))));
+    for (int i = 0; i < PARAMETERS && status == TN_OK; i++) {
+        status = adam_update(&state[i], gradients[i], scales);
+    }
+    tn_program *step = status == TN_OK ? tn_graph_compile(graph, NULL) : NULL;
+    tn_graph_release(graph);
+    return step;
+}
+
+/* A program's shapes are fixed, so each size of batch has its own. */
+static tn_status learn_by_program(network *net, fashion_mnist data, const tn_tensor *indices)
+{
+    int64_t size = tn_tensor_count(indices);
+    tn_program **step = &net->steps[size != BATCH];
+    *step = *step ? *step : record_step(net, data, size);
+    return tn_program_run(*step, &indices, 1, NULL, 0);
+}
+
+/* Reads the sum of the losses that the programs have kept, and starts it again. */
+static tn_status collect_losses(const network *net, double *total)
+{
+    tn_scalar sum = TN_FLOAT(0);
+    tn_status status = tn_to_scalar(net->loss_sum, &sum);
+    *total = sum.real;
+    return status == TN_OK ? tn_assign(net->loss_sum, tn_zeros_like(net->loss_sum)) : status;
+}
+
 /* One pass over the images, in a new order. */
-static tn_status learn_epoch(network *net, fashion_mnist data, double *mean_loss)
+static tn_status learn_epoch(network *net, fashion_mnist data, bool eager, double *mean_loss)
 {
     tn_scope *epoch = tn_scope_begin();
     int64_t count = tn_tensor_dim(data.images, 0);
@@ -98,9 +159,11 @@ static tn_status learn_epoch(network *net, fashion_mnist data, double *mean_loss
     for (int64_t start = 0; start < count && status == TN_OK; start += BATCH) {
         console_progress("learned", start, count);
         tn_scope *batch = tn_scope_begin();
-        status = learn_batch(net, data, batch_of(order, start), &total);
+        status = eager ? learn_eagerly(net, data, batch_of(order, start), &total)
+                       : learn_by_program(net, data, batch_of(order, start));
         tn_scope_end(batch);
     }
+    status = status == TN_OK && !eager ? collect_losses(net, &total) : status;
     console_progress("learned", count, count);
     tn_scope_end(epoch);
     *mean_loss = total / (double)count;
@@ -156,7 +219,8 @@ static tn_status run(network *net, const settings *asked)
         fflush(stdout);
         /* Saving each time shows a bad path early, and an interrupted run leaves its last epoch. */
         double loss = 0;
-        if (learn_epoch(net, train, &loss) != TN_OK || save(net, asked->output) != TN_OK) {
+        if (learn_epoch(net, train, asked->eager, &loss) != TN_OK ||
+            save(net, asked->output) != TN_OK) {
             return tn_last_status();
         }
         printf("epoch %" PRId64 ": loss %.5f\n", epoch, loss);
@@ -181,6 +245,7 @@ int main(int argc, char **argv)
         {{"data", "DIR", FASHION_MNIST_HELP, .text = &asked.folder},
          {"epochs", "N", "passes over the training images (5)", .count = &asked.epochs},
          {"seed", "N", "of the first weights and the shuffles (1)", .count = &asked.seed},
+         {"eager", "", "run each op by itself, instead of a recorded step", .given = &asked.eager},
          {"output", "FILE", "for the weights (fashion-mnist.safetensors)", .text = &asked.output}}};
     flags_read(&line, argc, argv);
 
@@ -191,6 +256,8 @@ int main(int argc, char **argv)
     if (status != TN_OK) {
         fprintf(stderr, "train: %s\n", tn_last_error());
     }
+    tn_program_release(net.steps[0]);
+    tn_program_release(net.steps[1]);
     for (int i = 0; i < PARAMETERS; i++) {
         parameter_release(&net.parameters[i]);
     }

@@ -6,7 +6,7 @@ tenon_python_test(gpt2_tokenizer)
 tenon_python_test(gpt2_refusals)
 
 # "bare" is a plugin without kernels. The sanitizers see little more of the others than of it.
-set(backends bare)
+set(backends bare npu)
 if(TARGET tenon-opencl AND NOT TENON_SANITIZE)
     list(APPEND backends opencl)
 endif()
@@ -16,8 +16,12 @@ foreach(vendor cuda hip)
     endif()
 endforeach()
 foreach(backend IN LISTS backends)
+    set(files test_other_backends.py)
+    if(backend MATCHES "npu")
+        list(APPEND files test_launches.py)
+    endif()
     add_test(NAME examples/on_${backend} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-        COMMAND ${TENON_PYTHON} -m pytest --device ${backend} test_other_backends.py)
+        COMMAND ${TENON_PYTHON} -m pytest --device ${backend} ${files})
     set_tests_properties(examples/on_${backend} PROPERTIES
         ENVIRONMENT "${python_environment}" LABELS python)
 endforeach()

@@ -1,9 +1,11 @@
-"""Small inputs for the examples."""
+"""Small inputs for the examples, and the backends that they run on."""
 
 import numpy as np
 import pytest
 
 import idx_files
+from binding import BUILD_DIR
+from command import POCL, loader_plugin
 from tests.examples import tiny_gpt2
 
 
@@ -29,3 +31,17 @@ def pictures(tmp_path):
 def model(tmp_path):
     """A tiny GPT-2, in its files."""
     return tiny_gpt2.Model(tmp_path / "modèle 模型").write()
+
+
+@pytest.fixture
+def elsewhere(pytestconfig, tmp_path):
+    """The environment that chooses the backend."""
+    name = pytestconfig.getoption("device")
+    config = tmp_path / "tenon.ini"
+    config.write_text(f"[backend.bare]\nlibrary = {loader_plugin('mock')}\n")
+    stand_in = {"LD_LIBRARY_PATH": f"{BUILD_DIR}/sim/driver:{BUILD_DIR}/sim/blas"}
+    ways = {"bare": {"TENON_CONFIG": config}, "opencl": POCL, "cuda": stand_in, "hip": stand_in}
+    ways["npu"] = {"TENON_CONFIG": BUILD_DIR / "tests" / "npu.ini"}
+    if name not in ways:
+        pytest.fail(f"run these through CTest, or with --device and one of {', '.join(ways)}")
+    return ways[name] | {"TENON_DEVICE": name}

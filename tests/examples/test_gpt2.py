@@ -17,7 +17,8 @@ TEXT = bytes(np.random.default_rng(1).integers(0x20, 0x60, 700).tolist())
 
 
 def assert_agrees(model, *flags, text=TEXT[:100], tolerance=1e-5):
-    assert model.ids(PROMPT, 20, *flags) == model.continued(model.of_bytes(PROMPT.encode()), 20)
+    expected = model.continued(model.of_bytes(PROMPT.encode()), 20)
+    assert model.ids(PROMPT, 20, *flags) == model.ids(PROMPT, 20, *flags, "--eager") == expected
     perplexity = float(model.score(text, *flags)["perplexity"])
     assert perplexity == pytest.approx(model.perplexity(model.of_bytes(text)), rel=tolerance)
 
@@ -147,5 +148,6 @@ def test_draws_follow_the_softmax_of_the_scores(tmp_path):
     model.write()
     draws = [model.ids("", 2000, "--temperature", 0.5, "--seed", seed) for seed in (1, 1, 2)]
     assert draws[0] == draws[1] != draws[2]
+    assert draws[2] == model.ids("", 2000, "--temperature", 0.5, "--seed", 2, "--eager")
     found = {token: draws[0].count(token) / 2000 for token in set(draws[0])}
     assert found == pytest.approx(shares, abs=0.04)

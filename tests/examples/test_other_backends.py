@@ -4,22 +4,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from binding import BUILD_DIR
-from command import POCL, loader_plugin
 from tests.examples import programs
-
-
-@pytest.fixture
-def elsewhere(pytestconfig, tmp_path):
-    """The environment that chooses the backend."""
-    name = pytestconfig.getoption("device")
-    config = tmp_path / "tenon.ini"
-    config.write_text(f"[backend.bare]\nlibrary = {loader_plugin('mock')}\n")
-    stand_in = {"LD_LIBRARY_PATH": f"{BUILD_DIR}/sim/driver:{BUILD_DIR}/sim/blas"}
-    ways = {"bare": {"TENON_CONFIG": config}, "opencl": POCL, "cuda": stand_in, "hip": stand_in}
-    if name not in ways:
-        pytest.fail(f"run these through CTest, or with --device and one of {', '.join(ways)}")
-    return ways[name] | {"TENON_DEVICE": name}
 
 
 def natively(env):

@@ -70,7 +70,8 @@ def data(pictures):
 
 
 @pytest.mark.parametrize(
-    ("flags", "epochs", "seed"), [([], 5, 1), (["--epochs=2", "--seed=9"], 2, 9)]
+    ("flags", "epochs", "seed"),
+    [([], 5, 1), (["--eager"], 5, 1), (["--epochs=2", "--seed=9"], 2, 9)],
 )
 def test_it_agrees_with_numpy(data, cpu, tmp_path, flags, epochs, seed):
     result = programs.run("train", "--data", data, *flags, cwd=tmp_path)
@@ -89,6 +90,15 @@ def test_it_agrees_with_numpy(data, cpu, tmp_path, flags, epochs, seed):
     assert result.stderr == ""
 
 
+@pytest.mark.parametrize("count", [1, 128, 129])
+def test_the_recorded_step_learns_as_eager_code_does_from_any_number_of_images(pictures, count):
+    data = pictures(count, 10)
+    for name, flags in (("replayed", []), ("eager", ["--eager"])):
+        programs.run("train", "--data", data, "--output", data / name, *flags)
+    for name, expected in load_file(data / "eager").items():
+        np.testing.assert_allclose(load_file(data / "replayed")[name], expected, rtol=0, atol=1e-5)
+
+
 def test_it_learns_real_images(tmp_path):
     for part, count in (("train", 2000), ("t10k", 500)):
         images, labels = idx_files.read(idx_files.FASHION_MNIST, "t10k")
@@ -101,11 +111,12 @@ def test_it_learns_real_images(tmp_path):
     assert int(correct.split()[0]) > 330
 
 
-def test_device_memory_does_not_grow_with_the_epochs(data, tmp_path):
+@pytest.mark.parametrize("way", [[], ["--eager"]])
+def test_device_memory_does_not_grow_with_the_epochs(data, tmp_path, way):
     """Were each step to leak only its gradients, these epochs would take 5.7 MB."""
     config = tmp_path / "tenon.ini"
     config.write_text("[backend.cpu]\nthreads = 2\n[device.cpu]\nmemory_limit = 3MiB\n")
-    flags = "--data", data, "--epochs", 40
+    flags = "--data", data, "--epochs", 40, *way
     assert (
         "epoch 40"
         in programs.run("train", *flags, cwd=tmp_path, env={"TENON_CONFIG": config}).stdout
