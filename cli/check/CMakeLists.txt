@@ -3,12 +3,14 @@ target_sources(tenon-cli PRIVATE
     data/elements.c data/layouts.c data/schemes.c data/values.c
     calls/device_call.c calls/op_values.c calls/samples.c calls/test_call.c
     cases/footprint.c cases/memory_cases.c cases/op_cases.c cases/case_list.c cases/device_pair.c
-    cases/threads.c cases/compare.c
+    cases/threads.c cases/compare.c cases/graph_cases.c cases/leaks.c cases/listing.c
+    graphs/choices.c graphs/session.c graphs/sketch.c graphs/tensors.c graphs/themes.c graphs/twists.c
+    graphs/elementwise_steps.c graphs/memory_steps.c graphs/network_steps.c
     runner/supervisor.c runner/worker.c
     reports/junit.c reports/reports.c
 )
 target_link_libraries(tenon-cli PRIVATE Threads::Threads m)
 
-# Rows of this table leave off the columns that they do not need.
-set_source_files_properties(calls/samples.c TARGET_DIRECTORY tenon-cli
+# Rows of these tables leave off the columns that they do not need.
+set_source_files_properties(calls/samples.c graphs/themes.c graphs/twists.c TARGET_DIRECTORY tenon-cli
     PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)

@@ -124,13 +124,13 @@ const command check_command = {
     .summary = "run the conformance suite on the device, or on a plugin file",
     .details =
         "Each op, dtype and layout that the device claims is compared with the host backend, with\n"
-        "guard bytes around every output. The memory functions, queued work, threads and leaks "
-        "are\n"
-        "checked too. Cases run in a child process, so a crash or a hang fails one case and the\n"
-        "run goes on. With 'fallback = error', what would fall back is left out.\n"
+        "guard bytes around every output. Random graphs are compiled, and their runs compared\n"
+        "with eager results. The memory functions, queued work, threads and leaks are checked\n"
+        "too. Cases run in a child process, so a crash or a hang fails one case and the run goes\n"
+        "on. With 'fallback = error', what would fall back is left out.\n"
         "\n"
         "A case has a name such as add/f32/small/flipped. A filter is shell patterns with commas\n"
-        "between them, each matching a name up to any slash: 'add,sum/f32,*/f16,memory'.",
+        "between them, each matching a name up to any slash: 'add,sum/f32,*/f16,memory,graph'.",
     .flags = (const flag[]){{"--filter", "-f", "PATTERNS", "run only the cases that match"},
                             {"--quick", NULL, NULL, "leave out large operands, and most layouts"},
                             {"--seed", NULL, "N", "the seed of the random data (default 1)"},

@@ -15,7 +15,7 @@ tn_scalar view_element(tn_host_view view, int64_t index)
 
 double view_finite(tn_host_view view, int64_t index)
 {
-    double value = view_element(view, index).real;
+    double value = view_real(view, index);
     return isfinite(value) ? value : 0;
 }
 

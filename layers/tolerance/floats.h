@@ -8,6 +8,12 @@
 
 tn_scalar view_element(tn_host_view view, int64_t index);
 
+static inline double view_real(tn_host_view view, int64_t index)
+{
+    return view.dtype == TN_F32 ? ((const float *)view.data)[index]
+                                : view_element(view, index).real;
+}
+
 /* An element as a double. An infinity or NaN counts as 0, since it has no rounding error. */
 double view_finite(tn_host_view view, int64_t index);
 

@@ -12,16 +12,16 @@
 
 tn_noise noise_of_trial(int trial)
 {
-    unsigned mixed = ((unsigned)trial + 1) * 0x9e3779b9U;
-    return (tn_noise){{0x330e, (unsigned short)mixed, (unsigned short)(mixed >> 16)},
-                      .together = trial % 2};
+    uint64_t mixed = ((uint64_t)trial + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    return (tn_noise){.state = mixed ^ mixed >> 29, .together = trial % 2};
 }
 
 /* Between a half and 1 in size, and of either sign. */
 static double draw(tn_noise *noise)
 {
-    double unit = erand48(noise->state);
-    return unit < 0.5 ? unit - 1 : unit;
+    noise->state = noise->state * UINT64_C(6364136223846793005) + 1;
+    double half = (double)(int64_t)noise->state * 0x1p-64;
+    return half + copysign(0.5, half);
 }
 
 /* Whether the op is exact but for one rounding, which a fused chain may leave out. */
@@ -71,10 +71,13 @@ static tn_status move_all(tn_noise *noise, const tn_comparison *call, const tole
     tn_status status = TN_OK;
     for (int64_t i = 0; i < values.length && status == TN_OK; i++) {
         double by = noise->together ? common : draw(noise);
-        double value = moved(&allowed, i, values.dtype, view_element(values, i).real, by);
+        double value = moved(&allowed, i, values.dtype, view_real(values, i), by);
         uint64_t code = 0;
-        status = scalar_encode(TN_FLOAT(value), values.dtype, &code);
-        element_store(data, dtype_table[values.dtype].bits, i, code);
+        if (values.dtype == TN_F32) {
+            ((float *)data)[i] = (float)value;
+        } else if ((status = scalar_encode(TN_FLOAT(value), values.dtype, &code)) == TN_OK) {
+            element_store(data, dtype_table[values.dtype].bits, i, code);
+        }
     }
     free(allowed.scales);
     return status;

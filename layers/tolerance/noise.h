@@ -5,7 +5,7 @@
 #include <tenon/tolerance.h>
 
 struct tn_noise {
-    unsigned short state[3]; /* of erand48 */
+    uint64_t state; /* of a linear congruential generator */
     /* All the results of one op move the same way. Real errors may do so, as when equal values are
      * rounded, and then they add up faster than random ones. */
     bool together;

@@ -1,12 +1,17 @@
-"""The plugin of tests/cli/check/faulty_plugin.c, with one fault or none."""
+"""The two faulty plugins of tests/cli/check, each with one fault or none."""
 
 from binding import BUILD_DIR
 
 LIBRARY = BUILD_DIR / "tests" / "libtenon-faulty.so"
+GRAPH_LIBRARY = BUILD_DIR / "tests" / "libtenon-faulty-graphs.so"
 
 
-def flags(folder, fault="none", more=""):
+def section(fault="none", library=LIBRARY):
+    return f"[backend.faulty]\nlibrary = {library}\nfault = {fault}\n"
+
+
+def flags(folder, fault="none", more="", library=LIBRARY):
     """The flags of `tenon` that choose it."""
     config = folder / f"{fault}.ini"
-    config.write_text(f"[backend.faulty]\nlibrary = {LIBRARY}\nfault = {fault}\n{more}\n")
+    config.write_text(f"{section(fault, library)}{more}\n")
     return "--config", config, "--device", "faulty"

@@ -1,8 +1,11 @@
 #include "check/cases/case_list.h"
 
+#include "check/cases/graph_cases.h"
 #include "check/cases/memory_cases.h"
 #include "check/cases/op_cases.h"
 #include "check/filter.h"
+#include "check/graphs/themes.h"
+#include "check/graphs/twists.h"
 #include "frame/output.h"
 
 #include <stdarg.h>
@@ -114,6 +117,47 @@ static void add_form(list_builder *to, const char *prefix, const char *name, con
     }
 }
 
+/* How many graphs of a theme are drawn in a dtype. */
+static int graph_count(const list_builder *to, const graph_theme *theme, tn_dtype dtype)
+{
+    if (theme->large) {
+        return dtype == TN_F32 && !to->quick ? 4 : 0;
+    }
+    if (dtype == TN_F32) {
+        return to->quick ? 2 : 12;
+    }
+    tn_dtype_set others = TN_DTYPES_FLOAT | (theme->flags & THEME_INTS ? TN_DTYPE_BIT(TN_I32) : 0);
+    if (!(others & TN_DTYPE_BIT(dtype)) || (theme->flags & THEME_F32_ONLY)) {
+        return 0;
+    }
+    return to->quick ? 1 : 2;
+}
+
+static void add_graphs(list_builder *to)
+{
+    for (const graph_theme *theme = graph_themes; theme->name; theme++) {
+        check_case c = {.run = case_graph, .row = theme};
+        for (; c.spec.dtype < TN_DTYPE_COUNT; c.spec.dtype++) {
+            for (int i = 1; i <= graph_count(to, theme, c.spec.dtype); i++) {
+                add(to, c, "graph/%s/%s/%d", theme->name, tn_dtype_name(c.spec.dtype), i);
+            }
+        }
+    }
+    for (const graph_twist *twist = graph_twists; twist->name; twist++) {
+        check_case c = {.run = case_pair_together, .row = twist};
+        add(to, c, "graph/pairs/%s/together", twist->name);
+        c.run = case_pair_in_turn;
+        add(to, c, "graph/pairs/%s/in-turn", twist->name);
+    }
+    const named_case modes[] = {{"threads", case_graph_threads}, {"leaks", case_graph_leaks}};
+    for (size_t mode = 0; mode < sizeof modes / sizeof modes[0]; mode++) {
+        check_case c = {.run = modes[mode].run, .spec.dtype = TN_F32, .row = &stateless_theme};
+        for (int i = 1; i <= (to->quick ? 1 : 4); i++) {
+            add(to, c, "graph/%s/%d", modes[mode].name, i);
+        }
+    }
+}
+
 void case_list_make(case_list *list, const char *filter, bool quick)
 {
     *list = (case_list){0};
@@ -127,6 +171,7 @@ void case_list_make(case_list *list, const char *filter, bool quick)
         add_form(&to, "", tn_op_name(op), "_scalar");
         add_form(&to, "scalar_", tn_op_name(op), "");
     }
+    add_graphs(&to);
     add(&to, (check_case){0}, "device/close");
 }
 

@@ -1,5 +1,4 @@
-/* The list of cases. It comes from the op table and the samples alone, so making it opens no
- * device. */
+/* The list of cases. It comes from tables alone, so making it opens no device. */
 #ifndef CLI_CHECK_CASE_LIST_H
 #define CLI_CHECK_CASE_LIST_H
 
@@ -17,7 +16,7 @@ typedef struct case_list {
 void case_list_make(case_list *list, const char *filter, bool quick);
 void case_list_free(case_list *list);
 
-/* The length of a name's first part: the op, "memory" or "device". */
+/* The length of a name's first part: the op, "memory", "graph" or "device". */
 int case_group_length(const char *name);
 
 #endif

@@ -16,9 +16,10 @@ typedef tn_status (*case_fn)(const device_pair *pair, const check_case *c, rng *
 struct check_case {
     char name[CASE_NAME_SIZE];
     case_fn run;
-    tn_op op;       /* NONE for a case about the device as a whole */
-    bool one_dtype; /* it runs only if its dtype is the op's main one on the device */
-    call_spec spec;
+    tn_op op;        /* NONE for a graph case, or one about the device as a whole */
+    bool one_dtype;  /* it runs only if its dtype is the op's main one on the device */
+    call_spec spec;  /* a graph case has only the dtype */
+    const void *row; /* a graph case's theme or twist; NULL for any other case */
 };
 
 typedef struct named_case {

@@ -2,16 +2,15 @@
 
 #include "check/calls/device_call.h"
 #include "check/cases/compare.h"
-#include "check/cases/footprint.h"
+#include "check/cases/leaks.h"
 #include "check/cases/threads.h"
 #include "check/data/elements.h"
 #include "routes.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUEUE_LENGTH = 6, LEAK_ROUNDS = 40, CALLS_A_ROUND = 8, SMALLEST_BLOCK = 8 };
+enum { QUEUE_LENGTH = 6, CALLS_A_ROUND = 8 };
 
 /* Turns the failure into TN_DECLINED if the device never offered to run this call. */
 static tn_status decline_if_unsupported(const device_pair *pair, const test_call *call,
@@ -152,44 +151,25 @@ tn_status case_threads(const device_pair *pair, const check_case *c, rng *random
     return run_on_threads(compare_once, pair, c, random);
 }
 
-static tn_status repeat_call(const test_call *call, device_call *on, uint64_t *in_use)
-{
-    tn_status status = TN_OK;
-    for (int i = 0; i < CALLS_A_ROUND && status == TN_OK; i++) {
-        device_call_release_outputs(on);
-        status = device_call_invoke(call, on);
-    }
-    tn_memory_stats stats = {.size = sizeof stats};
-    if (status == TN_OK && (status = tn_device_sync(on->device)) == TN_OK) {
-        status = tn_device_memory_stats(on->device, &stats);
-    }
-    *in_use = stats.in_use;
-    return status;
-}
-
-/* Caches and pools grow for a while and then stop. A leak grows in every round. */
-tn_status case_leaks(const device_pair *pair, const check_case *c, rng *random)
-{
+typedef struct repeated_call {
     test_call call;
     device_call on;
-    tn_status status = start(pair, c, random, &call, &on);
-    int64_t first = 0, before = 0, held = 0;
-    int round = 0;
-    for (; round <= LEAK_ROUNDS && status == TN_OK; round++, before = held) {
-        uint64_t in_use;
-        status = repeat_call(&call, &on, &in_use);
-        held = footprint_heap() + (int64_t)in_use;
-        if (round == 0) {
-            first = held;
-        } else if (held - before < (int64_t)CALLS_A_ROUND * SMALLEST_BLOCK) {
-            break;
-        }
+} repeated_call;
+
+static tn_status call_again(void *context)
+{
+    repeated_call *self = context;
+    device_call_release_outputs(&self->on);
+    return device_call_invoke(&self->call, &self->on);
+}
+
+tn_status case_leaks(const device_pair *pair, const check_case *c, rng *random)
+{
+    repeated_call repeated;
+    tn_status status = start(pair, c, random, &repeated.call, &repeated.on);
+    if (status == TN_OK) {
+        status = expect_no_leak(pair->device, call_again, &repeated, CALLS_A_ROUND, "calls");
     }
-    test_call_free(&call);
-    if (status == TN_OK && round > LEAK_ROUNDS) {
-        int64_t calls = (int64_t)(round - 1) * CALLS_A_ROUND;
-        return tn_set_error(TN_ERR_PLUGIN, "leak: each of %" PRId64 " calls kept %" PRId64 " bytes",
-                            calls, (held - first) / calls);
-    }
+    test_call_free(&repeated.call);
     return status;
 }

@@ -85,6 +85,11 @@ void print_failure(const check_run *r, int32_t index)
     print_line("FAIL %s (%s): %s\n  repeat: %s", r->work.list->cases[index].name,
                route_label(failure->route), failure->message, repeat);
     free(repeat);
+    for (const char *line = failure->listing; line && *line;) {
+        size_t length = strcspn(line, "\n");
+        print_line("    %.*s", (int)length, line);
+        line += length + (line[length] == '\n');
+    }
 }
 
 /* Names the ops that have cases with this outcome. */
@@ -140,11 +145,12 @@ static json_t *json_cases(const check_run *r, outcome how)
         const check_case *c = &r->work.list->cases[i];
         if (r->results[i].outcome == how) {
             char *repeat = repeat_command(r, i);
-            json_array_append_new(list, json_pack("{s:s, s:s?, s:s, s:o, s:o}", "case", c->name,
-                                                  "op", c->op ? tn_op_name(c->op) : NULL, "route",
-                                                  route_label(r->results[i].route), "message",
-                                                  json_text(r->results[i].message), "repeat",
-                                                  json_text(repeat)));
+            json_array_append_new(list, json_pack("{s:s, s:s?, s:s, s:o, s:o, s:o}", "case",
+                                                  c->name, "op", c->op ? tn_op_name(c->op) : NULL,
+                                                  "route", route_label(r->results[i].route),
+                                                  "message", json_text(r->results[i].message),
+                                                  "repeat", json_text(repeat), "program",
+                                                  json_text(r->results[i].listing)));
             free(repeat);
         }
     }

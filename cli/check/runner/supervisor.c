@@ -44,6 +44,9 @@ static void receive(void *context, json_t *message)
     if (how < 0) {
         progress_show(index, list->count, list->cases[index].name);
     } else {
+        const char *listing = json_field(message, "listing");
+        free(r->results[index].listing);
+        r->results[index].listing = *listing ? must(strdup(listing)) : NULL;
         record(r, (outcome)how, json_field(message, "text"));
     }
     if (index == 0 && how == OUTCOME_PASSED && !r->opened) {
@@ -76,9 +79,11 @@ void run_case_list(check_run *r)
          * process. */
         tn_op op = list->cases[r->current].op;
         r->work.abandoned[op] |= op != TN_OP_NONE;
+        bool is_graph = list->cases[r->current].row != NULL;
+        r->work.graphs_abandoned |= is_graph;
         /* Every op uses the memory functions, so if those hang, each op would hang until its
          * timeout too. */
-        if (op == TN_OP_NONE && end.ending == CHILD_HUNG && ++memory_hangs == 2) {
+        if (op == TN_OP_NONE && !is_graph && end.ending == CHILD_HUNG && ++memory_hangs == 2) {
             memset(r->work.abandoned, true, sizeof r->work.abandoned);
         }
     }
@@ -90,6 +95,7 @@ void run_free(check_run *r)
 {
     for (int32_t i = 0; i < r->work.list->count; i++) {
         free(r->results[i].message);
+        free(r->results[i].listing);
     }
     free(r->results);
     json_decref(r->opened);

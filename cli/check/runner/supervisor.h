@@ -12,6 +12,7 @@ typedef struct result {
     tn_route route;
     double seconds;
     char *message; /* NULL for a case that passed or did not run */
+    char *listing; /* the program that failed, or NULL */
 } result;
 
 typedef struct check_run {

@@ -1,5 +1,7 @@
 #include "check/runner/worker.h"
 
+#include "check/cases/graph_cases.h"
+#include "check/cases/listing.h"
 #include "check/data/schemes.h"
 #include "frame/child.h"
 #include "frame/clock.h"
@@ -7,6 +9,7 @@
 #include "routes.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 typedef struct case_status {
     int32_t index;
@@ -27,6 +30,9 @@ static json_t *ending(const case_status *n)
     json_t *message = beginning(n);
     json_object_update_new(message, json_pack("{s:i, s:f, s:o}", "outcome", (int)n->outcome,
                                               "seconds", n->seconds, "text", json_text(n->text)));
+    char *listing = listing_take();
+    json_object_set_new(message, "listing", json_text(listing));
+    free(listing);
     return message;
 }
 
@@ -110,11 +116,11 @@ static void run_cases(const device_pair *pair, const worker_job *work)
     for (int32_t i = work->first; i < last; i++) {
         const check_case *c = &work->list->cases[i];
         tn_route route = c->op ? claimed_route(pair, c) : TN_ROUTE_NONE;
-        if (c->op && route == TN_ROUTE_NONE) {
+        if (c->op ? route == TN_ROUTE_NONE : c->row && !graph_case_applies(pair, c)) {
             continue;
         }
         case_status n = {.index = i, .route = route, .outcome = OUTCOME_NOT_RUN};
-        if (!work->abandoned[c->op]) {
+        if (!work->abandoned[c->op] && !(c->row && work->graphs_abandoned)) {
             child_send(beginning(&n));
             run_case(pair, c, work->seed, &n);
         }
