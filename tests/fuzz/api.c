@@ -1,5 +1,5 @@
 /* Any sequence of calls gives results or errors, and leaves no memory in use. The tensors are on
- * the CPU, on a device without kernels, and on the autodiff twin of each. */
+ * the CPU, on a device without kernels, and on the autodiff twin of each. Some are traced. */
 #include "harness.h"
 
 #include <inttypes.h>
@@ -9,11 +9,16 @@
 #include <tenon/dlpack.h>
 
 enum { SLOTS = 6, MAX_CALLS = 64, MAX_ELEMENTS = 2048, MAX_ATTRIBUTES = 8, TEXT = 128 };
+enum { MAX_PORTS = MAX_CALLS + SLOTS };
 
 typedef struct machine {
     choices input;
     tn_device *devices[4];
     tn_tensor *slots[SLOTS]; /* kept; NULL stands for a call that failed */
+    /* Two graphs, so that their tensors can meet, and for each input a tensor that would fit. */
+    tn_graph *graphs[2];
+    tn_tensor *examples[2][MAX_PORTS];
+    int32_t example_counts[2];
 } machine;
 
 static tn_tensor **any_slot(machine *state)
@@ -30,7 +35,8 @@ static tn_device *any_device(machine *state)
 static void store(machine *state, tn_tensor *result)
 {
     insist(result || *tn_last_error());
-    if (result && (tn_tensor_count(result) <= MAX_ELEMENTS || tn_tensor_is_phantom(result))) {
+    bool stays_small = result && tn_tensor_is_phantom(result) && !tn_tensor_is_traced(result);
+    if (result && (tn_tensor_count(result) <= MAX_ELEMENTS || stays_small)) {
         tn_tensor **slot = any_slot(state);
         tn_release(*slot);
         *slot = tn_keep(result);
@@ -264,11 +270,115 @@ static void trim(machine *state)
     insist(tn_device_trim(any_device(state)) == TN_OK);
 }
 
+static void drop_graph(machine *state, int which)
+{
+    tn_graph_release(state->graphs[which]);
+    state->graphs[which] = NULL;
+    while (state->example_counts[which] > 0) {
+        tn_release(state->examples[which][--state->example_counts[which]]);
+    }
+}
+
+static int any_graph(machine *state)
+{
+    return choose(&state->input, 8) == 7;
+}
+
+/* Puts a traced tensor in the place of another: an input, state or a local. */
+static void declare(machine *state)
+{
+    int which = any_graph(state), way = choose(&state->input, 4);
+    tn_tensor **slot = any_slot(state), *traced;
+    if (!state->graphs[which]) {
+        state->graphs[which] = tn_graph_new(tn_tensor_device(*slot));
+    }
+    tn_graph *graph = state->graphs[which];
+    if (way < 2) {
+        traced = tn_graph_input(graph, tn_tensor_shape(*slot), tn_tensor_dtype(*slot));
+        if (traced) {
+            state->examples[which][state->example_counts[which]++] = tn_keep(tn_clone(*slot));
+        }
+    } else {
+        traced = way == 2 ? tn_graph_state(graph, *slot) : tn_graph_local(graph, *slot);
+    }
+    insist(traced ? tn_tensor_is_traced(traced) : *tn_last_error());
+    if (traced && tn_tensor_count(traced) <= MAX_ELEMENTS) {
+        tn_release(*slot);
+        *slot = tn_keep(traced);
+    }
+}
+
+static void add_output(machine *state)
+{
+    tn_graph *graph = state->graphs[any_graph(state)];
+    const tn_tensor *tensor = *any_slot(state);
+    if (tn_tensor_count(tensor) <= MAX_ELEMENTS) {
+        insist(tn_graph_output(graph, tensor) == TN_OK || *tn_last_error());
+    }
+}
+
+static void run_program(machine *state, tn_program *program, int which, int32_t output_count)
+{
+    const tn_tensor *inputs[MAX_PORTS];
+    tn_tensor *outputs[MAX_PORTS];
+    int32_t count = state->example_counts[which];
+    for (int32_t i = 0; i < count; i++) {
+        inputs[i] = choose(&state->input, 16) == 15 ? *any_slot(state) : state->examples[which][i];
+    }
+    tn_status status = tn_program_run(program, inputs, count, outputs, MAX_PORTS);
+    insist(status == TN_OK || *tn_last_error());
+    for (int32_t i = 0; i < output_count; i++) {
+        insist((status == TN_OK) == (outputs[i] && !tn_tensor_is_phantom(outputs[i])));
+        tn_tensor *result = outputs[i];
+        store(state, result);
+        outputs[i] = choose(&state->input, 4) == 3 ? tn_clone(*any_slot(state)) : result;
+    }
+    status = tn_program_run_into(program, inputs, count, outputs, output_count);
+    insist(status == TN_OK || *tn_last_error());
+}
+
+/* The graph may go before its program runs, or stay to be misused. */
+static void compile_and_run(machine *state)
+{
+    int which = any_graph(state);
+    add_output(state);
+    const tn_compile_options options = {sizeof options, (uint32_t)choose(&state->input, 17)};
+    tn_program *program = tn_graph_compile(state->graphs[which], &options);
+    tn_program_info info = {.size = sizeof info};
+    if (!program) {
+        insist(*tn_last_error());
+        return;
+    }
+    insist(tn_program_describe(program, &info) == TN_OK);
+    insist(info.input_count == state->example_counts[which]);
+    char *texts[] = {tn_program_to_string(program), tn_program_to_dot(program)};
+    insist(texts[0] && texts[1]);
+    free(texts[0]);
+    free(texts[1]);
+    bool stays = choose(&state->input, 4) == 3;
+    if (!stays) {
+        tn_graph_release(state->graphs[which]);
+        state->graphs[which] = NULL;
+    }
+    run_program(state, program, which, info.output_count);
+    tn_program_release(program);
+    if (!stays) {
+        drop_graph(state, which);
+    }
+}
+
+static void abandon(machine *state)
+{
+    drop_graph(state, any_graph(state));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static void (*const calls[])(machine *) = {
-        run_op,  run_op, run_op, run_op,        run_op,   create, create,        move,
-        convert, share,  track,  differentiate, read_out, trim,   run_by_number, run_by_number};
+        run_op,   run_op,  run_op,        run_op,        run_op,          create,
+        create,   move,    convert,       share,         track,           differentiate,
+        read_out, trim,    run_by_number, run_by_number, run_op,          run_by_number,
+        declare,  declare, declare,       add_output,    compile_and_run, abandon};
     tn_device *cpu = tn_runtime_device(computing_runtime(), "cpu");
     tn_device *mock = tn_runtime_device(computing_runtime(), "m");
     machine state = {.input = {data, data + size},
@@ -288,6 +398,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (int i = 0; i < SLOTS; i++) {
         tn_release(state.slots[i]);
     }
+    drop_graph(&state, 0);
+    drop_graph(&state, 1);
     for (int i = 0; i < 4; i += 2) {
         tn_memory_stats stats = {.size = sizeof stats};
         insist(tn_device_memory_stats(state.devices[i], &stats) == TN_OK && stats.in_use == 0);

@@ -11,6 +11,7 @@ from backward import (
     make_input,
     memory_stats,
     random_ints,
+    replayed_gradients,
     set_memory_limit,
     to_twin,
 )
@@ -201,6 +202,16 @@ def test_a_large_one_agrees_with_finite_differences_in_a_random_direction(
         assert abs(error) / 1e-8 < 1e-4 + 1e-5 * np.linalg.norm(got)
         alone = gradients(name, arrays, attributes, weights, [index], cpu)
         np.testing.assert_array_equal(alone[0], got)
+
+
+@pytest.mark.parametrize(("name", "specs", "attributes"), CASES + LARGE_CASES)
+def test_a_program_gives_the_eager_gradient(cpu, name, specs, attributes):
+    arrays, floats, weights = prepare(name, specs, attributes, cpu)
+    expected = gradients(name, arrays, attributes, weights, floats, cpu)
+    got = replayed_gradients(name, arrays, attributes, weights, floats, cpu)
+    for each, right in zip(got, expected, strict=True):
+        atol = 1e-12 * np.abs(right).max(initial=1)
+        np.testing.assert_allclose(each, right, rtol=1e-12, atol=atol, strict=True)
 
 
 @pytest.mark.parametrize(("name", "specs", "attributes"), LARGE_CASES)

@@ -5,7 +5,7 @@ from math import inf, log, nan
 import numpy as np
 import pytest
 
-from backward import gradients
+from backward import gradients, replayed_gradients
 
 
 def point(name, inputs, expected, g=1, **attributes):
@@ -120,13 +120,14 @@ BETTER_THAN_NAN = [
 ]
 
 
+@pytest.mark.parametrize("find", [gradients, replayed_gradients])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
     ("name", "inputs", "attributes", "g", "expected"), AS_IN_PYTORCH + BETTER_THAN_NAN
 )
-def test_its_value(cpu, name, inputs, attributes, g, expected, dtype):
+def test_its_value(cpu, name, inputs, attributes, g, expected, dtype, find):
     arrays = [each if isinstance(each, np.ndarray) else np.array(each, dtype) for each in inputs]
     floats = [i for i, each in enumerate(arrays) if each.dtype == dtype]
-    got = gradients(name, arrays, attributes, np.array(g, dtype), floats, cpu)
+    got = find(name, arrays, attributes, np.array(g, dtype), floats, cpu)
     for each, right in zip(got, expected, strict=True):
         np.testing.assert_allclose(each, np.array(right, dtype), 1e-6, 1e-20, strict=True)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from binding import SOURCE_DIR, Tensor, check, function, made, op, tensor
+from graphs import Graph
 
 
 def case(name, *inputs, **attributes):
@@ -51,6 +52,19 @@ def gradients(name, arrays, attributes, weights, wanted, device):
     result = op(name, *inputs, **attributes)
     loss = op("sum", op("mul", result, to_twin(tensor(weights, device), device, False)))
     return [each.numpy() for each in backward(loss, [inputs[i] for i in wanted])]
+
+
+def replayed_gradients(name, arrays, attributes, weights, wanted, device):
+    """The same, from a program in which the op and its backward pass are recorded."""
+    given = [a if a is None else tensor(a, device) for a in [*arrays, weights]]
+    with Graph(device) as graph:
+        *inputs, traced_weights = (
+            a and to_twin(graph.input(a.shape, a.dtype), device, i in wanted)
+            for i, a in enumerate(given)
+        )
+        loss = op("sum", op("mul", op(name, *inputs, **attributes), traced_weights))
+        program = graph.compile(*backward(loss, [inputs[i] for i in wanted]))
+    return [each.numpy() for each in program.run(*filter(None, given))]
 
 
 class MemoryStats(ctypes.Structure):

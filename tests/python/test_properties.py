@@ -12,8 +12,12 @@ import pytest
 
 import binding
 from properties import RULES, Trial
+from properties.replay import Replayer
 
 TRIALS = 32
+REPLAYED_TRIALS = 12
+# These have no input that could be traced, or a shape that depends on values.
+RUN_AT_ONCE = {"empty", "zeros", "ones", "full", "arange", "uniform", "normal", "nonzero"}
 
 
 class OpInfo(ctypes.Structure):
@@ -49,11 +53,10 @@ def test_every_op_has_a_rule():
     assert sorted(op_names()) == sorted(RULES)
 
 
-@pytest.mark.parametrize("op", RULES)
-def test_op_agrees_with_numpy(op, device, pytestconfig):
+def run_trials(op, device, pytestconfig, count):
     dtypes = dtypes_of("quantize" if op == "dequantize" else op)  # there, of the result
     large = [("f32" if "f32" in dtypes else "i32", True), (None, True)]
-    small = [(dtype, False) for dtype in itertools.islice(itertools.cycle(dtypes), TRIALS)]
+    small = [(dtype, False) for dtype in itertools.islice(itertools.cycle(dtypes), count)]
     for index, (dtype, is_large) in enumerate((small + large) * pytestconfig.getoption("rounds")):
         rng = np.random.default_rng(
             [pytestconfig.getoption("seed"), zlib.crc32(op.encode()), index]
@@ -64,3 +67,18 @@ def test_op_agrees_with_numpy(op, device, pytestconfig):
                 RULES[op](trial)
         except (AssertionError, binding.TenonError, pytest.fail.Exception) as error:
             raise AssertionError(f"trial {index}, {trial.call}: {error}") from error
+
+
+@pytest.mark.parametrize("op", RULES)
+def test_op_agrees_with_numpy(op, device, pytestconfig):
+    run_trials(op, device, pytestconfig, TRIALS)
+
+
+@pytest.mark.parametrize("op", RULES)
+def test_op_agrees_with_numpy_when_it_is_replayed(op, cpu, pytestconfig, monkeypatch):
+    spec = pytestconfig.getoption("device")
+    device = binding.Device("[tenon]\nfallback = error", spec) if spec else cpu
+    replayer = Replayer(np.random.default_rng(pytestconfig.getoption("seed")))
+    monkeypatch.setattr(binding, "invoke", replayer)
+    run_trials(op, device, pytestconfig, REPLAYED_TRIALS)
+    assert op in replayer.replayed or op in RUN_AT_ONCE
