@@ -1,6 +1,6 @@
 target_include_directories(tenon PRIVATE .)
 target_sources(tenon PRIVATE
-    layers.c
+    groups.c layers.c
     autodiff/custom_gradient.c autodiff/leaf.c autodiff/twin.c
     autodiff/backward.c autodiff/blocks.c autodiff/graph.c autodiff/record.c autodiff/step.c
     autodiff/rules/attention.c autodiff/rules/custom.c autodiff/rules/elementwise.c
@@ -10,4 +10,4 @@ target_sources(tenon PRIVATE
     tolerance/bound.c tolerance/chain.c tolerance/compare.c tolerance/floats.c tolerance/noise.c
     tolerance/rules.c tolerance/scale.c
     trace/trace.c trace/trace_file.c
-    verify/compare.c verify/evidence.c verify/verify.c)
+    verify/compare.c verify/evidence.c verify/group.c verify/verify.c)

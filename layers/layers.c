@@ -2,6 +2,8 @@
 
 const op_layer op_layers[MAX_LAYERS + 1] = {
     [LAYER_AUTODIFF] = {"autodiff", CHOSEN_BY_TWIN, {NULL}, autodiff_apply, NULL},
-    [LAYER_VERIFY] = {"verify", CHOSEN_BY_CONFIG, {"verify_folder"}, verify_apply, NULL},
-    [LAYER_TRACE] = {"trace", CHOSEN_BY_CONFIG, {"trace_file"}, trace_apply, NULL},
+    [LAYER_VERIFY] =
+        {"verify", CHOSEN_BY_CONFIG, {"verify_folder"}, verify_apply, verify_apply_to_program},
+    [LAYER_TRACE] =
+        {"trace", CHOSEN_BY_CONFIG, {"trace_file"}, trace_apply, trace_apply_to_program},
 };

@@ -13,4 +13,8 @@ tn_status autodiff_apply(op_request *request);
 tn_status verify_apply(op_request *request);
 tn_status trace_apply(op_request *request);
 
+/* The same around a run of a program, or a group in it. Each calls program_continue. */
+tn_status verify_apply_to_program(struct program_call *call);
+tn_status trace_apply_to_program(struct program_call *call);
+
 #endif

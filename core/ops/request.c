@@ -44,7 +44,8 @@ bool request_carries_on(const op_request *request, const op_request *parent)
 {
     /* A custom op that has fallen back is the host backend's op of the same name. */
     return parent && parent->op == request->op && parent->side == request->side &&
-           (!request->custom || strcmp(parent->custom->spec.name, request->custom->spec.name) == 0);
+           (!request->custom ||
+            (parent->custom && strcmp(parent->custom->spec.name, request->custom->spec.name) == 0));
 }
 
 recorder *request_recorder(const op_request *request)

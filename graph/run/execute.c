@@ -66,7 +66,8 @@ static tn_status run_with_layers(workspace *space)
 NOINLINE tn_status program_continue(program_call *call)
 {
     workspace *space = call->space;
-    unsigned flags = device_flags(space->program->graph->device);
+    const op_request *outer = this_thread()->request;
+    unsigned flags = outer && outer->is_probe ? 0 : device_flags(space->program->graph->device);
     while (op_layers[call->layers_passed].apply) {
         int32_t layer = call->layers_passed++;
         if (flags & layer_bit(layer) && op_layers[layer].apply_to_program) {

@@ -1,9 +1,10 @@
 #include "graph/run/host.h"
+#include "graph/run/execute.h"
 #include "graph/run/run.h"
 #include "ops/run/fallback.h"
+#include "ops/run/frame.h"
 #include "tensor/copy/copy.h"
 #include "tensor/copy/read_write.h"
-#include "tensor/scope.h"
 
 #include <stdlib.h>
 
@@ -34,13 +35,18 @@ static tn_status run_there(workspace *space, const program_step *step, tn_tensor
     return TN_OK;
 }
 
-tn_status host_step_run(workspace *space, const program_step *step)
+static tn_status run_step(void *call)
 {
+    workspace *space = ((program_call *)call)->space;
+    const program_step *step = ((program_call *)call)->step;
     tn_tensor **there = (tn_tensor **)array_new((size_t)step_view_count(step), sizeof(tn_tensor *));
-    scope temporaries;
-    scope_enter(&temporaries);
     tn_status status = there ? run_there(space, step, there) : failed();
-    scope_leave(&temporaries, NULL);
     free((void *)there);
     return status;
+}
+
+/* The layers have seen the step as a whole, so they are not shown its parts. */
+tn_status host_step_run(workspace *space, const program_step *step)
+{
+    return op_probe(space->program->graph->device, run_step, &(program_call){space, step, 0});
 }

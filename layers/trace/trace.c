@@ -1,9 +1,11 @@
-/* The trace layer: times each op. It waits for the device, so that deferred work counts against the
- * op that queued it. */
+/* The trace layer: times each op, each run of a program and each group. It waits for the device, so
+ * that deferred work counts against the op that queued it. */
+#include "groups.h"
 #include "layers.h"
 #include "ops/run/dispatch.h"
 #include "runtime/runtime.h"
 #include "tensor/quantized.h"
+#include "tensor/traced.h"
 #include "trace/trace_file.h"
 
 #include <stdio.h>
@@ -78,12 +80,27 @@ static bool is_nested(const op_request *request)
     return whole != NULL;
 }
 
+static bool is_recorded(const op_request *request)
+{
+    for (int32_t i = 0; i < request->input_count; i++) {
+        if (recorder_of(request->inputs[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static tracer *tracer_of(const tn_device *device)
+{
+    return (tracer *)runtime_layer_state(device->runtime, LAYER_TRACE, create);
+}
+
 tn_status trace_apply(op_request *request)
 {
-    if (request->is_probe || request_carries_on(request, request->parent)) {
+    if (request->is_probe || request_carries_on(request, request->parent) || is_recorded(request)) {
         return op_continue(request);
     }
-    tracer *self = (tracer *)runtime_layer_state(request->device->runtime, LAYER_TRACE, create);
+    tracer *self = tracer_of(request->device);
     if (!self) {
         return failed();
     }
@@ -103,5 +120,70 @@ tn_status trace_apply(op_request *request)
                                               .bytes = bytes_moved(request, status),
                                               .fallbacks = request->fallbacks,
                                               .nested = is_nested(request)});
+    return status;
+}
+
+/* The caller frees the result, which is NULL if memory ran out. */
+static char *program_details(const program_call *call, tn_status status)
+{
+    const tn_program *program = call->space->program;
+    const program_step *step = call->step;
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    if (!out) {
+        return NULL;
+    }
+    fprintf(out, "\"device\":\"%s\",\"status\":\"%s\",", program->graph->device->name,
+            tn_status_name(status));
+    if (step) {
+        fprintf(out, "\"step\":%d,\"ops\":[", step_number(call));
+        for (int32_t i = 0; i < step->node_count; i++) {
+            fprintf(out, "%s\"%s\"", i ? "," : "", node_name(step_nodes(program, step)[i]));
+        }
+        fputs("]", out);
+    } else {
+        fprintf(out, "\"steps\":%d", program->steps.count);
+    }
+    if (fclose(out) != 0) {
+        free(text);
+        return NULL;
+    }
+    return text;
+}
+
+/* The summary counts a program's steps, and not its runs as well. */
+static trace_event step_event(const program_call *call)
+{
+    const program_step *step = call->step;
+    trace_event event = {.nested = !step};
+    for (int32_t i = 0; step && i < step_view_count(step); i++) {
+        event.bytes += layout_bytes(step->views[i].layout);
+    }
+    for (int32_t i = 0; step && step->host && i < step->node_count; i++) {
+        event.fallbacks += step_nodes(call->space->program, step)[i]->op != TN_OP_ASSIGN;
+    }
+    return event;
+}
+
+tn_status trace_apply_to_program(program_call *call)
+{
+    tn_device *device = call->space->program->graph->device;
+    tracer *self = tracer_of(device);
+    if (!self) {
+        return failed();
+    }
+    trace_event event = step_event(call);
+    event.start_ns = now_ns();
+    tn_status status = program_continue(call);
+    status = status == TN_OK ? tn_device_sync(device) : status;
+    event.duration_ns = now_ns() - event.start_ns;
+
+    op_label label = call->step ? group_label(call) : (op_label){"program"};
+    char *details = program_details(call, status);
+    event.name = label.text;
+    event.details = details ? details : "\"details\":\"no memory was left\"";
+    trace_file_add(self->file, &event);
+    free(details);
     return status;
 }

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { BUFFER_BYTES = 1 << 16, LONGEST_RECORD = 1 << 13 };
+enum { BUFFER_BYTES = 1 << 16, LONGEST_RECORD = 1 << 13, PIECE = LONGEST_RECORD - 1 };
 
 typedef struct op_total {
     char name[64];
@@ -209,15 +209,20 @@ void trace_file_add(trace_file *file, const trace_event *event)
         total->bytes += event->bytes;
         total->fallbacks += event->fallbacks;
     }
+    off_t written = file->written;
     append(file,
            "%s\n{\"name\":\"%s\",\"cat\":\"op\",\"ph\":\"X\",\"pid\":%d,\"tid\":%ld,\"ts\":%" PRId64
-           ".%03d,\"dur\":%" PRId64 ".%03d,\"args\":{%s,\"bytes\":%" PRIu64
-           ",\"fallbacks\":%" PRIu64 "}}",
+           ".%03d,\"dur\":%" PRId64 ".%03d,\"args\":{",
            file->has_events ? "," : "", event->name, getpid(), system_thread_id(),
            event->start_ns / 1000, (int)(event->start_ns % 1000), event->duration_ns / 1000,
-           (int)(event->duration_ns % 1000), event->details, event->bytes, event->fallbacks);
+           (int)(event->duration_ns % 1000));
+    for (size_t done = 0, length = strlen(event->details); done < length; done += PIECE) {
+        append(file, "%.*s", PIECE, event->details + done);
+    }
+    append(file, ",\"bytes\":%" PRIu64 ",\"fallbacks\":%" PRIu64 "}}", event->bytes,
+           event->fallbacks);
     file->has_events = true;
-    if (file->used > BUFFER_BYTES - LONGEST_RECORD) {
+    if (file->written != written || file->used > BUFFER_BYTES - LONGEST_RECORD) {
         flush(file);
     }
     lock_release(&files_lock);

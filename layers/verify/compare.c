@@ -8,19 +8,43 @@
 #include <stdio.h>
 #include <tenon/tenon.h>
 
+void difference_of_elements(difference *out, const tn_difference *wrong, tn_host_view got)
+{
+    int digits = tn_dtype_bits(got.dtype) == 64 ? 17 : 9;
+    out->found = true;
+    snprintf(out->text, sizeof out->text,
+             "%" PRId64 " of %" PRId64 " elements differ; element %" PRId64
+             " is %.*g, expected %.*g",
+             wrong->count, got.length, wrong->first, digits, wrong->got.real, digits,
+             wrong->expected.real);
+}
+
+void difference_of_index_error(difference *out)
+{
+    out->found = true;
+    snprintf(out->text, sizeof out->text, "it gave a result, but %s", tn_last_error());
+}
+
+tn_comparison comparison_of(const op_request *request, tn_attrs *attrs)
+{
+    bool has_axes = op_table[request->op].family == TN_FAMILY_REDUCE;
+    *attrs = op_table[request->op].attributes[0] ? request->args->attrs : no_attrs;
+    attrs->size = sizeof *attrs;
+    return (tn_comparison){.size = sizeof(tn_comparison),
+                           .op = request->op,
+                           .inputs = request->inputs,
+                           .input_count = request->input_count,
+                           .attrs = attrs,
+                           .axes = has_axes ? &request->args->axes : NULL};
+}
+
 static tn_status compare_values(const tn_comparison *call, tn_host_view expected, tn_host_view got,
                                 difference *out)
 {
     tn_difference wrong = {.size = sizeof wrong};
     TRY(tn_compare(call, expected, got, &wrong));
-    out->found = wrong.count > 0;
-    if (out->found) {
-        int digits = tn_dtype_bits(got.dtype) == 64 ? 17 : 9;
-        snprintf(out->text, sizeof out->text,
-                 "%" PRId64 " of %" PRId64 " elements differ; element %" PRId64
-                 " is %.*g, expected %.*g",
-                 wrong.count, got.length, wrong.first, digits, wrong.got.real, digits,
-                 wrong.expected.real);
+    if (wrong.count > 0) {
+        difference_of_elements(out, &wrong, got);
     }
     return TN_OK;
 }

@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <tenon/tenon.h>
 
+enum { FOLDER_SIZE = 4160, PATH_SIZE = 4200 };
+
 typedef struct dtype_code {
     char text[12];
 } dtype_code;
@@ -63,7 +65,7 @@ static tn_status save_inputs(const op_request *request, const char *folder, FILE
             input = tn_ones(TN_SHAPE(tn_tensor_dim(request->inputs[0], -1)), /* holds the place */
                             TN_OPTIONS(.device = request->device, .dtype = request->dtype));
         }
-        char path[4200];
+        char path[PATH_SIZE];
         snprintf(path, sizeof path, "%s/input%d.safetensors", folder, i);
         if (input != &no_tensor) {
             TRY(input ? save_tensor(path, input) : failed());
@@ -77,13 +79,20 @@ static tn_status save_inputs(const op_request *request, const char *folder, FILE
     return TN_OK;
 }
 
+static tn_status make_folder(const char *parent, char folder[FOLDER_SIZE])
+{
+    snprintf(folder, FOLDER_SIZE, "%.4096s/tenon-verify-XXXXXX", parent);
+    mkdir(parent, 0777);
+    return mkdtemp(folder)
+               ? TN_OK
+               : fail(TN_ERR_IO, "cannot make a folder in %s: %s", parent, strerror(errno));
+}
+
 char *evidence_save(const op_request *request, const char *parent)
 {
-    char folder[4160];
-    snprintf(folder, sizeof folder, "%.4096s/tenon-verify-XXXXXX", parent);
-    mkdir(parent, 0777);
-    if (!mkdtemp(folder)) {
-        return fail_null(TN_ERR_IO, "cannot make a folder in %s: %s", parent, strerror(errno));
+    char folder[FOLDER_SIZE];
+    if (make_folder(parent, folder) != TN_OK) {
+        return NULL;
     }
     char *text = NULL;
     size_t length = 0;
@@ -97,4 +106,43 @@ char *evidence_save(const op_request *request, const char *parent)
         return NULL;
     }
     return text;
+}
+
+static tn_status save_listing(const char *folder, const tn_program *program)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "%s/program.txt", folder);
+    char *text = tn_program_to_string(program);
+    TRY(text ? TN_OK : failed());
+    FILE *file = fopen(path, "we");
+    bool saved = file && fputs(text, file) >= 0;
+    saved &= file && fclose(file) == 0;
+    free(text);
+    return saved ? TN_OK : fail(TN_ERR_IO, "cannot write %s: %s", path, strerror(errno));
+}
+
+static tn_status save_group(const group_check *check, const char *folder)
+{
+    const program_step *step = check->call->step;
+    char path[PATH_SIZE];
+    for (int32_t i = 0; i < step->input_count; i++) {
+        snprintf(path, sizeof path, "%s/v%d.safetensors", folder, step->views[i].value);
+        TRY(save_tensor(path, check->before[i]));
+    }
+    if (check->wrong >= 0) {
+        snprintf(path, sizeof path, "%s/v%d-wrong.safetensors", folder,
+                 step->views[check->wrong].value);
+        TRY(save_tensor(path, check->after[check->wrong]));
+    }
+    return save_listing(folder, check->call->space->program);
+}
+
+char *evidence_save_group(const group_check *check, const char *parent)
+{
+    char *folder = array_new(FOLDER_SIZE, 1);
+    if (folder && (make_folder(parent, folder) != TN_OK || save_group(check, folder) != TN_OK)) {
+        free(folder);
+        return NULL;
+    }
+    return folder;
 }

@@ -1,11 +1,13 @@
-/* The verify layer: repeats each op on the host backend, and reports the first that disagrees. The
- * program gets its device's own results, whatever happens here. */
+/* The verify layer: repeats each op and each compiled group on the host backend, and reports the
+ * first that disagrees. The program gets its device's own results, whatever happens here. */
 #include "base/log.h"
 #include "layers.h"
 #include "ops/run/dispatch.h"
 #include "ops/run/fallback.h"
+#include "ops/run/frame.h"
 #include "runtime/loader/choice.h"
 #include "runtime/runtime.h"
+#include "tensor/scope.h"
 #include "verify/compare.h"
 #include "verify/evidence.h"
 
@@ -33,12 +35,23 @@ static layer_state *create(tn_runtime *runtime)
     return &self->base;
 }
 
-static void warn_once(verifier *self, const op_request *request, const char *reason)
+static verifier *verifier_of(const tn_device *device)
+{
+    return (verifier *)runtime_layer_state(device->runtime, LAYER_VERIFY, create);
+}
+
+static const char *evidence_parent(const tn_device *device)
+{
+    const char *folder = runtime_path_setting(device->runtime, "verify_folder");
+    return folder ? folder : ".";
+}
+
+/* The reason is the last error. */
+static void warn_once(verifier *self, op_label what, const tn_device *device)
 {
     if (!atomic_exchange(&self->has_warned, true)) {
-        log_write(runtime_log_level(request->device->runtime), TN_LOG_WARN,
-                  "verify: %s on %s is not checked: %s", request_label(request).text,
-                  request->device->name, reason);
+        log_write(runtime_log_level(device->runtime), TN_LOG_WARN,
+                  "verify: %s on %s is not checked: %s", what.text, device->name, tn_last_error());
     }
 }
 
@@ -48,8 +61,7 @@ static void report(verifier *self, const op_request *request, const op_request *
     if (atomic_exchange(&self->has_reported, true)) {
         return;
     }
-    const char *folder = runtime_path_setting(request->device->runtime, "verify_folder");
-    char *arguments = evidence_save(reference, folder ? folder : ".");
+    char *arguments = evidence_save(reference, evidence_parent(request->device));
     log_write(TN_LOG_ERROR, TN_LOG_ERROR, "verify: %s(%s) on %s disagrees with %s: %s; %s%s%s%s",
               request_label(request).text, request_inputs_text(request).text, request->device->name,
               reference->device->name, what,
@@ -64,21 +76,12 @@ static tn_status check(verifier *self, const op_request *request, op_request *re
     difference found = {0};
     tn_status status = op_apply(reference);
     if (status == TN_ERR_INDEX) {
-        found.found = true;
-        snprintf(found.text, sizeof found.text, "it gave a result, but %s", tn_last_error());
+        difference_of_index_error(&found);
     } else if (status != TN_OK) {
         return status;
     }
-    bool has_attributes = op_table[reference->op].attributes[0];
-    bool has_axes = op_table[reference->op].family == TN_FAMILY_REDUCE;
-    tn_attrs attrs = has_attributes ? reference->args->attrs : no_attrs;
-    attrs.size = sizeof attrs;
-    const tn_comparison call = {.size = sizeof call,
-                                .op = reference->op,
-                                .inputs = reference->inputs,
-                                .input_count = reference->input_count,
-                                .attrs = &attrs,
-                                .axes = has_axes ? &reference->args->axes : NULL};
+    tn_attrs attrs;
+    const tn_comparison call = comparison_of(reference, &attrs);
     for (int32_t i = 0; i < request_output_count(request) && !found.found; i++) {
         TRY(compare_output(&call, reference->outputs[i], request->outputs[i], &found));
     }
@@ -122,8 +125,7 @@ static bool has_nothing_to_check(const op_request *request)
 
 tn_status verify_apply(op_request *request)
 {
-    verifier *self =
-        (verifier *)runtime_layer_state(request->device->runtime, LAYER_VERIFY, create);
+    verifier *self = verifier_of(request->device);
     if (!self) {
         return failed();
     }
@@ -135,7 +137,7 @@ tn_status verify_apply(op_request *request)
     saved_error earlier = error_suspend();
     bool ready = prepare(request, inputs, &reference) == TN_OK;
     if (!ready) {
-        warn_once(self, request, tn_last_error());
+        warn_once(self, request_label(request), request->device);
     }
     error_resume(earlier, true);
 
@@ -144,11 +146,82 @@ tn_status verify_apply(op_request *request)
         earlier = error_suspend();
         request->is_probe = true;
         if (check(self, request, &reference) != TN_OK) {
-            warn_once(self, request, tn_last_error());
+            warn_once(self, request_label(request), request->device);
         }
         request->is_probe = false;
         error_resume(earlier, true);
     }
     free((void *)inputs);
+    return status;
+}
+
+static void report_group(verifier *self, const group_check *check)
+{
+    if (atomic_exchange(&self->has_reported, true)) {
+        return;
+    }
+    const tn_device *device = check->call->space->program->graph->device;
+    char value[32] = "";
+    if (check->wrong >= 0) {
+        snprintf(value, sizeof value, "in v%d, ", check->call->step->views[check->wrong].value);
+    }
+    char *folder = evidence_save_group(check, evidence_parent(device));
+    log_write(TN_LOG_ERROR, TN_LOG_ERROR,
+              "verify: the group %s, step %d of a program on %s, disagrees with its ops on %s: "
+              "%s%s; its values and the program's text %s %s",
+              group_label(check->call).text, step_number(check->call), device->name,
+              check->host->name, value, check->found.text,
+              folder ? "are in" : "were not saved:", folder ? folder : tn_last_error());
+    free(folder);
+}
+
+/* A failure of the check is not the program's. */
+static bool try_stage(verifier *self, group_check *check, tn_status (*stage)(void *check))
+{
+    tn_device *device = check->call->space->program->graph->device;
+    saved_error earlier = error_suspend();
+    check->host = runtime_host_device(device->runtime);
+    bool done = check->host && op_probe(device, stage, check) == TN_OK;
+    if (!done) {
+        warn_once(self, group_label(check->call), device);
+    } else if (check->found.found) {
+        report_group(self, check);
+    }
+    error_resume(earlier, true);
+    return done;
+}
+
+/* It syncs before it reads anything, so that a failure of queued work reaches the program. */
+static tn_status run_and_check_group(verifier *self, program_call *call, tn_tensor **copies)
+{
+    tn_device *device = call->space->program->graph->device;
+    group_check check = {
+        .call = call, .before = copies, .after = copies + step_view_count(call->step), .wrong = -1};
+    TRY(tn_device_sync(device));
+    bool ready = try_stage(self, &check, group_check_begin);
+    TRY(program_continue(call));
+    TRY(tn_device_sync(device));
+    if (ready) {
+        try_stage(self, &check, group_check_end);
+    }
+    return TN_OK;
+}
+
+tn_status verify_apply_to_program(program_call *call)
+{
+    verifier *self = verifier_of(call->space->program->graph->device);
+    if (!self) {
+        return failed();
+    }
+    if (self->has_reported || !call->step || call->step->kind != STEP_GROUP) {
+        return program_continue(call);
+    }
+    size_t count = 2 * (size_t)step_view_count(call->step);
+    tn_tensor **copies = (tn_tensor **)array_new(count, sizeof(tn_tensor *));
+    scope temporaries;
+    scope_enter(&temporaries);
+    tn_status status = copies ? run_and_check_group(self, call, copies) : failed();
+    scope_leave(&temporaries, NULL);
+    free((void *)copies);
     return status;
 }

@@ -27,3 +27,21 @@ NOINLINE tn_status op_in_frame(op_request *request, tn_status (*step)(op_request
     thread->request = request->parent;
     return status;
 }
+
+typedef struct probe {
+    op_request request;
+    tn_status (*work)(void *context);
+    void *context;
+} probe;
+
+static tn_status run_probe(op_request *request)
+{
+    request->is_probe = true;
+    return ((probe *)request)->work(((probe *)request)->context);
+}
+
+tn_status op_probe(tn_device *device, tn_status (*work)(void *context), void *context)
+{
+    probe self = {.request = {.device = device}, .work = work, .context = context};
+    return op_in_frame(&self.request, run_probe);
+}

@@ -10,4 +10,8 @@
  * request is left without outputs. */
 tn_status op_in_frame(op_request *request, tn_status (*step)(op_request *request));
 
+/* Runs `work` in a frame whose ops are probes, which the layers ignore. So do they any program that
+ * it runs. */
+tn_status op_probe(tn_device *device, tn_status (*work)(void *context), void *context);
+
 #endif
