@@ -49,6 +49,9 @@ typedef struct tn_attachment {
     /* Whether a call that has it reads the source no more. If the source is mapped from a file,
      * the core then gives up those pages, so that the weight is not resident twice. */
     bool replaces_source;
+    /* For a call that is as quick on the source, and would only bring those pages back: it wants
+     * the attachment only if the source is such a mapping. */
+    bool only_if_mapped;
     const tn_operand *source; /* an input of the call, or any view of that input's elements */
     /* All else that it depends on, such as its layout. For one that is derived from a second input
      * too, put that input's tn_contents here, unless they are unknown. */

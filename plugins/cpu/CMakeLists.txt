@@ -39,6 +39,8 @@ set(kernel_sources
     graph/chain/terms.c
     graph/chain/worker.c
     graph/kinds.c
+    graph/product/form.c
+    graph/product/kind.c
     kernels/attention/attention.c
     kernels/attention/panels.c
     kernels/attention/rope.c
@@ -79,6 +81,8 @@ set(kernel_sources
     kernels/product/grid.c
     kernels/product/matmul.c
     kernels/product/one_row.c
+    kernels/product/packed.c
+    kernels/product/packed_gemv.c
     kernels/product/span.c
     kernels/product/tile.c
     kernels/product/tiny.c

@@ -88,7 +88,7 @@ static tn_status attach(const tn_call *call, const tn_attachment *wanted, void *
     *buffer = NULL;
     kernel_call *frame = (kernel_call *)call;
     storage *source = known_source(frame, wanted->source);
-    if (!source || may_be_captured(frame)) {
+    if (!source || may_be_captured(frame) || (wanted->only_if_mapped && !source->root->page_out)) {
         return TN_OK;
     }
     attachment *found = attachment_pin(&frame->device->hardware->attachments, source, wanted,

@@ -14,6 +14,7 @@
 /* clang-format off */
 #define CPU_GROUP_KINDS(X) \
     X(chain) \
+    X(product) \
     /* end */
 /* clang-format on */
 

@@ -85,7 +85,7 @@ static void convolve_piece(const direct_job *job, piece part, char *scratch)
     whole.a = matrix_from(whole.a, dtype, filter, 0);
     whole.b = matrix_from(whole.b, dtype, part.batch * whole.k, 0);
     whole.c = (char *)whole.c + part.batch * whole.m * whole.n * cpu_dtype_size(dtype);
-    blocked_product one = {.p = piece_of(whole, part)};
+    blocked_product one = {.p = piece_of(whole, part), .call = conv->call};
     one.row_bias = conv->bias ? conv->bias + (filter + part.row) * sum_size(dtype) : NULL;
     const int64_t skipped = job->within_rows ? part.column % width : 0;
     const padded_layout layout = padded_from_column(job->layout, skipped);
@@ -173,10 +173,11 @@ static tn_status convolve_directly(const tn_call *call, const convolution *conv)
                                      job.worker_bytes, &job.scratch);
 }
 
-static tn_status convolve(const tn_call *call)
+tn_status cpu_conv2d(const tn_call *call)
 {
     const tn_operand *weight = call->inputs[1];
-    convolution conv = {.x = call->inputs[0],
+    convolution conv = {.call = call,
+                        .x = call->inputs[0],
                         .weight = weight,
                         .out = call->outputs[0],
                         .window = window_of(call),
@@ -194,6 +195,6 @@ static tn_status convolve(const tn_call *call)
 }
 
 static const cpu_kernel kernels[] = {
-    {.op = TN_OP_CONV2D, .dtypes = TN_DTYPES_FLOAT, .function = convolve},
+    {.op = TN_OP_CONV2D, .dtypes = TN_DTYPES_FLOAT, .function = cpu_conv2d},
 };
 CPU_KERNEL_GROUP(conv2d, kernels)

@@ -8,6 +8,7 @@
 #define BAND_BYTES ((int64_t)128 << 10)
 
 typedef struct convolution {
+    const tn_call *call;
     const tn_operand *x, *weight, *out;
     window window;
     int64_t groups, channels, filters; /* the last two per group */

@@ -110,8 +110,9 @@ static void slide_range(void *context, int64_t begin, int64_t end, int32_t worke
             slide_band(TN_F64, job, b);
         }
         const int64_t offset = (plane * height + first) * pitch + job->column;
-        matrix_narrow((char *)tn_operand_data(out) + offset * stored, pitch, dtype, b.results,
-                      s->x.length, rows, width);
+        char *written = (char *)tn_operand_data(out) + offset * stored;
+        matrix_narrow(written, pitch, dtype, b.results, s->x.length, rows, width);
+        cpu_block_done(call, written, rows, width, pitch);
     }
 }
 

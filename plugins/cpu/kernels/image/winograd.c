@@ -21,11 +21,15 @@
  * weight is taken in slices, for each of which the image is transformed again. */
 #define SLICE_BYTES ((int64_t)16 << 20)
 
+/* Over more tiles, transforming the filters is too small a part of a call to be worth keeping. */
+#define MAX_TILES_TO_KEEP ((int64_t)4096)
+
 /* Tiles are numbered as they lie in the padded copy, so the last of each row is not an output's. */
 typedef struct winograd_job {
     const convolution *conv;
-    padded_layout layout;                          /* for a window of 4 by 4 inputs to a tile */
-    int64_t panels, band_panels, bands;            /* of one group, which is padded band by band */
+    padded_layout layout;               /* for a window of 4 by 4 inputs to a tile */
+    int64_t panels, band_panels, bands; /* of one group, which is padded band by band */
+    int64_t slice_length;
     int64_t first_filter, end_filter;              /* the slice, among the filters of all groups */
     int64_t first_group, groups;                   /* those that have filters in the slice */
     float *filters;                                /* [POINTS][the slice's filters][channels] */
@@ -170,6 +174,30 @@ static void convolve_panel(winograd_job *job, int64_t group, int64_t first_tile,
     }
 }
 
+/* Tells the epilogue of the slice's outputs for tiles [first, end). It takes whole rows together.
+ */
+static void finish_tiles(const winograd_job *job, int64_t group, int64_t first, int64_t end)
+{
+    const convolution *conv = job->conv;
+    const tn_operand *out = conv->out;
+    const int64_t height = out->dims[2], width = out->dims[3], across = job->layout.x.length;
+    const int64_t group_filter = group % conv->groups * conv->filters;
+    const int64_t skipped = cpu_max(job->first_filter - group_filter, 0);
+    const int64_t planes = cpu_min(conv->filters, job->end_filter - group_filter) - skipped;
+    const int64_t start = (group * conv->filters + skipped) * height * width;
+    for (int64_t y = first / across * 2; y < height && y / 2 * across < end;) {
+        const int64_t row_first = y / 2 * across, x = 2 * cpu_max(first - row_first, 0);
+        const int64_t run = cpu_min(width, 2 * (end - row_first)) - x;
+        const int64_t rows = run == width ? cpu_max(1, cpu_min(height, end / across * 2) - y) : 1;
+        if (run > 0) {
+            const int64_t offset = (start + y * width + x) * cpu_dtype_size(out->dtype);
+            cpu_block_done(conv->call, (char *)tn_operand_data(out) + offset, planes, rows * run,
+                           height * width);
+        }
+        y += rows;
+    }
+}
+
 static void convolve_bands(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     winograd_job *job = context;
@@ -184,10 +212,13 @@ static void convolve_bands(void *context, int64_t begin, int64_t end, int32_t wo
         const int64_t first = index % job->bands * job->band_panels;
         const int64_t row = first * TILES / s->x.length;
         pad_planes(s, padded, group * channels, channels, row, 0);
-        for (int64_t panel = first; panel < cpu_min(first + job->band_panels, job->panels);
-             panel++) {
+        const int64_t last = cpu_min(first + job->band_panels, job->panels);
+        for (int64_t panel = first; panel < last; panel++) {
             transform_inputs(job, inputs, padded + panel * TILES * 4 - row * s->row_bytes);
             convolve_panel(job, group, panel * TILES, inputs);
+        }
+        if (cpu_has_epilogue(job->conv->call)) {
+            finish_tiles(job, group, first * TILES, last * TILES);
         }
     }
 }
@@ -224,16 +255,56 @@ static int64_t slice_length(const tn_call *call, const convolution *conv)
     return cpu_ceil_div(filters, cpu_ceil_div(filters, most));
 }
 
-static void convolve_slice(cpu_pool *pool, winograd_job *job, int64_t first, int64_t length)
+static int64_t slice_count(const winograd_job *job)
+{
+    return cpu_ceil_div(job->conv->weight->dims[0], job->slice_length);
+}
+
+static size_t slice_bytes(const winograd_job *job)
+{
+    return (size_t)(POINTS * job->filter_step) * sizeof(float);
+}
+
+/* `kept` is NULL, or has the transformed filters of all slices. */
+static void choose_slice(winograd_job *job, int64_t slice, float *kept)
 {
     const convolution *conv = job->conv;
-    job->first_filter = first;
-    job->end_filter = cpu_min(first + length, conv->weight->dims[0]);
-    job->first_group = first / conv->filters;
+    job->first_filter = slice * job->slice_length;
+    job->end_filter = cpu_min(job->first_filter + job->slice_length, conv->weight->dims[0]);
+    job->first_group = job->first_filter / conv->filters;
     job->groups = cpu_ceil_div(job->end_filter, conv->filters) - job->first_group;
-    const int64_t vectors = cpu_ceil_div((job->end_filter - first) * conv->channels, VF32_LANES);
-    cpu_parallel_for(pool, vectors, 64, transform_filters, job);
-    cpu_parallel_for(pool, conv->x->dims[0] * job->groups * job->bands, 1, convolve_bands, job);
+    job->filters = kept ? kept + slice * POINTS * job->filter_step : job->filters;
+}
+
+static void transform_slice(cpu_pool *pool, winograd_job *job)
+{
+    const int64_t count = (job->end_filter - job->first_filter) * job->conv->channels;
+    cpu_parallel_for(pool, cpu_ceil_div(count, VF32_LANES), 64, transform_filters, job);
+}
+
+static tn_status transform_all(const tn_call *call, const tn_attachment *wanted, void *buffer)
+{
+    winograd_job *job = wanted->context;
+    for (int64_t slice = 0; slice < slice_count(job); slice++) {
+        choose_slice(job, slice, buffer);
+        transform_slice(cpu_pool_of(call), job);
+    }
+    return TN_OK;
+}
+
+/* The layout follows from the weight's shape and the pool's size, so the key need not say it. */
+static tn_status attach_filters(const tn_call *call, winograd_job *job, float **kept)
+{
+    const bool pays = job->conv->x->dims[0] * job->panels * TILES <= MAX_TILES_TO_KEEP;
+    const tn_attachment wanted = {.size = sizeof wanted,
+                                  .replaces_source = true,
+                                  .source = job->conv->weight,
+                                  .key = "winograd",
+                                  .key_bytes = sizeof "winograd",
+                                  .bytes = (size_t)slice_count(job) * slice_bytes(job),
+                                  .fill = pays ? transform_all : NULL,
+                                  .context = job};
+    return cpu_attach(call, &wanted, (void **)kept);
 }
 
 tn_status convolve_by_winograd(const tn_call *call, const convolution *conv)
@@ -248,16 +319,19 @@ tn_status convolve_by_winograd(const tn_call *call, const convolution *conv)
         5 * job.panels * TILES > 2 * w->y.out * w->x.out) {
         return TN_DECLINED;
     }
-    const int64_t slice = slice_length(call, conv);
+    job.slice_length = slice_length(call, conv);
     /* Odd steps keep the points in different cache sets. */
-    const int64_t vectors = cpu_ceil_div(slice * conv->channels, VF32_LANES);
+    const int64_t vectors = cpu_ceil_div(job.slice_length * conv->channels, VF32_LANES);
     job.filter_step = uncrowded_row_bytes(vectors * VECTOR_BYTES) / 4;
     job.input_step = 2 * (conv->channels | 1);
     job.product_step = 2 * (FILTER_BLOCK | 1);
+    float *kept = NULL;
     tn_status status = plan_bands(call, &job, tiles);
     if (status == TN_OK) {
-        status = cpu_host->scratch(call, (size_t)(POINTS * job.filter_step) * sizeof(float),
-                                   (void **)&job.filters);
+        status = attach_filters(call, &job, &kept);
+    }
+    if (status == TN_OK && !kept) {
+        status = cpu_scratch(call, slice_bytes(&job), (void **)&job.filters);
     }
     if (status == TN_OK) {
         job.worker_bytes =
@@ -266,8 +340,13 @@ tn_status convolve_by_winograd(const tn_call *call, const convolution *conv)
         status = scratch_per_worker(call, conv->x->dims[0] * conv->groups * job.bands, 1,
                                     job.worker_bytes, &job.scratch);
     }
-    for (int64_t first = 0; status == TN_OK && first < conv->weight->dims[0]; first += slice) {
-        convolve_slice(cpu_pool_of(call), &job, first, slice);
+    for (int64_t slice = 0; status == TN_OK && slice < slice_count(&job); slice++) {
+        choose_slice(&job, slice, kept);
+        if (!kept) {
+            transform_slice(cpu_pool_of(call), &job);
+        }
+        cpu_parallel_for(cpu_pool_of(call), conv->x->dims[0] * job.groups * job.bands, 1,
+                         convolve_bands, &job);
     }
     return status == TN_OK && job.not_finite ? TN_DECLINED : status;
 }

@@ -7,7 +7,8 @@
 typedef struct product_batch {
     product p; /* the first; the results of all are dense and follow each other */
     int64_t count, a_stride, b_stride;
-    const char *bias; /* NULL, or as a blocked_product's column_bias */
+    const char *bias;   /* NULL, or as a blocked_product's column_bias */
+    const char *packed; /* NULL, or the panels of the one b that all have: see packed.h */
 } product_batch;
 
 static inline product batch_member(const product_batch *batch, int64_t index)

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "packed.h"
+
 #define MAX_DEPTH ((int64_t)384)
 #define BLOCK_ROW_BYTES ((int64_t)512)
 
@@ -16,12 +18,19 @@
 /* A b this small is read where it lies. */
 #define IN_PLACE_BYTES ((int64_t)16 << 10)
 
+/* How far ahead packed panels are fetched when one tile takes all the rows. */
+#define AHEAD_BYTES ((int64_t)2048)
+
 typedef struct block {
     const blocked_product *job;
-    tile_fn kernel;
+    tile_fn kernel, pair_kernel;    /* the second may be NULL */
     char *panels, *strip, *pending; /* scratch */
     int64_t row, rows, column, columns, k, depth;
-    bool b_in_place;
+    const char *b; /* its first panel, with the bytes to the next row and to the next panel */
+    int64_t b_row, b_panel;
+    /* Packed panels come from far away, so each tile fetches its share of the next block's. */
+    const char *ahead;
+    int64_t ahead_step;
 } block;
 
 static int64_t block_depth(int64_t k)
@@ -51,8 +60,7 @@ tn_status bias_widen(const tn_call *call, int32_t number, const char **bias)
     char *sums = NULL;
     if (input) {
         const int64_t bytes = input->count * sum_size(input->dtype);
-        const tn_status status =
-            cpu_host->scratch(call, (size_t)(bytes + PANEL_BYTES), (void **)&sums);
+        const tn_status status = cpu_scratch(call, (size_t)(bytes + PANEL_BYTES), (void **)&sums);
         if (status != TN_OK) {
             return status;
         }
@@ -118,18 +126,35 @@ static void cross_panels(const block *at, tile t, int64_t row)
             t.start_row = PANEL_BYTES;
         }
     }
-    t.b = at->b_in_place ? p->b.data : at->panels;
-    t.b_row = at->b_in_place ? p->b.row_stride * size : PANEL_BYTES;
-    const int64_t b_step = at->b_in_place ? PANEL_BYTES : at->depth * PANEL_BYTES;
-    for (int64_t done = 0; done < bytes; done += PANEL_BYTES) {
-        if (bytes - done >= PANEL_BYTES || needs_widening(p->dtype)) {
+    t.b = at->b;
+    t.b_row = at->b_row;
+    t.b_panel = at->b_panel;
+    t.ahead_step = at->ahead_step;
+    t.ahead = at->ahead + cpu_ceil_div(row - at->row, TILE_ROWS) * t.depth * t.ahead_step;
+    for (int64_t left = bytes, panels; left > 0; left -= panels * PANEL_BYTES) {
+        panels = at->pair_kernel && left >= 2 * PANEL_BYTES ? 2 : 1;
+        if (panels == 2) {
+            at->pair_kernel(&t);
+        } else if (left >= PANEL_BYTES || needs_widening(p->dtype)) {
             at->kernel(&t);
         } else {
-            multiply_edge(at->kernel, t, bytes - done);
+            multiply_edge(at->kernel, t, left);
         }
-        t.b += b_step;
-        t.c += PANEL_BYTES;
-        t.start = start_step ? t.start + start_step : t.start;
+        t.b += panels * t.b_panel;
+        t.ahead += panels * t.b_panel;
+        t.c += panels * PANEL_BYTES;
+        t.start = start_step ? t.start + panels * start_step : t.start;
+    }
+}
+
+/* An epilogue is quicker on long rows, so narrow blocks wait for their neighbours. */
+static void finish_strip(const block *at, const char *c, int64_t rows)
+{
+    const product *p = &at->job->p;
+    const int64_t width = BLOCK_ROW_BYTES / sum_size(p->dtype), waiting = at->column % width;
+    if (waiting + at->columns == width || at->column + at->columns == p->n) {
+        cpu_block_done(at->job->call, c - waiting * cpu_dtype_size(p->dtype), rows,
+                       waiting + at->columns, p->c_stride);
     }
 }
 
@@ -162,17 +187,60 @@ static void multiply_strip(const block *at, int64_t first, int64_t rows)
         t.a += t.rows * t.a_row;
         t.c += t.rows * t.c_row;
     }
+    if (cpu_has_epilogue(at->job->call) && at->k + at->depth == p->k) {
+        finish_strip(at, c, rows);
+    }
 }
 
-static void multiply_block(const block *at)
+static void use_packed(block *at)
+{
+    const product *p = &at->job->p;
+    const int64_t next_column = at->column + at->columns;
+    at->b_row = packed_row_bytes(p->dtype);
+    at->b_panel = p->k * at->b_row;
+    at->b = packed_from(at->job->packed, p, at->column) + at->k * at->b_row;
+    at->ahead_step = cpu_ceil_div(at->b_row, cpu_ceil_div(at->rows, TILE_ROWS));
+    if (at->rows <= TILE_ROWS) {
+        at->ahead = at->b + AHEAD_BYTES;
+    } else if (at->k + at->depth < p->k) {
+        at->ahead = at->b + at->depth * at->b_row;
+    } else {
+        at->ahead = next_column < p->n ? packed_from(at->job->packed, p, next_column) : at->b;
+    }
+}
+
+static bool reads_in_place(const product *p)
+{
+    const int64_t size = sum_size(p->dtype);
+    return !needs_widening(p->dtype) && p->b.column_stride == 1 && p->n * size % PANEL_BYTES == 0 &&
+           p->n * size <= BLOCK_ROW_BYTES && p->k <= MAX_DEPTH &&
+           p->b.row_stride * size * p->k <= IN_PLACE_BYTES;
+}
+
+static void get_panels(block *at)
 {
     const blocked_product *job = at->job;
+    const product *p = &job->p;
+    at->b = at->ahead = at->panels;
+    at->b_row = PANEL_BYTES;
+    at->b_panel = at->depth * PANEL_BYTES;
     if (job->source) {
         job->source(job->context, at->panels, at->k, at->depth, at->column, at->columns);
-    } else if (!at->b_in_place) {
-        panels_pack(at->panels, matrix_from(job->p.b, job->p.dtype, at->k, at->column),
-                    job->p.dtype, at->depth, at->columns);
+    } else if (job->packed) {
+        use_packed(at);
+    } else if (reads_in_place(p)) {
+        at->b = at->ahead = p->b.data;
+        at->b_row = p->b.row_stride * sum_size(p->dtype);
+        at->b_panel = PANEL_BYTES;
+    } else {
+        panels_pack(at->panels, matrix_from(p->b, p->dtype, at->k, at->column), p->dtype, at->depth,
+                    at->columns);
     }
+}
+
+static void multiply_block(block *at)
+{
+    get_panels(at);
     for (int64_t done = 0, rows; done < at->rows; done += rows) {
         rows = at->rows - done == STRIP_ROWS + 2 ? STRIP_ROWS - TILE_ROWS : STRIP_ROWS;
         rows = cpu_min(rows, at->rows - done);
@@ -180,18 +248,29 @@ static void multiply_block(const block *at)
     }
 }
 
+/* A narrow block of packed panels is fetched shortly before its use. It makes a be read more often,
+ * which costs little unless a is large or must be widened each time. */
+static int64_t block_row_bytes(const blocked_product *job)
+{
+    if (!job->packed || needs_widening(job->p.dtype)) {
+        return BLOCK_ROW_BYTES;
+    }
+    return (job->p.m <= 2 * STRIP_ROWS ? 2 : 4) * PANEL_BYTES;
+}
+
 void blocked_multiply(const blocked_product *job, char *scratch)
 {
     const product *p = &job->p;
-    const int64_t size = sum_size(p->dtype), max_depth = block_depth(p->k);
+    const int64_t max_depth = block_depth(p->k);
     const int64_t max_rows = needs_widening(p->dtype) ? MAX_PENDING_ROWS : p->m;
-    const int64_t max_columns = BLOCK_ROW_BYTES / size;
+    const int64_t max_columns = block_row_bytes(job) / sum_size(p->dtype);
     block at = {.job = job, .kernel = tile_kernel(p->dtype), .panels = scratch};
+    if (job->packed) {
+        at.kernel = tile_packed_kernel(p->dtype, 1);
+        at.pair_kernel = p->m <= PAIR_ROWS ? tile_packed_kernel(p->dtype, 2) : NULL;
+    }
     at.strip = at.panels + panels_bytes(p->dtype, p->n, p->k);
     at.pending = at.strip + strip_bytes(p->dtype, p->k);
-    at.b_in_place = !job->source && !needs_widening(p->dtype) && p->b.column_stride == 1 &&
-                    p->n * size % PANEL_BYTES == 0 && p->n <= max_columns && p->k <= MAX_DEPTH &&
-                    p->b.row_stride * size * p->k <= IN_PLACE_BYTES;
     for (at.row = 0; at.row < p->m; at.row += max_rows) {
         at.rows = cpu_min(max_rows, p->m - at.row);
         for (at.column = 0; at.column < p->n; at.column += max_columns) {

@@ -18,6 +18,8 @@ typedef struct blocked_product {
     const char *column_bias, *row_bias;
     panel_source source; /* if set, it stands in for p.b */
     const void *context;
+    const char *packed;  /* and so do these panels, which packed.h describes */
+    const tn_call *call; /* whose epilogue gets each block of c; may be NULL */
 } blocked_product;
 
 /* An input of the call as such a bias, in scratch memory; NULL if it is absent. */

@@ -1,9 +1,7 @@
+/* packed_gemv.c makes the same sums in the same order, so the two files change together. */
 #include "gemv.h"
 
 #include "sums.h"
-
-/* Lines of b that are read side by side. */
-#define STREAMS 4
 
 CPU_INLINE void add_total(tn_dtype sum, char *y, vf32 value)
 {
@@ -20,7 +18,7 @@ CPU_INLINE void add_dots(tn_dtype stored, int count, char *y, int64_t y_step, co
 {
     const tn_dtype sum = sum_dtype(stored);
     const int64_t lanes = sum_lanes(sum), size = sum_size(sum), narrow = cpu_dtype_size(stored);
-    vf32 even[STREAMS] = {{0}}, odd[STREAMS] = {{0}};
+    vf32 even[GEMV_STREAMS] = {{0}}, odd[GEMV_STREAMS] = {{0}};
     int64_t i = 0;
     for (; i + 2 * lanes <= k; i += 2 * lanes) {
         const vf32 first = sums_load(sum, x + i * size);
@@ -54,7 +52,7 @@ CPU_INLINE void add_rows(tn_dtype stored, int count, char *y, const char *x, int
 {
     const tn_dtype sum = sum_dtype(stored);
     const int64_t lanes = sum_lanes(sum), narrow = cpu_dtype_size(stored);
-    vf32 factors[STREAMS];
+    vf32 factors[GEMV_STREAMS];
 #pragma GCC unroll 8
     for (int j = 0; j < count; j++) {
         factors[j] = sums_broadcast(sum, x + j * x_step);
@@ -86,21 +84,21 @@ CPU_INLINE void add_product(tn_dtype stored, char *y, const char *x, matrix b, i
     const int64_t size = sum_size(stored), narrow = cpu_dtype_size(stored);
     const char *data = b.data;
     if (b.row_stride == 1 && (b.column_stride != 1 || k > n)) {
-        const int64_t step = b.column_stride * narrow, share = n / STREAMS;
+        const int64_t step = b.column_stride * narrow, share = n / GEMV_STREAMS;
         for (int64_t j = 0; j < share; j++) {
-            add_dots(stored, STREAMS, y + j * size, share * size, x, data + j * step, share * step,
-                     k);
+            add_dots(stored, GEMV_STREAMS, y + j * size, share * size, x, data + j * step,
+                     share * step, k);
         }
-        for (int64_t j = share * STREAMS; j < n; j++) {
+        for (int64_t j = share * GEMV_STREAMS; j < n; j++) {
             add_dots(stored, 1, y + j * size, 0, x, data + j * step, 0, k);
         }
     } else {
-        const int64_t step = b.row_stride * narrow, share = k / STREAMS;
+        const int64_t step = b.row_stride * narrow, share = k / GEMV_STREAMS;
         for (int64_t i = 0; i < share; i++) {
-            add_rows(stored, STREAMS, y, x + i * size, share * size, data + i * step, share * step,
-                     n);
+            add_rows(stored, GEMV_STREAMS, y, x + i * size, share * size, data + i * step,
+                     share * step, n);
         }
-        for (int64_t i = share * STREAMS; i < k; i++) {
+        for (int64_t i = share * GEMV_STREAMS; i < k; i++) {
             add_rows(stored, 1, y, x + i * size, 0, data + i * step, 0, n);
         }
     }

@@ -4,6 +4,9 @@
 
 #include "span.h"
 
+/* Lines of b that are read side by side. */
+#define GEMV_STREAMS 4
+
 static inline bool gemv_takes(tn_dtype dtype, matrix b)
 {
     return cpu_dtype_in(dtype, TN_DTYPES_FLOAT) && (b.row_stride == 1 || b.column_stride == 1);

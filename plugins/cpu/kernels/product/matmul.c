@@ -2,10 +2,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "batch.h"
 #include "blocked.h"
 #include "gemv.h"
 #include "grid.h"
+#include "packed.h"
 #include "tiny.h"
 
 /* Below this in any direction, BLAS does not earn back the packing of both operands. It has kernels
@@ -13,6 +13,7 @@
 #define BLAS_MIN_SIZE (PANEL_BYTES == 32 ? 32 : PANEL_BYTES == 64 ? 512 : 256)
 
 typedef struct matmul_job {
+    const tn_call *call;
     const product_batch *batch;
     grid grid;
     bool by_blas;
@@ -39,20 +40,29 @@ static void multiply_pieces(void *context, int64_t begin, int64_t end, int32_t w
         const char *bias = job->batch->bias;
         bias = bias ? bias + part.column * sum_size(p.dtype) : NULL;
         if (!job->by_blas) {
-            blocked_multiply(&(blocked_product){.p = p, .column_bias = bias},
-                             job->scratch + worker * job->worker_bytes);
-        } else if (!multiply_by_blas(&p, bias)) {
+            const blocked_product one = {.p = p,
+                                         .column_bias = bias,
+                                         .packed = packed_from(job->batch->packed, &p, part.column),
+                                         .call = job->call};
+            blocked_multiply(&one, job->scratch + worker * job->worker_bytes);
+        } else if (multiply_by_blas(&p, bias)) {
+            cpu_block_done(job->call, p.c, p.m, p.n, p.c_stride);
+        } else {
             job->out_of_memory = true;
         }
     }
+}
+
+static bool goes_to_blas(const product *p)
+{
+    return cpu_min(p->m, cpu_min(p->n, p->k)) >= BLAS_MIN_SIZE && blas_takes(p);
 }
 
 static CPU_NOINLINE tn_status multiply_matrices(const tn_call *call, const product_batch *batch)
 {
     const product *p = &batch->p;
     cpu_pool *pool = cpu_pool_of(call);
-    matmul_job job = {.batch = batch};
-    job.by_blas = cpu_min(p->m, cpu_min(p->n, p->k)) >= BLAS_MIN_SIZE && blas_takes(p);
+    matmul_job job = {.call = call, .batch = batch, .by_blas = goes_to_blas(p)};
     job.grid = grid_cut(p, batch->count, cpu_pool_threads(pool), job.by_blas ? 1 : 4);
     if (!job.by_blas) {
         job.worker_bytes = blocked_scratch_bytes(p->dtype, job.grid.rows, job.grid.columns, p->k);
@@ -73,7 +83,12 @@ CPU_INLINE tn_status multiply(const tn_call *call, product_batch batch)
     product *p = &batch.p;
     if (is_tiny(p)) {
         multiply_tiny(call, &batch);
+        cpu_block_done(call, p->c, batch.count * p->m, p->n, p->n);
         return TN_OK;
+    }
+    const tn_status status = goes_to_blas(p) ? TN_OK : packed_attach(call, &batch);
+    if (status != TN_OK) {
+        return status;
     }
     if (p->n == 1 && p->m > 1 && !batch.bias && gemv_takes(p->dtype, p->a)) {
         /* A dense column is also a dense row, of the transposed product. */
@@ -114,7 +129,7 @@ static product product_of(const tn_call *call, matrix b)
                      .c_stride = c->dims[c->rank - 1]};
 }
 
-static tn_status matmul(const tn_call *call)
+tn_status cpu_matmul(const tn_call *call)
 {
     const tn_operand *a = call->inputs[0], *b = call->inputs[1];
     return multiply(call, (product_batch){.p = product_of(call, matrix_of(b)),
@@ -123,7 +138,7 @@ static tn_status matmul(const tn_call *call)
                                           .b_stride = b->strides[0]});
 }
 
-static tn_status linear(const tn_call *call)
+tn_status cpu_linear(const tn_call *call)
 {
     product_batch batch = {.p = product_of(call, matrix_transposed(matrix_of(call->inputs[1]))),
                            .count = 1};
@@ -135,10 +150,10 @@ static const cpu_kernel kernels[] = {
     {.op = TN_OP_MATMUL,
      .dtypes = TN_DTYPES_NUMERIC,
      .flags = TN_KERNEL_STRIDED,
-     .function = matmul},
+     .function = cpu_matmul},
     {.op = TN_OP_LINEAR,
      .dtypes = TN_DTYPES_NUMERIC,
      .flags = TN_KERNEL_STRIDED,
-     .function = linear},
+     .function = cpu_linear},
 };
 CPU_KERNEL_GROUP(matmul, kernels)

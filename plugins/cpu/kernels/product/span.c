@@ -76,7 +76,7 @@ tn_status operand_as_sums(const tn_call *call, const tn_operand *x, void **sums)
         *sums = tn_operand_data(x);
         return TN_OK;
     }
-    const tn_status status = cpu_host->scratch(call, (size_t)x->count * sizeof(float), sums);
+    const tn_status status = cpu_scratch(call, (size_t)x->count * sizeof(float), sums);
     if (status == TN_OK) {
         cpu_parallel_for(cpu_pool_of(call), x->count, 1 << 14, widen_range, &(widening){*sums, x});
     }

@@ -4,73 +4,133 @@
 
 _Static_assert(PANEL_BYTES / 2 == VECTOR_BYTES, "a panel is two vectors wide");
 
-CPU_INLINE void multiply_rows(tn_dtype sum, int rows, const tile *t, int64_t first)
+/* The constants that make an instance of the loop. */
+typedef struct tile_form {
+    tn_dtype stored; /* of b */
+    bool packed;
+    int vectors; /* of a row of c: two for each panel */
+} tile_form;
+
+enum { MOST_VECTORS = 4 };
+
+/* Adds the products of one column of a and one row of b. */
+CPU_INLINE void add_products(tile_form form, int rows, vf32 sums[][MOST_VECTORS], const char *a,
+                             int64_t a_row, const char *b, int64_t b_panel)
 {
-    vf32 left[TILE_ROWS], right[TILE_ROWS];
-    const int64_t a_row = t->a_row, a_column = t->a_column, b_row = t->b_row, c_row = t->c_row;
-    const char *a = t->a + first * a_row, *b = t->b;
+    const tn_dtype sum = sum_dtype(form.stored);
+    const int64_t half_row = sum_lanes(sum) * cpu_dtype_size(form.stored);
+    /* The registers left over from the sums hold either a whole row of b or a whole column of a. */
+    const int held = form.vectors == 2 ? 2 : 1;
+#pragma GCC unroll 4
+    for (int first = 0; first < form.vectors; first += held) {
+#pragma GCC unroll 12
+        for (int n = 0; n < rows * held; n++) {
+            const int64_t i = n / held, j = first + n % held;
+            const vf32 part = sums_load(form.stored, b + j / 2 * b_panel + j % 2 * half_row);
+            sums[i][j] = sums_fma(sum, sums_broadcast(sum, a + i * a_row), part, sums[i][j]);
+        }
+    }
+}
+
+CPU_INLINE void fetch_ahead(tile_form form, const char *ahead, int64_t step, int64_t b_panel)
+{
+#pragma GCC unroll 2
+    for (int j = 0; j < form.vectors; j += 2, ahead += b_panel) {
+        __builtin_prefetch(ahead, 0, 2);
+        if (PANEL_BYTES > 64 && !needs_widening(form.stored)) {
+            __builtin_prefetch(ahead + step / 2, 0, 2);
+        }
+    }
+}
+
+/* Adding the start last keeps the error of a long sum that of its blocks. */
+CPU_INLINE void store_sums(tile_form form, int rows, vf32 sums[][MOST_VECTORS], const tile *t,
+                           int64_t first)
+{
+    const tn_dtype sum = sum_dtype(form.stored);
+    const int64_t c_row = t->c_row;
     char *c = t->c + first * c_row;
+    if (t->start) {
+#pragma GCC unroll 12
+        for (int n = 0; n < rows * form.vectors; n++) {
+            const int64_t i = n / form.vectors, j = n % form.vectors;
+            const char *start = t->start + (first + i) * t->start_row + j * VECTOR_BYTES;
+            sums[i][j] = sums_add(sum, sums[i][j], sums_load(sum, start));
+        }
+    }
+#pragma GCC unroll 12
+    for (int n = 0; n < rows * form.vectors; n++) {
+        const int64_t i = n / form.vectors, j = n % form.vectors;
+        vf32_store((float *)(c + i * c_row + j * VECTOR_BYTES), sums[i][j]);
+    }
+}
+
+CPU_INLINE void multiply_rows(tile_form form, int rows, const tile *t, int64_t first)
+{
+    vf32 sums[TILE_ROWS][MOST_VECTORS];
+    const int64_t a_row = t->a_row, a_column = t->a_column, b_row = t->b_row, b_panel = t->b_panel;
+    const int64_t ahead_step = t->ahead_step;
+    const char *a = t->a + first * a_row, *b = t->b, *ahead = t->ahead;
 #pragma GCC unroll 6
     for (int i = 0; i < rows; i++) {
-        left[i] = right[i] = (vf32){0};
-        __builtin_prefetch(c + i * c_row + PANEL_BYTES - 1, 1);
+        sums[i][0] = sums[i][1] = sums[i][2] = sums[i][3] = (vf32){0};
+        __builtin_prefetch(t->c + (first + i) * t->c_row + PANEL_BYTES - 1, 1);
     }
 #pragma GCC unroll 2
     for (int64_t k = t->depth; k > 0; k--, a += a_column, b += b_row) {
-        const vf32 b_left = sums_load(sum, b), b_right = sums_load(sum, b + VECTOR_BYTES);
-#pragma GCC unroll 6
-        for (int i = 0; i < rows; i++) {
-            const vf32 factor = sums_broadcast(sum, a + i * a_row);
-            left[i] = sums_fma(sum, factor, b_left, left[i]);
-            right[i] = sums_fma(sum, factor, b_right, right[i]);
+        if (form.packed) {
+            fetch_ahead(form, ahead, ahead_step, b_panel);
+            ahead += ahead_step;
         }
+        add_products(form, rows, sums, a, a_row, b, b_panel);
     }
-    /* Adding the start last keeps the error of a long sum that of its blocks. */
-    if (t->start) {
-#pragma GCC unroll 6
-        for (int i = 0; i < rows; i++) {
-            const char *start = t->start + (first + i) * t->start_row;
-            left[i] = sums_add(sum, left[i], sums_load(sum, start));
-            right[i] = sums_add(sum, right[i], sums_load(sum, start + VECTOR_BYTES));
-        }
-    }
-#pragma GCC unroll 6
-    for (int i = 0; i < rows; i++) {
-        vf32_store((float *)(c + i * c_row), left[i]);
-        vf32_store((float *)(c + i * c_row + VECTOR_BYTES), right[i]);
-    }
+    store_sums(form, rows, sums, t, first);
 }
 
-CPU_INLINE void multiply(tn_dtype sum, const tile *t)
+/* Takes as many of `rows` as it has code for, and says how many that were. */
+CPU_INLINE int64_t multiply_some(tile_form form, const tile *t, int64_t first, int64_t rows)
 {
-    const bool is_float = sum == TN_F32 || sum == TN_F64;
+    const bool is_float = cpu_dtype_in(form.stored, TN_DTYPES_FLOAT);
+    const bool has_many = is_float && form.vectors == 2;
+    if (has_many && rows == TILE_ROWS) {
+        multiply_rows(form, TILE_ROWS, t, first);
+    } else if (has_many && rows == 5) {
+        multiply_rows(form, 5, t, first);
+    } else if (has_many && rows == 4) {
+        multiply_rows(form, 4, t, first);
+    } else if (is_float && rows == 3) {
+        multiply_rows(form, 3, t, first);
+    } else if (rows >= 2) {
+        multiply_rows(form, 2, t, first);
+        return 2;
+    } else {
+        multiply_rows(form, 1, t, first);
+    }
+    return rows;
+}
+
+CPU_INLINE void multiply(tile_form form, const tile *t)
+{
     for (int64_t row = 0; row < t->rows;) {
-        const int64_t next = tile_next_rows(t->rows - row);
-        if (is_float && next == TILE_ROWS) {
-            multiply_rows(sum, TILE_ROWS, t, row);
-            row += TILE_ROWS;
-        } else if (is_float && next >= 4) {
-            multiply_rows(sum, 4, t, row);
-            row += 4;
-        } else if (next >= 2) {
-            multiply_rows(sum, 2, t, row);
-            row += 2;
-        } else {
-            multiply_rows(sum, 1, t, row);
-            row += 1;
-        }
+        row += multiply_some(form, t, row, tile_next_rows(t->rows - row));
     }
 }
 
-#define TILE_INSTANCE(sum)                                                                         \
-    static void multiply_##sum(const tile *t)                                                      \
+#define TILE_INSTANCE(name, stored, packed, vectors)                                               \
+    static void name##_##stored(const tile *t)                                                     \
     {                                                                                              \
-        multiply(TN_##sum, t);                                                                     \
+        multiply((tile_form){TN_##stored, packed, vectors}, t);                                    \
     }
-TILE_INSTANCE(F32)
-TILE_INSTANCE(F64)
-TILE_INSTANCE(U32)
-TILE_INSTANCE(U64)
+#define PACKED_INSTANCES(stored)                                                                   \
+    TILE_INSTANCE(one_packed, stored, true, 2) TILE_INSTANCE(two_packed, stored, true, 4)
+TILE_INSTANCE(multiply, F32, false, 2)
+TILE_INSTANCE(multiply, F64, false, 2)
+TILE_INSTANCE(multiply, U32, false, 2)
+TILE_INSTANCE(multiply, U64, false, 2)
+PACKED_INSTANCES(F32)
+PACKED_INSTANCES(F64)
+PACKED_INSTANCES(F16)
+PACKED_INSTANCES(BF16)
 
 tile_fn tile_kernel(tn_dtype dtype)
 {
@@ -79,6 +139,16 @@ tile_fn tile_kernel(tn_dtype dtype)
                                                     [TN_U32] = multiply_U32,
                                                     [TN_U64] = multiply_U64};
     return kernels[sum_dtype(dtype)];
+}
+
+tile_fn tile_packed_kernel(tn_dtype stored, int64_t panels)
+{
+    static const tile_fn kernels[TN_DTYPE_COUNT][2] = {
+        [TN_F32] = {one_packed_F32, two_packed_F32},
+        [TN_F64] = {one_packed_F64, two_packed_F64},
+        [TN_F16] = {one_packed_F16, two_packed_F16},
+        [TN_BF16] = {one_packed_BF16, two_packed_BF16}};
+    return kernels[stored][panels - 1];
 }
 
 /* Reads each dense row of b once, from end to end. `step` is one vector of it, in bytes. */

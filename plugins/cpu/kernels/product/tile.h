@@ -33,12 +33,22 @@ typedef struct tile {
     int64_t start_row;
     char *c;
     int64_t c_row;
+    /* Only for a packed kernel. With each row of b it fetches `ahead_step` more bytes of a panel
+     * that is needed soon. A second panel, of b and of those, is `b_panel` bytes further on. */
+    const char *ahead;
+    int64_t ahead_step, b_panel;
 } tile;
 
 typedef void (*tile_fn)(const tile *t);
 
 #define tile_kernel CPU_PER_ISA(tile_kernel)
 tile_fn tile_kernel(tn_dtype dtype);
+
+/* The same for one or two panels of a packed b, which is of a float dtype and is widened as it is
+ * read. Two panels hide latency where there are at most PAIR_ROWS rows, and take no more. */
+#define PAIR_ROWS ((int64_t)3)
+#define tile_packed_kernel CPU_PER_ISA(tile_packed_kernel)
+tile_fn tile_packed_kernel(tn_dtype stored, int64_t panels);
 
 /* c = a b, or c += a b, where a holds sums and b and c are dense panels. */
 static inline void panel_multiply(tn_dtype sum, char *c, bool add, matrix a, const char *b,

@@ -23,6 +23,7 @@ typedef struct few_rows_job {
     const char *bias;
     float *y;
     atomic_bool not_finite;
+    const tn_call *call;
 } few_rows_job;
 
 /* For linear: y[begin, end) are the dot products of x with those rows. */
@@ -123,7 +124,9 @@ static void finish(few_rows_job *job, int64_t row, int64_t begin, int64_t count)
         span_add(y, job->bias + begin * 4, TN_F32, count);
     }
     const int64_t offset = (row * out->dims[1] + begin) * cpu_dtype_size(out->dtype);
-    span_narrow((char *)tn_operand_data(out) + offset, out->dtype, y, count);
+    char *written = (char *)tn_operand_data(out) + offset;
+    span_narrow(written, out->dtype, y, count);
+    cpu_block_done(job->call, written, 1, count, count);
 }
 
 static void multiply_range(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
@@ -148,14 +151,15 @@ tn_status multiply_few_rows(const tn_call *call, const quantized *weight, const 
 {
     const tn_operand *x = call->inputs[0], *out = call->outputs[0];
     const int64_t n = out->dims[1];
-    few_rows_job job = {weight, out, call->op == TN_OP_LINEAR, x->dims[1], .bias = bias};
+    few_rows_job job = {weight,     out,          call->op == TN_OP_LINEAR,
+                        x->dims[1], .bias = bias, .call = call};
     if (x->dtype == TN_F64 || x->dims[0] > MAX_ROWS || (job.is_linear ? job.k : n) % GROUP ||
         weight->block % GROUP) {
         return TN_DECLINED;
     }
     tn_status status = operand_as_sums(call, x, (void **)&job.x);
     if (status == TN_OK) {
-        status = cpu_host->scratch(call, (size_t)n * sizeof(float), (void **)&job.y);
+        status = cpu_scratch(call, (size_t)n * sizeof(float), (void **)&job.y);
     }
     if (status == TN_OK) {
         /* Long ranges keep each stream running on through memory. */

@@ -7,6 +7,7 @@
 #define BUFFER_BYTES ((int64_t)32 << 10)
 
 typedef struct product_job {
+    const tn_call *call;
     quantized weight;
     product whole;
     panel_source source;
@@ -69,16 +70,18 @@ static void multiply_pieces(void *context, int64_t begin, int64_t end, int32_t w
             .p = piece_of(job->whole, part),
             .column_bias = job->bias ? job->bias + part.column * sum_size(sum) : NULL,
             .source = job->source,
-            .context = &(weight_part){&job->weight, sum, part.column, scratch}};
+            .context = &(weight_part){&job->weight, sum, part.column, scratch},
+            .call = job->call};
         blocked_multiply(&one, scratch + BUFFER_BYTES);
     }
 }
 
-static tn_status multiply(const tn_call *call)
+tn_status cpu_quantized_product(const tn_call *call)
 {
     const tn_operand *x = call->inputs[0], *out = call->outputs[0];
     const bool is_linear = call->op == TN_OP_LINEAR;
-    product_job job = {.weight = quantized_of(call, call->inputs + 1),
+    product_job job = {.call = call,
+                       .weight = quantized_of(call, call->inputs + 1),
                        .whole = {.dtype = out->dtype,
                                  .m = out->dims[0],
                                  .n = out->dims[1],
@@ -106,10 +109,10 @@ static const cpu_kernel kernels[] = {
     {.op = TN_OP_LINEAR,
      .dtypes = TN_DTYPES_QUANTIZED,
      .to_dtypes = TN_DTYPES_FLOAT,
-     .function = multiply},
+     .function = cpu_quantized_product},
     {.op = TN_OP_MATMUL,
      .dtypes = TN_DTYPES_QUANTIZED,
      .to_dtypes = TN_DTYPES_FLOAT,
-     .function = multiply},
+     .function = cpu_quantized_product},
 };
 CPU_KERNEL_GROUP(quantized_products, kernels)

@@ -5,6 +5,7 @@ add_dependencies(cpu_samples tenon-cpu)
 foreach(name IN ITEMS attention images indexing orders products small_calls)
     tenon_test(${name} LIBRARIES cpu_samples)
 endforeach()
+tenon_test(packed_weights LIBRARIES cpu_samples tenon::io)
 tenon_test(random_values LIBRARIES cpu_samples tenon-cpu-settings)
 tenon_test(quicksort_limit SOURCES ${PROJECT_SOURCE_DIR}/plugins/cpu/pool.c
     LIBRARIES tenon-cpu-settings)
