@@ -27,9 +27,9 @@ void node_outline(op_request *request, tn_device *device, const graph_node *node
 static tn_tensor *join_parts(tn_device *device, const graph_node *node, const tn_view *parts,
                              handle_maker maker)
 {
-    tn_quantization format = {.scheme = node->args->attrs.scheme,
+    tn_quantization format = {.scheme = node_attrs(node)->scheme,
                               .axis = parts[0].layout->rank - 1,
-                              .block = node->args->attrs.block};
+                              .block = node_attrs(node)->block};
     tn_tensor *bytes = maker.make(maker.context, &parts[0]);
     tn_tensor *scales = bytes ? maker.make(maker.context, &parts[1]) : NULL;
     return quantized_join(device, bytes, scales, &format, node->row_length);
