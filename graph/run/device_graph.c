@@ -53,6 +53,15 @@ static bool moves(const graph_value *value)
     return (value->kind == VALUE_INPUT || value->kind == VALUE_OUTPUT) && value->layout->count > 0;
 }
 
+/* An op that the program registered cannot know the stream that records, so its work would be done
+ * once and then be missing from every replay. */
+static bool can_be_recorded(const tn_program *program, const program_step *step)
+{
+    const custom_op *custom =
+        step->kind == STEP_KERNEL ? step_nodes(program, step)[0]->custom : NULL;
+    return step->function && (!custom || custom->is_plugins);
+}
+
 static bool would_gain(const tn_program *program)
 {
     const tn_graph *graph = program->graph;
@@ -61,7 +70,7 @@ static bool would_gain(const tn_program *program)
         return false;
     }
     for (int32_t i = 0; i < program->steps.count; i++) {
-        if (!program->steps.items[i].function) {
+        if (!can_be_recorded(program, &program->steps.items[i])) {
             return false;
         }
     }
@@ -136,10 +145,14 @@ static tn_status capture(workspace *space)
     self->stage = CAPTURING;
     tn_status status = device->hardware->graphs.table.capture(&device->stream->context, call_steps,
                                                               space, &self->captured);
+    if (status != TN_OK && status != TN_DECLINED) {
+        status = device_failure(device, status, serial);
+    }
     if (status == TN_OK) {
         self->stage = CAPTURED;
+    } else if (status == TN_ERR_DEVICE_LOST) {
+        device_graph_give_up(space);
     } else {
-        status = status == TN_DECLINED ? status : device_failure(device, status, serial);
         log_write(runtime_log_level(device->runtime),
                   status == TN_DECLINED ? TN_LOG_INFO : TN_LOG_WARN,
                   "device %s will call a program's kernels one by one, since it did not capture "

@@ -116,7 +116,7 @@ static custom_op *copy_of(const tn_custom_op *op)
     return copy;
 }
 
-tn_status custom_op_add(tn_backend *backend, const tn_custom_op *op)
+tn_status custom_op_add(tn_backend *backend, const tn_custom_op *op, bool is_plugins)
 {
     tn_custom_op ours = {0};
     if (op) {
@@ -129,6 +129,7 @@ tn_status custom_op_add(tn_backend *backend, const tn_custom_op *op)
         return failed();
     }
     added->backend = backend;
+    added->is_plugins = is_plugins;
     added->next = backend->custom_ops;
     do {
         added->index = added->next ? added->next->index + 1 : 0;
@@ -156,7 +157,7 @@ void custom_ops_free(tn_backend *backend)
 
 tn_status tn_register_op(tn_backend *backend, const tn_custom_op *op)
 {
-    return backend ? custom_op_add(backend->plain, op) : null_handle(__func__);
+    return backend ? custom_op_add(backend->plain, op, false) : null_handle(__func__);
 }
 
 const char *tn_backend_op_name(const tn_backend *backend, int32_t index)

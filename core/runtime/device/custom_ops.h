@@ -12,7 +12,8 @@ enum { MAX_ATTRIBUTES_TEXT = 256 };
 
 typedef struct custom_op {
     struct custom_op *next;
-    int32_t index; /* how many came before it */
+    int32_t index;   /* how many came before it */
+    bool is_plugins; /* the plugin added it, and not the program */
     tn_backend *backend;
     tn_custom_op spec;                      /* its attributes are never NULL */
     _Atomic(void *) layer_data[MAX_LAYERS]; /* what each layer keeps for it; given to free */
@@ -23,7 +24,7 @@ typedef struct custom_op {
 } custom_op;
 
 /* `backend` is a plain one. A faulty description is TN_ERR_INVALID_ARGUMENT. */
-tn_status custom_op_add(tn_backend *backend, const tn_custom_op *op);
+tn_status custom_op_add(tn_backend *backend, const tn_custom_op *op, bool is_plugins);
 
 /* NULL, and no error, if the backend has none of that name. */
 custom_op *custom_op_find(tn_backend *backend, const char *name);

@@ -176,7 +176,7 @@ static tn_status add_op(tn_backend *backend, const tn_custom_op *op)
     if (!backend_is_loading(backend)) {
         return fail(TN_ERR_PLUGIN, "the plugin called add_op outside create and list_devices");
     }
-    tn_status status = custom_op_add(backend, op);
+    tn_status status = custom_op_add(backend, op, true);
     if (status == TN_ERR_INVALID_ARGUMENT) {
         status = fail(TN_ERR_PLUGIN, "%s", tn_last_error());
     }
