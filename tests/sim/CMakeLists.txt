@@ -45,9 +45,9 @@ function(sim_library name folder file)
 endfunction()
 
 add_custom_target(sim)
-sim_library(sim-machine driver libtenon-sim.so ${kernels} machine/calls.c machine/devices.c
-    machine/gemm.c machine/memory.c machine/modules.c machine/objects.c machine/streams.c
-    machine/threads.c)
+sim_library(sim-machine driver libtenon-sim.so ${kernels} machine/calls.c machine/captures.c
+    machine/devices.c machine/gemm.c machine/graphs.c machine/memory.c machine/modules.c
+    machine/objects.c machine/streams.c machine/threads.c)
 target_include_directories(sim-machine PUBLIC .)
 target_compile_options(sim-machine PRIVATE -mf16c -fopenmp-simd)
 target_link_libraries(sim-machine PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
@@ -82,8 +82,10 @@ if(TARGET tenon-hip)
     file(WRITE ${sim}/blas/rocblas/library/TensileLibrary_lazy_gfx90a.dat "")
 endif()
 
-# Its kernel runs on fibers.
+# Their kernels run on fibers.
 if(NOT TENON_SANITIZE)
-    tenon_test(strictness LIBRARIES sim-machine)
-    set_target_properties(test_sim_strictness PROPERTIES ENABLE_EXPORTS ON)
+    foreach(name IN ITEMS strictness capture_rules)
+        tenon_test(${name} SOURCES outcome.c LIBRARIES sim-machine Threads::Threads)
+        set_target_properties(test_sim_${name} PROPERTIES ENABLE_EXPORTS ON)
+    endforeach()
 endif()

@@ -1,12 +1,10 @@
-/* The stand-in catches the mistakes that it is there to catch. */
+/* The stand-in catches the mistakes that it is there to catch. capture_rules.c has those of graphs.
+ */
 #include <signal.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "machine/machine.h"
 #include "machine/threads.h"
-#include "support/expect.h"
+#include "outcome.h"
 
 enum { THREADS = 128, BYTES = THREADS * sizeof(uint32_t) };
 
@@ -47,7 +45,7 @@ __attribute__((visibility("default")))
 const sim_kernel sim_kernel_reverse = {reverse, sizeof(reverse_args), THREADS};
 
 /* The exit status is 0 for the right values, 1 for others, and 2 if a call was refused. */
-static int try_kernel(mistake made)
+static int try_kernel(int made)
 {
     static const char image[] = "reverse";
     static uint32_t on_host[THREADS];
@@ -73,47 +71,27 @@ static int try_kernel(mistake made)
     return !right;
 }
 
-/* A negative outcome is a signal. */
-static void assert_outcome(mistake made, int outcome, const char *message)
-{
-    int ends[2], status = 0;
-    require(pipe(ends) == 0);
-    const pid_t child = fork();
-    if (child == 0) {
-        dup2(ends[1], STDERR_FILENO);
-        signal(SIGSEGV, SIG_DFL);
-        _exit(try_kernel(made));
-    }
-    close(ends[1]);
-    require(waitpid(child, &status, 0) == child);
-    char said[256] = "";
-    require(read(ends[0], said, sizeof said - 1) >= 0);
-    close(ends[0]);
-    assert_int_equal(WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), outcome);
-    assert_contains(said, message);
-}
-
 TEST(a_correct_kernel_runs)
 {
-    assert_outcome(NO_MISTAKE, 0, "");
+    assert_outcome(try_kernel, NO_MISTAKE, 0, "");
 }
 
 TEST(mistakes_in_a_kernel_are_caught)
 {
-    assert_outcome(MISSING_BARRIER, 1, "");
-    assert_outcome(DIVERGENT_BARRIER, -SIGABRT, "same barrier");
-    assert_outcome(ASSUMED_WARP_SIZE, -SIGABRT, "warp of 32");
-    assert_outcome(ONE_PAST_THE_END, -SIGSEGV, "");
-    assert_outcome(ONE_BEFORE_THE_START, -SIGABRT, "byte -4");
+    assert_outcome(try_kernel, MISSING_BARRIER, 1, "");
+    assert_outcome(try_kernel, DIVERGENT_BARRIER, -SIGABRT, "same barrier");
+    assert_outcome(try_kernel, ASSUMED_WARP_SIZE, -SIGABRT, "warp of 32");
+    assert_outcome(try_kernel, ONE_PAST_THE_END, -SIGSEGV, "");
+    assert_outcome(try_kernel, ONE_BEFORE_THE_START, -SIGABRT, "byte -4");
 }
 
 TEST(mistakes_of_the_host_are_caught)
 {
-    assert_outcome(HOST_POINTER, -SIGABRT, "host pointer");
-    assert_outcome(HOST_READ, -SIGSEGV, "");
-    assert_outcome(MISSING_SYNC, 1, "");
-    assert_outcome(OVERSIZED_GRID, 2, "");
-    assert_outcome(UNKNOWN_KERNEL, 2, "");
+    assert_outcome(try_kernel, HOST_POINTER, -SIGABRT, "host pointer");
+    assert_outcome(try_kernel, HOST_READ, -SIGSEGV, "");
+    assert_outcome(try_kernel, MISSING_SYNC, 1, "");
+    assert_outcome(try_kernel, OVERSIZED_GRID, 2, "");
+    assert_outcome(try_kernel, UNKNOWN_KERNEL, 2, "");
 }
 
 int main(void)

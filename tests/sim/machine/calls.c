@@ -1,4 +1,5 @@
 /* What happens around every call: the lock, the counts, failures on demand, fork and exit. */
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool started[2], forked[2], shut_down[2];
 static int start_milliseconds;
+struct sim_launches sim_launched;
 
 static struct {
     const char *function;
@@ -23,6 +25,13 @@ static struct {
     int code;
 } failure;
 
+static struct {
+    char function[64];
+    void (*action)(void *);
+    void *argument;
+    bool is_due;
+} interlude;
+
 void sim_misuse(const char *format, ...)
 {
     va_list arguments;
@@ -32,6 +41,15 @@ void sim_misuse(const char *format, ...)
     fputc('\n', stderr);
     va_end(arguments);
     abort();
+}
+
+void *sim_host_memory(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    if (!memory) {
+        sim_misuse("out of host memory");
+    }
+    return memory;
 }
 
 /* The vendors' headers rename functions, as cuMemAlloc to cuMemAlloc_v2. */
@@ -48,6 +66,15 @@ void sim_fail(const char *function, int64_t nth, int code)
     snprintf(failure.function, sizeof failure.function, "%s", function ? function : "");
     failure.left = nth;
     failure.code = code;
+    pthread_mutex_unlock(&lock);
+}
+
+void sim_after(const char *function, void (*action)(void *), void *argument)
+{
+    pthread_mutex_lock(&lock);
+    snprintf(interlude.function, sizeof interlude.function, "%s", function);
+    interlude.action = action;
+    interlude.argument = argument;
     pthread_mutex_unlock(&lock);
 }
 
@@ -68,6 +95,24 @@ int64_t sim_calls(const char *function)
         total += is_named(counts[i].function, function) ? counts[i].count : 0;
     }
     return total;
+}
+
+int64_t sim_graph_launches(void)
+{
+    return sim_launched.graphs;
+}
+
+int64_t sim_kernel_launches(void)
+{
+    return sim_launched.kernels;
+}
+
+__attribute__((destructor)) static void print_counts(void)
+{
+    if (getenv("TENON_SIM_COUNTS")) {
+        fprintf(stderr, "launched: %" PRId64 " graphs, %" PRId64 " kernels\n", sim_graph_launches(),
+                sim_kernel_launches());
+    }
 }
 
 static void after_fork(void)
@@ -105,6 +150,7 @@ int sim_begin_call(sim_vendor vendor, const char *function, sim_call_kind kind)
     }
     counts[slot].function = function;
     counts[slot].count++;
+    interlude.is_due = interlude.action && is_named(function, interlude.function);
 
     if (forked[vendor]) {
         if (kind != SIM_STARTS) {
@@ -132,5 +178,11 @@ int sim_begin_call(sim_vendor vendor, const char *function, sim_call_kind kind)
 void sim_end_call(const int *verdict)
 {
     (void)verdict;
+    void (*action)(void *) = interlude.is_due ? interlude.action : NULL;
+    void *argument = interlude.argument;
+    interlude.action = action ? NULL : interlude.action;
     pthread_mutex_unlock(&lock);
+    if (action) {
+        action(argument);
+    }
 }

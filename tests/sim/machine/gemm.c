@@ -99,7 +99,40 @@ static void run_gemm(sim_context *context, void *payload)
 int sim_blas_create(sim_vendor vendor, void *handle_out)
 {
     sim_context *context = sim_current[vendor] ? sim_current[vendor]() : NULL;
-    return sim_create(context, SIM_BLAS, sizeof(sim_blas), handle_out);
+    const int code = sim_unsafe_call(context);
+    return code ? code : sim_create(context, SIM_BLAS, sizeof(sim_blas), handle_out);
+}
+
+/* It frees the library's own memory. */
+int sim_blas_destroy(sim_blas *blas)
+{
+    const int code = sim_unsafe_call(blas->object.context);
+    if (code == SIM_OK) {
+        sim_destroy(blas);
+    }
+    return code;
+}
+
+int sim_blas_set_workspace(sim_blas *blas, const void *workspace, size_t bytes)
+{
+    if ((uintptr_t)workspace % 256 != 0) {
+        return SIM_INVALID_VALUE;
+    }
+    blas->workspace = workspace;
+    blas->workspace_bytes = bytes;
+    return SIM_OK;
+}
+
+/* The libraries allocate for some products and not for others, so here every product may. */
+static int find_workspace(const sim_blas *blas)
+{
+    if (!blas->workspace) {
+        return sim_forbid_on_stream(blas->stream, SIM_CAPTURE_UNSUPPORTED);
+    }
+    if (!sim_reach(blas->object.context, blas->workspace, blas->workspace_bytes, false)) {
+        sim_misuse("the workspace of a product is not all in one buffer of its device");
+    }
+    return SIM_OK;
 }
 
 int sim_blas_gemm(sim_blas *blas, sim_gemm gemm, const void *alpha, const void *beta)
@@ -118,5 +151,11 @@ int sim_blas_gemm(sim_blas *blas, sim_gemm gemm, const void *alpha, const void *
     }
     gemm.alpha = get(gemm.type == SIM_F64 ? SIM_F64 : SIM_F32, alpha, 0);
     gemm.beta = get(gemm.type == SIM_F64 ? SIM_F64 : SIM_F32, beta, 0);
-    return sim_enqueue(context, blas->stream, run_gemm, &gemm, sizeof gemm);
+    const void *const used[] = {gemm.a.address, gemm.b.address, gemm.c.address, blas->workspace};
+    for (size_t i = 0; i < sizeof used / sizeof used[0]; i++) {
+        sim_need_buffer(blas->stream, used[i]);
+    }
+    sim_need_handle(blas->stream, blas);
+    const int code = find_workspace(blas);
+    return code ? code : sim_enqueue_kernel(context, blas->stream, run_gemm, &gemm, sizeof gemm);
 }

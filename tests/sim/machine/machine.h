@@ -19,8 +19,16 @@ enum {
     SIM_INVALID_CONTEXT = 201,
     SIM_NO_BINARY = 209,
     SIM_INVALID_HANDLE = 400,
+    SIM_ILLEGAL_STATE = 401,
     SIM_NOT_FOUND = 500,
-    SIM_ILLEGAL_ADDRESS = 700
+    SIM_NOT_READY = 600,
+    SIM_ILLEGAL_ADDRESS = 700,
+    SIM_CAPTURE_UNSUPPORTED = 900,
+    SIM_CAPTURE_INVALIDATED = 901,
+    SIM_CAPTURE_ISOLATION = 905,
+    SIM_CAPTURE_IMPLICIT = 906,
+    SIM_CAPTURED_EVENT = 907,
+    SIM_CAPTURE_WRONG_THREAD = 908
 };
 
 #define SIM_SAME(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs " differs")
@@ -37,18 +45,25 @@ typedef struct sim_context {
 } sim_context;
 
 _Noreturn void sim_misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void *sim_host_memory(size_t bytes);
 
 /* calls.c: the first line of every function of a vendor. It holds the lock to the end of the block,
  * and returns from the function if the call is to fail. */
-#define SIM_CALL(vendor, kind)                                                                     \
+#define SIM_BEGIN(vendor, kind)                                                                    \
     const int verdict __attribute__((cleanup(sim_end_call))) =                                     \
-        sim_begin_call(vendor, __func__, kind);                                                    \
+        sim_begin_call(vendor, __func__, kind)
+#define SIM_CALL(vendor, kind)                                                                     \
+    SIM_BEGIN(vendor, kind);                                                                       \
     if (verdict != SIM_OK) {                                                                       \
         return verdict;                                                                            \
     }
 typedef enum sim_call_kind { SIM_STARTS, SIM_WORKS, SIM_RELEASES } sim_call_kind;
 int sim_begin_call(sim_vendor vendor, const char *function, sim_call_kind kind);
 void sim_end_call(const int *verdict);
+
+extern struct sim_launches {
+    _Atomic int64_t graphs, kernels;
+} sim_launched;
 
 /* devices.c. The context is NULL for an index that is out of range. */
 sim_context *sim_primary(sim_vendor vendor, int index);
@@ -63,11 +78,20 @@ void sim_uuid(sim_vendor vendor, int index, char bytes[16]);
 extern sim_context *(*sim_current[2])(void);
 
 /* objects.c: handles. Each belongs to the context that made it, and starts with this. */
-typedef enum sim_kind { SIM_STREAM, SIM_EVENT, SIM_MODULE, SIM_FUNCTION, SIM_BLAS } sim_kind;
+typedef enum sim_kind {
+    SIM_STREAM,
+    SIM_EVENT,
+    SIM_MODULE,
+    SIM_FUNCTION,
+    SIM_BLAS,
+    SIM_GRAPH,
+    SIM_EXECUTABLE
+} sim_kind;
 typedef struct sim_object {
     sim_kind kind;
     sim_context *context;
     struct sim_object *next;
+    uint64_t serial; /* no two handles share one, even at one address */
 } sim_object;
 
 /* SIM_OK if work can be done in the context. */
@@ -78,10 +102,16 @@ void sim_destroy(void *object);
 /* SIM_OK for a live handle of that kind, in a usable context: `context`, unless that is NULL. */
 int sim_check(const void *handle, sim_kind kind, const sim_context *context);
 
+/* 0 for a handle that is not alive. */
+uint64_t sim_object_serial(const void *handle);
+
 /* memory.c */
 int sim_allocate(sim_context *context, size_t bytes, bool pinned, void **address);
 int sim_free(const sim_context *context, void *address, bool pinned);
 int64_t sim_live_buffers(void);
+
+/* A number that no other buffer has had; 0 for an address that is in none. */
+uint64_t sim_buffer_serial(const void *address);
 
 /* Where the host can reach a range of one of the context's buffers; NULL if it is not in one. */
 void *sim_reach(const sim_context *context, const void *address, size_t bytes, bool pinned);
@@ -96,6 +126,15 @@ int sim_stream_destroy(void *stream_handle);
 int sim_enqueue(const sim_context *context, void *stream_handle, sim_work work, const void *payload,
                 size_t bytes);
 int sim_stream_sync(void *stream_handle);
+int sim_stream_query(void *stream_handle);
+int sim_context_sync(const sim_context *context);
+
+/* SIM_OK if the stream can take work of the context. The legacy stream, NULL, never can. */
+int sim_check_stream(const sim_context *context, const void *stream_handle);
+
+/* sim_enqueue for a kernel or a product, which it counts. */
+int sim_enqueue_kernel(const sim_context *context, void *stream_handle, sim_work work,
+                       const void *payload, size_t bytes);
 void sim_drain(const sim_context *context);
 int sim_event_create(sim_context *context, void *event_out);
 int sim_event_destroy(void *event_handle);
@@ -110,6 +149,43 @@ typedef struct sim_side {
 } sim_side;
 int sim_copy(const sim_context *context, sim_side to, sim_side from, size_t bytes,
              void *stream_handle);
+
+/* A synchronous copy from the device to any host memory. */
+int sim_download_now(const sim_context *context, void *to, const void *from, size_t bytes);
+
+/* graphs.c. An executable graph is a copy of a graph. */
+typedef struct sim_graph sim_graph;
+int sim_graph_create(sim_context *context, sim_graph **graph);
+void sim_graph_add(sim_graph *graph, sim_work work, const void *payload, size_t bytes);
+int sim_graph_instantiate(const void *graph_handle, void *executable_out);
+int sim_graph_launch(const sim_context *context, const void *executable, void *stream_handle);
+int sim_graph_destroy(void *graph_handle, sim_kind kind);
+
+/* If the stream is capturing, its next work uses this, so it must be alive at every launch. */
+void sim_need_buffer(const void *stream_handle, const void *address);
+void sim_need_handle(const void *stream_handle, const void *handle);
+
+/* captures.c. A capture that ends with a `failure` ends all the same, and gives no graph. */
+typedef enum sim_capture_mode { SIM_GLOBAL, SIM_THREAD_LOCAL, SIM_RELAXED } sim_capture_mode;
+int sim_capture_begin(void *stream_handle, sim_capture_mode mode);
+int sim_capture_end(void *stream_handle, int failure, void *graph_out);
+sim_capture_mode sim_exchange_capture_mode(sim_vendor vendor, sim_capture_mode mode);
+
+/* The graph that a stream is recording, or NULL; and whether its capture was invalidated. */
+sim_graph *sim_capturing(const void *stream_handle);
+int sim_capture_status(const void *stream_handle);
+
+/* Passes on `code`, and if that is a failure, invalidates the stream's capture. */
+int sim_invalidate(const void *stream_handle, int code);
+
+/* For what no mode allows: SIM_OK, unless the stream, or any of the context, is capturing. Then it
+ * is `code`, and those captures are invalidated. */
+int sim_forbid_on_stream(const void *stream_handle, int code);
+int sim_forbid_in_context(const sim_context *context, int code);
+
+/* The same for a call that the vendors call potentially unsafe, such as an allocation or a wait.
+ * The modes of the captures and of the calling thread decide. */
+int sim_unsafe_call(const sim_context *context);
 
 /* modules.c. `code` is what the image holds for the context's device; a kernel must be named in it,
  * between `prefix` and `suffix`. */
@@ -145,10 +221,14 @@ typedef struct sim_gemm {
 typedef struct sim_blas {
     sim_object object;
     void *stream;
-    bool reproducible; /* whether the caller has asked for the vendor's exact mode */
+    bool reproducible;     /* whether the caller has asked for the vendor's exact mode */
+    const void *workspace; /* the caller's; without one, a product allocates */
+    size_t workspace_bytes;
 } sim_blas;
 
 int sim_blas_create(sim_vendor vendor, void *handle_out);
+int sim_blas_destroy(sim_blas *blas);
+int sim_blas_set_workspace(sim_blas *blas, const void *workspace, size_t bytes);
 
 /* SIM_INVALID_VALUE for sizes that BLAS refuses. alpha and beta are of the compute type. */
 int sim_blas_gemm(sim_blas *blas, sim_gemm gemm, const void *alpha, const void *beta);

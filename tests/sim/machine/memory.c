@@ -18,10 +18,12 @@ typedef struct buffer {
     size_t mapped;
     sim_context *context;
     bool pinned;
+    uint64_t serial;
 } buffer;
 
 static void *buffers;
 static int64_t live;
+static uint64_t serial;
 
 /* Ranges that overlap are equal, so a one-byte key finds the buffer around it. */
 static int compare(const void *first, const void *second)
@@ -46,9 +48,16 @@ int64_t sim_live_buffers(void)
     return live;
 }
 
+uint64_t sim_buffer_serial(const void *address)
+{
+    const buffer *found = find((uintptr_t)address);
+    return found ? found->serial : 0;
+}
+
 int sim_allocate(sim_context *context, size_t bytes, bool pinned, void **address)
 {
-    const int code = bytes == 0 ? SIM_INVALID_VALUE : sim_usable(context);
+    int code = bytes == 0 ? SIM_INVALID_VALUE : sim_usable(context);
+    code = code ? code : sim_unsafe_call(context);
     if (code != SIM_OK) {
         return code;
     }
@@ -68,8 +77,14 @@ int sim_allocate(sim_context *context, size_t bytes, bool pinned, void **address
     memset(mapping + PAGE, MARGIN, PAGE);
     memset(mapping + inside, MARGIN, PAGE);
     memset(real, POISON, bytes < MOST_POISONED ? bytes : MOST_POISONED);
-    *made = (buffer){
-        (uintptr_t)real | (pinned ? 0 : device_tag), bytes, real, mapping, mapped, context, pinned};
+    *made = (buffer){(uintptr_t)real | (pinned ? 0 : device_tag),
+                     bytes,
+                     real,
+                     mapping,
+                     mapped,
+                     context,
+                     pinned,
+                     ++serial};
     if (!tsearch(made, &buffers, compare)) {
         sim_misuse("out of host memory");
     }
@@ -94,6 +109,10 @@ int sim_free(const sim_context *context, void *address, bool pinned)
     if (!found || found->address != (uintptr_t)address || found->pinned != pinned ||
         found->context != context) {
         sim_misuse("%p was freed, and is no buffer of the current device", address);
+    }
+    const int code = sim_unsafe_call(context);
+    if (code != SIM_OK) {
+        return code;
     }
     sim_drain(context);
     check_margin(found, found->mapping + PAGE, found->real);

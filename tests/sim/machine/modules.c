@@ -25,7 +25,8 @@ typedef struct module {
 int sim_module_load(sim_context *context, sim_code code, void *module_out)
 {
     module *made = NULL;
-    const int result = sim_create(context, SIM_MODULE, sizeof *made, &made);
+    int result = sim_unsafe_call(context);
+    result = result ? result : sim_create(context, SIM_MODULE, sizeof *made, &made);
     if (result == SIM_OK) {
         made->code = code;
         memcpy(module_out, &made, sizeof(void *));
@@ -39,6 +40,10 @@ int sim_module_unload(void *module_handle)
         sim_misuse("a module that does not exist was unloaded");
     }
     module *loaded = module_handle;
+    const int code = sim_unsafe_call(loaded->object.context);
+    if (code != SIM_OK) {
+        return code;
+    }
     sim_drain(loaded->object.context);
     for (function *next = loaded->functions, *gone; (gone = next);) {
         next = gone->sibling;
@@ -48,10 +53,12 @@ int sim_module_unload(void *module_handle)
     return SIM_OK;
 }
 
+/* Where loading is lazy, this is what loads a kernel. */
 int sim_module_find(void *module_handle, const char *name, void *function_out)
 {
     module *loaded = module_handle;
     int code = sim_check(loaded, SIM_MODULE, NULL);
+    code = code ? code : sim_unsafe_call(loaded->object.context);
     if (code != SIM_OK) {
         return code;
     }
@@ -106,7 +113,7 @@ int sim_launch(const sim_context *context, void *function_handle, const unsigned
     if (grid[0] == 0 || grid[0] > most_blocks || grid[1] > 65535 || grid[2] > 65535 ||
         block[0] == 0 || block[0] > kernel->most_threads || block[0] > MOST_THREADS ||
         kernel->args_bytes > MOST_ARGUMENT_BYTES) {
-        return SIM_INVALID_VALUE;
+        return sim_invalidate(stream, SIM_INVALID_VALUE);
     }
     if (grid[1] * grid[2] != 1 || block[1] * block[2] != 1) {
         sim_misuse("%s has a grid of several dimensions, which the stand-in does not run",
@@ -120,6 +127,13 @@ int sim_launch(const sim_context *context, void *function_handle, const unsigned
     queued.shape = (sim_position){
         .threads = block[0], .blocks = grid[0], .warp_size = (unsigned)sim_warp_size(context)};
     memcpy(queued.args, args, kernel->args_bytes);
-    return sim_enqueue(context, stream, run_launch, &queued,
-                       offsetof(launch, args) + kernel->args_bytes);
+    sim_need_handle(stream, called);
+    for (size_t at = 0; sim_capturing(stream) && at + sizeof(void *) <= kernel->args_bytes;
+         at += sizeof(void *)) {
+        const void *word = NULL;
+        memcpy(&word, queued.args + at, sizeof word);
+        sim_need_buffer(stream, word);
+    }
+    return sim_enqueue_kernel(context, stream, run_launch, &queued,
+                              offsetof(launch, args) + kernel->args_bytes);
 }

@@ -5,6 +5,7 @@
 #include "machine/machine.h"
 
 static sim_object *objects;
+static uint64_t serial;
 
 int sim_usable(const sim_context *context)
 {
@@ -18,7 +19,7 @@ int sim_create(sim_context *context, sim_kind kind, size_t bytes, void *handle_o
     if (!object) {
         return code == SIM_OK ? SIM_OUT_OF_MEMORY : code;
     }
-    *object = (sim_object){kind, context, objects};
+    *object = (sim_object){kind, context, objects, ++serial};
     objects = object;
     memcpy(handle_out, &object, sizeof(void *));
     return SIM_OK;
@@ -42,6 +43,15 @@ int sim_check(const void *handle, sim_kind kind, const sim_context *context)
         }
     }
     return SIM_INVALID_HANDLE;
+}
+
+uint64_t sim_object_serial(const void *handle)
+{
+    const sim_object *object = objects;
+    while (object && object != handle) {
+        object = object->next;
+    }
+    return object ? object->serial : 0;
 }
 
 int64_t sim_live_objects(void)
