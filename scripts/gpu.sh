@@ -20,7 +20,7 @@ command_sim() {
         configure release -DTENON_BUILD_TESTS=ON -DTENON_BUILD_EXAMPLES=ON
         grep -q "^build plugins/$vendor/all:" "$tree/build.ninja" ||
             die "the $vendor plugin is left out of this build; the lines above say why"
-        build release cli/all examples/all plugins/{cpu,cuda,hip}/all sim
+        build release cli/all examples/all plugins/{cpu,cuda,hip}/all sim gpu_graphs
     fi
     [[ -d $tree/sim/driver ]] || die "$tree has no stand-in driver; configure it with TENON_GPU_SIM=ON"
     cd -- "$caller_dir" || exit
@@ -34,7 +34,7 @@ command_gpu_check() {
     if [[ -z ${TENON_BUILD_DIR:-} && " $* " != *" --help "* ]]; then
         need_packages "${RUN_PACKAGES[@]}" python3
         if [[ -e /dev/kfd ]]; then want_packages hipcc libamdhip64-dev; fi
-        build_product knn
+        build_product knn gpu_graphs
     fi
     cd -- "${caller_dir:?}" || exit
     PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH} PYTHONDONTWRITEBYTECODE=1 exec python3 -m bench.gpu "$@"

@@ -13,7 +13,7 @@ from typing import Any
 
 SOURCE_DIR = Path(__file__).resolve().parents[2]
 BUILD_DIR = Path(os.environ.get("TENON_BUILD_DIR", SOURCE_DIR / "build" / "release"))
-PARTS = ("check", "knn", "bench")
+PARTS = ("check", "knn", "graphs", "bench")
 MOST_FAILURES_SHOWN = 40
 
 
@@ -58,6 +58,13 @@ def knn(device: str, flags: list[str]) -> str:
     if lines[0][-1] != lines[1][-1]:
         raise Failure(f"{text}\n\nThe two answers differ.")
     return text
+
+
+def graphs(device: str, elements: int) -> str:
+    done = run(BUILD_DIR / "bench" / "gpu_graphs", str(elements), device=device)
+    if done.returncode != 0:
+        raise Failure(f"{done.stdout}\n{done.stderr.strip()}")
+    return f"Programs give the results of eager code.\n\n{done.stdout.strip()}"
 
 
 def table(timed: dict[str, Any], peer: dict[str, float]) -> str:
@@ -111,7 +118,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", action="append", choices=PARTS, help="run this part; may be repeated")
     add("--data", metavar="DIR", help="knn: where Fashion-MNIST is")
     add("--dtypes", default="f32,bf16", metavar="LIST", help="bench: default f32,bf16")
-    add("--elements", type=int, default=8192**2, metavar="N", help="bench: of the large operands")
+    add("--elements", type=int, default=8192**2, metavar="N", help="of the large operands")
     add("--rows", default="*", metavar="PATTERNS", help="bench: as `tenon bench --filter`")
     return parser.parse_args()
 
@@ -128,6 +135,7 @@ def main() -> int:
     parts = {
         "check": lambda: conformance(device),
         "knn": lambda: knn(device, ["--data", arguments.data] if arguments.data else []),
+        "graphs": lambda: graphs(device, arguments.elements),
         "bench": lambda: speed(device, arguments),
     }
     sections, failed = [f"# Tenon on {model} ({device})"], []

@@ -14,7 +14,7 @@ const gpu_blas_vendor gpu_this_blas = {.name = "cuBLAS", .paths = paths, .has_tf
 
 /* clang-format off */
 #define FUNCTIONS(X) \
-    X(cublasCreate) X(cublasDestroy) X(cublasSetStream) X(cublasSetMathMode) \
+    X(cublasCreate) X(cublasDestroy) X(cublasSetStream) X(cublasSetWorkspace) X(cublasSetMathMode) \
     X(cublasGemmEx) X(cublasGemmStridedBatchedEx)
 /* clang-format on */
 
@@ -25,7 +25,8 @@ struct gpu_blas {
     cublasHandle_t handle;
 };
 
-gpu_blas *gpu_blas_start(void *library, const gpu_card *card, void *stream, gpu_reason *why)
+gpu_blas *gpu_blas_start(void *library, const gpu_card *card, void *stream, void *workspace,
+                         gpu_reason *why)
 {
     static const char *const names[] = {FUNCTIONS(GPU_FUNCTION_NAME) NULL};
     (void)card;
@@ -36,6 +37,10 @@ gpu_blas *gpu_blas_start(void *library, const gpu_card *card, void *stream, gpu_
     cublasStatus_t status = blas.call.cublasCreate(&blas.handle);
     const bool created = status == CUBLAS_STATUS_SUCCESS;
     status = status ? status : blas.call.cublasSetStream(blas.handle, stream);
+    /* After the stream, since setting that forgets the workspace. */
+    if (status == CUBLAS_STATUS_SUCCESS && workspace) {
+        status = blas.call.cublasSetWorkspace(blas.handle, workspace, GPU_WORKSPACE_BYTES);
+    }
     /* Else a product of halves that is split along k adds its parts in half precision. */
     status = status ? status
                     : blas.call.cublasSetMathMode(blas.handle,

@@ -154,3 +154,33 @@ int gpu_driver_launch(void *function, unsigned blocks, unsigned threads, void *a
     (void)bytes;
     return (int)cuda.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, &args, NULL);
 }
+
+int gpu_driver_begin_capture(void *stream)
+{
+    return (int)cuda.cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+}
+
+int gpu_driver_end_capture(void *stream, void **graph)
+{
+    return (int)cuda.cuStreamEndCapture(stream, (CUgraph *)graph);
+}
+
+int gpu_driver_destroy_graph(void *graph)
+{
+    return (int)cuda.cuGraphDestroy(graph);
+}
+
+int gpu_driver_instantiate(void *graph, void **executable)
+{
+    return (int)cuda.cuGraphInstantiateWithFlags((CUgraphExec *)executable, graph, 0);
+}
+
+int gpu_driver_launch_executable(void *executable, void *stream)
+{
+    return (int)cuda.cuGraphLaunch(executable, stream);
+}
+
+int gpu_driver_destroy_executable(void *executable)
+{
+    return (int)cuda.cuGraphExecDestroy(executable);
+}

@@ -82,6 +82,12 @@ tn_status gpu_driver_start(int *count)
     return driver_version / 1000 < CUDA_VERSION / 1000 ? too_old("kernels") : TN_OK;
 }
 
+/* The newest of the functions that graphs need came in CUDA 11.4, and the plugin needs 12. */
+const char *gpu_driver_graph_obstacle(void)
+{
+    return NULL;
+}
+
 int gpu_driver_describe(int index, gpu_card *card)
 {
     CUdevice device = 0;

@@ -78,15 +78,16 @@ function(tenon_gpu_plugin name)
     if(NOT TARGET tenon-gpu)
         find_package(Threads REQUIRED)
         set(sources
+            ../common/space.c graph/capture.c graph/chain.c graph/fusion.c graph/registers.c
             host/blas.c host/device.c host/kernels.c host/library.c host/memory.c host/plugin.c
             host/process.c
             ops/attention.c ops/copy.c ops/index.c ops/lines.c ops/map.c ops/matmul.c
-            ops/normalize.c ops/operand.c ops/quantized.c ops/random.c ops/reduce.c ops/rope.c
-            ops/sort.c ops/table.c ops/walk.c ops/window.c)
+            ops/normalize.c ops/operand.c ops/pieces.c ops/quantized.c ops/random.c ops/reduce.c
+            ops/rope.c ops/sort.c ops/table.c ops/walk.c ops/window.c)
         list(TRANSFORM sources PREPEND ${here}/)
         add_library(tenon-gpu OBJECT ${sources})
         target_compile_definitions(tenon-gpu PUBLIC _GNU_SOURCE)
-        target_include_directories(tenon-gpu PUBLIC ${here})
+        target_include_directories(tenon-gpu PUBLIC ${here} ${here}/..)
         target_link_libraries(tenon-gpu PUBLIC tenon::plugin Threads::Threads m ${CMAKE_DL_LIBS})
     endif()
 

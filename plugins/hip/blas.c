@@ -30,15 +30,20 @@ enum { TYPE_F16 = 150, TYPE_F32 = 151, TYPE_F64 = 152, TYPE_BF16 = 168 };
 enum { STATUS_NOT_IMPLEMENTED = 2, STATUS_MEMORY_ERROR = 5, STATUS_ARCH_MISMATCH = 15 };
 enum { ALGORITHM_STANDARD = 0, ATOMICS_NOT_ALLOWED = 0 };
 
-static const char *const names[] = {
-    "rocblas_create_handle",    "rocblas_destroy_handle",          "rocblas_set_stream",
-    "rocblas_set_atomics_mode", "rocblas_gemm_strided_batched_ex", NULL};
+static const char *const names[] = {"rocblas_create_handle",
+                                    "rocblas_destroy_handle",
+                                    "rocblas_set_stream",
+                                    "rocblas_set_workspace",
+                                    "rocblas_set_atomics_mode",
+                                    "rocblas_gemm_strided_batched_ex",
+                                    NULL};
 
 struct gpu_blas {
     struct {
         int (*create_handle)(void **handle);
         int (*destroy_handle)(void *handle);
         int (*set_stream)(void *handle, void *stream);
+        int (*set_workspace)(void *handle, void *address, size_t bytes);
         int (*set_atomics_mode)(void *handle, int mode);
         int (*gemm)(void *handle, int op_a, int op_b, int m, int n, int k, const void *alpha,
                     const void *a, int a_type, int lda, int64_t stride_a, const void *b, int b_type,
@@ -81,7 +86,8 @@ static bool has_kernels(void *library, const char *target)
     return found;
 }
 
-gpu_blas *gpu_blas_start(void *library, const gpu_card *card, void *stream, gpu_reason *why)
+gpu_blas *gpu_blas_start(void *library, const gpu_card *card, void *stream, void *workspace,
+                         gpu_reason *why)
 {
     if (!has_kernels(library, card->target)) {
         snprintf(why->text, sizeof why->text, "it has no kernels for %s", card->target);
@@ -95,6 +101,9 @@ gpu_blas *gpu_blas_start(void *library, const gpu_card *card, void *stream, gpu_
     }
     if (status == 0 && (status = blas->call.create_handle(&blas->handle)) == 0) {
         status = blas->call.set_stream(blas->handle, stream);
+        if (status == 0 && workspace) {
+            status = blas->call.set_workspace(blas->handle, workspace, GPU_WORKSPACE_BYTES);
+        }
         /* So that every run gives the same bits. */
         status = status ? status : blas->call.set_atomics_mode(blas->handle, ATOMICS_NOT_ALLOWED);
         if (status == 0) {

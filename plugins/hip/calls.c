@@ -165,3 +165,33 @@ int gpu_driver_launch(void *function, unsigned blocks, unsigned threads, void *a
                      HIP_LAUNCH_PARAM_END};
     return hip.hipModuleLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, NULL, extra);
 }
+
+int gpu_driver_begin_capture(void *stream)
+{
+    return hip.hipStreamBeginCapture(stream, hipStreamCaptureModeThreadLocal);
+}
+
+int gpu_driver_end_capture(void *stream, void **graph)
+{
+    return hip.hipStreamEndCapture(stream, (hipGraph_t *)graph);
+}
+
+int gpu_driver_destroy_graph(void *graph)
+{
+    return hip.hipGraphDestroy(graph);
+}
+
+int gpu_driver_instantiate(void *graph, void **executable)
+{
+    return hip.hipGraphInstantiateWithFlags((hipGraphExec_t *)executable, graph, 0);
+}
+
+int gpu_driver_launch_executable(void *executable, void *stream)
+{
+    return hip.hipGraphLaunch(executable, stream);
+}
+
+int gpu_driver_destroy_executable(void *executable)
+{
+    return hip.hipGraphExecDestroy(executable);
+}

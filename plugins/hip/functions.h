@@ -16,7 +16,9 @@
     X(hipMemcpyAsync) X(hipMemcpyPeerAsync) \
     X(hipStreamCreateWithFlags) X(hipStreamDestroy) X(hipStreamSynchronize) X(hipStreamWaitEvent) \
     X(hipEventCreateWithFlags) X(hipEventDestroy) X(hipEventRecord) X(hipEventSynchronize) \
-    X(hipModuleLoadData) X(hipModuleUnload) X(hipModuleGetFunction) X(hipModuleLaunchKernel)
+    X(hipModuleLoadData) X(hipModuleUnload) X(hipModuleGetFunction) X(hipModuleLaunchKernel) \
+    X(hipStreamBeginCapture) X(hipStreamEndCapture) X(hipGraphDestroy) \
+    X(hipGraphInstantiateWithFlags) X(hipGraphLaunch) X(hipGraphExecDestroy)
 /* clang-format on */
 
 typedef struct hip_functions {

@@ -21,6 +21,9 @@ const gpu_vendor gpu_this_vendor = {
 
 hip_functions hip;
 
+/* Of the runtime, as 10,000,000 * major + 100,000 * minor + patch. */
+static int version;
+
 static bool is_on_library_path(void)
 {
     for (const char *folder = secure_getenv("LD_LIBRARY_PATH"); folder && *folder;) {
@@ -62,7 +65,6 @@ tn_status gpu_driver_start(int *count)
                               "rebuild the plugin with the ROCm that is installed",
                               why.text, HIP_VERSION_MAJOR);
     }
-    int version = 0;
     hipError_t code = hip.hipInit(0);
     code = code ? code : hip.hipGetDeviceCount(count);
     code = code ? code : hip.hipRuntimeGetVersion(&version);
@@ -73,7 +75,6 @@ tn_status gpu_driver_start(int *count)
             "and that you are in the group that owns /dev/kfd",
             (int)(code ? code : hipErrorNoDevice));
     }
-    /* The number is 10,000,000 * major + 100,000 * minor + patch. */
     if (version / 10000000 < HIP_VERSION_MAJOR) {
         return gpu_host->fail(TN_ERR_NO_DEVICE,
                               "the HIP runtime is older than the plugin's kernels: it is version "
@@ -81,6 +82,13 @@ tn_status gpu_driver_start(int *count)
                               version / 10000000, HIP_VERSION_MAJOR);
     }
     return TN_OK;
+}
+
+/* ROCm 5.6 announced graphs. Earlier runtimes have the functions, but that of 5.2 does not record
+ * the launch of a module's kernel. */
+const char *gpu_driver_graph_obstacle(void)
+{
+    return version < 50600000 ? "the HIP runtime is older than 5.6" : NULL;
 }
 
 int gpu_driver_describe(int index, gpu_card *card)

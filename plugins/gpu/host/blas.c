@@ -66,6 +66,18 @@ static tn_status try_product(const tn_call *call, gpu_blas *blas, bool *right)
     return status;
 }
 
+/* Gives the stream a workspace, unless it has one. Eager products use it too, so that the library
+ * picks the same algorithm for them as in a graph, but they can do without it. */
+static tn_status find_workspace(gpu_stream *stream)
+{
+    void *made = NULL;
+    const int code = stream->workspace ? 0 : gpu_driver_allocate(&made, GPU_WORKSPACE_BYTES);
+    if (code == 0 && made) {
+        stream->workspace = made;
+    }
+    return gpu_check(code, "allocate a workspace for matrix products");
+}
+
 /* Leaves stream->blas NULL, and logs why, if the plugin's own kernel must do the products. */
 static tn_status start(const tn_call *call, gpu_stream *stream)
 {
@@ -76,7 +88,11 @@ static tn_status start(const tn_call *call, gpu_stream *stream)
     gpu_reason why = {"it got a test product wrong"};
     gpu_reason not_opened = {""};
     void *library = gpu_library_open(automatic ? gpu_this_blas.paths : given, &not_opened);
-    gpu_blas *blas = library ? gpu_blas_start(library, &device->card, stream->native, &why) : NULL;
+    gpu_blas *blas = NULL;
+    if (library) {
+        (void)find_workspace(stream);
+        blas = gpu_blas_start(library, &device->card, stream->native, stream->workspace, &why);
+    }
     bool right = false;
     const tn_status status = blas ? try_product(call, blas, &right) : TN_OK;
     if (library) {
@@ -84,11 +100,16 @@ static tn_status start(const tn_call *call, gpu_stream *stream)
     }
     if (status == TN_OK && right) {
         stream->blas = blas;
+        stream->blas_library = library;
         return TN_OK;
     }
     if (blas) {
         gpu_blas_stop(blas);
         free(blas);
+    }
+    if (stream->workspace && status == TN_OK) {
+        gpu_driver_free(stream->workspace);
+        stream->workspace = NULL;
     }
     if (status == TN_OK) {
         gpu_host->log(instance->backend, automatic && !library ? TN_LOG_INFO : TN_LOG_WARN,
@@ -108,13 +129,32 @@ tn_status gpu_blas_prepare(const tn_call *call, tn_dtype dtype, bool *ready)
     if (gpu_dtype_in(dtype, TN_DTYPES_FLOAT)) {
         pthread_mutex_lock(&stream->blas_lock);
         if (!stream->blas_tried) {
-            status = strcmp(instance->blas, "off") == 0 ? TN_OK : start(call, stream);
+            status = gpu_refuse_in_capture(call->context, "a call had to start the BLAS library");
+            GPU_THEN(status, strcmp(instance->blas, "off") == 0 ? TN_OK : start(call, stream));
             stream->blas_tried = status == TN_OK;
         }
         *ready = stream->blas != NULL;
         pthread_mutex_unlock(&stream->blas_lock);
     }
     return status;
+}
+
+tn_status gpu_blas_prepare_recorder(const tn_context *at)
+{
+    const gpu_device *device = at->device;
+    gpu_stream *stream = at->stream, *recorder = stream->recorder;
+    pthread_mutex_lock(&stream->blas_lock);
+    recorder->blas_tried = stream->blas_tried;
+    const bool is_missing = stream->blas && !recorder->blas;
+    const tn_status status = is_missing ? find_workspace(stream) : TN_OK;
+    pthread_mutex_unlock(&stream->blas_lock);
+    if (!is_missing || status != TN_OK) {
+        return status;
+    }
+    gpu_reason why;
+    recorder->blas = gpu_blas_start(stream->blas_library, &device->card, recorder->native,
+                                    stream->workspace, &why);
+    return recorder->blas ? TN_OK : TN_DECLINED;
 }
 
 tn_status gpu_blas_run(const tn_call *call, gpu_gemm *gemm)

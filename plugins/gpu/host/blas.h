@@ -27,9 +27,13 @@ typedef struct gpu_blas_vendor {
 
 extern const gpu_blas_vendor gpu_this_blas;
 
+/* What NVIDIA advises for its largest chips, and what rocBLAS usually allocates by itself. */
+enum { GPU_WORKSPACE_BYTES = 32 << 20 };
+
 /* On an entered device. NULL, with the reason, if the library cannot serve the card. The caller
- * stops the result, and then calls free() on it. */
-gpu_blas *gpu_blas_start(void *library, const gpu_card *card, void *stream, gpu_reason *why);
+ * stops the result, and then calls free() on it. With a workspace, products allocate nothing. */
+gpu_blas *gpu_blas_start(void *library, const gpu_card *card, void *stream, void *workspace,
+                         gpu_reason *why);
 void gpu_blas_stop(gpu_blas *blas);
 
 /* TN_DECLINED if the library lacks the dtype on this device. It accumulates in f32 or f64. */
@@ -43,6 +47,10 @@ tn_status gpu_blas_check(int status, bool out_of_memory);
 
 /* Sets `*ready` to whether products of `dtype` can go to the library. */
 tn_status gpu_blas_prepare(const tn_call *call, tn_dtype dtype, bool *ready);
+
+/* Before a capture: starts the library on the stream's recorder, if the stream itself uses it. The
+ * two share a workspace, since what is recorded runs on the stream. */
+tn_status gpu_blas_prepare_recorder(const tn_context *at);
 
 /* gpu_blas_gemm, on the stream of a call for which it is ready. */
 tn_status gpu_blas_run(const tn_call *call, gpu_gemm *gemm);

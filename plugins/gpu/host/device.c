@@ -39,6 +39,7 @@ tn_status gpu_open_stream(void *device, void **opened)
     pthread_mutex_init(&stream->staging.lock, NULL);
     pthread_mutex_init(&stream->report_lock, NULL);
     pthread_mutex_init(&stream->blas_lock, NULL);
+    pthread_mutex_init(&stream->recorder_lock, NULL);
     *opened = stream;
     return TN_OK;
 }
@@ -97,22 +98,38 @@ bool gpu_enter_to_release(const gpu_device *device, int *token)
     return device->started && !gpu_is_abandoned() && gpu_driver_enter(device->peer, token) == 0;
 }
 
+/* Gives back what a stream and a recorder both have. */
+static void stop(gpu_stream *stream)
+{
+    if (stream->blas) {
+        gpu_blas_stop(stream->blas);
+    }
+    if (stream->native) {
+        gpu_driver_destroy_stream(stream->native);
+    }
+}
+
 void gpu_close_stream(void *device, void *opened)
 {
     gpu_stream *stream = opened;
     int token = 0;
     if (stream->native && gpu_enter_to_release(device, &token)) {
         gpu_driver_sync_stream(stream->native);
-        if (stream->blas) {
-            gpu_blas_stop(stream->blas);
+        if (stream->recorder) {
+            stop(stream->recorder);
+        }
+        stop(stream);
+        if (stream->workspace) {
+            gpu_driver_free(stream->workspace);
         }
         gpu_staging_release(&stream->staging);
         if (stream->report) {
             gpu_driver_free_pinned((void *)stream->report);
         }
-        gpu_driver_destroy_stream(stream->native);
         gpu_driver_leave(token);
     }
+    free(stream->recorder ? stream->recorder->blas : NULL);
+    free(stream->recorder);
     free(stream->blas);
     free(stream);
 }
@@ -136,7 +153,18 @@ void gpu_close_device(void *instance, void *opened)
     free(device);
 }
 
-tn_status gpu_wait_for_report(gpu_stream *stream)
+tn_status gpu_refuse_in_capture(const tn_context *at, const char *reason)
+{
+    gpu_recording *recording = &((gpu_stream *)at->stream)->recording;
+    if (!recording->is_recorder) {
+        return TN_OK;
+    }
+    recording->refusal = recording->refusal ? recording->refusal : reason;
+    return TN_DECLINED;
+}
+
+/* Waits for the stream. TN_ERR_INDEX if a kernel left a report. The caller holds its lock. */
+static tn_status wait_for_report(gpu_stream *stream)
 {
     const int code = gpu_driver_sync_stream(stream->native);
     const int64_t index = stream->report->index, limit = stream->report->limit;
@@ -151,6 +179,35 @@ tn_status gpu_wait_for_report(gpu_stream *stream)
                           limit);
 }
 
+static bool reports_at_once(const tn_context *at)
+{
+    const gpu_instance *instance = at->instance;
+    return !instance->defer_index_errors && !((gpu_stream *)at->stream)->recording.is_recorder;
+}
+
+gpu_report *gpu_begin_report(const tn_call *call)
+{
+    gpu_stream *stream = call->context->stream;
+    if (reports_at_once(call->context)) {
+        pthread_mutex_lock(&stream->report_lock);
+    } else if (stream->recording.is_recorder) {
+        stream->recording.checks_indices = true;
+    }
+    return (gpu_report *)stream->report;
+}
+
+tn_status gpu_end_report(const tn_call *call, tn_status status)
+{
+    gpu_stream *stream = call->context->stream;
+    if (reports_at_once(call->context)) {
+        /* Also after a failure, so that no report is left for another call to find. */
+        const tn_status found = wait_for_report(stream);
+        status = found == TN_OK ? status : found;
+        pthread_mutex_unlock(&stream->report_lock);
+    }
+    return status;
+}
+
 tn_status gpu_finish(const tn_context *at)
 {
     const gpu_instance *instance = at->instance;
@@ -159,7 +216,7 @@ tn_status gpu_finish(const tn_context *at)
         return gpu_check(gpu_driver_sync_stream(stream->native), "finish the queued work");
     }
     pthread_mutex_lock(&stream->report_lock);
-    const tn_status status = gpu_wait_for_report(stream);
+    const tn_status status = wait_for_report(stream);
     pthread_mutex_unlock(&stream->report_lock);
     return status;
 }
@@ -170,7 +227,8 @@ tn_status gpu_sync(const tn_context *at)
         return gpu_refuse_after_fork(TN_ERR_DEVICE_LOST);
     }
     int token = 0;
-    tn_status status = gpu_enter(at, &token);
+    tn_status status = gpu_refuse_in_capture(at, "a call had to wait for the device");
+    GPU_THEN(status, gpu_enter(at, &token));
     if (status == TN_OK) {
         status = gpu_finish(at);
         gpu_driver_leave(token);

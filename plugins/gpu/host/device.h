@@ -14,6 +14,7 @@ typedef struct gpu_instance {
     const char *blas; /* "auto", "off" or a library's path */
     bool tf32;
     bool defer_index_errors;
+    bool fusion, device_graphs;
 } gpu_instance;
 
 typedef struct gpu_device {
@@ -35,6 +36,13 @@ typedef struct gpu_staging {
     size_t used; /* of that half, by uploads that may still be queued */
 } gpu_staging;
 
+/* What a recorder, a stream on which work is captured, has met in the present capture. */
+typedef struct gpu_recording {
+    bool is_recorder;
+    bool checks_indices;
+    const char *refusal; /* why the capture must be given up, or NULL */
+} gpu_recording;
+
 typedef struct gpu_stream {
     void *native;
     atomic_bool started;
@@ -43,7 +51,11 @@ typedef struct gpu_stream {
     volatile gpu_report *report; /* pinned */
     pthread_mutex_t blas_lock;
     struct gpu_blas *blas; /* NULL if there is none */
+    void *blas_library, *workspace;
     bool blas_tried;
+    pthread_mutex_t recorder_lock; /* over a whole capture */
+    struct gpu_stream *recorder;   /* NULL until the first; it borrows `report` */
+    gpu_recording recording;
 } gpu_stream;
 
 /* Makes the device's context and the stream, unless they exist. Opening them does not, since a
@@ -57,9 +69,15 @@ tn_status gpu_enter(const tn_context *at, int *token);
 /* The same for giving something back, which cannot fail: false if it must be left to the system. */
 bool gpu_enter_to_release(const gpu_device *device, int *token);
 
-/* Waits for the stream of an entered device. TN_ERR_INDEX if a kernel left a report. The caller
- * holds the report's lock. */
-tn_status gpu_wait_for_report(gpu_stream *stream);
+/* Comes before whatever a capture forbids: waiting, allocating, loading, or using host memory. On a
+ * recorder it is TN_DECLINED, and the capture is given up for this reason. Else it is TN_OK. */
+tn_status gpu_refuse_in_capture(const tn_context *at, const char *reason);
+
+/* These two bracket the launches of kernels that check indices, on an entered device. The second
+ * passes on `status`, unless an index was out of range. In a capture, that is left to the replay.
+ */
+gpu_report *gpu_begin_report(const tn_call *call);
+tn_status gpu_end_report(const tn_call *call, tn_status status);
 
 /* gpu_sync on an entered device. */
 tn_status gpu_finish(const tn_context *at);

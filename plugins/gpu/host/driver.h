@@ -93,4 +93,19 @@ int gpu_driver_find(void *module, const char *name, void **function);
 int gpu_driver_launch(void *function, unsigned blocks, unsigned threads, void *args, size_t bytes,
                       void *stream);
 
+/* NULL if the driver's graphs can be relied on, else why not. */
+const char *gpu_driver_graph_obstacle(void);
+
+/* From the first to the second, work on the stream is recorded and not done, and this thread may
+ * not allocate, free, load or wait. Other threads may. The second ends the capture even when it
+ * fails, and must come from the same thread. */
+int gpu_driver_begin_capture(void *stream);
+int gpu_driver_end_capture(void *stream, void **graph);
+int gpu_driver_destroy_graph(void *graph);
+
+/* An executable does not need its graph. */
+int gpu_driver_instantiate(void *graph, void **executable);
+int gpu_driver_launch_executable(void *executable, void *stream);
+int gpu_driver_destroy_executable(void *executable);
+
 #endif

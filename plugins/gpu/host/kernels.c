@@ -84,7 +84,8 @@ tn_status gpu_launch(const tn_context *at, gpu_kernel kernel, tn_dtype dtype, in
     const gpu_stream *stream = at->stream;
     void *function = atomic_load_explicit(&device->functions[kernel][dtype], memory_order_acquire);
     if (!function) {
-        const tn_status status = find_function(device, kernel, dtype, &function);
+        tn_status status = gpu_refuse_in_capture(at, "a call had to load a kernel");
+        GPU_THEN(status, find_function(device, kernel, dtype, &function));
         if (status != TN_OK) {
             return status;
         }

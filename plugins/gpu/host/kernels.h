@@ -11,6 +11,7 @@
     X(attention)                                                                                   \
     X(cast)                                                                                        \
     X(functions)                                                                                   \
+    X(fused)                                                                                       \
     X(index)                                                                                       \
     X(matmul)                                                                                      \
     X(move)                                                                                        \
@@ -29,6 +30,8 @@
     X(COMPARE, compare, arithmetic, EXACT)                                                         \
     X(COMMON, common, functions, EXACT)                                                            \
     X(RARE, rare, functions, EXACT)                                                                \
+    X(FUSED, fused, fused, SIZE)                                                                   \
+    X(FUSED_RARE, fused_rare, fused, SIZE)                                                         \
     X(CAST, cast, cast, GROUP)                                                                     \
     X(COPY, copy, move, SIZE)                                                                      \
     X(WHERE, where, move, SIZE)                                                                    \

@@ -17,7 +17,8 @@ tn_status gpu_allocate(const tn_context *at, const tn_allocation *request, void 
                               DRIVER_ALIGNMENT, request->alignment);
     }
     int token = 0;
-    const tn_status status = gpu_enter(at, &token);
+    tn_status status = gpu_refuse_in_capture(at, "a call had to allocate");
+    GPU_THEN(status, gpu_enter(at, &token));
     if (status != TN_OK) {
         return status;
     }
@@ -130,7 +131,8 @@ static tn_status transfer(const tn_context *at, bool downward, char *to, const c
     const gpu_instance *instance = at->instance;
     gpu_stream *stream = at->stream;
     int token = 0;
-    tn_status status = gpu_enter(at, &token);
+    tn_status status = gpu_refuse_in_capture(at, "a call had to copy to or from the host");
+    GPU_THEN(status, gpu_enter(at, &token));
     if (status != TN_OK) {
         return status;
     }
@@ -206,6 +208,9 @@ tn_status gpu_copy_bytes(const tn_context *to, void *to_buffer, size_t offset,
     const bool two_streams = to->stream != from->stream;
     tn_status status = gpu_start_stream(to);
     if (two_streams) {
+        const char *reason = "a call had to copy between two streams";
+        GPU_THEN(status, gpu_refuse_in_capture(to, reason));
+        GPU_THEN(status, gpu_refuse_in_capture(from, reason));
         GPU_THEN(status, order(from, to));
     }
     GPU_THEN(status, queue_copy(to, (char *)to_buffer + offset, from->device,

@@ -6,6 +6,8 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "graph/capture.h"
+#include "graph/fusion.h"
 #include "host/blas.h"
 #include "host/memory.h"
 #include "host/process.h"
@@ -31,10 +33,12 @@ static tn_status read_blas(tn_backend *backend, const char **blas)
 static tn_status create(tn_backend *backend, void **made)
 {
     static const char *const moments[] = {"call", "sync", NULL};
-    gpu_instance options = {.backend = backend};
+    gpu_instance options = {.backend = backend, .fusion = true, .device_graphs = true};
     int32_t moment = 0;
     tn_status status = read_blas(backend, &options.blas);
     GPU_THEN(status, gpu_host->option_choice(backend, "index_errors", moments, &moment));
+    GPU_THEN(status, gpu_host->option_bool(backend, "fusion", &options.fusion));
+    GPU_THEN(status, gpu_host->option_bool(backend, "device_graphs", &options.device_graphs));
     if (gpu_this_blas.has_tf32) {
         GPU_THEN(status, gpu_host->option_bool(backend, "tf32", &options.tf32));
     }
@@ -122,6 +126,20 @@ static void *native_handle(const tn_context *at, tn_native what, void *handle)
     }
 }
 
+static const tn_graph_backend graphs = {
+    .size = sizeof graphs,
+    .abi_minor = 1,
+    .flags = TN_GRAPH_STRIDED,
+    .dtypes = gpu_fused_dtypes,
+    .claim = gpu_claim_chains,
+    .compile = gpu_compile_chain,
+    .run = gpu_run_chain,
+    .release = gpu_release_chain,
+    .capture = gpu_capture,
+    .replay = gpu_replay,
+    .release_capture = gpu_release_capture,
+};
+
 static tn_plugin plugin = {
     .size = sizeof plugin,
     .abi = TN_ABI_VERSION,
@@ -141,6 +159,7 @@ static tn_plugin plugin = {
     .dtype_usage = dtype_usage,
     .native_handle = native_handle,
     .list_kernels = gpu_list_kernels,
+    .graphs = &graphs,
 };
 
 static const tn_host *_Atomic offered_host;

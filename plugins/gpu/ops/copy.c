@@ -67,7 +67,7 @@ tn_status gpu_copy(const tn_call *call, const tn_operand *to, const tn_operand *
 
 bool gpu_is_transposed(const tn_operand *from)
 {
-    if (from->count < LEAST_TO_TRANSPOSE_FIRST || from->rank == 1) {
+    if (from->count < LEAST_TO_TRANSPOSE_FIRST || from->rank <= 1) {
         return false;
     }
     gpu_job job;

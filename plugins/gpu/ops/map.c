@@ -1,4 +1,6 @@
 /* The elementwise ops. */
+#include "ops/map.h"
+
 #include <string.h>
 
 #include "ops/ops.h"
@@ -23,8 +25,7 @@ static tn_status begin(const tn_call *call, gpu_job *job, gpu_kernel kernel, tn_
     return status;
 }
 
-/* A number as kernels take it beside `dtype`. */
-static uint64_t scalar_bits(tn_dtype dtype, double real, int64_t integer)
+uint64_t gpu_scalar_bits(tn_dtype dtype, double real, int64_t integer)
 {
     uint64_t bits = 0;
     const float single = (float)real;
@@ -38,37 +39,68 @@ static uint64_t scalar_bits(tn_dtype dtype, double real, int64_t integer)
     return bits;
 }
 
-/* Some ops of one input are ops of two with a constant, which the missing input supplies. */
+static gpu_element_op with_constant(int32_t op, uint64_t constant)
+{
+    return (gpu_element_op){.op = op, .has_constant = true, .constant = constant};
+}
+
+gpu_element_op gpu_element_op_of(tn_op op, tn_dtype dtype, const tn_attrs *attrs)
+{
+    gpu_element_op form = {.op = op};
+    switch (op) {
+    case TN_OP_EQ:
+        return (gpu_element_op){.op = GPU_EQUAL};
+    case TN_OP_NE:
+        return (gpu_element_op){.op = GPU_LESS | GPU_GREATER | GPU_UNORDERED};
+    case TN_OP_LT:
+        return (gpu_element_op){.op = GPU_LESS};
+    case TN_OP_LE:
+        return (gpu_element_op){.op = GPU_LESS | GPU_EQUAL};
+    case TN_OP_GT:
+        return (gpu_element_op){.op = GPU_GREATER};
+    case TN_OP_GE:
+        return (gpu_element_op){.op = GPU_GREATER | GPU_EQUAL};
+    case TN_OP_RELU:
+        return with_constant(TN_OP_MAXIMUM, 0);
+    case TN_OP_NOT:
+        return with_constant(TN_OP_XOR, dtype == TN_BOOL ? 1 : UINT64_MAX);
+    case TN_OP_LEAKY_RELU:
+        return with_constant(op, gpu_scalar_bits(dtype, attrs->alpha, 0));
+    case TN_OP_ISNAN:
+        return with_constant(GPU_UNORDERED, 0);
+    case TN_OP_ISINF:
+        form = with_constant(GPU_EQUAL, gpu_scalar_bits(dtype, __builtin_inf(), 0));
+        form.flag = true;
+        return form;
+    case TN_OP_RECIP:
+        form = with_constant(TN_OP_DIV, gpu_scalar_bits(dtype, 1, 1));
+        form.constant_first = true;
+        return form;
+    case TN_OP_GELU:
+        form.flag = attrs->approximate;
+        return form;
+    default: /* the kernel knows it by its own number */
+        break;
+    }
+    return form;
+}
+
+/* A constant is the immediate, which stands for the input that has no data. */
 static tn_status map(const tn_call *call, gpu_kernel kernel)
 {
-    const tn_dtype dtype = call->outputs[0]->dtype;
+    const tn_dtype dtype = call->inputs[call->inputs[0]->immediate ? 1 : 0]->dtype;
+    const gpu_element_op form = gpu_element_op_of(call->op, dtype, call->attrs);
     gpu_job job;
     tn_status status = begin(call, &job, kernel, dtype);
-    switch (call->op) {
-    case TN_OP_RELU:
-        job.args.op = TN_OP_MAXIMUM;
-        break;
-    case TN_OP_NOT:
-        job.args.op = TN_OP_XOR;
-        job.args.immediate = dtype == TN_BOOL ? 1 : UINT64_MAX;
-        break;
-    case TN_OP_LEAKY_RELU:
-        job.args.immediate = scalar_bits(dtype, call->attrs->alpha, 0);
-        break;
-    case TN_OP_GELU:
-        job.args.parameter = call->attrs->approximate;
-        break;
-    case TN_OP_RECIP:
-        job.args.op = TN_OP_DIV;
-        job.args.immediate = scalar_bits(dtype, 1, 1);
+    job.args.op = form.op;
+    job.args.parameter = form.flag;
+    job.args.immediate |= form.constant;
+    if (form.constant_first) {
         job.args.operands[2] = job.args.operands[1];
         job.args.operands[1].data = NULL;
         for (int32_t axis = 0; axis < job.rank; axis++) {
             job.axes[axis].strides[2] = job.axes[axis].strides[1];
         }
-        break;
-    default: /* the kernel knows it by its own number */
-        break;
     }
     GPU_THEN(status, gpu_job_run(call, &job));
     return status;
@@ -91,22 +123,7 @@ tn_status gpu_op_rare_function(const tn_call *call)
 
 tn_status gpu_op_compare(const tn_call *call)
 {
-    static const int32_t relations[] = {
-        [TN_OP_EQ] = GPU_EQUAL,        [TN_OP_NE] = GPU_LESS | GPU_GREATER | GPU_UNORDERED,
-        [TN_OP_LT] = GPU_LESS,         [TN_OP_LE] = GPU_LESS | GPU_EQUAL,
-        [TN_OP_GT] = GPU_GREATER,      [TN_OP_GE] = GPU_GREATER | GPU_EQUAL,
-        [TN_OP_ISNAN] = GPU_UNORDERED, [TN_OP_ISINF] = GPU_EQUAL,
-    };
-    const tn_dtype dtype = call->inputs[call->inputs[0]->immediate ? 1 : 0]->dtype;
-    gpu_job job;
-    tn_status status = begin(call, &job, GPU_KERNEL_COMPARE, dtype);
-    job.args.op = relations[call->op];
-    if (call->op == TN_OP_ISINF) {
-        job.args.immediate = scalar_bits(dtype, __builtin_inf(), 0);
-        job.args.parameter = true;
-    }
-    GPU_THEN(status, gpu_job_run(call, &job));
-    return status;
+    return map(call, GPU_KERNEL_COMPARE);
 }
 
 tn_status gpu_op_clip(const tn_call *call)
@@ -120,8 +137,9 @@ tn_status gpu_op_clip(const tn_call *call)
     gpu_job job;
     tn_status status = begin(call, &job, GPU_KERNEL_ARITHMETIC, dtype);
     job.args.op = !has_max ? TN_OP_MAXIMUM : !has_min ? TN_OP_MINIMUM : TN_OP_CLIP;
-    job.args.parameter = scalar_bits(dtype, max->real, max->integer);
-    job.args.immediate = has_min ? scalar_bits(dtype, min->real, min->integer) : job.args.parameter;
+    job.args.parameter = gpu_scalar_bits(dtype, max->real, max->integer);
+    job.args.immediate =
+        has_min ? gpu_scalar_bits(dtype, min->real, min->integer) : job.args.parameter;
     GPU_THEN(status, gpu_job_run(call, &job));
     return status;
 }

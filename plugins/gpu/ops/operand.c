@@ -48,26 +48,3 @@ tn_status gpu_scratch_copy(const tn_call *call, const tn_operand *from, tn_dtype
     GPU_THEN(status, (dtype == from->dtype ? gpu_copy : gpu_cast)(call, made, from));
     return status;
 }
-
-gpu_report *gpu_begin_report(const tn_call *call)
-{
-    const gpu_instance *instance = call->context->instance;
-    gpu_stream *stream = call->context->stream;
-    if (!instance->defer_index_errors) {
-        pthread_mutex_lock(&stream->report_lock);
-    }
-    return (gpu_report *)stream->report;
-}
-
-tn_status gpu_end_report(const tn_call *call, tn_status status)
-{
-    const gpu_instance *instance = call->context->instance;
-    gpu_stream *stream = call->context->stream;
-    if (!instance->defer_index_errors) {
-        /* Also after a failure, so that no report is left for another call to find. */
-        const tn_status found = gpu_wait_for_report(stream);
-        status = found == TN_OK ? status : found;
-        pthread_mutex_unlock(&stream->report_lock);
-    }
-    return status;
-}

@@ -56,9 +56,4 @@ tn_status gpu_scratch_copy(const tn_call *call, const tn_operand *from, tn_dtype
  * reading it in place. */
 bool gpu_is_transposed(const tn_operand *from);
 
-/* These two bracket the launches of kernels that check indices. The second passes on `status`,
- * unless an index was out of range. */
-gpu_report *gpu_begin_report(const tn_call *call);
-tn_status gpu_end_report(const tn_call *call, tn_status status);
-
 #endif

@@ -6,6 +6,9 @@
 
 tn_status gpu_list_kernels(const tn_context *at, tn_device *device);
 
+/* Which of the functions below serves an op on data of this dtype; NULL if none does. */
+tn_kernel_fn gpu_function_for(tn_op op, tn_dtype dtype);
+
 tn_status gpu_op_arithmetic(const tn_call *call);
 tn_status gpu_op_common_function(const tn_call *call);
 tn_status gpu_op_rare_function(const tn_call *call);

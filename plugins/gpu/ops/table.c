@@ -77,6 +77,18 @@ static const kernel_group groups[] = {
 /* The minor version of the plugin ABI whose attributes these kernels know. */
 enum { KNOWN_ABI_MINOR = 1 };
 
+tn_kernel_fn gpu_function_for(tn_op op, tn_dtype dtype)
+{
+    for (size_t i = 0; i < sizeof groups / sizeof groups[0]; i++) {
+        for (const tn_op *each = groups[i].ops; *each != TN_OP_NONE; each++) {
+            if (*each == op && gpu_dtype_in(dtype, groups[i].dtypes)) {
+                return groups[i].function;
+            }
+        }
+    }
+    return NULL;
+}
+
 static tn_status run(const tn_call *call)
 {
     int token = 0;

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* With room for a whole grid's stride on top, in 31 bits. */
-enum { MOST_IN_A_LAUNCH = 1 << 30 };
+#include "ops/pieces.h"
 
 typedef struct gpu_job_axis job_axis;
 
@@ -70,58 +69,39 @@ static bool is_dense(const gpu_job *job, int32_t rank)
     return dense;
 }
 
-static tn_status launch(const tn_call *call, gpu_job *job, int32_t rank)
+static void advance(gpu_job *job, const gpu_piece *piece, int64_t direction)
 {
+    for (int32_t axis = 0; axis < job->rank; axis++) {
+        for (int slot = 0; slot < GPU_WALK_OPERANDS && piece->starts[axis] != 0; slot++) {
+            job->args.walk.origins[slot] +=
+                direction * piece->starts[axis] * job->axes[axis].strides[slot];
+        }
+    }
+}
+
+static tn_status launch(const tn_call *call, void *work, const gpu_piece *piece)
+{
+    gpu_job *job = work;
     gpu_walk *walk = &job->args.walk;
-    walk->rank = rank;
-    walk->width = (uint32_t)job->axes[0].size;
-    walk->chunks = 1;
-    walk->dense = is_dense(job, rank) ? walk->width / (uint32_t)job->width : 0;
-    for (int32_t number = 0; number < rank; number++) {
-        gpu_axis *axis = &walk->axes[number];
-        const uint32_t width = number == 0 ? (uint32_t)job->width : 1;
-        axis->size = ((uint32_t)job->axes[number].size + width - 1) / width;
-        axis->shift = axis->size == 1 ? 0 : 32 - (uint32_t)__builtin_clz(axis->size - 1);
-        axis->magic =
-            (uint32_t)(((((uint64_t)1 << axis->shift) - axis->size) << 32) / axis->size + 1);
-        memcpy(axis->strides, job->axes[number].strides, sizeof axis->strides);
-        walk->chunks *= axis->size;
+    advance(job, piece, 1);
+    gpu_walk_over(walk, piece, job->width);
+    walk->dense = is_dense(job, piece->rank) ? walk->width / (uint32_t)job->width : 0;
+    for (int32_t axis = 0; axis < piece->rank; axis++) {
+        memcpy(walk->axes[axis].strides, job->axes[axis].strides, sizeof job->axes[axis].strides);
     }
-    return gpu_launch(call->context, job->kernel, job->dtype,
-                      gpu_ceil_div(walk->chunks, job->per_block), &job->args, sizeof job->args);
-}
-
-static void advance(gpu_job *job, const job_axis *axis, int64_t steps)
-{
-    for (int slot = 0; slot < GPU_WALK_OPERANDS; slot++) {
-        job->args.walk.origins[slot] += steps * axis->strides[slot];
-    }
-}
-
-/* Covers the innermost `rank` axes, in slices of the outermost of them if one launch cannot. */
-static tn_status cover(const tn_call *call, gpu_job *job, int32_t rank)
-{
-    job_axis *outermost = &job->axes[rank - 1];
-    const int64_t size = outermost->size;
-    int64_t inside = 1;
-    for (int32_t axis = 0; axis < rank - 1; axis++) {
-        inside *= job->axes[axis].size;
-    }
-    const bool one_by_one = rank > GPU_WALK_RANK || inside > MOST_IN_A_LAUNCH;
-    const int64_t slice = one_by_one ? 1 : MOST_IN_A_LAUNCH / inside;
-    tn_status status = TN_OK;
-    for (int64_t begin = 0; begin < size && status == TN_OK; begin += slice) {
-        outermost->size = gpu_min(slice, size - begin);
-        advance(job, outermost, begin);
-        status = one_by_one ? cover(call, job, rank - 1) : launch(call, job, rank);
-        advance(job, outermost, -begin);
-    }
-    outermost->size = size;
+    const tn_status status =
+        gpu_launch(call->context, job->kernel, job->dtype,
+                   gpu_ceil_div(walk->chunks, job->per_block), &job->args, sizeof job->args);
+    advance(job, piece, -1);
     return status;
 }
 
 tn_status gpu_job_run(const tn_call *call, gpu_job *job)
 {
     gpu_job_simplify(job);
-    return cover(call, job, job->rank);
+    gpu_piece whole = {.rank = job->rank};
+    for (int32_t axis = 0; axis < job->rank; axis++) {
+        whole.sizes[axis] = job->axes[axis].size;
+    }
+    return gpu_for_each_piece(call, &whole, launch, job);
 }

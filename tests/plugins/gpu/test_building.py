@@ -4,6 +4,8 @@ import re
 import shutil
 import struct
 
+import pytest
+
 from binding import BUILD_DIR, SOURCE_DIR
 from command import succeed, tenon_json
 from installed import build_project, install_and_move
@@ -21,9 +23,8 @@ def test_no_kernel_spills_or_keeps_an_array_in_local_memory(backend):
         notes = b"".join(image.read_bytes() for image in folder.glob("*.bin"))
         found = re.findall(rb"\.name.(\w+).\.private_segment_fixed_size(.)", notes, re.DOTALL)
         local = [(name.decode(), size[0]) for name, size in found]
-    assert {"arithmetic_f32", "rare_f64", "sum_f32", "softmax_f16", "norm_bf16"} <= dict(
-        local
-    ).keys()
+    some = {"arithmetic_f32", "rare_f64", "sum_f32", "softmax_f16", "norm_bf16", "fused_rare_u64"}
+    assert some <= dict(local).keys()
     assert [name for name, size in local if size] == []
 
 
@@ -36,22 +37,22 @@ def code_object(bundle):
     return bundle[offset : offset + size]
 
 
-def test_the_f32_add_has_128_bit_loads_and_stores(backend, cmake_cache, tmp_path):
-    made = tmp_path / "arithmetic"
+@pytest.mark.parametrize("kernel", ["arithmetic_f32", "fused_u32"])
+def test_f32_elementwise_kernels_move_128_bits(backend, cmake_cache, tmp_path, kernel):
+    image = kernel.partition("_")[0]
+    made = tmp_path / image
     if backend == "cuda":
         flags = ["-std=c++17", "-ptx", "-I", SOURCE_DIR / "include", "-o", made]
-        succeed(cmake_cache["TENON_NVCC"], *flags, KERNELS / "arithmetic.cu")
-        code = made.read_text().partition(".entry arithmetic_f32")[2].partition(".entry")[0]
+        succeed(cmake_cache["TENON_NVCC"], *flags, KERNELS / f"{image}.cu")
+        code = made.read_text().partition(f".entry {kernel}")[2].partition(".entry")[0]
         load, store = r"ld\.global(\.nc)?\.v4\.[ubf]32", r"st\.global\.v4\.[ubf]32"
     else:
-        made.write_bytes(code_object((BUILD_DIR / "plugins/hip/arithmetic.bin").read_bytes()))
+        made.write_bytes(code_object((BUILD_DIR / f"plugins/hip/{image}.bin").read_bytes()))
         tools = (
             "/opt/rocm/llvm/bin/llvm-objdump",
             *(f"llvm-objdump-{n}" for n in range(25, 14, -1)),
         )
-        code = succeed(
-            next(filter(shutil.which, tools)), "--disassemble-symbols=arithmetic_f32", made
-        )
+        code = succeed(next(filter(shutil.which, tools)), f"--disassemble-symbols={kernel}", made)
         load, store = r"global_load_(dwordx4|b128)", r"global_store_(dwordx4|b128)"
     assert re.search(load, code)
     assert re.search(store, code)

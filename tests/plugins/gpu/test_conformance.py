@@ -61,3 +61,13 @@ def test_gpu_check_writes_one_report_and_fails_if_a_part_does(backend, tmp_path)
     tenon("gpu-check", *flags, program=DEV, env=IN_THIS_TREE, status=1)
     for part in (f"({backend}:0)", "| relu | 64x64 |", "% |", "## knn: FAILED"):
         assert part in report.read_text()
+
+
+def test_gpu_check_compares_programs_with_eager_code(backend, tmp_path):
+    report = tmp_path / "report.md"
+    flags = ["--device", backend, "--report", report, "--only", "graphs", "--elements", "4096"]
+    tenon("gpu-check", *flags, program=DEV, env=IN_THIS_TREE)
+    rows = [line.split(" | ") for line in report.read_text().splitlines() if line[:2] == "| "]
+    found = {row[0][2:]: (row[-2], row[-1][:-2]) for row in rows[1:]}
+    assert found["gelu, spelled out"] == ("1 of 9", "no")
+    assert found["12 layers on one row"][1] == "yes"
