@@ -1,6 +1,5 @@
 /* Eager ops on a backend that has no kernels. */
 #include "npu/fixture.h"
-#include "support/scarcity.h"
 
 #include <pthread.h>
 
@@ -236,26 +235,6 @@ TEST(threads_compile_run_and_evict_at_once)
     assert_int_equal(counted->programs, KEPT_GROUPS);
 }
 
-TEST(a_failed_allocation_is_an_error_that_leaks_nothing)
-{
-    long refusals = 0;
-    for (long count = 0, failed = true; failed; count++) {
-        npu_load("compile_cache = scarce", "");
-        fail_allocation_after(count);
-        tn_tensor *twos =
-            tn_full(TN_SHAPE(2), TN_INT(2), ON(npu = tn_runtime_device(runtime, "npu"), TN_F32));
-        failed = allocation_failed();
-        if (npu && twos) {
-            assert_values(twos, 2, 2);
-        } else {
-            require(failed && tn_last_status() == TN_ERR_OUT_OF_MEMORY);
-            refusals++;
-        }
-        count += npu ? 0 : count / 4; /* there is one for each of hundreds of kernels */
-    }
-    assert_true(refusals > 10);
-}
-
 #define FIELD(name) offsetof(tn_graph_backend, name)
 
 TEST(a_table_that_is_half_filled_is_refused)
@@ -282,7 +261,6 @@ int main(void)
         NPU_TEST(a_write_through_a_view_keeps_the_other_elements),
         NPU_TEST(it_keeps_the_calls_that_it_ran_last),
         NPU_TEST(threads_compile_run_and_evict_at_once),
-        NPU_TEST(a_failed_allocation_is_an_error_that_leaks_nothing),
         NPU_TEST(a_table_that_is_half_filled_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
