@@ -101,6 +101,15 @@ static void write_shares(cpu_line *line, const void *context CPU_UNUSED)
     real_write_line(line, NULL, scaled_terms, &terms);
 }
 
+/* The three passes of softmax in one, with their bits, for a line that fits a vector. */
+static void write_few_shares(cpu_line *line, const void *context CPU_UNUSED)
+{
+    const vreal x = vreal_load_some(line->in, line->length, -INFINITY);
+    const real largest = vreal_max_lanes(vreal_max(x, vreal_splat(-INFINITY)));
+    const vreal terms = vreal_exp_negative(x - largest);
+    vreal_store_some(line->out, line->length, terms * (real)(1 / (double)vreal_sum_lanes(terms)));
+}
+
 static void write_logarithms(cpu_line *line, const void *context CPU_UNUSED)
 {
     const softmax_terms terms = {line->in, (real)line->statistics[STATISTIC_LARGEST],
@@ -144,6 +153,10 @@ static tn_status run_in_parts(const tn_call *call, cpu_line_pass write)
 static tn_status softmax(const tn_call *call)
 {
     static const cpu_line_pass passes[] = {find_largest, sum_and_keep_terms, write_shares, NULL};
+    static const cpu_line_pass one_pass[] = {write_few_shares, NULL};
+    if (call->inputs[0]->dims[1] <= REAL_LANES) {
+        return cpu_each_line(call, true, one_pass, NULL);
+    }
     return needs_parts(call) ? run_in_parts(call, write_shares_of_part)
                              : cpu_each_line(call, true, passes, NULL);
 }
