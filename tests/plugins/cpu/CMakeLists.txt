@@ -37,3 +37,4 @@ endif()
 
 add_subdirectory(blas)
 add_subdirectory(kernels)
+add_subdirectory(graph)

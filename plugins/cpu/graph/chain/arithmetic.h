@@ -18,17 +18,25 @@ enum { ARITHMETIC_WITH_SCALAR = 1, ARITHMETIC_SWAPPED = 2 };
 #define ARITHMETIC_CODE(op) ARITHMETIC_##op,
 #define ARITHMETIC_CODES(op) ARITHMETIC_##op, ARITHMETIC_LAST_##op = ARITHMETIC_##op + 3,
 typedef enum arithmetic_code {
-    ARITHMETIC_END,
-    ARITHMETIC_LOAD,
-    ARITHMETIC_STORE,
+    ARITHMETIC_NONE,
     ARITHMETIC_ROUND_F16,
     ARITHMETIC_ROUND_BF16,
     ARITHMETIC_UNARY_OPS(ARITHMETIC_CODE) ARITHMETIC_BINARY_OPS(ARITHMETIC_CODES)
 } arithmetic_code;
 
+/* One op, and what may come before and after it. Choosing the op costs as much as doing it, so the
+ * commonest neighbours are parts of it. Each field but `code` is a slot, or negative. */
 typedef struct arithmetic_instruction {
-    uint16_t code, slot;
+    int16_t load; /* into the strip, before the op */
+    int16_t code, operand;
+    int16_t factor; /* a scalar that the result is multiplied by */
+    int16_t store;
 } arithmetic_instruction;
+
+typedef struct arithmetic_run {
+    arithmetic_instruction *instructions;
+    int32_t length;
+} arithmetic_run;
 
 /* A block runs fastest if it is a multiple of this many elements. */
 #ifdef __AVX512F__
@@ -37,11 +45,11 @@ enum { ARITHMETIC_STRIP = 128 };
 enum { ARITHMETIC_STRIP = 64 };
 #endif
 
-/* Runs instructions, up to END, on `count` elements. A slot has the address of a block or of a
+/* Runs the instructions on `count` elements. A slot has the address of a block or of a
  * scalar. Two blocks are the same or do not overlap. */
 #define chain_arithmetic_f32 CPU_PER_ISA(chain_arithmetic_f32)
-void chain_arithmetic_f32(const arithmetic_instruction *first, void *const *slots, int64_t count);
+void chain_arithmetic_f32(const arithmetic_run *run, void *const *slots, int64_t count);
 #define chain_arithmetic_f64 CPU_PER_ISA(chain_arithmetic_f64)
-void chain_arithmetic_f64(const arithmetic_instruction *first, void *const *slots, int64_t count);
+void chain_arithmetic_f64(const arithmetic_run *run, void *const *slots, int64_t count);
 
 #endif

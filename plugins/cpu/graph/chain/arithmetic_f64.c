@@ -1,7 +1,7 @@
 #define REAL_BITS 64
 #include "arithmetic_template.h"
 
-void chain_arithmetic_f64(const arithmetic_instruction *first, void *const *slots, int64_t count)
+void chain_arithmetic_f64(const arithmetic_run *run, void *const *slots, int64_t count)
 {
-    run_strips(first, slots, count);
+    run_arithmetic(run, slots, count);
 }

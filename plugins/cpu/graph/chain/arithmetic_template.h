@@ -118,43 +118,65 @@ CPU_INLINE void store_strip(const strip *at, real *block)
         break;
 #define FORM_CASE(op, form)                                                                        \
     case ARITHMETIC_##op + (form):                                                                 \
-        apply_binary(&at, ARITHMETIC_##op, form, slots[next->slot]);                               \
+        apply_binary(&at, ARITHMETIC_##op, form, slots[next->operand]);                            \
         break;
 #define BINARY_CASES(op) FORM_CASE(op, 0) FORM_CASE(op, 1) FORM_CASE(op, 2) FORM_CASE(op, 3)
 
-CPU_INLINE void run_strip(const arithmetic_instruction *next, void *const *slots, int64_t start,
+CPU_INLINE void run_strip(const arithmetic_run *run, void *const *slots, int64_t start,
                           int64_t vectors, int64_t lanes)
 {
+    const arithmetic_instruction *next = run->instructions, *end = next + run->length;
     strip at = {.vectors = vectors, .lanes = lanes, .start = start};
-    for (;; next++) {
+    do {
+        if (__builtin_expect(next->load >= 0, 0)) {
+            apply_binary(&at, ARITHMETIC_NONE, 0, slots[next->load]);
+        }
         switch (next->code) {
             ARITHMETIC_BINARY_OPS(BINARY_CASES)
             ARITHMETIC_UNARY_OPS(UNARY_CASE)
             UNARY_CASE(ROUND_F16)
             UNARY_CASE(ROUND_BF16)
-            FORM_CASE(LOAD, 0)
-        case ARITHMETIC_STORE:
-            store_strip(&at, slots[next->slot]);
-            break;
-        case ARITHMETIC_END:
-            return;
         default:
             __builtin_unreachable();
         }
+        if (__builtin_expect(next->factor >= 0, 0)) {
+            apply_binary(&at, ARITHMETIC_MUL, ARITHMETIC_WITH_SCALAR, slots[next->factor]);
+        }
+        if (__builtin_expect(next->store >= 0, 0)) {
+            store_strip(&at, slots[next->store]);
+        }
+    } while (++next < end);
+}
+
+/* The elements from `done` on, which are fewer than a strip. */
+static CPU_NOINLINE void run_rest(const arithmetic_run *run, void *const *slots, int64_t done,
+                                  int64_t count)
+{
+    for (; done + 2 * REAL_LANES <= count; done += 2 * REAL_LANES) {
+        run_strip(run, slots, done, 2, REAL_LANES);
+    }
+    for (; done < count; done += REAL_LANES) {
+        run_strip(run, slots, done, 1, cpu_min(count - done, REAL_LANES));
     }
 }
 
-CPU_INLINE void run_strips(const arithmetic_instruction *first, void *const *slots, int64_t count)
+static CPU_NOINLINE void run_strips(const arithmetic_run *run, void *const *slots, int64_t count)
 {
     int64_t done = 0;
     for (; done + STRIP_VECTORS * REAL_LANES <= count; done += STRIP_VECTORS * REAL_LANES) {
-        run_strip(first, slots, done, STRIP_VECTORS, REAL_LANES);
+        run_strip(run, slots, done, STRIP_VECTORS, REAL_LANES);
     }
-    for (; done + 2 * REAL_LANES <= count; done += 2 * REAL_LANES) {
-        run_strip(first, slots, done, 2, REAL_LANES);
+    if (done < count) {
+        run_rest(run, slots, done, count);
     }
-    for (; done < count; done += REAL_LANES) {
-        run_strip(first, slots, done, 1, cpu_min(count - done, REAL_LANES));
+}
+
+CPU_INLINE void run_arithmetic(const arithmetic_run *run, void *const *slots, int64_t count)
+{
+    if (count < STRIP_VECTORS * REAL_LANES) {
+        run_rest(run, slots, 0, count);
+    } else {
+        run_strips(run, slots, count);
     }
 }
 

@@ -14,7 +14,7 @@ static tn_status fit_steps(cpu_chain *chain, const tn_subgraph *group, const cha
 {
     node_ports of_nodes[TN_MAX_FUSED_NODES];
     chain_find_ports(chain, group, space, source, of_nodes);
-    for (int64_t size = CHAIN_BLOCK;;) {
+    for (int64_t size = space->reduction ? CHAIN_REDUCED_BLOCK : CHAIN_BLOCK;;) {
         chain_cut(chain, size);
         if (!chain_find_terms(terms, chain, group, source, of_nodes)) {
             return TN_DECLINED;

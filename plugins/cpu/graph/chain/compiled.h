@@ -10,7 +10,8 @@
 #include "kernels/reduce/reduce.h"
 
 enum {
-    CHAIN_BLOCK = 1024,               /* elements, at most */
+    CHAIN_BLOCK = 2048,               /* elements, at most */
+    CHAIN_REDUCED_BLOCK = 1024,       /* the same, beside the state of a reduction */
     CHAIN_REGISTER_BYTES = 20 * 1024, /* of all registers together */
     CHAIN_MOST_SLOTS = 512,
     CHAIN_MOST_KEPT = 32, /* registers that keep their contents from block to block */
@@ -54,7 +55,7 @@ typedef struct chain_step {
     bool uniform, saturate;
     int16_t kept; /* which of the kept registers `out` is, or CHAIN_NONE */
     int16_t out, in[3];
-    const arithmetic_instruction *instructions;
+    arithmetic_run run;
     cpu_loop loop;
     const tn_call *call;
 } chain_step;
@@ -83,7 +84,7 @@ struct cpu_chain {
     int64_t register_bytes;
     int64_t grain;       /* the fewest elements that are worth a thread */
     int64_t source_size; /* of one element, or 0 */
-    bool prefetches, streams;
+    bool streams;
     chain_reduction reduction;
     chain_port *ports;
     uint64_t *immediates;

@@ -13,13 +13,28 @@ static bool fuses(const tn_subgraph *offer, const int32_t *nodes, int32_t count)
     return cpu_chain_fuses(offer, nodes, count, CHAIN_NO_SOURCE);
 }
 
-/* A lone node is what its kernel is tuned for. */
+/* Counted in instructions, each node after the first saves a call and a pass over memory, and a
+ * chain costs more to start than a kernel. */
+static bool pays(const tn_subgraph *group)
+{
+    enum { CALL = 75, ELEMENTS_PER_INSTRUCTION = 3, START = 150, START_OF_REDUCTION = 700 };
+    int64_t count = 0, start = START;
+    for (int32_t i = 0; i < group->node_count; i++) {
+        const tn_node *node = group->nodes[i];
+        const bool reduces = chain_family(node->op) == TN_FAMILY_REDUCE;
+        start = reduces ? START_OF_REDUCTION : start;
+        count = (reduces ? node->inputs[0] : node->outputs[0])->layout->count;
+    }
+    return group->node_count > 1 &&
+           CALL + count / ELEMENTS_PER_INSTRUCTION >= start / (group->node_count - 1);
+}
+
 static tn_status compile(const tn_context *at CPU_UNUSED, const tn_subgraph *group,
                          cpu_group **compiled)
 {
     cpu_chain *chain = NULL;
     const tn_status status =
-        group->node_count > 1 ? cpu_chain_compile(group, CHAIN_NO_SOURCE, &chain) : TN_DECLINED;
+        pays(group) ? cpu_chain_compile(group, CHAIN_NO_SOURCE, &chain) : TN_DECLINED;
     *compiled = (cpu_group *)chain;
     return status;
 }
@@ -46,8 +61,12 @@ static tn_status run(const tn_call *call)
     if (chain->reduction.reducer) {
         return chain_reduce(chain, call);
     }
-    cpu_share_out(call, chain->grid.block_count, chain->grid.block_size, chain->grain, run_blocks,
-                  (void *)call);
+    if (chain->grid.block_count == 1) {
+        chain_run_alone(chain, call);
+    } else {
+        cpu_share_out(call, chain->grid.block_count, chain->grid.block_size, chain->grain,
+                      run_blocks, (void *)call);
+    }
     return TN_OK;
 }
 

@@ -6,10 +6,8 @@
 #include "kernels/copy/copy.h"
 #include "kernels/scratch.h"
 
-enum {
-    TURNED_ROWS = 16,          /* of a block, if some port is denser along them: a cache line */
-    PREFETCHED_BYTES = 4 << 20 /* less than this is likely to be in a cache */
-};
+/* The rows of a block, if some port is denser along them: a cache line. */
+enum { TURNED_ROWS = 16 };
 
 static int32_t find_port(cpu_chain *chain, const tn_subgraph *group, const chain_space *space,
                          const tn_node *node, const tn_view *view)
@@ -99,7 +97,6 @@ static void plan_traffic(cpu_chain *chain)
         }
         total += bytes;
     }
-    chain->prefetches = !chain->source_size && total >= PREFETCHED_BYTES;
     chain->streams = !chain->source_size && cpu_should_stream(total);
 }
 

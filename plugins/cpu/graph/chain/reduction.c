@@ -8,9 +8,9 @@
 
 enum {
     SLOT_BYTES = 8,
-    FEW = 8,             /* lanes or steps that are not worth a vector */
-    ENOUGH_ITEMS = 64,   /* with fewer strips than this, long lanes are cut into pieces */
-    FEWEST_STEPS = 32    /* in a piece, so that it outweighs its merge */
+    FEW = 8,           /* lanes or steps that are not worth a vector */
+    ENOUGH_ITEMS = 64, /* with fewer strips than this, long lanes are cut into pieces */
+    FEWEST_STEPS = 32  /* in a piece, so that it outweighs its merge */
 };
 
 /* A strip is the lanes of one block, with all of their steps. An item is one piece of a strip. */
@@ -46,7 +46,7 @@ static void drop_steps(const chain_grid *grid, chain_block *block)
 static CPU_NOINLINE void fold_turned(const chain_reduction *reduction, const reduce_state *state,
                                      reduce_block block, bool along)
 {
-    alignas(64) char tile[CHAIN_BLOCK * SLOT_BYTES];
+    alignas(64) char tile[CHAIN_REDUCED_BLOCK * SLOT_BYTES];
     const int64_t rows = block.pitch;
     block.pitch = along ? block.lanes : block.steps;
     cpu_copy_matrix(tile, block.pitch, block.data, 1, rows, rows, block.pitch,
@@ -95,7 +95,7 @@ static void fold_items(void *context, int64_t begin, int64_t end, int32_t number
 {
     const job *self = context;
     const cpu_chain *chain = self->chain;
-    alignas(64) char memory[2 * CHAIN_BLOCK * SLOT_BYTES];
+    alignas(64) char memory[2 * CHAIN_REDUCED_BLOCK * SLOT_BYTES];
     const reduce_state state = state_at(self, memory);
     chain_worker worker;
     int64_t block = first_block(self, begin);
@@ -176,7 +176,8 @@ tn_status chain_reduce(const cpu_chain *chain, const tn_call *call)
     cpu_share_out(call, items, self.piece_blocks * chain->grid.block_size, chain->grain, fold_items,
                   &self);
     if (self.pieces > 1) {
-        cpu_share_out(call, self.strips, self.width * self.pieces, GRAIN_LIGHT, merge_strips, &self);
+        cpu_share_out(call, self.strips, self.width * self.pieces, GRAIN_LIGHT, merge_strips,
+                      &self);
     }
     return TN_OK;
 }

@@ -121,7 +121,8 @@ static bool may_overwrite(const schedule *self, int32_t port, int32_t term)
     const int32_t end = self->placed[term].position + (self->terms[term].kind == TERM_ARITHMETIC);
     for (int32_t t = 0; t < self->term_count; t++) {
         const chain_term *old = &self->terms[t];
-        const bool there = old->kind == TERM_SOURCE || (old->kind == TERM_PORT && old->port == port);
+        const bool there =
+            old->kind == TERM_SOURCE || (old->kind == TERM_PORT && old->port == port);
         if (there && is_live(self, t) && self->placed[t].last_use >= end) {
             return false;
         }
@@ -166,7 +167,8 @@ static bool is_worth_keeping(const cpu_chain *chain, const chain_term *term)
     const chain_port *port = &chain->ports[term->port];
     const chain_grid *grid = &chain->grid;
     int32_t next = 0;
-    while (next + 1 < grid->rank && grid->tiles[grid->order[next]] == grid->dims[grid->order[next]]) {
+    while (next + 1 < grid->rank &&
+           grid->tiles[grid->order[next]] == grid->dims[grid->order[next]]) {
         next++;
     }
     return !port->written && port->strides[grid->order[next]] == 0;
@@ -200,45 +202,55 @@ static void release_inputs(schedule *self, const chain_term *term, int32_t posit
     }
 }
 
-static void instruct(schedule *self, int code, int32_t slot)
+/* `held` is the term that is in the strip, or CHAIN_NONE. */
+static arithmetic_instruction *instruct(schedule *self, arithmetic_run *run, const chain_term *term,
+                                        int32_t held)
 {
-    self->chain->instructions[self->instruction_count++] =
-        (arithmetic_instruction){(uint16_t)code, (uint16_t)slot};
+    const int32_t left = term->inputs[0], right = term->inputs[term->input_count - 1];
+    const bool swapped = left != held && (right == held || self->terms[left].uniform);
+    const int32_t own = swapped ? right : left, other = swapped ? left : right;
+    const bool scalar = self->terms[other].uniform;
+    arithmetic_instruction *next = &run->instructions[run->length];
+    if (own == held && scalar && term->code == ARITHMETIC_MUL && next[-1].factor == CHAIN_NONE &&
+        next[-1].store == CHAIN_NONE) {
+        next[-1].factor = (int16_t)self->placed[other].slot;
+        return &next[-1];
+    }
+    const int form = (scalar ? ARITHMETIC_WITH_SCALAR : 0) + (swapped ? ARITHMETIC_SWAPPED : 0);
+    *next = (arithmetic_instruction){
+        .load = (int16_t)(own == held ? CHAIN_NONE : self->placed[own].slot),
+        .code = (int16_t)((int)term->code + (term->input_count == 2 ? form : 0)),
+        .operand = (int16_t)self->placed[other].slot,
+        .factor = CHAIN_NONE,
+        .store = CHAIN_NONE,
+    };
+    run->length++;
+    self->instruction_count++;
+    return next;
 }
 
 static void add_arithmetic(schedule *self, int32_t position)
 {
+    cpu_chain *chain = self->chain;
     const int32_t number = self->order[position];
     const chain_term *term = &self->terms[number];
     placement *placed = &self->placed[number];
-    int32_t held = CHAIN_NONE; /* in the strip */
-    if (continues_run(self, position)) {
-        held = self->order[position - 1];
-    } else {
-        self->chain->steps[self->chain->step_count++] =
+    const bool continues = continues_run(self, position);
+    if (!continues) {
+        chain->steps[chain->step_count++] =
             (chain_step){.kind = STEP_ARITHMETIC,
                          .dtype = term->dtype,
-                         .instructions = &self->chain->instructions[self->instruction_count]};
+                         .run.instructions = &chain->instructions[self->instruction_count]};
     }
-    const int32_t left = term->inputs[0], right = term->inputs[term->input_count - 1];
-    const bool swapped = left != held && (right == held || self->terms[left].uniform);
-    const int32_t own = swapped ? right : left, other = swapped ? left : right;
-    if (own != held) {
-        instruct(self, ARITHMETIC_LOAD, self->placed[own].slot);
-    }
-    const int form = (self->terms[other].uniform ? ARITHMETIC_WITH_SCALAR : 0) +
-                     (swapped ? ARITHMETIC_SWAPPED : 0);
-    instruct(self, (int)term->code + (term->input_count == 2 ? form : 0), self->placed[other].slot);
+    arithmetic_run *run = &chain->steps[chain->step_count - 1].run;
+    arithmetic_instruction *instruction =
+        instruct(self, run, term, continues ? self->order[position - 1] : CHAIN_NONE);
     release_inputs(self, term, position);
-    const bool goes_on = continues_run(self, position + 1);
-    if (!goes_on || placed->uses > 1 || placed->last_use > position + 1) {
+    if (!continues_run(self, position + 1) || placed->uses > 1 || placed->last_use > position + 1) {
         if (placed->slot == CHAIN_NONE) {
             place_in_register(self, number);
         }
-        instruct(self, ARITHMETIC_STORE, placed->slot);
-    }
-    if (!goes_on) {
-        instruct(self, ARITHMETIC_END, 0);
+        instruction->store = (int16_t)placed->slot;
     }
 }
 
@@ -322,7 +334,7 @@ static bool allocate_steps(const schedule *self)
     }
     for (int32_t position = 0; position < self->count; position++) {
         steps += !continues_run(self, position);
-        instructions += self->terms[self->order[position]].kind == TERM_ARITHMETIC ? 4 : 0;
+        instructions += self->terms[self->order[position]].kind == TERM_ARITHMETIC;
     }
     cpu_chain *chain = self->chain;
     chain->immediates = malloc(immediates * sizeof *chain->immediates);
@@ -372,8 +384,8 @@ bool chain_make_steps(cpu_chain *chain, const chain_terms *terms, const tn_node 
         .order = calloc(count, sizeof *self.order),
         .free_slots = calloc(count + 3, sizeof *self.free_slots),
     };
-    const bool made = self.placed && self.order && self.free_slots &&
-                      add_steps(&self, terms->reduced, reduction);
+    const bool made =
+        self.placed && self.order && self.free_slots && add_steps(&self, terms->reduced, reduction);
     free(self.placed);
     free(self.order);
     free(self.free_slots);

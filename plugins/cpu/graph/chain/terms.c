@@ -117,45 +117,60 @@ static int32_t add_op(translation *self, chain_term term)
         term.uniform &= term_at(self, term.inputs[i])->uniform;
     }
     const bool real = term.dtype == TN_F32 || term.dtype == TN_F64;
-    term.kind = real && term.code != ARITHMETIC_END && !term.uniform ? TERM_ARITHMETIC : TERM_LOOP;
+    term.kind = real && term.code != ARITHMETIC_NONE && !term.uniform ? TERM_ARITHMETIC : TERM_LOOP;
     for (int32_t i = 0; i < term.input_count && term.kind == TERM_LOOP && !term.uniform; i++) {
         term.inputs[i] = spread(self, term.inputs[i]);
     }
     return add_term(self, term);
 }
 
-static bool is_two(const tn_view *view)
+/* Adds one op of a node, whose result has the dtype that the op is computed in, or is a bool. */
+static int32_t add_wide(translation *self, const tn_node *node, tn_op op, const int32_t *inputs,
+                        int32_t count)
 {
-    const tn_operand *x = view->layout;
-    return view->value == TN_NO_VALUE && ((x->dtype == TN_F32 && *(const f32 *)x->immediate == 2) ||
-                                          (x->dtype == TN_F64 && *(const f64 *)x->immediate == 2));
-}
-
-static int32_t add_map(translation *self, const tn_node *node, const int32_t *inputs)
-{
-    const bool squares = (node->op == TN_OP_POW && is_two(node->inputs[1])) ||
-                         (node->op == TN_OP_MUL && inputs[0] == inputs[1]);
-    const tn_op op = squares ? TN_OP_SQUARE : node->op;
     const cpu_kernel *kernel = cpu_find_kernel(op, node->dtype);
     if (!kernel) {
         return CHAIN_NONE;
     }
     const cpu_loops *loops = kernel->data;
     const tn_dtype dtype = loops->by_dtype[node->dtype] ? node->dtype : cpu_map_dtype(node->dtype);
-    const tn_dtype result = node->outputs[0]->layout->dtype;
     chain_term term = {
-        .dtype = result == TN_BOOL ? TN_BOOL : dtype,
-        .input_count = squares ? 1 : node->input_count,
+        .dtype = chain_family(op) == TN_FAMILY_TEST ? TN_BOOL : dtype,
+        .input_count = count,
         .code = arithmetic_of(op),
         .loop = loops->by_dtype[dtype],
         .node = node,
     };
     const bool swapped = op == TN_OP_GT || op == TN_OP_GE; /* these have the loops of lt and le */
-    for (int32_t i = 0; i < term.input_count; i++) {
+    for (int32_t i = 0; i < count; i++) {
         term.inputs[i] = convert(self, inputs[i ^ swapped], dtype);
     }
     self->cost += GRAIN_LIGHT / loops->grain;
-    return convert(self, add_op(self, term), result);
+    return add_op(self, term);
+}
+
+static bool has_exponent(const tn_node *node, float exponent)
+{
+    if (node->op != TN_OP_POW || node->inputs[1]->value != TN_NO_VALUE) {
+        return false;
+    }
+    const tn_operand *x = node->inputs[1]->layout;
+    return (x->dtype == TN_F32 && *(const f32 *)x->immediate == exponent) ||
+           (x->dtype == TN_F64 && *(const f64 *)x->immediate == exponent);
+}
+
+/* Squares and cubes are products, as they are in pow's kernel. */
+static int32_t add_map(translation *self, const tn_node *node, const int32_t *inputs)
+{
+    const bool cubes = has_exponent(node, 3);
+    const bool squares =
+        cubes || has_exponent(node, 2) || (node->op == TN_OP_MUL && inputs[0] == inputs[1]);
+    int32_t result = squares ? add_wide(self, node, TN_OP_SQUARE, inputs, 1)
+                             : add_wide(self, node, node->op, inputs, node->input_count);
+    if (cubes) {
+        result = add_wide(self, node, TN_OP_MUL, (const int32_t[]){result, inputs[0]}, 2);
+    }
+    return result == CHAIN_NONE ? result : convert(self, result, node->outputs[0]->layout->dtype);
 }
 
 static int32_t add_where(translation *self, const tn_node *node, const int32_t *inputs)

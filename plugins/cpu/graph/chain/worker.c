@@ -37,7 +37,7 @@ void chain_next(const chain_grid *grid, chain_block *block)
     measure(grid, block);
 }
 
-void chain_begin(chain_worker *worker, const cpu_chain *chain, const tn_call *call, int64_t number)
+CPU_INLINE void prepare(chain_worker *worker, const cpu_chain *chain, const tn_call *call)
 {
     worker->chain = chain;
     worker->call = call;
@@ -51,17 +51,23 @@ void chain_begin(chain_worker *worker, const cpu_chain *chain, const tn_call *ca
     for (int32_t i = 0; i < chain->kept_count; i++) {
         worker->kept[i] = (kept_contents){0};
     }
+}
+
+void chain_begin(chain_worker *worker, const cpu_chain *chain, const tn_call *call, int64_t number)
+{
+    prepare(worker, chain, call);
     chain_seek(&chain->grid, number, &worker->block);
 }
 
+/* With a `rank` of 0, this is where the first block lies. */
 CPU_INLINE char *locate(const chain_port *port, const tn_call *call, const chain_block *block,
                         int32_t rank)
 {
     const tn_operand *x = port->value < call->input_count
                               ? call->inputs[port->value]
                               : call->outputs[port->value - call->input_count];
-    int64_t offset = x->offset + port->offset + block->place[0] * port->strides[0];
-    for (int32_t axis = 1; axis < rank; axis++) {
+    int64_t offset = x->offset + port->offset;
+    for (int32_t axis = 0; axis < rank; axis++) {
         offset += block->place[axis] * port->strides[axis];
     }
     return (char *)x->buffer + offset * port->size;
@@ -129,7 +135,7 @@ static bool is_kept(chain_worker *worker, const chain_step *step, kept_contents 
     return same;
 }
 
-static void spread(chain_worker *worker, const chain_step *step)
+static CPU_NOINLINE void spread(chain_worker *worker, const chain_step *step)
 {
     const int64_t size = cpu_dtype_size(step->dtype);
     kept_contents contents = {.count = worker->block.count};
@@ -139,7 +145,7 @@ static void spread(chain_worker *worker, const chain_step *step)
     }
 }
 
-static void gather(chain_worker *worker, const chain_step *step)
+static CPU_NOINLINE void gather(chain_worker *worker, const chain_step *step)
 {
     const chain_block *block = &worker->block;
     char *from = worker->slots[step->in[0]];
@@ -149,7 +155,7 @@ static void gather(chain_worker *worker, const chain_step *step)
     }
 }
 
-static void scatter(chain_worker *worker, const chain_step *step)
+static CPU_NOINLINE void scatter(chain_worker *worker, const chain_step *step)
 {
     const chain_port *port = &worker->chain->ports[step->out];
     char *to = worker->slots[step->out], *from = worker->slots[step->in[0]];
@@ -168,8 +174,8 @@ CPU_INLINE void run_step(chain_worker *worker, const chain_step *step)
     const int64_t count = step->uniform ? 1 : worker->block.count;
     switch (step->kind) {
     case STEP_ARITHMETIC:
-        (step->dtype == TN_F32 ? chain_arithmetic_f32 : chain_arithmetic_f64)(step->instructions,
-                                                                              slots, count);
+        (step->dtype == TN_F32 ? chain_arithmetic_f32 : chain_arithmetic_f64)(&step->run, slots,
+                                                                              count);
         break;
     case STEP_LOOP: {
         const void *in[] = {slots[step->in[0]], slots[step->in[1]], slots[step->in[2]]};
@@ -191,15 +197,31 @@ CPU_INLINE void run_step(chain_worker *worker, const chain_step *step)
     }
 }
 
-void chain_run_block(chain_worker *worker)
+CPU_INLINE void run_block(chain_worker *worker, const cpu_chain *chain, const tn_call *call,
+                          int32_t rank)
 {
-    const cpu_chain *chain = worker->chain;
-    for (int32_t i = 0; i < chain->port_count; i++) {
-        worker->slots[i] = locate(&chain->ports[i], worker->call, &worker->block, chain->grid.rank);
+    const chain_port *ports = chain->ports;
+    for (int32_t i = 0, count = chain->port_count; i < count; i++) {
+        worker->slots[i] = locate(&ports[i], call, &worker->block, rank);
     }
-    for (const chain_step *step = chain->steps; step < chain->steps + chain->step_count; step++) {
+    const chain_step *step = chain->steps;
+    for (const chain_step *end = step + chain->step_count; step < end; step++) {
         run_step(worker, step);
     }
+}
+
+void chain_run_block(chain_worker *worker)
+{
+    run_block(worker, worker->chain, worker->call, worker->chain->grid.rank);
+}
+
+void chain_run_alone(const cpu_chain *chain, const tn_call *call)
+{
+    chain_worker worker;
+    prepare(&worker, chain, call);
+    worker.block.count = chain->grid.block_size;
+    memcpy(worker.block.extents, chain->grid.dims, sizeof worker.block.extents);
+    run_block(&worker, chain, call, 0);
 }
 
 /* The largest block that starts at element `first` and has at most `most` elements. */
@@ -221,7 +243,7 @@ static void fit_block(const chain_grid *grid, int64_t first, int64_t most, chain
 void cpu_chain_apply(const cpu_chain *chain, const tn_call *call, const cpu_chain_tile *tile)
 {
     chain_worker worker;
-    chain_begin(&worker, chain, call, 0);
+    prepare(&worker, chain, call);
     const bool joined = tile->pitch == tile->columns && tile->step == tile->columns;
     const int64_t length = joined ? tile->rows * tile->columns : tile->columns;
     for (int64_t row = 0; row < (joined ? 1 : tile->rows); row++) {

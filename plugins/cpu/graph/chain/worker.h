@@ -42,6 +42,10 @@ void chain_next(const chain_grid *grid, chain_block *block);
 #define chain_run_block CPU_PER_ISA(chain_run_block)
 void chain_run_block(chain_worker *worker);
 
+/* Runs a chain that is one block, and has no reduction. */
+#define chain_run_alone CPU_PER_ISA(chain_run_alone)
+void chain_run_alone(const cpu_chain *chain, const tn_call *call);
+
 /* Writes dense elements to where a port has this block. */
 #define chain_write CPU_PER_ISA(chain_write)
 void chain_write(const cpu_chain *chain, const tn_call *call, int32_t port,

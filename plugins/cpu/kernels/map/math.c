@@ -128,6 +128,7 @@ VECTOR_LOOP(f64, general_pow, 1, 1, libm_pow_f64(a, b))
 VECTOR_LOOP(f32, atan2, 1, 1, vf32_atan2(a, b))
 VECTOR_LOOP(f64, atan2, 1, 1, libm_atan2_f64(a, b))
 EACH_FLOAT(UNARY, square, a * a)
+EACH_FLOAT(UNARY, cube, a * a * a)
 
 /* clang-format on */
 
@@ -165,7 +166,9 @@ __attribute__((flatten)) MAP_LOOP(exp_f32)
     }
 
 EACH_FLOAT(EITHER, gelu, call->attrs->approximate, gelu_tanh, gelu_erf)
-EACH_FLOAT(EITHER, pow, call->inputs[1]->immediate && *(const T *)in[1] == 2, square, general_pow)
+#define EXPONENT_IS(value) (call->inputs[1]->immediate && *(const T *)in[1] == (value))
+EACH_FLOAT(EITHER, other_pow, EXPONENT_IS(3), cube, general_pow)
+EACH_FLOAT(EITHER, pow, EXPONENT_IS(2), square, other_pow)
 
 static const cpu_kernel kernels[] = {
     LIBM_OPS(LIBM_KERNEL)
