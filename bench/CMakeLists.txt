@@ -8,8 +8,10 @@ target_link_libraries(first_result PRIVATE tenon::tenon)
 add_executable(tiny_ops programs/tiny_ops.c)
 target_link_libraries(tiny_ops PRIVATE tenon::tenon console Threads::Threads)
 
-add_executable(gpu_graphs programs/gpu_graphs.c)
-target_link_libraries(gpu_graphs PRIVATE tenon::tenon console)
+foreach(name IN ITEMS gpu_graphs large_graphs tiny_programs)
+    add_executable(${name} programs/${name}.c)
+    target_link_libraries(${name} PRIVATE tenon::tenon console)
+endforeach()
 
 add_executable(take_tensors programs/take_tensors.c)
 target_link_libraries(take_tensors PRIVATE tenon::io console)

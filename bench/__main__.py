@@ -5,6 +5,7 @@ import os
 import sys
 
 from bench import check, files, gpt2, knn, overhead, report, train
+from bench.graphs import suite as graphs
 from bench.ops import suite
 from bench.settings import BenchError, Settings
 
@@ -12,6 +13,7 @@ from bench.settings import BenchError, Settings
 BENCHMARKS = {
     "ops": suite,
     "overhead": overhead,
+    "graphs": graphs,
     "knn": knn,
     "train": train,
     "gpt2": gpt2,
@@ -36,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--quick", action="store_true", help="take fewer and shorter samples")
     cores = len(os.sched_getaffinity(0))
     add("--threads", type=int, default=cores, metavar="N", help="for each library (default: cores)")
-    add("--rows", default="", metavar="REGEX", help="ops: only the rows whose names match")
+    add("--rows", default="", metavar="REGEX", help="ops, graphs: only the rows that match")
     add("--peers", metavar="LIST", help=f"ops: some of {','.join(suite.PEERS)}, or none")
     add("--cpu", action="append", default=[], metavar="KEY=VALUE", help="a key of [backend.cpu]")
     add("--needs", action="store_true", help=argparse.SUPPRESS)
@@ -68,7 +70,8 @@ def main() -> int:
         cpu_options=tuple(arguments.cpu),
     )
     if arguments.needs:
-        needs = NEEDS | {"ops": {"torch" for peer in settings.peers if "torch" in peer}}
+        torch = {"torch" for peer in settings.peers if "torch" in peer}
+        needs = NEEDS | {"ops": torch, "graphs": torch}
         print("needs:", *sorted({word for name in arguments.names for word in needs.get(name, ())}))
         return 0
 

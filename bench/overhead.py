@@ -20,10 +20,10 @@ TINY_OPS = [
 ]
 
 
-def instructions(op: str, calls: int, variables: Mapping[str, str]) -> int:
+def instructions(command: processes.Command, variables: Mapping[str, str]) -> int:
     with tempfile.TemporaryDirectory() as folder:
         valgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={Path(folder, 'out')}"]
-        log = processes.run([*valgrind, PROGRAMS / "tiny_ops", op, calls, 1], variables).stderr
+        log = processes.run([*valgrind, *command], variables).stderr
     total = re.search(r"Collected : (\d+)", log)
     if not total:
         raise BenchError(f"expected a count from callgrind, got:\n{log}")
@@ -32,8 +32,10 @@ def instructions(op: str, calls: int, variables: Mapping[str, str]) -> int:
 
 def instructions_per_call(op: str, variables: Mapping[str, str]) -> float:
     """The difference between two runs leaves start-up out."""
-    few, many = 1_000, 101_000
-    return (instructions(op, many, variables) - instructions(op, few, variables)) / (many - few)
+    few, many = (
+        instructions([PROGRAMS / "tiny_ops", op, n, 1], variables) for n in (1000, 101_000)
+    )
+    return (many - few) / 100_000
 
 
 def add_rate(threads: int, calls: int, variables: Mapping[str, str]) -> float:

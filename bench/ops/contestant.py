@@ -14,9 +14,12 @@ TUNABLES = "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_thr
 
 
 class Contestant:
-    """`name` is a library, or LIBRARY-tuned for one that runs under TUNABLES."""
+    """`name` is a library, or LIBRARY-tuned for one that runs under TUNABLES.
 
-    def __init__(self, name: str, variables: Mapping[str, str]) -> None:
+    `suite` is the package that has the rows, and a module with_LIBRARY.
+    """
+
+    def __init__(self, name: str, variables: Mapping[str, str], suite: str = "ops") -> None:
         self.name = name
         library, _, tuned = name.partition("-")
         self.process = subprocess.Popen(
@@ -24,6 +27,7 @@ class Contestant:
                 TORCH_PYTHON if library == "torch" else sys.executable,
                 "-m",
                 "bench.ops.worker",
+                suite,
                 library,
             ],
             cwd=SOURCE_DIR,

@@ -31,15 +31,15 @@ def choose_groups(pattern: str) -> list[list[Row]]:
     return [list(g) for _, g in itertools.groupby(rows, lambda row: row in together or row.name)]
 
 
-def prepare(row: Row, contestants: list[Contestant]) -> list[Contestant]:
+def prepare(name: str, dtype: str, row: int, contestants: list[Contestant]) -> list[Contestant]:
     """Gives those that can run the row, once their results agree with Tenon's, which is first."""
-    answers = {each: each.ask("prepare", ROWS.index(row)) for each in contestants}
+    answers = {each: each.ask("prepare", row) for each in contestants}
     able = [each for each in contestants if answers[each] is not None]
     ours = np.array(answers[able[0]])
-    tolerance = (1e-4 if row.dtype == "f32" else 1e-2) * np.abs(ours).max()
+    tolerance = (1e-4 if dtype == "f32" else 1e-2) * np.abs(ours).max()
     for peer in able[1:]:
         if not np.allclose(answers[peer], ours, rtol=0, atol=tolerance):
-            raise BenchError(f"{row.name}: Tenon and {peer.name} give different results")
+            raise BenchError(f"{name}: Tenon and {peer.name} give different results")
     return able
 
 
@@ -47,7 +47,11 @@ def measure(
     group: list[Row], contestants: list[Contestant], limits: Limits, quick: bool
 ) -> list[results.Result]:
     rounds, seconds = (3, 0.01) if quick else (9, 0.03)
-    turns = [(row, each) for row in group for each in prepare(row, contestants)]
+    turns = [
+        (row, each)
+        for row in group
+        for each in prepare(row.name, row.dtype, ROWS.index(row), contestants)
+    ]
     samples: dict[str, dict[str, list[float]]] = {row.name: {} for row in group}
     for _ in range(rounds):
         for row, each in turns:

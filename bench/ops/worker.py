@@ -6,12 +6,12 @@ import json
 import signal
 import sys
 import time
+from collections.abc import Sequence
 from types import ModuleType
 
 import numpy as np
 
 from bench.ops.library import Way
-from bench.ops.rows import ROWS
 
 PR_SET_PDEATHSIG = 1
 SAMPLED_ELEMENTS = 101
@@ -29,7 +29,8 @@ def estimate(way: Way) -> float:
 
 
 class Timer:
-    def __init__(self, library: ModuleType) -> None:
+    def __init__(self, library: ModuleType, rows: Sequence[object]) -> None:
+        self.rows = rows
         self.library = library
         self.prepared: dict[int, tuple[float, Way]] = {}
 
@@ -38,7 +39,7 @@ class Timer:
 
     def prepare(self, row: int) -> list[float] | None:
         """Gives elements from all over the result, or None if the library cannot run the row."""
-        ways = [(estimate(way), way) for way in self.library.ways(ROWS[row])]
+        ways = [(estimate(way), way) for way in self.library.ways(self.rows[row])]
         if not ways:
             return None
         self.prepared[row] = min(ways, key=lambda pair: pair[0])
@@ -60,15 +61,16 @@ class Timer:
         self.prepared.clear()
 
 
-def main(name: str) -> None:
+def main(suite: str, name: str) -> None:
     # A worker spends most of its life stopped, and would not notice that stdin has closed.
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    timer = Timer(importlib.import_module(f"bench.ops.with_{name}"))
+    library = importlib.import_module(f"bench.{suite}.with_{name}")
+    timer = Timer(library, importlib.import_module(f"bench.{suite}.rows").ROWS)
     for line in sys.stdin:
         method, *arguments = json.loads(line)
         print(json.dumps(getattr(timer, method)(*arguments)), flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Recorded programs on the CPU."""

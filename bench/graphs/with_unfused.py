@@ -1,0 +1,8 @@
+"""The chains as Tenon's programs, with a kernel for each op."""
+
+import functools
+
+from bench.graphs import with_tenon
+
+version = with_tenon.version
+ways = functools.partial(with_tenon.ways, flags=with_tenon.NO_GROUPS | with_tenon.NO_REWRITES)
