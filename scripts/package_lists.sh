@@ -50,6 +50,7 @@ LINT_PACKAGES=(
 
 BENCH_PACKAGES=(
     "${RUN_PACKAGES[@]}"
+    python3-dev
     python3-venv
     time
     valgrind
