@@ -31,6 +31,11 @@ static double recip(double x)
     return 1 / x;
 }
 
+static double cube(double x)
+{
+    return pow(x, 3);
+}
+
 static double sigmoid(double x)
 {
     return 1 / (1 + exp(-x));
@@ -77,6 +82,7 @@ static const function functions[] = {
     ULP(asinh), ULP(acosh), ULP(atanh), ULP(erf),
     EXACT(floor, floor), EXACT(ceil, ceil), EXACT(round, rint), EXACT(trunc, trunc),
     {.op = "pow", .binary = pow, .limit = 4}, {.op = "atan2", .binary = atan2, .limit = 4},
+    {.op = "pow_scalar", .unary = cube, .limit = 4, .attribute = "value=3"},
     ACTIVATION(sigmoid, sigmoid, NULL), ACTIVATION(silu, silu, NULL),
     ACTIVATION(softplus, softplus, NULL), ACTIVATION(gelu, gelu, NULL),
     ACTIVATION(gelu, gelu_tanh, "approximate=true"),

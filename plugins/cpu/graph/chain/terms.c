@@ -280,6 +280,6 @@ bool chain_find_terms(chain_terms *terms, cpu_chain *chain, const tn_subgraph *g
         *holder_of(&self, node->outputs[0], of_nodes[n].output) = result;
     }
     add_writes(&self);
-    chain->grain = cpu_max(2 * GRAIN_LIGHT / self.cost, chain->grid.block_size);
+    chain->grain = cpu_max(GRAIN_LIGHT / self.cost * 2, chain->grid.block_size);
     return true;
 }

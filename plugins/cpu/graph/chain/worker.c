@@ -228,7 +228,7 @@ void chain_run_alone(const cpu_chain *chain, const tn_call *call)
 static void fit_block(const chain_grid *grid, int64_t first, int64_t most, chain_block *block)
 {
     bool grows = true;
-    block->count = 1;
+    block->count = block->extents[0] = 1;
     for (int32_t axis = 0; axis < grid->rank; axis++) {
         const int64_t dim = grid->dims[axis];
         const int64_t place = block->place[axis] = first < dim ? first : first % dim;

@@ -106,6 +106,7 @@ TEST(a_reduction_sees_state_as_it_was)
     assert_int_equal(twins_check().steps, 1);
 }
 
+/* The result of a second run, which must ask the plugin for no memory. */
 static void *fused_sum(int threads, tn_shape shape, tn_list axes, size_t *bytes)
 {
     tn_device *device = open_cpu("threads = %d", threads);
@@ -116,7 +117,13 @@ static void *fused_sum(int threads, tn_shape shape, tn_list axes, size_t *bytes)
     tn_graph_release(graph);
     const tn_tensor *x = tn_normal(shape, 1, TN_OPTIONS(.dtype = TN_F32, .device = device));
     tn_tensor *sum = NULL;
-    assert_ok(tn_program_run(program, &x, 1, &sum, 1));
+    tn_memory_stats stats[2] = {{.size = sizeof *stats}, {.size = sizeof *stats}};
+    for (int run = 0; run < 2; run++) {
+        tn_release(sum);
+        assert_ok(tn_program_run(program, &x, 1, &sum, 1));
+        assert_ok(tn_device_memory_stats(device, &stats[run]));
+    }
+    assert_int_equal(stats[1].allocations, stats[0].allocations);
     tn_program_release(program);
     *bytes = tn_tensor_bytes(sum);
     return bytes_of(sum);

@@ -156,7 +156,7 @@ TEST(a_view_of_state_is_updated_in_one_step)
 {
     for (int view = 0; view < 4; view++) {
         twins_begin();
-        twin s = state_of(TN_F32, TN_SHAPE(SIDE, 2 * SIDE));
+        twin s = state_of(TN_F32, TN_SHAPE(SIDE, (int64_t)2 * SIDE));
         twin x = input(TN_F32, TN_SHAPE(SIDE, SIDE));
         twin part = BOTH(view < 3 ? moved(tn_slice(IT(s), 1, 3, 3 + SIDE, 1), view)
                                   : tn_slice(IT(s), 1, 1, (int64_t)2 * SIDE, 2));

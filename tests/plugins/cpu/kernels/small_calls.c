@@ -78,11 +78,26 @@ TEST(sums_along_the_middle_axis_are_exact)
     }
 }
 
+/* A line that fits a vector has a way of its own. */
+TEST(a_short_softmax_has_the_bits_of_a_padded_one)
+{
+    for (int64_t i = 0; i < (int64_t)FLOAT_DTYPES * 4; i++) {
+        const int64_t length = 1 + i / FLOAT_DTYPES;
+        const tn_dtype dtype = numeric_dtypes[i % FLOAT_DTYPES];
+        const sample x = draw_sample(dtype, TN_SHAPE(draw_int(1, 99), length), -9, 9);
+        tn_tensor *padded = tn_pad(x.tensor, TN_LIST(0, 0), TN_LIST(0, 20), TN_FLOAT(-INFINITY));
+        const double *expected = values_of(tn_slice(tn_softmax(padded, 1), 1, 0, length, 1));
+        assert_values(tn_softmax(x.tensor, 1), expected, 0);
+        forget_samples();
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(elementwise_ops_and_copies_are_exact),
         SAMPLE_TEST(sums_along_the_middle_axis_are_exact),
+        SAMPLE_TEST(a_short_softmax_has_the_bits_of_a_padded_one),
     };
     return RUN_ON_EACH_ISA(tests);
 }
