@@ -158,7 +158,7 @@ static tn_status convolve_directly(const tn_call *call, const convolution *conv)
                       .pointwise = is_pointwise(&w->y) && is_pointwise(&w->x),
                       .band_columns = outputs};
     const int64_t threads = cpu_pool_threads(cpu_pool_of(call));
-    job.grid = grid_cut(&job.first, conv->x->dims[0] * conv->groups, threads, 8);
+    job.grid = grid_cut(&job.first, conv->x->dims[0] * conv->groups, threads, (read_costs){1, 8});
     if (job.pointwise) {
         job.first.b = (matrix){job.first.b.data, outputs, 1};
     } else {

@@ -15,7 +15,7 @@ static int64_t common_divisor(int64_t a, int64_t b)
     return a;
 }
 
-grid grid_cut(const product *p, int64_t batches, int64_t threads, int64_t row_cost)
+grid grid_cut(const product *p, int64_t batches, int64_t threads, read_costs costs)
 {
     const int64_t width = panel_columns(p->dtype);
     /* A short or narrow product costs as much as a whole tile. */
@@ -31,7 +31,7 @@ grid grid_cut(const product *p, int64_t batches, int64_t threads, int64_t row_co
         const int64_t columns =
             cpu_min(p->n, cpu_round_up(cpu_ceil_div(p->n, parts / down), width));
         const double cost =
-            (double)rows * (double)columns + 8 * (double)(rows + row_cost * columns);
+            (double)rows * (double)columns + 8 * (double)(costs.a * rows + costs.b * columns);
         if (least < 0 || cost < least) {
             least = cost;
             g.rows = rows;

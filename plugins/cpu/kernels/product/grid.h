@@ -16,10 +16,14 @@ typedef struct piece {
     int64_t batch, row, rows, column, columns;
 } piece;
 
-/* `row_cost` is what one more cut between rows costs per element of b, where a cut between columns
- * costs 1 per element of a. */
+/* What it costs a piece to read each element of its rows of a, and of its columns of b. Reading in
+ * place or copying is 1, and transposing about 4. */
+typedef struct read_costs {
+    int64_t a, b;
+} read_costs;
+
 #define grid_cut CPU_PER_ISA(grid_cut)
-grid grid_cut(const product *p, int64_t batches, int64_t threads, int64_t row_cost);
+grid grid_cut(const product *p, int64_t batches, int64_t threads, read_costs costs);
 
 #define grid_piece CPU_PER_ISA(grid_piece)
 piece grid_piece(const grid *g, int64_t index);

@@ -58,12 +58,21 @@ static bool goes_to_blas(const product *p)
     return cpu_min(p->m, cpu_min(p->n, p->k)) >= BLAS_MIN_SIZE && blas_takes(p);
 }
 
+/* A weight's gradient is a transposed a times a dense b. Cut between rows, each thread also gets
+ * the rows of the weight that it multiplies by in linear. */
+static read_costs blocked_costs(const product *p)
+{
+    const bool only_a_turns = p->a.column_stride != 1 && p->b.column_stride == 1;
+    return only_a_turns ? (read_costs){4, 1} : (read_costs){1, 4};
+}
+
 static CPU_NOINLINE tn_status multiply_matrices(const tn_call *call, const product_batch *batch)
 {
     const product *p = &batch->p;
     cpu_pool *pool = cpu_pool_of(call);
     matmul_job job = {.call = call, .batch = batch, .by_blas = goes_to_blas(p)};
-    job.grid = grid_cut(p, batch->count, cpu_pool_threads(pool), job.by_blas ? 1 : 4);
+    job.grid = grid_cut(p, batch->count, cpu_pool_threads(pool),
+                        job.by_blas ? (read_costs){1, 1} : blocked_costs(p));
     if (!job.by_blas) {
         job.worker_bytes = blocked_scratch_bytes(p->dtype, job.grid.rows, job.grid.columns, p->k);
         return parallel_for_with_scratch(call, job.grid.count, job.grid.grain, multiply_pieces,

@@ -98,7 +98,7 @@ tn_status cpu_quantized_product(const tn_call *call)
     if (status != TN_DECLINED) {
         return status;
     }
-    job.grid = grid_cut(&job.whole, 1, cpu_pool_threads(cpu_pool_of(call)), 8);
+    job.grid = grid_cut(&job.whole, 1, cpu_pool_threads(cpu_pool_of(call)), (read_costs){1, 8});
     job.worker_bytes = BUFFER_BYTES + blocked_scratch_bytes(out->dtype, job.grid.rows,
                                                             job.grid.columns, job.whole.k);
     return parallel_for_with_scratch(call, job.grid.count, job.grid.grain, multiply_pieces, &job,
