@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-enum { TOKEN, SCORE, CHOICE_PARTS };
-
 bool score_is_sound(tn_scalar score)
 {
     return isfinite(score.real) ||
@@ -19,23 +17,22 @@ static uint64_t first_seed(const decoder *self)
 
 /* The highest score wins. With Gumbel noise from uniform `chances`, that is a draw from the scores'
  * softmax. */
-static void choose(const decoder *self, const tn_tensor *logits, const tn_tensor *chances,
-                   tn_tensor **choice)
+static choice choose(const decoder *self, const tn_tensor *logits, const tn_tensor *chances)
 {
     const tn_tensor *scores = logits;
     if (self->temperature > 0) {
         tn_tensor *noise = tn_log(tn_neg(tn_log(chances)));
         scores = tn_sub(logits, tn_mul_scalar(noise, TN_FLOAT(self->temperature)));
     }
-    choice[TOKEN] = tn_argmax(scores, -1, false);
-    choice[SCORE] = tn_take(logits, choice[TOKEN], -1);
+    tn_tensor *token = tn_argmax(scores, -1, false);
+    return (choice){token, tn_take(logits, token, -1)};
 }
 
-static bool read_choice(tn_tensor *const *choice, int32_t *token)
+static bool read_choice(choice chosen, int32_t *token)
 {
     tn_scalar number = TN_INT(0), score = TN_FLOAT(0);
-    bool done = tn_to_scalar(choice[TOKEN], &number) == TN_OK &&
-                tn_to_scalar(choice[SCORE], &score) == TN_OK;
+    bool done =
+        tn_to_scalar(chosen.token, &number) == TN_OK && tn_to_scalar(chosen.score, &score) == TN_OK;
     *token = (int32_t)number.integer;
     /* argmax prefers a NaN to any number, so this one score shows it. */
     return done && score_is_sound(score);
@@ -46,47 +43,45 @@ bool decoder_read(decoder *self, const int32_t *tokens, int64_t count, int32_t *
     tn_scope *scope = tn_scope_begin();
     tn_tensor *states = model_read(self->gpt2, &self->cache, tokens, count);
     tn_tensor *logits = model_logits(self->gpt2, tn_slice(states, 0, -1, INT64_MAX, 1));
-    tn_tensor *chances = NULL, *choice[CHOICE_PARTS];
+    tn_tensor *chances = NULL;
     if (self->temperature > 0) {
         chances =
             tn_uniform(tn_tensor_shape(logits), first_seed(self) + (uint64_t)self->cache.length,
                        TN_OPTIONS(.device = self->gpt2->device, .dtype = TN_F32));
     }
-    choose(self, logits, chances, choice);
-    bool done = read_choice(choice, next);
+    bool done = read_choice(choose(self, logits, chances), next);
     tn_scope_end(scope);
     return done;
 }
 
-/* A number that each run of the program reads and then changes. */
-static tn_tensor *counter(const decoder *self, tn_graph *graph, int64_t first)
+static tn_tensor *number(const decoder *self, tn_dtype dtype, int64_t value)
 {
-    const tn_options *ints = TN_OPTIONS(.device = self->gpt2->device, .dtype = TN_I64);
-    return tn_graph_state(graph, tn_full(TN_SHAPE(1), TN_INT(first), ints));
+    return tn_full(TN_SHAPE(1), TN_INT(value),
+                   TN_OPTIONS(.device = self->gpt2->device, .dtype = dtype));
 }
 
-/* A C number would be frozen into the program, so all that changes from token to token is state.
- * The weights are constants. */
-static tn_program *record_step(const decoder *self, int32_t first_token)
+/* A C number would be frozen into the program, so all that changes from token to token is state. So
+ * are the results, which saves a device graph the copies to new outputs. The weights are constants.
+ */
+static tn_program *record_step(const decoder *self)
 {
     tn_scope *scope = tn_scope_begin();
     tn_graph *graph = tn_graph_new(self->gpt2->device);
     tn_tensor *slots = tn_graph_state(graph, self->cache.slots);
-    tn_tensor *token = counter(self, graph, first_token);
-    tn_tensor *position = counter(self, graph, self->cache.length);
+    tn_tensor *token = tn_graph_state(graph, self->last.token);
+    tn_tensor *score = tn_graph_state(graph, self->last.score);
+    tn_tensor *position = tn_graph_state(graph, number(self, TN_I64, self->cache.length));
 
     tn_tensor *logits = model_logits(self->gpt2, model_read_at(self->gpt2, slots, token, position));
     tn_tensor *length = tn_add_scalar(position, TN_INT(1));
-    tn_tensor *chances = NULL, *choice[CHOICE_PARTS];
+    tn_tensor *chances = NULL;
     if (self->temperature > 0) {
         tn_tensor *seed = tn_add_scalar(length, TN_INT((int64_t)first_seed(self)));
         chances = tn_uniform_from(tn_tensor_shape(logits), seed, TN_F32);
     }
-    choose(self, logits, chances, choice);
-    bool recorded = tn_assign(token, choice[TOKEN]) == TN_OK &&
-                    tn_assign(position, length) == TN_OK &&
-                    tn_graph_output(graph, choice[TOKEN]) == TN_OK &&
-                    tn_graph_output(graph, choice[SCORE]) == TN_OK;
+    choice next = choose(self, logits, chances);
+    bool recorded = tn_assign(token, next.token) == TN_OK &&
+                    tn_assign(score, next.score) == TN_OK && tn_assign(position, length) == TN_OK;
 
     tn_program *step = recorded ? tn_graph_compile(graph, NULL) : NULL;
     tn_graph_release(graph);
@@ -96,11 +91,9 @@ static tn_program *record_step(const decoder *self, int32_t first_token)
 
 bool decoder_replay(decoder *self, int32_t *token)
 {
-    self->step = self->step ? self->step : record_step(self, *token);
-    tn_scope *scope = tn_scope_begin();
-    tn_tensor *choice[CHOICE_PARTS];
-    bool done = tn_program_run(self->step, NULL, 0, choice, CHOICE_PARTS) == TN_OK &&
-                read_choice(choice, token);
-    tn_scope_end(scope);
-    return done;
+    if (!self->step) {
+        self->last = (choice){number(self, TN_I64, *token), number(self, TN_F32, 0)};
+        self->step = record_step(self);
+    }
+    return tn_program_run(self->step, NULL, 0, NULL, 0) == TN_OK && read_choice(self->last, token);
 }

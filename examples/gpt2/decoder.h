@@ -4,12 +4,18 @@
 
 #include "model.h"
 
+/* A token that was chosen, and its score. */
+typedef struct choice {
+    tn_tensor *token, *score;
+} choice;
+
 typedef struct decoder {
     const model *gpt2;
     double temperature;
     int64_t seed;
     kv_cache cache;
     tn_program *step; /* NULL until it is recorded; the caller releases it */
+    choice last;      /* what that program found last, in the scope of the call that recorded it */
 } decoder;
 
 /* Has the model read some tokens, op by op, and finds the one after them. */

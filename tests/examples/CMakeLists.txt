@@ -17,7 +17,7 @@ foreach(vendor cuda hip)
 endforeach()
 foreach(backend IN LISTS backends)
     set(files test_other_backends.py)
-    if(backend MATCHES "npu")
+    if(backend MATCHES "npu|cuda|hip")
         list(APPEND files test_launches.py)
     endif()
     add_test(NAME examples/on_${backend} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
