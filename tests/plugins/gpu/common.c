@@ -10,6 +10,16 @@ tn_runtime *open_gpu_runtime(const char *keys)
     return runtime;
 }
 
+int run_on_gpu(const struct CMUnitTest *tests, size_t count)
+{
+    tn_runtime *runtime = sandbox_runtime("[tenon]\nfallback = error\ndevice = " BACKEND);
+    const int failures = tn_runtime_set_default(runtime) == TN_OK
+                             ? _cmocka_run_group_tests(BACKEND, tests, count, NULL, NULL)
+                             : 1;
+    tn_runtime_release(runtime);
+    return failures;
+}
+
 tn_device *must_find(tn_runtime *runtime, const char *spec)
 {
     tn_device *device = tn_runtime_device(runtime, spec);

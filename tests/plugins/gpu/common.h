@@ -17,6 +17,9 @@ enum { DRIVER_OUT_OF_MEMORY = 2, DRIVER_ILLEGAL_ADDRESS = 700, DRIVER_UNKNOWN = 
 /* A runtime on which nothing falls back, with these keys in the backend's section. */
 tn_runtime *open_gpu_runtime(const char *keys);
 
+/* Runs tests with the first GPU as the default device. */
+int run_on_gpu(const struct CMUnitTest *tests, size_t count);
+
 tn_device *must_find(tn_runtime *runtime, const char *spec);
 
 /* 0, 1, 2 ... as f32, made on the host. NULL on failure. */
