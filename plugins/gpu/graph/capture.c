@@ -16,12 +16,12 @@ typedef struct capture {
 static tn_status prepare_recorder(const tn_context *at)
 {
     gpu_stream *stream = at->stream;
-    void *made = NULL;
-    tn_status status = stream->recorder ? TN_OK : gpu_open_stream(at->device, &made);
+    void *made = stream->recorder;
+    tn_status status = made ? TN_OK : gpu_open_stream(at->device, &made);
     if (status != TN_OK) {
         return status;
     }
-    gpu_stream *recorder = stream->recorder = made ? made : stream->recorder;
+    gpu_stream *recorder = stream->recorder = made;
     if (!recorder->native) {
         status = gpu_check(gpu_driver_create_stream(&made), "make a stream to record on");
         recorder->native = status == TN_OK ? made : NULL;
