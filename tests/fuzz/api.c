@@ -323,15 +323,15 @@ static void run_program(machine *state, tn_program *program, int which, int32_t 
     tn_tensor *outputs[MAX_PORTS];
     int32_t count = state->example_counts[which];
     for (int32_t i = 0; i < count; i++) {
-        inputs[i] = choose(&state->input, 16) == 15 ? *any_slot(state) : state->examples[which][i];
+        bool is_odd = choose(&state->input, 16) == 15;
+        inputs[i] = is_odd ? tn_clone(*any_slot(state)) : state->examples[which][i];
     }
     tn_status status = tn_program_run(program, inputs, count, outputs, MAX_PORTS);
     insist(status == TN_OK || *tn_last_error());
     for (int32_t i = 0; i < output_count; i++) {
         insist((status == TN_OK) == (outputs[i] && !tn_tensor_is_phantom(outputs[i])));
-        tn_tensor *result = outputs[i];
-        store(state, result);
-        outputs[i] = choose(&state->input, 4) == 3 ? tn_clone(*any_slot(state)) : result;
+        store(state, tn_clone(outputs[i]));
+        outputs[i] = choose(&state->input, 4) == 3 ? tn_clone(*any_slot(state)) : outputs[i];
     }
     status = tn_program_run_into(program, inputs, count, outputs, output_count);
     insist(status == TN_OK || *tn_last_error());
