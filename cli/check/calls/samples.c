@@ -115,6 +115,8 @@ const sample sample_table[] = {
     {IN(TAKE), "middle", "3x11x5 17 3x17x5", "axis=1"},
     {IN(TAKE), "last", "5x11 300 5x300", "axis=1", .flags = SAMPLE_I32_INDICES},
     {IN(TAKE), "index-matrix", "11x16 3x5", .only = "take"},
+    {IN(TAKE), "long-sums", "2x3 20000 20000x3", .edge = EDGE_ONES, .only = "index_add",
+     .dtypes = TN_DTYPES_HALF},
     {IN(TAKE), "empty", "11x3 0 0x3"},
     {IN(TAKE), "large", "1031x67 2053 2053x67", .flags = LARGE_ONCE},
     {IN(TAKE), "index-past-end", "11x5 17 17x5", .edge = EDGE_INDEX_HIGH},

@@ -2,6 +2,7 @@
 #include "ops/ops.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 tn_status index_read(const array *indices, int64_t place, int64_t length, int64_t *index)
 {
@@ -22,16 +23,19 @@ typedef struct picking {
     bool per_line; /* each line has indices of its own */
 } picking;
 
-static void write_element(const operation *self, int64_t place, const array *values, int64_t i)
+/* `totals` has the output's elements as f32 if the op adds, so that each is rounded only once. */
+static void write_element(const operation *self, float *totals, int64_t place, const array *values,
+                          int64_t i)
 {
-    if (self->op == TN_OP_INDEX_ADD || self->attrs->add) {
-        array_put(self->out, place, array_real(self->out, place) + array_real(values, i));
+    if (totals) {
+        totals[place] += (float)array_real(values, i);
+        array_put(self->out, place, totals[place]);
     } else {
         array_move(self->out, place, values, i);
     }
 }
 
-static tn_status pick(const operation *self, const picking *how)
+static tn_status pick_with(const operation *self, const picking *how, float *totals)
 {
     lines sizes = array_lines(&how->x, self->axis);
     bool writes = self->in[2].dtype;
@@ -45,12 +49,29 @@ static tn_status pick(const operation *self, const picking *how)
         TRY(index_read(&how->indices, how->per_line ? i : line % how->picks, sizes.length, &index));
         int64_t place = (line / how->picks * sizes.length + index) * sizes.inner + i % sizes.inner;
         if (writes) {
-            write_element(self, place, &values, i);
+            write_element(self, totals, place, &values, i);
         } else {
             array_move(self->out, i, &how->x, place);
         }
     }
     return TN_OK;
+}
+
+static tn_status pick(const operation *self, const picking *how)
+{
+    if (self->op != TN_OP_INDEX_ADD && !(self->op == TN_OP_SCATTER && self->attrs->add)) {
+        return pick_with(self, how, NULL);
+    }
+    float *totals = malloc((size_t)self->out->count * sizeof *totals);
+    if (!totals) {
+        return host->fail(TN_ERR_OUT_OF_MEMORY, "no memory is left for the sums");
+    }
+    for (int64_t i = 0; i < self->out->count; i++) {
+        totals[i] = (float)array_real(&how->x, i);
+    }
+    tn_status status = pick_with(self, how, totals);
+    free(totals);
+    return status;
 }
 
 static bool picking_fits(const operation *self, const picking *how)
