@@ -5,7 +5,7 @@ target_sources(tenon-cli PRIVATE
     cases/footprint.c cases/memory_cases.c cases/op_cases.c cases/case_list.c cases/device_pair.c
     cases/threads.c cases/compare.c cases/graph_cases.c cases/leaks.c cases/listing.c
     graphs/choices.c graphs/session.c graphs/sketch.c graphs/tensors.c graphs/themes.c graphs/twists.c
-    graphs/elementwise_steps.c graphs/memory_steps.c graphs/network_steps.c
+    graphs/elementwise_steps.c graphs/memory_steps.c graphs/network_steps.c graphs/spelled_steps.c
     runner/supervisor.c runner/worker.c
     reports/junit.c reports/reports.c
 )

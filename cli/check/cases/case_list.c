@@ -120,13 +120,14 @@ static void add_form(list_builder *to, const char *prefix, const char *name, con
 /* How many graphs of a theme are drawn in a dtype. */
 static int graph_count(const list_builder *to, const graph_theme *theme, tn_dtype dtype)
 {
-    if (theme->large) {
+    if (theme->flags & THEME_LARGE) {
         return dtype == TN_F32 && !to->quick ? 4 : 0;
     }
     if (dtype == TN_F32) {
-        return to->quick ? 2 : 12;
+        return to->quick ? 2 : 16;
     }
-    tn_dtype_set others = TN_DTYPES_FLOAT | (theme->flags & THEME_INTS ? TN_DTYPE_BIT(TN_I32) : 0);
+    tn_dtype_set ints = TN_DTYPE_BIT(TN_I32) | TN_DTYPE_BIT(TN_I64) | TN_DTYPE_BIT(TN_U8);
+    tn_dtype_set others = TN_DTYPES_FLOAT | (theme->flags & THEME_INTS ? ints : 0);
     if (!(others & TN_DTYPE_BIT(dtype)) || (theme->flags & THEME_F32_ONLY)) {
         return 0;
     }

@@ -33,6 +33,12 @@ static inline int64_t last_dim(const value *x)
     return x->shape.rank ? x->shape.dims[x->shape.rank - 1] : 1;
 }
 
+/* Abandons the step in a graph of ints. */
+static inline void needs_floats(sketch *s)
+{
+    s->abandoned |= tn_dtype_kind(s->dtype) != TN_KIND_FLOAT;
+}
+
 /* A new value of the sketch's dtype, in any role. */
 value *fresh(sketch *s, tn_shape shape);
 

@@ -10,11 +10,6 @@ static double gain(int64_t terms)
     return 2 / sqrt((double)terms);
 }
 
-static void needs_floats(sketch *s)
-{
-    s->abandoned |= tn_dtype_kind(s->dtype) != TN_KIND_FLOAT;
-}
-
 static value *optional(sketch *s, tn_shape shape)
 {
     return one_in(s, 3) ? NULL : weight(s, shape, 1);
@@ -24,7 +19,7 @@ static value *optional(sketch *s, tn_shape shape)
  * residual. Now and then a value on the way is needed elsewhere too. */
 static void epilogue(sketch *s, value *y, tn_shape channels)
 {
-    for (int parts = below(s, 5); parts > 0; parts--) {
+    for (int parts = below(s, 6); parts > 0; parts--) {
         if (one_in(s, 8)) {
             keep(s, y);
         }
@@ -34,6 +29,8 @@ static void epilogue(sketch *s, value *y, tn_shape channels)
                                          "sigmoid; leaky_relu alpha=0.2; clip min=0 max=1;"
                                          "mul_scalar value=2");
             y = apply(s, ON(y), "%s", activation.text);
+        } else if (one_in(s, 8)) {
+            y = apply(s, ON(y, apply(s, ON(weight(s, channels, 1)), "add_scalar value=2")), "div");
         } else {
             value *other = part < 4 ? weight(s, channels, 1) : partner(s, y->shape);
             operands both = one_in(s, 4) ? ON(other, y) : ON(y, other);
@@ -197,73 +194,4 @@ void step_loss(sketch *s)
     tensor_spec classes = {
         .dtype = TN_I64, .shape = TN_SHAPE(x->shape.dims[0]), .limit = last_dim(x)};
     emit(s, apply(s, ON(x, source(s, ROLE_INPUT, classes)), "cross_entropy ignore_index=none"));
-}
-
-/* Each of these spells an op out. If `wrong`, one thing differs, so that it is another function. */
-
-static value *spell_gate(sketch *s, value *x, bool wrong)
-{
-    int form = below(s, 3);
-    if (form == 0) {
-        return apply(s, ON(wrong ? fresh(s, x->shape) : x, apply(s, ON(x), "sigmoid")), "mul");
-    }
-    value *gate;
-    if (form == 1) {
-        gate = apply(s, ON(x), "mul_scalar value=%s | erf", wrong ? "0.7" : "0.7071067811865476");
-    } else {
-        value *cube = apply(s, ON(apply(s, ON(x, x), "mul"), x), "mul | mul_scalar value=%s",
-                            wrong ? "0.05" : "0.044715");
-        gate = apply(s, ON(x, cube), "add | mul_scalar value=0.7978845608028654 | tanh");
-    }
-    gate = apply(s, ON(gate), "add_scalar value=1");
-    return one_in(s, 2) ? apply(s, ON(x, gate), "mul | mul_scalar value=0.5")
-                        : apply(s, ON(apply(s, ON(x), "mul_scalar value=0.5"), gate), "mul");
-}
-
-static value *spell_norm(sketch *s, value *x, bool wrong)
-{
-    int axis = wrong ? 0 : -1;
-    if (one_in(s, 2)) {
-        x = apply(s, ON(x, apply(s, ON(x), "mean axes=-1 keepdims=true")), "sub");
-    }
-    value *squares = one_in(s, 2) ? apply(s, ON(x), "square") : apply(s, ON(x, x), "mul");
-    value *spread =
-        apply(s, ON(squares), "mean axes=%d keepdims=true | add_scalar value=0.01", axis);
-    if (one_in(s, 6)) {
-        emit(s, spread);
-    }
-    value *y = one_in(s, 2) ? apply(s, ON(x, apply(s, ON(spread), "rsqrt")), "mul")
-                            : apply(s, ON(x, apply(s, ON(spread), "sqrt")), "div");
-    for (int part = 0; part < 2 && !one_in(s, 3); part++) {
-        value *other = one_in(s, 4) ? partner(s, x->shape) : weight(s, TN_SHAPE(last_dim(x)), 1);
-        y = apply(s, ON(y, other), part ? "add" : "mul");
-    }
-    return y;
-}
-
-static value *spell_attention(sketch *s, value *q, bool wrong)
-{
-    tn_shape of_keys = q->shape;
-    of_keys.dims[2] = any_size(s, 17);
-    value *k = apply(s, ON(fresh(s, of_keys)), "transpose axis0=2 axis1=3");
-    value *scores = apply(s, ON(q, k), "matmul | %s",
-                          any_of(s, "mul_scalar value=0.25; div_scalar value=3;").text);
-    if (one_in(s, 2)) {
-        scores = apply(s, ON(scores, partner(s, scores->shape)), "add");
-    }
-    value *weights = apply(s, ON(scores), "softmax axis=%d", wrong ? 2 : 3);
-    if (one_in(s, 6)) {
-        emit(s, weights);
-    }
-    return apply(s, ON(weights, fresh(s, of_keys)), "matmul");
-}
-
-void step_spelled_out(sketch *s)
-{
-    needs_floats(s);
-    bool wrong = one_in(s, 4);
-    int form = below(s, 3);
-    keep(s, form == 0   ? spell_gate(s, recent(s), wrong)
-            : form == 1 ? spell_norm(s, recent_with_axis(s), wrong)
-                        : spell_attention(s, recent_of_rank(s, 4), wrong));
 }

@@ -92,6 +92,7 @@ static tn_tensor *source_tensor(sketch *s, role kind, tensor_spec spec)
 value *source(sketch *s, role kind, tensor_spec spec)
 {
     spec.dtype = spec.dtype ? spec.dtype : s->dtype;
+    spec.special = s->special && kind == ROLE_INPUT;
     if (!sketch_needs(s, spec.dtype)) {
         return nothing(s);
     }
@@ -134,7 +135,8 @@ static bool is_offered(sketch *s, const tn_op_info *op, const op_text *text, con
     }
     if (op->family == TN_FAMILY_ARG_REDUCE || op->op == TN_OP_ARGSORT || op->op == TN_OP_TOPK ||
         (adds_up && tn_dtype_kind(data) != TN_KIND_FLOAT)) {
-        return sketch_needs(s, TN_I64);
+        return sketch_needs(s,
+                            adds_up && (TN_DTYPES_UNSIGNED & TN_DTYPE_BIT(data)) ? TN_U64 : TN_I64);
     }
     return sketch_needs(s, result ? tn_dtype_from_name(result) : data);
 }

@@ -51,7 +51,7 @@ struct sketch {
 
     rng random;
     tn_dtype dtype;
-    bool stateless, large;
+    bool stateless, large, special;
     bool abandoned;   /* the current step does nothing more */
     tn_status status; /* after a failure, no step does */
     int32_t value_count, pool_count;

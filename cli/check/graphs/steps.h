@@ -24,7 +24,9 @@ void step_attention(sketch *s);
 void step_decode(sketch *s); /* a token that attends to a cache, after it was written there */
 void step_dropout(sketch *s);
 void step_loss(sketch *s);
-void step_spelled_out(sketch *s); /* what the core raises to one op, or nearly that */
+
+/* spelled_steps.c: what the core raises to one op, or nearly that. */
+void step_spelled_out(sketch *s);
 
 /* memory_steps.c */
 void step_view(sketch *s);

@@ -5,6 +5,7 @@
 #include "check/data/values.h"
 #include "frame/output.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 layout layout_draw(rng *random, bool written)
@@ -18,6 +19,10 @@ static uint64_t any_element(const tensor_spec *spec, rng *random)
         return 1 + (uint64_t)rng_below(random, spec->limit);
     }
     if (tn_dtype_kind(spec->dtype) == TN_KIND_FLOAT) {
+        if (spec->special && rng_one_in(random, 24)) {
+            const double specials[] = {NAN, INFINITY, -INFINITY, 0, -0.0};
+            return element_from_real(spec->dtype, specials[rng_below(random, 5)]);
+        }
         return element_from_real(spec->dtype, rng_unit(random) * (spec->scale ? spec->scale : 1.5));
     }
     if (spec->dtype == TN_BOOL) {

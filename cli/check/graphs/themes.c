@@ -7,6 +7,8 @@
 /* clang-format off */
 static const step_fn
     chains[] = {CHAIN, CHAIN, step_select, step_twins, NULL},
+    long_chains[] = {CHAIN, step_binary, NULL},
+    shapeless[] = {CHAIN, step_select, step_cast, step_update, step_swap, NULL},
     casts[] = {CHAIN, step_cast, step_cast, step_select, NULL},
     views[] = {CHAIN, step_view, step_view, step_view, step_join, NULL},
     reductions[] = {CHAIN, step_reduce, step_reduce, step_reduce, step_along, step_view, NULL},
@@ -32,12 +34,17 @@ static const step_fn
 /* Past the blocks of a fused loop, a grid's axis, and the amounts that a thread pool splits. */
 static const tn_shape
     long_shapes[] = {{1, {66601}}, {2, {259, 263}}, {2, {3, 23003}}, {2, {22201, 3}},
-                     {3, {37, 31, 59}}, {0}},
-    matrices[] = {{2, {8, 521}}, {2, {67, 259}}, {3, {3, 43, 131}}, {2, {1, 1031}}, {0}},
-    pictures[] = {{4, {2, 9, 35, 37}}, {4, {1, 32, 20, 20}}, {0}};
+                     {3, {37, 31, 59}}, {-1}},
+    matrices[] = {{2, {8, 521}}, {2, {67, 259}}, {3, {3, 43, 131}}, {2, {1, 1031}}, {-1}},
+    pictures[] = {{4, {2, 9, 35, 37}}, {4, {1, 32, 20, 20}}, {-1}};
+
+static const tn_shape tiny_shapes[] = {{0}, {0}, {1, {1}}, {1, {0}}, {2, {3, 0}}, {-1}};
 
 const graph_theme graph_themes[] = {
     {"chains", chains, 12, .flags = THEME_INTS},
+    {"long-chains", long_chains, 60, .flags = THEME_F32_ONLY},
+    {"special", streaming, 8, .flags = THEME_SPECIAL},
+    {"tiny", shapeless, 8, .flags = THEME_F32_ONLY, .shapes = tiny_shapes},
     {"casts", casts, 8, .flags = THEME_INTS},
     {"views", views, 10, .flags = THEME_INTS},
     {"reductions", reductions, 8, .flags = THEME_INTS},
@@ -46,7 +53,7 @@ const graph_theme graph_themes[] = {
     {"convolutions", images, 4, .rank = 4},
     {"attention", blocks, 5, .rank = 4},
     {"decoding", decoding, 4, .rank = 4},
-    {"spelled-out", spelled_out, 3, .rank = 4},
+    {"spelled-out", spelled_out, 4},
     {"indexing", indexing, 6, .flags = THEME_INTS},
     {"state", updates, 8, .flags = THEME_INTS},
     {"aliases", writes, 6, .flags = THEME_INTS},
@@ -56,9 +63,9 @@ const graph_theme graph_themes[] = {
     {"no-groups", everything, 12, 0, THEME_F32_ONLY, TN_COMPILE_NO_GROUPS},
     {"no-capture", everything, 12, 0, THEME_F32_ONLY, TN_COMPILE_NO_CAPTURE},
     {"no-cache", everything, 12, 0, THEME_F32_ONLY, TN_COMPILE_NO_CACHE},
-    {"large-chains", streaming, 6, .flags = THEME_F32_ONLY, .large = long_shapes},
-    {"large-products", only_products, 1, .flags = THEME_F32_ONLY, .large = matrices},
-    {"large-convolutions", only_convolutions, 1, .flags = THEME_F32_ONLY, .large = pictures},
+    {"large-chains", streaming, 6, .flags = THEME_LARGE, .shapes = long_shapes},
+    {"large-products", only_products, 1, .flags = THEME_LARGE, .shapes = matrices},
+    {"large-convolutions", only_convolutions, 1, .flags = THEME_LARGE, .shapes = pictures},
     {0},
 };
 /* clang-format on */
@@ -67,21 +74,22 @@ const graph_theme stateless_theme = {"stateless", everything, 8, .flags = THEME_
 
 static tn_shape first_shape(sketch *s, const graph_theme *theme)
 {
-    if (!theme->large) {
+    if (!theme->shapes) {
         return any_shape(s, theme->rank ? theme->rank : 1 + below(s, 4));
     }
     int count = 0;
-    while (theme->large[count].rank) {
+    while (theme->shapes[count].rank >= 0) {
         count++;
     }
-    return theme->large[below(s, count)];
+    return theme->shapes[below(s, count)];
 }
 
 void theme_draw(sketch *s)
 {
     const graph_theme *theme = s->spec->row;
     s->stateless = theme->flags & THEME_STATELESS;
-    s->large = theme->large != NULL;
+    s->large = theme->flags & THEME_LARGE;
+    s->special = theme->flags & THEME_SPECIAL;
     keep(s, source(s, ROLE_INPUT, (tensor_spec){.shape = first_shape(s, theme)}));
 
     int choices = 0, wanted = theme->step_count - below(s, (theme->step_count + 1) / 2);

@@ -5,10 +5,12 @@
 #include "check/graphs/sketch.h"
 
 typedef enum theme_flag {
-    THEME_INTS = 1,      /* it suits i32 too */
+    THEME_INTS = 1,      /* it suits ints too */
     THEME_F32_ONLY = 2,  /* the dtype makes no difference to what it tries */
     THEME_STATELESS = 4, /* so that threads may share its program */
-    THEME_INTO = 8       /* it runs by tn_program_run_into */
+    THEME_INTO = 8,      /* it runs by tn_program_run_into */
+    THEME_SPECIAL = 16,  /* its inputs hold NaN and infinities */
+    THEME_LARGE = 32
 } theme_flag;
 
 typedef struct graph_theme {
@@ -18,7 +20,7 @@ typedef struct graph_theme {
     int32_t rank;         /* of the first input; 0 for any */
     uint32_t flags;
     uint32_t compile_flags;
-    const tn_shape *large; /* shapes for the first input, if it is large; the last has rank 0 */
+    const tn_shape *shapes; /* for the first input, if it is not random; the last has rank -1 */
 } graph_theme;
 
 /* The last row's name is NULL. */

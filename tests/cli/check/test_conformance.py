@@ -45,7 +45,8 @@ def test_a_plugin_with_no_kernel_passes(tmp_path, ops):
     report = tenon_json(*faulty.flags(tmp_path, "no_kernels"), "check", "--timeout", "120")
     assert ops.keys() <= report["ops"].keys()
     assert report["routes"]["fallback"]["passed"] > report["routes"]["native"]["passed"]
-    assert report["routes"]["composed"]["passed"] == 0
+    # That op's composition only copies, which needs no kernel.
+    assert report["routes"]["composed"]["passed"] <= report["ops"]["index_assign"]["passed"]
 
 
 def test_a_device_with_one_dtype_passes(tmp_path):
