@@ -4,6 +4,7 @@
 #include "graph/ir/node_call.h"
 #include "graph/record/recorder.h"
 #include "ops/run/fallback.h"
+#include "ops/run/frame.h"
 #include "tensor/copy/read_write.h"
 
 #include <stdlib.h>
@@ -13,6 +14,8 @@ typedef struct move {
     tn_graph *to;
     const subgraph *group;
     graph_node *const *nodes;
+    uint32_t flags;
+    tn_program *compiled;
 } move;
 
 /* Gives NULL, with an error that names the op, if any of the nodes may not fall back. */
@@ -89,8 +92,9 @@ static tn_status move_node(const move *self, int32_t place)
     return TN_OK;
 }
 
-static tn_program *compile_on_host(move *self, uint32_t flags)
+static tn_status compile_on_host(void *context)
 {
+    move *self = context;
     tn_device *host = find_host(self);
     self->to = host ? recording_graph_new(host) : NULL;
     tn_status status = self->to ? TN_OK : failed();
@@ -102,19 +106,23 @@ static tn_program *compile_on_host(move *self, uint32_t flags)
     }
     if (status != TN_OK) {
         graph_release(self->to);
-        return NULL;
+        return status;
     }
-    return program_compile(self->to, flags);
+    self->compiled = program_compile(self->to, self->flags);
+    return self->compiled ? TN_OK : failed();
 }
 
 tn_status steps_add_host(tn_program *program, int32_t first, const subgraph *group)
 {
-    move self = {
-        .from = program->graph, .group = group, .nodes = program->graph->nodes.items + first};
-    tn_program *host = compile_on_host(&self, program->flags | TN_COMPILE_NO_CAPTURE);
-    program_step *step = host ? step_add(program, STEP_HOST, first, host->graph->inputs.count,
-                                         host->graph->outputs.count)
-                              : NULL;
+    move self = {.from = program->graph,
+                 .group = group,
+                 .nodes = program->graph->nodes.items + first,
+                 .flags = program->flags | TN_COMPILE_NO_CAPTURE};
+    /* What the host folds is part of a fallback, and no op of the program's for a layer to see. */
+    TRY(op_probe(program->graph->device, compile_on_host, &self));
+    tn_program *host = self.compiled;
+    program_step *step =
+        step_add(program, STEP_HOST, first, host->graph->inputs.count, host->graph->outputs.count);
     if (!step) {
         tn_program_release(host);
         return failed();

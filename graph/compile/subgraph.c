@@ -70,6 +70,14 @@ static tn_value_role role_of(const builder *self, int32_t number)
                                                     : TN_VALUE_INTERNAL;
 }
 
+static tn_view shown_view(const builder *self, const graph_node *node, int32_t index)
+{
+    const tn_view *view = &node->views[index];
+    bool is_hidden = self->maker->hides_empty_inputs && index < node->input_count && view->layout &&
+                     view->layout->count == 0;
+    return is_hidden ? (tn_view){.value = TN_NO_VALUE} : *view;
+}
+
 /* Numbers the values whose roles are from `least` to `most`. */
 static int32_t number_values(builder *self, tn_value_role least, tn_value_role most)
 {
@@ -78,7 +86,7 @@ static int32_t number_values(builder *self, tn_value_role least, tn_value_role m
     for (int32_t place = 0; place < self->count; place++) {
         const graph_node *node = self->nodes[place];
         for (int32_t i = 0; i < node_view_count(node); i++) {
-            int32_t number = node->views[i].value;
+            int32_t number = shown_view(self, node, i).value;
             if (number == TN_NO_VALUE || self->maker->local_of[number] != TN_NO_VALUE) {
                 continue;
             }
@@ -187,7 +195,7 @@ static void show_node(builder *self, int32_t place, tn_node *shown)
     show_axes(node, shown);
     for (int32_t i = 0; i < node_view_count(node); i++) {
         tn_view *view = self->next_view++;
-        *view = node->views[i];
+        *view = shown_view(self, node, i);
         *self->next_pointer++ = view->layout ? view : NULL;
         if (view->value != TN_NO_VALUE) {
             view->value = self->maker->local_of[view->value];
@@ -248,6 +256,7 @@ tn_status subgraph_make_offer(const tn_graph *graph, subgraph *out)
     subgraph_maker maker;
     *out = (subgraph){0};
     tn_status status = subgraph_maker_open(&maker, graph);
+    maker.hides_empty_inputs = true;
     status = status == TN_OK ? subgraph_make(&maker, 0, graph->nodes.count, out) : status;
     subgraph_maker_close(&maker);
     out->shown.input_count = out->shown.output_count = 0;

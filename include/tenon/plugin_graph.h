@@ -102,7 +102,8 @@ typedef struct tn_node {
     bool offered;     /* only such a node may be claimed; the others show what depends on what */
     tn_dtype dtype;   /* of the data, as in tn_kernel; TN_QFLOAT beside a quantized input */
     int32_t input_count, output_count;
-    const tn_view *const *inputs; /* an optional input that is absent is NULL */
+    /* An optional input that is absent is NULL. So is an empty one, whose node is not offered. */
+    const tn_view *const *inputs;
     const tn_view *const *outputs;
     const tn_attrs *attrs;
     int32_t axis;          /* for an op that has this attribute; never negative */

@@ -18,6 +18,13 @@ TRIALS = 32
 REPLAYED_TRIALS = 12
 # These have no input that could be traced, or a shape that depends on values.
 RUN_AT_ONCE = {"empty", "zeros", "ones", "full", "arange", "uniform", "normal", "nonzero"}
+NPU = f"""[tenon]
+fallback = allow
+compile_cache = none
+[backend.npu]
+library = {binding.BUILD_DIR}/tests/libtenon-npu.so
+launch_us = 0
+compile_us = 0"""
 
 
 class OpInfo(ctypes.Structure):
@@ -74,10 +81,19 @@ def test_op_agrees_with_numpy(op, device, pytestconfig):
     run_trials(op, device, pytestconfig, TRIALS)
 
 
+@pytest.fixture(scope="module", params=["cpu", "npu"])
+def replaying_device(request):
+    """The CPU and the test NPU; or what --device names."""
+    if spec := request.config.getoption("device"):
+        if request.param != "cpu":
+            pytest.skip("--device names the one device")
+        return binding.Device("[tenon]\nfallback = error", spec)
+    return binding.Device(NPU, request.param)
+
+
 @pytest.mark.parametrize("op", RULES)
-def test_op_agrees_with_numpy_when_it_is_replayed(op, cpu, pytestconfig, monkeypatch):
-    spec = pytestconfig.getoption("device")
-    device = binding.Device("[tenon]\nfallback = error", spec) if spec else cpu
+def test_op_agrees_with_numpy_when_it_is_replayed(op, replaying_device, pytestconfig, monkeypatch):
+    device = replaying_device
     replayer = Replayer(np.random.default_rng(pytestconfig.getoption("seed")))
     monkeypatch.setattr(binding, "invoke", replayer)
     run_trials(op, device, pytestconfig, REPLAYED_TRIALS)

@@ -41,7 +41,7 @@ def test_replay_equals_eager(tmp_path, pytestconfig, backend):
         flags = ["--filter", "graph", "--seed", seed, *(["--quick"] if rounds == 1 else [])]
         printed = tenon("--config", config, "check", *flags, "--timeout", "120", cwd=tmp_path)
         assert int(printed.stdout.split("PASSED: ")[1].split()[0]) > 40
-        assert "disagrees" not in printed.stderr
+        assert "verify" not in printed.stderr
 
 
 # The fault, the cases of which some must fail, what their message says, and cases that must pass.
