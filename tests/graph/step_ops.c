@@ -19,8 +19,7 @@ static tn_tensor *decode(tn_tensor *cache, const tn_tensor *token, const tn_tens
 
 static tn_tensor *spoilt_cache(tn_device *device)
 {
-    return tn_full(TN_SHAPE(2, HEADS, CAPACITY, SIZE), TN_FLOAT(NAN),
-                   ON(device, TN_F32));
+    return tn_full(TN_SHAPE(2, HEADS, CAPACITY, SIZE), TN_FLOAT(NAN), ON(device, TN_F32));
 }
 
 static void check_decoding(tn_device *device)

@@ -87,7 +87,9 @@ def draw_seed(t):
 def random_from(t):
     (seed, number), attributes = draw_seed(t), {"shape": t.shape(), "dtype": t.dtype}
     name = t.op.removesuffix("_from")
-    t.expect([seed], attributes, binding.op(name, device=t.device, seed=number, **attributes).numpy())
+    t.expect(
+        [seed], attributes, binding.op(name, device=t.device, seed=number, **attributes).numpy()
+    )
 
 
 @rule("dropout")
