@@ -12,6 +12,10 @@ typedef struct cpu_inner_call {
     const tn_call *outer;
     void (*epilogue)(const struct cpu_inner_call *self, const void *block, int64_t rows,
                      int64_t columns, int64_t stride);
+    /* The bytes from an element of the output to one that the epilogue reads with it, such as a
+     * residual's, or 0. Short rows of those would each wait for memory, so a kernel fetches them.
+     */
+    intptr_t residual_distance;
 } cpu_inner_call;
 
 /* The kernels that take such a call. */
@@ -33,6 +37,11 @@ static inline const tn_call *cpu_outer_call(const tn_call *call)
 static inline bool cpu_has_epilogue(const tn_call *call)
 {
     return call && !call->size;
+}
+
+static inline intptr_t cpu_residual_distance(const tn_call *call)
+{
+    return cpu_has_epilogue(call) ? ((const cpu_inner_call *)call)->residual_distance : 0;
 }
 
 /* Says, on any thread, that a block of the output is written. Its rows are `stride` elements apart.

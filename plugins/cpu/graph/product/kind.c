@@ -18,13 +18,24 @@ typedef struct product_group {
     product_form form;
     tn_op op;
     tn_attrs attrs;
-    int32_t output; /* of the group, in which the kernel's result waits for the chain */
+    int32_t output;   /* of the group, in which the kernel's result waits for the chain */
+    int32_t residual; /* an input that the chain reads as it does that result, or TN_NO_VALUE */
 } product_group;
+
+/* A transpose times something that is no weight is, as a rule, a weight's gradient. The optimiser
+ * that follows it runs faster on its own, where each thread has whole rows of the state. */
+static bool is_gradient(const tn_subgraph *offer, const tn_node *node)
+{
+    const tn_operand *a = node->inputs[0]->layout;
+    const tn_value_role role = offer->values[node->inputs[1]->value]->role;
+    return node->op == TN_OP_MATMUL && a->rank == 2 && a->strides[0] == 1 && a->strides[1] > 1 &&
+           role != TN_VALUE_CONSTANT && role != TN_VALUE_STATE;
+}
 
 static bool takes(const tn_subgraph *offer, int32_t node)
 {
     product_form form;
-    return product_form_of(&form, offer->nodes[node]);
+    return product_form_of(&form, offer->nodes[node]) && !is_gradient(offer, offer->nodes[node]);
 }
 
 static bool is_product(const tn_subgraph *graph, int32_t node)
@@ -67,6 +78,22 @@ static int32_t find_output(const tn_subgraph *group, int32_t source)
     return NO_OUTPUT;
 }
 
+static int32_t find_residual(const tn_subgraph *group, int32_t source)
+{
+    const tn_operand *result = group->nodes[source]->outputs[0]->layout;
+    for (int32_t i = 0; i < group->node_count; i++) {
+        for (int32_t j = 0; i != source && j < group->nodes[i]->input_count; j++) {
+            const tn_view *view = group->nodes[i]->inputs[j];
+            if (view && view->whole && view->value != TN_NO_VALUE &&
+                view->value < group->input_count && view->layout->count == result->count &&
+                view->layout->bits == result->bits) {
+                return view->value;
+            }
+        }
+    }
+    return TN_NO_VALUE;
+}
+
 /* A lone product is a call of its kernel as it is. */
 static tn_status compile(const tn_context *at CPU_UNUSED, const tn_subgraph *group,
                          cpu_group **compiled)
@@ -83,8 +110,10 @@ static tn_status compile(const tn_context *at CPU_UNUSED, const tn_subgraph *gro
         return cpu_host->fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left to compile a group");
     }
     const tn_node *node = group->nodes[source];
-    *self = (product_group){
-        .op = node->op, .attrs = *node->attrs, .output = find_output(group, source)};
+    *self = (product_group){.op = node->op,
+                            .attrs = *node->attrs,
+                            .output = find_output(group, source),
+                            .residual = find_residual(group, source)};
     const tn_status status = product_form_of(&self->form, node)
                                  ? cpu_chain_compile(group, source, &self->chain)
                                  : TN_DECLINED;
@@ -145,23 +174,33 @@ static const tn_operand *place(tn_operand *operand, const tn_operand *view, cons
     return operand;
 }
 
+static tn_status place_result(tn_operand *result, const product_group *self, const tn_call *call)
+{
+    if (self->output != NO_OUTPUT) {
+        place(result, &self->form.output, call->outputs[self->output]);
+        return TN_OK;
+    }
+    *result = self->form.output;
+    return cpu_scratch(call, (size_t)(result->count * result->bits / 8), &result->buffer);
+}
+
 static tn_status run(const tn_call *call)
 {
     const product_group *self = call->data;
     const product_form *form = &self->form;
-    tn_operand inputs[FORM_MOST_INPUTS], result = form->output;
+    tn_operand inputs[FORM_MOST_INPUTS], result;
     const tn_operand *given[FORM_MOST_INPUTS] = {NULL}, *output = &result;
     for (int32_t i = 0; i < form->input_count; i++) {
         if (form->values[i] != TN_NO_VALUE) {
             given[i] = place(&inputs[i], &form->inputs[i], call->inputs[form->values[i]]);
         }
     }
-    tn_status status = TN_OK;
-    if (self->output != NO_OUTPUT) {
-        place(&result, &form->output, call->outputs[self->output]);
-    } else {
-        status = cpu_scratch(call, (size_t)(result.count * result.bits / 8), &result.buffer);
+    const tn_status status = place_result(&result, self, call);
+    if (status != TN_OK) {
+        return status;
     }
+    const tn_operand *residual =
+        self->residual == TN_NO_VALUE ? &result : call->inputs[self->residual];
     const cpu_inner_call inner = {.call = {.op = self->op,
                                            .context = call->context,
                                            .attrs = &self->attrs,
@@ -170,8 +209,10 @@ static tn_status run(const tn_call *call)
                                            .inputs = given,
                                            .outputs = &output},
                                   .outer = call,
-                                  .epilogue = apply_chain};
-    return status == TN_OK ? form->kernel(&inner.call) : status;
+                                  .epilogue = apply_chain,
+                                  .residual_distance = (intptr_t)tn_operand_data(residual) -
+                                                       (intptr_t)tn_operand_data(&result)};
+    return form->kernel(&inner.call);
 }
 
 static void release(const tn_context *at CPU_UNUSED, cpu_group *compiled)

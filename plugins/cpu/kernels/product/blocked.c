@@ -31,6 +31,7 @@ typedef struct block {
     /* Packed panels come from far away, so each tile fetches its share of the next block's. */
     const char *ahead;
     int64_t ahead_step;
+    intptr_t residual_distance; /* 0 until the last block of the depth */
 } block;
 
 static int64_t block_depth(int64_t k)
@@ -71,6 +72,23 @@ tn_status bias_widen(const tn_call *call, int32_t number, const char **bias)
     return TN_OK;
 }
 
+/* Rows that are shorter than a panel's. They go in pieces of a constant size, which may overlap. */
+static CPU_NOINLINE void copy_edge(char *to, int64_t to_row, const char *from, int64_t from_row,
+                                   int64_t rows, int64_t bytes)
+{
+    enum { PIECE = PANEL_BYTES / 4 };
+    for (; rows > 0; rows--, to += to_row, from += from_row) {
+        if (bytes < PIECE) {
+            memcpy(to, from, (size_t)bytes);
+            continue;
+        }
+        memcpy(to + bytes - PIECE, from + bytes - PIECE, PIECE);
+        for (int64_t at = 0; at < 3 * PIECE && at + PIECE < bytes; at += PIECE) {
+            memcpy(to + at, from + at, PIECE);
+        }
+    }
+}
+
 /* A tile whose c ends before the panel does. */
 static void multiply_edge(tile_fn kernel, tile t, int64_t bytes)
 {
@@ -79,18 +97,14 @@ static void multiply_edge(tile_fn kernel, tile t, int64_t bytes)
     const int64_t c_row = t.c_row;
     if (t.start && t.start == c) {
         memset(whole, 0, sizeof whole);
-        for (int64_t i = 0; i < t.rows; i++) {
-            memcpy(whole[i], c + i * c_row, (size_t)bytes);
-        }
+        copy_edge(whole[0], PANEL_BYTES, c, c_row, t.rows, bytes);
         t.start = whole[0];
         t.start_row = PANEL_BYTES;
     }
     t.c = whole[0];
     t.c_row = PANEL_BYTES;
     kernel(&t);
-    for (int64_t i = 0; i < t.rows; i++) {
-        memcpy(c + i * c_row, whole[i], (size_t)bytes);
-    }
+    copy_edge(c, c_row, whole[0], PANEL_BYTES, t.rows, bytes);
 }
 
 static void spread_row_bias(char (*to)[PANEL_BYTES], const char *bias, int64_t size, int64_t rows)
@@ -101,6 +115,16 @@ static void spread_row_bias(char (*to)[PANEL_BYTES], const char *bias, int64_t s
         memcpy((char *)&pair + 4, bias + i * size + size - 4, 4);
         for (int64_t at = 0; at < PANEL_BYTES; at += 8) {
             memcpy(to[i] + at, &pair, 8);
+        }
+    }
+}
+
+/* It is asked for one panel at a time, so that it arrives while the sums are made. */
+static void fetch_residual(const tile *t, intptr_t distance, int64_t bytes)
+{
+    for (int64_t i = 0; i < t->rows; i++) {
+        for (int64_t at = 0; at < bytes; at += 64) {
+            __builtin_prefetch(t->c + distance + i * t->c_row + at, 0, 2);
         }
     }
 }
@@ -129,10 +153,17 @@ static void cross_panels(const block *at, tile t, int64_t row)
     t.b = at->b;
     t.b_row = at->b_row;
     t.b_panel = at->b_panel;
-    t.ahead_step = at->ahead_step;
-    t.ahead = at->ahead + cpu_ceil_div(row - at->row, TILE_ROWS) * t.depth * t.ahead_step;
-    for (int64_t left = bytes, panels; left > 0; left -= panels * PANEL_BYTES) {
+    t.ahead = at->ahead;
+    if (job->packed) {
+        t.ahead_step = at->ahead_step;
+        t.ahead += cpu_ceil_div(row - at->row, TILE_ROWS) * t.depth * t.ahead_step;
+    }
+    for (int64_t done = 0, panels; done < bytes; done += panels * PANEL_BYTES) {
+        const int64_t left = bytes - done;
         panels = at->pair_kernel && left >= 2 * PANEL_BYTES ? 2 : 1;
+        if (at->residual_distance) {
+            fetch_residual(&t, at->residual_distance, panels * PANEL_BYTES);
+        }
         if (panels == 2) {
             at->pair_kernel(&t);
         } else if (left >= PANEL_BYTES || needs_widening(p->dtype)) {
@@ -240,6 +271,9 @@ static void get_panels(block *at)
 
 static void multiply_block(block *at)
 {
+    const product *p = &at->job->p;
+    const bool finishes_c = at->k + at->depth == p->k && !needs_widening(p->dtype);
+    at->residual_distance = finishes_c ? cpu_residual_distance(at->job->call) : 0;
     get_panels(at);
     for (int64_t done = 0, rows; done < at->rows; done += rows) {
         rows = at->rows - done == STRIP_ROWS + 2 ? STRIP_ROWS - TILE_ROWS : STRIP_ROWS;

@@ -95,7 +95,8 @@ CPU_INLINE tn_status multiply(const tn_call *call, product_batch batch)
         cpu_block_done(call, p->c, batch.count * p->m, p->n, p->n);
         return TN_OK;
     }
-    const tn_status status = goes_to_blas(p) ? TN_OK : packed_attach(call, &batch);
+    const tn_status status =
+        packed_is_too_small(p) || goes_to_blas(p) ? TN_OK : packed_attach(call, &batch);
     if (status != TN_OK) {
         return status;
     }

@@ -4,9 +4,6 @@
 
 #include "kernels/copy/copy.h"
 
-/* A smaller b stays in the first-level cache, and is packed in no time. */
-#define MIN_BYTES ((int64_t)32 << 10)
-
 /* With more rows, packing is too small a part of the product to be worth the memory. */
 #define MAX_ROWS ((int64_t)256)
 
@@ -51,10 +48,9 @@ static bool can_pack(const product_batch *batch)
 {
     const product *p = &batch->p;
     const int64_t width = panel_columns(p->dtype);
-    return p->k * p->n * cpu_dtype_size(p->dtype) >= MIN_BYTES && p->k > 1 &&
-           (batch->count == 1 || batch->b_stride == 0) && cpu_dtype_in(p->dtype, TN_DTYPES_FLOAT) &&
-           4 * cpu_round_up(p->n, width) <= 5 * p->n && p->b.row_stride != 0 &&
-           p->b.column_stride != 0 && p->b.row_stride != p->b.column_stride;
+    return p->k > 1 && (batch->count == 1 || batch->b_stride == 0) &&
+           cpu_dtype_in(p->dtype, TN_DTYPES_FLOAT) && 4 * cpu_round_up(p->n, width) <= 5 * p->n &&
+           p->b.row_stride != 0 && p->b.column_stride != 0 && p->b.row_stride != p->b.column_stride;
 }
 
 tn_status packed_attach(const tn_call *call, product_batch *batch)

@@ -19,6 +19,12 @@ static inline const char *packed_from(const char *packed, const product *p, int6
     return packed ? packed + column * p->k * cpu_dtype_size(p->dtype) : NULL;
 }
 
+/* A b of less than 32 KiB stays in the first-level cache, and is packed in no time. */
+static inline bool packed_is_too_small(const product *p)
+{
+    return p->k * p->n * cpu_dtype_size(p->dtype) < 32 << 10;
+}
+
 /* Sets batch->packed, if its b is packed already or is worth packing now. */
 #define packed_attach CPU_PER_ISA(packed_attach)
 tn_status packed_attach(const tn_call *call, product_batch *batch);
