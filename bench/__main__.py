@@ -8,12 +8,14 @@ from bench import check, files, gpt2, knn, overhead, report, train
 from bench.graphs import suite as graphs
 from bench.ops import suite
 from bench.settings import BenchError, Settings
+from bench.weights import suite as weights
 
 # Each module has run(settings), which returns Markdown, and a section in docs/performance.md.
 BENCHMARKS = {
     "ops": suite,
     "overhead": overhead,
     "graphs": graphs,
+    "weights": weights,
     "knn": knn,
     "train": train,
     "gpt2": gpt2,
@@ -21,7 +23,7 @@ BENCHMARKS = {
     "files": files,
 }
 # For each word, ./dev bench first calls its function need_WORD.
-NEEDS = {"train": {"torch"}, "gpt2": {"transformers", "gpt2"}}
+NEEDS = {"weights": {"onnxruntime"}, "train": {"torch"}, "gpt2": {"transformers", "gpt2"}}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -38,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--quick", action="store_true", help="take fewer and shorter samples")
     cores = len(os.sched_getaffinity(0))
     add("--threads", type=int, default=cores, metavar="N", help="for each library (default: cores)")
-    add("--rows", default="", metavar="REGEX", help="ops, graphs: only the rows that match")
+    add("--rows", default="", metavar="REGEX", help="only the rows that match")
     add("--peers", metavar="LIST", help=f"ops: some of {','.join(suite.PEERS)}, or none")
     add("--cpu", action="append", default=[], metavar="KEY=VALUE", help="a key of [backend.cpu]")
     add("--needs", action="store_true", help=argparse.SUPPRESS)

@@ -3,6 +3,8 @@
 
 TORCH_VERSION=2.14.1
 TRANSFORMERS_VERSION=5.27.1
+ONNXRUNTIME_VERSION=1.32.0
+ONNX_VERSION=1.24.0
 
 # environment_dir SETTING DEFAULT: a setting is relative to the folder that ./dev was run from.
 environment_dir() {
@@ -52,5 +54,14 @@ need_transformers() {
     if ! "$torch_python" -c 'import transformers' 2>/dev/null; then
         say "Installing transformers $TRANSFORMERS_VERSION into $torch_env"
         "$torch_python" -m pip install --quiet "transformers==$TRANSFORMERS_VERSION" >&2
+    fi
+}
+
+# The package onnx only writes the models that the runtime is given.
+need_onnxruntime() {
+    if ! "$python" -c 'import onnx, onnxruntime' 2>/dev/null; then
+        say "Installing ONNX Runtime $ONNXRUNTIME_VERSION into $venv"
+        "$python" -m pip install --quiet "onnxruntime==$ONNXRUNTIME_VERSION" \
+            "onnx==$ONNX_VERSION" >&2
     fi
 }

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack, closing
 
 from bench import processes, report
-from bench.graphs.rows import ROWS, Row
+from bench.graphs.rows import ROWS
 from bench.ops.contestant import Contestant
 from bench.ops.suite import prepare, show_progress
 from bench.overhead import instructions
@@ -30,17 +30,19 @@ def chosen(pattern: str, name: str) -> bool:
         raise BenchError(f"--rows: {error}") from error
 
 
-def measure(row: Row, contestants: list[Contestant], quick: bool) -> dict[str, float]:
+def measure(
+    name: str, dtype: str, row: int, contestants: list[Contestant], quick: bool
+) -> dict[str, float]:
     rounds, seconds = (3, 0.02) if quick else (15, 0.05)
-    turns = prepare(row.name, row.dtype, ROWS.index(row), contestants)
+    turns = prepare(name, dtype, row, contestants)
     samples: dict[str, list[float]] = {each.name: [] for each in turns}
     for _ in range(rounds):
         for each in turns:
-            samples[each.name].append(each.ask("sample", ROWS.index(row), seconds))
+            samples[each.name].append(each.ask("sample", row, seconds))
         turns = turns[1:] + turns[:1]
     for each in contestants:
         each.ask("forget")
-    return {name: statistics.median(times) for name, times in samples.items()}
+    return {library: statistics.median(times) for library, times in samples.items()}
 
 
 def chains(settings: Settings, variables: Mapping[str, str]) -> tuple[list[list[str]], list[str]]:
@@ -58,7 +60,7 @@ def chains(settings: Settings, variables: Mapping[str, str]) -> tuple[list[list[
         versions = dict.fromkeys(each.ask("version") for each in contestants)
         for row in rows:
             show_progress(row.name)
-            times = measure(row, contestants, settings.quick)
+            times = measure(row.name, row.dtype, ROWS.index(row), contestants, settings.quick)
             lines.append([row.name, *(report.duration(times[name]) for name in names)])
             if peers:
                 ratio = min(times[peer] for peer in peers) / times["tenon"]

@@ -3,6 +3,7 @@
 #include <tenon/tenon.h>
 
 TN_API tn_status repeat(const tn_invocation *invocation, int64_t calls);
+TN_API tn_status repeat_chain(const tn_invocation *chain, int32_t length, int64_t calls);
 TN_API tn_status replay(tn_program *program, const tn_tensor *const *inputs, int32_t count,
                         int64_t calls, tn_tensor **output);
 
@@ -15,6 +16,29 @@ tn_status repeat(const tn_invocation *invocation, int64_t calls)
         for (int i = 0; i < TN_MAX_OUTPUTS; i++) {
             tn_release(outputs[i]);
         }
+    }
+    return status;
+}
+
+/* Each op has one output, which is the first input of the next. */
+tn_status repeat_chain(const tn_invocation *chain, int32_t length, int64_t calls)
+{
+    tn_status status = TN_OK;
+    for (int64_t call = 0; call < calls && status == TN_OK; call++) {
+        tn_tensor *last = NULL;
+        for (int32_t i = 0; i < length && status == TN_OK; i++) {
+            tn_invocation step = chain[i];
+            const tn_tensor *inputs[TN_MAX_CUSTOM_INPUTS];
+            for (int32_t j = 0; j < step.input_count; j++) {
+                inputs[j] = last && j == 0 ? last : step.inputs[j];
+            }
+            step.inputs = inputs;
+            tn_tensor *next = NULL;
+            status = tn_invoke(&step, &next, 1);
+            tn_release(last);
+            last = next;
+        }
+        tn_release(last);
     }
     return status;
 }

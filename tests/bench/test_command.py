@@ -36,6 +36,12 @@ def test_rows_run_beside_numpy():
     assert names == ["add 250x263", "softmax 256x256"]
 
 
+def test_layers_with_constant_weights_run_without_their_peer():
+    finished = bench("weights", "--quick", "--rows", "4096x64", "--peers", "none")
+    assert finished.returncode == 0, finished.stderr
+    assert "| linear 4096x64 by 256x64, relu, add |" in finished.stdout
+
+
 def test_a_ratio_is_over_the_faster_peer_and_a_miss_is_marked():
     assert [row[1::2] for row in results.targets(SAMPLE)] == [
         ["2.00x", "met"],

@@ -1,0 +1,1 @@
+"""Products and convolutions with constant weights."""
