@@ -1,6 +1,7 @@
 """The layers in ONNX Runtime, which packs a model's weights when it opens a session."""
 
 import os
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -19,7 +20,8 @@ def version() -> str:
 
 def model_of(row: Row) -> bytes:
     inputs, constants = row.arrays()
-    attributes = {"linear": {"transB": 1}, "conv2d": {"pads": [row.padding] * 4}}.get(row.op, {})
+    attributes: dict[str, Any] = {"transB": 1} if row.op == "linear" else {}
+    attributes |= {"pads": [row.padding] * 4} if row.op == "conv2d" else {}
     operands = ["x", *CONSTANTS[: len(constants)]]
     nodes = [helper.make_node(OPS[row.op], operands, ["product"], **attributes)]
     if row.activation:

@@ -23,9 +23,10 @@ static inline tn_status cpu_scratch(const tn_call *call, size_t bytes, void **bu
 static inline tn_status cpu_attach(const tn_call *call, const tn_attachment *wanted, void **buffer)
 {
     *buffer = NULL;
-    return TN_HAS_FIELD(cpu_host, tn_host, contents)
-               ? cpu_host->contents->attach(cpu_outer_call(call), wanted, buffer)
-               : TN_OK;
+    if (!TN_HAS_FIELD(cpu_host, tn_host, contents)) { /* NOLINT(bugprone-sizeof-expression) */
+        return TN_OK;
+    }
+    return cpu_host->contents->attach(cpu_outer_call(call), wanted, buffer);
 }
 
 /* Room for `bytes` at `*scratch + worker * bytes`, for each worker that this loop can have. */

@@ -9,7 +9,8 @@
 #include <tenon/plugin_contents.h>
 #include <unistd.h>
 
-enum { COUNT = 1024, BYTES = COUNT * sizeof(float) };
+enum { COUNT = 1024 };
+#define BYTES (COUNT * sizeof(float))
 
 /* What the next calls on this thread do, and what the last one met. */
 static _Thread_local struct {
@@ -302,7 +303,7 @@ TEST(a_trim_gives_attachments_back_to_the_plugin)
 {
     tn_tensor *weight = attached_weight(remote);
     assert_ok(tn_device_trim(remote));
-    require(seen->bytes == BYTES && stats_of(remote).attached == 0 && !read_is_attached(weight));
+    require(seen->bytes == (long)BYTES && stats_of(remote).attached == 0 && !read_is_attached(weight));
 }
 
 TEST(an_attachment_gives_way_to_an_allocation_and_comes_back_ever_later)
@@ -310,7 +311,7 @@ TEST(an_attachment_gives_way_to_an_allocation_and_comes_back_ever_later)
     for (int by_limit = 0; by_limit < 2; by_limit++) {
         assert_ok(tn_device_trim(remote));
         assert_ok(tn_device_set_memory_limit(remote, by_limit ? 3 * BYTES : 0));
-        seen->capacity = by_limit ? 0 : 3 * BYTES;
+        seen->capacity = by_limit ? 0 : (long)(3 * BYTES);
         tn_tensor *weight = attached_weight(remote);
         fills = 0;
         for (int i = 0; i < 200; i++) {
@@ -338,7 +339,7 @@ TEST(an_attachment_gives_way_to_the_scratch_of_its_own_call)
 TEST(a_call_does_without_an_attachment_that_has_no_room)
 {
     tn_tensor *weight = weight_on(remote);
-    seen->capacity = 2 * BYTES;
+    seen->capacity = (long)(2 * BYTES);
     require(!read_is_attached(weight) && !read_is_attached(weight) && fills == 0);
     require(tn_last_status() == TN_OK);
 }

@@ -72,19 +72,20 @@ tn_status bias_widen(const tn_call *call, int32_t number, const char **bias)
     return TN_OK;
 }
 
+#define EDGE_PIECE (PANEL_BYTES / 4)
+
 /* Rows that are shorter than a panel's. They go in pieces of a constant size, which may overlap. */
 static CPU_NOINLINE void copy_edge(char *to, int64_t to_row, const char *from, int64_t from_row,
                                    int64_t rows, int64_t bytes)
 {
-    enum { PIECE = PANEL_BYTES / 4 };
     for (; rows > 0; rows--, to += to_row, from += from_row) {
-        if (bytes < PIECE) {
+        if (bytes < EDGE_PIECE) {
             memcpy(to, from, (size_t)bytes);
             continue;
         }
-        memcpy(to + bytes - PIECE, from + bytes - PIECE, PIECE);
-        for (int64_t at = 0; at < 3 * PIECE && at + PIECE < bytes; at += PIECE) {
-            memcpy(to + at, from + at, PIECE);
+        memcpy(to + bytes - EDGE_PIECE, from + bytes - EDGE_PIECE, EDGE_PIECE);
+        for (int64_t at = 0; at < 3 * EDGE_PIECE && at + EDGE_PIECE < bytes; at += EDGE_PIECE) {
+            memcpy(to + at, from + at, EDGE_PIECE);
         }
     }
 }
