@@ -7,7 +7,7 @@ static tn_status check_no_writers(const tn_tensor *tensor)
     if (atomic_load(&tensor->storage->root->writers) > 0) {
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "the storage can still be written through a primitive, a DLPack export or a "
-                    "program that has it as state; release that first");
+                    "program that is running; release that first, or let it end");
     }
     return TN_OK;
 }

@@ -51,8 +51,7 @@ TN_API TN_MUST_USE tn_status tn_assign_bytes(tn_tensor *tensor, const void *data
 
 /* Promises that the tensor's storage never changes again, and makes every handle on it read-only.
  * A backend may then keep what it derives from wrapped or imported memory too, such as a packed
- * weight. It fails while a writable primitive or DLPack export of that storage lives, or a program
- * that writes it as state. */
+ * weight. It fails while a writable primitive or DLPack export of that storage lives. */
 TN_API TN_MUST_USE tn_status tn_freeze(tn_tensor *tensor);
 
 /* Reads the value of a tensor that has one element. */

@@ -194,6 +194,35 @@ static void by_dlpack(tn_tensor *x)
     tn_release(imported);
 }
 
+static void by_indices(tn_tensor *x)
+{
+    assert_ok(tn_index_assign(x, vector_of(cpu, TN_I64, VALUES(3)),
+                              vector_of(cpu, TN_F32, VALUES(-1)), 0));
+}
+
+static void by_a_program(tn_tensor *x, bool is_state)
+{
+    tn_graph *graph = tn_graph_new(cpu);
+    tn_tensor *traced = is_state ? tn_graph_state(graph, x) : tn_graph_local(graph, weight_on(cpu));
+    assert_ok(is_state ? tn_assign(traced, tn_neg(traced))
+                       : tn_graph_output(graph, tn_neg(traced)));
+    tn_program *program = tn_graph_compile(graph, NULL);
+    tn_graph_release(graph);
+    require(read_is_attached(x));
+    assert_ok(tn_program_run_into(program, NULL, 0, &x, !is_state));
+    tn_program_release(program);
+}
+
+static void as_state(tn_tensor *x)
+{
+    by_a_program(x, true);
+}
+
+static void as_a_programs_output(tn_tensor *x)
+{
+    by_a_program(x, false);
+}
+
 static void through_a_twin(tn_tensor *x)
 {
     by_assign(tn_to_device(tn_to_device(x, tn_device_autodiff(cpu)), cpu));
@@ -201,9 +230,11 @@ static void through_a_twin(tn_tensor *x)
 
 TEST(every_kind_of_write_drops_an_attachment_and_changes_the_version)
 {
-    void (*const writes[])(tn_tensor *) = {
-        by_assign, by_bytes,       by_a_kernel,   by_a_kernel_that_reads_it,
-        by_dlpack, by_a_primitive, through_a_twin};
+    void (*const writes[])(tn_tensor *) = {by_assign,      by_bytes,
+                                           by_a_kernel,    by_a_kernel_that_reads_it,
+                                           by_dlpack,      by_a_primitive,
+                                           through_a_twin, by_indices,
+                                           as_state,       as_a_programs_output};
     for (size_t i = 0; i < COUNT_OF(writes); i++) {
         tn_tensor *weight = attached_weight(cpu);
         const tn_contents before = probe.contents;
@@ -303,7 +334,8 @@ TEST(a_trim_gives_attachments_back_to_the_plugin)
 {
     tn_tensor *weight = attached_weight(remote);
     assert_ok(tn_device_trim(remote));
-    require(seen->bytes == (long)BYTES && stats_of(remote).attached == 0 && !read_is_attached(weight));
+    require(seen->bytes == (long)BYTES && stats_of(remote).attached == 0 &&
+            !read_is_attached(weight));
 }
 
 TEST(an_attachment_gives_way_to_an_allocation_and_comes_back_ever_later)
