@@ -31,9 +31,10 @@ def chosen(pattern: str, name: str) -> bool:
 
 
 def measure(
-    name: str, dtype: str, row: int, contestants: list[Contestant], quick: bool
+    name: str, dtype: str, row: int, contestants: list[Contestant], pace: tuple[int, float]
 ) -> dict[str, float]:
-    rounds, seconds = (3, 0.02) if quick else (15, 0.05)
+    """The pace is a count of rounds, and the seconds of each."""
+    rounds, seconds = pace
     turns = prepare(name, dtype, row, contestants)
     samples: dict[str, list[float]] = {each.name: [] for each in turns}
     for _ in range(rounds):
@@ -60,7 +61,8 @@ def chains(settings: Settings, variables: Mapping[str, str]) -> tuple[list[list[
         versions = dict.fromkeys(each.ask("version") for each in contestants)
         for row in rows:
             show_progress(row.name)
-            times = measure(row.name, row.dtype, ROWS.index(row), contestants, settings.quick)
+            pace = (3, 0.02) if settings.quick else (15, 0.05)
+            times = measure(row.name, row.dtype, ROWS.index(row), contestants, pace)
             lines.append([row.name, *(report.duration(times[name]) for name in names)])
             if peers:
                 ratio = min(times[peer] for peer in peers) / times["tenon"]

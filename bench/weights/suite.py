@@ -19,6 +19,7 @@ def run(settings: Settings) -> str:
         raise BenchError(f"'{settings.rows}' matches no row")
     rated = RATED if settings.peers else {}
     names = ("unpacked", *RATED, *([PEER] if rated else []))
+    pace = (3, 0.01) if settings.quick else (15, 0.03)
     marks, lines = [], []
     with processes.environment(settings) as variables, ExitStack() as stack:
         contestants = [
@@ -27,7 +28,7 @@ def run(settings: Settings) -> str:
         versions = dict.fromkeys(each.ask("version") for each in contestants)
         for row in rows:
             show_progress(row.name)
-            times = measure(row.name, "f32", ROWS.index(row), contestants, settings.quick)
+            times = measure(row.name, "f32", ROWS.index(row), contestants, pace)
             lines.append([row.name, *(report.duration(times[name]) for name in names)])
             for name, word in rated.items():
                 ratio = times[PEER] / times[name]
