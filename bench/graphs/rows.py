@@ -17,6 +17,12 @@ def gelu(x: Any) -> Any:
 
 
 def adam(p: Any, m: Any, v: Any, g: Any) -> None:
+    m.copy_(m * 0.9 + g * 0.1)
+    v.copy_(v * 0.999 + g * g * 0.001)
+    p.copy_(p - m * 0.001 / (v.sqrt() + 1e-8))
+
+
+def adam_by_differences(p: Any, m: Any, v: Any, g: Any) -> None:
     m.copy_(m + (g - m) * 0.1)
     v.copy_(v + (g * g - v) * 0.001)
     p.copy_(p - m * 0.001 / (v.sqrt() + 1e-8))
@@ -74,6 +80,7 @@ ROWS = [
     Row(gelu, ((MARKED_COUNT,),)),
     *(Row(gelu, ((count,),), rewrites=False) for count in COUNTS),
     *(Row(adam, ((count,),) * 4, states=3) for count in COUNTS),
+    Row(adam_by_differences, ((MARKED_COUNT,),) * 4, states=3),
     *(Row(residual, (shape, shape[1:], shape)) for shape in (WIDE, NARROW)),
     Row(gate, (WIDE, WIDE), "bf16", rewrites=False),
     Row(turned, (WIDE, WIDE[::-1])),

@@ -132,11 +132,6 @@ target_compile_options(tenon-cpu-settings INTERFACE
 set_source_files_properties(kernels/map/math.c kernels/real/real_f32.c PROPERTIES
     COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
-# A few comparisons are predicted well everywhere. A jump through a table is not, in a virtual
-# machine that guards against branch target injection.
-set_source_files_properties(graph/chain/arithmetic_f32.c graph/chain/arithmetic_f64.c PROPERTIES
-    COMPILE_OPTIONS -fno-jump-tables)
-
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)

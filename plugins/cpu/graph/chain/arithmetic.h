@@ -1,6 +1,6 @@
 /* A run of simple f32 or f64 ops as one loop. It holds a strip of several vectors in registers, and
  * takes that through all of the ops before it goes on. So most results are never stored, and a
- * scalar needs no memory. Each op rounds as its kernel does. */
+ * scalar needs no block. Each op rounds as its kernel does. */
 #ifndef CPU_CHAIN_ARITHMETIC_H
 #define CPU_CHAIN_ARITHMETIC_H
 
@@ -9,34 +9,51 @@
 /* clang-format off */
 #define ARITHMETIC_BINARY_OPS(X) X(ADD) X(SUB) X(MUL) X(DIV) X(MAXIMUM) X(MINIMUM)
 #define ARITHMETIC_UNARY_OPS(X) X(ABS) X(NEG) X(SQUARE) X(SQRT) X(RSQRT) X(RECIP) X(RELU)
-/* clang-format on */
 
-/* A binary op has four codes in a row. Its first has the strip on the left, and a block on the
- * right. These are added to that. */
-enum { ARITHMETIC_WITH_SCALAR = 1, ARITHMETIC_SWAPPED = 2 };
-
-#define ARITHMETIC_CODE(op) ARITHMETIC_##op,
-#define ARITHMETIC_CODES(op) ARITHMETIC_##op, ARITHMETIC_LAST_##op = ARITHMETIC_##op + 3,
-typedef enum arithmetic_code {
+#define ARITHMETIC_ENUMERATOR(op) ARITHMETIC_##op,
+typedef enum arithmetic_op {
     ARITHMETIC_NONE,
+    ARITHMETIC_BINARY_OPS(ARITHMETIC_ENUMERATOR)
+    ARITHMETIC_UNARY_OPS(ARITHMETIC_ENUMERATOR)
+    ARITHMETIC_LERP, /* block + (strip - block) * scalar, with FORM_SCALED */
     ARITHMETIC_ROUND_F16,
     ARITHMETIC_ROUND_BF16,
-    ARITHMETIC_UNARY_OPS(ARITHMETIC_CODE) ARITHMETIC_BINARY_OPS(ARITHMETIC_CODES)
-} arithmetic_code;
+    ARITHMETIC_OP_COUNT
+} arithmetic_op;
+/* clang-format on */
 
-/* One op, and what may come before and after it. Choosing the op costs as much as doing it, so the
- * commonest neighbours are parts of it. Each field but `code` is a slot, or negative. */
+/* What an op takes beside the strip, which is on its left. A scaled operand is a block times a
+ * scalar, and only add, sub, mul and div take one. A unary op has FORM_BLOCK. */
+typedef enum arithmetic_form {
+    FORM_BLOCK,
+    FORM_SCALAR,
+    FORM_SCALED,
+    /* The same with the strip on the right, which add and mul have no need of. */
+    FORM_LEFT_BLOCK,
+    FORM_LEFT_SCALAR,
+    FORM_LEFT_SCALED,
+    FORM_COUNT
+} arithmetic_form;
+
+static inline bool arithmetic_takes_scaled(arithmetic_op op)
+{
+    return op >= ARITHMETIC_ADD && op <= ARITHMETIC_DIV;
+}
+
+static inline bool arithmetic_commutes(arithmetic_op op)
+{
+    return op == ARITHMETIC_ADD || op == ARITHMETIC_MUL;
+}
+
+#define ARITHMETIC_CODE(op, form) ((int)(op)*FORM_COUNT + (int)(form))
+
+/* One op. Going on to the next costs as much as doing one, so loads and stores are parts of it. */
 typedef struct arithmetic_instruction {
-    int16_t load; /* into the strip, before the op */
-    int16_t code, operand;
-    int16_t factor; /* a scalar that the result is multiplied by */
-    int16_t store;
+    void (*routine)(void); /* from chain_link_arithmetic */
+    int16_t code;          /* 0 after the last instruction of a run */
+    /* Slots. If they are not negative, `load` fills the strip first, and `store` gets it last. */
+    int16_t load, operand, factor, store;
 } arithmetic_instruction;
-
-typedef struct arithmetic_run {
-    arithmetic_instruction *instructions;
-    int32_t length;
-} arithmetic_run;
 
 /* A block runs fastest if it is a multiple of this many elements. */
 #ifdef __AVX512F__
@@ -45,11 +62,17 @@ enum { ARITHMETIC_STRIP = 128 };
 enum { ARITHMETIC_STRIP = 64 };
 #endif
 
-/* Runs the instructions on `count` elements. A slot has the address of a block or of a
- * scalar. Two blocks are the same or do not overlap. */
+/* Sets the routines of a run that is otherwise complete. */
+#define chain_link_arithmetic_f32 CPU_PER_ISA(chain_link_arithmetic_f32)
+void chain_link_arithmetic_f32(arithmetic_instruction *run);
+#define chain_link_arithmetic_f64 CPU_PER_ISA(chain_link_arithmetic_f64)
+void chain_link_arithmetic_f64(arithmetic_instruction *run);
+
+/* Runs it on `count` elements. A slot has the address of a block or of a scalar. Two blocks are the
+ * same or do not overlap. */
 #define chain_arithmetic_f32 CPU_PER_ISA(chain_arithmetic_f32)
-void chain_arithmetic_f32(const arithmetic_run *run, void *const *slots, int64_t count);
+void chain_arithmetic_f32(const arithmetic_instruction *run, void *const *slots, int64_t count);
 #define chain_arithmetic_f64 CPU_PER_ISA(chain_arithmetic_f64)
-void chain_arithmetic_f64(const arithmetic_run *run, void *const *slots, int64_t count);
+void chain_arithmetic_f64(const arithmetic_instruction *run, void *const *slots, int64_t count);
 
 #endif

@@ -8,6 +8,17 @@ static tn_status out_of_memory(void)
     return cpu_host->fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left to compile a group");
 }
 
+/* A single step along a single axis keeps nothing in the cache, so a block need only be a fair
+ * share of the work. */
+static void enlarge_blocks(cpu_chain *chain)
+{
+    enum { FACTOR = 8, ENOUGH_BLOCKS = 32 };
+    if (chain->step_count == 1 && chain->register_count == 0 && chain->grid.rank == 1 &&
+        !chain->reduction.reducer && chain->grid.block_count >= (int64_t)FACTOR * ENOUGH_BLOCKS) {
+        chain_cut(chain, FACTOR * chain->grid.block_size);
+    }
+}
+
 /* Blocks shrink until the registers fit. */
 static tn_status fit_steps(cpu_chain *chain, const tn_subgraph *group, const chain_space *space,
                            int32_t source, chain_terms *terms)
@@ -29,6 +40,7 @@ static tn_status fit_steps(cpu_chain *chain, const tn_subgraph *group, const cha
             return TN_DECLINED;
         }
         if (bytes <= CHAIN_REGISTER_BYTES) {
+            enlarge_blocks(chain);
             return TN_OK;
         }
         size = cpu_max(chain->grid.block_size * CHAIN_REGISTER_BYTES / bytes, 1);

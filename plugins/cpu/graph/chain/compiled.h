@@ -10,7 +10,7 @@
 #include "kernels/reduce/reduce.h"
 
 enum {
-    CHAIN_BLOCK = 2048,               /* elements, at most */
+    CHAIN_BLOCK = 2048,               /* elements, at most, in a register */
     CHAIN_REDUCED_BLOCK = 1024,       /* the same, beside the state of a reduction */
     CHAIN_REGISTER_BYTES = 20 * 1024, /* of all registers together */
     CHAIN_MOST_SLOTS = 512,
@@ -55,7 +55,7 @@ typedef struct chain_step {
     bool uniform, saturate;
     int16_t kept; /* which of the kept registers `out` is, or CHAIN_NONE */
     int16_t out, in[3];
-    arithmetic_run run;
+    const arithmetic_instruction *run;
     cpu_loop loop;
     const tn_call *call;
 } chain_step;

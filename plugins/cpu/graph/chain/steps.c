@@ -20,7 +20,7 @@ typedef struct schedule {
     placement *placed;
     int32_t *order;      /* `count` terms */
     int32_t *free_slots; /* a stack */
-    int32_t free_count, instruction_count;
+    int32_t free_count, instruction_count, run_start;
 } schedule;
 
 static bool needs_step(const chain_term *term)
@@ -203,54 +203,66 @@ static void release_inputs(schedule *self, const chain_term *term, int32_t posit
 }
 
 /* `held` is the term that is in the strip, or CHAIN_NONE. */
-static arithmetic_instruction *instruct(schedule *self, arithmetic_run *run, const chain_term *term,
-                                        int32_t held)
+static arithmetic_instruction instruction_for(const schedule *self, const chain_term *term,
+                                              int32_t held)
 {
-    const int32_t left = term->inputs[0], right = term->inputs[term->input_count - 1];
-    const bool swapped = left != held && (right == held || self->terms[left].uniform);
-    const int32_t own = swapped ? right : left, other = swapped ? left : right;
-    const bool scalar = self->terms[other].uniform;
-    arithmetic_instruction *next = &run->instructions[run->length];
-    if (own == held && scalar && term->code == ARITHMETIC_MUL && next[-1].factor == CHAIN_NONE &&
-        next[-1].store == CHAIN_NONE) {
-        next[-1].factor = (int16_t)self->placed[other].slot;
-        return &next[-1];
+    int32_t own = term->inputs[0], other = term->inputs[term->input_count > 1];
+    bool swapped = term->swapped;
+    if (term->input_count == 2 && own != held && (other == held || self->terms[own].uniform)) {
+        other = own;
+        own = term->inputs[1];
+        swapped = true;
     }
-    const int form = (scalar ? ARITHMETIC_WITH_SCALAR : 0) + (swapped ? ARITHMETIC_SWAPPED : 0);
-    *next = (arithmetic_instruction){
+    const bool scaled = term->input_count == 3;
+    int form = scaled ? FORM_SCALED : self->terms[other].uniform ? FORM_SCALAR : FORM_BLOCK;
+    form += swapped && !arithmetic_commutes(term->op) ? FORM_LEFT_BLOCK : 0;
+    return (arithmetic_instruction){
+        .code = (int16_t)ARITHMETIC_CODE(term->op, form),
         .load = (int16_t)(own == held ? CHAIN_NONE : self->placed[own].slot),
-        .code = (int16_t)((int)term->code + (term->input_count == 2 ? form : 0)),
         .operand = (int16_t)self->placed[other].slot,
-        .factor = CHAIN_NONE,
+        .factor = (int16_t)(scaled ? self->placed[term->inputs[2]].slot : CHAIN_NONE),
         .store = CHAIN_NONE,
     };
-    run->length++;
-    self->instruction_count++;
-    return next;
+}
+
+/* Whether the next instruction alone needs this term, and can take it from the strip. */
+static bool stays_in_strip(const schedule *self, int32_t position)
+{
+    const int32_t number = self->order[position];
+    if (!continues_run(self, position + 1) || self->placed[number].uses > 1) {
+        return false;
+    }
+    const chain_term *next = &self->terms[self->order[position + 1]];
+    return next->inputs[0] == number || (next->input_count == 2 && next->inputs[1] == number);
+}
+
+static void end_run(schedule *self, tn_dtype dtype)
+{
+    cpu_chain *chain = self->chain;
+    arithmetic_instruction *run = &chain->instructions[self->run_start];
+    chain->instructions[self->instruction_count++] = (arithmetic_instruction){0};
+    (dtype == TN_F32 ? chain_link_arithmetic_f32 : chain_link_arithmetic_f64)(run);
+    chain->steps[chain->step_count++] =
+        (chain_step){.kind = STEP_ARITHMETIC, .dtype = dtype, .run = run};
+    self->run_start = self->instruction_count;
 }
 
 static void add_arithmetic(schedule *self, int32_t position)
 {
-    cpu_chain *chain = self->chain;
     const int32_t number = self->order[position];
     const chain_term *term = &self->terms[number];
-    placement *placed = &self->placed[number];
-    const bool continues = continues_run(self, position);
-    if (!continues) {
-        chain->steps[chain->step_count++] =
-            (chain_step){.kind = STEP_ARITHMETIC,
-                         .dtype = term->dtype,
-                         .run.instructions = &chain->instructions[self->instruction_count]};
-    }
-    arithmetic_run *run = &chain->steps[chain->step_count - 1].run;
-    arithmetic_instruction *instruction =
-        instruct(self, run, term, continues ? self->order[position - 1] : CHAIN_NONE);
+    arithmetic_instruction *instruction = &self->chain->instructions[self->instruction_count++];
+    *instruction = instruction_for(
+        self, term, continues_run(self, position) ? self->order[position - 1] : CHAIN_NONE);
     release_inputs(self, term, position);
-    if (!continues_run(self, position + 1) || placed->uses > 1 || placed->last_use > position + 1) {
-        if (placed->slot == CHAIN_NONE) {
+    if (!stays_in_strip(self, position)) {
+        if (self->placed[number].slot == CHAIN_NONE) {
             place_in_register(self, number);
         }
-        instruction->store = (int16_t)placed->slot;
+        instruction->store = (int16_t)self->placed[number].slot;
+    }
+    if (!continues_run(self, position + 1)) {
+        end_run(self, term->dtype);
     }
 }
 
@@ -339,7 +351,7 @@ static bool allocate_steps(const schedule *self)
     cpu_chain *chain = self->chain;
     chain->immediates = malloc(immediates * sizeof *chain->immediates);
     chain->steps = malloc(steps * sizeof *chain->steps);
-    chain->instructions = malloc(instructions * sizeof *chain->instructions);
+    chain->instructions = malloc((instructions + steps) * sizeof *chain->instructions);
     return chain->immediates && chain->steps && chain->instructions;
 }
 

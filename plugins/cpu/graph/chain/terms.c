@@ -11,6 +11,7 @@ typedef struct translation {
     /* What each port holds so far, and each internal value; or CHAIN_NONE. */
     int32_t in_ports[MOST_VIEWS], in_values[MOST_VIEWS];
     int32_t first_internal;
+    int32_t newest; /* the last op, whose result is likely to be in the strip */
 } translation;
 
 static chain_term *term_at(const translation *self, int32_t number)
@@ -52,7 +53,7 @@ static int32_t add_conversion(translation *self, int32_t input, tn_dtype dtype, 
         const chain_term rounding = {
             .kind = TERM_ARITHMETIC,
             .dtype = TN_F32,
-            .code = dtype == TN_F16 ? ARITHMETIC_ROUND_F16 : ARITHMETIC_ROUND_BF16,
+            .op = dtype == TN_F16 ? ARITHMETIC_ROUND_F16 : ARITHMETIC_ROUND_BF16,
         };
         term_at(self, result)->widened = add_unary(self, rounding, input);
     }
@@ -101,12 +102,41 @@ static int32_t read_view(translation *self, const tn_view *view, int32_t number)
     return *held;
 }
 
-static arithmetic_code arithmetic_of(tn_op op)
+static arithmetic_op arithmetic_of(tn_op op)
 {
 #define OP_CODE(op) [TN_OP_##op] = ARITHMETIC_##op,
     static const uint8_t codes[TN_OP_COUNT] = {ARITHMETIC_BINARY_OPS(OP_CODE)
                                                    ARITHMETIC_UNARY_OPS(OP_CODE)};
-    return (arithmetic_code)codes[op];
+    return (arithmetic_op)codes[op];
+}
+
+static bool is_binary(const chain_term *term, arithmetic_op op)
+{
+    return term->kind == TERM_ARITHMETIC && term->op == op && term->input_count == 2;
+}
+
+/* Takes into a binary op its input on this side, if that is a block times a scalar. That saves
+ * storing a product which would have to wait, or reading x twice for x + (y - x) * scalar. */
+static void absorb_scaling(const translation *self, chain_term *term, int32_t side)
+{
+    const int32_t own = term->inputs[1 - side];
+    const chain_term *product = term_at(self, term->inputs[side]);
+    if (!is_binary(product, ARITHMETIC_MUL) || term_at(self, own)->uniform) {
+        return;
+    }
+    const bool scalar_first = term_at(self, product->inputs[0])->uniform;
+    const int32_t block = product->inputs[scalar_first], scalar = product->inputs[!scalar_first];
+    const chain_term *gap = term_at(self, block);
+    const bool lerps = term->op == ARITHMETIC_ADD && is_binary(gap, ARITHMETIC_SUB) &&
+                       gap->inputs[1] == own && !term_at(self, gap->inputs[0])->uniform;
+    if (term_at(self, scalar)->uniform && (lerps || term->inputs[side] != self->newest)) {
+        term->op = lerps ? ARITHMETIC_LERP : term->op;
+        term->swapped = side == 0 && !lerps;
+        term->input_count = 3;
+        term->inputs[0] = lerps ? gap->inputs[0] : own;
+        term->inputs[1] = lerps ? own : block;
+        term->inputs[2] = scalar;
+    }
 }
 
 /* Adds a term whose inputs have the dtypes that it takes. */
@@ -117,11 +147,15 @@ static int32_t add_op(translation *self, chain_term term)
         term.uniform &= term_at(self, term.inputs[i])->uniform;
     }
     const bool real = term.dtype == TN_F32 || term.dtype == TN_F64;
-    term.kind = real && term.code != ARITHMETIC_NONE && !term.uniform ? TERM_ARITHMETIC : TERM_LOOP;
+    term.kind = real && term.op != ARITHMETIC_NONE && !term.uniform ? TERM_ARITHMETIC : TERM_LOOP;
     for (int32_t i = 0; i < term.input_count && term.kind == TERM_LOOP && !term.uniform; i++) {
         term.inputs[i] = spread(self, term.inputs[i]);
     }
-    return add_term(self, term);
+    const bool absorbs = term.kind == TERM_ARITHMETIC && arithmetic_takes_scaled(term.op);
+    for (int32_t side = 0; absorbs && side < 2 && term.input_count == 2; side++) {
+        absorb_scaling(self, &term, side);
+    }
+    return self->newest = add_term(self, term);
 }
 
 /* Adds one op of a node, whose result has the dtype that the op is computed in, or is a bool. */
@@ -137,7 +171,7 @@ static int32_t add_wide(translation *self, const tn_node *node, tn_op op, const 
     chain_term term = {
         .dtype = chain_family(op) == TN_FAMILY_TEST ? TN_BOOL : dtype,
         .input_count = count,
-        .code = arithmetic_of(op),
+        .op = arithmetic_of(op),
         .loop = loops->by_dtype[dtype],
         .node = node,
     };

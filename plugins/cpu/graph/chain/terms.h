@@ -28,7 +28,10 @@ typedef struct chain_term {
     bool uniform, saturate;
     int32_t input_count, inputs[3];
     int32_t port;
-    arithmetic_code code;
+    /* With three inputs, those are the strip, a block and a scalar, as FORM_SCALED takes them. The
+     * strip is on the right if `swapped`. */
+    arithmetic_op op;
+    bool swapped;
     uint64_t bits;
     cpu_loop loop;
     const tn_node *node;     /* of a loop */

@@ -174,7 +174,7 @@ CPU_INLINE void run_step(chain_worker *worker, const chain_step *step)
     const int64_t count = step->uniform ? 1 : worker->block.count;
     switch (step->kind) {
     case STEP_ARITHMETIC:
-        (step->dtype == TN_F32 ? chain_arithmetic_f32 : chain_arithmetic_f64)(&step->run, slots,
+        (step->dtype == TN_F32 ? chain_arithmetic_f32 : chain_arithmetic_f64)(step->run, slots,
                                                                               count);
         break;
     case STEP_LOOP: {

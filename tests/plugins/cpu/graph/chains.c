@@ -73,6 +73,35 @@ TEST(each_arithmetic_op_takes_each_operand_on_either_side)
     }
 }
 
+/* A product that has to wait is computed by the op that takes it, and so is all of a lerp. */
+TEST(products_with_a_scalar_keep_their_own_rounding)
+{
+    const binary_op ops[] = {tn_add, tn_sub, tn_mul, tn_div};
+    for (size_t i = 0; i < 2 * COUNT_OF(ops) * COUNT_OF(lengths); i++) {
+        const tn_shape shape = TN_SHAPE(lengths[i / 8]);
+        const binary_op op = ops[i / 2 % 4];
+        twins_begin();
+        twin x = input(numeric_dtypes[i % 2], shape), s = state_of(numeric_dtypes[i % 2], shape);
+        twin k = twin_input(draw_values(numeric_dtypes[i % 2], TN_SHAPE_SCALAR, false));
+        twin early = BOTH(tn_mul(IT(k), IT(s))), y = BOTH(tn_abs(IT(x)));
+        ASSIGN(IT(s), op(IT(s), scaled(tn_sub(IT(y), IT(s)), 0.3)));
+        twin_output(BOTH(op(IT(early), IT(s))), 0);
+        twin_output(BOTH(op(tn_neg(IT(s)), IT(early))), 0);
+        twin_output(BOTH(op(tn_mul(IT(k), tn_sub(IT(x), IT(s))), IT(s))), 0);
+        twin_output(BOTH(op(IT(s), scaled(tn_sub(IT(s), IT(x)), 0.3))), 0);
+        twin_output(BOTH(op(IT(s), scaled(tn_sub(IT(k), IT(s)), 0.3))), 0);
+        assert_int_equal(twins_check().steps, 1);
+    }
+}
+
+TEST(a_long_chain_of_arithmetic_alone_reaches_every_element)
+{
+    twins_begin();
+    twin s = twin_state(tn_normal(TN_SHAPE(600001), 1, TN_OPTIONS(.dtype = TN_F32)));
+    ASSIGN(IT(s), tn_add_scalar(scaled(IT(s), 3), TN_FLOAT(1)));
+    assert_int_equal(twins_check().steps, 1);
+}
+
 TEST(a_cast_inside_a_chain_still_rounds)
 {
     const tn_dtype narrow[] = {TN_F16, TN_BF16, TN_F8E4M3, TN_F8E5M2, TN_I8, TN_U16, TN_BOOL};
@@ -234,6 +263,8 @@ int main(void)
         SAMPLE_TEST(a_spelled_out_gelu_is_one_step),
         SAMPLE_TEST(an_adam_step_updates_its_state_in_one_step),
         SAMPLE_TEST(each_arithmetic_op_takes_each_operand_on_either_side),
+        SAMPLE_TEST(products_with_a_scalar_keep_their_own_rounding),
+        SAMPLE_TEST(a_long_chain_of_arithmetic_alone_reaches_every_element),
         SAMPLE_TEST(a_cast_inside_a_chain_still_rounds),
         SAMPLE_TEST(state_is_read_before_it_is_overwritten),
         SAMPLE_TEST(a_value_that_is_read_through_another_view_ends_a_chain),
