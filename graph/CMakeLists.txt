@@ -4,7 +4,7 @@ target_sources(tenon PRIVATE
     describe.c
     compile/compile.c compile/externals.c compile/host_steps.c compile/kernel_steps.c
     compile/memory_plan.c compile/partition.c compile/routes.c compile/steps.c compile/subgraph.c
-    ir/containers.c ir/graph.c ir/node_call.c ir/usage.c
+    ir/containers.c ir/extents.c ir/graph.c ir/node_call.c ir/usage.c
     passes/constants.c passes/dead.c passes/repeats.c passes/rewrite.c
     passes/forms/activations.c passes/forms/affine.c passes/forms/attention.c passes/forms/forms.c
     passes/forms/match.c passes/forms/norms.c

@@ -3,6 +3,7 @@
 #ifndef GRAPH_PROGRAM_H
 #define GRAPH_PROGRAM_H
 
+#include "graph/ir/extents.h"
 #include "graph/ir/graph.h"
 #include "graph/plugin/compiled.h"
 
@@ -54,6 +55,7 @@ struct tn_program {
     kept_tensors written_state; /* which nothing else may overlap */
     kept_tensors read_afresh;   /* other state, and constants of unknown contents */
     bool *writes_input;         /* for each input; only a host program does */
+    extent_list written_extents, read_extents; /* of written_state, and of read_afresh */
 
     int32_t *buffer_of; /* for each value that is temporary and that a step touches */
     LIST(size_t) buffer_bytes;

@@ -56,5 +56,6 @@ bool tensors_may_overlap(const tn_tensor *a, const tn_tensor *b)
     first.start += addresses ? (uintptr_t)a->view.buffer : 0;
     second.start += addresses ? (uintptr_t)b->view.buffer : 0;
     return first.start < second.start + second.bytes && second.start < first.start + first.bytes &&
-           !interleave(&a->view, first.start, &b->view, second.start);
+           !interleave(&a->view, first.start, &b->view, second.start) &&
+           !interleave(&b->view, second.start, &a->view, first.start);
 }

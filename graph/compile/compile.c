@@ -132,6 +132,8 @@ void tn_program_release(tn_program *program)
     release_all(&program->constants);
     release_all(&program->written_state);
     release_all(&program->read_afresh);
+    free(program->written_extents.items);
+    free(program->read_extents.items);
     free(program->steps.items);
     free(program->writes_input);
     free(program->buffer_of);

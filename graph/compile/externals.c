@@ -1,58 +1,32 @@
 #include "graph/compile/externals.h"
-#include "base/layout.h"
 #include "base/shape.h"
 #include "graph/ir/usage.h"
 #include "tensor/overlap.h"
 
 #include <stdlib.h>
 
-bool externals_overlap(const tn_tensor *a, const tn_tensor *b)
-{
-    bool may_alias = a->storage->root->wrapped || b->storage->root->wrapped;
-    return (a->view.buffer == b->view.buffer || (may_alias && device_has_host_memory(a->device))) &&
-           tensors_may_overlap(a, b);
-}
-
-/* The memory of one value. Host memory is all one space, and any other buffer is its own. */
-typedef struct extent {
-    uintptr_t space, start, end;
-    int32_t value;
-    bool is_written;
-} extent;
-
 typedef struct survey {
     tn_graph *graph;
     value_usage *usage;
-    LIST(extent) extents;
+    extent_list extents;  /* by the numbers of their values */
     int32_t *merged_into; /* for each value, one more than the value that replaces it, or 0 */
 } survey;
 
-static int by_place(const void *left, const void *right)
+static bool is_written(const survey *self, const extent *each)
 {
-    const extent *a = left;
-    const extent *b = right;
-    return a->space != b->space ? (a->space > b->space) - (a->space < b->space)
-                                : (a->start > b->start) - (a->start < b->start);
+    return self->usage[each->number].last_change != NO_NODE;
 }
 
 /* State counts even if no node touches it, because it was declared. */
 static tn_status list_extents(survey *self)
 {
-    bool addresses = device_has_host_memory(self->graph->device);
     for (int32_t i = 0; i < self->graph->values.count; i++) {
         const graph_value *value = &self->graph->values.items[i];
-        if (value->tensor && value->layout->count > 0 &&
-            (value->kind == VALUE_STATE || self->usage[i].first != NO_NODE)) {
-            uintptr_t buffer = (uintptr_t)value->tensor->view.buffer;
-            uintptr_t start = value->start + (addresses ? buffer : 0);
-            TRY(LIST_PUSH(self->extents, (extent){addresses ? 0 : buffer, start,
-                                                  start + layout_bytes(value->layout), i,
-                                                  self->usage[i].last_change != NO_NODE}));
+        if (value->tensor && (value->kind == VALUE_STATE || self->usage[i].first != NO_NODE)) {
+            TRY(extents_add(&self->extents, value->tensor, i));
         }
     }
-    if (self->extents.count > 1) {
-        qsort(self->extents.items, (size_t)self->extents.count, sizeof(extent), by_place);
-    }
+    extents_sort(&self->extents);
     return TN_OK;
 }
 
@@ -60,8 +34,8 @@ static tn_status list_extents(survey *self)
  * as two blocks of columns are. */
 static tn_status check_pair(const survey *self, const extent *written, const extent *other)
 {
-    const graph_value *a = &self->graph->values.items[written->value];
-    const graph_value *b = &self->graph->values.items[other->value];
+    const graph_value *a = &self->graph->values.items[written->number];
+    const graph_value *b = &self->graph->values.items[other->number];
     if (b->kind != VALUE_STATE) {
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "the graph writes to the state %s, which overlaps its constant %s; declare "
@@ -79,52 +53,49 @@ static tn_status check_pair(const survey *self, const extent *written, const ext
 }
 
 /* No two values may share written bytes, so states that interleave become one. */
-static tn_status merge(survey *self, const extent *first, const extent *end, uintptr_t last_byte)
+static tn_status merge(survey *self, const extent *first, const extent *end)
 {
     tn_graph *graph = self->graph;
-    graph_value model = graph->values.items[first->value];
-    int64_t count = (int64_t)((last_byte - first->start) * 8 / (size_t)model.layout->bits);
+    graph_value model = graph->values.items[first->number];
+    int64_t count = (int64_t)((end[-1].reach - first->start) * 8 / (size_t)model.layout->bits);
     int32_t whole = graph_add_value(graph, VALUE_STATE, model.layout->dtype, 1, &count);
     TRY(whole == TN_NO_VALUE ? failed() : TN_OK);
     graph->values.items[whole].start = model.start;
     graph->values.items[whole].tensor = tensor_hold(model.tensor);
     for (const extent *each = first; each < end; each++) {
-        const graph_value *value = &graph->values.items[each->value];
+        const graph_value *value = &graph->values.items[each->number];
         bool fits = value->kind == VALUE_STATE && value->tensor->storage == model.tensor->storage &&
                     value->layout->dtype == model.layout->dtype;
         TRY(fits ? TN_OK : check_pair(self, first, each));
-        self->merged_into[each->value] = whole + 1;
+        self->merged_into[each->number] = whole + 1;
     }
     return graph->values.items[whole].tensor ? TN_OK : failed();
 }
 
 /* For extents that reach one another, without a gap. */
-static tn_status settle_cluster(survey *self, const extent *first, const extent *end,
-                                uintptr_t last_byte)
+static tn_status settle_cluster(survey *self, const extent *first, const extent *end)
 {
-    bool is_written = false;
+    bool has_written = false;
     for (const extent *written = first; written < end; written++) {
-        is_written |= written->is_written;
-        for (const extent *other = first; written->is_written && other < end; other++) {
+        has_written |= is_written(self, written);
+        for (const extent *other = first; is_written(self, written) && other < end; other++) {
             bool meet = other->start < written->end && written->start < other->end;
             TRY(other != written && meet ? check_pair(self, written, other) : TN_OK);
         }
     }
-    return is_written && end - first > 1 ? merge(self, first, end, last_byte) : TN_OK;
+    return has_written && end - first > 1 ? merge(self, first, end) : TN_OK;
 }
 
 static tn_status settle_clusters(survey *self)
 {
     const extent *extents = self->extents.items;
     for (int32_t first = 0, end = 0; first < self->extents.count; first = end) {
-        uintptr_t reach = extents[first].end;
-        for (end = first + 1;
-             end < self->extents.count && extents[end].space == extents[first].space &&
-             extents[end].start < reach;
-             end++) {
-            reach = extents[end].end > reach ? extents[end].end : reach;
+        end = first + 1;
+        while (end < self->extents.count && extents[end].space == extents[first].space &&
+               extents[end].start < extents[end - 1].reach) {
+            end++;
         }
-        TRY(settle_cluster(self, &extents[first], &extents[end], reach));
+        TRY(settle_cluster(self, &extents[first], &extents[end]));
     }
     return TN_OK;
 }
@@ -161,6 +132,19 @@ static int by_storage(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static void sort_by_storage(kept_tensors *list)
+{
+    if (list->count > 1) {
+        qsort(list->items, (size_t)list->count, sizeof(kept_tensor), by_storage);
+    }
+}
+
+bool externals_share_storage(const kept_tensors *list, tn_tensor *tensor)
+{
+    return list->count > 0 && bsearch(&(kept_tensor){tensor, 0}, list->items, (size_t)list->count,
+                                      sizeof(kept_tensor), by_storage);
+}
+
 /* Each run changes the version of a constant in the same storage as written state, so that constant
  * is read afresh instead. */
 static tn_status fill_lists(const survey *self, tn_program *program)
@@ -168,24 +152,31 @@ static tn_status fill_lists(const survey *self, tn_program *program)
     kept_tensors *written = &program->written_state;
     for (int32_t i = 0; i < self->extents.count; i++) {
         const extent *each = &self->extents.items[i];
-        TRY(each->is_written ? keep(written, &self->graph->values.items[each->value]) : TN_OK);
+        TRY(is_written(self, each) ? keep(written, &self->graph->values.items[each->number])
+                                   : TN_OK);
     }
-    if (written->count > 1) {
-        qsort(written->items, (size_t)written->count, sizeof(kept_tensor), by_storage);
-    }
+    sort_by_storage(written);
     for (int32_t i = 0; i < self->extents.count; i++) {
         const extent *each = &self->extents.items[i];
-        graph_value *value = &self->graph->values.items[each->value];
-        if (value->kind == VALUE_CONSTANT && written->count > 0 &&
-            bsearch(&(kept_tensor){value->tensor, 0}, written->items, (size_t)written->count,
-                    sizeof(kept_tensor), by_storage)) {
+        graph_value *value = &self->graph->values.items[each->number];
+        if (value->kind == VALUE_CONSTANT && externals_share_storage(written, value->tensor)) {
             value->kind = VALUE_VOLATILE;
         }
         bool is_constant = value->kind == VALUE_CONSTANT;
-        TRY(each->is_written
+        TRY(is_written(self, each)
                 ? TN_OK
                 : keep(is_constant ? &program->constants : &program->read_afresh, value));
     }
+    sort_by_storage(&program->constants);
+    return TN_OK;
+}
+
+static tn_status find_extents(const kept_tensors *list, extent_list *extents)
+{
+    for (int32_t i = 0; i < list->count; i++) {
+        TRY(extents_add(extents, list->items[i].tensor, i));
+    }
+    extents_sort(extents);
     return TN_OK;
 }
 
@@ -201,5 +192,7 @@ tn_status externals_settle(tn_program *program)
     free(self.usage);
     free(self.merged_into);
     free(self.extents.items);
-    return status;
+    TRY(status);
+    TRY(find_extents(&program->written_state, &program->written_extents));
+    return find_extents(&program->read_afresh, &program->read_extents);
 }

@@ -8,8 +8,8 @@
  * tensors. The graph has no dead nodes, and nothing was folded yet. */
 tn_status externals_settle(tn_program *program);
 
-/* tensors_may_overlap, except that two buffers of a device whose handles are not addresses count as
- * apart. Otherwise no wrapped buffer could ever be state. */
-bool externals_overlap(const tn_tensor *a, const tn_tensor *b);
+/* Whether a tensor has its storage in common with one of a program's constants, or of the state
+ * that it writes. */
+bool externals_share_storage(const kept_tensors *list, tn_tensor *tensor);
 
 #endif

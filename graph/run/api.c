@@ -6,15 +6,7 @@
 #include "runtime/memory/declarations.h"
 #include "tensor/mismatch.h"
 
-static bool overlaps_any(const tn_tensor *tensor, const kept_tensors *list)
-{
-    for (int32_t i = 0; i < list->count; i++) {
-        if (externals_overlap(tensor, list->items[i].tensor)) {
-            return true;
-        }
-    }
-    return false;
-}
+#include <stdlib.h>
 
 /* What an input and an output of the caller's have in common. */
 static tn_status check_operand(const tn_program *program, const tn_tensor *tensor, int32_t value)
@@ -37,7 +29,7 @@ static tn_status check_operand(const tn_program *program, const tn_tensor *tenso
                     "it is tracked, and a run records no gradient; use tn_detach, or record "
                     "tn_backward in the graph");
     }
-    if (overlaps_any(tensor, &program->written_state)) {
+    if (extents_overlap(&program->written_extents, tensor)) {
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "it overlaps state that the program writes; give it a copy, or use the state's "
                     "traced handle in the graph");
@@ -150,19 +142,27 @@ static tn_status check_destination(const tn_program *program, tn_tensor *const *
         return fail(TN_ERR_READ_ONLY, "expected a writable tensor, got one that is read-only or "
                                       "frozen, or that overlaps itself");
     }
-    for (int32_t i = 0; i < program->constants.count; i++) {
-        if (program->constants.items[i].tensor->storage->root == outputs[index]->storage->root) {
-            return fail(TN_ERR_INVALID_ARGUMENT,
-                        "it shares its storage with a constant of the program, which must not be "
-                        "written to; declare that as state with tn_graph_state");
-        }
-    }
-    for (int32_t other = 0; other < index; other++) {
-        if (externals_overlap(outputs[index], outputs[other])) {
-            return fail(TN_ERR_INVALID_ARGUMENT, "it may overlap output %d", other + 1);
-        }
+    if (externals_share_storage(&program->constants, outputs[index])) {
+        return fail(TN_ERR_INVALID_ARGUMENT,
+                    "it shares its storage with a constant of the program, which must not be "
+                    "written to; declare that as state with tn_graph_state");
     }
     return TN_OK;
+}
+
+static tn_status check_apart(tn_tensor *const *outputs, int32_t count)
+{
+    extent_list all = {0};
+    tn_status status = extents_of(&all, (const tn_tensor *const *)outputs, count);
+    for (int32_t i = 0; i < count && status == TN_OK; i++) {
+        int32_t other = extents_find(&all, outputs[i], i);
+        if (other != NOT_FOUND) {
+            status = fail(TN_ERR_INVALID_ARGUMENT, "output %d: it may overlap output %d", i + 1,
+                          other + 1);
+        }
+    }
+    free(all.items);
+    return status;
 }
 
 static tn_status run_into(tn_program *program, const tn_tensor *const *inputs, int32_t input_count,
@@ -181,6 +181,7 @@ static tn_status run_into(tn_program *program, const tn_tensor *const *inputs, i
             return status;
         }
     }
+    TRY(count > 1 ? check_apart(outputs, count) : TN_OK);
     TRY(check_run(program, inputs, input_count));
     return program_run_checked(program, inputs, NULL, outputs);
 }

@@ -1,12 +1,13 @@
 #include "graph/run/run.h"
 #include "base/platform/float_modes.h"
-#include "graph/compile/externals.h"
 #include "graph/run/device_graph.h"
 #include "graph/run/execute.h"
 #include "ops/run/outputs.h"
 #include "tensor/copy/copy.h"
 #include "tensor/quantized.h"
 #include "tensor/scope.h"
+
+#include <stdlib.h>
 
 typedef struct run {
     workspace *space;
@@ -48,35 +49,32 @@ static tn_tensor *new_output(const run *self, const graph_output *output)
                : tensor;
 }
 
-/* Steps write straight to a tensor of the caller's only if no step reads it. */
-static bool can_write_directly(const run *self, const tn_tensor *destination)
-{
-    const kept_tensors *read = &self->space->program->read_afresh;
-    bool direct = tensor_suits_kernel_output(destination);
-    for (int32_t i = 0; i < self->graph->inputs.count && direct; i++) {
-        direct = !externals_overlap(destination, self->inputs[i]);
-    }
-    for (int32_t i = 0; i < read->count && direct; i++) {
-        direct = !externals_overlap(destination, read->items[i].tensor);
-    }
-    return direct;
-}
-
-static tn_status place_outputs(const run *self)
+static tn_status place_new_outputs(const run *self)
 {
     for (int32_t i = 0; i < self->graph->outputs.count; i++) {
-        const graph_output *output = &self->graph->outputs.items[i];
-        if (self->destinations && can_write_directly(self, self->destinations[i])) {
-            workspace_place(self->space, output->value, self->destinations[i]);
-            continue;
-        }
-        tn_tensor *made = new_output(self, output);
-        TRY(made ? TN_OK : failed());
-        if (self->outputs) {
-            self->outputs[i] = made;
-        }
+        self->outputs[i] = new_output(self, &self->graph->outputs.items[i]);
+        TRY(self->outputs[i] ? TN_OK : failed());
     }
     return TN_OK;
+}
+
+/* Steps write straight to a tensor of the caller's only if no step reads it. */
+static tn_status place_destinations(const run *self)
+{
+    extent_list inputs = {0};
+    tn_status status = extents_of(&inputs, self->inputs, self->graph->inputs.count);
+    for (int32_t i = 0; i < self->graph->outputs.count && status == TN_OK; i++) {
+        const tn_tensor *destination = self->destinations[i];
+        int32_t value = self->graph->outputs.items[i].value;
+        if (tensor_suits_kernel_output(destination) && !extents_overlap(&inputs, destination) &&
+            !extents_overlap(&self->space->program->read_extents, destination)) {
+            workspace_place(self->space, value, destination);
+        } else if (!place_new(self, value)) {
+            status = failed();
+        }
+    }
+    free(inputs.items);
+    return status;
 }
 
 /* While a run writes to a storage, nothing may be derived from its contents. */
@@ -120,7 +118,7 @@ static tn_status execute(const run *self)
 static NOINLINE tn_status run_in_workspace(const run *self)
 {
     TRY(place_inputs(self));
-    TRY(place_outputs(self));
+    TRY(self->destinations ? place_destinations(self) : place_new_outputs(self));
     mark_written(self, storage_add_writer);
     tn_status status = execute(self);
     mark_written(self, storage_remove_writer);

@@ -221,6 +221,45 @@ TEST(fallback_obeys_the_config_when_it_compiles)
     assert_refused(try_compile(graph, 0), TN_ERR_UNSUPPORTED_OP, "no kernel for sin on f32");
 }
 
+enum { ROWS = 12 };
+
+static tn_tensor *row_of(const tn_tensor *matrix, int64_t row)
+{
+    return tn_slice(matrix, 0, row, row + 1, 1);
+}
+
+/* The first state spans all the rows, and has only the first and the last. */
+TEST(a_run_finds_the_one_overlap_among_many_tensors)
+{
+    tn_tensor *matrix = counting(cpu, TN_F32, TN_SHAPE(ROWS, 4));
+    tn_graph *graph = graph_on(cpu);
+    tn_tensor *x = input_like(graph, row_of(matrix, 0));
+    assert_ok(tn_assign(tn_graph_state(graph, tn_slice(matrix, 0, 0, ROWS, ROWS - 1)), x));
+    for (int64_t row = 3; row < ROWS - 1; row += 3) {
+        assert_ok(tn_assign(tn_graph_state(graph, row_of(matrix, row)), x));
+    }
+    tn_program *program = program_of(graph, x);
+    for (int64_t row = 0; row < ROWS; row++) {
+        bool is_state = row % 3 == 0 || row == ROWS - 1;
+        assert_int_equal(!run_on(program, INPUTS(row_of(matrix, row))), is_state);
+    }
+
+    tn_tensor *rows[ROWS];
+    graph = graph_on(cpu);
+    x = input_like(graph, row_of(matrix, 0));
+    for (int64_t row = 0; row < ROWS; row++) {
+        assert_ok(tn_graph_output(graph, tn_add_scalar(x, TN_INT(row))));
+        rows[row] = row_of(matrix, row * 5 % ROWS);
+    }
+    program = try_compile(graph, 0);
+    assert_ok(tn_assign(rows[2], four()));
+    assert_ok(tn_program_run_into(program, INPUTS(rows[2]), rows, ROWS));
+    assert_values(rows[ROWS - 1], 11, 12, 13, 14);
+    rows[9] = tn_flip(rows[3], TN_ALL_AXES);
+    assert_fails(tn_program_run_into(program, INPUTS(row_of(matrix, 0)), rows, ROWS),
+                 TN_ERR_INVALID_ARGUMENT, "output 10: it may overlap output 4");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,6 +275,7 @@ int main(void)
         GRAPH_TEST(a_bad_index_fails_the_run_and_the_program_goes_on),
         GRAPH_TEST(bad_declarations_and_options_are_refused),
         GRAPH_TEST(fallback_obeys_the_config_when_it_compiles),
+        GRAPH_TEST(a_run_finds_the_one_overlap_among_many_tensors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
