@@ -26,16 +26,6 @@ static tn_status keep_args(node *self, const op_request *request)
     return TN_OK;
 }
 
-/* A constant of a recorded op is saved as a traced tensor, so that its gradient is recorded whole.
- */
-static tn_status save_input(saved_value *saved, const op_request *request, int32_t index)
-{
-    recorder *graph = request_recorder(request);
-    const tn_tensor *input = request->inputs[index];
-    input = graph ? graph->lift(graph, input) : input;
-    return input ? value_save(saved, input) : failed();
-}
-
 /* Saves only what the gradients of the tracked operands need, so the rest may change or go. */
 static tn_status fill_node(node *self, const op_request *request)
 {
@@ -56,7 +46,7 @@ static tn_status fill_node(node *self, const op_request *request)
     }
     for (int32_t i = 0; i < request->input_count && i < TN_MAX_CUSTOM_INPUTS; i++) {
         if (needs & OPERAND(i + shift) && optional_view(request, i)) {
-            TRY(save_input(&self->edges[i + shift].saved, request, i));
+            TRY(value_save(&self->edges[i + shift].saved, request->inputs[i]));
         }
     }
     for (int32_t i = 0; i < self->output_count; i++) {

@@ -13,7 +13,19 @@ tn_dtype gradient_dtype(tn_dtype dtype)
     return dtype_in(dtype, TN_DTYPES_FLOAT) ? dtype : TN_F32;
 }
 
-static tn_status restore(const saved_value *saved, const char *what, int32_t index,
+/* The graph that records this step, or NULL. */
+static recorder *recorder_of_step(const node *self, tn_tensor *const *gradients)
+{
+    recorder *graph = NULL;
+    for (int32_t i = 0; i < self->output_count && !graph; i++) {
+        graph = gradients[i] ? recorder_of(gradients[i]) : NULL;
+    }
+    return graph;
+}
+
+/* In a graph a rule gets traced values alone, even those of an op that ran at once. So it is
+ * recorded whole, and `_like` of any of them is a local. */
+static tn_status restore(const saved_value *saved, recorder *graph, const char *what, int32_t index,
                          const tn_tensor **out)
 {
     const tn_tensor *tensor = *out = saved->tensor;
@@ -25,17 +37,18 @@ static tn_status restore(const saved_value *saved, const char *what, int32_t ind
                     "after tn_backward, or give the op a copy",
                     what, index + 1, tn_dtype_name(tensor->view.dtype), SHAPE_TEXT(tensor->view));
     }
-    return TN_OK;
+    return !tensor || !graph || (*out = graph->lift(graph, tensor)) ? TN_OK : failed();
 }
 
 static tn_status restore_values(step *s, tn_tensor *const *gradients)
 {
     const node *self = s->node;
+    recorder *graph = recorder_of_step(self, gradients);
     for (int32_t i = 0; i < self->edge_count && i < TN_MAX_CUSTOM_INPUTS; i++) {
-        TRY(restore(&self->edges[i].saved, "input", i, &s->x[i]));
+        TRY(restore(&self->edges[i].saved, graph, "input", i, &s->x[i]));
     }
     for (int32_t i = 0; i < self->output_count; i++) {
-        TRY(restore(&self->outputs[i], "result", i, &s->y[i]));
+        TRY(restore(&self->outputs[i], graph, "result", i, &s->y[i]));
         s->gradients[i] = gradients[i] || !s->y[i] ? gradients[i] : tn_zeros_like(s->y[i]);
     }
     s->g = s->gradients[0];

@@ -277,6 +277,25 @@ TEST(a_program_outlives_its_graph_its_constants_handles_and_its_scope)
     tn_release(x);
 }
 
+static tn_tensor *gradient_in_a_local(const tn_gradient_call *call, int32_t index)
+{
+    tn_tensor *total = tn_zeros_like(call->inputs[index]);
+    tn_tensor *gradient = tn_add(call->output_gradients[0], call->output_gradients[0]);
+    return tn_assign(total, gradient) == TN_OK ? total : NULL;
+}
+
+TEST(a_gradient_rule_gets_traced_values_even_of_an_op_that_ran_at_once)
+{
+    assert_ok(
+        tn_register_gradient(tn_device_backend(remote), "remote.twice", gradient_in_a_local, NULL));
+    tn_device *twin = tn_device_autodiff(remote);
+    tn_tensor *leaf = tn_require_grad(floats(twin, TN_SHAPE(3)));
+    tn_graph *graph = graph_on(twin);
+    tn_tensor *y = tn_mul(input_like(graph, leaf), by_name("remote.twice", INPUTS(leaf), ""));
+    tn_program *program = program_of(graph, gradient_of(tn_sum(y, TN_ALL_AXES, false), leaf));
+    assert_values(tn_detach(run_on(program, INPUTS(floats(remote, TN_SHAPE(3))))), 0, 2, 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -294,6 +313,7 @@ int main(void)
         GRAPH_TEST(quantized_tensors_may_be_constants_state_and_outputs),
         GRAPH_TEST(empty_tensors_record_too),
         GRAPH_TEST(a_program_outlives_its_graph_its_constants_handles_and_its_scope),
+        GRAPH_TEST(a_gradient_rule_gets_traced_values_even_of_an_op_that_ran_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
