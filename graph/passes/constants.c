@@ -66,6 +66,18 @@ static bool fold(tn_graph *graph, const graph_node *node)
     return folded;
 }
 
+/* So that a long chain holds only the links that are still to be read. */
+static void release_spent_inputs(tn_graph *graph, const graph_node *folded, value_usage *usage)
+{
+    for (int32_t i = 0; i < folded->input_count; i++) {
+        int32_t number = folded->views[i].value;
+        if (number != TN_NO_VALUE && --usage[number].read_count == 0) {
+            tn_release(graph->values.items[number].tensor);
+            graph->values.items[number].tensor = NULL;
+        }
+    }
+}
+
 tn_status pass_fold_constants(tn_graph *graph)
 {
     value_usage *usage = graph_usage(graph);
@@ -82,7 +94,9 @@ tn_status pass_fold_constants(tn_graph *graph)
             status = tn_device_sync(graph->device);
             has_synced = true;
         }
-        if (!foldable || status != TN_OK || !fold(graph, node)) {
+        if (foldable && status == TN_OK && fold(graph, node)) {
+            release_spent_inputs(graph, node, usage);
+        } else {
             graph->nodes.items[kept++] = node;
         }
     }

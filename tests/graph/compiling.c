@@ -213,6 +213,22 @@ TEST(a_program_lists_and_draws_its_steps_and_its_memory)
     free(text);
 }
 
+TEST(folding_a_long_chain_keeps_few_of_its_links)
+{
+    enum { COUNT = 1 << 16, LINKS = 40 };
+    tn_graph *graph = graph_on(cpu);
+    tn_tensor *y = tn_graph_local(graph, tn_zeros(TN_SHAPE(COUNT), ON(cpu, TN_F32)));
+    for (int i = 0; i < LINKS; i++) {
+        y = tn_add_scalar(y, TN_INT(1));
+    }
+    tn_program *program = program_of(graph, tn_max(y, TN_ALL_AXES, false));
+    tn_memory_stats stats = {.size = sizeof stats};
+    assert_ok(tn_device_memory_stats(cpu, &stats));
+    assert_in_range(stats.peak / (COUNT * sizeof(float)), 1, 3);
+    assert_int_equal(count_in_listing(program, "add("), 0);
+    assert_values(run_on(program, NO_INPUTS), LINKS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -227,6 +243,7 @@ int main(void)
         GRAPH_TEST(a_run_without_memory_is_refused_before_it_changes_state),
         GRAPH_TEST(depth_needs_no_stack_and_size_has_a_limit),
         GRAPH_TEST(a_program_lists_and_draws_its_steps_and_its_memory),
+        GRAPH_TEST(folding_a_long_chain_keeps_few_of_its_links),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
