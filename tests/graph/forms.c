@@ -244,6 +244,18 @@ TEST(state_is_not_folded_and_the_flag_keeps_every_form)
     assert_int_equal(count_in_listing(try_compile(graph, TN_COMPILE_NO_REWRITES), "silu("), 0);
 }
 
+static tn_tensor *small_weight_and_small_scale(const tn_tensor *x)
+{
+    tn_tensor *y =
+        tn_linear(times(x, 1e36), times(constant(TN_SHAPE(8, 8), 2), 1e-20), TN_NO_TENSOR);
+    return times(tn_mul(y, times(constant(TN_SHAPE(8), 3), 1e-25)), 1e9);
+}
+
+TEST(a_scale_that_would_underflow_in_the_weight_stays)
+{
+    assert_int_equal(count_in_listing(compiled_on_noise(small_weight_and_small_scale), "mul("), 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -253,6 +265,7 @@ int main(void)
         GRAPH_TEST(a_product_takes_its_bias),
         GRAPH_TEST(constant_scales_and_shifts_fold_into_weights),
         GRAPH_TEST(state_is_not_folded_and_the_flag_keeps_every_form),
+        GRAPH_TEST(a_scale_that_would_underflow_in_the_weight_stays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

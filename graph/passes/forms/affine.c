@@ -116,10 +116,11 @@ static bool is_constant(const matcher *m, const tn_view *view)
     return view->value != TN_NO_VALUE && m->graph->values.items[view->value].kind == VALUE_CONSTANT;
 }
 
-/* A larger factor, or one that is not finite, could overflow in a weight and not in the result. */
+/* Any other factor could overflow or underflow in a weight, and not in the result. */
 static bool is_moderate(const matcher *m, double number)
 {
-    return fabs(m->root->op == TN_OP_DIV ? 1 / number : number) <= 0x1p24;
+    double size = fabs(m->root->op == TN_OP_DIV ? 1 / number : number);
+    return size == 0 || (size >= 0x1p-24 && size <= 0x1p24);
 }
 
 static tn_status check_moderate(const matcher *m, int32_t number, tn_operand vector)
