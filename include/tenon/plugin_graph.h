@@ -80,8 +80,9 @@ typedef struct tn_view {
     uint32_t size;
     int32_t value; /* its place in the subgraph's values, or TN_NO_VALUE */
     /* The op's true shape, before any broadcast. Its offset and strides count elements from the
-     * start of the value, whose dtype it has. It has no buffer, and is never empty. A scalar has
-     * rank 0 and an immediate, which is f32 beside f16 and bf16 except in an assign. */
+     * start of the value, whose dtype it has if the node is offered. It has no buffer, and is never
+     * empty. A scalar has rank 0 and an immediate, which is f32 beside f16 and bf16 except in an
+     * assign. */
     const tn_operand *layout;
     bool whole; /* it is all of the value in row-major order, though perhaps in another shape */
 } tn_view;

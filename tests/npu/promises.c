@@ -59,6 +59,9 @@ static tn_status check_view(const inspection *self, const tn_node *node, const t
     }
     PROMISED(npu, view->value >= 0 && view->value < self->graph->value_count);
     const tn_operand *value = self->graph->values[view->value]->layout;
+    if (!node->offered && view->layout->dtype != value->dtype) {
+        return TN_OK;
+    }
     PROMISED(npu, view->layout->dtype == value->dtype && !view->layout->immediate);
     PROMISED(npu, is_inside(view->layout, value->count));
     PROMISED(npu,

@@ -277,6 +277,28 @@ TEST(nor_do_custom_ops_that_differ_in_name_or_in_an_attribute)
     }
 }
 
+static tn_tensor *requantized(const tn_tensor *x)
+{
+    tn_tensor *first = tn_quantize(x, TN_SCHEME_Q8, 4);
+    tn_quantization format = {.size = sizeof format};
+    assert_ok(tn_tensor_quantization(first, &format));
+    tn_tensor *scales = tn_neg(tn_quantized_scales(first));
+    return tn_dequantize(
+        tn_from_quantized(tn_quantized_values(first), scales, tn_tensor_shape(x), &format), TN_F32);
+}
+
+static tn_tensor *quantized_values(const tn_tensor *x)
+{
+    return tn_cast(tn_quantized_values(tn_quantize(x, TN_SCHEME_Q8, 4)), TN_F32);
+}
+
+TEST(a_value_may_be_read_as_another_dtype)
+{
+    npu_open("fallback = allow", "");
+    run_model(try_model(requantized, 0), requantized);
+    run_model(try_model(quantized_values, 0), quantized_values);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -292,6 +314,7 @@ int main(void)
         NPU_TEST(a_program_comes_from_disk_unless_it_is_told_not_to),
         NPU_TEST(two_models_of_one_structure_share_no_code),
         NPU_TEST(nor_do_custom_ops_that_differ_in_name_or_in_an_attribute),
+        NPU_TEST(a_value_may_be_read_as_another_dtype),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
