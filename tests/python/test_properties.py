@@ -81,20 +81,23 @@ def test_op_agrees_with_numpy(op, device, pytestconfig):
     run_trials(op, device, pytestconfig, TRIALS)
 
 
-@pytest.fixture(scope="module", params=["cpu", "npu"])
+def pytest_generate_tests(metafunc):
+    if "replaying_device" in metafunc.fixturenames:
+        given = metafunc.config.getoption("device")
+        specs = [given] if given else ["cpu", "npu"]
+        metafunc.parametrize("replaying_device", specs, indirect=True, scope="module")
+
+
+@pytest.fixture(scope="module")
 def replaying_device(request):
     """The CPU and the test NPU; or what --device names."""
-    if spec := request.config.getoption("device"):
-        if request.param != "cpu":
-            pytest.skip("--device names the one device")
-        return binding.Device("[tenon]\nfallback = error", spec)
-    return binding.Device(NPU, request.param)
+    config = "[tenon]\nfallback = error" if request.config.getoption("device") else NPU
+    return binding.Device(config, request.param)
 
 
 @pytest.mark.parametrize("op", RULES)
 def test_op_agrees_with_numpy_when_it_is_replayed(op, replaying_device, pytestconfig, monkeypatch):
-    device = replaying_device
     replayer = Replayer(np.random.default_rng(pytestconfig.getoption("seed")))
     monkeypatch.setattr(binding, "invoke", replayer)
-    run_trials(op, device, pytestconfig, REPLAYED_TRIALS)
+    run_trials(op, replaying_device, pytestconfig, REPLAYED_TRIALS)
     assert op in replayer.replayed or op in RUN_AT_ONCE

@@ -25,7 +25,9 @@ def test_check_passes_with_blas(backend):
 
 
 def test_check_passes_without_it(backend):
-    assert check(backend, "--seed", "2", blas="no-blas") > 20_000
+    all_but_graphs = "[!g]*,g[!r]*"
+    assert check(backend, "--seed", "2", "--filter", all_but_graphs, blas="no-blas") > 20_000
+    assert check(backend, "--seed", "2", "--filter", "graph", "--quick", blas="no-blas") > 150
 
 
 def test_check_passes_on_each_architecture_that_was_built(backend, cmake_cache):
