@@ -62,7 +62,7 @@ static tn_status pick(const operation *self, const picking *how)
     if (self->op != TN_OP_INDEX_ADD && !(self->op == TN_OP_SCATTER && self->attrs->add)) {
         return pick_with(self, how, NULL);
     }
-    float *totals = malloc((size_t)self->out->count * sizeof *totals);
+    float *totals = calloc((size_t)self->out->count, sizeof *totals);
     if (!totals) {
         return host->fail(TN_ERR_OUT_OF_MEMORY, "no memory is left for the sums");
     }
