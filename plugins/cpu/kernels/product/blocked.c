@@ -8,6 +8,7 @@
 
 #define MAX_DEPTH ((int64_t)384)
 #define BLOCK_ROW_BYTES ((int64_t)512)
+#define BLOCK_BYTES (MAX_DEPTH * BLOCK_ROW_BYTES)
 
 /* Rows of a narrow c whose sums wait in scratch between blocks of b. */
 #define MAX_PENDING_ROWS ((int64_t)768)
@@ -41,7 +42,7 @@ static int64_t block_depth(int64_t k)
 
 static int64_t panels_bytes(tn_dtype dtype, int64_t n, int64_t k)
 {
-    return cpu_min(k, MAX_DEPTH) * cpu_min(cpu_round_up(n * sum_size(dtype), 128), BLOCK_ROW_BYTES);
+    return cpu_min(cpu_min(k, MAX_DEPTH) * cpu_round_up(n * sum_size(dtype), 128), BLOCK_BYTES);
 }
 
 static int64_t strip_bytes(tn_dtype dtype, int64_t k)
@@ -183,8 +184,9 @@ static void cross_panels(const block *at, tile t, int64_t row)
 static void finish_strip(const block *at, const char *c, int64_t rows)
 {
     const product *p = &at->job->p;
-    const int64_t width = BLOCK_ROW_BYTES / sum_size(p->dtype), waiting = at->column % width;
-    if (waiting + at->columns == width || at->column + at->columns == p->n) {
+    const int64_t width = BLOCK_ROW_BYTES / sum_size(p->dtype);
+    const int64_t waiting = at->job->packed ? at->column % width : 0;
+    if (!at->job->packed || waiting + at->columns == width || at->column + at->columns == p->n) {
         cpu_block_done(at->job->call, c - waiting * cpu_dtype_size(p->dtype), rows,
                        waiting + at->columns, p->c_stride);
     }
@@ -283,12 +285,27 @@ static void multiply_block(block *at)
     }
 }
 
+/* A shallow block may be wider in the same room, so that a tall a is read or transposed less often.
+ * Such blocks are about equally wide. */
+static int64_t unpacked_row_bytes(const product *p)
+{
+    const int64_t all = p->n * sum_size(p->dtype);
+    if (all <= BLOCK_ROW_BYTES || 2 * p->k > MAX_DEPTH || p->m <= 4 * STRIP_ROWS) {
+        return BLOCK_ROW_BYTES;
+    }
+    const int64_t most = BLOCK_BYTES / block_depth(p->k) / PANEL_BYTES * PANEL_BYTES;
+    return cpu_round_up(cpu_ceil_div(all, cpu_ceil_div(all, most)), PANEL_BYTES);
+}
+
 /* A narrow block of packed panels is fetched shortly before its use. It makes a be read more often,
  * which costs little unless a is large or must be widened each time. */
 static int64_t block_row_bytes(const blocked_product *job)
 {
-    if (!job->packed || needs_widening(job->p.dtype)) {
+    if (job->source || needs_widening(job->p.dtype)) {
         return BLOCK_ROW_BYTES;
+    }
+    if (!job->packed) {
+        return unpacked_row_bytes(&job->p);
     }
     return (job->p.m <= 2 * STRIP_ROWS ? 2 : 4) * PANEL_BYTES;
 }

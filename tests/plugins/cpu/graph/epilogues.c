@@ -34,8 +34,9 @@ static void end_with(int64_t ending, twin y)
 }
 
 /* Tiny, one row, one column, a few rows of packed panels, several blocks, and BLAS. */
-static const int64_t sizes[][3] = {{2, 3, 4},     {1, 700, 300}, {150, 200, 1}, {2, 130, 333},
-                                   {8, 400, 290}, {53, 70, 200}, {800, 9, 131}, {512, 512, 512}};
+static const int64_t sizes[][3] = {{2, 3, 4},     {1, 700, 300},   {150, 200, 1},
+                                   {2, 130, 333}, {8, 400, 290},   {53, 70, 200},
+                                   {800, 9, 131}, {512, 512, 512}, {310, 150, 700}};
 
 TEST(a_product_hands_each_element_to_its_chain_once)
 {

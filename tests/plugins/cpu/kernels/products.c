@@ -78,7 +78,8 @@ TEST(products_that_cross_blocks_and_threads_are_exact)
 {
     const sizes cases[] = {{1, 26, 150, 800}, {1, 800, 9, 400},  {2, 50, 270, 33}, {40, 9, 20, 30},
                            {1, 1, 4200, 70},  {1, 1, 37, 9000},  {1, 1, 300, 700}, {2, 1, 500, 300},
-                           {1, 900, 1, 200},  {1, 1, 1, 100000}, {1, 3, 2, 5000},  {700, 3, 4, 2}};
+                           {1, 900, 1, 200},  {1, 1, 1, 100000}, {1, 3, 2, 5000},  {700, 3, 4, 2},
+                           {1, 330, 2400, 70}};
     const tn_dtype dtypes[] = {TN_F32, TN_F64, TN_F16, TN_BF16, TN_I8, TN_U64};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         for (size_t j = 0; j < COUNT_OF(dtypes); j++) {
