@@ -228,7 +228,7 @@ void chain_run_alone(const cpu_chain *chain, const tn_call *call)
 static void fit_block(const chain_grid *grid, int64_t first, int64_t most, chain_block *block)
 {
     bool grows = true;
-    block->count = block->extents[0] = 1;
+    block->count = 1;
     for (int32_t axis = 0; axis < grid->rank; axis++) {
         const int64_t dim = grid->dims[axis];
         const int64_t place = block->place[axis] = first < dim ? first : first % dim;
@@ -244,6 +244,7 @@ void cpu_chain_apply(const cpu_chain *chain, const tn_call *call, const cpu_chai
 {
     chain_worker worker;
     prepare(&worker, chain, call);
+    worker.block = (chain_block){0};
     const bool joined = tile->pitch == tile->columns && tile->step == tile->columns;
     const int64_t length = joined ? tile->rows * tile->columns : tile->columns;
     for (int64_t row = 0; row < (joined ? 1 : tile->rows); row++) {
