@@ -19,7 +19,9 @@ typedef const tn_plugin *(*entry_point)(uint32_t host_abi, const tn_host *host);
 static struct entered_library {
     struct entered_library *next;
     entry_point entry;
-    const tn_plugin *table;
+    const tn_plugin *table; /* NULL until then */
+    /* Of the file that was loaded. Its code stays in use even if that file is replaced. */
+    int64_t file_bytes, file_time;
 } * entered;
 static lock entered_lock;
 
@@ -58,30 +60,42 @@ static tn_status check_file(const char *path, load_progress *progress)
     return status;
 }
 
-static const tn_plugin *enter_locked(entry_point entry, const tn_host *host)
+static struct entered_library *find_or_add(entry_point entry, const load_progress *progress)
 {
-    for (const struct entered_library *known = entered; known; known = known->next) {
+    for (struct entered_library *known = entered; known; known = known->next) {
         if (known->entry == entry) {
-            return known->table;
+            return known;
         }
     }
     struct entered_library *library = malloc(sizeof *library);
     if (!library) {
         return fail_null(TN_ERR_OUT_OF_MEMORY, "the host has no memory left to load it");
     }
+    *library = (struct entered_library){.next = entered,
+                                        .entry = entry,
+                                        .file_bytes = progress->file_bytes,
+                                        .file_time = progress->file_time};
+    entered = library;
+    return library;
+}
+
+static const tn_plugin *enter_locked(entry_point entry, const tn_host *host,
+                                     load_progress *progress)
+{
+    struct entered_library *library = find_or_add(entry, progress);
+    if (!library) {
+        return NULL;
+    }
+    progress->file_bytes = library->file_bytes;
+    progress->file_time = library->file_time;
     uint32_t serial = error_serial();
-    const tn_plugin *table = entry(TN_ABI_VERSION, host);
-    if (!table) {
-        free(library);
+    if (!library->table && !(library->table = entry(TN_ABI_VERSION, host))) {
         if (serial == error_serial()) {
             return fail_null(TN_ERR_PLUGIN, "tn_plugin_entry gave no table, and no reason");
         }
         plugin_failure(tn_last_status(), serial);
-        return NULL;
     }
-    *library = (struct entered_library){.next = entered, .entry = entry, .table = table};
-    entered = library;
-    return table;
+    return library->table;
 }
 
 static tn_status copy_table(const tn_plugin *theirs, tn_plugin *table, load_progress *progress)
@@ -138,7 +152,7 @@ static tn_status link_and_enter(const char *path, const tn_host *host, tn_plugin
     }
     progress->advice = "see the plugin's documentation";
     lock_acquire(&entered_lock);
-    const tn_plugin *theirs = enter_locked(entry, host);
+    const tn_plugin *theirs = enter_locked(entry, host, progress);
     lock_release(&entered_lock);
     if (!theirs) {
         return failed();

@@ -104,21 +104,42 @@ TEST(another_driver_or_key_makes_it_stale)
     assert_counts(0, 1);
 }
 
+/* Puts a copy of the plugin with this time under the name, as an upgrade would, and runs an op. */
+static void add_with_build(const char *name, time_t time)
+{
+    char line[2 * PATH_MAX], library[PATH_MAX];
+    snprintf(library, sizeof library, "%s", sandbox_path(name));
+    unlink(library);
+    snprintf(line, sizeof line, "cp '" BUILD_DIR "/tests/libtenon-npu.so' '%s'", library);
+    require(system(line) == 0); /* NOLINT(cert-env33-c) */
+    const struct timespec times[2] = {{.tv_sec = time}, {.tv_sec = time}};
+    require(utimensat(AT_FDCWD, library, times, 0) == 0);
+    snprintf(line, sizeof line, "library = %s", library);
+    reopen("", line);
+    add(1);
+}
+
 TEST(so_does_another_build_of_the_plugin)
 {
-    char command[2 * PATH_MAX];
-    const char *library = sandbox_path("copy.so");
-    snprintf(command, sizeof command, "cp '" BUILD_DIR "/tests/libtenon-npu.so' '%s'", library);
-    require(system(command) == 0); /* NOLINT(cert-env33-c) */
     open_empty("");
-    snprintf(command, sizeof command, "library = %s", library);
-    for (int round = 0; round < 3; round++) {
-        const struct timespec times[2] = {{.tv_sec = 1000}, {.tv_sec = 1000 + round / 2}};
-        require(utimensat(AT_FDCWD, library, times, 0) == 0);
-        reopen("", command);
-        add(1);
-        assert_counts(round != 1, round == 1);
-    }
+    add_with_build("first.so", 1000);
+    assert_counts(1, 0);
+    add_with_build("equal.so", 1000);
+    assert_counts(0, 1);
+    add_with_build("later.so", 1001);
+    assert_counts(1, 0);
+}
+
+/* A library is never unloaded, so the process still runs the old build after the file is replaced.
+ * The last name stands for the next process, which loads the new build. */
+TEST(a_process_that_outlives_an_upgrade_saves_nothing_as_the_new_build)
+{
+    open_empty("");
+    add_with_build("upgraded.so", 1000);
+    add_with_build("upgraded.so", 2000);
+    assert_counts(0, 1);
+    add_with_build("restarted.so", 2000);
+    assert_counts(1, 0);
 }
 
 /* The group is compiled again, the log has the reason, and the next runtime finds a sound file. */
@@ -345,6 +366,7 @@ int main(void)
         NPU_TEST(a_later_runtime_loads_what_an_earlier_one_compiled),
         NPU_TEST(another_driver_or_key_makes_it_stale),
         NPU_TEST(so_does_another_build_of_the_plugin),
+        NPU_TEST(a_process_that_outlives_an_upgrade_saves_nothing_as_the_new_build),
         NPU_TEST(a_file_of_any_other_length_is_replaced),
         NPU_TEST(so_is_one_with_any_bit_changed),
         NPU_TEST(so_is_a_sound_file_of_another_group_or_user),
