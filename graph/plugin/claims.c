@@ -90,10 +90,22 @@ static tn_status claim_by_rule(const tn_subgraph *offer, const tn_claim_rule *ru
 const tn_graph_services graph_services = {
     .size = sizeof graph_services, .claim = claim, .claim_by_rule = claim_by_rule};
 
+/* From now on the plugin may read the constants, and the work that makes them may be queued. */
+static tn_status wait_for_constants(tn_device *device, const tn_subgraph *offer)
+{
+    for (int32_t i = 0; i < offer->value_count; i++) {
+        if (offer->values[i]->role == TN_VALUE_CONSTANT) {
+            return tn_device_sync(device);
+        }
+    }
+    return TN_OK;
+}
+
 tn_status claims_collect(tn_device *device, const tn_subgraph *offer, grouping *groups)
 {
     const tn_graph_backend *plugin = &device->hardware->graphs.table;
     open_offer open = {.offer = *offer, .groups = groups};
+    TRY(wait_for_constants(device, offer));
     if (!plugin->claim) {
         return follow_rule(&open, &(tn_claim_rule){.size = sizeof(tn_claim_rule)});
     }

@@ -189,7 +189,8 @@ typedef struct tn_graph_backend {
     tn_status (*claim)(const tn_context *at, const tn_subgraph *offer);
 
     /* Compiles one group. On TN_DECLINED each of its nodes runs as it would in eager code. The
-     * constants stay where they are until `release`. */
+     * core has waited for the work that makes the constants, which stay where they are until
+     * `release`. Several threads may compile or load at once. */
     tn_status (*compile)(const tn_context *at, const tn_subgraph *group, void **compiled);
 
     /* Runs a group, or puts it on the stream, with `compiled` as call->data. Each operand is a
@@ -207,7 +208,8 @@ typedef struct tn_graph_backend {
     const char *(*driver)(const tn_context *at);
     tn_status (*save)(const tn_context *at, void *compiled, tn_write_fn write, void *sink);
 
-    /* Is given exactly what `save` wrote for an equal group. If it fails, the core compiles. */
+    /* Is given exactly what `save` wrote for an equal group, in bytes that last until it returns.
+     * The constants are equal, but may lie elsewhere. If it fails, the core compiles. */
     tn_status (*load)(const tn_context *at, const tn_subgraph *group, const void *bytes,
                       size_t count, void **compiled);
 

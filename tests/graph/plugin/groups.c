@@ -54,6 +54,22 @@ TEST(a_model_is_one_launch_that_moves_and_allocates_nothing)
     assert_int_equal(counted->compiles, 1);
 }
 
+static tn_tensor *with_a_computed_constant(const tn_tensor *x)
+{
+    return tn_add(x, tn_exp(sample(tn_tensor_device(x), 3)));
+}
+
+TEST(the_work_that_makes_a_constant_is_waited_for_before_a_plugin_reads_it)
+{
+    const uint32_t flags[] = {0, TN_COMPILE_NO_REWRITES};
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        long before = counted->launches;
+        require(try_model(with_a_computed_constant, flags[i]));
+        assert_true(counted->launches > before);
+        assert_int_equal(counted->synced_launches, counted->launches);
+    }
+}
+
 TEST(an_op_that_is_not_claimed_is_offered_again_as_its_composition)
 {
     run_model(try_model(block, 0), block);
@@ -303,6 +319,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         NPU_TEST(a_model_is_one_launch_that_moves_and_allocates_nothing),
+        NPU_TEST(the_work_that_makes_a_constant_is_waited_for_before_a_plugin_reads_it),
         NPU_TEST(an_op_that_is_not_claimed_is_offered_again_as_its_composition),
         NPU_TEST(the_nodes_of_a_declined_group_run_as_in_eager_code),
         NPU_TEST(so_does_every_node_if_groups_are_turned_off),
