@@ -197,8 +197,8 @@ TN_API tn_tensor *tn_attention(const tn_tensor *q, const tn_tensor *k, const tn_
                                const tn_tensor *mask, tn_scalar scale, bool causal);
 
 /* The same over only the first `length` keys and values, whatever the others hold. The length is an
- * int tensor with one element, or with one for each member of the batch. It is clamped to between 0
- * and the number of keys. `causal` is aligned to the last key within it. */
+ * int tensor of shape [] or [1], or [batch] for one length each. It is clamped to between 0 and the
+ * number of keys. `causal` is aligned to the last key within it. */
 TN_API tn_tensor *tn_attention_up_to(const tn_tensor *q, const tn_tensor *k, const tn_tensor *v,
                                      const tn_tensor *length, const tn_tensor *mask,
                                      tn_scalar scale, bool causal);

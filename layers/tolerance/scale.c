@@ -217,7 +217,7 @@ static bool row_is_used(const measurement *m, int32_t index, int64_t row)
     bool used = false;
     for (int64_t i = 0; i < lengths.length; i++) {
         bool is_own = lengths.length != dims[0] || i == row / dims[2] / dims[1];
-        used |= is_own && row % dims[2] < view_element(lengths, i).integer;
+        used |= is_own && (double)(row % dims[2]) < view_element(lengths, i).real;
     }
     return used;
 }

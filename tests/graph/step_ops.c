@@ -92,10 +92,45 @@ TEST(their_gradients_record)
     }
 }
 
+static tn_tensor *attend(const tn_tensor *x, const tn_tensor *length)
+{
+    return tn_attention_up_to(x, x, x, length, TN_NO_TENSOR, TN_NO_SCALAR, true);
+}
+
+static void check_huge_lengths(tn_device *device)
+{
+    const uint64_t huge[] = {UINT64_MAX, UINT64_C(1) << 63, 2};
+    const tn_shape shape = TN_SHAPE(3, HEADS, CAPACITY, SIZE);
+    tn_tensor *length = tn_from_bytes(huge, sizeof huge, TN_SHAPE(3), ON(device, TN_U64));
+    tn_tensor *x = noise(cpu, TN_F32, shape, 1);
+    tn_tensor *expected = attend(x, vector_of(cpu, TN_I64, VALUES(CAPACITY, CAPACITY, 2)));
+    x = tn_to_device(x, device);
+    assert_close(attend(x, length), expected, 1e-5);
+
+    tn_device *twin = tn_device_autodiff(device);
+    tn_tensor *tracked = attend(tn_require_grad(tn_to_device(x, twin)), tn_to_device(length, twin));
+    assert_close(tn_to_device(tracked, device), expected, 1e-5);
+
+    tn_graph *graph = graph_on(device);
+    tn_program *program = program_of(graph, attend(x, tn_graph_input(graph, TN_SHAPE(3), TN_U64)));
+    assert_close(run_on(program, INPUTS(length)), expected, 1e-5);
+}
+
+TEST(an_unsigned_length_too_large_for_i64_covers_every_key)
+{
+    check_huge_lengths(cpu);
+    for (int kernels = 0; kernels < 2; kernels++) {
+        programs_release();
+        fixture_open("fallback = allow", kernels ? "kernels = true" : "");
+        check_huge_lengths(remote);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         GRAPH_TEST(a_decoders_step_replays_on_any_backend),
+        GRAPH_TEST(an_unsigned_length_too_large_for_i64_covers_every_key),
         GRAPH_TEST(a_write_at_indices_needs_no_kernel_and_reads_its_values_first),
         GRAPH_TEST(their_gradients_record),
     };

@@ -63,11 +63,22 @@ static tn_tensor *zeros_after(const tn_tensor *x, const tn_tensor *is_within)
     return tn_where(tn_transpose(is_within, 2, 3), x, constant_like(x, 0));
 }
 
+/* As i64, which shows a huge u64 as negative. */
+static tn_tensor *clamped_length(const tn_tensor *given, int64_t keys)
+{
+    const tn_tensor *length = as_dtype(given, TN_I64);
+    if (given->view.dtype == TN_U64 && length) {
+        length =
+            tn_where(tn_lt_scalar(length, TN_INT(0)), constant_like(length, (double)keys), length);
+    }
+    return tn_clip(length, TN_INT(0), TN_INT(keys));
+}
+
 tn_tensor *attention_up_to_length(const op_request *request)
 {
     const tn_tensor *q = request->inputs[0], *k = request->inputs[1], *v = request->inputs[2];
     int64_t queries = q->view.dims[2], keys = k->view.dims[2];
-    tn_tensor *length = tn_clip(as_dtype(request->inputs[3], TN_I64), TN_INT(0), TN_INT(keys));
+    tn_tensor *length = clamped_length(request->inputs[3], keys);
     length = tn_reshape(length, TN_SHAPE(input_view(request, 3)->count, 1, 1, 1));
     tn_tensor *key = counting(q->device, 0, keys, 1);
     tn_tensor *is_within = tn_lt(key, length), *mask = is_within;

@@ -47,8 +47,21 @@ int64_t *indices_read(const tn_tensor *indices, int64_t size, tn_scalar ignored)
     return wide;
 }
 
+/* A u64 that i64 cannot hold becomes the largest length. */
+static int64_t *lengths_read(const tn_tensor *lengths)
+{
+    int64_t *wide = indices_read(lengths, ANY_SIZE, TN_NO_SCALAR);
+    for (int64_t i = 0; wide && lengths->view.dtype == TN_U64 && i < lengths->view.count; i++) {
+        wide[i] = wide[i] < 0 ? INT64_MAX : wide[i];
+    }
+    return wide;
+}
+
 int64_t *indices_read_input(const op_request *request)
 {
+    if (request->op == TN_OP_ATTENTION_UP_TO) {
+        return lengths_read(request->inputs[op_i64_input(request->op)]);
+    }
     if (!op_has(request->op, OP_INDEXES)) {
         return indices_read(request->inputs[op_i64_input(request->op)], ANY_SIZE, TN_NO_SCALAR);
     }

@@ -9,12 +9,12 @@
 #include <stdlib.h>
 #include <tenon/ops.h>
 
-/* A cast would wrap a huge u64 around to a valid negative index. */
+/* A cast would wrap a huge u64 around to a valid negative index, or to a length of nothing. */
 bool indices_widen_by_cast(const op_request *request)
 {
     tn_dtype dtype = input_view(request, op_i64_input(request->op))->dtype;
-    return (dtype != TN_U64 || !op_has(request->op, OP_INDEXES)) &&
-           device_has_cast(request->device, dtype, TN_I64);
+    bool may_wrap = !op_has(request->op, OP_INDEXES) && request->op != TN_OP_ATTENTION_UP_TO;
+    return (dtype != TN_U64 || may_wrap) && device_has_cast(request->device, dtype, TN_I64);
 }
 
 static const tn_tensor *as_i64(const op_request *request, int32_t input)
