@@ -127,8 +127,9 @@ static tn_status assign_bytes(tn_tensor *tensor, const void *data, size_t bytes)
     const tn_operand *view = &tensor->view;
     TRY(check_host_memory(tensor, data, bytes));
     if (!tn_tensor_is_writable(tensor) || tensor->device != tensor->device->plain) {
-        return fail(TN_ERR_READ_ONLY, "expected a writable tensor on a plain device, got one that "
-                                      "is read-only, is frozen, overlaps itself or is on a twin device");
+        return fail(TN_ERR_READ_ONLY,
+                    "expected a writable tensor on a plain device, got one that "
+                    "is read-only, is frozen, overlaps itself or is on a twin device");
     }
     TRY(elements_check(data, view->dtype, view->count));
     TRY(device_check(tensor->device));
