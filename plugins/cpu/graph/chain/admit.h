@@ -4,9 +4,21 @@
 
 #include "chain.h"
 
-/* The op's family, or NONE for a custom op. */
-#define chain_family CPU_PER_ISA(chain_family)
-tn_op_family chain_family(tn_op op);
+/* What an op does in a chain. */
+typedef enum chain_role {
+    CHAIN_NO_ROLE,
+    CHAIN_MAP,
+    CHAIN_MAP_WITH_ATTRIBUTES,
+    CHAIN_TEST,
+    CHAIN_WHERE,
+    CHAIN_CAST,
+    CHAIN_COPY,
+    CHAIN_REDUCTION
+} chain_role;
+
+/* Each op that a chain knows is named, so a new one has no role until it is given one. */
+#define chain_role_of CPU_PER_ISA(chain_role_of)
+chain_role chain_role_of(tn_op op);
 
 /* The dtypes on which a chain runs an op. */
 #define chain_dtypes CPU_PER_ISA(chain_dtypes)

@@ -21,7 +21,7 @@ static bool pays(const tn_subgraph *group)
     int64_t count = 0, start = START;
     for (int32_t i = 0; i < group->node_count; i++) {
         const tn_node *node = group->nodes[i];
-        const bool reduces = chain_family(node->op) == TN_FAMILY_REDUCE;
+        const bool reduces = chain_role_of(node->op) == CHAIN_REDUCTION;
         start = reduces ? START_OF_REDUCTION : start;
         count = (reduces ? node->inputs[0] : node->outputs[0])->layout->count;
     }

@@ -1,4 +1,5 @@
 #include "steps.h"
+#include "admit.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -284,13 +285,10 @@ static const tn_call *new_call(cpu_chain *chain, const tn_node *node)
 /* Most loops look at no call, and pow's only asks whether its exponent is an immediate. */
 static const tn_call *call_for(cpu_chain *chain, const tn_node *node)
 {
-#define OP_HAS_ATTRIBUTES(id, name, number, family, dtypes, inputs, attributes)                    \
-    [number] = sizeof(attributes) > 1,
-    static const bool has_attributes[TN_OP_COUNT] = {TN_OP_TABLE(OP_HAS_ATTRIBUTES)};
     static const tn_operand block;
     static const tn_operand *const blocks[] = {&block, &block};
     static const tn_call plain = {.inputs = blocks};
-    return has_attributes[node->op] ? new_call(chain, node) : &plain;
+    return chain_role_of(node->op) == CHAIN_MAP_WITH_ATTRIBUTES ? new_call(chain, node) : &plain;
 }
 
 static chain_step_kind step_kind_of(const cpu_chain *chain, const chain_term *term)

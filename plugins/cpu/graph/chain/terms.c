@@ -105,9 +105,8 @@ static int32_t read_view(translation *self, const tn_view *view, int32_t number)
 static arithmetic_op arithmetic_of(tn_op op)
 {
 #define OP_CODE(op) [TN_OP_##op] = ARITHMETIC_##op,
-    static const uint8_t codes[TN_OP_COUNT] = {ARITHMETIC_BINARY_OPS(OP_CODE)
-                                                   ARITHMETIC_UNARY_OPS(OP_CODE)};
-    return (arithmetic_op)codes[op];
+    static const uint8_t codes[] = {ARITHMETIC_BINARY_OPS(OP_CODE) ARITHMETIC_UNARY_OPS(OP_CODE)};
+    return (size_t)op < CPU_COUNT_OF(codes) ? (arithmetic_op)codes[op] : ARITHMETIC_NONE;
 }
 
 static bool is_binary(const chain_term *term, arithmetic_op op)
@@ -169,7 +168,7 @@ static int32_t add_wide(translation *self, const tn_node *node, tn_op op, const 
     const cpu_loops *loops = kernel->data;
     const tn_dtype dtype = loops->by_dtype[node->dtype] ? node->dtype : cpu_map_dtype(node->dtype);
     chain_term term = {
-        .dtype = chain_family(op) == TN_FAMILY_TEST ? TN_BOOL : dtype,
+        .dtype = chain_role_of(op) == CHAIN_TEST ? TN_BOOL : dtype,
         .input_count = count,
         .op = arithmetic_of(op),
         .loop = loops->by_dtype[dtype],
@@ -248,14 +247,14 @@ static int32_t add_node(translation *self, const tn_node *node, const node_ports
     for (int32_t i = 0; i < node->input_count; i++) {
         inputs[i] = read_view(self, node->inputs[i], ports->inputs[i]);
     }
-    switch (chain_family(node->op)) {
-    case TN_FAMILY_COPY:
+    switch (chain_role_of(node->op)) {
+    case CHAIN_COPY:
         return inputs[0];
-    case TN_FAMILY_CAST:
+    case CHAIN_CAST:
         return add_cast(self, node, inputs[0]);
-    case TN_FAMILY_WHERE:
+    case CHAIN_WHERE:
         return add_where(self, node, inputs);
-    case TN_FAMILY_REDUCE:
+    case CHAIN_REDUCTION:
         return add_reduction(self, node, inputs[0]);
     default:
         return add_map(self, node, inputs);
