@@ -31,17 +31,17 @@ static void add_devices(json_t *list, tn_runtime *runtime, int32_t index, const 
 static void print_devices(const json_t *list)
 {
     json_t *table = json_array();
-    table_row(table, "  DEVICE\tMODEL\tMEMORY\tDEFAULTS\tUUID");
+    table_row(table, "  DEVICE\tMODEL\tMEMORY\tDEFAULTS\tPRECISION\tUUID");
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *device = json_array_get(list, i);
         uint64_t memory = (uint64_t)json_integer_value(json_object_get(device, "memory_bytes"));
         char *model = escape_text(json_field(device, "model"));
         const char *uuid = json_field(device, "uuid");
-        table_row(table, "%c %s\t%s\t%s\t%s, %s\t%s",
+        table_row(table, "%c %s\t%s\t%s\t%s, %s\t%s\t%s",
                   json_is_true(json_object_get(device, "chosen")) ? '*' : ' ',
                   json_field(device, "name"), model, memory ? format_size(memory).text : "-",
                   json_field(device, "float_dtype"), json_field(device, "int_dtype"),
-                  *uuid ? uuid : "-");
+                  json_field(device, "precision"), *uuid ? uuid : "-");
         free(model);
     }
     print_table(table);

@@ -5,15 +5,30 @@
 #include "routes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct listing {
     tn_device *device;
     const char *filter;
     bool marks_graphs; /* by the route "graph" in place of "native" */
     json_t *ops;       /* {op: {dtype: route}} */
+    json_t *levels;    /* {op: {dtype: level}}, for those that are not strict */
     int counts[TN_ROUTE_FALLBACK + 1];
     int graphs; /* how many of the native ones run as graphs */
 } listing;
+
+static void add_level(listing *to, const char *name, tn_op op, tn_dtype dtype)
+{
+    tn_precision level = tn_device_route_precision(to->device, op, dtype);
+    if (level == TN_PRECISION_STRICT) {
+        return;
+    }
+    if (!json_object_get(to->levels, name)) {
+        json_object_set_new(to->levels, name, json_object());
+    }
+    json_object_set_new(json_object_get(to->levels, name), tn_dtype_name(dtype),
+                        json_string(tn_precision_name(level)));
+}
 
 /* `custom` is the route of a custom op, which has one for all its dtypes. */
 static void add_op(listing *to, const char *name, tn_route custom)
@@ -35,6 +50,7 @@ static void add_op(listing *to, const char *name, tn_route custom)
             json_object_set_new(
                 routes, tn_dtype_name(dtype),
                 json_string(is_graph && to->marks_graphs ? "graph" : route_name(route)));
+            add_level(to, name, info.op, dtype);
             to->graphs += is_graph;
             to->counts[route]++;
         }
@@ -50,15 +66,23 @@ static void add_custom_ops(listing *to, const tn_backend *backend, tn_route rout
     }
 }
 
-/* A row of the table: the dtypes' names, or the first letter of each route. */
-static void add_row(json_t *table, tn_device *device, const char *name, const json_t *routes)
+static const char *level_mark(const json_t *levels, tn_dtype dtype)
 {
+    const char *level = json_field(levels, tn_dtype_name(dtype));
+    return !*level ? "" : strcmp(level, tn_precision_name(TN_PRECISION_RELAXED)) == 0 ? "*" : "**";
+}
+
+/* A row of the table: the dtypes' names, or the first letter of each route and its level's mark. */
+static void add_row(json_t *table, const listing *found, const char *name, const json_t *routes)
+{
+    tn_device *device = found->device;
     char *row = format_text("%s", name);
     for (tn_dtype dtype = TN_DTYPE_NONE + 1; dtype < TN_DTYPE_COUNT; dtype++) {
         if (device_stores(device, dtype)) {
             const char *cell =
                 routes ? json_field(routes, tn_dtype_name(dtype)) : tn_dtype_name(dtype);
-            char *longer = format_text("%s\t%.*s", row, routes ? 1 : 16, *cell ? cell : ".");
+            char *longer = format_text("%s\t%.*s%s", row, routes ? 1 : 16, *cell ? cell : ".",
+                                       level_mark(json_object_get(found->levels, name), dtype));
             free(row);
             row = longer;
         }
@@ -73,10 +97,10 @@ static void print_routes(const listing *found)
     const int *counts = found->counts;
     json_t *table = json_array(), *routes;
     const char *name;
-    add_row(table, device, "OP", NULL);
+    add_row(table, found, "OP", NULL);
     json_object_foreach(found->ops, name, routes)
     {
-        add_row(table, device, name, routes);
+        add_row(table, found, name, routes);
     }
     print_table(table);
     putchar('\n');
@@ -85,6 +109,13 @@ static void print_routes(const listing *found)
                counts[TN_ROUTE_FALLBACK], counts[TN_ROUTE_NONE]);
     if (found->graphs > 0) {
         print_line("%d of the native ones run as graphs of one node (g)", found->graphs);
+    }
+    tn_precision allowed = tn_device_precision(device), wanted = tn_device_precision_wanted(device);
+    print_line("precision %s%s", tn_precision_name(allowed),
+               json_object_size(found->levels) ? "; * is relaxed, and ** is reduced" : "");
+    if (wanted > allowed) {
+        print_line("some kernels are passed over; precision = %s brings them all in",
+                   tn_precision_name(wanted));
     }
 }
 
@@ -96,7 +127,11 @@ static int list_ops(const arguments *given, tn_runtime *runtime)
     }
     const char *filter = flag_value(given, "--filter");
     json_t *ops = json_object();
-    listing found = {.device = device, .filter = filter, .marks_graphs = !given->json, .ops = ops};
+    listing found = {.device = device,
+                     .filter = filter,
+                     .marks_graphs = !given->json,
+                     .ops = ops,
+                     .levels = json_object()};
     for (tn_op op = TN_OP_NONE + 1; op < TN_OP_COUNT; op++) {
         add_op(&found, tn_op_name(op), TN_ROUTE_NONE);
     }
@@ -113,11 +148,14 @@ static int list_ops(const arguments *given, tn_runtime *runtime)
         for (tn_route route = 0; route <= TN_ROUTE_FALLBACK; route++) {
             json_object_set_new(totals, route_name(route), json_integer(counts[route]));
         }
-        print_json(json_pack("{s:o, s:o, s:i, s:O}", "device", json_text(tn_device_name(device)),
-                             "counts", totals, "graphs", found.graphs, "ops", ops));
+        print_json(
+            json_pack("{s:o, s:o, s:i, s:O, s:s, s:O}", "device", json_text(tn_device_name(device)),
+                      "counts", totals, "graphs", found.graphs, "ops", ops, "precision",
+                      tn_precision_name(tn_device_precision(device)), "levels", found.levels));
     } else {
         print_routes(&found);
     }
+    json_decref(found.levels);
     json_decref(ops);
     return status;
 }
@@ -134,7 +172,9 @@ const command ops_command = {
         "An op is native if the device has a kernel for it or it needs none, composed if it\n"
         "is made of the device's other kernels, and a fallback if the host backend runs it\n"
         "on a copy. A native op is marked as a graph if the backend compiles each call as a\n"
-        "graph of one node. A dot marks a dtype that the op does not take. Custom ops come last.",
+        "graph of one node. A dot marks a dtype that the op does not take. Custom ops come last.\n"
+        "One star marks a route that meets only the bounds of precision = relaxed, and two mark\n"
+        "one that meets only those of reduced.",
     .flags =
         (const flag[]){{"--filter", "-f", "PATTERNS", "show only these ops, such as 'add,arg*'"},
                        {0}},

@@ -8,6 +8,24 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <tenon/invoke.h>
+
+tn_precision step_precision(const tn_program *program, const program_step *step)
+{
+    tn_device *device = program->graph->device;
+    tn_precision level = TN_PRECISION_STRICT;
+    for (int32_t i = 0; step->host && i < step->host->steps.count; i++) {
+        level = precision_looser(level, step_precision(step->host, &step->host->steps.items[i]));
+    }
+    for (int32_t i = 0; !step->host && i < step->node_count; i++) {
+        const graph_node *node = step_nodes(program, step)[i];
+        level =
+            precision_looser(level, step->kind == STEP_GROUP
+                                        ? device->hardware->graphs.precisions[node->op][node->dtype]
+                                        : tn_device_route_precision(device, node->op, node->dtype));
+    }
+    return level;
+}
 
 static tn_program_info info_of(const tn_program *program)
 {
@@ -21,6 +39,7 @@ static tn_program_info info_of(const tn_program *program)
     for (int32_t i = 0; i < program->steps.count; i++) {
         const program_step *step = &program->steps.items[i];
         bool is_group = step->kind == STEP_GROUP;
+        info.precision = precision_looser(info.precision, step_precision(program, step));
         info.groups += is_group;
         info.grouped_nodes += is_group ? step->node_count : 0;
         info.cached_groups += is_group && step->group.from_cache;
@@ -137,6 +156,10 @@ static void print_step_title(FILE *out, const tn_program *program, int32_t index
     fprintf(out, "step %d: %s on %s%s", index + 1, kinds[step->kind],
             (step->host ? step->host : program)->graph->device->name,
             step->group.from_cache ? ", from the cache" : "");
+    tn_precision level = step_precision(program, step);
+    if (level != TN_PRECISION_STRICT) {
+        fprintf(out, ", %s", tn_precision_name(level));
+    }
 }
 
 static void print_summary(FILE *out, const tn_program *program, const char *line_end)

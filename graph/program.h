@@ -72,6 +72,9 @@ static inline graph_node *const *step_nodes(const tn_program *program, const pro
     return program->graph->nodes.items + step->first_node;
 }
 
+/* The highest precision level that the step needs. */
+tn_precision step_precision(const tn_program *program, const program_step *step);
+
 static inline int32_t step_view_count(const program_step *step)
 {
     return step->input_count + step->output_count;

@@ -64,17 +64,26 @@ int usage_error(const arguments *given, const char *format, ...)
     return EXIT_USAGE;
 }
 
+static tn_config_entry flag_as_setting(const char *name, const char *value)
+{
+    return (tn_config_entry){.size = sizeof(tn_config_entry),
+                             .section = "tenon",
+                             .key = name + strlen("--"),
+                             .value = value,
+                             .source = name};
+}
+
 tn_runtime *open_runtime_with(const arguments *given, const tn_config_entry *overrides, int count)
 {
-    tn_config_entry device = {.size = sizeof device,
-                              .section = "tenon",
-                              .key = "device",
-                              .value = given->device,
-                              .source = "--device"};
-    const tn_config_entry **all = must(calloc((size_t)count + 1, sizeof(void *)));
+    enum { FLAGS = 2 };
+    const tn_config_entry flags[FLAGS] = {flag_as_setting("--device", given->device),
+                                          flag_as_setting("--precision", given->precision)};
+    const tn_config_entry **all = must(calloc((size_t)count + FLAGS, sizeof(void *)));
     int total = 0;
-    if (given->device) {
-        all[total++] = &device;
+    for (int i = 0; i < FLAGS; i++) {
+        if (flags[i].value) {
+            all[total++] = &flags[i];
+        }
     }
     for (int i = 0; i < count; i++) {
         all[total++] = &overrides[i];

@@ -21,7 +21,7 @@ typedef struct given_flag {
 
 typedef struct arguments {
     const struct command *command;
-    const char *config, *device; /* the global flags, or NULL */
+    const char *config, *device, *precision; /* the global flags, or NULL */
     bool json;
     const char **operands;
     int operand_count;
@@ -51,7 +51,7 @@ bool flag_seconds(const arguments *given, const char *name, double *value);
 /* Reports wrong usage, points to the help, and returns EXIT_USAGE. */
 int usage_error(const arguments *given, const char *format, ...) TN_PRINTF(2);
 
-/* Opens the runtime that --config and --device describe, with `count` more overrides; NULL with
+/* Opens the runtime that the global flags describe, with `count` more overrides; NULL with
  * Tenon's error. */
 tn_runtime *open_runtime_with(const arguments *given, const tn_config_entry *overrides, int count);
 tn_runtime *open_runtime(const arguments *given);

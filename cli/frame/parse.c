@@ -7,6 +7,7 @@
 const flag global_flags[] = {
     {"--config", NULL, "FILE", "read this config file instead of searching for one"},
     {"--device", NULL, "SPEC", "use the first of these that opens, as in 'cuda:1, cpu'"},
+    {"--precision", NULL, "LEVEL", "allow kernels up to strict, relaxed or reduced"},
     {"--json", NULL, NULL, "print the result as JSON"},
     {"--help", "-h", NULL, "print this help"},
     {"--version", NULL, NULL, "print the release"},
@@ -123,6 +124,7 @@ bool parse_arguments(const command *const *commands, int argc, char **argv, argu
     }
     given->config = flag_value(given, "--config");
     given->device = flag_value(given, "--device");
+    given->precision = flag_value(given, "--precision");
     given->json = flag_value(given, "--json");
     *status = given->command ? check_operands(given) : take_command(commands, "", given);
     return *status == EXIT_SUCCESS;

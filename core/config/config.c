@@ -55,7 +55,8 @@ overriding_device_section(const config *settings, const config_section *section,
 bool config_may_be_overridden(const config *settings, const config_section *section,
                               const char *key)
 {
-    return is_override(section, key) || overriding_device_section(settings, section, key);
+    return is_override(section, key) || overriding_device_section(settings, section, key) ||
+           (section->type == SECTION_DEVICE && is_override(settings->sections, key));
 }
 
 tn_status config_append(arena *memory, const char **list, const char *item)

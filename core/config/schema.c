@@ -2,6 +2,7 @@
 #include "base/compiler.h"
 #include "base/error.h"
 #include "base/layer_table.h"
+#include "base/precision.h"
 #include "config/paths.h"
 #include "config/text.h"
 #include "config/value.h"
@@ -39,6 +40,14 @@ static tn_status parse_log(arena *memory, config_entry *entry)
     (void)memory;
     static const char *const keywords[] = {"error", "warn", "info", "debug", NULL};
     return parse_keyword(entry, keywords);
+}
+
+static tn_status parse_precision(arena *memory, config_entry *entry)
+{
+    (void)memory;
+    return entry->origin.rank == RANK_DROP_IN
+               ? fail(TN_ERR_CONFIG, "a drop-in cannot set it, because it is the user's choice")
+               : parse_keyword(entry, precision_names);
 }
 
 /* The number is a set of layer_bit. Layers are listed and spelled from the innermost out. */
@@ -182,6 +191,7 @@ static const key_rule core_rules[] = {
     {SECTION_TENON, "device", parse_devices, "auto"},
     {SECTION_TENON, "host", parse_backend, "cpu"},
     {SECTION_TENON, "fallback", parse_fallback, "warn"},
+    {SECTION_TENON, "precision", parse_precision, "strict"},
     {SECTION_TENON, "log", parse_log, "warn"},
     {SECTION_TENON, "layers", parse_layers, "none"},
     {SECTION_TENON, "discover", parse_bool, "true"},
@@ -192,6 +202,7 @@ static const key_rule core_rules[] = {
     {SECTION_BACKEND, "enabled", parse_bool, "true"},
     {SECTION_DEVICE, "float_dtype", parse_dtype, NULL},
     {SECTION_DEVICE, "int_dtype", parse_dtype, NULL},
+    {SECTION_DEVICE, "precision", parse_precision, NULL},
     {SECTION_DEVICE, "memory_limit", parse_size, NULL},
     {SECTION_DEVICE, "attachment_budget", parse_size, NULL},
 };
@@ -329,13 +340,30 @@ static tn_status parse_header(arena *memory, char *header, config_section *secti
     return section->name ? TN_OK : failed();
 }
 
+static tn_status check_drop_in_section(const config *settings, const config_section *section)
+{
+    if (section->type == SECTION_TENON) {
+        return fail(TN_ERR_CONFIG, "a drop-in holds only [backend.NAME] sections, and those of "
+                                   "their devices, not [tenon]");
+    }
+    const char *name = section->subject->backend;
+    const config_section *backend = config_find_backend(settings, name);
+    if (section->type == SECTION_DEVICE &&
+        (!backend || backend->drop_in != section->origin.source)) {
+        return fail(TN_ERR_CONFIG,
+                    "a drop-in holds only the devices of its own backends, and this one has [%s] "
+                    "without [backend.%s]",
+                    section->name, name);
+    }
+    return TN_OK;
+}
+
 config_section *schema_section(config *settings, char *header, config_origin origin)
 {
     config_section parsed = {.origin = origin};
     tn_status status = parse_header(&settings->memory, header, &parsed);
-    if (status == TN_OK && origin.rank == RANK_DROP_IN && parsed.type != SECTION_BACKEND) {
-        status = fail(TN_ERR_CONFIG, "a drop-in holds only [backend.NAME] sections, not [%s]",
-                      parsed.name);
+    if (status == TN_OK && origin.rank == RANK_DROP_IN) {
+        status = check_drop_in_section(settings, &parsed);
     }
     if (status != TN_OK) {
         config_blame(&origin, NULL);

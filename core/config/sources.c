@@ -58,6 +58,27 @@ static tn_status apply_pair(reading *state, config_section *section, const ini_i
     return schema_set(state->settings, section, item->name, item->value, origin);
 }
 
+/* Moves the [device.*] sections to the end, since whether a drop-in may hold one depends on its
+ * [backend.*] sections. */
+static void put_devices_last(ini_item **items)
+{
+    ini_item *devices = NULL, **devices_end = &devices;
+    bool in_device = false;
+    while (*items) {
+        ini_item *item = *items;
+        in_device = item->value ? in_device : strncmp(item->name, "device", strlen("device")) == 0;
+        if (in_device) {
+            *items = item->next;
+            item->next = NULL;
+            *devices_end = item;
+            devices_end = &item->next;
+        } else {
+            items = &item->next;
+        }
+    }
+    *items = devices;
+}
+
 static tn_status read_file(reading *state, const char *path, source_rank rank)
 {
     config *settings = state->settings;
@@ -69,6 +90,9 @@ static tn_status read_file(reading *state, const char *path, source_rank rank)
         error_set(TN_ERR_CONFIG, "%s:%d: expected a section such as [%s] above the key '%s'", path,
                   items->line, rank == RANK_DROP_IN ? "backend.NAME" : "tenon", items->name);
         return tolerate(settings, rank, "the drop-in is skipped");
+    }
+    if (rank == RANK_DROP_IN) {
+        put_devices_last(&items);
     }
     config_section *section = NULL;
     tn_status status = TN_OK;
@@ -127,7 +151,8 @@ static tn_status read_environment(config *settings)
                                                {"TENON_DEVICE", "device"},
                                                {"TENON_FALLBACK", "fallback"},
                                                {"TENON_LAYERS", "layers"},
-                                               {"TENON_LOG", "log"}};
+                                               {"TENON_LOG", "log"},
+                                               {"TENON_PRECISION", "precision"}};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *value = environment_value(variables[i][0]);
         if (!value) {

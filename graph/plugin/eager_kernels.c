@@ -130,6 +130,7 @@ static tn_status add_kernel(hardware *on, tn_op op, tn_dtype dtype)
                              .abi_minor = on->graphs.table.abi_minor,
                              .dtypes = TN_DTYPE_BIT(dtype),
                              .to_dtypes = results_to_serve(on, op, dtype),
+                             .precision = on->graphs.precisions[op][dtype],
                              .is_graph = true};
     if (!stand_in.to_dtypes) {
         return TN_OK;

@@ -153,6 +153,7 @@ tn_status group_disk_key(tn_device *device, const tn_subgraph *group, digest *ke
     hasher_add_text(&all, tn_version());
     hasher_add_number(&all, TN_ABI_VERSION);
     add_backend(&all, device->backend);
+    hasher_add_number(&all, device->hardware->context.precision);
     hasher_add_text(&all, device->hardware->desc.model);
     hasher_add_text(&all, device->hardware->graphs.table.driver(&device->stream->context));
     add_structure(&all, device, group);

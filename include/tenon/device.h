@@ -3,6 +3,7 @@
 #define TENON_DEVICE_H
 
 #include <tenon/dtype.h>
+#include <tenon/precision.h>
 
 TN_BEGIN_DECLS
 
@@ -25,6 +26,17 @@ TN_API TN_MUST_USE tn_status tn_device_describe(const tn_device *device, tn_devi
 
 /* The tn_usage bits that the device has for a dtype. */
 TN_API uint32_t tn_device_dtype_usage(tn_device *device, tn_dtype dtype);
+
+/* The level that the config allows on the device. It never changes. */
+TN_API tn_precision tn_device_precision(const tn_device *device);
+
+/* The level that would bring in every kernel which the plugin has listed. If it is above the
+ * device's own, some were passed over. */
+TN_API tn_precision tn_device_precision_wanted(const tn_device *device);
+
+/* How many kernel calls on the device needed exactly this level. Strict ones are not counted, so
+ * that they cost nothing. tn_program_describe gives the level of a program's groups. */
+TN_API uint64_t tn_device_precision_count(const tn_device *device, tn_precision level);
 
 /* Waits for all the work that is queued on the device. */
 TN_API TN_MUST_USE tn_status tn_device_sync(tn_device *device);

@@ -20,6 +20,7 @@
 #ifndef TENON_GRAPH_H
 #define TENON_GRAPH_H
 
+#include <tenon/precision.h>
 #include <tenon/tensor.h>
 
 TN_BEGIN_DECLS
@@ -106,6 +107,7 @@ typedef struct tn_program_info {
     int32_t host_nodes;         /* that fall back to the host backend */
     uint64_t working_bytes;     /* that it keeps for each thread that runs it at the same time */
     uint64_t device_graph_runs; /* how many runs so far were one launch of a device graph */
+    tn_precision precision;     /* the highest level that one of its steps needs */
 } tn_program_info;
 
 TN_API TN_MUST_USE tn_status tn_program_describe(const tn_program *program, tn_program_info *info);

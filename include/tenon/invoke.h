@@ -65,6 +65,9 @@ typedef enum tn_route {
 /* The first way in which the device tries an op on a dtype. */
 TN_API tn_route tn_device_route(tn_device *device, tn_op op, tn_dtype dtype);
 
+/* The level whose bounds that way meets: the highest that any of its kernels needs. */
+TN_API tn_precision tn_device_route_precision(tn_device *device, tn_op op, tn_dtype dtype);
+
 /* Whether that way is native, and reaches the backend as a graph of one node. */
 TN_API bool tn_device_runs_as_graph(const tn_device *device, tn_op op, tn_dtype dtype);
 

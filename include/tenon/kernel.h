@@ -59,6 +59,7 @@
 #define TENON_KERNEL_H
 
 #include <tenon/op.h>
+#include <tenon/precision.h>
 #include <tenon/scalar.h>
 #include <tenon/scheme.h>
 #include <tenon/shape.h>
@@ -72,6 +73,8 @@ typedef struct tn_context {
     void *instance; /* from create, else NULL */
     void *device;   /* from open_device, else NULL */
     void *stream;   /* from open_stream, else NULL */
+    /* Since minor 1. What the user allows on this device. It never changes. */
+    tn_precision precision;
 } tn_context;
 
 /* A tensor as a kernel sees it. Offset and strides count elements, and a stride may be 0 or
@@ -148,6 +151,10 @@ typedef struct tn_kernel {
      * attribute that came later. Write a number here and not a macro, so that compiling the plugin
      * against newer headers claims nothing new. */
     uint32_t abi_minor;
+    /* The level that it needs. Below that it is passed over, and `tenon check` holds it to that
+     * level's bounds. A 1.0 host ignores this, so list such a kernel only if the context has the
+     * field `precision`. */
+    tn_precision precision;
 } tn_kernel;
 
 /* The address of an operand's first element, for a plugin whose buffer handles are addresses. */

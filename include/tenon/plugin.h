@@ -94,6 +94,8 @@ typedef struct tn_device_desc {
     /* The DLDevice, where a buffer handle is what DLPack calls `data`. 0 means no DLPack, or the
      * CPU for host memory. */
     int32_t dlpack_type, dlpack_id;
+    /* Since 1.1. The dtypes of new tensors, unless the config says otherwise. 0 is f32 or i32. */
+    tn_dtype float_dtype, int_dtype;
 } tn_device_desc;
 
 /* A request for device memory. */

@@ -227,6 +227,12 @@ typedef struct tn_graph_backend {
 
     /* Frees what `capture` made. The core has synced. */
     void (*release_capture)(const tn_context *at, void *captured);
+
+    /* Optional, beside part 1. The level that its groups need for nodes of this op and dtype, as in
+     * tn_kernel. Below that level such nodes are not offered, and a group needs the highest level
+     * of its nodes. It is asked when a device opens. A plugin that has a faster mode answers by
+     * at->precision, and compiles accordingly. */
+    tn_precision (*precision)(const tn_context *at, tn_op op, tn_dtype dtype);
 } tn_graph_backend;
 
 TN_END_DECLS

@@ -27,6 +27,7 @@
 #include <tenon/log.h>
 #include <tenon/op_call.h>
 #include <tenon/ops.h>
+#include <tenon/precision.h>
 #include <tenon/primitive.h>
 #include <tenon/quantize.h>
 #include <tenon/runtime.h>

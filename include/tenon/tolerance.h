@@ -51,6 +51,12 @@ typedef struct tn_comparison {
 
     /* Without inputs: how many terms were added up for each result. 0 counts as 1. */
     int64_t terms;
+
+    /* In place of `attrs` and `axes`: the attributes as tn_invoke takes them, ending with NULL. */
+    const char *const *attributes;
+
+    /* The level whose bounds apply, as tn_device_route_precision gives it. */
+    tn_precision precision;
 } tn_comparison;
 
 /* The elements that are not close enough. If there are none, every field but `size` is zero. */
@@ -85,6 +91,8 @@ typedef struct tn_chain {
      * gives each result as a new buffer, which the caller releases even after a failure. */
     tn_status (*run)(void *context, tn_noise *noise, tn_host_buffer **results);
     void *context;
+
+    tn_precision precision; /* the least level whose bounds every op of the chain gets */
 } tn_chain;
 
 /* A new handle with the values of `output`, which the call gave, as another correct backend might

@@ -45,7 +45,7 @@ static tn_status run(void *context, tn_noise *noise, tn_host_buffer **results)
 static tn_difference judge(formula *f, const double got[LENGTH])
 {
     const tn_host_view view = {TN_F64, got, LENGTH};
-    const tn_chain chain = {sizeof chain, 1, &view, run, f};
+    const tn_chain chain = {sizeof chain, 1, &view, run, f, TN_PRECISION_STRICT};
     tn_difference found = {.size = sizeof found};
     int32_t result = 9;
     assert_ok(tn_compare_chain(&chain, &result, &found));
@@ -110,7 +110,7 @@ TEST(a_call_that_makes_no_sense_is_an_error)
 {
     formula f = {larger_size, TN_F32, {0}, {0}, 0};
     const tn_host_view too_short = {TN_F64, f.a, LENGTH - 1};
-    tn_chain chain = {sizeof chain, 1, &too_short, run, &f};
+    tn_chain chain = {sizeof chain, 1, &too_short, run, &f, TN_PRECISION_STRICT};
     tn_difference found = {.size = sizeof found};
     int32_t result;
     assert_fails(tn_compare_chain(&chain, &result, &found), TN_ERR_SHAPE, "one length");

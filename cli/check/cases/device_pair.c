@@ -74,14 +74,13 @@ static tn_status open_reference(device_pair *pair, const arguments *given, const
     snprintf(section, sizeof section, "backend.%s", host);
     /* Another host backend than the CPU plugin may not know the last two keys, and would warn. */
     const tn_config_entry settings[] = {
-        setting("tenon", "log", "error"),
-        setting("tenon", "layers", "none"),
-        setting(section, "threads", "1"),
+        setting("tenon", "log", "error"),        setting("tenon", "layers", "none"),
+        setting("tenon", "precision", "strict"), setting(section, "threads", "1"),
         setting(section, "isa", "baseline"),
     };
     if (tn_runtime_backend(pair->runtime, host)) {
         pair->reference_runtime =
-            open_runtime_with(&(arguments){.config = given->config}, settings, 4);
+            open_runtime_with(&(arguments){.config = given->config}, settings, 5);
         pair->reference = tn_runtime_device(pair->reference_runtime, host);
     }
     return pair->reference ? TN_OK

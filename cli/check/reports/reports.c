@@ -62,6 +62,7 @@ char *repeat_command(const check_run *r, int32_t index)
     put_word(to, " --config ", given->config);
     const char *chosen = r->opened && !r->work.library ? json_field(r->opened, "device") : NULL;
     put_word(to, " --device ", chosen ? chosen : given->device);
+    put_word(to, " --precision ", given->precision);
     fputs(" check", to);
     put_word(to, " ", r->work.library);
     /* A failure to close may depend on every case that ran before, so all of those are repeated. */
@@ -114,8 +115,10 @@ void print_summary(const check_run *r)
 {
     tally t = tally_cases(r, 0, r->work.list->count);
     fputs(t.total[OUTCOME_FAILED] ? "\n" : "", stdout);
-    print_line("%s (%s) against %s, seed %" PRIu64, json_field(r->opened, "device"),
-               json_field(r->opened, "model"), json_field(r->opened, "reference"), r->work.seed);
+    print_line("%s (%s) against %s, seed %" PRIu64 ", precision %s",
+               json_field(r->opened, "device"), json_field(r->opened, "model"),
+               json_field(r->opened, "reference"), r->work.seed,
+               json_field(r->opened, "precision"));
     json_t *table = json_array();
     table_row(table, "CASES\tPASSED\tFAILED");
     for (tn_route route = TN_ROUTE_NONE; route <= TN_ROUTE_FALLBACK; route++) {
@@ -125,6 +128,10 @@ void print_summary(const check_run *r)
     print_table(table);
     print_groups(r, OUTCOME_SKIPPED, "skipped for want of a fallback or a dtype");
     print_groups(r, OUTCOME_NOT_RUN, "not run after a crash, a hang or a lost device");
+    if (*json_field(r->opened, "unchecked")) {
+        print_line("some kernels need a higher level, and were not checked; add --precision %s",
+                   json_field(r->opened, "unchecked"));
+    }
     print_groups(r, OUTCOME_FAILED, "failed");
     printf("%s: %" PRId32 " passed and %" PRId32 " failed in %.1f s\n",
            t.total[OUTCOME_FAILED] ? "FAILED" : "PASSED", t.total[OUTCOME_PASSED],
@@ -181,6 +188,9 @@ json_t *json_report(const check_run *r)
         "{s:b, s:O?, s:O?, s:O?, s:s, s:f}", "ok", t.total[OUTCOME_FAILED] == 0, "device",
         json_object_get(r->opened, "device"), "model", json_object_get(r->opened, "model"),
         "reference", json_object_get(r->opened, "reference"), "seed", seed, "seconds", r->seconds);
+    json_object_update_new(
+        document, json_pack("{s:O?, s:O?}", "precision", json_object_get(r->opened, "precision"),
+                            "unchecked_precision", json_object_get(r->opened, "unchecked")));
     json_object_update_new(document, json_counts(t.total));
     json_object_update_new(document, json_pack("{s:o, s:o, s:o, s:o}", "routes", routes, "ops",
                                                groups, "failures", json_cases(r, OUTCOME_FAILED),

@@ -142,6 +142,12 @@ void worker_run(const worker_job *work)
         json_object_set_new(opened, "device", json_text(tn_device_name(pair.device)));
         json_object_set_new(opened, "model", json_text(info.model));
         json_object_set_new(opened, "reference", json_text(tn_device_name(pair.reference)));
+        json_object_set_new(opened, "precision",
+                            json_string(tn_precision_name(tn_device_precision(pair.device))));
+        tn_precision wanted = tn_device_precision_wanted(pair.device);
+        if (wanted > tn_device_precision(pair.device)) {
+            json_object_set_new(opened, "unchecked", json_string(tn_precision_name(wanted)));
+        }
         child_send(opened);
         run_cases(&pair, work);
     } else {

@@ -65,6 +65,31 @@ tn_route tn_device_route(tn_device *device, tn_op op, tn_dtype dtype)
     return route;
 }
 
+static tn_precision own_precision(const tn_device *device, tn_op op, tn_dtype dtype)
+{
+    if (dtype != TN_QFLOAT || device_has_kernel(device, op, dtype)) {
+        return device_run_precision(device, op, dtype);
+    }
+    tn_precision expanding = device_kernel_precision(device, TN_OP_DEQUANTIZE, dtype);
+    return op_has(op, OP_QUANTIZED_ROWS)
+               ? expanding
+               : precision_looser(expanding, device_run_precision(device, TN_OP_MATMUL, TN_F32));
+}
+
+tn_precision tn_device_route_precision(tn_device *device, tn_op op, tn_dtype dtype)
+{
+    if (!device) {
+        error_null_handle(__func__);
+        return TN_PRECISION_STRICT;
+    }
+    tn_route route = tn_device_route(device, op, dtype);
+    if (route == TN_ROUTE_NONE) {
+        return TN_PRECISION_STRICT;
+    }
+    bool falls_back = route == TN_ROUTE_FALLBACK;
+    return own_precision(falls_back ? runtime_host_device(device->runtime) : device, op, dtype);
+}
+
 bool tn_device_runs_as_graph(const tn_device *device, tn_op op, tn_dtype dtype)
 {
     if (!device) {

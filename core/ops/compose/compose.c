@@ -51,6 +51,32 @@ bool device_can_run(const tn_device *device, tn_op op, tn_dtype dtype)
            usable_composition(device, op, dtype, NULL);
 }
 
+static tn_precision precision_of_all(const tn_device *device, const tn_op *ops, tn_dtype dtype)
+{
+    tn_precision level = TN_PRECISION_STRICT;
+    for (; *ops; ops++) {
+        level = precision_looser(level, device_run_precision(device, *ops, dtype));
+    }
+    return level;
+}
+
+tn_precision device_run_precision(const tn_device *device, tn_op op, tn_dtype dtype)
+{
+    if (device_has_kernel(device, op, dtype)) {
+        return device_kernel_precision(device, op, dtype);
+    }
+    const composition *found = usable_composition(device, op, dtype, NULL);
+    if (found) {
+        return precision_of_all(device, found->needs, dtype);
+    }
+    if (!can_widen(device, op, dtype, NULL)) {
+        return TN_PRECISION_STRICT;
+    }
+    tn_precision casts = precision_looser(device_kernel_precision(device, TN_OP_CAST, dtype),
+                                          device_kernel_precision(device, TN_OP_CAST, TN_F32));
+    return precision_looser(casts, device_run_precision(device, op, TN_F32));
+}
+
 static tn_status widen(op_request *request)
 {
     const tn_tensor *inputs[MAX_KERNEL_INPUTS];

@@ -7,6 +7,9 @@
 /* Whether a kernel or a composition runs the op, with its default attributes, without the host. */
 bool device_can_run(const tn_device *device, tn_op op, tn_dtype dtype);
 
+/* The highest precision level that a kernel on that way needs. */
+tn_precision device_run_precision(const tn_device *device, tn_op op, tn_dtype dtype);
+
 /* For a request in a frame that has passed its shape rule. It uses only kernels that the device
  * has, and gives TN_DECLINED if one is lacking. */
 tn_status op_compose(op_request *request);

@@ -9,6 +9,19 @@ static inline bool device_has_kernel(const tn_device *device, tn_op op, tn_dtype
     return device->hardware->kernels.first[op][dtype] != NULL;
 }
 
+/* The highest level that one of the op's kernels for the dtype needs. */
+static inline tn_precision device_kernel_precision(const tn_device *device, tn_op op,
+                                                   tn_dtype dtype)
+{
+    tn_precision level = TN_PRECISION_STRICT;
+    for (const kernel *each = device->hardware->kernels.first[op][dtype]; each; each = each->next) {
+        if (each->dtypes & TN_DTYPE_BIT(dtype)) {
+            level = precision_looser(level, each->precision);
+        }
+    }
+    return level;
+}
+
 static inline bool device_has_pair(const tn_device *device, tn_op op, tn_dtype from, tn_dtype to)
 {
     return kernel_match(device->hardware->kernels.first[op][from], from, to) != NULL;

@@ -1,5 +1,7 @@
 #include "runtime/device/graph_backend.h"
+#include "base/dtype.h"
 #include "base/op_table.h"
+#include "base/precision.h"
 #include "base/sized.h"
 
 static tn_status check_part(int given, int whole, const char *names)
@@ -26,6 +28,25 @@ static tn_status check_table(const tn_graph_backend *table)
     return TN_OK;
 }
 
+/* Withdraws the op's dtypes that need a level which is not allowed, or is newer than this host. */
+static void read_precisions(graph_backend *self, const tn_context *at, tn_op op)
+{
+    for (tn_dtype dtype = 0; dtype < TN_DTYPE_COUNT && self->table.precision; dtype++) {
+        if (!dtype_in(dtype, self->dtypes[op])) {
+            continue;
+        }
+        tn_precision level = self->table.precision(at, op, dtype);
+        if (precision_is_known(level)) {
+            self->wanted = precision_looser(self->wanted, level);
+        }
+        if (precision_looser(level, at->precision) == at->precision) {
+            self->precisions[op][dtype] = (uint8_t)level;
+        } else {
+            self->dtypes[op] &= ~TN_DTYPE_BIT(dtype);
+        }
+    }
+}
+
 tn_status graph_backend_read(graph_backend *self, const tn_plugin *plugin, const tn_context *at)
 {
     if (!plugin->graphs) {
@@ -40,6 +61,7 @@ tn_status graph_backend_read(graph_backend *self, const tn_plugin *plugin, const
         valid |= op_has(op, OP_QUANTIZED_KERNEL) ? TN_DTYPES_QUANTIZED : 0;
         if (can_be_node && traits->abi_minor <= self->table.abi_minor) {
             self->dtypes[op] = self->table.dtypes(at, op) & valid;
+            read_precisions(self, at, op);
         }
     }
     return TN_OK;

@@ -9,6 +9,8 @@
 typedef struct graph_backend {
     tn_graph_backend table;
     tn_dtype_set dtypes[TN_OP_COUNT]; /* on which each op is offered; custom ops are TN_OP_NONE */
+    uint8_t precisions[TN_OP_COUNT][TN_DTYPE_COUNT]; /* the level that each such node needs */
+    tn_precision wanted;                             /* the highest of them, offered or not */
 
     struct eager_groups *eager; /* NULL unless some kernel is a graph */
     _Atomic int64_t cache_room; /* what it may add to the compile cache before it trims that */

@@ -7,7 +7,7 @@
 enum { DLPACK_CPU = 1 };
 
 hardware *hardware_open(const tn_plugin *plugin, void *instance, int32_t index,
-                        const tn_device_desc *desc, refcounted *owner)
+                        const tn_device_desc *desc, tn_precision precision, refcounted *owner)
 {
     hardware *self = calloc(1, sizeof *self);
     if (!self) {
@@ -15,7 +15,8 @@ hardware *hardware_open(const tn_plugin *plugin, void *instance, int32_t index,
     }
     self->plugin = plugin;
     self->owner = owner;
-    self->context = (tn_context){.size = sizeof(tn_context), .index = index, .instance = instance};
+    self->context = (tn_context){
+        .size = sizeof(tn_context), .index = index, .instance = instance, .precision = precision};
     self->desc = *desc;
     if (desc->host_memory && desc->dlpack_type == 0) {
         self->desc.dlpack_type = DLPACK_CPU;

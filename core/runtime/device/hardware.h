@@ -2,6 +2,7 @@
 #ifndef CORE_HARDWARE_H
 #define CORE_HARDWARE_H
 
+#include "base/precision.h"
 #include "base/refcount.h"
 #include "runtime/device/graph_backend.h"
 #include "runtime/device/kernel_table.h"
@@ -15,6 +16,7 @@ enum { MAX_CUSTOM_OPS = 1024 }; /* of one backend */
 /* How often each op did not run natively. Custom ops count together, as TN_OP_NONE. */
 typedef struct route_counts {
     _Atomic uint64_t composed[TN_OP_COUNT], fallback[TN_OP_COUNT];
+    _Atomic uint64_t at_level[PRECISION_COUNT]; /* calls that needed more than strict */
     _Atomic tn_dtype_set warned[TN_OP_COUNT + MAX_CUSTOM_OPS];
 } route_counts;
 
@@ -41,7 +43,7 @@ typedef struct hardware {
 /* Opens device number `index` of a plugin's instance. It has no kernels or dtypes yet, since a
  * plugin lists those on a stream. The strings in `desc` must outlive it. NULL on failure. */
 hardware *hardware_open(const tn_plugin *plugin, void *instance, int32_t index,
-                        const tn_device_desc *desc, refcounted *owner);
+                        const tn_device_desc *desc, tn_precision precision, refcounted *owner);
 
 /* Its streams are closed already. */
 void hardware_close(hardware *self);

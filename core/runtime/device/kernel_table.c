@@ -2,6 +2,7 @@
 #include "base/dtype.h"
 #include "base/op_table.h"
 #include "base/sized.h"
+#include "runtime/device/precision.h"
 
 #include <stdlib.h>
 #include <tenon/plugin.h>
@@ -37,6 +38,16 @@ tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32
         return fail(TN_ERR_PLUGIN, "it lists a kernel for %s, which the core does through assign",
                     op->name);
     }
+    if (!precision_is_known(ours.precision)) {
+        return plugin_abi > TN_ABI_VERSION
+                   ? TN_OK
+                   : fail(TN_ERR_PLUGIN, "its kernel for %s needs the unknown precision level %d",
+                          op->name, (int)ours.precision);
+    }
+    table->wanted = precision_looser(table->wanted, ours.precision);
+    if (ours.precision > table->allowed) {
+        return TN_OK;
+    }
     if (op_has(ours.op, OP_TRUTH_KERNEL)) { /* the core turns any dtype into bools for it */
         ours.dtypes = dtype_in(TN_BOOL, ours.dtypes) ? op->dtypes : 0;
     }
@@ -44,6 +55,7 @@ tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32
                            .data = ours.data,
                            .flags = ours.flags,
                            .abi_minor = ours.abi_minor,
+                           .precision = ours.precision,
                            .dtypes =
                                quantized ? ours.dtypes : ours.dtypes & op->dtypes & TN_DTYPES_PLAIN,
                            .to_dtypes = paired ? ours.to_dtypes : UINT64_MAX};
@@ -57,6 +69,12 @@ tn_status kernel_table_append(kernel_table *table, tn_op op, const kernel *field
         return fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a kernel's record");
     }
     *added = *fields;
+    if (added->precision != TN_PRECISION_STRICT) {
+        added->uncounted = added->function;
+        added->uncounted_data = added->data;
+        added->function = precision_run_counted;
+        added->data = added;
+    }
     kernel **end = &table->by_op[op];
     while (*end) {
         end = &(*end)->next;

@@ -9,22 +9,27 @@ typedef struct kernel {
     const void *data;
     uint32_t flags, abi_minor;
     tn_dtype_set dtypes, to_dtypes;
+    tn_precision precision;
     bool is_graph;       /* it is not the plugin's, and runs the call as a graph of one node */
     struct kernel *next; /* of the same op, in the plugin's order */
     /* The plugin's own function and data, while a guard stands in for them. */
     tn_kernel_fn unguarded;
     const void *unguarded_data;
+    /* The same, for a kernel whose calls are counted because it is not strict. */
+    tn_kernel_fn uncounted;
+    const void *uncounted_data;
 } kernel;
 
 typedef struct kernel_table {
     const kernel *first[TN_OP_COUNT][TN_DTYPE_COUNT];
     kernel *by_op[TN_OP_COUNT];
-    bool open;        /* only while the plugin lists its kernels */
-    tn_status defect; /* of a kernel that was refused, even if the plugin went on */
+    tn_precision allowed, wanted; /* by the config, and by the plugin's loosest kernel */
+    bool open;                    /* only while the plugin lists its kernels */
+    tn_status defect;             /* of a kernel that was refused, even if the plugin went on */
 } kernel_table;
 
-/* Checks a kernel of a plugin that was built for `plugin_abi`, and adds it after those of its op.
- */
+/* Checks a kernel of a plugin that was built for `plugin_abi`, and adds it after those of its op,
+ * unless it needs a precision level that is not allowed. */
 tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32_t plugin_abi);
 
 /* Adds a copy of a kernel that needs no check. */

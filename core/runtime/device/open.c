@@ -23,6 +23,7 @@ static tn_status read_kernels(tn_device *device)
 {
     kernel_table *kernels = &device->hardware->kernels;
     uint32_t serial = error_serial();
+    kernels->allowed = device->hardware->context.precision;
     kernels->open = true;
     tn_status status = device->hardware->plugin->list_kernels(&device->stream->context, device);
     kernels->open = false;
@@ -38,10 +39,11 @@ static tn_status read_graphs(tn_device *device)
 }
 
 tn_device *device_open(tn_backend *backend, int32_t index, const tn_device_desc *desc,
-                       unsigned layers, refcounted *owner)
+                       tn_precision precision, unsigned layers, refcounted *owner)
 {
     tn_device fields = {.flags = layers, .backend = backend, .runtime = backend->runtime};
-    fields.hardware = hardware_open(&backend->plugin, backend->instance, index, desc, owner);
+    fields.hardware =
+        hardware_open(&backend->plugin, backend->instance, index, desc, precision, owner);
     if (!fields.hardware) {
         return NULL;
     }

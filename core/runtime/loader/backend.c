@@ -10,12 +10,12 @@
 #include <stdlib.h>
 
 /* The higher rank wins. Within one, a section for one device overrides the section for all of its
- * backend's. */
+ * backend's, and that overrides [tenon]. */
 static const config_entry *find_setting(const tn_backend *backend, const device_slot *slot,
                                         const char *key)
 {
-    const config_entry *found = NULL;
     const config *settings = &backend->runtime->settings;
+    const config_entry *found = config_find(settings->sections, key);
     /* The sections are sorted, so the general one is met first. */
     for (const config_section *section = settings->sections; section; section = section->next) {
         if (section->type == SECTION_DEVICE &&
@@ -69,8 +69,21 @@ static tn_status apply_setting(const tn_backend *backend, const device_slot *slo
     return status == TN_OK ? TN_OK : refuse_setting(entry);
 }
 
+/* The plugin's own choice of a default dtype. */
+static tn_status apply_default(const device_slot *slot, tn_dtype dtype,
+                               tn_status (*set)(tn_device *device, tn_dtype dtype))
+{
+    if (dtype == TN_DTYPE_NONE || set(slot->unsettled, dtype) == TN_OK) {
+        return TN_OK;
+    }
+    return fail(TN_ERR_PLUGIN, "the plugin states a default dtype that is not valid: %s",
+                tn_last_error());
+}
+
 static tn_status apply_settings(const tn_backend *backend, const device_slot *slot)
 {
+    TRY(apply_default(slot, slot->desc.float_dtype, tn_set_default_float_dtype));
+    TRY(apply_default(slot, slot->desc.int_dtype, tn_set_default_int_dtype));
     TRY(apply_setting(backend, slot, "float_dtype", set_float_dtype));
     TRY(apply_setting(backend, slot, "int_dtype", set_int_dtype));
     TRY(apply_setting(backend, slot, "attachment_budget", set_attachment_budget));
@@ -91,9 +104,16 @@ static tn_device *open_locked(tn_backend *backend, device_slot *slot)
         return fail_null(TN_ERR_NO_DEVICE, "%s:%d is needed in order to open itself", backend->name,
                          slot->index);
     }
+    const config_entry *precision = find_setting(backend, slot, "precision");
+    if (precision->problem) {
+        error_set(TN_ERR_CONFIG, "%s", precision->problem);
+        refuse_setting(precision);
+        return NULL;
+    }
     slot->is_opening = true;
-    tn_device *device = slot->unsettled = device_open(
-        backend, slot->index, &slot->desc, backend->runtime->layers, &backend->runtime->base);
+    tn_device *device = slot->unsettled =
+        device_open(backend, slot->index, &slot->desc, (tn_precision)precision->number,
+                    backend->runtime->layers, &backend->runtime->base);
     if (!device) {
         error_prefix("%s:%d does not open", backend->name, slot->index);
     } else if (apply_settings(backend, slot) != TN_OK) {

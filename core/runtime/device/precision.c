@@ -1,0 +1,54 @@
+/* The precision level of a device, and how often its kernels made use of it. */
+#include "runtime/device/precision.h"
+#include "base/error.h"
+#include "runtime/device/kernels.h"
+
+const char *tn_precision_name(tn_precision precision)
+{
+    return precision_is_known(precision) ? precision_names[precision] : NULL;
+}
+
+tn_precision tn_device_precision(const tn_device *device)
+{
+    if (!device) {
+        error_null_handle(__func__);
+        return TN_PRECISION_STRICT;
+    }
+    return device->hardware->context.precision;
+}
+
+tn_precision tn_device_precision_wanted(const tn_device *device)
+{
+    if (!device) {
+        error_null_handle(__func__);
+        return TN_PRECISION_STRICT;
+    }
+    return precision_looser(device->hardware->kernels.wanted, device->hardware->graphs.wanted);
+}
+
+void precision_count(const tn_device *device, tn_precision level)
+{
+    atomic_fetch_add_explicit(&device->hardware->routes.at_level[level], 1, memory_order_relaxed);
+}
+
+uint64_t tn_device_precision_count(const tn_device *device, tn_precision level)
+{
+    if (!device) {
+        error_null_handle(__func__);
+        return 0;
+    }
+    return precision_is_known(level) ? device->hardware->routes.at_level[level] : 0;
+}
+
+tn_status precision_run_counted(const tn_call *given)
+{
+    kernel_call *frame = (kernel_call *)given;
+    const kernel *self = given->data;
+    frame->call.data = self->uncounted_data;
+    tn_status status = self->uncounted(given);
+    frame->call.data = self;
+    if (status != TN_DECLINED) {
+        precision_count(frame->device, self->precision);
+    }
+    return status;
+}
