@@ -9,5 +9,5 @@ target_sources(tenon PRIVATE
     autodiff/rules/reduce.c autodiff/rules/rope.c autodiff/rules/rules.c autodiff/rules/table.c
     tolerance/bound.c tolerance/chain.c tolerance/compare.c tolerance/floats.c tolerance/noise.c
     tolerance/rules.c tolerance/scale.c
-    trace/trace.c trace/trace_file.c
+    trace/json_text.c trace/trace.c trace/trace_file.c
     verify/compare.c verify/evidence.c verify/group.c verify/verify.c)

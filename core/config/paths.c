@@ -63,6 +63,21 @@ tn_status path_of_user(arena *memory, const char *variable, const char *usual, c
     return *path ? TN_OK : failed();
 }
 
+int path_make_folders(const char *folder)
+{
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s", folder) >= (int)sizeof path) {
+        return ENAMETOOLONG;
+    }
+    int error = 0;
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        error = mkdir(path, S_IRWXU) == 0 || errno == EEXIST || error ? error : errno;
+        *slash = '/';
+    }
+    return mkdir(path, S_IRWXU) == 0 || errno == EEXIST ? 0 : (error ? error : errno);
+}
+
 void path_drop_parents(char *path)
 {
     for (char *up = NULL; *path == '/' && (up = strstr(path, "/../"));) {

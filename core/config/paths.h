@@ -23,6 +23,9 @@ char *path_resolve(arena *memory, const char *path, const char *file);
 tn_status path_of_user(arena *memory, const char *variable, const char *usual, const char *name,
                        const char **path);
 
+/* Makes the folder and its parents, for this user alone. Gives 0 or an errno. */
+int path_make_folders(const char *folder);
+
 /* Removes each "NAME/.." from an absolute path as text, without following links. */
 void path_drop_parents(char *path);
 

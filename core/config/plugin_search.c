@@ -83,17 +83,25 @@ static tn_status list_for_name(places *list, const char *name, const char *drop_
                : fail(TN_ERR_CONFIG, "cannot find the folder that libtenon was loaded from");
 }
 
+static const char *first_that_exists(const places *list)
+{
+    for (int i = 0; i < list->count; i++) {
+        if (access(list->paths[i], F_OK) == 0) {
+            return list->paths[i];
+        }
+    }
+    return NULL;
+}
+
 static tn_status search(arena *memory, config_section *section)
 {
     config_entry *library = config_find(section, "library");
     places list = {.memory = memory};
     TRY(strchr(library->value, '/') ? list_for_path(&list, library)
                                     : list_for_name(&list, library->value, section->drop_in));
-    for (int i = 0; i < list.count; i++) {
-        if (access(list.paths[i], F_OK) == 0) {
-            library->path = list.paths[i];
-            return TN_OK;
-        }
+    library->path = first_that_exists(&list);
+    if (library->path) {
+        return TN_OK;
     }
     library->path = list.paths[0];
     for (int i = 1; i < list.count; i++) {
@@ -102,11 +110,45 @@ static tn_status search(arena *memory, config_section *section)
     return TN_OK;
 }
 
+/* Any key of a plugin's may turn out to be a path when the plugin loads. By then the program may
+ * have another working directory or home. */
+static tn_status fix_paths(arena *memory, config_section *section)
+{
+    for (config_entry *entry = section->entries; entry; entry = entry->next) {
+        if (!entry->was_read && (!entry->origin.line || *entry->value == '~')) {
+            const char *file = entry->origin.line ? entry->origin.source : NULL;
+            entry->path = path_resolve(memory, entry->value, file);
+            TRY(!entry->path && failed() == TN_ERR_OUT_OF_MEMORY ? failed() : TN_OK);
+        }
+    }
+    return TN_OK;
+}
+
+const char *plugin_search_file(arena *memory, const config_entry *entry)
+{
+    if (!*entry->value) {
+        return fail_null(TN_ERR_CONFIG, "expected a path, got nothing");
+    }
+    if (entry->path) {
+        return entry->path;
+    }
+    if (!entry->origin.line) {
+        return fail_null(TN_ERR_CONFIG, "%s: cannot find the working directory", entry->value);
+    }
+    places list = {.memory = memory};
+    if (list_for_path(&list, entry) != TN_OK) {
+        return NULL;
+    }
+    const char *found = first_that_exists(&list);
+    return found ? found : list.paths[0];
+}
+
 tn_status plugin_search_all(config *settings)
 {
     for (config_section *section = settings->sections; section; section = section->next) {
         if (section->type == SECTION_BACKEND) {
             TRY(search(&settings->memory, section));
+            TRY(fix_paths(&settings->memory, section));
         }
     }
     return TN_OK;

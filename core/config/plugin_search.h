@@ -8,4 +8,8 @@
  * file. If none has, it is the first place, and the section's `also_searched` lists the others. */
 tn_status plugin_search_all(config *settings);
 
+/* The absolute path that a key of a plugin's stands for, which is sought as a `library` with a
+ * slash is. NULL after a failure. */
+const char *plugin_search_file(arena *memory, const config_entry *entry);
+
 #endif

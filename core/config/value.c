@@ -9,6 +9,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+choice_list value_list_choices(const char *const *choices)
+{
+    choice_list list = {""};
+    for (int32_t i = 0; choices[i]; i++) {
+        size_t used = strlen(list.text);
+        const char *joint = choices[i + 1] ? ", " : " or ";
+        snprintf(list.text + used, sizeof list.text - used, "%s%s", i ? joint : "", choices[i]);
+    }
+    return list;
+}
+
 /* As value_choice, where `nearest` holds the text and may have been offered aliases. */
 static tn_status choose(const char *what, nearest_word nearest, const char *const *choices,
                         int32_t *value)
@@ -20,19 +31,16 @@ static tn_status choose(const char *what, nearest_word nearest, const char *cons
             return TN_OK;
         }
     }
-    char list[400] = "";
+    const choice_list list = value_list_choices(choices);
     for (int32_t i = 0; choices[i]; i++) {
         nearest_offer(&nearest, choices[i]);
-        size_t used = strlen(list);
-        const char *joint = choices[i + 1] ? ", " : " or ";
-        snprintf(list + used, sizeof list - used, "%s%s", i ? joint : "", choices[i]);
     }
     if (!*text || !nearest.best) {
-        return fail(TN_ERR_CONFIG, "expected %s, got '%.80s'", list, text);
+        return fail(TN_ERR_CONFIG, "expected %s, got '%.80s'", list.text, text);
     }
     suggestion hint = nearest_suggestion(&nearest);
     return fail(TN_ERR_CONFIG, "unknown %s '%.80s'%s%s %s", what, text, hint.text,
-                *hint.text ? " Expected" : "; expected", list);
+                *hint.text ? " Expected" : "; expected", list.text);
 }
 
 tn_status value_choice(const char *what, const char *text, const char *const *choices,

@@ -9,6 +9,13 @@
 tn_status value_choice(const char *what, const char *text, const char *const *choices,
                        int32_t *value);
 
+/* "a, b or c". */
+typedef struct choice_list {
+    char text[400];
+} choice_list;
+
+choice_list value_list_choices(const char *const *choices);
+
 tn_status value_bool(const char *text, bool *value);
 tn_status value_int(const char *text, int64_t min, int64_t max, int64_t *value);
 

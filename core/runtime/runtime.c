@@ -47,13 +47,14 @@ static void destroy(refcounted *base)
 {
     tn_runtime *runtime = (tn_runtime *)base;
     saved_error earlier = error_suspend();
+    for (int32_t i = 0; i < runtime->backend_count; i++) {
+        backend_close(&runtime->backends[i]);
+    }
+    /* These come last, since a plugin may add events while it closes. */
     for (size_t i = 0; i < COUNT_OF(runtime->layer_states); i++) {
         if (runtime->layer_states[i]) {
             runtime->layer_states[i]->destroy(runtime->layer_states[i]);
         }
-    }
-    for (int32_t i = 0; i < runtime->backend_count; i++) {
-        backend_close(&runtime->backends[i]);
     }
     arena_free(&runtime->settings.memory);
     free(runtime);
@@ -84,6 +85,11 @@ tn_runtime *tn_runtime_open_with(const char *config_path, const tn_config_entry 
     runtime->log_level = config_log_level(&runtime->settings);
     runtime->fallback = (fallback_policy)config_number(section, "fallback");
     runtime->layers = (uint32_t)config_number(section, "layers");
+    for (int32_t layer = 0; layer < MAX_LAYERS; layer++) {
+        if ((runtime->layers & layer_bit(layer)) && op_layers[layer].take_event) {
+            runtime->event_layer = &op_layers[layer];
+        }
+    }
     runtime->base.destroy = destroy;
     runtime_add_user(runtime);
     return runtime;

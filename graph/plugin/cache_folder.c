@@ -1,7 +1,6 @@
 #include "graph/plugin/cache_folder.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -22,21 +21,6 @@ bool cache_folder_path(const char *folder, digest key, char path[PATH_MAX])
 {
     return snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64 EXTENSION, folder, key.high,
                     key.low) < PATH_MAX;
-}
-
-int cache_folder_make(const char *folder)
-{
-    char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s", folder) >= (int)sizeof path) {
-        return ENAMETOOLONG;
-    }
-    int error = 0;
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        error = mkdir(path, S_IRWXU) == 0 || errno == EEXIST || error ? error : errno;
-        *slash = '/';
-    }
-    return mkdir(path, S_IRWXU) == 0 || errno == EEXIST ? 0 : (error ? error : errno);
 }
 
 int64_t cache_folder_cost(int64_t file_bytes, int64_t limit)

@@ -9,9 +9,6 @@
 /* The path of a key's file; false if that is too long. */
 bool cache_folder_path(const char *folder, digest key, char path[PATH_MAX]);
 
-/* Makes the folder and its parents, for this user alone. Gives 0 or an errno. */
-int cache_folder_make(const char *folder);
-
 /* How much of the limit a file takes. A small one counts as more than its size, which bounds the
  * number of files too. */
 int64_t cache_folder_cost(int64_t file_bytes, int64_t limit);

@@ -1,5 +1,6 @@
 #include "graph/plugin/compiled.h"
 #include "base/log.h"
+#include "config/paths.h"
 #include "graph/plugin/cache_file.h"
 #include "graph/plugin/cache_folder.h"
 #include "graph/plugin/group_key.h"
@@ -70,7 +71,7 @@ static int open_draft(const cache_slot *slot, cache_draft *draft, int64_t limit)
 {
     uint64_t most_bytes = limit ? (uint64_t)limit : INT64_MAX;
     int error = cache_draft_open(draft, slot->path, most_bytes);
-    if (error == ENOENT && (error = cache_folder_make(slot->folder)) == 0) {
+    if (error == ENOENT && (error = path_make_folders(slot->folder)) == 0) {
         error = cache_draft_open(draft, slot->path, most_bytes);
     }
     return error;

@@ -139,8 +139,9 @@ static void add_backend(hasher *to, const tn_backend *backend)
     ADD_NUMBERS(to, backend->plugin.abi, loader->progress.file_bytes, loader->progress.file_time);
     for (const config_entry *entry = loader->section->entries; entry; entry = entry->next) {
         if (is_plugins_key(entry->key)) {
+            const plugin_key *known = plugin_key_find(backend, entry->key);
             hasher_add_text(to, entry->key);
-            hasher_add_text(to, entry->value);
+            hasher_add_text(to, known && known->path ? known->path : entry->value);
         }
     }
     hasher_add_text(to, NULL);

@@ -39,12 +39,28 @@ typedef struct tn_backend_record {
     const char *description; /* the plugin's own, or "" */
     const char *reason;      /* why loading stopped, or "" */
     const char *advice;      /* what to do about it, or "" */
+    int32_t key_count;       /* how many keys of its own the plugin asked for while it loaded */
 } tn_backend_record;
 
 /* The configured backends, in the order that `auto` tries them. Reading a record loads nothing. */
 TN_API int32_t tn_runtime_backend_count(const tn_runtime *runtime);
 TN_API TN_MUST_USE tn_status tn_runtime_backend_record(tn_runtime *runtime, int32_t index,
                                                        tn_backend_record *record);
+
+/* A key of a [backend.*] section that the plugin knows. Each text but the name may be NULL. */
+typedef struct tn_backend_key {
+    uint32_t size; /* set by the caller */
+    const char *name;
+    const char *value;         /* that the config gives it */
+    const char *default_value; /* a value, or the plugin's words for what it does without one */
+    const char *accepts;       /* as in "true or false" or "1 to 8" */
+    const char *summary;
+} tn_backend_key;
+
+/* One of the `key_count` keys of a backend's record. A plugin tells its keys by reading them, so
+ * call tn_runtime_backend first. One that fails to load still has those that it had come to. */
+TN_API TN_MUST_USE tn_status tn_runtime_backend_key(tn_runtime *runtime, int32_t backend_index,
+                                                    int32_t index, tn_backend_key *key);
 
 /* The folders that were searched for drop-ins, in order. Past the last it is NULL, which is not a
  * failure. */

@@ -159,6 +159,9 @@ typedef struct tn_host {
 
     /* Since 1.1. The services of <tenon/plugin_contents.h>, which keep packed weights. */
     const struct tn_contents_services *contents;
+
+    /* Since 1.1. Paths, a cache folder and events in the trace: see <tenon/plugin_services.h>. */
+    const struct tn_plugin_services *services;
 } tn_host;
 
 /* What a plugin offers. The host copies the table. */
@@ -226,6 +229,10 @@ typedef struct tn_plugin {
 
     /* Optional, since 1.1. How it takes whole subgraphs: see <tenon/plugin_graph.h>. */
     const struct tn_graph_backend *graphs;
+
+    /* Optional, since 1.1. Runs if the process exits before `destroy`, as most do.
+     * <tenon/plugin_services.h> says what it may do. */
+    void (*at_exit)(void *instance);
 } tn_plugin;
 
 /* The one exported symbol. It touches no device, and may be called more than once. It returns a

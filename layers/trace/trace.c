@@ -3,6 +3,7 @@
 #include "groups.h"
 #include "layers.h"
 #include "ops/run/dispatch.h"
+#include "runtime/loader/backend.h"
 #include "runtime/runtime.h"
 #include "tensor/quantized.h"
 #include "tensor/traced.h"
@@ -186,4 +187,12 @@ tn_status trace_apply_to_program(program_call *call)
     trace_file_add(self->file, &event);
     free(details);
     return status;
+}
+
+void trace_take_event(tn_backend *backend, const tn_event *event)
+{
+    const tracer *self = (tracer *)runtime_layer_state(backend->runtime, LAYER_TRACE, create);
+    if (self) {
+        trace_file_add_plugins(self->file, backend->name, event);
+    }
 }

@@ -2,6 +2,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/platform/system.h"
+#include "trace/json_text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +13,9 @@
 #include <unistd.h>
 
 enum { BUFFER_BYTES = 1 << 16, LONGEST_RECORD = 1 << 13, PIECE = LONGEST_RECORD - 1 };
+
+/* Rows have numbers as threads do, above those that Linux gives a thread. */
+enum { FIRST_ROW = 1 << 23, MOST_ROWS = 256 };
 
 typedef struct op_total {
     char name[64];
@@ -26,6 +30,8 @@ struct trace_file {
     off_t written;
     op_total *totals;
     size_t total_count, used;
+    char *rows[MOST_ROWS]; /* the names of those that plugins have made, and then NULL */
+    json_text escaped;     /* kept here, since a plugin's thread may have a small stack */
     char buffer[BUFFER_BYTES];
     char path[];
 };
@@ -199,6 +205,34 @@ static op_total *total_of(trace_file *file, const char *name)
     return added;
 }
 
+/* Writes an event up to its arguments. Without a duration it is a mark. */
+static void begin_event(trace_file *file, const char *name, const char *category, long row,
+                        int64_t start_ns, const int64_t *duration_ns)
+{
+    append(file,
+           "%s\n{\"name\":\"%s\",\"cat\":\"%.256s\",\"pid\":%d,\"tid\":%ld,\"ts\":%" PRId64 ".%03d",
+           file->has_events ? "," : "", name, category, getpid(), row, start_ns / 1000,
+           (int)(start_ns % 1000));
+    if (duration_ns) {
+        append(file, ",\"ph\":\"X\",\"dur\":%" PRId64 ".%03d,\"args\":{", *duration_ns / 1000,
+               (int)(*duration_ns % 1000));
+    } else {
+        append(file, ",\"ph\":\"i\",\"s\":\"t\",\"args\":{");
+    }
+    file->has_events = true;
+}
+
+/* `written` is how long the file was before the event. Once the process is ending, nobody else will
+ * write the buffer. */
+static void end_event(trace_file *file, off_t written)
+{
+    append(file, "}}");
+    if (file->written != written || file->used > BUFFER_BYTES - LONGEST_RECORD ||
+        file->is_reported) {
+        flush(file);
+    }
+}
+
 void trace_file_add(trace_file *file, const trace_event *event)
 {
     lock_acquire(&files_lock);
@@ -210,21 +244,53 @@ void trace_file_add(trace_file *file, const trace_event *event)
         total->fallbacks += event->fallbacks;
     }
     off_t written = file->written;
-    append(file,
-           "%s\n{\"name\":\"%s\",\"cat\":\"op\",\"ph\":\"X\",\"pid\":%d,\"tid\":%ld,\"ts\":%" PRId64
-           ".%03d,\"dur\":%" PRId64 ".%03d,\"args\":{",
-           file->has_events ? "," : "", event->name, getpid(), system_thread_id(),
-           event->start_ns / 1000, (int)(event->start_ns % 1000), event->duration_ns / 1000,
-           (int)(event->duration_ns % 1000));
+    begin_event(file, event->name, "op", system_thread_id(), event->start_ns, &event->duration_ns);
     for (size_t done = 0, length = strlen(event->details); done < length; done += PIECE) {
         append(file, "%.*s", PIECE, event->details + done);
     }
-    append(file, ",\"bytes\":%" PRIu64 ",\"fallbacks\":%" PRIu64 "}}", event->bytes,
-           event->fallbacks);
-    file->has_events = true;
-    if (file->written != written || file->used > BUFFER_BYTES - LONGEST_RECORD) {
-        flush(file);
+    append(file, ",\"bytes\":%" PRIu64 ",\"fallbacks\":%" PRIu64, event->bytes, event->fallbacks);
+    end_event(file, written);
+    lock_release(&files_lock);
+}
+
+/* The number of a backend's row, which is named in the file when it is new. If there is no room for
+ * it, the calling thread's row serves. */
+static long row_number(trace_file *file, const char *backend, const char *name)
+{
+    char *full = NULL;
+    if (!name || asprintf(&full, "%.256s: %s", backend, json_escape(&file->escaped, name)) < 0) {
+        return system_thread_id();
     }
+    int place = 0;
+    while (place < MOST_ROWS && file->rows[place] && strcmp(file->rows[place], full) != 0) {
+        place++;
+    }
+    if (place == MOST_ROWS || file->rows[place]) {
+        free(full);
+        return place < MOST_ROWS ? FIRST_ROW + place : system_thread_id();
+    }
+    file->rows[place] = full;
+    append(file,
+           "%s\n{\"name\":\"thread_name\",\"ph\":\"M\",\"pid\":%d,\"tid\":%d,\"args\":{\"name\":"
+           "\"%s\"}}",
+           file->has_events ? "," : "", getpid(), FIRST_ROW + place, full);
+    file->has_events = true;
+    return FIRST_ROW + place;
+}
+
+void trace_file_add_plugins(trace_file *file, const char *backend, const tn_event *event)
+{
+    lock_acquire(&files_lock);
+    off_t written = file->written;
+    long row = row_number(file, backend, event->row);
+    bool is_span = event->start_ns != 0;
+    int64_t duration_ns = event->end_ns - event->start_ns;
+    begin_event(file, json_escape(&file->escaped, event->name), backend, row,
+                is_span ? event->start_ns : event->end_ns, is_span ? &duration_ns : NULL);
+    if (event->detail) {
+        append(file, "\"detail\":\"%s\"", json_escape(&file->escaped, event->detail));
+    }
+    end_event(file, written);
     lock_release(&files_lock);
 }
 

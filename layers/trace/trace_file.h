@@ -4,7 +4,7 @@
 #ifndef LAYERS_TRACE_FILE_H
 #define LAYERS_TRACE_FILE_H
 
-#include <tenon/base.h>
+#include <tenon/plugin_services.h>
 
 typedef struct trace_file trace_file;
 
@@ -19,6 +19,9 @@ typedef struct trace_event {
 /* NULL if memory ran out. A file that cannot be written is logged once, and still has a summary. */
 trace_file *trace_file_open(const char *path);
 void trace_file_add(trace_file *file, const trace_event *event);
+
+/* Adds an event of a backend's plugin, which the summary leaves out. */
+void trace_file_add_plugins(trace_file *file, const char *backend, const tn_event *event);
 
 /* The last runtime to close it completes it, and logs the summary. */
 void trace_file_close(trace_file *file);

@@ -1,6 +1,7 @@
 /* The CPU backend's table, and the life of an instance. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <tenon/plugin_services.h>
 #include <unistd.h>
 
 #include "cgroup.h"
@@ -63,6 +64,10 @@ static tn_status create(tn_backend *backend, void **instance)
     cpu_isa isa = CPU_ISA_BASELINE;
     int64_t threads = 0;
     bool winograd = true;
+    tn_describe_option(cpu_host, backend, "threads", "one for each CPU",
+                       "how many work on an op, the caller's included");
+    tn_describe_option(cpu_host, backend, "isa", NULL, "the instruction set");
+    tn_describe_option(cpu_host, backend, "winograd", NULL, "lets conv2d use Winograd's method");
     tn_status status = cpu_isa_choose(backend, &isa);
     if (status == TN_OK) {
         status = cpu_host->option_int(backend, "threads", 1, CPU_MAX_THREADS, &threads);

@@ -37,6 +37,7 @@ static bool may_use_drivers(void)
 tn_status opencl_create(tn_backend *backend, void **instance)
 {
     int32_t type = 0;
+    tn_describe_option(opencl_host, backend, "type", NULL, "which devices are listed");
     tn_status status = opencl_host->option_choice(backend, "type", type_names, &type);
     if (status != TN_OK) {
         return status;

@@ -6,7 +6,7 @@
 #include "kernels/arguments.h"
 
 #include <pthread.h>
-#include <tenon/plugin.h>
+#include <tenon/plugin_services.h>
 
 extern const tn_host *opencl_host;
 

@@ -1,5 +1,7 @@
 """`tenon config`."""
 
+import pytest
+
 from command import tenon, tenon_json, write_config
 
 
@@ -38,3 +40,63 @@ def test_a_bad_config_is_a_failure(tmp_path):
     assert result.stdout == ""
     assert "tenon.ini:3: log: unknown value 'loud'" in result.stderr
     assert "--device: " in tenon("--device", "a b", "config", status=1).stderr
+
+
+def plugins(config, *words):
+    listed = tenon_json("--config", config, "config", *words)["plugins"]
+    return {each["section"].removeprefix("backend."): each for each in listed}
+
+
+def defaults(plugin):
+    return {each["key"]: each["default"] for each in plugin["keys"]}
+
+
+@pytest.mark.parametrize("absent", ["false", "true"])
+def test_a_plugins_keys_come_with_their_defaults(tmp_path, absent):
+    config = write_config(tmp_path, a=f"served\nabsent = {absent}\nlanes = 2\nspare = 3")
+    plugin = plugins(config)["a"]
+    assert plugin["problem"] is None
+    assert defaults(plugin) == {
+        "lanes": "4",
+        "later": "whatever fits",
+        "label": None,
+        "firmware": "/default.bin",
+        "spare": None,
+        "mode": "safe",
+        "slow_exit": "false",
+        "absent": "false",
+    }
+    lines = [
+        " ".join(each.split()) for each in tenon("--config", config, "config").stdout.split("\n")
+    ]
+    assert "; lanes = 4 ; default, overridden; 1 to 8; how many\\nlanes" in lines
+    assert "; mode = safe ; default; fast or safe" in lines
+    assert ("backend.a", "mode") not in entries("--config", config)
+
+
+def test_the_cpu_shows_its_keys():
+    (cpu,) = (each for each in tenon_json("config")["plugins"] if each["section"] == "backend.cpu")
+    assert {"threads": "one for each CPU", "isa": "auto"}.items() <= defaults(cpu).items()
+    assert all(each["accepts"] and each["summary"] for each in cpu["keys"])
+
+
+def test_a_broken_plugin_spoils_only_its_own_list(tmp_path):
+    broken = {name: name for name in ["crashing", "hanging", "exiting", "no_entry", "absent"]}
+    config = write_config(
+        tmp_path, **broken, off="crashing\nenabled = no", ok="mock", bad="mock\nloud = 7"
+    )
+    found = plugins(config, "--timeout", "2")
+    assert "off" not in found
+    for name, problem in zip(
+        [*broken, "bad"],
+        ["crashed with", "hung for 2 s", "ended the process", "no entry", "not found", "loud: "],
+        strict=True,
+    ):
+        assert problem in found[name]["problem"]
+    assert defaults(found["ok"])["devices"] == "1"
+    assert plugins(config, "--no-plugins") == {}
+
+
+def test_a_misspelt_key_of_a_plugin_is_a_warning(tmp_path):
+    result = tenon("--config", write_config(tmp_path, a="served\nfirmwaer = x"), "config")
+    assert "does not use the key 'firmwaer'; did you mean 'firmware'?" in result.stderr

@@ -45,6 +45,7 @@ PRELUDES = {
 DECLARATIONS = {
     "weights.md": "#include <tenon/plugin_contents.h>\nextern const tn_host *host;",
     "plugin-graphs.md": "extern const tn_host *host;",
+    "plugin-services.md": "#include <tenon/plugin_services.h>\nextern const tn_host *host;",
     "plugins.md": "extern const tn_host *host; tn_status add_f32(const tn_call *call);",
 }
 

@@ -114,6 +114,7 @@ static tn_device *open_locked(tn_backend *backend, device_slot *slot)
     tn_device *device = slot->unsettled =
         device_open(backend, slot->index, &slot->desc, (tn_precision)precision->number,
                     backend->runtime->layers, &backend->runtime->base);
+    exit_call_renew(backend);
     if (!device) {
         error_prefix("%s:%d does not open", backend->name, slot->index);
     } else if (apply_settings(backend, slot) != TN_OK) {
@@ -161,6 +162,7 @@ void backend_close_caches(tn_backend *backend)
 void backend_close(tn_backend *backend)
 {
     struct backend_loader *loader = backend->loader;
+    exit_call_remove(backend);
     for (device_slot *slot = loader->devices; slot; slot = slot->next) {
         if (slot->device) {
             device_close(slot->device);
@@ -202,6 +204,7 @@ tn_status tn_runtime_backend_record(tn_runtime *runtime, int32_t index, tn_backe
         ours.description = loader->description;
         ours.reason = loader->reason;
         ours.advice = loader->progress.advice;
+        ours.key_count = loader->key_count;
     }
     ours.description = or_empty(ours.description);
     ours.reason = or_empty(ours.reason);

@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/sized.h"
 #include "base/spelling.h"
-#include "config/value.h"
 #include "runtime/device/contents.h"
 #include "runtime/device/custom_ops.h"
 #include "runtime/device/kernels.h"
@@ -26,102 +25,6 @@ TN_PRINTF(3) static void host_log(tn_backend *backend, tn_log_level level, const
         log_write(backend->runtime->log_level, level, "%s: %s", backend->name, message);
         free(message);
     }
-}
-
-/* The keys that a plugin asks for are what a misspelt one may have meant. */
-static void remember_key(struct backend_loader *loader, const char *key)
-{
-    saved_error earlier = error_suspend();
-    asked_key *asked = arena_zeroed(&loader->memory, sizeof *asked);
-    if (asked && (asked->key = arena_copy(&loader->memory, key))) {
-        asked->next = loader->asked;
-        loader->asked = asked;
-    }
-    error_resume(earlier, true);
-}
-
-static const config_entry *read_option(tn_backend *backend, const char *key)
-{
-    if (!backend || !key) {
-        return NULL;
-    }
-    config_entry *entry = config_find(backend->loader->section, key);
-    if (entry) {
-        entry->was_read = true;
-    } else if (backend_is_loading(backend)) {
-        remember_key(backend->loader, key);
-    }
-    return entry;
-}
-
-static tn_status blame_option(tn_backend *backend, const config_entry *entry, tn_status status)
-{
-    if (status != TN_OK) {
-        config_blame(&entry->origin, entry->key);
-        if (backend_is_loading(backend)) {
-            backend->loader->users_mistake = entry->origin.rank > RANK_DROP_IN;
-        }
-    }
-    return status;
-}
-
-static tn_status refuse_null(const char *service)
-{
-    return fail(TN_ERR_PLUGIN, "the plugin passed NULL to %s", service);
-}
-
-static const char *option(tn_backend *backend, const char *key)
-{
-    const config_entry *entry = read_option(backend, key);
-    return entry ? entry->value : NULL;
-}
-
-static tn_status option_bool(tn_backend *backend, const char *key, bool *value)
-{
-    if (!value) {
-        return refuse_null("option_bool");
-    }
-    const config_entry *entry = read_option(backend, key);
-    return entry ? blame_option(backend, entry, value_bool(entry->value, value)) : TN_OK;
-}
-
-static tn_status option_int(tn_backend *backend, const char *key, int64_t min, int64_t max,
-                            int64_t *value)
-{
-    if (!value) {
-        return refuse_null("option_int");
-    }
-    const config_entry *entry = read_option(backend, key);
-    return entry ? blame_option(backend, entry, value_int(entry->value, min, max, value)) : TN_OK;
-}
-
-static tn_status option_choice(tn_backend *backend, const char *key, const char *const *choices,
-                               int32_t *value)
-{
-    if (!choices || !value) {
-        return refuse_null("option_choice");
-    }
-    const config_entry *entry = read_option(backend, key);
-    return entry ? blame_option(backend, entry, value_choice("value", entry->value, choices, value))
-                 : TN_OK;
-}
-
-TN_PRINTF(3)
-static tn_status reject_option(tn_backend *backend, const char *key, const char *format, ...)
-{
-    const config_entry *entry = read_option(backend, key);
-    va_list arguments;
-    va_start(arguments, format);
-    error_vset(TN_ERR_CONFIG, format, arguments);
-    va_end(arguments);
-    if (entry) {
-        error_prefix("cannot use '%s'", entry->value);
-        return blame_option(backend, entry, TN_ERR_CONFIG);
-    }
-    if (backend && key) {
-        config_blame(&backend->loader->section->origin, key);
-    }
-    return TN_ERR_CONFIG;
 }
 
 static tn_status copy_device(struct backend_loader *loader, const tn_device_desc *theirs)
@@ -206,4 +109,5 @@ const tn_host host_services = {
     .add_op = add_op,
     .graphs = &graph_services,
     .contents = &contents_services,
+    .services = &plugin_services,
 };

@@ -22,6 +22,7 @@ static struct entered_library {
     const tn_plugin *table; /* NULL until then */
     /* Of the file that was loaded. Its code stays in use even if that file is replaced. */
     int64_t file_bytes, file_time;
+    atomic_int exit_renewals;
 } * entered;
 static lock entered_lock;
 
@@ -88,6 +89,7 @@ static const tn_plugin *enter_locked(entry_point entry, const tn_host *host,
     }
     progress->file_bytes = library->file_bytes;
     progress->file_time = library->file_time;
+    progress->exit_renewals = &library->exit_renewals;
     uint32_t serial = error_serial();
     if (!library->table && !(library->table = entry(TN_ABI_VERSION, host))) {
         if (serial == error_serial()) {

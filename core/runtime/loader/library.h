@@ -2,6 +2,7 @@
 #ifndef CORE_LIBRARY_H
 #define CORE_LIBRARY_H
 
+#include <stdatomic.h>
 #include <tenon/backend.h>
 #include <tenon/plugin.h>
 
@@ -10,6 +11,7 @@ typedef struct load_progress {
     const char *advice;  /* what to do if it fails; a literal */
     uint32_t abi;
     int64_t file_bytes, file_time; /* of the library; the time is in nanoseconds, and may wrap */
+    atomic_int *exit_renewals;     /* for exit_calls.c; one count serves all who load the library */
 } load_progress;
 
 /* Fills `table`, defaults too. A failure names the path. The library is never unloaded. */

@@ -23,6 +23,11 @@ tn_status backend_init(tn_backend *backend, tn_runtime *runtime, const config_se
     loader->section = section;
     loader->library = config_find(section, "library")->path;
     loader->priority = (int32_t)config_number(section, "priority");
+    const char *cache = runtime_path_setting(runtime, "compile_cache");
+    if (cache && !(loader->cache_folder =
+                       arena_printf(&runtime->settings.memory, "%s/%s", cache, section->name))) {
+        return failed();
+    }
     *backend =
         (tn_backend){.runtime = runtime, .name = section->subject->backend, .loader = loader};
     const config_entry *enabled = config_find(section, "enabled");
@@ -119,29 +124,6 @@ static tn_status load(tn_backend *backend)
     return status;
 }
 
-static void warn_of_unread_keys(const tn_backend *backend)
-{
-    const struct backend_loader *loader = backend->loader;
-    for (const config_entry *entry = loader->section->entries; entry; entry = entry->next) {
-        if (entry->was_read) {
-            continue;
-        }
-        nearest_word nearest = {.word = entry->key};
-        for (const asked_key *asked = loader->asked; asked; asked = asked->next) {
-            nearest_offer(&nearest, asked->key);
-        }
-        for (const config_entry *other = loader->section->entries; other; other = other->next) {
-            if (other->was_read) {
-                nearest_offer(&nearest, other->key);
-            }
-        }
-        error_set(TN_ERR_CONFIG, "backend %s does not use the key '%s'%s", backend->name,
-                  entry->key, nearest_suggestion(&nearest).text);
-        config_blame(&entry->origin, NULL);
-        log_write(backend->runtime->log_level, TN_LOG_WARN, "%s", tn_last_error());
-    }
-}
-
 static void warn_of_unmatched_sections(const tn_backend *backend)
 {
     const config *settings = &backend->runtime->settings;
@@ -172,8 +154,9 @@ static void load_and_record(tn_backend *backend)
         loader->progress.advice = NULL;
         log_write(backend->runtime->log_level, TN_LOG_DEBUG, "backend %s is loaded from %s",
                   backend->name, loader->library);
-        warn_of_unread_keys(backend);
+        options_warn_of_unread(backend, true);
         warn_of_unmatched_sections(backend);
+        exit_call_add(backend);
         loader->state = TN_BACKEND_READY;
         return;
     }
@@ -187,6 +170,7 @@ static void load_and_record(tn_backend *backend)
         !(loader->reason = arena_copy(&loader->memory, tn_last_error()))) {
         return;
     }
+    options_warn_of_unread(backend, false);
     if (status == TN_ERR_NO_DEVICE) {
         loader->progress.advice = "if this machine has that hardware, install or update its driver";
     }

@@ -6,7 +6,9 @@
 #include "base/refcount.h"
 #include "config/config.h"
 #include "runtime/loader/backend.h"
+#include "runtime/loader/exit_calls.h"
 #include "runtime/loader/library.h"
+#include "runtime/loader/options.h"
 #include "runtime/runtime.h"
 
 #include <stdatomic.h>
@@ -23,17 +25,13 @@ typedef struct device_slot {
     atomic_bool passed_over;
 } device_slot;
 
-typedef struct asked_key {
-    struct asked_key *next;
-    const char *key;
-} asked_key;
-
 /* The lock guards loading and the opening of devices. What loading writes can be read without it
  * once `state` has left TN_BACKEND_UNLOADED. */
 struct backend_loader {
     const config_section *section;
     const char *library;
     int32_t priority;
+    const char *cache_folder; /* the plugin's own, or NULL */
 
     lock lock;
     _Atomic(tn_backend_state) state;
@@ -43,11 +41,14 @@ struct backend_loader {
     const char *reason, *description;
     const char *refusal; /* why add_device or add_op refused one, in case the plugin goes on */
     bool users_mistake;  /* the plugin rejected a value of the config file */
-    asked_key *asked;
+    plugin_key *keys;    /* in the order of asking */
+    int32_t key_count;
     device_slot *devices;
     int32_t device_count;
 
+    exit_call exit_call;
     bool caches_closed;
+    atomic_bool cache_has_warned;
     atomic_bool passed_over; /* the choice of a device has logged that */
 };
 
@@ -57,7 +58,8 @@ struct tn_runtime {
     config settings;
     tn_log_level log_level;
     fallback_policy fallback;
-    uint32_t layers; /* the layer_bit of each that the key `layers` names */
+    uint32_t layers;             /* the layer_bit of each that the key `layers` names */
+    const op_layer *event_layer; /* the one of those that takes a plugin's events, or NULL */
     _Atomic(layer_state *) layer_states[MAX_LAYERS];
     tn_backend *backends; /* in the order that `auto` tries them */
     int32_t backend_count;

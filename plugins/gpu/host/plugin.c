@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <tenon/plugin_services.h>
 #include <unistd.h>
 
 #include "graph/capture.h"
@@ -30,11 +31,25 @@ static tn_status read_blas(tn_backend *backend, const char **blas)
     return TN_OK;
 }
 
+static void describe_keys(tn_backend *backend)
+{
+    tn_describe_option(gpu_host, backend, "blas", "auto",
+                       "the library for float products: auto, off or an absolute path");
+    tn_describe_option(gpu_host, backend, "index_errors", NULL, "when a bad index is reported");
+    tn_describe_option(gpu_host, backend, "fusion", NULL, "fuses a program's elementwise chains");
+    tn_describe_option(gpu_host, backend, "device_graphs", NULL,
+                       "replays a program as a device graph");
+    if (gpu_this_blas.has_tf32) {
+        tn_describe_option(gpu_host, backend, "tf32", NULL, "lets f32 products use tensor cores");
+    }
+}
+
 static tn_status create(tn_backend *backend, void **made)
 {
     static const char *const moments[] = {"call", "sync", NULL};
     gpu_instance options = {.backend = backend, .fusion = true, .device_graphs = true};
     int32_t moment = 0;
+    describe_keys(backend);
     tn_status status = read_blas(backend, &options.blas);
     GPU_THEN(status, gpu_host->option_choice(backend, "index_errors", moments, &moment));
     GPU_THEN(status, gpu_host->option_bool(backend, "fusion", &options.fusion));

@@ -2,7 +2,8 @@ add_library(loader_plain_table STATIC plugins/plain_table.c)
 target_link_libraries(loader_plain_table PUBLIC tenon::plugin)
 
 tenon_test_plugin(loader_mock plugins/mock.c)
-set(plugins loader_mock)
+tenon_test_plugin(loader_served plugins/served.c)
+set(plugins loader_mock loader_served)
 
 # One plugin for each oddity, since these show before any option is read.
 foreach(oddity no_entry unresolved needy refusing null_slot short long next_major tiny
@@ -23,8 +24,12 @@ target_link_options(loader_needy PRIVATE LINKER:--no-as-needed)
 set_target_properties(loader_needy PROPERTIES SKIP_BUILD_RPATH ON)
 
 add_custom_target(loader_plugins DEPENDS ${plugins})
-foreach(name loading options choosing lifetime scarce_memory)
+foreach(name loading options choosing lifetime scarce_memory services)
     tenon_test(${name} SOURCES fixtures.c)
     add_dependencies(test_core_loader_${name} loader_plugins)
 endforeach()
 target_sources(test_core_loader_scarce_memory PRIVATE ../../support/scarcity.c)
+
+add_executable(loader_ending ending.c)
+target_link_libraries(loader_ending PRIVATE tenon::plugin Threads::Threads ${CMAKE_DL_LIBS})
+tenon_python_test(ending)
