@@ -12,6 +12,7 @@ typedef enum result_rule {
     RESULT_SAME,     /* that of the data */
     RESULT_BOOL,     /* bool */
     RESULT_INDEX,    /* i64 */
+    RESULT_I32,      /* i32 */
     RESULT_SUM,      /* that of the data for floats, and 64 bits wide for ints and bools */
     RESULT_CHOSEN,   /* the attribute `dtype` */
     RESULT_QUANTIZED /* qfloat */
@@ -33,7 +34,8 @@ typedef enum op_flag {
     OP_QUANTIZED_KERNEL = 1 << 12, /* a kernel may take a quantized operand */
     OP_QUANTIZED_ROWS = 1 << 13,   /* it picks rows of a quantized input, and expands only those */
     OP_QUANTIZED_VIEW = 1 << 14,   /* a quantized input may give a quantized output */
-    OP_INDEXES = 1 << 15 /* input 1 holds indices, and one that is out of range is TN_ERR_INDEX */
+    OP_INDEXES = 1 << 15, /* input 1 holds indices, and one that is out of range is TN_ERR_INDEX */
+    OP_MIXES = 1 << 16    /* input 1 has a dtype of its own, which its kernels name too */
 } op_flag;
 
 typedef struct op_attribute {
@@ -44,7 +46,7 @@ typedef struct op_attribute {
     uint8_t abi_minor; /* the minor version of the plugin ABI that added it */
 } op_attribute;
 
-enum { OP_FAMILY_COUNT = TN_FAMILY_DROPOUT + 1 };
+enum { OP_FAMILY_COUNT = TN_FAMILY_CONV_INT8 + 1 };
 enum { MAX_OP_RESULTS = 2, MAX_OP_ATTRIBUTES = 4, ANY_INPUT_COUNT = INT32_MAX };
 
 typedef struct op_traits {

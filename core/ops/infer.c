@@ -38,6 +38,8 @@ static const op_family *const families[OP_FAMILY_COUNT] = {
     [TN_FAMILY_ROPE] = &rope_family,
     [TN_FAMILY_RANDOM_FROM] = &random_from_family,
     [TN_FAMILY_DROPOUT] = &dropout_family,
+    [TN_FAMILY_MATMUL_INT8] = &matmul_int8_family,
+    [TN_FAMILY_CONV_INT8] = &conv_int8_family,
 };
 
 const op_family *family_of(tn_op op)
@@ -54,6 +56,8 @@ static tn_dtype dtype_by_rule(const op_request *request, result_rule rule)
         return TN_BOOL;
     case RESULT_INDEX:
         return TN_I64;
+    case RESULT_I32:
+        return TN_I32;
     case RESULT_SUM:
         return dtype_of_sum(request->dtype);
     case RESULT_CHOSEN:

@@ -32,8 +32,9 @@ typedef struct op_request {
     bool is_probe;      /* a layer runs it for its own purposes, and the others should ignore it */
 
     /* From the shape rule. */
-    tn_dtype dtype; /* of the data, which picks the kernel */
-    int64_t count;  /* the elements of the first result */
+    tn_dtype dtype;        /* of the data, which picks the kernel */
+    tn_dtype second_dtype; /* of input 1, which picks it too; set only for OP_MIXES */
+    int64_t count;         /* the elements of the first result */
     tn_output_type results[TN_MAX_OUTPUTS];
 
     /* New handles, after the op has succeeded. */

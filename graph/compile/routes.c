@@ -26,7 +26,8 @@ bool node_is_offered(const tn_graph *graph, const graph_node *node)
     tn_dtype_set dtypes = plugin->dtypes[node->op];
     if (!dtype_in(node->dtype, dtypes) || node->is_irregular ||
         (node->custom && node->custom->backend != graph->device->backend) ||
-        (op_has(node->op, OP_CONVERTS) && !dtype_in(node_outputs(node)->layout->dtype, dtypes))) {
+        (op_has(node->op, OP_CONVERTS) && !dtype_in(node_outputs(node)->layout->dtype, dtypes)) ||
+        (op_has(node->op, OP_MIXES) && !dtype_in(node->views[1].layout->dtype, dtypes))) {
         return false;
     }
     op_request outline;

@@ -20,6 +20,8 @@ void node_outline(op_request *request, tn_device *device, const graph_node *node
     request->custom = node->custom;
     request->device = device;
     request->dtype = node->dtype;
+    request->second_dtype =
+        op_has(node->op, OP_MIXES) ? node->views[1].layout->dtype : TN_DTYPE_NONE;
     request->results[0].dtype =
         node->op == TN_OP_QUANTIZE ? TN_QFLOAT : node_outputs(node)->layout->dtype;
 }

@@ -110,11 +110,11 @@ static tn_status run_as_graph(const tn_call *given)
     return status;
 }
 
-/* The dtypes of the results for which the plugin takes nodes, and has no kernel. */
+/* The `to_dtypes` for which the plugin takes nodes, and has no kernel. */
 static tn_dtype_set results_to_serve(const hardware *on, tn_op op, tn_dtype dtype)
 {
     tn_dtype_set results = dtype == TN_QFLOAT ? TN_DTYPES_FLOAT : UINT64_MAX;
-    results &= op_has(op, OP_CONVERTS) ? on->graphs.dtypes[op] : UINT64_MAX;
+    results &= op_has(op, OP_CONVERTS | OP_MIXES) ? on->graphs.dtypes[op] : UINT64_MAX;
     for (const kernel *own = on->kernels.first[op][dtype]; own; own = own->next) {
         results &= dtype_in(dtype, own->dtypes) ? ~own->to_dtypes : UINT64_MAX;
     }

@@ -43,6 +43,14 @@
  *   ROPE        x [A, B, C, D], positions [A, B, C] -> [A, B, C, D]
  *   RANDOM_FROM seed [1] -> [count]
  *   DROPOUT     x [count], seed [1] -> [count]
+ *   MATMUL_INT8 a [B, M, K], b [B, K, N], a_zero [B, M, 1], b_zero [B, 1, N] -> [B, M, N]
+ *   CONV_INT8   x, weight and bias as for CONV, x_zero [1], weight_zero [F] -> [B, F, OH, OW]
+ *
+ * In the two INT8 families a zero point that serves a whole tensor has one element, so all of its
+ * dims are 1. The bias and the output are i32, and sums are exact modulo 2^32. Such a kernel names
+ * the dtypes of input 0 in `dtypes` and those of input 1 in `to_dtypes`, and gets only those mixes.
+ * It declines a call that it cannot do exactly, such as one with zero points of a kind that it
+ * lacks.
  *
  * A quantized operand (<tenon/scheme.h>) comes as its rows of bytes (u8) and their scales, with
  * attrs->scheme and attrs->block, which is 1 to K. A kernel for one has `dtypes` of
@@ -143,7 +151,7 @@ typedef struct tn_kernel {
     uint32_t size;
     tn_op op;
     tn_dtype_set dtypes;    /* of the data: where's `a`, a random op's output, else input 0 */
-    tn_dtype_set to_dtypes; /* of the output, for a cast or for quantized data */
+    tn_dtype_set to_dtypes; /* of the output for a cast or quantized data; of input 1 for INT8 */
     uint32_t flags;         /* tn_kernel_flag bits */
     tn_kernel_fn function;
     const void *data; /* handed back in each call, so that one function can serve many ops */

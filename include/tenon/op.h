@@ -138,7 +138,10 @@ TN_BEGIN_DECLS
     X(ROPE, "rope", 121, ROPE, FLOAT, "x positions", "base=10000 rotary_size=0 interleaved=false") \
     X(UNIFORM_FROM, "uniform_from", 122, RANDOM_FROM, FLOAT, "seed", "shape dtype=f32") \
     X(NORMAL_FROM, "normal_from", 123, RANDOM_FROM, FLOAT, "seed", "shape dtype=f32") \
-    X(DROPOUT, "dropout", 124, DROPOUT, FLOAT, "x seed", "probability=0.5")
+    X(DROPOUT, "dropout", 124, DROPOUT, FLOAT, "x seed", "probability=0.5") \
+    X(MATMUL_INT8, "matmul_int8", 125, MATMUL_INT8, INT8, "a b a_zero? b_zero?", "") \
+    X(CONV2D_INT8, "conv2d_int8", 126, CONV_INT8, INT8, "x weight bias? x_zero? weight_zero?", \
+      "stride=1 padding=0 dilation=1 groups=1")
 /* clang-format on */
 
 #define TN_OP_ENUM_(id, name, number, family, dtypes, inputs, attributes) TN_OP_##id = (number),
@@ -146,7 +149,7 @@ typedef enum tn_op { TN_OP_NONE = 0, TN_OP_TABLE(TN_OP_ENUM_) } tn_op;
 #undef TN_OP_ENUM_
 
 /* One more than the highest op number in this release. */
-#define TN_OP_COUNT 125
+#define TN_OP_COUNT 127
 
 /* The most that any op gives. */
 #define TN_MAX_OUTPUTS 8
@@ -184,7 +187,9 @@ typedef enum tn_op_family {
     TN_FAMILY_ATTENTION_UP_TO = 28,
     TN_FAMILY_ROPE = 29,
     TN_FAMILY_RANDOM_FROM = 30,
-    TN_FAMILY_DROPOUT = 31
+    TN_FAMILY_DROPOUT = 31,
+    TN_FAMILY_MATMUL_INT8 = 32,
+    TN_FAMILY_CONV_INT8 = 33
 } tn_op_family;
 
 TN_END_DECLS

@@ -183,6 +183,13 @@ TN_API TN_MUST_USE tn_status tn_index_assign(tn_tensor *destination, const tn_te
 TN_API tn_tensor *tn_matmul(const tn_tensor *a, const tn_tensor *b);
 TN_API tn_tensor *tn_linear(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias);
 
+/* The matmul of a - a_zero and b - b_zero in i32, where each of a and b is i8 or u8. It is exact,
+ * and wraps past the range of i32. A zero point has the dtype of its operand, or is TN_NO_TENSOR.
+ * It is one element, or one for each row of a ([M] or [..., M, 1]) or for each column of b ([N] or
+ * [..., 1, N]). For a weight [out, in], b is its tn_transpose, which copies nothing. */
+TN_API tn_tensor *tn_matmul_int8(const tn_tensor *a, const tn_tensor *b, const tn_tensor *a_zero,
+                                 const tn_tensor *b_zero);
+
 /* Normalisation. The norms use the last axis, and their weight and bias may be TN_NO_TENSOR. */
 TN_API tn_tensor *tn_softmax(const tn_tensor *x, int axis);
 TN_API tn_tensor *tn_log_softmax(const tn_tensor *x, int axis);
@@ -221,6 +228,13 @@ TN_API tn_tensor *tn_max_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list
                                 tn_list padding, tn_list dilation);
 TN_API tn_tensor *tn_avg_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list stride,
                                 tn_list padding);
+
+/* The tn_conv2d of x - x_zero and weight - weight_zero, with dtypes and sums as for tn_matmul_int8.
+ * The padding counts as x_zero, which is one element. weight_zero is one element or [filters], and
+ * the bias is i32. Each of those three may be TN_NO_TENSOR. */
+TN_API tn_tensor *tn_conv2d_int8(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
+                                 const tn_tensor *x_zero, const tn_tensor *weight_zero,
+                                 tn_list stride, tn_list padding, tn_list dilation, int64_t groups);
 
 /* The mean loss of logits [rows, classes] against class indices [rows]. A row whose class is
  * `ignore_index` is padding: it is left out of the sum, of the count and of the gradient. That

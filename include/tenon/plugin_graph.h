@@ -180,8 +180,9 @@ typedef struct tn_graph_backend {
     /* Part 1: groups.
      *
      * The dtypes of data on which it may want an op, as in tn_kernel. Only such nodes are offered.
-     * For a cast, the result must be in the set too. It is asked when a device opens, and
-     * TN_OP_NONE stands for the backend's custom ops. */
+     * For a cast the result must be in the set too, and for an INT8 op input 1; `claim` or
+     * `compile` may refuse any mix. It is asked when a device opens, and TN_OP_NONE stands for the
+     * backend's custom ops. */
     tn_dtype_set (*dtypes)(const tn_context *at, tn_op op);
 
     /* Claims groups through host->graphs, and does nothing else: the graph may be offered several

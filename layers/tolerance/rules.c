@@ -74,6 +74,8 @@ static const struct { tolerance_rule plain, composite; } by_family[] = {
     [TN_FAMILY_ROPE] = {NEAR(8, 128, ROTATION), CHAIN(ROTATION)},
     [TN_FAMILY_RANDOM_FROM] = {BITS, CHAIN(FIXED)},
     [TN_FAMILY_DROPOUT] = {RELATIVE(4), RELATIVE(4)},
+    [TN_FAMILY_MATMUL_INT8] = {VALUE, VALUE},
+    [TN_FAMILY_CONV_INT8] = {VALUE, VALUE},
 };
 /* clang-format on */
 

@@ -42,7 +42,7 @@ static void write_attributes(const test_call *call, char *text, size_t size)
     if (call->op.op == TN_OP_QUANTIZE) {
         snprintf(text, size, "scheme=%s block=%lld %s", tn_scheme_name(spec->scheme),
                  (long long)spec->sample->block, own);
-    } else if (target) {
+    } else if (target && call->op.dtypes != TN_DTYPES_INT8) {
         snprintf(text, size, "dtype=%s %s", tn_dtype_name(target), own);
     } else {
         snprintf(text, size, "%s", own);

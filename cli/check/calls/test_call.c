@@ -171,6 +171,19 @@ static tn_status prepare_quantized(test_call *call, tn_shape shape, rng *random)
     return TN_OK;
 }
 
+/* The dtype of an input that holds data. In an int8 product that differs from role to role. */
+static tn_dtype data_dtype(const test_call *call, const char *role)
+{
+    if (call->op.dtypes != TN_DTYPES_INT8) {
+        return call->spec->dtype;
+    }
+    if (starts_with(role, "bias")) {
+        return TN_I32;
+    }
+    bool is_second = starts_with(role, "b") || starts_with(role, "weight");
+    return is_second ? call->spec->to_dtype : call->spec->dtype;
+}
+
 static tn_status prepare_input(test_call *call, int32_t index, rng *random)
 {
     const sample *row = call->spec->sample;
@@ -188,7 +201,7 @@ static tn_status prepare_input(test_call *call, int32_t index, rng *random)
     bool flags = starts_with(role, "condition") ||
                  (starts_with(role, "mask") && (row->flags & SAMPLE_BOOL_MASK));
     tn_dtype index_dtype = row->flags & SAMPLE_I32_INDICES ? TN_I32 : TN_I64;
-    tn_dtype dtype = indices || ints ? index_dtype : flags ? TN_BOOL : call->spec->dtype;
+    tn_dtype dtype = indices || ints ? index_dtype : flags ? TN_BOOL : data_dtype(call, role);
     bool distinct = starts_with(role, "destination") || (indices && needs_distinct_indices(call));
     tn_status status = allocate_input(call, input, dtype, parse_shape(shape), !distinct, random);
     if (status == TN_OK && indices) {

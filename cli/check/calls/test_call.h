@@ -10,7 +10,7 @@ enum { CALL_MAX_ATTRIBUTES = 6, OP_NAME_SIZE = 32 };
 /* Everything about a call except its random values. */
 typedef struct call_spec {
     char name[OP_NAME_SIZE];  /* of the op, or of one of its scalar forms */
-    tn_dtype dtype, to_dtype; /* only cast has a `to_dtype` */
+    tn_dtype dtype, to_dtype; /* `to_dtype` is a cast's target, or input 1 of an int8 product */
     tn_scheme scheme;         /* for a sample that is quantized */
     const sample *sample;
     layout layout;

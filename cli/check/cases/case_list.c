@@ -48,7 +48,7 @@ static void add_sample(list_builder *to, tn_op op, call_spec spec)
                           : spec.scheme ? tn_scheme_name(spec.scheme)
                                         : "";
     snprintf(stem, sizeof stem, "%s/%s%s%s", spec.name, tn_dtype_name(spec.dtype),
-             spec.to_dtype ? "/to-"
+             spec.to_dtype ? (op == TN_OP_CAST ? "/to-" : "/by-")
              : spec.scheme ? "/"
                            : "",
              variant);
@@ -64,8 +64,10 @@ static void add_sample(list_builder *to, tn_op op, call_spec spec)
         }
     }
 
-    /* One target of a cast, and one scheme, stand for the others in these cases. */
-    bool typical = !packed && (!spec.to_dtype || spec.to_dtype == TN_I32) &&
+    /* One target of a cast, one dtype of a weight, and one scheme, stand for the others in these
+     * cases. */
+    bool typical = !packed &&
+                   (!spec.to_dtype || spec.to_dtype == (op == TN_OP_CAST ? TN_I32 : TN_I8)) &&
                    (!spec.scheme || spec.scheme == TN_SCHEME_Q8);
     if ((row->flags & SAMPLE_STRESS) && typical) {
         const named_case modes[] = {
@@ -108,6 +110,7 @@ static void add_form(list_builder *to, const char *prefix, const char *name, con
         return;
     }
     tn_dtype_set targets = op.op == TN_OP_CAST ? TN_DTYPES_PLAIN : TN_DTYPE_BIT(TN_DTYPE_NONE);
+    targets = op.dtypes == TN_DTYPES_INT8 ? TN_DTYPES_INT8 : targets;
     for (spec.dtype = 0; spec.dtype < TN_DTYPE_COUNT; spec.dtype++) {
         for (spec.to_dtype = 0; spec.to_dtype < TN_DTYPE_COUNT; spec.to_dtype++) {
             if (targets & TN_DTYPE_BIT(spec.to_dtype)) {

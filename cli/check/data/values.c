@@ -171,6 +171,10 @@ static uint64_t edge_value(const value_spec *spec, rng *random, int64_t i)
         return ordinary(spec, VALUES_RARELY_TRUE, random);
     case EDGE_ONES:
         return whole(dtype, 1);
+    case EDGE_LIMITS:
+        return extreme(dtype, 1 + rng_below(random, 2));
+    case EDGE_FARTHEST:
+        return extreme(dtype, 1 + (tn_dtype_is_signed(dtype) == (spec->operand < 2)));
     default:
         break;
     }

@@ -34,6 +34,9 @@ typedef enum edge_case {
     EDGE_ONES,
     EDGE_SPARSE, /* mostly zeros, so that some lines have nothing else */
     EDGE_EVERY_CODE,
+    EDGE_LIMITS,     /* only an int dtype's largest and smallest values */
+    EDGE_FARTHEST,   /* its value farthest from 0 in inputs 0 and 1, and its other limit in the rest
+                      */
     EDGE_INDEX_HIGH, /* one index just past the end */
     EDGE_INDEX_LOW,  /* one just before the start, after wrapping */
     EDGE_INDEX_FAR   /* one that is in range only if it is cut to 32 bits */

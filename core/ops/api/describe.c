@@ -20,6 +20,8 @@ static const char *const aliases[TN_OP_COUNT] = {[TN_OP_CONCAT] = "cat concatena
                                                  [TN_OP_MAX] = "amax",
                                                  [TN_OP_MIN] = "amin",
                                                  [TN_OP_MATMUL] = "bmm",
+                                                 [TN_OP_MATMUL_INT8] = "matmul_integer int_mm",
+                                                 [TN_OP_CONV2D_INT8] = "conv_integer",
                                                  [TN_OP_RECIP] = "reciprocal",
                                                  [TN_OP_UNSQUEEZE] = "expand_dims"};
 

@@ -17,6 +17,12 @@ tn_tensor *tn_linear(const tn_tensor *x, const tn_tensor *weight, const tn_tenso
     return op_result(TN_OP_LINEAR, INPUTS(x, weight, bias), NULL);
 }
 
+tn_tensor *tn_matmul_int8(const tn_tensor *a, const tn_tensor *b, const tn_tensor *a_zero,
+                          const tn_tensor *b_zero)
+{
+    return op_result(TN_OP_MATMUL_INT8, INPUTS(a, b, a_zero, b_zero), NULL);
+}
+
 tn_tensor *tn_layer_norm(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
                          double eps)
 {
@@ -61,6 +67,17 @@ tn_tensor *tn_conv2d(const tn_tensor *x, const tn_tensor *weight, const tn_tenso
                      tn_list stride, tn_list padding, tn_list dilation, int64_t groups)
 {
     return op_result(TN_OP_CONV2D, INPUTS(x, weight, bias),
+                     &(op_args){.stride = pair_of(&stride),
+                                .padding = pair_of(&padding),
+                                .dilation = pair_of(&dilation),
+                                .attrs.groups = groups});
+}
+
+tn_tensor *tn_conv2d_int8(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
+                          const tn_tensor *x_zero, const tn_tensor *weight_zero, tn_list stride,
+                          tn_list padding, tn_list dilation, int64_t groups)
+{
+    return op_result(TN_OP_CONV2D_INT8, INPUTS(x, weight, bias, x_zero, weight_zero),
                      &(op_args){.stride = pair_of(&stride),
                                 .padding = pair_of(&padding),
                                 .dilation = pair_of(&dilation),

@@ -31,6 +31,9 @@ static const composition *usable_composition(const tn_device *device, tn_op op, 
                     (found->ints_too && dtype_in(dtype, TN_DTYPES_INT)))) {
         return NULL;
     }
+    if (found->runs_on && !found->runs_on(device, dtype)) {
+        return NULL;
+    }
     return runs_all(device, found->needs, dtype) && runs_all(device, found->i64_needs, TN_I64)
                ? found
                : NULL;

@@ -1,5 +1,6 @@
 #include "ops/compose/compositions.h"
 #include "ops/compose/attention.h"
+#include "ops/compose/int8.h"
 #include "ops/compose/rope.h"
 
 #include <math.h>
@@ -251,6 +252,11 @@ static const composition compositions[] = {
      .needs = {TN_OP_UNIFORM_FROM, TN_OP_GE, TN_OP_MUL, TN_OP_WHERE},
      .build = dropout},
     {.op = TN_OP_INDEX_ASSIGN, .any_dtype = true, .needs = {TN_OP_SCATTER}, .build = index_assign},
+    {.op = TN_OP_MATMUL_INT8, .ints_too = true, .runs_on = int8_has_product, .build = int8_matmul},
+    {.op = TN_OP_CONV2D_INT8,
+     .ints_too = true,
+     .needs = {TN_OP_MATMUL_INT8},
+     .build = int8_conv_by_windows},
 };
 
 const composition *composition_for(tn_op op, const op_args *args)

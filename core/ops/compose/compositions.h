@@ -12,6 +12,8 @@ typedef struct composition {
     bool (*only_if)(const op_args *args); /* optional: the attributes that it serves */
     tn_op needs[8];                       /* the ops that it calls, without views and copies */
     tn_op i64_needs[4];                   /* those that it calls on i64 tensors */
+    /* Optional: whether the device has the parts that those two lists cannot name. */
+    bool (*runs_on)(const tn_device *device, tn_dtype dtype);
     /* Gives the result of a request that has passed its shape rule and is in a frame. */
     tn_tensor *(*build)(const op_request *request);
 } composition;

@@ -53,6 +53,29 @@ tn_status rule_take_dtype(op_request *request, int32_t first, int32_t end)
     return LIKELY(alike) ? TN_OK : take_unlike_dtypes(request, first, end);
 }
 
+tn_status rule_take_int8(op_request *request, int32_t zeros)
+{
+    request->dtype = input_view(request, 0)->dtype;
+    request->second_dtype = input_view(request, 1)->dtype;
+    for (int32_t i = 0; i < 2; i++) {
+        tn_dtype dtype = input_view(request, i)->dtype;
+        const tn_operand *zero = optional_view(request, zeros + i);
+        if (!dtype_in(dtype, TN_DTYPES_INT8)) {
+            return fail(dtype_in(dtype, TN_DTYPES_INT) ? TN_ERR_UNSUPPORTED_DTYPE
+                                                       : TN_ERR_KIND_MISMATCH,
+                        "expected i8 or u8 as input %d, got %s; convert it with cast", i + 1,
+                        tn_dtype_name(dtype));
+        }
+        if (zero && zero->dtype != dtype) {
+            return fail(TN_ERR_DTYPE_MISMATCH,
+                        "expected the zero point of input %d to be %s, as that input is, got %s; "
+                        "convert it with cast",
+                        i + 1, tn_dtype_name(dtype), tn_dtype_name(zero->dtype));
+        }
+    }
+    return TN_OK;
+}
+
 tn_shape *rule_set_shape(op_request *request, int32_t rank, const int64_t *dims)
 {
     tn_shape *shape = &request->results[0].shape;

@@ -11,6 +11,10 @@ tn_status rule_take_dtype(op_request *request, int32_t first, int32_t end);
 /* The same for a dtype that comes from no input. */
 tn_status rule_set_dtype(op_request *request, tn_dtype dtype);
 
+/* Checks that inputs 0 and 1 are i8 or u8, and that the optional inputs `zeros` and `zeros + 1`,
+ * their zero points, have their dtypes. Those become the request's two dtypes. */
+tn_status rule_take_int8(op_request *request, int32_t zeros);
+
 /* Sets the shape of the first result, and returns it. */
 tn_shape *rule_set_shape(op_request *request, int32_t rank, const int64_t *dims);
 tn_shape *rule_set_shape_of(op_request *request, const tn_operand *view);

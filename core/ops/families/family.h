@@ -35,6 +35,6 @@ extern const op_family map_family, where_family, clip_family, cast_family, reduc
     linear_family, norm_family, attention_family, conv_family, pool_family, loss_family,
     random_family, copy_family, join_family, view_family, create_family, quantize_family,
     dequantize_family, index_assign_family, rope_family, random_from_family, dropout_family,
-    custom_family;
+    matmul_int8_family, conv_int8_family, custom_family;
 
 #endif

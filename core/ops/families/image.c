@@ -1,4 +1,4 @@
-/* Ops that slide a window over NCHW images: conv2d and the pools. */
+/* Ops that slide a window over NCHW images: the convolutions and the pools. */
 #include "base/shape.h"
 #include "ops/families/checks.h"
 
@@ -49,12 +49,11 @@ static tn_status slide(op_request *request, const int_pair *stride)
     return TN_OK;
 }
 
-static tn_status infer_conv(op_request *request)
+static tn_status infer_conv_shape(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
     const tn_operand *weight = input_view(request, 1);
     tn_attrs *attrs = &request->args->attrs;
-    TRY(rule_take_dtype(request, 0, 3));
     if (attrs->groups < 1) {
         return fail(TN_ERR_INVALID_ARGUMENT, "expected 1 or more groups, got %" PRId64,
                     attrs->groups);
@@ -72,6 +71,32 @@ static tn_status infer_conv(op_request *request)
     TRY(slide(request, &request->args->stride));
     request->results[0].shape.dims[1] = weight->dims[0];
     return rule_check_vector(request, 2, "bias", weight->dims[0]);
+}
+
+static tn_status infer_conv(op_request *request)
+{
+    TRY(rule_take_dtype(request, 0, 3));
+    return infer_conv_shape(request);
+}
+
+static tn_status infer_conv_int8(op_request *request)
+{
+    const tn_operand *bias = optional_view(request, 2);
+    const tn_operand *x_zero = optional_view(request, 3);
+    const tn_operand *weight_zero = optional_view(request, 4);
+    TRY(rule_take_int8(request, 3));
+    if (bias && bias->dtype != TN_I32) {
+        return fail(TN_ERR_DTYPE_MISMATCH, "expected a bias of i32, got %s; convert it with cast",
+                    tn_dtype_name(bias->dtype));
+    }
+    TRY(infer_conv_shape(request));
+    if (x_zero && x_zero->count != 1) {
+        return fail(TN_ERR_SHAPE, "expected an x_zero of one element, got %s", SHAPE_TEXT(*x_zero));
+    }
+    return weight_zero && weight_zero->count != 1
+               ? rule_check_vector(request, 4, "weight_zero of one element or",
+                                   input_view(request, 1)->dims[0])
+               : TN_OK;
 }
 
 static tn_status infer_pool(op_request *request)
@@ -102,7 +127,11 @@ static tn_status plan(const op_request *request, op_plan *to)
 {
     for (int32_t i = 0; i < op_table[request->op].max_inputs; i++) {
         const tn_operand *view = optional_view(request, i);
-        plan_input(to, view, view ? view->rank : 0, view ? view->dims : NULL);
+        if (view && i < 2) {
+            plan_input(to, view, view->rank, view->dims);
+        } else { /* a bias or zero points */
+            plan_input(to, view, DIMS(view ? view->count : 0));
+        }
     }
     plan_outputs(to, request, 4, request->results[0].shape.dims);
     return TN_OK;
@@ -118,7 +147,9 @@ static bool split_images(const op_request *request, int32_t axis, int32_t *along
 static bool split_conv(const op_request *request, int32_t axis, int32_t *along)
 {
     if (axis == 1) {
+        const tn_operand *weight_zero = optional_view(request, 4);
         along[1] = along[2] = 0; /* the filters */
+        along[4] = weight_zero && weight_zero->count > 1 ? 0 : SPLIT_WHOLE;
         return request->args->attrs.groups == 1;
     }
     return split_images(request, axis, along);
@@ -130,4 +161,5 @@ static bool split_planes(const op_request *request, int32_t axis, int32_t *along
 }
 
 const op_family conv_family = {infer_conv, plan, split_conv};
+const op_family conv_int8_family = {infer_conv_int8, plan, split_conv};
 const op_family pool_family = {infer_pool, plan, split_planes};

@@ -1,4 +1,4 @@
-/* Matrix products: matmul and linear. */
+/* Matrix products: matmul, matmul_int8 and linear. */
 #include "base/layout.h"
 #include "base/shape.h"
 #include "ops/families/checks.h"
@@ -48,19 +48,64 @@ static tn_status read_product(const op_request *request, product *out)
     return TN_OK;
 }
 
+static void set_product_shape(op_request *request, const product *sizes)
+{
+    tn_shape *result = &request->results[0].shape;
+    *result = sizes->batch;
+    if (input_view(request, 0)->rank > 1) {
+        result->dims[result->rank++] = sizes->rows;
+    }
+    if (input_view(request, 1)->rank > 1) {
+        result->dims[result->rank++] = sizes->columns;
+    }
+}
+
 static tn_status infer_matmul(op_request *request)
 {
     product sizes;
     TRY(rule_take_dtype(request, 0, 2));
     TRY(read_product(request, &sizes));
-    tn_shape *result = &request->results[0].shape;
-    *result = sizes.batch;
-    if (input_view(request, 0)->rank > 1) {
-        result->dims[result->rank++] = sizes.rows;
+    set_product_shape(request, &sizes);
+    return TN_OK;
+}
+
+/* Views the zero points of a (side 0) as [..., M, 1], or those of b (side 1) as [..., 1, N], with
+ * the batch of that operand. One for all has the dims [1, 1, 1]. False if they do not fit. */
+static bool read_zeros(const op_request *request, const product *p, int side, tn_operand *out)
+{
+    const tn_operand *operand = side ? &p->b : &p->a;
+    tn_shape lines = tn_shape_make(operand->rank, operand->dims);
+    lines.dims[lines.rank - 1 - side] = 1;
+    layout_copy(out, input_view(request, 2 + side));
+    if (out->count == 1) {
+        return layout_reshape(out, DIMS(1, 1, 1));
     }
-    if (input_view(request, 1)->rank > 1) {
-        result->dims[result->rank++] = sizes.columns;
+    if (out->rank == 1 && side == 0) {
+        layout_insert_axis(out, 1);
     }
+    int64_t count = 0;
+    return shape_check(lines.rank, lines.dims, &count) == TN_OK &&
+           layout_broadcast(out, lines.rank, lines.dims);
+}
+
+static tn_status infer_matmul_int8(op_request *request)
+{
+    static const char *const forms[] = {"a_zero of one element, or one for each row of a as [M] or "
+                                        "[..., M, 1]",
+                                        "b_zero of one element, or one for each column of b as [N] "
+                                        "or [..., 1, N]"};
+    product sizes;
+    TRY(rule_take_int8(request, 2));
+    TRY(read_product(request, &sizes));
+    for (int side = 0; side < 2; side++) {
+        tn_operand zeros;
+        if (optional_view(request, 2 + side) && !read_zeros(request, &sizes, side, &zeros)) {
+            return fail(TN_ERR_SHAPE, "expected %s, got %s for %s", forms[side],
+                        SHAPE_TEXT(*input_view(request, 2 + side)),
+                        SHAPE_TEXT(*input_view(request, side)));
+        }
+    }
+    set_product_shape(request, &sizes);
     return TN_OK;
 }
 
@@ -95,6 +140,22 @@ static bool fold_broadcast(product *p, int64_t batch)
     return true;
 }
 
+/* Adds a, b and the output. */
+static tn_status add_product(const op_request *request, op_plan *to, product *p, bool may_fold)
+{
+    int64_t batch = shape_product(p->batch.dims, 0, p->batch.rank);
+    if (p->b.count == p->inner * p->columns || (may_fold && fold_broadcast(p, batch))) {
+        plan_input(to, &p->a, DIMS(1, batch * p->rows, p->inner)); /* one tall product */
+        plan_input(to, &p->b, DIMS(1, p->inner, p->columns));
+        plan_outputs(to, request, DIMS(1, batch * p->rows, p->columns));
+        return TN_OK;
+    }
+    TRY(add_matrices(to, &p->a, p->batch));
+    TRY(add_matrices(to, &p->b, p->batch));
+    plan_outputs(to, request, DIMS(batch, p->rows, p->columns));
+    return TN_OK;
+}
+
 static tn_status plan_matmul(const op_request *request, op_plan *to)
 {
     if (request->inputs[1]->quantized) {
@@ -102,17 +163,43 @@ static tn_status plan_matmul(const op_request *request, op_plan *to)
     }
     product p;
     TRY(read_product(request, &p));
-    int64_t batch = shape_product(p.batch.dims, 0, p.batch.rank);
-    if (p.b.count == p.inner * p.columns || fold_broadcast(&p, batch)) { /* one tall product */
-        plan_input(to, &p.a, DIMS(1, batch * p.rows, p.inner));
-        plan_input(to, &p.b, DIMS(1, p.inner, p.columns));
-        plan_outputs(to, request, DIMS(1, batch * p.rows, p.columns));
-        return TN_OK;
+    return add_product(request, to, &p, true);
+}
+
+/* Adds the zero points of a product whose output is in the plan. */
+static tn_status add_zeros(op_plan *to, tn_operand *zeros, const product *p, int side)
+{
+    const int64_t *out = to->output_views[0].dims;
+    if (!zeros || zeros->count == 1) {
+        plan_input(to, zeros, DIMS(1, 1, 1));
+    } else if (out[0] > 1) {
+        return add_matrices(to, zeros, p->batch);
+    } else if (side == 0) {
+        plan_input(to, zeros, DIMS(1, out[1], 1));
+    } else {
+        for (int32_t axis = 0; axis < zeros->rank - 1; axis++) {
+            layout_narrow(zeros, axis, 0, 1, 1);
+        }
+        plan_input(to, zeros, DIMS(1, 1, out[2]));
     }
-    TRY(add_matrices(to, &p.a, p.batch));
-    TRY(add_matrices(to, &p.b, p.batch));
-    plan_outputs(to, request, DIMS(batch, p.rows, p.columns));
     return TN_OK;
+}
+
+static tn_status plan_matmul_int8(const op_request *request, op_plan *to)
+{
+    product p;
+    tn_operand views[2];
+    tn_operand *zeros[2];
+    TRY(read_product(request, &p));
+    for (int side = 0; side < 2; side++) {
+        bool given =
+            optional_view(request, 2 + side) && read_zeros(request, &p, side, &views[side]);
+        zeros[side] = given ? &views[side] : NULL;
+    }
+    const tn_operand *b_zero = optional_view(request, 3);
+    TRY(add_product(request, to, &p, !b_zero || b_zero->rank <= 2));
+    TRY(add_zeros(to, zeros[0], &p, 0));
+    return add_zeros(to, zeros[1], &p, 1);
 }
 
 static tn_status infer_linear(op_request *request)
@@ -161,6 +248,21 @@ static bool split_matmul(const op_request *request, int32_t axis, int32_t *along
     return true;
 }
 
+/* A zero point is cut with its operand, along an axis that it has. */
+static bool split_matmul_int8(const op_request *request, int32_t axis, int32_t *along)
+{
+    split_matmul(request, axis, along);
+    for (int side = 0; side < 2; side++) {
+        const tn_operand *zeros = optional_view(request, 2 + side);
+        if (zeros && along[side] >= 0) {
+            int32_t rank = input_view(request, side)->rank - (zeros->rank == 1 && side == 0);
+            int32_t own = split_broadcast(zeros, rank, along[side]);
+            along[2 + side] = own >= 0 ? own : SPLIT_WHOLE;
+        }
+    }
+    return true;
+}
+
 static bool split_linear(const op_request *request, int32_t axis, int32_t *along)
 {
     if (!split_rows(request, axis, along)) {
@@ -171,4 +273,5 @@ static bool split_linear(const op_request *request, int32_t axis, int32_t *along
 }
 
 const op_family matmul_family = {infer_matmul, plan_matmul, split_matmul};
+const op_family matmul_int8_family = {infer_matmul_int8, plan_matmul_int8, split_matmul_int8};
 const op_family linear_family = {infer_linear, plan_linear, split_linear};

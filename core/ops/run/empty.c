@@ -37,15 +37,20 @@ static tn_status reduction(op_request *request)
     }
 }
 
+static tn_status zeros(op_request *request)
+{
+    return output_fill(request, TN_INT(0));
+}
+
 /* A sum over nothing leaves the bias, along the output features, or zeros without one. */
 static tn_status bias_alone(op_request *request)
 {
     const tn_shape *shape = &request->results[0].shape;
     if (!optional_view(request, 2)) {
-        return output_fill(request, TN_INT(0));
+        return zeros(request);
     }
     tn_operand bias = *input_view(request, 2);
-    if (op_table[request->op].family == TN_FAMILY_CONV) {
+    if (op_table[request->op].family != TN_FAMILY_LINEAR) {
         layout_reshape(&bias, DIMS(bias.count, 1, 1));
     }
     layout_broadcast(&bias, shape->rank, shape->dims);
@@ -109,7 +114,7 @@ static tn_status quantize(op_request *request)
 /* Each gives TN_DECLINED where there is nothing to compute. */
 static tn_status (*const by_family[OP_FAMILY_COUNT])(op_request *request) = {
     [TN_FAMILY_REDUCE] = reduction,
-    [TN_FAMILY_MATMUL] = bias_alone,
+    [TN_FAMILY_MATMUL] = zeros,
     [TN_FAMILY_LINEAR] = bias_alone,
     [TN_FAMILY_CONV] = bias_alone,
     [TN_FAMILY_ATTENTION] = attention,
@@ -120,6 +125,8 @@ static tn_status (*const by_family[OP_FAMILY_COUNT])(op_request *request) = {
     [TN_FAMILY_QUANTIZE] = quantize,
     [TN_FAMILY_INDEX_ASSIGN] = nothing_written,
     [TN_FAMILY_ATTENTION_UP_TO] = attention,
+    [TN_FAMILY_MATMUL_INT8] = zeros,
+    [TN_FAMILY_CONV_INT8] = bias_alone,
 };
 
 tn_status empty_run(op_request *request)

@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-/* "add on f32", or "cast from f32 to f16". */
+/* "add on f32", "cast from f32 to f16" or "matmul_int8 on u8 by i8". */
 typedef struct missing_kernel {
     char text[100];
 } missing_kernel;
@@ -18,6 +18,11 @@ static missing_kernel describe(const op_request *request)
 {
     missing_kernel out;
     bool cast = op_has(request->op, OP_CONVERTS);
+    if (op_has(request->op, OP_MIXES)) {
+        snprintf(out.text, sizeof out.text, "%s on %s by %s", op_table[request->op].name,
+                 tn_dtype_name(request->dtype), tn_dtype_name(request->second_dtype));
+        return out;
+    }
     snprintf(out.text, sizeof out.text, "%s %s %s%s%s",
              request->custom ? request->custom->spec.name : op_table[request->op].name,
              cast ? "from" : "on", tn_dtype_name(request->dtype), cast ? " to " : "",

@@ -12,7 +12,7 @@
 const kernel *launch_next_kernel(const op_request *request, const kernel *after)
 {
     tn_dtype from = request->dtype;
-    tn_dtype to = request->results[0].dtype;
+    tn_dtype to = op_has(request->op, OP_MIXES) ? request->second_dtype : request->results[0].dtype;
     uint32_t minor = request->args && !request->side ? attributes_abi_minor(request) : 0;
     const kernel *each = after ? kernel_match(after->next, from, to)
                                : request->device->hardware->kernels.first[request->op][from];

@@ -29,7 +29,7 @@ tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32
         return TN_OK;
     }
     bool quantized = ours.dtypes == TN_DTYPES_QUANTIZED && op_has(ours.op, OP_QUANTIZED_KERNEL);
-    bool paired = quantized || op_has(ours.op, OP_CONVERTS);
+    bool paired = quantized || op_has(ours.op, OP_CONVERTS | OP_MIXES);
     if (!ours.dtypes || (paired && !ours.to_dtypes)) {
         return fail(TN_ERR_PLUGIN, "its kernel for %s names no %s", op->name,
                     ours.dtypes ? "to_dtypes" : "dtypes");

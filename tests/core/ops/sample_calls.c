@@ -17,6 +17,10 @@ const tn_tensor *input_for(char letter)
         return counting(cpu, TN_F32, TN_SHAPE(3));
     case 'w':
         return counting(cpu, TN_F32, TN_SHAPE(2, 2, 3, 3));
+    case 'c':
+        return counting(cpu, TN_I8, TN_SHAPE(2, 2, 3, 3));
+    case 'z':
+        return tn_full(TN_SHAPE_SCALAR, TN_INT(2), ON(cpu, TN_U8));
     case 'q':
         return tn_quantize(input_for('x'), TN_SCHEME_Q4, 2);
     default:
@@ -41,6 +45,8 @@ static const char *const calls[TN_OP_COUNT][2] = {
     [TN_OP_ATTENTION_UP_TO] = {"wwwsb", "causal=true"},
     [TN_OP_ROPE] = {"xi", "rotary_size=2"},
     [TN_OP_CONV2D] = {"ww", "padding=2,1 stride=2"},
+    [TN_OP_MATMUL_INT8] = {"ncz", ""},
+    [TN_OP_CONV2D_INT8] = {"cci", "padding=2,1 stride=2"},
     [TN_OP_MAX_POOL2D] = {"w", "kernel=2"},
     [TN_OP_AVG_POOL2D] = {"w", "kernel=2,3 stride=1"},
     [TN_OP_CROSS_ENTROPY] = {"xi", ""},

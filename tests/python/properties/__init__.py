@@ -1,6 +1,15 @@
 """A rule for each op: it draws one random call, and says what NumPy makes of it."""
 
-from properties import creation, elementwise, indexing, layout, networks, quantized, reductions
+from properties import (
+    creation,
+    elementwise,
+    indexing,
+    int8,
+    layout,
+    networks,
+    quantized,
+    reductions,
+)
 from properties.trial import RULES, Trial
 
 __all__ = [
@@ -9,6 +18,7 @@ __all__ = [
     "creation",
     "elementwise",
     "indexing",
+    "int8",
     "layout",
     "networks",
     "quantized",

@@ -1,5 +1,7 @@
 """Matrix products and the neural-network ops, by their definitions in plain NumPy."""
 
+from functools import partial
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -170,12 +172,12 @@ def pair(t, *choices):
     return ((height, width),) * 2 if t.chance(0.5) else (height, (height, height))
 
 
-def image(t, channels, kernel, padding, dilation, values):
+def image_shape(t, channels, kernel, padding, dilation):
     least = np.maximum(
         1, np.multiply(np.subtract(kernel, 1), dilation) + 1 - np.multiply(padding, 2)
     )
     extra = (40, 53) if t.large else (t.pick(0, 1, 4, 9), t.pick(0, 1, 7, 20))
-    return t.array((t.size(3), channels, *(least + extra).tolist()), values=values)
+    return (t.size(3), channels, *(least + extra).tolist())
 
 
 def windows(x, fill, kernel, stride, padding, dilation):
@@ -186,8 +188,8 @@ def windows(x, fill, kernel, stride, padding, dilation):
     return sliding_window_view(padded, span, axis=(2, 3))[(..., *steps)]
 
 
-@rule("conv2d")
-def conv2d(t):
+def draw_convolution(t, depthwise=False):
+    """The shapes of x and of the weight, the op's attributes, and those of `convolve`."""
     drawn = {
         "stride": pair(t, 1, 1, 2, 3),
         "padding": pair(t, 0, 1, 1, 3),
@@ -196,21 +198,29 @@ def conv2d(t):
     geometry = {name: both for name, (_, both) in drawn.items()}
     kernel, groups = pair(t, 1, 2, 3, 3, 3, 5)[1], t.pick(1, 1, 2, 3)
     channels, filters = (17, 19) if t.large else (t.size(9, empty=0), t.size(17, empty=0))
-    x = image(t, groups * channels, kernel, geometry["padding"], geometry["dilation"], "tame")
-    weight = t.array((groups * filters, channels, *kernel), values="tame")
-
-    def convolve(x, weight, bias):
-        parts = zip(
-            np.split(windows(x, 0, kernel, **geometry), groups, 1),
-            np.split(weight, groups),
-            strict=True,
-        )
-        y = np.concat([np.tensordot(a, w, [(1, 4, 5), (1, 2, 3)]) for a, w in parts], axis=-1)
-        return np.moveaxis(y if bias is None else y + bias, -1, 1)
-
+    if depthwise:
+        groups, channels, filters = channels, 1, t.pick(1, 1, 2)
+    x = image_shape(t, groups * channels, kernel, geometry["padding"], geometry["dilation"])
     attributes = {name: given for name, (given, _) in drawn.items()} | {"groups": groups}
-    inputs = [x, weight, optional(t, (groups * filters,))]
-    expect_bilinear(t, inputs, attributes, convolve, weight[0].size)
+    return x, (groups * filters, channels, *kernel), attributes, geometry | {"groups": groups}
+
+
+def convolve(x, weight, bias, groups, **geometry):
+    parts = zip(
+        np.split(windows(x, 0, weight.shape[2:], **geometry), groups, 1),
+        np.split(weight, groups),
+        strict=True,
+    )
+    y = np.concat([np.tensordot(a, w, [(1, 4, 5), (1, 2, 3)]) for a, w in parts], axis=-1)
+    return np.moveaxis(y if bias is None else y + bias, -1, 1)
+
+
+@rule("conv2d")
+def conv2d(t):
+    x_shape, weight_shape, attributes, geometry = draw_convolution(t)
+    x, weight = t.array(x_shape, values="tame"), t.array(weight_shape, values="tame")
+    inputs = [x, weight, optional(t, weight_shape[:1])]
+    expect_bilinear(t, inputs, attributes, partial(convolve, **geometry), weight[0].size)
 
 
 @rule("max_pool2d", "avg_pool2d")
@@ -226,7 +236,8 @@ def pool(t):
         "padding": padding,
         "dilation": given_dilation,
     }
-    x = image(t, 31 if t.large else t.size(5, empty=0), kernel, padding, dilation, "special")
+    shape = image_shape(t, 31 if t.large else t.size(5, empty=0), kernel, padding, dilation)
+    x = t.array(shape, values="special")
     seen = windows(wide(x), -np.inf if is_max else 0, kernel, stride, padding, dilation)
     if is_max:
         t.expect([x], attributes, seen.max((4, 5)).astype(x.dtype), signed_zeros=False)
