@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static int list_cases(const arguments *given, const case_list *list)
 {
@@ -28,10 +29,17 @@ static int list_cases(const arguments *given, const case_list *list)
 
 static int list_tolerances(const arguments *given)
 {
+    tn_precision level = TN_PRECISION_STRICT;
+    while (given->precision && strcasecmp(given->precision, tn_precision_name(level)) != 0) {
+        if (!tn_precision_name(++level)) {
+            return usage_error(given, "--precision: expected strict, relaxed or reduced, got '%s'",
+                               given->precision);
+        }
+    }
     json_t *table = json_array(), *rules = json_object();
     table_row(table, "OP\tTOLERANCE FOR FLOATS");
     for (tn_op op = TN_OP_NONE + 1; op < TN_OP_COUNT; op++) {
-        tolerance_text rule = tolerance_format(op);
+        tolerance_text rule = tolerance_format(op, level);
         table_row(table, "%s\t%s", tn_op_name(op), rule.text);
         json_object_set_new(rules, tn_op_name(op), json_string(rule.text));
     }

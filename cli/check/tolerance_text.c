@@ -12,9 +12,9 @@ static void add_part(tolerance_text *to, double eps, const char *of)
     }
 }
 
-tolerance_text tolerance_format(tn_op op)
+tolerance_text tolerance_format(tn_op op, tn_precision precision)
 {
-    const tn_comparison call = {.size = sizeof call, .op = op};
+    const tn_comparison call = {.size = sizeof call, .op = op, .precision = precision};
     tn_tolerance tolerance = {.size = sizeof tolerance};
     tolerance_text out = {""};
     switch (tn_op_tolerance(&call, &tolerance) == TN_OK ? tolerance.match : TN_MATCH_NONE) {

@@ -34,9 +34,10 @@ TN_API tn_precision tn_device_precision(const tn_device *device);
  * device's own, some were passed over. */
 TN_API tn_precision tn_device_precision_wanted(const tn_device *device);
 
-/* How many kernel calls on the device needed exactly this level. Strict ones are not counted, so
- * that they cost nothing. tn_program_describe gives the level of a program's groups. */
-TN_API uint64_t tn_device_precision_count(const tn_device *device, tn_precision level);
+/* The highest level that a kernel on the device has needed since the moment in `*clock`, which it
+ * then sets to now. A clock of 0 is when the device opened. tn_program_describe gives the level of
+ * a program's groups. */
+TN_API tn_precision tn_device_precision_since(const tn_device *device, uint64_t *clock);
 
 /* Waits for all the work that is queued on the device. */
 TN_API TN_MUST_USE tn_status tn_device_sync(tn_device *device);

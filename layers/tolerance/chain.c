@@ -2,6 +2,7 @@
 #include "base/dtype.h"
 #include "base/elements.h"
 #include "base/error.h"
+#include "base/precision.h"
 #include "base/sized.h"
 #include "tolerance/floats.h"
 #include "tolerance/noise.h"
@@ -101,7 +102,7 @@ static tn_status judge(judgement *j, int32_t *result, tn_difference *found)
         TRY(find_doubts(j, i));
     }
     for (int trial = 0; trial < MOST_TRIALS && j->doubts > 0; trial++) {
-        tn_noise noise = noise_of_trial(trial);
+        tn_noise noise = noise_of_trial(trial, j->chain.precision);
         TRY(run_chain(j, &noise, j->trial));
         for (int32_t i = 0; i < j->chain.result_count; i++) {
             settle_doubts(j, i);
@@ -122,6 +123,10 @@ static tn_status compare_chain(const tn_chain *chain, int32_t *result, tn_differ
     if (!j.chain.run || j.chain.result_count < 0 || (j.chain.result_count && !j.chain.got)) {
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "expected a chain with its size, its function and its results set");
+    }
+    if (!precision_is_known(j.chain.precision)) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected a precision level, got %d",
+                    (int)j.chain.precision);
     }
     if (!result) {
         return fail(TN_ERR_INVALID_ARGUMENT, "expected a place for the result's number, got NULL");

@@ -11,9 +11,6 @@
 
 static bool floats_agree(const bound *allowed, int64_t index, double expected, double got)
 {
-    if (allowed->scales && isinf(allowed->scales[index])) {
-        return true;
-    }
     if (isnan(expected) || isnan(got)) {
         return isnan(expected) && isnan(got);
     }
@@ -21,7 +18,7 @@ static bool floats_agree(const bound *allowed, int64_t index, double expected, d
         return allowed->match != TN_MATCH_SIGNED || !signbit(expected) == !signbit(got);
     }
     if (allowed->match != TN_MATCH_NEAR) {
-        return false;
+        return allowed->is_loose && got == 0 && fabs(expected) <= allowed->underflow;
     }
     expected = fmax(-allowed->largest, fmin(expected, allowed->largest));
     got = fmax(-allowed->largest, fmin(got, allowed->largest));
@@ -37,7 +34,8 @@ static tn_difference find_difference(const bound *allowed, tn_host_view expected
             continue;
         }
         tn_scalar right = view_element(expected, i), given = view_element(got, i);
-        if (allowed->match != TN_MATCH_BITS && floats_agree(allowed, i, right.real, given.real)) {
+        if (bound_is_open(allowed, i, right.real) ||
+            (allowed->match != TN_MATCH_BITS && floats_agree(allowed, i, right.real, given.real))) {
             continue;
         }
         if (found.count++ == 0) {
@@ -52,16 +50,15 @@ static tn_difference find_difference(const bound *allowed, tn_host_view expected
 static tn_status compare(const tn_comparison *theirs, tn_host_view expected, tn_host_view got,
                          tn_difference *found)
 {
-    tn_comparison call;
-    tolerance_rule rule;
-    TRY(tolerance_rule_read(theirs, &call, &rule));
+    judged_call own;
+    TRY(judged_call_read(&own, theirs));
     TRY(views_check(expected, got));
-    if (rule.match == TN_MATCH_SHAPE || got.length == 0 ||
+    if (own.rule.match == TN_MATCH_SHAPE || got.length == 0 ||
         memcmp(expected.data, got.data, tn_dtype_bytes(got.dtype, got.length)) == 0) {
         return TN_OK;
     }
     bound allowed;
-    TRY(bound_make(&call, &rule, expected, &allowed));
+    TRY(bound_make(&own.call, &own.rule, expected, &allowed));
     *found = find_difference(&allowed, expected, got);
     free(allowed.scales);
     return TN_OK;

@@ -4,9 +4,26 @@
 #include "base/error.h"
 #include "base/scalar.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <tenon/tenon.h>
+
+float_limits limits_of(tn_dtype dtype)
+{
+    static const float_limits limits[TN_DTYPE_COUNT] = {
+        [TN_F64] = {DBL_EPSILON, DBL_MIN, DBL_MAX},
+        [TN_F32] = {FLT_EPSILON, FLT_MIN, FLT_MAX},
+        [TN_F16] = {0x1p-10, 0x1p-14, 65504},
+        [TN_BF16] = {0x1p-7, FLT_MIN, 0x1.fep127},
+    };
+    return limits[dtype];
+}
+
+float_limits judged_range(tn_dtype dtype, tn_precision level)
+{
+    return limits_of(level == TN_PRECISION_REDUCED && dtype != TN_F64 ? TN_F16 : dtype);
+}
 
 tn_scalar view_element(tn_host_view view, int64_t index)
 {

@@ -3,8 +3,19 @@
 #define LAYERS_TOLERANCE_FLOATS_H
 
 #include <tenon/host_buffer.h>
+#include <tenon/precision.h>
 #include <tenon/scalar.h>
 #include <tenon/status.h>
+
+typedef struct float_limits {
+    double epsilon, smallest, largest; /* the smallest normal value, and the largest finite one */
+} float_limits;
+
+/* Of f64, f32, f16 or bf16. */
+float_limits limits_of(tn_dtype dtype);
+
+/* The values of such a dtype that a level above strict judges lie within these limits. */
+float_limits judged_range(tn_dtype dtype, tn_precision level);
 
 tn_scalar view_element(tn_host_view view, int64_t index);
 

@@ -2,6 +2,7 @@
 #include "base/dtype.h"
 #include "base/elements.h"
 #include "base/error.h"
+#include "base/precision.h"
 #include "base/scalar.h"
 #include "tolerance/bound.h"
 #include "tolerance/floats.h"
@@ -10,10 +11,10 @@
 #include <stdlib.h>
 #include <tenon/tenon.h>
 
-tn_noise noise_of_trial(int trial)
+tn_noise noise_of_trial(int trial, tn_precision precision)
 {
     uint64_t mixed = ((uint64_t)trial + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    return (tn_noise){.state = mixed ^ mixed >> 29, .together = trial % 2};
+    return (tn_noise){.state = mixed ^ mixed >> 29, .together = trial % 2, .precision = precision};
 }
 
 /* Between a half and 1 in size, and of either sign. */
@@ -39,15 +40,17 @@ static bool rounds_once(const tn_comparison *call, tn_dtype result)
                (call->input_count < 2 || tn_tensor_count(call->inputs[0]) == 1 ||
                 tn_tensor_count(call->inputs[1]) == 1);
     default:
-        return call->op == TN_OP_ADD || call->op == TN_OP_SUB || call->op == TN_OP_MUL ||
-               call->op == TN_OP_SQUARE || call->op == TN_OP_DEQUANTIZE;
+        return op_rounds_once(call->op);
     }
 }
 
 static double moved(const bound *allowed, int64_t index, tn_dtype dtype, double value, double by)
 {
-    if (allowed->scales && isinf(allowed->scales[index])) {
-        return NAN;
+    if (bound_is_open(allowed, index, value)) {
+        return isfinite(value) && fabs(by) < 0.75 ? NAN : by * allowed->largest;
+    }
+    if (allowed->match != TN_MATCH_NEAR) {
+        return value;
     }
     /* In a fused chain, an f16 need neither have overflowed nor have vanished. */
     if (!isfinite(value)) {
@@ -85,24 +88,24 @@ static tn_status move_all(tn_noise *noise, const tn_comparison *call, const tole
 
 static tn_tensor *perturb(tn_noise *noise, const tn_comparison *theirs, const tn_tensor *output)
 {
-    tn_comparison call;
-    tolerance_rule rule;
+    judged_call own;
     tn_dtype dtype = tn_tensor_dtype(output);
-    if (tolerance_rule_read(theirs, &call, &rule) != TN_OK) {
+    if (judged_call_read(&own, theirs) != TN_OK) {
         return NULL;
     }
     if (!noise || !dtype_in(dtype, TN_DTYPES_FLOAT) || tn_tensor_count(output) == 0) {
         return tn_clone(output);
     }
-    if (rule.match != TN_MATCH_NEAR) {
-        if (!rounds_once(&call, dtype)) {
-            return tn_clone(output);
-        }
-        rule = (tolerance_rule){.match = TN_MATCH_NEAR, .relative = 1};
+    own.call.precision = precision_looser(own.call.precision, noise->precision);
+    if (own.rule.match != TN_MATCH_NEAR && rounds_once(&own.call, dtype)) {
+        own.rule = (tolerance_rule){.match = TN_MATCH_NEAR, .relative = 1, .flow = own.rule.flow};
+    }
+    if (own.rule.match != TN_MATCH_NEAR && own.call.precision == TN_PRECISION_STRICT) {
+        return tn_clone(output);
     }
     tn_host_buffer *values = tn_to_host_buffer(output);
     tn_tensor *result = NULL;
-    if (values && move_all(noise, &call, &rule, values) == TN_OK) {
+    if (values && move_all(noise, &own.call, &own.rule, values) == TN_OK) {
         result = tn_from_host_view(tn_host_buffer_view(values), tn_tensor_shape(output),
                                    tn_tensor_device(output));
     }

@@ -9,9 +9,10 @@ struct tn_noise {
     /* All the results of one op move the same way. Real errors may do so, as when equal values are
      * rounded, and then they add up faster than random ones. */
     bool together;
+    tn_precision precision; /* the least level of every op */
 };
 
 /* The same trial always gets the same noise. */
-tn_noise noise_of_trial(int trial);
+tn_noise noise_of_trial(int trial, tn_precision precision);
 
 #endif

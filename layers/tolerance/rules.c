@@ -1,6 +1,11 @@
 #include "tolerance/rules.h"
 #include "base/error.h"
+#include "base/precision.h"
 #include "base/sized.h"
+#include "ops/api/attribute_text.h"
+#include "ops/api/call.h"
+#include "ops/infer.h"
+#include "ops/run/inputs.h"
 
 #include <tenon/invoke.h>
 
@@ -8,9 +13,11 @@
 #define BITS {.match = TN_MATCH_BITS}
 #define SIGNED {.match = TN_MATCH_SIGNED}
 #define VALUE {.match = TN_MATCH_VALUE}
-#define NEAR(relative, absolute, source) {TN_MATCH_NEAR, relative, absolute, 0, ERROR_##source}
+#define BOUND(r, a, t, from) {.match = TN_MATCH_NEAR, .relative = (r), .absolute = (a), \
+                              .per_term = (t), .source = ERROR_##from}
+#define NEAR(relative, absolute, source) BOUND(relative, absolute, 0, source)
 #define RELATIVE(relative) NEAR(relative, 0, FIXED)
-#define SUM(source) {TN_MATCH_NEAR, 8, 0, 2, ERROR_##source}
+#define SUM(source) BOUND(8, 0, 2, source)
 #define CHAIN(source) NEAR(256, 256, source)
 
 /* A math function gets OpenCL's bound, which CUDA also meets, plus the reference's own 4 ULP. */
@@ -48,18 +55,18 @@ static const struct { tolerance_rule plain, composite; } by_family[] = {
     [TN_FAMILY_WHERE] = {SIGNED, CHAIN(GATED)},
     [TN_FAMILY_CLIP] = {VALUE, CHAIN(GATED)},
     [TN_FAMILY_CAST] = {SIGNED, SIGNED},
-    [TN_FAMILY_REDUCE] = {VALUE, {TN_MATCH_NEAR, 256, 256, 2, ERROR_UNKNOWN}},
+    [TN_FAMILY_REDUCE] = {VALUE, BOUND(256, 256, 2, UNKNOWN)},
     [TN_FAMILY_ARG_REDUCE] = {VALUE, VALUE},
-    [TN_FAMILY_ALONG] = {VALUE, {TN_MATCH_NEAR, 256, 256, 2, ERROR_UNKNOWN}},
+    [TN_FAMILY_ALONG] = {VALUE, BOUND(256, 256, 2, UNKNOWN)},
     [TN_FAMILY_TAKE] = {SIGNED, CHAIN(UNKNOWN)},
     [TN_FAMILY_GATHER] = {SIGNED, CHAIN(UNKNOWN)},
     [TN_FAMILY_NONZERO] = {VALUE, VALUE},
     [TN_FAMILY_TRIANGLE] = {VALUE, CHAIN(UNKNOWN)},
-    [TN_FAMILY_MATMUL] = {SUM(MATRIX_PRODUCT), {TN_MATCH_NEAR, 256, 256, 2, ERROR_MATRIX_PRODUCT}},
-    [TN_FAMILY_LINEAR] = {SUM(MATRIX_PRODUCT), {TN_MATCH_NEAR, 256, 256, 2, ERROR_MATRIX_PRODUCT}},
+    [TN_FAMILY_MATMUL] = {SUM(MATRIX_PRODUCT), BOUND(256, 256, 2, MATRIX_PRODUCT)},
+    [TN_FAMILY_LINEAR] = {SUM(MATRIX_PRODUCT), BOUND(256, 256, 2, MATRIX_PRODUCT)},
     [TN_FAMILY_NORM] = {NEAR(128, 128, NORM), CHAIN(UNKNOWN)},
     [TN_FAMILY_ATTENTION] = {CHAIN(ATTENTION), CHAIN(ATTENTION)},
-    [TN_FAMILY_CONV] = {SUM(CONVOLUTION), {TN_MATCH_NEAR, 256, 256, 2, ERROR_CONVOLUTION}},
+    [TN_FAMILY_CONV] = {SUM(CONVOLUTION), BOUND(256, 256, 2, CONVOLUTION)},
     [TN_FAMILY_POOL] = {VALUE, CHAIN(UNKNOWN)},
     [TN_FAMILY_LOSS] = {CHAIN(LOGITS), CHAIN(UNKNOWN)},
     [TN_FAMILY_RANDOM] = {BITS, CHAIN(FIXED)},
@@ -91,6 +98,27 @@ static bool adds_in_any_order(const tn_comparison *call)
     return call->op == TN_OP_INDEX_ADD;
 }
 
+static data_flow flow_of(tn_op_family family, const tolerance_rule *rule)
+{
+    switch (family) {
+    case TN_FAMILY_MAP:
+    case TN_FAMILY_TEST:
+    case TN_FAMILY_CLIP:
+    case TN_FAMILY_CAST:
+    case TN_FAMILY_DROPOUT:
+        return FLOW_MAPS;
+    case TN_FAMILY_TRIANGLE:
+    case TN_FAMILY_GATHER:
+    case TN_FAMILY_TAKE:
+    case TN_FAMILY_WHERE:
+        return rule->match == TN_MATCH_NEAR ? FLOW_ADDS : FLOW_MOVES;
+    default:
+        return rule->match == TN_MATCH_BITS   ? FLOW_MOVES
+               : rule->match == TN_MATCH_NEAR ? FLOW_ADDS
+                                              : FLOW_ORDERS;
+    }
+}
+
 static tn_status rule_of(tn_op op, tolerance_rule *rule)
 {
     tn_op_info info = {.size = sizeof info};
@@ -103,14 +131,39 @@ static tn_status rule_of(tn_op op, tolerance_rule *rule)
     if (!rule->match && info.family < sizeof by_family / sizeof by_family[0]) {
         *rule = info.composite ? by_family[info.family].composite : by_family[info.family].plain;
     }
+    rule->flow = flow_of(info.family, rule);
     return rule->match
                ? TN_OK
                : fail(TN_ERR_UNSUPPORTED_OP, "%s's family has no tolerance", tn_op_name(op));
 }
 
-tn_status tolerance_rule_read(const tn_comparison *theirs, tn_comparison *call,
-                              tolerance_rule *rule)
+/* No bound of an op that maps or creates elements depends on its attributes. */
+static tn_status parse_attributes(judged_call *self)
 {
+    tn_comparison *call = &self->call;
+    if (!call->attributes || !call->op || !call->input_count || self->rule.flow == FLOW_MAPS) {
+        return TN_OK;
+    }
+    int32_t count = 0;
+    while (call->attributes[count]) {
+        count++;
+    }
+    op_request request;
+    self->parsed = (op_args){0};
+    request_init(&request, call->op, call->inputs, call->input_count, &self->parsed);
+    TRY(call_check_counts(&request, TN_MAX_OUTPUTS));
+    TRY(inputs_carry_failure(&request) ? failed() : inputs_check(&request));
+    TRY(attributes_parse(&request, call->attributes, count));
+    TRY(op_infer(&request));
+    self->parsed.attrs.size = sizeof self->parsed.attrs;
+    call->attrs = &self->parsed.attrs;
+    call->axes = op_table[call->op].family == TN_FAMILY_REDUCE ? &self->parsed.axes : NULL;
+    return TN_OK;
+}
+
+tn_status judged_call_read(judged_call *self, const tn_comparison *theirs)
+{
+    tn_comparison *call = &self->call;
     if (!theirs || theirs->size <= sizeof theirs->size) {
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "expected a comparison with its size set, as in {.size = sizeof call}");
@@ -123,18 +176,24 @@ tn_status tolerance_rule_read(const tn_comparison *theirs, tn_comparison *call,
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "expected counts of 0 or more, and an array for the inputs that are counted");
     }
-    if (call->input_count > 0 && adds_in_any_order(call)) {
-        *rule = (tolerance_rule)SUM(SCATTERED_SUM);
-        return TN_OK;
+    if (!precision_is_known(call->precision)) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected a precision level, got %d",
+                    (int)call->precision);
     }
-    return rule_of(call->op, rule);
+    TRY(rule_of(call->op, &self->rule));
+    TRY(parse_attributes(self));
+    if (call->input_count > 0 && adds_in_any_order(call)) {
+        self->rule = (tolerance_rule)SUM(SCATTERED_SUM);
+        self->rule.flow = FLOW_ADDS;
+    }
+    return TN_OK;
 }
 
 tn_status tn_op_tolerance(const tn_comparison *call, tn_tolerance *tolerance)
 {
-    tn_comparison own;
-    tolerance_rule rule;
-    TRY(named_status(tolerance_rule_read(call, &own, &rule), __func__));
+    judged_call own;
+    TRY(named_status(judged_call_read(&own, call), __func__));
+    tolerance_rule rule = tolerance_rule_at(own.rule, own.call.op, own.call.precision, TN_F32);
     const tn_tolerance stated = {.match = rule.match,
                                  .relative = rule.relative,
                                  .absolute = rule.absolute,

@@ -2,19 +2,9 @@
 #ifndef LAYERS_TOLERANCE_SCALE_H
 #define LAYERS_TOLERANCE_SCALE_H
 
-#include "tolerance/rules.h"
+#include "tolerance/measurement.h"
 
-/* Result number i may be off by this many eps:
- *
- *     (relative + growth) * |expected| + scales[i] * (absolute + per_term * terms)
- */
-typedef struct error_scale {
-    double growth, terms;
-    double *scales; /* an infinity marks a result that may be anything */
-} error_scale;
-
-/* Measures the call's inputs. The caller frees `scale->scales`, even after a failure. */
-tn_status error_scale_measure(const tn_comparison *call, error_source source, tn_host_view expected,
-                              error_scale *scale);
+/* Fills in m->out. */
+tn_status error_scale_measure(const measurement *m, error_source source);
 
 #endif

@@ -163,7 +163,11 @@ static tn_status compare_operands(group_check *self, tn_host_buffer **buffers, t
 {
     const program_step *step = self->call->step;
     const tn_graph *graph = self->call->space->program->graph;
-    tn_chain chain = {.size = sizeof chain, .got = got, .run = run_reference, .context = self};
+    tn_chain chain = {.size = sizeof chain,
+                      .got = got,
+                      .run = run_reference,
+                      .context = self,
+                      .precision = step_precision(self->call->space->program, step)};
     for (int32_t i = 0; i < step_view_count(step); i++) {
         value_kind kind = graph->values.items[step->views[i].value].kind;
         if (kind != VALUE_CONSTANT && kind != VALUE_VOLATILE) {

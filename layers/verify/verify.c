@@ -13,6 +13,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <tenon/invoke.h>
 
 typedef struct verifier {
     layer_state base;
@@ -71,7 +72,16 @@ static void report(verifier *self, const op_request *request, const op_request *
     free(arguments);
 }
 
-static tn_status check(verifier *self, const op_request *request, op_request *reference)
+/* The level of the op's usual way, or of a looser kernel that has run since `clock`,
+ * as one does when a kernel declines. */
+static tn_precision level_used(const op_request *request, uint64_t clock)
+{
+    return precision_looser(tn_device_route_precision(request->device, request->op, request->dtype),
+                            tn_device_precision_since(request->device, &clock));
+}
+
+static tn_status check(verifier *self, const op_request *request, tn_precision level,
+                       op_request *reference)
 {
     difference found = {0};
     tn_status status = op_apply(reference);
@@ -81,7 +91,8 @@ static tn_status check(verifier *self, const op_request *request, op_request *re
         return status;
     }
     tn_attrs attrs;
-    const tn_comparison call = comparison_of(reference, &attrs);
+    tn_comparison call = comparison_of(reference, &attrs);
+    call.precision = level;
     for (int32_t i = 0; i < request_output_count(request) && !found.found; i++) {
         TRY(compare_output(&call, reference->outputs[i], request->outputs[i], &found));
     }
@@ -141,11 +152,13 @@ tn_status verify_apply(op_request *request)
     }
     error_resume(earlier, true);
 
+    uint64_t clock = 0;
+    tn_device_precision_since(request->device, &clock);
     tn_status status = op_continue(request);
     if (status == TN_OK && ready) {
         earlier = error_suspend();
         request->is_probe = true;
-        if (check(self, request, &reference) != TN_OK) {
+        if (check(self, request, level_used(request, clock), &reference) != TN_OK) {
             warn_once(self, request_label(request), request->device);
         }
         request->is_probe = false;

@@ -1,15 +1,30 @@
 #include "check/calls/device_call.h"
 
+#include "check/data/elements.h"
+
 #include <stdio.h>
 #include <string.h>
 
+static void make_coarse(uint8_t *data, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        element_store(data, 32, i, element_coarse(element_load(data, 32, i)));
+    }
+}
+
 tn_status device_call_upload(const test_call *call, tn_device *device, bool dense, device_call *on)
 {
-    *on = (device_call){.device = device};
+    tn_dtype data = call->quantized >= 0 ? TN_QFLOAT : call->spec->dtype;
+    *on = (device_call){.device = device,
+                        .precision = tn_device_route_precision(device, call->op.op, data)};
     for (int32_t i = 0; i < call->operand_count; i++) {
         const call_input *input = &call->inputs[i];
         if (!input->dtype) {
             continue;
+        }
+        if (input->dtype == TN_F32 && on->precision == TN_PRECISION_REDUCED) {
+            make_coarse(input->dense, shape_count(input->place.shape));
+            make_coarse(input->base, shape_count(input->place.base));
         }
         tn_shape shape = dense ? input->place.shape : input->place.base;
         on->bases[i] = tn_from_bytes(dense ? input->dense : input->base,
@@ -49,37 +64,43 @@ static void write_attributes(const test_call *call, char *text, size_t size)
     }
 }
 
+void device_call_arguments(const test_call *call, const device_call *on, call_arguments *out)
+{
+    for (int32_t i = 0; i < call->input_count; i++) {
+        out->inputs[i] = i == call->quantized ? on->quantized
+                         : on->views[i]       ? on->views[i]
+                                              : TN_NO_TENSOR;
+    }
+    write_attributes(call, out->text, sizeof out->text);
+    out->attribute_count = 0;
+    char *rest = NULL;
+    for (char *word = strtok_r(out->text, " ", &rest);
+         word && out->attribute_count < CALL_MAX_ATTRIBUTES; word = strtok_r(NULL, " ", &rest)) {
+        out->attributes[out->attribute_count++] = word;
+    }
+    out->attributes[out->attribute_count] = NULL;
+}
+
 tn_status device_call_invoke(const test_call *call, device_call *on)
 {
-    const call_spec *spec = call->spec;
-    const tn_tensor *inputs[CALL_MAX_INPUTS];
-    for (int32_t i = 0; i < call->input_count; i++) {
-        inputs[i] = i == call->quantized ? on->quantized
-                    : on->views[i]       ? on->views[i]
-                                         : TN_NO_TENSOR;
-    }
-
-    char text[160];
-    write_attributes(call, text, sizeof text);
-    const char *attributes[CALL_MAX_ATTRIBUTES];
-    int32_t attribute_count = 0;
-    char *rest = NULL;
-    for (char *word = strtok_r(text, " ", &rest); word && attribute_count < CALL_MAX_ATTRIBUTES;
-         word = strtok_r(NULL, " ", &rest)) {
-        attributes[attribute_count++] = word;
-    }
-
-    const tn_options *options = TN_OPTIONS(.device = on->device, .dtype = spec->dtype);
+    call_arguments given;
+    device_call_arguments(call, on, &given);
+    const tn_options *options = TN_OPTIONS(.device = on->device, .dtype = call->spec->dtype);
     tn_invocation invocation = {
         .size = sizeof invocation,
-        .name = spec->name,
-        .inputs = inputs,
+        .name = call->spec->name,
+        .inputs = given.inputs,
         .input_count = call->input_count,
-        .attributes = attributes,
-        .attribute_count = attribute_count,
+        .attributes = given.attributes,
+        .attribute_count = given.attribute_count,
         .options = call->input_count ? NULL : options,
     };
-    return tn_invoke(&invocation, on->outputs, TN_MAX_OUTPUTS);
+    uint64_t clock = 0;
+    tn_device_precision_since(on->device, &clock);
+    tn_status status = tn_invoke(&invocation, on->outputs, TN_MAX_OUTPUTS);
+    tn_precision used = tn_device_precision_since(on->device, &clock);
+    on->precision = used > on->precision ? used : on->precision;
+    return status;
 }
 
 void device_call_release_inputs(device_call *on)

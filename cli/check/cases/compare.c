@@ -72,23 +72,38 @@ static uint8_t *read_tensor(const tn_tensor *tensor)
     return data;
 }
 
-static tn_status compare_elements(const test_call *call, const char *which, const tn_tensor *like,
-                                  const uint8_t *expected, const uint8_t *got)
+/* The suite's elementwise cases have values of the size that the strict bounds are stated for, and
+ * those of exact ops have sums that do not round. Every other bound follows the inputs. */
+static tn_comparison comparison_for(const test_call *call, const call_arguments *given,
+                                    tn_precision precision)
+{
+    tn_comparison how = {.size = sizeof how, .op = call->op.op, .precision = precision};
+    tn_tolerance stated = {.size = sizeof stated};
+    if (precision != TN_PRECISION_STRICT ||
+        (!is_elementwise(call->op.family) && tn_op_tolerance(&how, &stated) == TN_OK &&
+         stated.match == TN_MATCH_NEAR)) {
+        how.inputs = given->inputs;
+        how.input_count = call->input_count;
+        how.attributes = given->attributes;
+    }
+    return how;
+}
+
+static tn_status compare_elements(const test_call *call, const tn_comparison *how,
+                                  const char *which, const tn_tensor *like, const uint8_t *expected,
+                                  const uint8_t *got)
 {
     tn_dtype dtype = tn_tensor_dtype(like);
     int64_t count = tn_tensor_count(like);
-    /* The inputs are left out, because the suite's values are of the size that the bounds are
-     * stated for. */
-    const tn_comparison how = {
-        .size = sizeof how, .op = call->op.op, .terms = call->spec->sample->terms};
     tn_difference wrong = {.size = sizeof wrong};
-    tn_status status = tn_compare(&how, (tn_host_view){dtype, expected, count},
+    tn_status status = tn_compare(how, (tn_host_view){dtype, expected, count},
                                   (tn_host_view){dtype, got, count}, &wrong);
     if (status != TN_OK || wrong.count == 0) {
         return status;
     }
-    tolerance_text allowed = tn_dtype_kind(dtype) == TN_KIND_FLOAT ? tolerance_format(call->op.op)
-                                                                   : (tolerance_text){"same value"};
+    tolerance_text allowed = tn_dtype_kind(dtype) == TN_KIND_FLOAT
+                                 ? tolerance_format(how->op, how->precision)
+                                 : (tolerance_text){"same value"};
     int64_t at = wrong.first;
     int32_t bits = tn_dtype_bits(dtype);
     return tn_set_error(TN_ERR_PLUGIN,
@@ -100,8 +115,8 @@ static tn_status compare_elements(const test_call *call, const char *which, cons
                         inputs_phrase(call, count, at).text, wrong.count, count, allowed.text);
 }
 
-static tn_status compare_output(test_call *call, const char *which, const tn_tensor *reference,
-                                const tn_tensor *result)
+static tn_status compare_output(test_call *call, const tn_comparison *how, const char *which,
+                                const tn_tensor *reference, const tn_tensor *result)
 {
     phrase shape = list_phrase(tn_tensor_shape(reference));
     phrase got_shape = list_phrase(tn_tensor_shape(result));
@@ -113,7 +128,7 @@ static tn_status compare_output(test_call *call, const char *which, const tn_ten
     }
     uint8_t *expected = read_tensor(reference), *got = expected ? read_tensor(result) : NULL;
     tn_status status =
-        got ? compare_elements(call, which, reference, expected, got) : tn_last_status();
+        got ? compare_elements(call, how, which, reference, expected, got) : tn_last_status();
     if (got && (call->op.op == TN_OP_ASSIGN || call->op.op == TN_OP_INDEX_ASSIGN)) {
         call_input *destination = &call->inputs[0];
         layout_scatter(&destination->place, tn_dtype_bits(destination->dtype), expected,
@@ -124,16 +139,16 @@ static tn_status compare_output(test_call *call, const char *which, const tn_ten
     return status;
 }
 
-static tn_status compare_quantized(test_call *call, const tn_tensor *reference,
-                                   const tn_tensor *result)
+static tn_status compare_quantized(test_call *call, const tn_comparison *how,
+                                   const tn_tensor *reference, const tn_tensor *result)
 {
     tn_tensor *parts[] = {tn_quantized_scales(reference), tn_quantized_scales(result),
                           tn_quantized_values(reference), tn_quantized_values(result)};
     if (!parts[0] || !parts[1] || !parts[2] || !parts[3]) {
         return tn_last_status();
     }
-    tn_status status = compare_output(call, "scales", parts[0], parts[1]);
-    return status == TN_OK ? compare_output(call, "values", parts[2], parts[3]) : status;
+    tn_status status = compare_output(call, how, "scales", parts[0], parts[1]);
+    return status == TN_OK ? compare_output(call, how, "values", parts[2], parts[3]) : status;
 }
 
 static tn_status check_untouched(const test_call *call, int32_t index, const tn_tensor *base)
@@ -166,12 +181,15 @@ tn_status compare_with_reference(test_call *call, const device_call *on, tn_devi
         device_call_invoke(call, &expected) != TN_OK) {
         return tn_set_error(TN_ERR_PLUGIN, "the reference failed: %s", tn_last_error());
     }
+    call_arguments given;
+    device_call_arguments(call, &expected, &given);
+    const tn_comparison judged = comparison_for(call, &given, on->precision), *how = &judged;
     tn_status status = TN_OK;
     for (int32_t i = 0; i < call->op.outputs && status == TN_OK; i++) {
         const tn_tensor *right = expected.outputs[i], *result = on->outputs[i];
         status = tn_tensor_dtype(right) == TN_QFLOAT
-                     ? compare_quantized(call, right, result)
-                     : compare_output(call, i ? "second output" : "output", right, result);
+                     ? compare_quantized(call, how, right, result)
+                     : compare_output(call, how, i ? "second output" : "output", right, result);
     }
     for (int32_t i = 0; i < call->operand_count && status == TN_OK; i++) {
         status = on->bases[i] ? check_untouched(call, i, on->bases[i]) : TN_OK;

@@ -53,6 +53,7 @@ bool spec_is_offered(const graph_spec *spec)
     tn_scope *scope = tn_scope_begin();
     session *s = session_new(spec, false);
     s->device = spec->pair->reference;
+    tn_device_precision_since(s->device, &s->clock);
     tn_graph *graph = tn_graph_new(s->device);
     /* A failure is for the case to report. */
     bool offered = !graph || draw(s, graph) != TN_OK || s->is_whole;
@@ -231,6 +232,16 @@ static tn_status describe(const witness *wrong, const tn_difference *found)
                         tn_tensor_count(wrong->tensor));
 }
 
+/* Of the program's steps, and of the ops that were run or folded while it was made. */
+static tn_precision level_used(const session *s)
+{
+    uint64_t clock = s->clock;
+    tn_precision eager = tn_device_precision_since(s->device, &clock);
+    tn_program_info info = {.size = sizeof info};
+    bool is_known = s->program && tn_program_describe(s->program, &info) == TN_OK;
+    return is_known && info.precision > eager ? info.precision : eager;
+}
+
 tn_status session_judge(const session *s)
 {
     enum { MOST = sizeof s->witnesses / sizeof s->witnesses[0] };
@@ -244,7 +255,8 @@ tn_status session_judge(const session *s)
                             .result_count = s->witness_count,
                             .got = got,
                             .run = run_reference,
-                            .context = (void *)s};
+                            .context = (void *)s,
+                            .precision = level_used(s)};
     tn_difference found = {.size = sizeof found};
     int32_t wrong = -1;
     if (status == TN_OK) {

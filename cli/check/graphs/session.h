@@ -21,7 +21,8 @@ typedef struct session {
     tn_program *program;
     tn_noise *noise;
     uint64_t data_seed;
-    bool into; /* the caller supplies the outputs */
+    uint64_t clock; /* of the device, for tn_device_precision_since */
+    bool into;      /* the caller supplies the outputs */
 
     graph_ports ports;
     bool is_whole; /* the last pass did not abandon its last step */

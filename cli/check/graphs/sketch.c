@@ -89,9 +89,15 @@ static tn_tensor *source_tensor(sketch *s, role kind, tensor_spec spec)
     return made.view;
 }
 
+static bool is_coarse(const sketch *s)
+{
+    return tn_device_precision(s->spec->pair->device) == TN_PRECISION_REDUCED;
+}
+
 value *source(sketch *s, role kind, tensor_spec spec)
 {
     spec.dtype = spec.dtype ? spec.dtype : s->dtype;
+    spec.coarse = is_coarse(s);
     spec.special = s->special && kind == ROLE_INPUT;
     if (!sketch_needs(s, spec.dtype)) {
         return nothing(s);
@@ -224,7 +230,7 @@ void emit(sketch *s, value *x)
         return;
     }
     placed_tensor *port = &s->ports->outputs[s->ports->output_count++];
-    port->spec = (tensor_spec){.dtype = x->dtype, .shape = x->shape};
+    port->spec = (tensor_spec){.dtype = x->dtype, .shape = x->shape, .coarse = is_coarse(s)};
     x->used = true;
     if (s->graph) {
         s->status = tn_graph_output(s->graph, x->tensor);

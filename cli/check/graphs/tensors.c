@@ -23,7 +23,9 @@ static uint64_t any_element(const tensor_spec *spec, rng *random)
             const double specials[] = {NAN, INFINITY, -INFINITY, 0, -0.0};
             return element_from_real(spec->dtype, specials[rng_below(random, 5)]);
         }
-        return element_from_real(spec->dtype, rng_unit(random) * (spec->scale ? spec->scale : 1.5));
+        uint64_t code =
+            element_from_real(spec->dtype, rng_unit(random) * (spec->scale ? spec->scale : 1.5));
+        return spec->coarse && spec->dtype == TN_F32 ? element_coarse(code) : code;
     }
     if (spec->dtype == TN_BOOL) {
         return !rng_one_in(random, 3);

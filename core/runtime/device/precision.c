@@ -31,13 +31,20 @@ void precision_count(const tn_device *device, tn_precision level)
     atomic_fetch_add_explicit(&device->hardware->routes.at_level[level], 1, memory_order_relaxed);
 }
 
-uint64_t tn_device_precision_count(const tn_device *device, tn_precision level)
+/* The clock is the low half of each level's count. */
+tn_precision tn_device_precision_since(const tn_device *device, uint64_t *clock)
 {
-    if (!device) {
+    if (!device || !clock) {
         error_null_handle(__func__);
-        return 0;
+        return TN_PRECISION_STRICT;
     }
-    return precision_is_known(level) ? device->hardware->routes.at_level[level] : 0;
+    const _Atomic uint64_t *counts = device->hardware->routes.at_level;
+    uint64_t now = counts[TN_PRECISION_REDUCED] << 32 | (uint32_t)counts[TN_PRECISION_RELAXED];
+    uint64_t changed = now ^ *clock;
+    *clock = now;
+    return changed >> 32 ? TN_PRECISION_REDUCED
+           : changed     ? TN_PRECISION_RELAXED
+                         : TN_PRECISION_STRICT;
 }
 
 tn_status precision_run_counted(const tn_call *given)

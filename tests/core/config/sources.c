@@ -170,7 +170,7 @@ TEST(drop_ins_merge_key_by_key_in_name_order)
 TEST(a_broken_drop_in_is_a_warning_and_stops_no_other)
 {
     sandbox_printf("bad/1.ini", "[backend.half]\nlibrary = /half.so\nnonsense\n");
-    sandbox_printf("bad/2.ini", "[tenon]\ndevice = evil\n[device.x]\n[what]\n"
+    sandbox_printf("bad/2.ini", "[tenon]\ndevice = evil\n[device.other]\n[what]\n"
                                 "[backend.x]\nlibrary = /x.so\npriority = high\n");
     sandbox_path("bad/3.ini/");
     require(mkfifo(sandbox_path("bad/4.ini"), 0600) == 0);

@@ -1,0 +1,18 @@
+/* The bounds of ops that add terms up. They follow the sizes of each result's own terms. */
+#ifndef LAYERS_TOLERANCE_SUMS_H
+#define LAYERS_TOLERANCE_SUMS_H
+
+#include "tolerance/measurement.h"
+
+tn_status measure_sum(const measurement *m);
+tn_status measure_mean(const measurement *m);
+tn_status measure_variance(const measurement *m);
+tn_status measure_running_sum(const measurement *m);
+tn_status measure_scattered_sum(const measurement *m);
+tn_status measure_matrix_product(const measurement *m);
+tn_status measure_convolution(const measurement *m);
+
+/* By how many eps a plain loop's mean of `count` terms may be off, as a share of that mean. */
+double mean_drift(const measurement *m, double count, double mean, double deviation);
+
+#endif
