@@ -1,10 +1,11 @@
 /* Nodes that fall back become a program on the host backend. Its constants are copied there once,
- * and its other operands in each run. */
+ * and its other operands in each run, unless the two devices share their memory. */
 #include "graph/compile/steps.h"
 #include "graph/ir/node_call.h"
 #include "graph/record/recorder.h"
 #include "ops/run/fallback.h"
 #include "ops/run/frame.h"
+#include "tensor/copy/lend.h"
 #include "tensor/copy/read_write.h"
 
 #include <stdlib.h>
@@ -33,12 +34,19 @@ static tn_device *find_host(const move *self)
     return host;
 }
 
-static tn_status copy_constant(const move *self, const graph_value *value, graph_value *copy)
+static tn_status move_constant(const move *self, const graph_value *value, graph_value *copy)
 {
     tn_operand placed = *value->layout;
     placed.buffer = value->tensor->view.buffer;
     placed.offset = view_offset(&placed, value->start);
-    copy->tensor = tensor_transfer(self->to->device, self->from->device, &placed);
+    tn_device *device = self->from->device, *host = self->to->device;
+    if (devices_share_memory(device, host)) {
+        TRY(tn_device_sync(device));
+        copy->tensor = constant_lend(host, &placed, value->tensor->storage);
+        copy->start = value->start;
+    } else {
+        copy->tensor = tensor_transfer(host, device, &placed);
+    }
     TRY(copy->tensor ? TN_OK : failed());
     tensor_move(copy->tensor, NULL);
     copy->version = storage_version(copy->tensor->storage);
@@ -59,7 +67,7 @@ static tn_status move_value(const move *self, int32_t number)
         return failed();
     }
     if (kind == VALUE_CONSTANT) {
-        return copy_constant(self, &self->from->values.items[self->group->values[number]],
+        return move_constant(self, &self->from->values.items[self->group->values[number]],
                              &self->to->values.items[number]);
     }
     if (kind == VALUE_OUTPUT) {

@@ -2,8 +2,10 @@
 #include "base/layout.h"
 #include "base/log.h"
 #include "ops/run/dispatch.h"
+#include "ops/run/outputs.h"
 #include "runtime/loader/choice.h"
 #include "runtime/runtime.h"
+#include "tensor/copy/lend.h"
 #include "tensor/copy/read_write.h"
 #include "tensor/copy/to_device.h"
 
@@ -64,9 +66,10 @@ void fallback_warn(const op_request *request, const tn_device *host, const custo
     if (runtime_fallback(device->runtime) == FALLBACK_WARN &&
         !(atomic_fetch_or(&device->hardware->routes.warned[slot], bit) & bit)) {
         log_write(runtime_log_level(device->runtime), TN_LOG_WARN,
-                  "device %s has no kernel for %s, so it falls back to %s by copy; set fallback = "
+                  "device %s has no kernel for %s, so it falls back to %s%s; set fallback = "
                   "allow to accept that quietly",
-                  device->name, describe(request).text, host->name);
+                  device->name, describe(request).text, host->name,
+                  devices_share_memory(device, host) ? "" : " by copy");
     }
 }
 
@@ -108,15 +111,16 @@ tn_status fallback_find_custom(const op_request *request, tn_dtype dtype, const 
     return TN_OK;
 }
 
-tn_status request_on_host(const op_request *request, tn_device *host, const tn_tensor **inputs,
-                          op_request *there)
+static tn_status move_request(const op_request *request, tn_device *host,
+                              tn_tensor *(*move)(tn_device *to, const tn_tensor *input),
+                              const tn_tensor **inputs, op_request *there)
 {
     const custom_op *custom = NULL;
     if (request->custom) {
         TRY(fallback_find_custom(request, input_view(request, 0)->dtype, host, &custom));
     }
     for (int32_t i = 0; i < request->input_count; i++) {
-        inputs[i] = optional_view(request, i) ? input_on(host, request->inputs[i]) : &no_tensor;
+        inputs[i] = optional_view(request, i) ? move(host, request->inputs[i]) : &no_tensor;
         if (!inputs[i]) {
             return failed();
         }
@@ -127,23 +131,61 @@ tn_status request_on_host(const op_request *request, tn_device *host, const tn_t
     return TN_OK;
 }
 
-tn_status op_fall_back(op_request *request)
+tn_status request_on_host(const op_request *request, tn_device *host, const tn_tensor **inputs,
+                          op_request *there)
 {
-    const tn_tensor *inputs[TN_MAX_CUSTOM_INPUTS];
-    op_request there;
-    tn_device *host = fallback_find_host(request);
-    TRY(host ? request_on_host(request, host, inputs, &there) : failed());
-    for (op_request *whole = request; whole; whole = whole->parent) {
-        whole->fallbacks++;
-    }
-    fallback_count(request->device, request->op);
-    fallback_warn(request, host, there.custom);
-    TRY(op_apply(&there));
+    return move_request(request, host, input_on, inputs, there);
+}
+
+static tn_status run_and_copy_back(op_request *request, op_request *there)
+{
+    TRY(op_apply(there));
     for (int32_t i = 0; i < request_output_count(request); i++) {
-        request->outputs[i] = tensor_copy_to(request->device, there.outputs[i]);
+        request->outputs[i] = tensor_copy_to(request->device, there->outputs[i]);
         if (!request->outputs[i]) {
             return failed();
         }
     }
     return TN_OK;
+}
+
+/* The host writes straight to outputs of the device's own. */
+static tn_status run_in_place(op_request *request, op_request *there)
+{
+    tn_tensor *destinations[TN_MAX_OUTPUTS];
+    TRY(outputs_make(request));
+    for (int32_t i = 0; i < request_output_count(request); i++) {
+        destinations[i] = tensor_lend(there->device, request->outputs[i]);
+        TRY(destinations[i] ? TN_OK : failed());
+    }
+    TRY(tn_device_sync(request->device)); /* queued work may still use those buffers */
+    there->destinations = destinations;
+    tn_status status = op_apply(there);
+    there->destinations = NULL;
+    return status == TN_OK ? tn_device_sync(there->device) : status;
+}
+
+static tn_status run_on_shared_memory(op_request *request, op_request *there)
+{
+    if (op_has(request->op, OP_VALUE_SHAPE) || request->results[0].dtype == TN_QFLOAT) {
+        TRY(tn_device_sync(request->device));
+        return run_and_copy_back(request, there);
+    }
+    return run_in_place(request, there);
+}
+
+tn_status op_fall_back(op_request *request)
+{
+    const tn_tensor *inputs[TN_MAX_CUSTOM_INPUTS];
+    op_request there;
+    tn_device *host = fallback_find_host(request);
+    TRY(host ? TN_OK : failed());
+    bool shares = devices_share_memory(request->device, host);
+    TRY(move_request(request, host, shares ? tensor_lend : input_on, inputs, &there));
+    for (op_request *whole = request; whole; whole = whole->parent) {
+        whole->fallbacks++;
+    }
+    fallback_count(request->device, request->op);
+    fallback_warn(request, host, there.custom);
+    return shares ? run_on_shared_memory(request, &there) : run_and_copy_back(request, &there);
 }
