@@ -6,6 +6,7 @@ import sys
 
 from bench import check, files, gpt2, knn, overhead, report, train
 from bench.graphs import suite as graphs
+from bench.int8 import suite as int8
 from bench.ops import suite
 from bench.settings import BenchError, Settings
 from bench.weights import suite as weights
@@ -16,6 +17,7 @@ BENCHMARKS = {
     "overhead": overhead,
     "graphs": graphs,
     "weights": weights,
+    "int8": int8,
     "knn": knn,
     "train": train,
     "gpt2": gpt2,
@@ -23,7 +25,7 @@ BENCHMARKS = {
     "files": files,
 }
 # For each word, ./dev bench first calls its function need_WORD.
-NEEDS = {"weights": {"onnxruntime"}, "train": {"torch"}, "gpt2": {"transformers", "gpt2"}}
+NEEDS = {"weights": {"onnxruntime"}, "int8": {"onnxruntime"}, "train": {"torch"}, "gpt2": {"transformers", "gpt2"}}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -64,6 +64,11 @@ set(kernel_sources
     kernels/index/nonzero.c
     kernels/index/scatter.c
     kernels/index/triangle.c
+    kernels/int8/conv2d.c
+    kernels/int8/depthwise.c
+    kernels/int8/matmul.c
+    kernels/int8/product.c
+    kernels/int8/tile.c
     kernels/kernels.c
     kernels/map/choose.c
     kernels/map/float.c

@@ -42,6 +42,12 @@ def test_layers_with_constant_weights_run_without_their_peer():
     assert "| linear 4096x64 by 256x64, relu, add |" in finished.stdout
 
 
+def test_integer_products_run_beside_f32_without_their_peer():
+    finished = bench("int8", "--quick", "--rows", "12x128x64|144x1x3x3", "--peers", "none")
+    assert finished.returncode == 0, finished.stderr
+    assert "| conv2d 1x144x56x56 by u8 144x1x3x3 " in finished.stdout
+
+
 def test_a_ratio_is_over_the_faster_peer_and_a_miss_is_marked():
     assert [row[1::2] for row in results.targets(SAMPLE)] == [
         ["2.00x", "met"],

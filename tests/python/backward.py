@@ -71,6 +71,7 @@ class MemoryStats(ctypes.Structure):
     _fields_ = (
         ("size", c_uint32),
         *((name, c_uint64) for name in ["in_use", "cached", "peak", "limit", "allocations"]),
+        ("attached", c_uint64),
     )
 
 

@@ -40,6 +40,8 @@
     X(quantize) \
     X(dequantize) \
     X(quantized_products) \
+    X(matmul_int8) \
+    X(conv2d_int8) \
     /* end */
 /* clang-format on */
 

@@ -6,3 +6,8 @@ foreach(name advice bounded_copies composite padding_rows step_ops)
 endforeach()
 tenon_python_test(compositions)
 tenon_python_test(reference)
+
+tenon_test_plugin(few_mixes few_mixes.c)
+target_link_libraries(few_mixes PRIVATE loader_plain_table)
+target_include_directories(few_mixes PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+tenon_python_test(int8)

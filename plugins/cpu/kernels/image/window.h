@@ -15,7 +15,7 @@ typedef struct window {
 static inline window_axis window_axis_of(const tn_call *call, int axis)
 {
     const tn_attrs *attrs = call->attrs;
-    const bool is_conv = call->op == TN_OP_CONV2D;
+    const bool is_conv = call->op == TN_OP_CONV2D || call->op == TN_OP_CONV2D_INT8;
     return (window_axis){.in = call->inputs[0]->dims[2 + axis],
                          .out = call->outputs[0]->dims[2 + axis],
                          .taps = is_conv ? call->inputs[1]->dims[2 + axis] : attrs->kernel[axis],

@@ -10,3 +10,4 @@ tenon_test(random_values LIBRARIES cpu_samples tenon-cpu-settings)
 tenon_test(quicksort_limit SOURCES ${PROJECT_SOURCE_DIR}/plugins/cpu/pool.c
     LIBRARIES tenon-cpu-settings)
 tenon_python_test(quantized_products)
+tenon_python_test(int8)
