@@ -4,7 +4,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 add_executable(tenon-cli
     frame/child.c frame/command.c frame/escape.c frame/help.c frame/manual.c
     frame/output.c frame/parse.c main.c
-    config.c config_probe.c device_facts.c devices.c doctor.c doctor_probe.c
+    config.c config_probe.c device_facts.c devices.c doctor.c doctor_kernel.c doctor_probe.c
     inspect.c op.c op_arguments.c shape_text.c
     frame/progress.c ops.c routes.c
 )

@@ -29,9 +29,11 @@ static void print_backend(const json_t *backend)
     for (size_t i = 0; i < json_array_size(devices); i++) {
         const json_t *device = json_array_get(devices, i);
         const char *error = json_field(device, "error");
-        char *text =
-            format_text("%s %s %s", json_field(device, "name"),
-                        *error ? "fails:" : "works:", *error ? error : json_field(device, "model"));
+        const char *kernel = json_field(device, "kernel");
+        char *text = *error
+                         ? format_text("%s fails: %s", json_field(device, "name"), error)
+                         : format_text("%s works: %s; ran %s", json_field(device, "name"),
+                                       json_field(device, "model"), *kernel ? kernel : "no kernel");
         print_field("device", text);
         free(text);
     }
@@ -121,8 +123,9 @@ const command doctor_command = {
     .summary = "load each backend, and say what happened and what to do",
     .details =
         "Each backend loads in a child process, so a plugin that crashes or hangs is named.\n"
-        "Each device is opened, and some bytes are sent to it and back. The command fails if\n"
-        "a plugin is broken or no device can be chosen; absent hardware is no failure.",
+        "Each device is opened, some bytes are sent to it and back, and one of its kernels is\n"
+        "run. The command fails if a plugin is broken or no device can be chosen; absent\n"
+        "hardware is no failure.",
     .flags = (const flag[]){{"--timeout", NULL, "SECONDS",
                              "how long one step may take before it counts as hung (default 15)"},
                             {0}},

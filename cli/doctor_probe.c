@@ -1,5 +1,6 @@
 #include "doctor_probe.h"
 #include "device_facts.h"
+#include "doctor_kernel.h"
 #include "frame/child.h"
 #include "frame/escape.h"
 #include "frame/output.h"
@@ -70,10 +71,20 @@ static void examine_device(tn_backend *backend, int32_t index, json_t *devices)
     child_send(json_pack("{s:s+}", "step", "using ", json_string_value(name)));
     tn_device *device = tn_backend_device(backend, index);
     tn_status status = device ? try_round_trip(device) : tn_last_status();
+    kernel_trial trial = status == TN_OK ? kernel_trial_choose(device) : (kernel_trial){0};
+    if (trial.answer) {
+        child_send(json_pack("{s:s+++}", "step", "running ", trial.name, ", on ",
+                             json_string_value(name)));
+        status = kernel_trial_run(&trial, device);
+        /* A kernel may decline so small a call where nothing else may run it. */
+        trial.answer = status == TN_ERR_UNSUPPORTED_OP ? NULL : trial.answer;
+        status = trial.answer ? status : TN_OK;
+    }
     json_t *error = json_text(status == TN_OK ? NULL : tn_last_error());
     json_t *facts = device ? device_facts(device) : json_object();
     json_object_set_new(facts, "name", name);
     json_object_set_new(facts, "error", error);
+    set_text(facts, "kernel", trial.answer ? trial.name : NULL);
     json_array_append_new(devices, facts);
     child_send(json_pack("{s:O}", "devices", devices));
     /* A device that is absent or full is no fault of the plugin's. */

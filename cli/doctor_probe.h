@@ -6,8 +6,9 @@
 
 #include <jansson.h>
 
-/* Loads a backend, and moves data through each of its devices. `state` is "ready", "no_device",
- * "disabled" or "broken", and `fatal` is true if the plugin took the process with it. */
+/* Loads a backend, moves data through each of its devices and runs a kernel there. `state` is
+ * "ready", "no_device", "disabled" or "broken", and `fatal` is true if the plugin took the process
+ * with it. */
 json_t *probe_backend(tn_runtime *runtime, int32_t index, double timeout);
 
 /* Chooses a device as a program would, but without the fatal ones among `backends`. The result has

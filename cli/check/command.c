@@ -62,13 +62,12 @@ static int run_and_report(check_run *r)
         return report("cannot write %s: %s", path, strerror(errno));
     }
 
-    r->on_failure = given->json ? NULL : print_failure;
     run_case_list(r);
     bool passed = tally_cases(r, 0, r->work.list->count).total[OUTCOME_FAILED] == 0;
+    if (r->results[0].outcome == OUTCOME_FAILED) {
+        print_failure(r, 0);
+    }
     if (given->json) {
-        if (r->results[0].outcome == OUTCOME_FAILED) {
-            print_failure(r, 0);
-        }
         print_json(json_report(r));
     } else if (r->opened) {
         print_summary(r);
@@ -118,6 +117,10 @@ static int run(const arguments *given)
         !filter_selects(filter, list.cases[1].name)) {
         status =
             usage_error(given, "no case matches '%s'; 'tenon check --list' names them", filter);
+    } else if (!case_list_cut(&list, flag_value(given, "--from"), flag_value(given, "--to"))) {
+        status =
+            usage_error(given, "--from and --to must name cases that would run, in the order of "
+                               "'tenon check --list'");
     } else {
         status = flag_value(given, "--list") ? list_cases(given, &list) : check(&r);
     }
@@ -140,10 +143,12 @@ const command check_command = {
         "A case has a name such as add/f32/small/flipped. A filter is shell patterns with commas\n"
         "between them, each matching a name up to any slash: 'add,sum/f32,*/f16,memory,graph'.",
     .flags = (const flag[]){{"--filter", "-f", "PATTERNS", "run only the cases that match"},
+                            {"--from", NULL, "CASE", "leave out the cases before this one"},
+                            {"--to", NULL, "CASE", "leave out the cases after this one"},
                             {"--quick", NULL, NULL, "leave out large operands, and most layouts"},
                             {"--seed", NULL, "N", "the seed of the random data (default 1)"},
                             {"--timeout", NULL, "SECONDS",
-                             "how long one case may take before it counts as hung (default 30)"},
+                             "how long one call may take before it counts as hung (default 30)"},
                             {"--junit", NULL, "FILE", "also write the results as JUnit XML"},
                             {"--list", NULL, NULL, "print the names of the cases, and run none"},
                             {"--tolerances", NULL, NULL, "print each op's tolerance"},

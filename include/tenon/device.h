@@ -84,10 +84,11 @@ TN_API TN_MUST_USE tn_status tn_device_set_attachment_budget(tn_device *device, 
 TN_API TN_MUST_USE tn_status tn_device_trim(tn_device *device);
 
 /* Guards find faults in a plugin. While they are on, each kernel writes to a buffer that is filled
- * with a marker value and has margins on both sides, and the call waits for the kernel. Writing to
- * a margin fails with TN_ERR_PLUGIN, and an element that the kernel does not write keeps the
- * marker. The kernels of assign and of custom ops are not guarded. No other thread may use the
- * device during this call. */
+ * with a marker value, which for floats is NaN, and the call waits for the kernel. That buffer has
+ * margins on both sides, and scratch is filled with NaN and has one at its end. Writing to a margin
+ * fails with TN_ERR_PLUGIN, and an element that the kernel does not write keeps the marker. Custom
+ * ops, and the destinations of ops that write in place, are not guarded. No other thread may use
+ * the device during this call. */
 TN_API TN_MUST_USE tn_status tn_device_set_guards(tn_device *device, bool on);
 
 TN_END_DECLS

@@ -72,7 +72,8 @@ TN_API tn_precision tn_device_route_precision(tn_device *device, tn_op op, tn_dt
 TN_API bool tn_device_runs_as_graph(const tn_device *device, tn_op op, tn_dtype dtype);
 
 /* How often an op, or with TN_OP_NONE any op, custom ones too, was composed or fell back on the
- * device. Native calls are not counted, so that they cost nothing. */
+ * device. Calls of its kernels count as native, but only while its guards are on, so that they
+ * otherwise cost nothing. */
 TN_API uint64_t tn_device_route_count(const tn_device *device, tn_op op, tn_route route);
 
 TN_END_DECLS

@@ -2,6 +2,7 @@
 
 import pytest
 
+import faulty
 from command import loader_plugin, tenon, tenon_json, write_config
 
 
@@ -41,6 +42,21 @@ def test_a_broken_plugin_is_named_and_the_rest_are_examined(tmp_path, plugin, re
     found = backends(tenon_json("--config", config, "doctor", status=1))
     assert (found["bad"]["state"], found["good"]["state"]) == ("broken", "ready")
     assert found["bad"]["advice"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "words"),
+    [
+        ("none", 0, "faulty:0 works: Faulty One; ran add on f32"),
+        ("no_kernels", 0, "faulty:0 works: Faulty One; ran no kernel"),
+        ("skips_tail", 1, "where 6 is right"),
+        ("lost", 1, "fell off"),
+        ("crash", 1, "SIGSEGV (Segmentation fault) while running add on f32, on faulty:0"),
+    ],
+)
+def test_it_runs_a_kernel(tmp_path, fault, status, words):
+    flags = faulty.flags(tmp_path, fault, "[tenon]\ndiscover = false")
+    assert words in tenon(*flags, "doctor", status=status).stdout
 
 
 def test_a_plugin_that_hangs_is_named(tmp_path):

@@ -2,7 +2,6 @@
 
 #include "check/data/elements.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static void make_coarse(uint8_t *data, int64_t count)
@@ -47,23 +46,6 @@ tn_status device_call_upload(const test_call *call, tn_device *device, bool dens
     return on->quantized ? TN_OK : tn_last_status();
 }
 
-/* Writes the attributes that come from the case's dtype and scheme, and then the sample's own. */
-static void write_attributes(const test_call *call, char *text, size_t size)
-{
-    const call_spec *spec = call->spec;
-    const char *own = spec->sample->attributes ? spec->sample->attributes : "";
-    bool is_chosen = call->op.op == TN_OP_DEQUANTIZE || call->op.family == TN_FAMILY_RANDOM_FROM;
-    tn_dtype target = is_chosen ? spec->dtype : spec->to_dtype;
-    if (call->op.op == TN_OP_QUANTIZE) {
-        snprintf(text, size, "scheme=%s block=%lld %s", tn_scheme_name(spec->scheme),
-                 (long long)spec->sample->block, own);
-    } else if (target && call->op.dtypes != TN_DTYPES_INT8) {
-        snprintf(text, size, "dtype=%s %s", tn_dtype_name(target), own);
-    } else {
-        snprintf(text, size, "%s", own);
-    }
-}
-
 void device_call_arguments(const test_call *call, const device_call *on, call_arguments *out)
 {
     for (int32_t i = 0; i < call->input_count; i++) {
@@ -71,10 +53,10 @@ void device_call_arguments(const test_call *call, const device_call *on, call_ar
                          : on->views[i]       ? on->views[i]
                                               : TN_NO_TENSOR;
     }
-    write_attributes(call, out->text, sizeof out->text);
+    out->words = test_call_attributes(call);
     out->attribute_count = 0;
     char *rest = NULL;
-    for (char *word = strtok_r(out->text, " ", &rest);
+    for (char *word = strtok_r(out->words.text, " ", &rest);
          word && out->attribute_count < CALL_MAX_ATTRIBUTES; word = strtok_r(NULL, " ", &rest)) {
         out->attributes[out->attribute_count++] = word;
     }

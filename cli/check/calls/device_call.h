@@ -17,7 +17,7 @@ typedef struct call_arguments {
     const tn_tensor *inputs[CALL_MAX_INPUTS];
     const char *attributes[CALL_MAX_ATTRIBUTES + 1]; /* ends with NULL */
     int32_t attribute_count;
-    char text[160];
+    attribute_text words;
 } call_arguments;
 
 void device_call_arguments(const test_call *call, const device_call *on, call_arguments *out);

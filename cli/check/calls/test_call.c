@@ -5,6 +5,7 @@
 #include "check/data/schemes.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -240,6 +241,29 @@ tn_status test_call_prepare(test_call *call, const call_spec *spec, rng *random)
         }
     }
     return status;
+}
+
+attribute_text test_call_attributes(const test_call *call)
+{
+    attribute_text out;
+    const call_spec *spec = call->spec;
+    const char *own = spec->sample->attributes ? spec->sample->attributes : "";
+    bool is_chosen = call->op.op == TN_OP_DEQUANTIZE || call->op.family == TN_FAMILY_RANDOM_FROM;
+    tn_dtype target = is_chosen ? spec->dtype : spec->to_dtype;
+    if (call->op.op == TN_OP_QUANTIZE) {
+        snprintf(out.text, sizeof out.text, "scheme=%s block=%lld %s", tn_scheme_name(spec->scheme),
+                 (long long)spec->sample->block, own);
+    } else if (target && call->op.dtypes != TN_DTYPES_INT8) {
+        snprintf(out.text, sizeof out.text, "dtype=%s %s", tn_dtype_name(target), own);
+    } else {
+        snprintf(out.text, sizeof out.text, "%s", own);
+    }
+    return out;
+}
+
+const char *test_call_role(const test_call *call, int32_t index)
+{
+    return word_at(call->op.inputs, index);
 }
 
 void test_call_free(test_call *call)

@@ -38,4 +38,14 @@ typedef struct test_call {
 tn_status test_call_prepare(test_call *call, const call_spec *spec, rng *random);
 void test_call_free(test_call *call);
 
+typedef struct attribute_text {
+    char text[160];
+} attribute_text;
+
+/* The attributes that come from the case's dtype and scheme, and then the sample's own. */
+attribute_text test_call_attributes(const test_call *call);
+
+/* The op's list of inputs, from the name of this one on. */
+const char *test_call_role(const test_call *call, int32_t index);
+
 #endif

@@ -179,6 +179,29 @@ void case_list_make(case_list *list, const char *filter, bool quick)
     add(&to, (check_case){0}, "device/close");
 }
 
+static int32_t find_case(const case_list *list, const char *name)
+{
+    int32_t index = 1;
+    while (index < list->count - 1 && strcmp(list->cases[index].name, name) != 0) {
+        index++;
+    }
+    return index < list->count - 1 ? index : -1;
+}
+
+bool case_list_cut(case_list *list, const char *from, const char *to)
+{
+    int32_t first = from ? find_case(list, from) : 1;
+    int32_t last = to ? find_case(list, to) : list->count - 2;
+    if (first < 0 || last < 0 || (from && to && last < first)) {
+        return false;
+    }
+    check_case closing = list->cases[list->count - 1];
+    memmove(list->cases + 1, list->cases + first, (size_t)(last + 1 - first) * sizeof closing);
+    list->count = last + 1 - first + 2;
+    list->cases[list->count - 1] = closing;
+    return true;
+}
+
 void case_list_free(case_list *list)
 {
     free(list->cases);
@@ -188,4 +211,14 @@ void case_list_free(case_list *list)
 int case_group_length(const char *name)
 {
     return (int)strcspn(name, "/");
+}
+
+int32_t case_group_start(const case_list *list, int32_t index)
+{
+    const char *name = list->cases[index].name;
+    size_t length = (size_t)case_group_length(name) + 1;
+    while (index > 1 && strncmp(name, list->cases[index - 1].name, length) == 0) {
+        index--;
+    }
+    return index;
 }

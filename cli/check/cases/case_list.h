@@ -16,7 +16,14 @@ typedef struct case_list {
 void case_list_make(case_list *list, const char *filter, bool quick);
 void case_list_free(case_list *list);
 
+/* Drops the cases before the one named `from` and after the one named `to`. Either may be NULL. It
+ * gives false if they are not in the list, in that order. */
+bool case_list_cut(case_list *list, const char *from, const char *to);
+
 /* The length of a name's first part: the op, "memory", "graph" or "device". */
 int case_group_length(const char *name);
+
+/* The first of the cases around this one whose names have the same first part. */
+int32_t case_group_start(const case_list *list, int32_t index);
 
 #endif

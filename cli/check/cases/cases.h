@@ -18,6 +18,7 @@ struct check_case {
     case_fn run;
     tn_op op;        /* NONE for a graph case, or one about the device as a whole */
     bool one_dtype;  /* it runs only if its dtype is the op's main one on the device */
+    bool is_huge;    /* it runs only under --huge */
     call_spec spec;  /* a graph case has only the dtype */
     const void *row; /* a graph case's theme or twist; NULL for any other case */
 };

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { NAME_SIZE = 128 };
+enum { NAME_SIZE = 128, MOST_SETTINGS = 8 };
 
 static tn_config_entry setting(const char *section, const char *key, const char *value)
 {
@@ -37,10 +37,10 @@ static void name_library(const char *path, const char *host, char *name, size_t 
     }
 }
 
-static tn_status open_device(device_pair *pair, const arguments *given, const char *library,
-                             const tn_runtime *plain)
+static tn_status open_device(device_pair *pair, const tn_runtime *plain)
 {
-    const char *host = core_setting(plain, "host");
+    const arguments *given = pair->given;
+    const char *library = pair->library, *host = core_setting(plain, "host");
     char name[NAME_SIZE / 2] = "", section[NAME_SIZE];
     if (library) {
         name_library(library, host, name, sizeof name);
@@ -68,19 +68,39 @@ static tn_status open_device(device_pair *pair, const arguments *given, const ch
     return TN_OK;
 }
 
-static tn_status open_reference(device_pair *pair, const arguments *given, const char *host)
+/* Opens a runtime that is not for the device under test, with up to MOST_SETTINGS overrides. It
+ * warns of nothing. It knows the library too, or it would take a section for that as a mistake. */
+static tn_runtime *open_quietly(const device_pair *pair, const char *host,
+                                const tn_config_entry *settings, int count)
+{
+    tn_config_entry all[MOST_SETTINGS + 2] = {setting("tenon", "log", "error")};
+    int total = 1;
+    char name[NAME_SIZE / 2], section[NAME_SIZE];
+    if (pair->library) {
+        name_library(pair->library, host, name, sizeof name);
+        snprintf(section, sizeof section, "backend.%s", name);
+        all[total++] = setting(section, "library", pair->library);
+    }
+    for (int i = 0; i < count; i++) {
+        all[total++] = settings[i];
+    }
+    return open_runtime_with(&(arguments){.config = pair->given->config}, all, total);
+}
+
+static tn_status open_reference(device_pair *pair, const char *host)
 {
     char section[NAME_SIZE];
     snprintf(section, sizeof section, "backend.%s", host);
     /* Another host backend than the CPU plugin may not know the last two keys, and would warn. */
     const tn_config_entry settings[] = {
-        setting("tenon", "log", "error"),        setting("tenon", "layers", "none"),
-        setting("tenon", "precision", "strict"), setting(section, "threads", "1"),
+        setting("tenon", "layers", "none"),
+        setting("tenon", "precision", "strict"),
+        setting(section, "threads", "1"),
         setting(section, "isa", "baseline"),
     };
     if (tn_runtime_backend(pair->runtime, host)) {
         pair->reference_runtime =
-            open_runtime_with(&(arguments){.config = given->config}, settings, 5);
+            open_quietly(pair, host, settings, sizeof settings / sizeof *settings);
         pair->reference = tn_runtime_device(pair->reference_runtime, host);
     }
     return pair->reference ? TN_OK
@@ -92,16 +112,16 @@ static tn_status open_reference(device_pair *pair, const arguments *given, const
 
 tn_status device_pair_open(device_pair *pair, const arguments *given, const char *library)
 {
-    *pair = (device_pair){0};
-    tn_runtime *plain = tn_runtime_open(given->config);
+    *pair = (device_pair){.given = given, .library = library};
+    tn_runtime *plain = open_quietly(pair, "", NULL, 0);
     if (!plain) {
         return tn_last_status();
     }
     const char *host = core_setting(plain, "host");
     pair->forbids_fallback = strcasecmp(core_setting(plain, "fallback"), "error") == 0;
-    tn_status status = open_device(pair, given, library, plain);
+    tn_status status = open_device(pair, plain);
     if (status == TN_OK) {
-        status = open_reference(pair, given, host);
+        status = open_reference(pair, host);
     }
     tn_runtime_release(plain);
     return status;

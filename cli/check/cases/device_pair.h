@@ -5,6 +5,8 @@
 #include "frame/command.h"
 
 typedef struct device_pair {
+    const arguments *given;
+    const char *library; /* the plugin file that is checked, or NULL */
     tn_runtime *runtime, *reference_runtime;
     tn_device *device;
     /* The host backend in a runtime of its own, on one thread and the baseline instruction set, so

@@ -36,6 +36,8 @@ static void put_case(const check_run *r, int32_t index, FILE *to)
         put_escaped(to, each->message);
         fputs("\">", to);
         put_escaped(to, repeat);
+        fputs(each->call ? "\n" : "", to);
+        put_escaped(to, each->call ? each->call : "");
         fputs("</failure>", to);
         free(repeat);
     } else if (each->outcome != OUTCOME_PASSED) {

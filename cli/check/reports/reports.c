@@ -51,6 +51,13 @@ static void put_word(FILE *to, const char *before, const char *word)
     fputs(quoted ? "'" : "", to);
 }
 
+static bool needs_earlier_cases(const check_run *r, int32_t index)
+{
+    const result *each = &r->results[index];
+    return each->outcome == OUTCOME_FAILED && each->needs_from > 0 && each->needs_from < index &&
+           index < r->work.list->count - 1;
+}
+
 char *repeat_command(const check_run *r, int32_t index)
 {
     const arguments *given = r->work.given;
@@ -66,9 +73,17 @@ char *repeat_command(const check_run *r, int32_t index)
     fputs(" check", to);
     put_word(to, " ", r->work.library);
     /* A failure to close may depend on every case that ran before, so all of those are repeated. */
-    bool closing = index == r->work.list->count - 1;
-    put_word(to, " --filter ", closing ? flag_value(given, "--filter") : c->name);
-    fputs(closing && flag_value(given, "--quick") ? " --quick" : "", to);
+    const check_case *cases = r->work.list->cases;
+    bool closing = index == r->work.list->count - 1, ranged = needs_earlier_cases(r, index);
+    bool alone = !closing && !ranged;
+    put_word(to, " --filter ", alone ? c->name : flag_value(given, "--filter"));
+    put_word(to, " --from ",
+             ranged    ? cases[r->results[index].needs_from].name
+             : closing ? flag_value(given, "--from")
+                       : NULL);
+    put_word(to, " --to ", ranged ? c->name : closing ? flag_value(given, "--to") : NULL);
+    fputs(!alone && flag_value(given, "--quick") ? " --quick" : "", to);
+    fputs(flag_value(given, "--huge") ? " --huge" : "", to);
     put_word(to, " --timeout ", flag_value(given, "--timeout"));
     fprintf(to, " --seed %" PRIu64, r->work.seed);
     fclose(to);
@@ -86,6 +101,12 @@ void print_failure(const check_run *r, int32_t index)
     print_line("FAIL %s (%s): %s\n  repeat: %s", r->work.list->cases[index].name,
                route_label(failure->route), failure->message, repeat);
     free(repeat);
+    if (failure->call) {
+        print_line("  call:   %s", failure->call);
+    }
+    if (failure->call_before) {
+        print_line("  after:  %s", failure->call_before);
+    }
     for (const char *line = failure->listing; line && *line;) {
         size_t length = strcspn(line, "\n");
         print_line("    %.*s", (int)length, line);
@@ -111,8 +132,28 @@ static void print_groups(const check_run *r, outcome how, const char *meaning)
     putchar('\n');
 }
 
+/* A huge case runs only on request, so the reason why one did not is worth a line. */
+static void print_huge_skips(const check_run *r)
+{
+    const char *previous = "";
+    for (int32_t i = 0; i < r->work.list->count; i++) {
+        const result *each = &r->results[i];
+        if (each->outcome == OUTCOME_SKIPPED && r->work.list->cases[i].is_huge &&
+            strcmp(each->message, previous) != 0) {
+            print_line("SKIP %s: %s", r->work.list->cases[i].name, each->message);
+            previous = each->message;
+        }
+    }
+}
+
 void print_summary(const check_run *r)
 {
+    for (int32_t i = 1; i < r->work.list->count; i++) {
+        if (r->results[i].outcome == OUTCOME_FAILED) {
+            print_failure(r, i);
+        }
+    }
+    print_huge_skips(r);
     tally t = tally_cases(r, 0, r->work.list->count);
     fputs(t.total[OUTCOME_FAILED] ? "\n" : "", stdout);
     print_line("%s (%s) against %s, seed %" PRIu64 ", precision %s",
@@ -126,7 +167,7 @@ void print_summary(const check_run *r)
                   t.by_route[route][OUTCOME_PASSED], t.by_route[route][OUTCOME_FAILED]);
     }
     print_table(table);
-    print_groups(r, OUTCOME_SKIPPED, "skipped for want of a fallback or a dtype");
+    print_groups(r, OUTCOME_SKIPPED, "skipped for want of a fallback, a dtype or memory");
     print_groups(r, OUTCOME_NOT_RUN, "not run after a crash, a hang or a lost device");
     if (*json_field(r->opened, "unchecked")) {
         print_line("some kernels need a higher level, and were not checked; add --precision %s",
@@ -151,13 +192,14 @@ static json_t *json_cases(const check_run *r, outcome how)
     for (int32_t i = 0; i < r->work.list->count; i++) {
         const check_case *c = &r->work.list->cases[i];
         if (r->results[i].outcome == how) {
+            const result *each = &r->results[i];
             char *repeat = repeat_command(r, i);
-            json_array_append_new(list, json_pack("{s:s, s:s?, s:s, s:o, s:o, s:o}", "case",
-                                                  c->name, "op", c->op ? tn_op_name(c->op) : NULL,
-                                                  "route", route_label(r->results[i].route),
-                                                  "message", json_text(r->results[i].message),
-                                                  "repeat", json_text(repeat), "program",
-                                                  json_text(r->results[i].listing)));
+            json_array_append_new(
+                list, json_pack("{s:s, s:s?, s:s, s:o, s:o, s:o, s:o, s:o}", "case", c->name, "op",
+                                c->op ? tn_op_name(c->op) : NULL, "route", route_label(each->route),
+                                "message", json_text(each->message), "call", json_text(each->call),
+                                "after", json_text(each->call_before), "repeat", json_text(repeat),
+                                "program", json_text(each->listing)));
             free(repeat);
         }
     }

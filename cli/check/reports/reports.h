@@ -19,10 +19,13 @@ int32_t group_end(const case_list *list, int32_t first);
 /* "device" for TN_ROUTE_NONE, else "native", "composed" or "fallback". */
 const char *route_label(tn_route route);
 
-/* A shell command that runs this case alone on the same data. The caller frees it. */
+/* A shell command that runs this case on the same data, after any earlier cases that its failure
+ * needs. The caller frees it. */
 char *repeat_command(const check_run *r, int32_t index);
 
 void print_failure(const check_run *r, int32_t index);
+
+/* Prints each failure after device/open, and then the counts. */
 void print_summary(const check_run *r);
 json_t *json_report(const check_run *r);
 

@@ -11,18 +11,21 @@ typedef struct result {
     outcome outcome;
     tn_route route;
     double seconds;
-    char *message; /* NULL for a case that passed or did not run */
-    char *listing; /* the program that failed, or NULL */
+    char *message;            /* NULL for a case that passed or did not run */
+    char *listing;            /* the program that failed, or NULL */
+    char *call, *call_before; /* the op's call that failed and the one before it, or NULL */
+    /* For a failure: the case from which a new process must start for this one to fail again. */
+    int32_t needs_from;
 } result;
 
 typedef struct check_run {
     worker_job work;
-    double timeout;                                               /* seconds for one case */
-    void (*on_failure)(const struct check_run *r, int32_t index); /* may be NULL */
+    double timeout; /* seconds for one call */
 
     json_t *opened;  /* the message for device/open, or NULL */
     result *results; /* one for each case */
     int32_t current; /* the case that is running, or that ran last */
+    int32_t oldest;  /* the first case that the worker began, or 0 */
     double seconds;
 } check_run;
 

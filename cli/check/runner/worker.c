@@ -2,7 +2,10 @@
 
 #include "check/cases/graph_cases.h"
 #include "check/cases/listing.h"
+#include "check/cases/op_cases.h"
+#include "check/cases/trail.h"
 #include "check/data/schemes.h"
+#include "check/runner/float_modes.h"
 #include "frame/child.h"
 #include "frame/clock.h"
 #include "frame/escape.h"
@@ -31,7 +34,12 @@ static json_t *ending(const case_status *n)
     json_object_update_new(message, json_pack("{s:i, s:f, s:o}", "outcome", (int)n->outcome,
                                               "seconds", n->seconds, "text", json_text(n->text)));
     char *listing = listing_take();
-    json_object_set_new(message, "listing", json_text(listing));
+    if (n->outcome == OUTCOME_FAILED) {
+        trail calls = trail_read();
+        json_object_set_new(message, "listing", json_text(listing));
+        json_object_set_new(message, "call", json_text(calls.call));
+        json_object_set_new(message, "before", json_text(calls.before));
+    }
     free(listing);
     return message;
 }
@@ -78,15 +86,53 @@ static tn_route claimed_route(const device_pair *pair, const check_case *c)
     return route;
 }
 
+static uint64_t guarded_kernel_calls(const tn_device *device)
+{
+    return tn_device_route_count(device, TN_OP_NONE, TN_ROUTE_NATIVE);
+}
+
+static bool copies_by_kernel(tn_device *device, tn_dtype dtype)
+{
+    uint64_t before = guarded_kernel_calls(device);
+    tn_scope *scope = tn_scope_begin();
+    if (tn_device_set_guards(device, true) == TN_OK) {
+        tn_tensor *x = tn_empty(TN_SHAPE(2, 2), TN_OPTIONS(.device = device, .dtype = dtype));
+        tn_contiguous(tn_transpose(x, 0, 1));
+    }
+    tn_scope_end(scope);
+    return tn_device_set_guards(device, false) == TN_OK && guarded_kernel_calls(device) > before;
+}
+
+/* The core can move and make tensors with the memory functions alone, and an empty tensor needs
+ * nothing. Kernels are counted only under guards, which not every case has. */
+static bool used_no_kernel(const device_pair *pair, const check_case *c, tn_route route,
+                           uint64_t guarded_before)
+{
+    if (route == TN_ROUTE_FALLBACK || guarded_kernel_calls(pair->device) > guarded_before) {
+        return false;
+    }
+    tn_op_info op = {.size = sizeof op};
+    if (c->run == case_compare || tn_op_describe(c->spec.name, &op) != TN_OK) {
+        return true;
+    }
+    bool only_copies = op.family == TN_FAMILY_COPY || op.family == TN_FAMILY_JOIN ||
+                       op.family == TN_FAMILY_VIEW || op.family == TN_FAMILY_CREATE ||
+                       (op.op == TN_OP_INDEX_ASSIGN && route == TN_ROUTE_COMPOSED);
+    return only_copies && !copies_by_kernel(pair->device, c->spec.dtype);
+}
+
 static void run_case(const device_pair *pair, const check_case *c, uint64_t seed, case_status *n)
 {
     route_counts before = routes_so_far(pair->device);
+    uint64_t guarded_before = guarded_kernel_calls(pair->device);
     double began = seconds_now();
     rng random = rng_seeded(c->name, seed);
 
     tn_clear_error();
+    trail_clear();
     tn_scope *scope = tn_scope_begin();
     tn_status status = scope ? c->run(pair, c, &random) : tn_last_status();
+    status = float_modes_check(status);
     if (status != TN_OK) {
         bool plain = status == TN_ERR_PLUGIN || status == TN_DECLINED;
         snprintf(n->text, sizeof n->text, "%s%s%s", plain ? "" : tn_status_name(status),
@@ -108,12 +154,14 @@ static void run_case(const device_pair *pair, const check_case *c, uint64_t seed
     n->seconds = seconds_now() - began;
     tn_route taken = route_since(pair->device, before);
     n->route = c->op && taken > n->route ? taken : n->route;
+    if (c->op && status == TN_OK && used_no_kernel(pair, c, n->route, guarded_before)) {
+        n->route = TN_ROUTE_NONE;
+    }
 }
 
 static void run_cases(const device_pair *pair, const worker_job *work)
 {
-    int32_t last = work->list->count - 1;
-    for (int32_t i = work->first; i < last; i++) {
+    for (int32_t i = work->first; i <= work->last; i++) {
         const check_case *c = &work->list->cases[i];
         tn_route route = c->op ? claimed_route(pair, c) : TN_ROUTE_NONE;
         if (c->op ? route == TN_ROUTE_NONE : c->row && !graph_case_applies(pair, c)) {
@@ -129,14 +177,15 @@ static void run_cases(const device_pair *pair, const worker_job *work)
             return;
         }
     }
-    child_send(beginning(&(case_status){.index = last}));
+    trail_clear();
+    child_send(beginning(&(case_status){.index = work->list->count - 1}));
 }
 
 void worker_run(const worker_job *work)
 {
     device_pair pair;
     tn_device_info info = {.size = sizeof info};
-    if (device_pair_open(&pair, work->given, work->library) == TN_OK &&
+    if (float_modes_check(device_pair_open(&pair, work->given, work->library)) == TN_OK &&
         tn_device_describe(pair.device, &info) == TN_OK) {
         json_t *opened = ending(&(case_status){.outcome = OUTCOME_PASSED});
         json_object_set_new(opened, "device", json_text(tn_device_name(pair.device)));

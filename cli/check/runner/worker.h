@@ -18,15 +18,15 @@ typedef struct worker_job {
     const char *library; /* a path with a slash, or NULL */
     const case_list *list;
     uint64_t seed;
-    int32_t first;               /* the case to start from */
+    int32_t first, last;         /* the cases to run, apart from device/open and device/close */
     bool abandoned[TN_OP_COUNT]; /* ops whose cases are not to be run */
     bool graphs_abandoned;
 } worker_job;
 
 /* Sends the parent a JSON object when each case begins, with its `index` and `route`. When the case
- * ends it sends another, which also has `outcome`, `seconds`, `text` and `listing`. The one for
- * device/open also has `device`, `model` and `reference`. The worker returns early if the device
- * does not open, or is lost. */
+ * ends it sends another, which also has `outcome`, `seconds`, `text`, `listing`, `call` and
+ * `before`. The one for device/open also has `device`, `model` and `reference`. The worker returns
+ * early if the device does not open, or is lost. */
 void worker_run(const worker_job *work);
 
 #endif

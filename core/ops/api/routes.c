@@ -110,6 +110,7 @@ uint64_t tn_device_route_count(const tn_device *device, tn_op op, tn_route route
     uint64_t total = 0;
     for (tn_op each = 0; each < TN_OP_COUNT; each++) {
         if (op == TN_OP_NONE || op == each) {
+            total += route == TN_ROUTE_NATIVE ? counts->guarded[each] : 0;
             total += route == TN_ROUTE_COMPOSED ? counts->composed[each] : 0;
             total += route == TN_ROUTE_FALLBACK ? counts->fallback[each] : 0;
         }

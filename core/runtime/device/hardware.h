@@ -16,6 +16,7 @@ enum { MAX_CUSTOM_OPS = 1024 }; /* of one backend */
 /* How often each op did not run natively. Custom ops count together, as TN_OP_NONE. */
 typedef struct route_counts {
     _Atomic uint64_t composed[TN_OP_COUNT], fallback[TN_OP_COUNT];
+    _Atomic uint64_t guarded[TN_OP_COUNT];      /* how often a kernel ran under guards */
     _Atomic uint64_t at_level[PRECISION_COUNT]; /* calls that needed more than strict */
     _Atomic tn_dtype_set warned[TN_OP_COUNT + MAX_CUSTOM_OPS];
 } route_counts;

@@ -1,12 +1,13 @@
 """`tenon check` passes on backends that are right, and leaves nothing that they claim untried."""
 
 import collections
+import shutil
 
 import pytest
 
 import faulty
 from binding import BUILD_DIR
-from command import tenon_json
+from command import tenon, tenon_json
 
 
 @pytest.fixture(scope="module")
@@ -44,9 +45,8 @@ def test_the_cpu_passes(tmp_path, ops):
 def test_a_plugin_with_no_kernel_passes(tmp_path, ops):
     report = tenon_json(*faulty.flags(tmp_path, "no_kernels"), "check", "--timeout", "120")
     assert ops.keys() <= report["ops"].keys()
-    assert report["routes"]["fallback"]["passed"] > report["routes"]["native"]["passed"]
-    # That op's composition only copies, which needs no kernel.
-    assert report["routes"]["composed"]["passed"] <= report["ops"]["index_assign"]["passed"]
+    assert report["routes"]["fallback"]["passed"] > 10_000
+    assert [report["routes"][route]["passed"] for route in ("native", "composed")] == [0, 0]
 
 
 def test_a_device_with_one_dtype_passes(tmp_path):
@@ -62,6 +62,16 @@ def test_a_library_is_checked_without_a_config():
     assert report["device"] == "faulty:0"
     passed = {route: counts["passed"] for route, counts in report["routes"].items()}
     assert passed == {"device": 2, "native": 1, "composed": 0, "fallback": 2}
+
+
+@pytest.mark.parametrize("name", ["faulty", "cpus"])
+def test_a_library_gets_its_section_without_a_warning(tmp_path, name):
+    library = shutil.copy(faulty.LIBRARY, tmp_path / f"libtenon-{name}.so")
+    config = tmp_path / "tenon.ini"
+    config.write_text(f"[backend.{name}]\nfault = wrong_value\n")
+    result = tenon("--config", config, "check", library, "--filter", "add/f32/aligned", status=1)
+    assert "wrong value in output[100]" in result.stdout
+    assert result.stderr == ""
 
 
 def test_the_host_library_is_checked_under_another_name():
