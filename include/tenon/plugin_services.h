@@ -100,6 +100,13 @@ typedef struct tn_plugin_services {
 
     /* Copies an event into the trace, if one is being written. Events may come in any order. */
     void (*add_event)(tn_backend *backend, const tn_event *event);
+
+    /* For a backend that computes on the host, where a container may allow less than the machine
+     * has. The first gives the CPUs' worth of time that the process may use, rounded up, or
+     * INT32_MAX if there is no quota. The second gives its memory in bytes, or 0 if that is
+     * unknown. Both read files, so call them once. */
+    int32_t (*cpu_quota)(void);
+    uint64_t (*usable_memory)(void);
 } tn_plugin_services;
 
 /* describe_option, for a plugin that loads into a 1.0 host too. There it does nothing. */

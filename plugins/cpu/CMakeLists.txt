@@ -17,7 +17,6 @@ set(frame_sources
     blas/blas.c
     blas/startup.c
     blas/workspace.c
-    cgroup.c
     graph/backend.c
     heap.c
     isa.c

@@ -2,14 +2,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <tenon/plugin_services.h>
-#include <unistd.h>
 
-#include "cgroup.h"
 #include "graph/backend.h"
 #include "instance.h"
 #include "memory.h"
 
 const tn_host *cpu_host;
+
+/* A 1.0 host has none. */
+static bool has_services(void)
+{
+    return TN_HAS_FIELD(cpu_host, tn_host, services); /* NOLINT(bugprone-sizeof-expression) */
+}
 
 static void destroy(void *instance)
 {
@@ -48,7 +52,7 @@ static cpu_pool *create_pool(tn_backend *backend, int64_t threads)
         warn_if_pinned(backend, &mask);
     }
     if (threads == 0) {
-        const int32_t quota = cpu_cgroup_quota(CPU_CGROUP_FILES);
+        const int32_t quota = has_services() ? cpu_host->services->cpu_quota() : cpus;
         threads = cpus < quota ? cpus : quota;
     }
     cpu_pool *pool =
@@ -89,14 +93,6 @@ static tn_status create(tn_backend *backend, void **instance)
     return TN_OK;
 }
 
-/* The machine's memory, or the container's if that is less; 0 if it is unknown. */
-static int64_t usable_memory(void)
-{
-    const int64_t machine = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    const int64_t limit = cpu_cgroup_memory(CPU_CGROUP_FILES);
-    return machine <= 0 ? 0 : limit < machine ? limit : machine;
-}
-
 static tn_status list_devices(void *instance, tn_backend *backend)
 {
     const cpu_instance *cpu = instance;
@@ -110,7 +106,7 @@ static tn_status list_devices(void *instance, tn_backend *backend)
         .size = sizeof device,
         .host_memory = true,
         .model = name,
-        .memory_bytes = (uint64_t)usable_memory(),
+        .memory_bytes = has_services() ? cpu_host->services->usable_memory() : 0,
     };
     return cpu_host->add_device(backend, &device);
 }

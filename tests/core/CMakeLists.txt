@@ -12,3 +12,7 @@ add_subdirectory(ops)
 add_subdirectory(runtime)
 add_subdirectory(tensor)
 tenon_python_test(floors)
+
+# The library exports none of this part, so the test compiles it in.
+tenon_test(base/cgroup SOURCES ${PROJECT_SOURCE_DIR}/core/base/platform/cgroup.c)
+target_include_directories(test_core_base_cgroup PRIVATE ${PROJECT_SOURCE_DIR}/core)

@@ -1,5 +1,6 @@
 /* The services of <tenon/plugin_services.h>. */
 #include "base/log.h"
+#include "base/platform/cgroup.h"
 #include "base/sized.h"
 #include "config/paths.h"
 #include "runtime/loader/host_services.h"
@@ -79,6 +80,18 @@ static void add_event(tn_backend *backend, const tn_event *theirs)
     error_resume(earlier, true);
 }
 
+static int32_t cpu_quota(void)
+{
+    return cgroup_quota(CGROUP_FILES);
+}
+
+static uint64_t usable_memory(void)
+{
+    const int64_t machine = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    const int64_t limit = cgroup_memory(CGROUP_FILES);
+    return machine <= 0 ? 0 : (uint64_t)(limit < machine ? limit : machine);
+}
+
 const tn_plugin_services plugin_services = {
     .size = sizeof plugin_services,
     .option_path = option_path,
@@ -86,4 +99,6 @@ const tn_plugin_services plugin_services = {
     .cache_folder = cache_folder,
     .event_clock = event_clock,
     .add_event = add_event,
+    .cpu_quota = cpu_quota,
+    .usable_memory = usable_memory,
 };

@@ -1,10 +1,8 @@
 set(plugin_dir ${PROJECT_SOURCE_DIR}/plugins/cpu)
 
-# These two compile their part of the plugin in.
+# This one compiles its part of the plugin in.
 tenon_test(pool THREADS SOURCES ${plugin_dir}/pool.c)
-tenon_test(cgroup SOURCES ${plugin_dir}/cgroup.c)
 target_include_directories(test_plugins_cpu_pool PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(test_plugins_cpu_cgroup PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_options(test_plugins_cpu_pool PRIVATE LINKER:--wrap=pthread_create)
 
 add_library(test_cpu_device STATIC cpu_device.c)

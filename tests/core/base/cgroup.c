@@ -1,5 +1,5 @@
 /* CPU quotas and memory limits, read from cgroup trees that are laid out in the sandbox. */
-#include "plugins/cpu/cgroup.h"
+#include "base/platform/cgroup.h"
 
 #include "support/expect.h"
 #include "support/sandbox.h"
@@ -18,12 +18,12 @@ static const char *mounts(const char *root, const char *folder, const char *type
 
 static int32_t quota_of(const char *groups, const char *root, const char *folder, const char *type)
 {
-    return cpu_cgroup_quota(sandbox_printf("cgroup", "%s", groups), mounts(root, folder, type));
+    return cgroup_quota(sandbox_printf("cgroup", "%s", groups), mounts(root, folder, type));
 }
 
 static int64_t memory_of(const char *groups, const char *root, const char *folder, const char *type)
 {
-    return cpu_cgroup_memory(sandbox_printf("cgroup", "%s", groups), mounts(root, folder, type));
+    return cgroup_memory(sandbox_printf("cgroup", "%s", groups), mounts(root, folder, type));
 }
 
 static int32_t v2_quota(const char *groups, const char *root, const char *folder)
@@ -109,9 +109,9 @@ TEST(a_v1_memory_limit_counts_even_if_its_group_is_hidden)
 TEST(without_cgroups_there_is_no_quota)
 {
     const char *absent = sandbox_path("absent");
-    assert_int_equal(cpu_cgroup_quota(absent, absent), INT32_MAX);
-    assert_int_equal(cpu_cgroup_memory(absent, absent), INT64_MAX);
-    assert_int_equal(cpu_cgroup_quota(sandbox_printf("cgroup", "0::/\n"), absent), INT32_MAX);
+    assert_int_equal(cgroup_quota(absent, absent), INT32_MAX);
+    assert_int_equal(cgroup_memory(absent, absent), INT64_MAX);
+    assert_int_equal(cgroup_quota(sandbox_printf("cgroup", "0::/\n"), absent), INT32_MAX);
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-#include "cgroup.h"
+#include "base/platform/cgroup.h"
 
 #include <limits.h>
 #include <stdbool.h>
@@ -172,13 +172,13 @@ static int64_t process_limit(const controller *of, const char *cgroup_path,
     return limit;
 }
 
-int32_t cpu_cgroup_quota(const char *cgroup_path, const char *mountinfo_path)
+int32_t cgroup_quota(const char *cgroup_path, const char *mountinfo_path)
 {
     static const controller cpu = {"cpu", quota_in};
     return (int32_t)smaller(process_limit(&cpu, cgroup_path, mountinfo_path), INT32_MAX);
 }
 
-int64_t cpu_cgroup_memory(const char *cgroup_path, const char *mountinfo_path)
+int64_t cgroup_memory(const char *cgroup_path, const char *mountinfo_path)
 {
     static const controller memory = {"memory", memory_in};
     return process_limit(&memory, cgroup_path, mountinfo_path);
