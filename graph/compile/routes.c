@@ -23,11 +23,11 @@ static bool has_views_of_own_dtypes(const tn_graph *graph, const graph_node *nod
 bool node_is_offered(const tn_graph *graph, const graph_node *node)
 {
     const graph_backend *plugin = &graph->device->hardware->graphs;
-    tn_dtype_set dtypes = plugin->dtypes[node->op];
-    if (!dtype_in(node->dtype, dtypes) || node->is_irregular ||
-        (node->custom && !custom_op_is_offered(node->custom, graph->device, node->dtype)) ||
-        (op_has(node->op, OP_CONVERTS) && !dtype_in(node_outputs(node)->layout->dtype, dtypes)) ||
-        (op_has(node->op, OP_MIXES) && !dtype_in(node->views[1].layout->dtype, dtypes))) {
+    tn_dtype_set others = plugin->to_dtypes[node->op][node->dtype];
+    if (!dtype_in(node->dtype, plugin->dtypes[node->op]) || node->is_irregular ||
+        (node->custom && node->custom->backend != graph->device->backend) ||
+        (op_has(node->op, OP_CONVERTS) && !dtype_in(node_outputs(node)->layout->dtype, others)) ||
+        (op_has(node->op, OP_MIXES) && !dtype_in(node->views[1].layout->dtype, others))) {
         return false;
     }
     op_request outline;
@@ -55,7 +55,8 @@ static bool drops_padding_rows(const graph_node *node)
 bool node_has_own_route(tn_device *device, const graph_node *node, bool graph_kernels)
 {
     if (node->custom) {
-        return custom_op_has_kernel(node->custom, device, node->dtype);
+        return node->custom->backend == device->backend &&
+               dtype_in(node->dtype, node->custom->spec.dtypes);
     }
     if (node->op == TN_OP_ASSIGN || (node->is_irregular && has_empty_operand(node))) {
         return true;
@@ -99,8 +100,7 @@ tn_status node_expand(tn_graph *graph, const graph_node *node)
     if (node->op == TN_OP_CONCAT) {
         return record_parts(graph, node);
     }
-    if ((node->custom && !custom_op_formula(node->custom)) || node->op == TN_OP_QUANTIZE ||
-        drops_padding_rows(node)) {
+    if (node->custom || node->op == TN_OP_QUANTIZE || drops_padding_rows(node)) {
         return TN_DECLINED;
     }
     node_call call;

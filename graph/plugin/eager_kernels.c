@@ -114,7 +114,7 @@ static tn_status run_as_graph(const tn_call *given)
 static tn_dtype_set results_to_serve(const hardware *on, tn_op op, tn_dtype dtype)
 {
     tn_dtype_set results = dtype == TN_QFLOAT ? TN_DTYPES_FLOAT : UINT64_MAX;
-    results &= op_has(op, OP_CONVERTS | OP_MIXES) ? on->graphs.dtypes[op] : UINT64_MAX;
+    results &= op_has(op, OP_CONVERTS | OP_MIXES) ? on->graphs.to_dtypes[op][dtype] : UINT64_MAX;
     for (const kernel *own = on->kernels.first[op][dtype]; own; own = own->next) {
         results &= dtype_in(dtype, own->dtypes) ? ~own->to_dtypes : UINT64_MAX;
     }

@@ -88,7 +88,8 @@ static void add_node(hasher *to, const tn_device *device, const tn_node *node)
 
 static void add_structure(hasher *to, const tn_device *device, const tn_subgraph *group)
 {
-    ADD_NUMBERS(to, group->node_count, group->value_count, group->input_count, group->output_count);
+    ADD_NUMBERS(to, group->node_count, group->value_count, group->input_count, group->output_count,
+                group->is_eager);
     for (int32_t i = 0; i < group->value_count; i++) {
         const tn_value *value = group->values[i];
         ADD_NUMBERS(to, value->role, value->in_place, value->producer, value->read_count);

@@ -115,7 +115,8 @@ bool one_node_init(one_node *self, const tn_call *call, tn_dtype dtype)
     self->group = (tn_subgraph){.size = sizeof(tn_subgraph),
                                 .node_count = 1,
                                 .nodes = self->node_list,
-                                .values = self->value_list};
+                                .values = self->value_list,
+                                .is_eager = true};
     for (int32_t i = 0; i < call->input_count; i++) {
         add_input(self, i, call->inputs[i]);
     }

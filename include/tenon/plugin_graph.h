@@ -127,6 +127,9 @@ typedef struct tn_subgraph {
     int32_t input_count, output_count;
     const tn_node *const *nodes;
     const tn_value *const *values;
+    /* It is the one node of an eager op. It then has no constants, but unlike a program's inputs
+     * its own may have known contents, so a weight is worth packing (<tenon/plugin_contents.h>). */
+    bool is_eager;
 } tn_subgraph;
 
 /* The most nodes that `fuses` is asked about. */
@@ -180,8 +183,8 @@ typedef struct tn_graph_backend {
     /* Part 1: groups.
      *
      * The dtypes of data on which it may want an op, as in tn_kernel. Only such nodes are offered.
-     * For a cast the result must be in the set too, and for an INT8 op input 1; `claim` or
-     * `compile` may refuse any mix. It is asked when a device opens, and TN_OP_NONE stands for the
+     * For a cast the result must be in the set too, and for an INT8 op input 1, unless there is a
+     * function `to_dtypes`. It is asked when a device opens, and TN_OP_NONE stands for the
      * backend's custom ops. */
     tn_dtype_set (*dtypes)(const tn_context *at, tn_op op);
 
@@ -234,6 +237,10 @@ typedef struct tn_graph_backend {
      * of its nodes. It is asked when a device opens. A plugin that has a faster mode answers by
      * at->precision, and compiles accordingly. */
     tn_precision (*precision)(const tn_context *at, tn_op op, tn_dtype dtype);
+
+    /* Optional, beside part 1. For a cast from this dtype, the dtypes of the results that it takes;
+     * for an INT8 op, those of input 1. It is asked when a device opens. */
+    tn_dtype_set (*to_dtypes)(const tn_context *at, tn_op op, tn_dtype dtype);
 } tn_graph_backend;
 
 TN_END_DECLS

@@ -1,7 +1,6 @@
 #include "ops/compose/compose.h"
 #include "base/dtype.h"
 #include "ops/compose/compositions.h"
-#include "ops/compose/custom.h"
 #include "ops/compose/quantized.h"
 #include "ops/infer.h"
 #include "ops/run/dispatch.h"
@@ -102,9 +101,6 @@ static tn_status widen(op_request *request)
 
 static tn_status compose(op_request *request)
 {
-    if (request->custom) {
-        return custom_compose(request);
-    }
     if (request->dtype == TN_QFLOAT) {
         return quantized_compose(request);
     }
@@ -129,9 +125,6 @@ tn_status op_compose(op_request *request)
 tn_status op_expand(op_request *request)
 {
     TRY(op_infer(request));
-    if (request->custom) {
-        return custom_compose(request);
-    }
     return dtype_in(request->dtype, TN_DTYPES_HALF)
                ? widen(request)
                : output_give(request, composition_for(request->op, request->args)->build(request));

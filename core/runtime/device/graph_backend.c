@@ -47,6 +47,21 @@ static void read_precisions(graph_backend *self, const tn_context *at, tn_op op)
     }
 }
 
+/* It comes before the precisions, since a level belongs to a cast's source and not to its result.
+ */
+static void read_to_dtypes(graph_backend *self, const tn_context *at, tn_op op)
+{
+    _Static_assert(TN_DTYPE_COUNT <= 32, "a set of dtypes must fit to_dtypes");
+    for (tn_dtype dtype = 0; op_has(op, OP_CONVERTS | OP_MIXES) && dtype < TN_DTYPE_COUNT;
+         dtype++) {
+        if (dtype_in(dtype, self->dtypes[op])) {
+            self->to_dtypes[op][dtype] =
+                (uint32_t)(self->table.to_dtypes ? self->table.to_dtypes(at, op, dtype)
+                                                 : self->dtypes[op]);
+        }
+    }
+}
+
 tn_status graph_backend_read(graph_backend *self, const tn_plugin *plugin, const tn_context *at)
 {
     if (!plugin->graphs) {
@@ -61,6 +76,7 @@ tn_status graph_backend_read(graph_backend *self, const tn_plugin *plugin, const
         valid |= op_has(op, OP_QUANTIZED_KERNEL) ? TN_DTYPES_QUANTIZED : 0;
         if (can_be_node && traits->abi_minor <= self->table.abi_minor) {
             self->dtypes[op] = self->table.dtypes(at, op) & valid;
+            read_to_dtypes(self, at, op);
             read_precisions(self, at, op);
         }
     }

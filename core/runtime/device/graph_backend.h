@@ -9,6 +9,7 @@
 typedef struct graph_backend {
     tn_graph_backend table;
     tn_dtype_set dtypes[TN_OP_COUNT]; /* on which each op is offered; custom ops are TN_OP_NONE */
+    uint32_t to_dtypes[TN_OP_COUNT][TN_DTYPE_COUNT]; /* for an op that converts or mixes dtypes */
     uint8_t precisions[TN_OP_COUNT][TN_DTYPE_COUNT]; /* the level that each such node needs */
     tn_precision wanted;                             /* the highest of them, offered or not */
 

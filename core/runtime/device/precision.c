@@ -1,9 +1,7 @@
 /* The precision level of a device, and how often its kernels made use of it. */
 #include "runtime/device/precision.h"
 #include "base/error.h"
-#include "runtime/device/custom_ops.h"
 #include "runtime/device/kernels.h"
-#include "runtime/loader/backend.h"
 
 const char *tn_precision_name(tn_precision precision)
 {
@@ -25,13 +23,7 @@ tn_precision tn_device_precision_wanted(const tn_device *device)
         error_null_handle(__func__);
         return TN_PRECISION_STRICT;
     }
-    tn_precision level =
-        precision_looser(device->hardware->kernels.wanted, device->hardware->graphs.wanted);
-    for (const custom_op *op = device->backend->plain->custom_ops; op; op = op->next) {
-        level = precision_is_known(op->spec.precision) ? precision_looser(level, op->spec.precision)
-                                                       : level;
-    }
-    return level;
+    return precision_looser(device->hardware->kernels.wanted, device->hardware->graphs.wanted);
 }
 
 void precision_count(const tn_device *device, tn_precision level)
