@@ -21,8 +21,11 @@ static tolerance_rule relaxed(tolerance_rule rule, tn_op op)
 {
     if (is_math_function(&rule, op)) {
         bool is_periodic = op == TN_OP_SIN || op == TN_OP_COS || op == TN_OP_TAN;
+        /* A logarithm turns a relative error of its input into an absolute one. Fast forms round
+         * the input to reduce it, so near 1 they are off by what a relaxed input may be. */
+        bool is_logarithm = op == TN_OP_LOG || op == TN_OP_LOG2;
+        rule.absolute = is_logarithm ? RELAXED_FACTOR * rule.relative : FAST_MATH_ABSOLUTE;
         rule.relative = FAST_MATH_RELATIVE;
-        rule.absolute = FAST_MATH_ABSOLUTE;
         rule.source = is_periodic ? ERROR_ANGLE : ERROR_FIXED;
         return rule;
     }

@@ -25,6 +25,8 @@ class Comparison(ctypes.Structure):
         ("attrs", c_void_p),
         ("axes", POINTER(binding.Shape)),
         ("terms", c_int64),
+        ("attributes", c_void_p),
+        ("precision", c_int32),
     )
 
 
@@ -221,3 +223,16 @@ def test_a_custom_op_gets_the_bound_of_a_chain():
 def test_a_call_that_makes_no_sense_is_an_error(op, got, more, message):
     with pytest.raises(binding.TenonError, match=message):
         compare(op, F32([0, 0]), got, **more)
+
+
+@pytest.mark.parametrize("op", ["log", "log2"])
+def test_a_relaxed_logarithm_may_be_that_of_a_slightly_other_input(op):
+    """Near 1 the result is tiny, so no relative bound covers that."""
+    x = np.linspace(0.99, 1.01, 1001, dtype=F32)
+
+    def wrong_count(error, level):
+        exact, got = (getattr(np, op)(x * np.float64(1 + e)).astype(F32) for e in (0, error))
+        return compare(op, exact, got, [x], precision=level).count
+
+    assert wrong_count(4e-6, level=1) == 0
+    assert wrong_count(4e-6, level=0) == wrong_count(1e-4, level=1) == x.size
