@@ -30,6 +30,7 @@ add_subdirectory(plugins/cpu)
 add_subdirectory(plugins/cuda)
 add_subdirectory(plugins/hip)
 add_subdirectory(plugins/opencl)
+add_subdirectory(plugins/onednn)
 
 if(TENON_BUILD_EXAMPLES)
     add_subdirectory(examples)

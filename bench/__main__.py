@@ -7,6 +7,7 @@ import sys
 from bench import check, files, gpt2, knn, overhead, report, train
 from bench.graphs import suite as graphs
 from bench.int8 import suite as int8
+from bench.onednn import suite as onednn
 from bench.ops import suite
 from bench.settings import BenchError, Settings
 from bench.weights import suite as weights
@@ -18,6 +19,7 @@ BENCHMARKS = {
     "graphs": graphs,
     "weights": weights,
     "int8": int8,
+    "onednn": onednn,
     "knn": knn,
     "train": train,
     "gpt2": gpt2,
@@ -25,7 +27,13 @@ BENCHMARKS = {
     "files": files,
 }
 # For each word, ./dev bench first calls its function need_WORD.
-NEEDS = {"weights": {"onnxruntime"}, "int8": {"onnxruntime"}, "train": {"torch"}, "gpt2": {"transformers", "gpt2"}}
+NEEDS = {
+    "weights": {"onnxruntime"},
+    "int8": {"onnxruntime"},
+    "onednn": {"onednn", "onnxruntime"},
+    "train": {"torch"},
+    "gpt2": {"transformers", "gpt2"},
+}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -14,6 +14,13 @@ tenon_notices(development tenon-dev)
 if(TARGET tenon-opencl)
     tenon_notices(opencl tenon-opencl CLBlast ${CLBLAST_LIBRARY} OpenCL ${OPENCL_LIBRARY})
 endif()
+if(TARGET onednn-copy-library)
+    set(TENON_ONEDNN_LICENSE ${ONEDNN_INCLUDE_DIR}/../share/doc/dnnl/LICENSE CACHE FILEPATH
+        "The licence file of oneDNN; empty to search for it")
+    tenon_notices(onednn tenon-onednn oneDNN ${ONEDNN_INCLUDE_DIR}/oneapi/dnnl/dnnl.h)
+elseif(TARGET tenon-onednn)
+    tenon_notices(onednn tenon-onednn)
+endif()
 
 # What other projects find Tenon by. The build tree has the same, so it can stand in for an install.
 set(package_folder lib/cmake/tenon)

@@ -10,7 +10,7 @@ from bench.ops.rows import Array
 from bench.ops.with_tenon import DEVICE, version
 from bench.settings import PROGRAMS
 from tests.python import binding
-from tests.python.binding import Scalar, Shape, Tensor, function
+from tests.python.binding import Device, Scalar, Shape, Tensor, function
 
 __all__ = ["version", "ways"]
 
@@ -53,12 +53,14 @@ class Traced:
 
 
 class Program:
-    def __init__(self, row: Row, flags: int) -> None:
+    def __init__(self, row: Row, flags: int, device: Device = DEVICE) -> None:
         self._as_parameter_ = None
-        arrays = [binding.tensor(array, DEVICE) for array in row.arrays()]
-        tensors = [binding.op("cast", x, dtype=row.dtype) for x in arrays]
+        arrays = [binding.tensor(array, device) for array in row.arrays()]
+        tensors = [
+            x if x.dtype == row.dtype else binding.op("cast", x, dtype=row.dtype) for x in arrays
+        ]
         self.states, self.inputs = tensors[: row.states], tensors[row.states :]
-        graph = binding.made(function("tn_graph_new", c_void_p, c_void_p)(DEVICE))
+        graph = binding.made(function("tn_graph_new", c_void_p, c_void_p)(device))
         as_state = function("tn_graph_state", c_void_p, c_void_p, c_void_p)
         as_input = function("tn_graph_input", c_void_p, c_void_p, Shape, c_int32)
         dtype = binding.options(None, row.dtype).dtype

@@ -24,6 +24,8 @@ def assert_notices(root, packages):
         notices = (root / "share/doc" / package / "copyright").read_text()
         assert notices.startswith((SOURCE_DIR / "LICENSE").read_text())
         assert ("The OpenBLAS Project" in notices) == (package == "tenon-cpu")
+        if package == "tenon-onednn":
+            assert ("Apache License" in notices) == (root / "lib/tenon/onednn").exists()
         if package == "tenon-cpu":
             assert "Redistributions in binary form" in notices
 
@@ -51,7 +53,10 @@ def test_each_plugin_has_a_package_of_its_own(debs):
     assert set(debs) == {"tenon", "tenon-dev", *(f"tenon-{name}" for name in PLUGINS)}
     for name in PLUGINS:
         listing = succeed("dpkg-deb", "-c", debs[f"tenon-{name}"]).splitlines()
-        assert sorted(line.split()[-1] for line in listing if line.startswith("-")) == [
+        files = {line.split()[-1] for line in listing if line.startswith("-")}
+        if name == "onednn" and (BUILD_DIR / "lib/tenon/onednn").exists():
+            files.remove("./usr/lib/tenon/onednn/libdnnl.so.3")
+        assert sorted(files) == [
             f"./usr/lib/tenon/libtenon-{name}.so",
             f"./usr/share/doc/tenon-{name}/copyright",
             f"./usr/share/tenon/backends.d/{name}.ini",

@@ -83,6 +83,26 @@ def test_gpt2_downloads_what_it_lacks_and_keeps_no_half_file(programs):
     assert {path.name for path in folder.iterdir()} == set(names)
 
 
+def test_onednn_is_installed_once_and_only_where_micromamba_is(programs):
+    folder, log = programs / "an env", programs / "log"
+    parts = ("messages", "packages", "python", "onednn")
+    script = "set -e; " + "".join(f"source scripts/{part}.sh; " for part in parts) + "need_onednn"
+
+    def need():
+        variables = {"PATH": str(programs), "TENON_ONEDNN_ENV": str(folder)}
+        subprocess.run([programs / "bash", "-c", script], cwd=SOURCE_DIR, env=variables, check=True)
+
+    need()
+    fake(programs, "micromamba", f'printf "%s\\n" "$@" >> "{log}"')
+    need()
+    verb, *words, package = log.read_text().splitlines()
+    assert (verb, words[-3:]) == ("create", [str(folder), "--channel", "conda-forge"])
+    (folder / "conda-meta").mkdir(parents=True)
+    (folder / "conda-meta" / package.replace("=", "-").replace("*", "_0.json")).touch()
+    need()
+    assert log.read_text().splitlines() == [verb, *words, package]
+
+
 def test_tidy_checks_each_file_once_and_fails_with_any(tmp_path):
     files = [tmp_path / name for name in ("per_isa.c", "unbuilt.c", "faulty.c")]
     for file in files:

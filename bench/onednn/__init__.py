@@ -1,0 +1,1 @@
+"""Whole image classifiers on the oneDNN backend."""
