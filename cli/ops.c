@@ -45,7 +45,7 @@ static void add_op(listing *to, const char *name, tn_route custom)
                          : takes ? custom
                                  : TN_ROUTE_NONE;
         /* Some ops keep a quantized operand as it is, though their row has plain dtypes alone. */
-        if ((takes || route != TN_ROUTE_NONE) && device_stores(to->device, dtype)) {
+        if ((takes || route != TN_ROUTE_NONE) && tn_device_held_dtype(to->device, dtype)) {
             bool is_graph = tn_device_runs_as_graph(to->device, info.op, dtype);
             json_object_set_new(
                 routes, tn_dtype_name(dtype),
@@ -78,7 +78,7 @@ static void add_row(json_t *table, const listing *found, const char *name, const
     tn_device *device = found->device;
     char *row = format_text("%s", name);
     for (tn_dtype dtype = TN_DTYPE_NONE + 1; dtype < TN_DTYPE_COUNT; dtype++) {
-        if (device_stores(device, dtype)) {
+        if (tn_device_held_dtype(device, dtype)) {
             const char *cell =
                 routes ? json_field(routes, tn_dtype_name(dtype)) : tn_dtype_name(dtype);
             char *longer = format_text("%s\t%.*s%s", row, routes ? 1 : 16, *cell ? cell : ".",

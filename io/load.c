@@ -33,7 +33,8 @@ static tn_status check_entry(const entry *stored, const tn_options *options)
 static tn_device *device_of(const tn_options *options)
 {
     tn_options where = options ? *options : (tn_options){.size = sizeof where};
-    where.dtype = TN_DTYPE_NONE; /* it may be qfloat, which nothing can create */
+    where.dtype = TN_BOOL; /* which every device holds */
+    where.kind = TN_KIND_NONE;
     tn_tensor *phantom = tn_phantom(TN_SHAPE_SCALAR, &where);
     tn_device *device = tn_tensor_device(phantom);
     tn_release(phantom);
@@ -124,7 +125,8 @@ static bool fits_in_place(const tn_file *file, const entry *stored, const tn_dev
     tn_device_info info = {.size = sizeof info};
     return file->format == TN_FORMAT_SAFETENSORS && file->source->mapping && stored->bytes &&
            stored->offset % element_bytes(stored) == 0 &&
-           tn_device_describe(device, &info) == TN_OK && info.host_memory;
+           tn_device_describe(device, &info) == TN_OK && info.host_memory &&
+           tn_device_held_dtype(device, stored->dtype) == stored->dtype;
 }
 
 /* Bools must be valid, and the data must still be there. */

@@ -10,6 +10,7 @@ void request_init_like(op_request *request, const op_request *model, const tn_te
     request_init(request, model->op, inputs, model->input_count, model->args);
     request->side = model->side;
     request->custom = model->custom;
+    request->as_held = model->as_held;
     request->device = model->device;
 }
 
@@ -23,7 +24,7 @@ tn_dtype input_dtype(const op_request *request, int32_t index)
             return input_view(request, i)->dtype;
         }
     }
-    return TN_F32;
+    return device_narrowed(request->inputs[index]->device, TN_F32);
 }
 
 const op_attribute *const *request_attributes(const op_request *request)

@@ -24,6 +24,7 @@ typedef struct op_request {
     tn_device *device; /* that of input 0, or from the caller if there are no inputs */
     int32_t input_count;
     bool first_declined; /* the op's first kernel has declined this call already */
+    bool as_held; /* its dtypes are those that the device holds, and none is to be narrowed */
 
     /* From op_in_frame. An op that goes straight to its kernel has no frame. */
     struct op_request *parent; /* the op that this one is a part of, or NULL */
@@ -53,6 +54,7 @@ static inline void request_init(op_request *request, tn_op op, const tn_tensor *
     request->custom = NULL;
     request->destinations = NULL;
     request->first_declined = false;
+    request->as_held = false;
     request->inputs = inputs;
     request->input_count = input_count;
     request->args = args;
@@ -75,7 +77,7 @@ static inline const tn_operand *optional_view(const op_request *request, int32_t
 }
 
 /* The dtype of an input as a shape rule sees it. A quantized input counts as the float dtype that
- * it would be expanded to: that of the first plain float input, or else f32. */
+ * it would be expanded to: that of the first plain float input, or else what holds f32. */
 tn_dtype input_dtype(const op_request *request, int32_t index);
 
 static inline int32_t request_output_count(const op_request *request)

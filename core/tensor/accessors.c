@@ -8,7 +8,7 @@
 
 tn_dtype tn_tensor_dtype(const tn_tensor *tensor)
 {
-    return tensor_given(tensor, __func__) ? tensor->view.dtype : TN_DTYPE_NONE;
+    return tensor_given(tensor, __func__) ? tensor_shown_dtype(tensor) : TN_DTYPE_NONE;
 }
 
 tn_kind tn_tensor_kind(const tn_tensor *tensor)
@@ -62,8 +62,9 @@ int64_t tn_tensor_count(const tn_tensor *tensor)
 
 size_t tn_tensor_bytes(const tn_tensor *tensor)
 {
-    return tensor_given(tensor, __func__) ? tn_dtype_bytes(tensor->view.dtype, tensor->view.count)
-                                          : 0;
+    return tensor_given(tensor, __func__)
+               ? tn_dtype_bytes(tensor_shown_dtype(tensor), tensor->view.count)
+               : 0;
 }
 
 tn_device *tn_tensor_device(const tn_tensor *tensor)

@@ -2,7 +2,7 @@
 #include "base/elements.h"
 #include "base/error.h"
 #include "base/shape.h"
-#include "tensor/copy/read_write.h"
+#include "tensor/narrowed.h"
 #include "tensor/options.h"
 
 #include <tenon/create.h>
@@ -14,8 +14,8 @@ tn_tensor *tn_phantom(tn_shape shape, const tn_options *options)
         return NULL;
     }
     bool settled = options_settle_dtype(&at, TN_KIND_FLOAT, true) == TN_OK;
-    return named_result(
-        settled ? tensor_new_phantom(at.device, at.dtype, shape.rank, shape.dims) : NULL, __func__);
+    return named_result(settled ? shown_phantom(at.device, at.dtype, shape.rank, shape.dims) : NULL,
+                        __func__);
 }
 
 static tn_status check_bytes(const void *data, size_t bytes, const tn_shape *shape, tn_options *at)
@@ -41,7 +41,7 @@ tn_tensor *tn_from_bytes(const void *data, size_t bytes, tn_shape shape, const t
         return NULL;
     }
     bool valid = check_bytes(data, bytes, &shape, &at) == TN_OK;
-    return named_result(valid ? tensor_from_host(at.device, at.dtype, shape.rank, shape.dims, data)
+    return named_result(valid ? shown_from_host(at.device, at.dtype, shape.rank, shape.dims, data)
                               : NULL,
                         __func__);
 }

@@ -80,6 +80,7 @@ static ALWAYS_INLINE tn_tensor *handle_new(tn_device *device, storage *owned, bo
     tensor->dense = dense;
     tensor->phantom = phantom;
     tensor->is_writer = false;
+    tensor->narrowed = false;
     tensor->history = NULL;
     tensor->quantized = NULL;
     join(tensor, thread->scope);
@@ -144,6 +145,7 @@ tn_tensor *tensor_alias(const tn_tensor *base)
     tn_tensor *tensor =
         handle_new(base->device, storage_retain(base->storage), base->dense, base->phantom);
     if (LIKELY(tensor)) {
+        tensor->narrowed = base->narrowed;
         layout_copy(&tensor->view, &base->view);
         if (UNLIKELY(base->quantized)) {
             refcount_retain(tensor->quantized = base->quantized);

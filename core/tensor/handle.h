@@ -4,6 +4,7 @@
 #define CORE_HANDLE_H
 
 #include "base/refcount.h"
+#include "runtime/device/dtypes.h"
 #include "runtime/device/health.h"
 #include "runtime/memory/storage.h"
 
@@ -34,9 +35,25 @@ struct tn_tensor {
     bool dense; /* row-major without gaps, and neither a phantom nor quantized */
     bool phantom;
     bool is_writer;         /* a program can write through it, as its storage knows */
+    bool narrowed;          /* a program sees f32, though the view is f16 or bf16 */
     int32_t history_output; /* which of its op's outputs it is */
     tn_operand view;
 };
+
+/* The dtype that a program sees. */
+static inline tn_dtype tensor_shown_dtype(const tn_tensor *tensor)
+{
+    return tensor->narrowed ? TN_F32 : tensor->view.dtype;
+}
+
+/* Has a handle, which may be NULL, show the dtype that a program asked for. */
+static inline tn_tensor *tensor_showing(tn_tensor *tensor, tn_dtype asked)
+{
+    if (tensor) {
+        tensor->narrowed = asked == TN_F32 && dtype_in(tensor->view.dtype, TN_DTYPES_HALF);
+    }
+    return tensor;
+}
 
 /* What TN_NO_TENSOR points to. */
 extern const tn_tensor no_tensor;

@@ -5,6 +5,7 @@
 #include "base/sized.h"
 #include "tensor/copy/copy.h"
 #include "tensor/mismatch.h"
+#include "tensor/narrowed.h"
 #include "tensor/scope.h"
 #include "tensor/traced.h"
 
@@ -156,10 +157,11 @@ static tn_status check_part(const char *name, const tn_tensor *part, tn_dtype dt
                             const tn_shape *shape)
 {
     const tn_operand *view = &part->view;
-    if (view->dtype != dtype || !shape_equal(shape->rank, shape->dims, view->rank, view->dims)) {
-        return fail(view->dtype != dtype ? TN_ERR_DTYPE_MISMATCH : TN_ERR_SHAPE,
+    tn_dtype shown = tensor_shown_dtype(part);
+    if (shown != dtype || !shape_equal(shape->rank, shape->dims, view->rank, view->dims)) {
+        return fail(shown != dtype ? TN_ERR_DTYPE_MISMATCH : TN_ERR_SHAPE,
                     "expected %s of %s %s, got %s %s", name, tn_dtype_name(dtype),
-                    SHAPE_TEXT(*shape), tn_dtype_name(view->dtype), SHAPE_TEXT(*view));
+                    SHAPE_TEXT(*shape), tn_dtype_name(shown), SHAPE_TEXT(*view));
     }
     return TN_OK;
 }
@@ -178,6 +180,7 @@ static tn_status check_parts(const tn_tensor *values, const tn_tensor *scales,
     part_shapes parts = shapes_of_parts(shape, format);
     int64_t *row = &parts.bytes.dims[shape->rank - 1];
     *row = (int64_t)((__int128)*row * 8 / dtype_table[scheme->values].bits);
+    TRY(narrowed_refuse(scales->device, scales->narrowed && recorder_of(scales)));
     TRY(check_part("values", values, scheme->values, &parts.bytes));
     return check_part("scales", scales, scheme->scales, &parts.scales);
 }
@@ -198,7 +201,8 @@ tn_tensor *tn_from_quantized(const tn_tensor *values, const tn_tensor *scales, t
     scope temporaries;
     scope_enter(&temporaries);
     recorder *graph = recorder_of(values) ? recorder_of(values) : recorder_of(scales);
-    if (graph) { /* then both parts must be of that graph */
+    scales = scales->narrowed ? shown_converted(scales->device, TN_F32, scales) : scales;
+    if (graph && scales) { /* then both parts must be of that graph */
         values = graph->lift(graph, values);
         scales = values ? graph->lift(graph, scales) : NULL;
     }

@@ -126,7 +126,8 @@ static affine read_linear(source *from, const char *name, int64_t in, int64_t ou
 /* Drops the last bits, in which the sums of two backends may differ. */
 static tn_tensor *coarse(const tn_tensor *x)
 {
-    return tn_cast(tn_cast(x, TN_BF16), TN_F32);
+    bool has_bf16 = x && tn_device_held_dtype(tn_tensor_device(x), TN_BF16);
+    return has_bf16 ? tn_cast(tn_cast(x, TN_BF16), TN_F32) : tn_clone(x);
 }
 
 /* The token embeddings are the output layer too. There a few columns are almost constant, and meet

@@ -23,10 +23,12 @@ static tn_tensor *rows(const tn_tensor *tensor, int64_t start, int64_t stop)
 }
 
 /* With pixels centred on 0, every dot product is a whole number below 2^24. That is exact in f32,
- * whatever order a backend adds in. */
+ * whatever order a backend adds in. A device that holds f32 as f16 needs smaller numbers. */
 static tn_tensor *centred(const tn_tensor *pixels)
 {
-    return tn_sub_scalar(tn_cast(pixels, TN_F32), TN_FLOAT(128));
+    tn_tensor *whole = tn_sub_scalar(tn_cast(pixels, TN_F32), TN_FLOAT(128));
+    bool is_f16 = whole && tn_device_held_dtype(tn_tensor_device(whole), TN_F32) == TN_F16;
+    return is_f16 ? tn_div_scalar(whole, TN_FLOAT(128)) : whole;
 }
 
 /* Fills the model a batch at a time, which keeps the temporary tensors small. */

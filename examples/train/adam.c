@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static const double DECAY = 0.9, SQUARES_DECAY = 0.999, EPSILON = 1e-8;
+static const double DECAY = 0.9, SQUARES_DECAY = 0.999;
 
 parameter parameter_make(tn_tensor *initial)
 {
@@ -33,7 +33,7 @@ static double weight(double decay, int64_t steps)
 
 /* value -= rate * mean / (sqrt(mean of squares) + epsilon). The divisions that make the means are
  * folded into the two scalars, which saves four passes over the tensors. */
-tn_status adam_step(parameter *self, const tn_tensor *gradient, double rate)
+tn_status adam_step(parameter *self, const tn_tensor *gradient, double rate, double epsilon)
 {
     self->steps++;
     double root = sqrt(weight(SQUARES_DECAY, self->steps));
@@ -46,7 +46,7 @@ tn_status adam_step(parameter *self, const tn_tensor *gradient, double rate)
     replace(&self->sum_of_squares, tn_add(self->sum_of_squares, work));
 
     replace(&work, tn_sqrt(self->sum_of_squares));
-    replace(&work, tn_add_scalar(work, TN_FLOAT(EPSILON * root)));
+    replace(&work, tn_add_scalar(work, TN_FLOAT(epsilon * root)));
     replace(&work, tn_div(self->sum, work));
     replace(&work, tn_mul_scalar(work, TN_FLOAT(size)));
     replace(&self->value, tn_sub(self->value, work));
@@ -74,14 +74,14 @@ static tn_tensor *accumulate(tn_tensor *total, double decay, const tn_tensor *te
     return tn_assign(total, next) == TN_OK ? next : NULL;
 }
 
-adam_scales adam_count_step(tn_tensor *count, double rate)
+adam_scales adam_count_step(tn_tensor *count, double rate, double epsilon)
 {
     tn_tensor *one =
         tn_ones(TN_SHAPE(1), TN_OPTIONS(.device = tn_tensor_device(count), .dtype = TN_F32));
     tn_tensor *steps = accumulate(tn_slice(count, 0, 0, 1, 1), DECAY, one);
     tn_tensor *root = tn_sqrt(accumulate(tn_slice(count, 0, 1, 2, 1), SQUARES_DECAY, one));
     return (adam_scales){.size = tn_mul_scalar(tn_div(root, steps), TN_FLOAT(rate)),
-                         .epsilon = tn_mul_scalar(root, TN_FLOAT(EPSILON))};
+                         .epsilon = tn_mul_scalar(root, TN_FLOAT(epsilon))};
 }
 
 /* A backend that fuses elementwise ops does all of this in one pass over the tensors. */

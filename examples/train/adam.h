@@ -1,4 +1,4 @@
-/* The Adam optimiser, with the usual constants: decays of 0.9 and 0.999, and an epsilon of 1e-8. */
+/* The Adam optimiser, with the usual decays of 0.9 and 0.999. */
 #ifndef EXAMPLES_ADAM_H
 #define EXAMPLES_ADAM_H
 
@@ -17,7 +17,7 @@ parameter parameter_make(tn_tensor *initial);
 void parameter_release(parameter *self);
 
 /* Replaces the value with a better one, at once. */
-tn_status adam_step(parameter *self, const tn_tensor *gradient, double rate);
+tn_status adam_step(parameter *self, const tn_tensor *gradient, double rate, double epsilon);
 
 /* The rest is for a step that is recorded. It writes to the tensors in place, and counts the steps
  * in a tensor, since a C number would be frozen into the program. */
@@ -34,7 +34,7 @@ typedef struct adam_scales {
 } adam_scales;
 
 /* Counts one more step, and gives its scales. */
-adam_scales adam_count_step(tn_tensor *count, double rate);
+adam_scales adam_count_step(tn_tensor *count, double rate, double epsilon);
 
 /* Writes a better value over a parameter's. */
 tn_status adam_update(const parameter *self, const tn_tensor *gradient, adam_scales scales);

@@ -17,6 +17,13 @@
 enum { HIDDEN = 256, BATCH = 128 };
 static const double RATE = 0.001;
 
+/* The square of a small gradient vanishes in f16, and so does Adam's usual epsilon. On a device
+ * that holds f32 as that, the loss is scaled up. Adam's step does not depend on the scale. */
+typedef struct ranges {
+    double loss_scale, epsilon;
+} ranges;
+static const ranges IN_F32 = {1, 1e-8}, IN_F16 = {32, 32 * 1e-5};
+
 enum { HIDDEN_WEIGHT, HIDDEN_BIAS, OUTPUT_WEIGHT, OUTPUT_BIAS, PARAMETERS };
 static const char *const NAMES[] = {"hidden.weight", "hidden.bias", "output.weight", "output.bias"};
 
@@ -28,6 +35,7 @@ typedef struct settings {
 
 typedef struct network {
     tn_device *device;
+    ranges range;
     uint64_t seed; /* of the next random tensor */
     parameter parameters[PARAMETERS];
     tn_tensor *step_count, *loss_sum; /* the other state of a recorded step */
@@ -49,6 +57,7 @@ static parameter initial(network *net, tn_shape shape, int64_t inputs)
 
 static void initialise(network *net, int64_t pixels)
 {
+    net->range = tn_device_held_dtype(net->device, TN_F32) == TN_F16 ? IN_F16 : IN_F32;
     net->parameters[HIDDEN_WEIGHT] = initial(net, TN_SHAPE(HIDDEN, pixels), pixels);
     net->parameters[HIDDEN_BIAS] = initial(net, TN_SHAPE(HIDDEN), pixels);
     net->parameters[OUTPUT_WEIGHT] = initial(net, TN_SHAPE(FASHION_MNIST_CLASSES, HIDDEN), HIDDEN);
@@ -71,7 +80,7 @@ static tn_tensor *forward(tn_tensor *const *weights, const tn_tensor *pixels)
 
 /* Gives the mean loss of the images with these indices, and its gradient for each parameter. The
  * tensors may be traced. */
-static tn_tensor *differentiate(const parameter *parameters, fashion_mnist data,
+static tn_tensor *differentiate(const parameter *parameters, double loss_scale, fashion_mnist data,
                                 const tn_tensor *indices, tn_tensor **gradients)
 {
     tn_device *device = tn_tensor_device(indices), *twin = tn_device_autodiff(device);
@@ -83,7 +92,8 @@ static tn_tensor *differentiate(const parameter *parameters, fashion_mnist data,
     tn_tensor *labels = tn_to_device(tn_take(data.labels, indices, 0), twin);
     tn_tensor *loss = tn_cross_entropy(forward(tracked, images), labels);
 
-    tn_gradients *found = tn_backward(loss);
+    tn_gradients *found =
+        tn_backward(loss_scale == 1 ? loss : tn_mul_scalar(loss, TN_FLOAT(loss_scale)));
     for (int i = 0; i < PARAMETERS; i++) {
         gradients[i] = tn_grad(found, tracked[i]);
     }
@@ -97,10 +107,10 @@ static tn_status learn_eagerly(network *net, fashion_mnist data, const tn_tensor
 {
     tn_tensor *gradients[PARAMETERS];
     tn_scalar mean = TN_FLOAT(0);
-    tn_status status =
-        tn_to_scalar(differentiate(net->parameters, data, indices, gradients), &mean);
+    tn_status status = tn_to_scalar(
+        differentiate(net->parameters, net->range.loss_scale, data, indices, gradients), &mean);
     for (int i = 0; i < PARAMETERS && status == TN_OK; i++) {
-        status = adam_step(&net->parameters[i], gradients[i], RATE);
+        status = adam_step(&net->parameters[i], gradients[i], RATE, net->range.epsilon);
     }
     *total += mean.real * (double)tn_tensor_count(indices);
     return status;
@@ -117,10 +127,11 @@ static tn_program *record_step(const network *net, fashion_mnist data, int64_t s
     for (int i = 0; i < PARAMETERS; i++) {
         state[i] = parameter_declare(graph, &net->parameters[i]);
     }
-    adam_scales scales = adam_count_step(tn_graph_state(graph, net->step_count), RATE);
+    adam_scales scales =
+        adam_count_step(tn_graph_state(graph, net->step_count), RATE, net->range.epsilon);
 
     tn_tensor *gradients[PARAMETERS];
-    tn_tensor *loss = differentiate(state, data, indices, gradients);
+    tn_tensor *loss = differentiate(state, net->range.loss_scale, data, indices, gradients);
     tn_status status = tn_assign(loss_sum, tn_add(loss_sum, tn_mul_scalar(loss, TN_INT(size))));
     for (int i = 0; i < PARAMETERS && status == TN_OK; i++) {
         status = adam_update(&state[i], gradients[i], scales);
@@ -144,7 +155,7 @@ static tn_status collect_losses(const network *net, double *total)
 {
     tn_scalar sum = TN_FLOAT(0);
     tn_status status = tn_to_scalar(net->loss_sum, &sum);
-    *total = sum.real;
+    *total += sum.real;
     return status == TN_OK ? tn_assign(net->loss_sum, tn_zeros_like(net->loss_sum)) : status;
 }
 
@@ -156,11 +167,14 @@ static tn_status learn_epoch(network *net, fashion_mnist data, bool eager, doubl
     tn_tensor *order = tn_argsort(uniform(net, TN_SHAPE(count)), 0, false);
     tn_status status = TN_OK;
     double total = 0;
+    /* A sum of 16 bits has no room for more than one batch's losses. */
+    bool collects_often = !eager && tn_device_held_dtype(net->device, TN_F32) != TN_F32;
     for (int64_t start = 0; start < count && status == TN_OK; start += BATCH) {
         console_progress("learned", start, count);
         tn_scope *batch = tn_scope_begin();
         status = eager ? learn_eagerly(net, data, batch_of(order, start), &total)
                        : learn_by_program(net, data, batch_of(order, start));
+        status = status == TN_OK && collects_often ? collect_losses(net, &total) : status;
         tn_scope_end(batch);
     }
     status = status == TN_OK && !eager ? collect_losses(net, &total) : status;

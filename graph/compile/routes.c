@@ -67,6 +67,9 @@ bool node_has_own_route(tn_device *device, const graph_node *node, bool graph_ke
     if (first) {
         return !first->is_graph || graph_kernels || node->is_irregular;
     }
+    if (device_composes_from_values(device, node->op, node->dtype, node->args)) {
+        return true;
+    }
     if (op_has(node->op, OP_WRITES)) { /* each run copies the slices, as eager code does */
         return !device_can_run(device, node->op, node->dtype);
     }

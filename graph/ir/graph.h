@@ -26,6 +26,7 @@ typedef enum value_kind {
 
 typedef struct graph_value {
     value_kind kind;
+    bool narrowed;            /* it is an input that a program sees as f32 */
     const tn_operand *layout; /* row-major, without a buffer */
 
     /* For state and constants. The value is all the memory that the tensor's view spans. */
@@ -51,6 +52,7 @@ typedef struct graph_output {
     int32_t value, scales;
     tn_quantization format;
     int64_t row_length;
+    bool narrowed;
 } graph_output;
 
 typedef LIST(graph_node *) node_list;

@@ -83,6 +83,7 @@ tn_status node_call_open(node_call *call, tn_device *device, const graph_node *n
     request_init(request, node->op, call->inputs, 0, node->args ? &call->args : NULL);
     request->custom = node->custom;
     request->device = device;
+    request->as_held = true;
     if (is_fill(node)) {
         const tn_operand *to = node_outputs(node)->layout;
         call->args = (op_args){.shape = tn_shape_make(to->rank, to->dims),

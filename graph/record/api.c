@@ -66,12 +66,16 @@ tn_tensor *tn_graph_input(tn_graph *graph, tn_shape shape, tn_dtype dtype)
         return null_handle_null(__func__);
     }
     tn_view view;
-    tn_tensor *input = add_input(graph, &shape, dtype, &view) == TN_OK
-                           ? traced_new(graph, graph->given_device, &view, true)
-                           : NULL;
+    tn_tensor *input =
+        add_input(graph, &shape, device_narrowed(graph->device, dtype), &view) == TN_OK
+            ? tensor_showing(traced_new(graph, graph->given_device, &view, true), dtype)
+            : NULL;
     if (input && LIST_PUSH(graph->inputs, view.value) != TN_OK) {
         tn_release(input);
         input = NULL;
+    }
+    if (input) {
+        graph->values.items[view.value].narrowed = input->narrowed;
     }
     return named_result(input, __func__);
 }
@@ -164,7 +168,7 @@ static tn_status copy_out(tn_graph *graph, const tn_tensor *tensor, int32_t *val
 static tn_status add_output(tn_graph *graph, const tn_tensor *tensor)
 {
     const quantized *parts = quantized_of(tensor);
-    graph_output output = {.scales = TN_NO_VALUE};
+    graph_output output = {.scales = TN_NO_VALUE, .narrowed = tensor->narrowed};
     TRY(check_room(graph, graph->outputs.count, "outputs"));
     TRY(check_operand(graph, tensor));
     TRY(copy_out(graph, parts ? parts->bytes : tensor, &output.value));

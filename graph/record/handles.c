@@ -148,7 +148,8 @@ static tn_tensor *lift_plain(tn_graph *self, const tn_tensor *tensor, value_kind
     tn_view view;
     bool read_only = kind != VALUE_STATE || is_part || tensor_memory_is_read_only(tensor);
     return external_view(self, tensor, kind, &view) == TN_OK
-               ? traced_new(self, tensor->device, &view, read_only)
+               ? tensor_showing(traced_new(self, tensor->device, &view, read_only),
+                                tensor_shown_dtype(tensor))
                : NULL;
 }
 

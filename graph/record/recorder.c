@@ -5,6 +5,7 @@
 #include "graph/record/handles.h"
 #include "graph/record/nodes.h"
 #include "ops/plan.h"
+#include "ops/run/adapt.h"
 #include "ops/run/compute.h"
 #include "ops/run/dispatch.h"
 #include "ops/run/narrow_indices.h"
@@ -37,7 +38,9 @@ static tn_tensor *copy_uncounted(tn_graph *self, const tn_tensor *tensor)
     tn_view view;
     bool copied = traced_view(self, tensor, &view) == TN_OK &&
                   record_copy(self, &view, VALUE_TEMPORARY, &view) == TN_OK;
-    return copied ? traced_new(self, tensor->device, &view, false) : NULL;
+    return copied ? tensor_showing(traced_new(self, tensor->device, &view, false),
+                                   tensor_shown_dtype(tensor))
+                  : NULL;
 }
 
 static tn_tensor *copy(recorder *base, const tn_tensor *tensor)
@@ -46,10 +49,11 @@ static tn_tensor *copy(recorder *base, const tn_tensor *tensor)
     return graph_admit_op(self) == TN_OK ? copy_uncounted(self, tensor) : NULL;
 }
 
-static tn_tensor *local(recorder *base, tn_device *device, tn_dtype dtype, const tn_shape *shape,
+static tn_tensor *local(recorder *base, tn_device *device, tn_dtype asked, const tn_shape *shape,
                         tn_scalar value)
 {
     tn_graph *self = (tn_graph *)base;
+    tn_dtype dtype = device_narrowed(device, asked);
     if (graph_admit_op(self) != TN_OK || device_check_storage(device, dtype) != TN_OK ||
         shape_check(shape->rank, shape->dims, &(int64_t){0}) != TN_OK) {
         return NULL;
@@ -60,7 +64,7 @@ static tn_tensor *local(recorder *base, tn_device *device, tn_dtype dtype, const
     }
     tn_view view = graph_whole_view(self, number);
     return !value.type || record_fill(self, &view, value, false) == TN_OK
-               ? traced_new(self, device, &view, false)
+               ? tensor_showing(traced_new(self, device, &view, false), asked)
                : NULL;
 }
 
@@ -172,7 +176,8 @@ static tn_status record_computation(tn_graph *self, op_request *request)
     }
     TRY(outputs_check_storage(request));
     TRY(graph_admit_op(self));
-    tn_status status = record_movement(self, request);
+    tn_status status = op_adapt(request);
+    status = status == TN_DECLINED ? record_movement(self, request) : status;
     if (status == TN_DECLINED && !request->custom && op_needs_own_step(request)) {
         status = on_lifted_inputs(self, request, widen_indices);
     }

@@ -9,19 +9,21 @@
 #include <stdlib.h>
 
 /* What an input and an output of the caller's have in common. */
-static tn_status check_operand(const tn_program *program, const tn_tensor *tensor, int32_t value)
+static tn_status check_operand(const tn_program *program, const tn_tensor *tensor, int32_t value,
+                               bool narrowed)
 {
     const tn_operand *wanted = program->graph->values.items[value].layout;
     const tn_operand *got = &tensor->view;
+    tn_dtype expected = narrowed ? TN_F32 : wanted->dtype;
+    tn_dtype given = tensor_shown_dtype(tensor);
     TRY(device_expect(program->graph->device, tensor->device->plain));
     TRY(tensor_check_real(tensor));
-    if (got->dtype != wanted->dtype ||
+    if (given != expected || got->dtype != wanted->dtype ||
         !shape_equal(got->rank, got->dims, wanted->rank, wanted->dims)) {
-        return fail(got->dtype != wanted->dtype ? dtype_mismatch_status(wanted->dtype, got->dtype)
-                                                : TN_ERR_SHAPE,
+        return fail(given != expected ? dtype_mismatch_status(expected, given) : TN_ERR_SHAPE,
                     "expected %s %s, as recorded, got %s %s; a program's shapes and dtypes are "
                     "fixed, so record another for these",
-                    tn_dtype_name(wanted->dtype), SHAPE_TEXT(*wanted), tn_dtype_name(got->dtype),
+                    tn_dtype_name(expected), SHAPE_TEXT(*wanted), tn_dtype_name(given),
                     SHAPE_TEXT(*got));
     }
     if (tensor->history) {
@@ -47,7 +49,9 @@ static tn_status check_inputs(const tn_program *program, const tn_tensor *const 
                     graph->inputs.count, inputs ? count : 0);
     }
     for (int32_t i = 0; i < count; i++) {
-        tn_status status = check_operand(program, inputs[i], graph->inputs.items[i]);
+        int32_t value = graph->inputs.items[i];
+        tn_status status =
+            check_operand(program, inputs[i], value, graph->values.items[value].narrowed);
         if (status != TN_OK) {
             error_prefix("input %d", i + 1);
             return status;
@@ -137,7 +141,7 @@ static tn_status check_destination(const tn_program *program, tn_tensor *const *
                     "it is quantized, and so cannot be written to a tensor of the "
                     "caller's; use tn_program_run");
     }
-    TRY(check_operand(program, outputs[index], output->value));
+    TRY(check_operand(program, outputs[index], output->value, output->narrowed));
     if (!tn_tensor_is_writable(outputs[index])) {
         return fail(TN_ERR_READ_ONLY, "expected a writable tensor, got one that is read-only or "
                                       "frozen, or that overlaps itself");

@@ -43,6 +43,9 @@ static tn_tensor *place_new(const run *self, int32_t value)
 static tn_tensor *new_output(const run *self, const graph_output *output)
 {
     tn_tensor *tensor = place_new(self, output->value);
+    if (tensor) {
+        tensor->narrowed = output->narrowed;
+    }
     return tensor && output->scales != TN_NO_VALUE
                ? quantized_join(tensor->device, tensor, place_new(self, output->scales),
                                 &output->format, output->row_length)

@@ -39,6 +39,12 @@ TN_API tn_precision tn_device_precision_wanted(const tn_device *device);
  * a program's groups. */
 TN_API tn_precision tn_device_precision_since(const tn_device *device, uint64_t *clock);
 
+/* The dtype in which the device holds a program's tensors of `dtype`, or NONE if it refuses them.
+ * That is f16 or bf16 for f32 on a device without f32 at the precision `reduced`, and otherwise
+ * `dtype` itself. bool and the ints of 8, 32 and 64 bits are never refused: where the plugin does
+ * not store one, the core keeps its bytes, and computes on them by fallback. */
+TN_API tn_dtype tn_device_held_dtype(const tn_device *device, tn_dtype dtype);
+
 /* Waits for all the work that is queued on the device. */
 TN_API TN_MUST_USE tn_status tn_device_sync(tn_device *device);
 

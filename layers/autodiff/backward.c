@@ -171,6 +171,7 @@ static tn_status make_own(tn_tensor **gradient)
     if (!shared->dense || !storage_is_sole(shared->storage) || tensor_memory_is_read_only(shared)) {
         *gradient = tn_keep(graph ? graph->copy(graph, shared)
                                   : tensor_copy_of(shared->device, &shared->view));
+        tensor_showing(*gradient, tensor_shown_dtype(shared));
         tn_release(shared);
     }
     return *gradient ? TN_OK : failed();
@@ -207,7 +208,7 @@ static NOINLINE tn_status walk_back(tn_gradients *walk, const tn_tensor *loss)
     TRY(recorder_of(loss) ? TN_OK : tensor_check_real(loss));
     TRY(reach_all(walk, node_of(loss)));
     const tn_tensor *plain = tn_to_device(loss, loss->device->plain);
-    tn_tensor *one = plain ? full_beside(plain, gradient_dtype(loss->view.dtype),
+    tn_tensor *one = plain ? full_beside(plain, gradient_dtype(tensor_shown_dtype(loss)),
                                          tn_tensor_shape(loss), TN_INT(1))
                            : NULL;
     edge start = {.source = node_of(loss), .output = loss->history_output};
@@ -230,7 +231,9 @@ tn_gradients *tn_backward(const tn_tensor *loss)
     scope temporaries;
     scope_enter(&temporaries);
     float_modes callers = float_modes_enter();
+    this_thread()->gradient_walks++;
     tn_status status = walk_back(walk, loss);
+    this_thread()->gradient_walks--;
     float_modes_leave(callers);
     scope_leave(&temporaries, NULL);
     if (status != TN_OK) {

@@ -72,6 +72,7 @@ void node_connect(node *self, int32_t index, const tn_tensor *operand)
     self->edges[index] = (edge){.source = source ? node_retain(source) : NULL,
                                 .output = source ? operand->history_output : 0,
                                 .dtype = operand->view.dtype,
+                                .narrowed = operand->narrowed,
                                 .device = operand->device->plain,
                                 .shape = tn_tensor_shape(operand)};
     if (source && source->depth >= self->depth) {

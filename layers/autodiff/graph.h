@@ -17,6 +17,7 @@ typedef struct edge {
     struct node *source; /* NULL unless the operand is tracked */
     int32_t output;      /* which of the source's */
     tn_dtype dtype;      /* NONE for a scalar, or an optional input that is absent */
+    bool narrowed;
     tn_device *device;
     tn_shape shape;
     saved_value saved;

@@ -100,13 +100,15 @@ static tn_tensor *operand_gradient(step *s, const gradient_rule *rule, int32_t i
 static tn_status hand_over(tn_tensor *gradient, const edge *to, gradient_sink sink, void *context)
 {
     tn_dtype dtype = gradient_dtype(to->dtype);
+    tn_dtype shown = to->narrowed ? TN_F32 : dtype;
     if (gradient && (gradient->view.dtype != dtype || gradient->device != to->device)) {
         scope temporaries;
         scope_enter(&temporaries);
-        tn_tensor *converted = tn_to_device(as_dtype(gradient, dtype), to->device);
+        tn_tensor *converted = tn_to_device(as_dtype(gradient, shown), to->device);
         tn_release(gradient);
         gradient = scope_leave(&temporaries, converted);
     }
+    tensor_showing(gradient, shown);
     return gradient ? sink(context, to, gradient) : failed();
 }
 
@@ -210,7 +212,7 @@ static tn_status run_in_blocks(step *s, const gradient_rule *rule, block *at, tn
         if (is_tracked(s, i)) {
             tn_dtype dtype = s->g->view.dtype;
             bool sums = block_shares_part(at, shape_to_cut(s, rule, i));
-            totals[i] = new_total(s, operand_shape(s, i), sums ? dtype_compute(dtype) : dtype);
+            totals[i] = new_total(s, operand_shape(s, i), sums ? wide_dtype(s) : dtype);
             TRY(totals[i] ? TN_OK : failed());
         }
     }

@@ -62,8 +62,10 @@ tn_status compare_output(const tn_comparison *call, const tn_tensor *expected, c
     }
     /* The host expands a quantized result, so that the device's dequantize is not judged too. */
     bool quantized = got->view.dtype == TN_QFLOAT;
+    tn_tensor held = *got;
+    held.narrowed = false;
     tn_host_buffer *ours =
-        tensor_values(quantized ? tensor_copy_to(tn_tensor_device(expected), got) : got);
+        tensor_values(quantized ? tensor_copy_to(tn_tensor_device(expected), got) : &held);
     tn_host_buffer *theirs = ours ? tensor_values(expected) : NULL;
     tn_status status =
         theirs ? compare_values(call, tn_host_buffer_view(theirs), tn_host_buffer_view(ours), out)

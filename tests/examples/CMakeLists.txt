@@ -4,9 +4,10 @@ tenon_python_test(train)
 tenon_python_test(gpt2)
 tenon_python_test(gpt2_tokenizer)
 tenon_python_test(gpt2_refusals)
+tenon_python_test(without_f32)
 
 # "bare" is a plugin without kernels. The sanitizers see little more of the others than of it.
-set(backends bare npu)
+set(backends bare npu-wide)
 if(TARGET tenon-opencl AND NOT TENON_SANITIZE)
     list(APPEND backends opencl)
 endif()

@@ -41,7 +41,7 @@ def elsewhere(pytestconfig, tmp_path):
     config.write_text(f"[backend.bare]\nlibrary = {loader_plugin('mock')}\n")
     stand_in = {"LD_LIBRARY_PATH": f"{BUILD_DIR}/sim/driver:{BUILD_DIR}/sim/blas"}
     ways = {"bare": {"TENON_CONFIG": config}, "opencl": POCL, "cuda": stand_in, "hip": stand_in}
-    ways["npu"] = {"TENON_CONFIG": BUILD_DIR / "tests" / "npu.ini"}
+    ways["npu-wide"] = {"TENON_CONFIG": BUILD_DIR / "tests" / "npu.ini"}
     ways["onednn"] = {}
     if name not in ways:
         pytest.fail(f"run these through CTest, or with --device and one of {', '.join(ways)}")

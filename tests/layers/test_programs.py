@@ -58,7 +58,7 @@ def test_a_node_in_no_group_is_traced_as_an_op(tmp_path):
 
 def test_a_long_group_has_a_short_name_and_all_its_ops(tmp_path):
     def work(_):
-        npu = f"[backend.npu]\nlibrary = {BUILD_DIR}/tests/libtenon-npu.so"
+        npu = f"[backend.npu]\nlibrary = {BUILD_DIR}/tests/libtenon-npu.so\ndtypes = all"
         settings = f"layers = trace\ntrace_file = {tmp_path}/trace.json\ncompile_cache = none"
         device = Device(f"[tenon]\n{settings}\n{npu}", "npu")
         with Graph(device) as graph:

@@ -1,6 +1,7 @@
 #include "array.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
 
 bool layout_is_dense(const tn_operand *layout)
@@ -100,15 +101,24 @@ int array_significant_bits(const array *self)
     return 1 + (self->dtype == TN_F32 ? 23 : fraction_bits(self->dtype));
 }
 
+/* ldexp takes many times as long. */
+static double power_of_two(int exponent)
+{
+    uint64_t bits = (uint64_t)(exponent + 1023) << 52;
+    double power = 0;
+    memcpy(&power, &bits, sizeof power);
+    return power;
+}
+
 static double half_decode(uint16_t code, int fraction)
 {
     int top = (1 << (15 - fraction)) - 1;
     int field = (code & 0x7fff) >> fraction;
     int rest = code & ((1 << fraction) - 1);
-    double magnitude = field ? ldexp(rest + (1 << fraction), field - top / 2 - fraction)
-                             : ldexp(rest, 1 - top / 2 - fraction);
+    double magnitude =
+        (field ? rest + (1 << fraction) : 2 * rest) * power_of_two(field - top / 2 - fraction);
     magnitude = field < top ? magnitude : (rest ? NAN : INFINITY);
-    return code >> 15 ? -magnitude : magnitude;
+    return (1 - (code >> 15) * 2) * magnitude;
 }
 
 static uint16_t half_encode(double value, int fraction)
@@ -116,13 +126,22 @@ static uint16_t half_encode(double value, int fraction)
     int top = (1 << (15 - fraction)) - 1;
     int infinity = top << fraction;
     int code = isnan(value) ? infinity | 1 << (fraction - 1) : infinity;
-    if (fabs(value) < ldexp(2, top / 2)) {
-        int exponent = value != 0 && ilogb(value) > 1 - top / 2 ? ilogb(value) : 1 - top / 2;
-        /* The leading 1 adds one to the field, and so does a fraction that rounds up to 2. */
+    if (fabs(value) < power_of_two(top / 2 + 1)) {
+        uint64_t bits = 0;
+        memcpy(&bits, &value, sizeof bits);
+        int exponent = (int)(bits >> 52 & 0x7ff) - 1023;
+        exponent = exponent > 1 - top / 2 ? exponent : 1 - top / 2;
+        /* The leading 1 adds one to the field, and so does a fraction that rounds up to 2. Adding
+         * 2^52 rounds to a whole number. */
         code = ((exponent + top / 2 - 1) << fraction) +
-               (int)nearbyint(ldexp(fabs(value), fraction - exponent));
+               (int)(fabs(value) * power_of_two(fraction - exponent) + 0x1p52 - 0x1p52);
     }
     return (uint16_t)(code | (signbit(value) ? 0x8000 : 0));
+}
+
+double real_in_f16(double value)
+{
+    return half_decode(half_encode(value, fraction_bits(TN_F16)), fraction_bits(TN_F16));
 }
 
 int64_t array_int(const array *self, int64_t index)
@@ -193,7 +212,70 @@ void array_set_real(const array *self, int64_t index, double value)
     }
 }
 
+static float f16_values[UINT16_MAX + 1];
+
+static void list_f16_values(void)
+{
+    for (int code = 0; code <= UINT16_MAX; code++) {
+        f16_values[code] = (float)half_decode((uint16_t)code, fraction_bits(TN_F16));
+    }
+}
+
+void array_read(const array *self, int64_t first, int64_t step, int64_t count, double *values)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, list_f16_values);
+    if (self->dense && self->dtype == TN_F16) {
+        const uint16_t *codes = element(self, first);
+        for (int64_t i = 0; i < count; i++) {
+            values[i] = f16_values[codes[i * step]];
+        }
+        return;
+    }
+    bool is_one = true;
+    for (int32_t axis = 0; axis < self->rank; axis++) {
+        is_one &= self->strides[axis] == 0;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = is_one && i > 0 ? values[0] : array_real(self, first + i * step);
+    }
+}
+
+void array_write(const array *self, int64_t first, int64_t count, const double *values)
+{
+    bool is_usual = self->dense && self->dtype == TN_F16;
+    uint16_t *codes = element(self, first);
+    for (int64_t i = 0; i < count; i++) {
+        if (is_usual) {
+            codes[i] = half_encode((float)values[i], fraction_bits(TN_F16));
+        } else {
+            array_put(self, first + i, values[i]);
+        }
+    }
+}
+
 void array_move(const array *to, int64_t to_index, const array *from, int64_t from_index)
 {
     memcpy(element(to, to_index), element(from, from_index), (size_t)to->width);
+}
+
+/* Sums that are apart let the compiler use vectors. */
+double dot(const double *a, const double *b, int64_t count)
+{
+    enum { LANES = 8 };
+    double sums[LANES] = {0};
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
+        for (int lane = 0; lane < LANES; lane++) {
+            sums[lane] += a[i + lane] * b[i + lane];
+        }
+    }
+    double total = 0;
+    for (; i < count; i++) {
+        total += a[i] * b[i];
+    }
+    for (int lane = 0; lane < LANES; lane++) {
+        total += sums[lane];
+    }
+    return total;
 }

@@ -64,6 +64,12 @@ int array_significant_bits(const array *self);
 double array_real(const array *self, int64_t index);
 int64_t array_int(const array *self, int64_t index);
 
+/* As array_real and array_put, for `count` elements. Those that are read are `step` apart. */
+void array_read(const array *self, int64_t first, int64_t step, int64_t count, double *values);
+void array_write(const array *self, int64_t first, int64_t count, const double *values);
+
+double real_in_f16(double value);
+
 /* Each converts as a cast does. */
 void array_set_real(const array *self, int64_t index, double value);
 void array_set_int(const array *self, int64_t index, int64_t value);
@@ -73,6 +79,9 @@ static inline void array_put(const array *self, int64_t index, double value)
 {
     array_set_real(self, index, (float)value);
 }
+
+/* The sum of the products of two runs. */
+double dot(const double *a, const double *b, int64_t count);
 
 /* Copies the bits of an element between two arrays of one dtype. */
 void array_move(const array *to, int64_t to_index, const array *from, int64_t from_index);

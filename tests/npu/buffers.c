@@ -41,10 +41,12 @@ static bool find_free_block(instance *npu)
 tn_status memory_allocate(const tn_context *at, const tn_allocation *request, void **buffer)
 {
     instance *npu = at->instance;
-    char *data = request->bytes <= MEMORY_BYTES ? malloc(request->bytes) : NULL;
+    char *data = request->bytes <= npu->memory_bytes ? malloc(request->bytes) : NULL;
     pthread_mutex_lock(&npu->lock);
-    bool placed = data && find_free_block(npu);
+    bool placed =
+        data && request->bytes <= npu->memory_bytes - npu->bytes_in_use && find_free_block(npu);
     if (placed) {
+        npu->bytes_in_use += request->bytes;
         npu->blocks[npu->first_free] = (block){data, request->bytes};
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is not to be an address */
         *buffer = (void *)(uintptr_t)(FIRST_HANDLE + npu->first_free * HANDLE_STEP);
@@ -68,6 +70,7 @@ void memory_free(const tn_context *at, void *buffer, size_t bytes)
     if (known) {
         size_t index = (size_t)(found - npu->blocks);
         npu->first_free = index < npu->first_free ? index : npu->first_free;
+        npu->bytes_in_use -= bytes;
         free(found->data);
         found->data = NULL;
         npu->state.buffers--;

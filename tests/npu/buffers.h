@@ -6,8 +6,6 @@
 
 #include "instance.h"
 
-#define MEMORY_BYTES ((size_t)16 << 30)
-
 tn_status memory_allocate(const tn_context *at, const tn_allocation *request, void **buffer);
 void memory_free(const tn_context *at, void *buffer, size_t bytes);
 tn_status memory_upload(const tn_context *at, void *buffer, size_t offset, const void *from,

@@ -5,10 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* It leaves it to the core to withhold the nodes that have a dtype which it does not store. */
 tn_dtype_set claim_dtypes(const tn_context *at, tn_op op)
 {
-    (void)at;
-    return rule_of(op)->dtypes;
+    bool composes = op == TN_OP_MATMUL_INT8 && !((const instance *)at->instance)->is_narrow;
+    return composes ? 0 : rule_of(op)->dtypes;
+}
+
+tn_precision claim_precision(const tn_context *at, tn_op op, tn_dtype dtype)
+{
+    bool has_tiles = ((const instance *)at->instance)->is_narrow && dtype == TN_F16 &&
+                     (op == TN_OP_MATMUL || op == TN_OP_LINEAR);
+    return has_tiles ? TN_PRECISION_REDUCED : TN_PRECISION_STRICT;
 }
 
 static bool takes(void *context, const tn_subgraph *offer, int32_t index)
@@ -17,6 +25,9 @@ static bool takes(void *context, const tn_subgraph *offer, int32_t index)
     const tn_node *node = offer->nodes[index];
     if (state->refuses && strcmp(state->refuses, node->name) == 0) {
         return false;
+    }
+    if (node->op == TN_OP_MATMUL_INT8) {
+        return node->inputs[0]->layout->rank > 1 && node->inputs[1]->layout->rank > 1;
     }
     return node->dtype != TN_QFLOAT ||
            ((node->attrs->scheme == TN_SCHEME_Q8 || node->attrs->scheme == TN_SCHEME_Q4) &&

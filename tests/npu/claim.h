@@ -5,6 +5,7 @@
 #include "instance.h"
 
 tn_dtype_set claim_dtypes(const tn_context *at, tn_op op);
+tn_precision claim_precision(const tn_context *at, tn_op op, tn_dtype dtype);
 tn_status claim_nodes(const tn_context *at, const tn_subgraph *offer);
 
 #endif

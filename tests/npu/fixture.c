@@ -31,7 +31,7 @@ tn_graph_backend *npu_load(const char *tenon_lines, const char *npu_lines)
              strstr(tenon_lines, "compile_cache =") ? "" : "compile_cache = none");
     snprintf(section, sizeof section,
              "[backend.npu]\nlibrary = " BUILD_DIR "/tests/libtenon-npu.so\n"
-             "launch_us = 0\ncompile_us = 0\n%s",
+             "dtypes = all\nlaunch_us = 0\ncompile_us = 0\n%s",
              npu_lines);
     npu_tear_down(NULL);
     fixture_open(top, section);

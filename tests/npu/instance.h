@@ -9,10 +9,19 @@
 typedef struct instance {
     npu_state state;
     tn_backend *backend;
+    bool is_narrow;
+    size_t memory_bytes;
     pthread_mutex_t lock; /* of the blocks */
+    size_t bytes_in_use;
     struct block *blocks;
     size_t block_count, first_free;
 } instance;
+
+static inline tn_dtype_set stored_dtypes(const instance *npu)
+{
+    return npu->is_narrow ? TN_DTYPE_BIT(TN_F16) | TN_DTYPE_BIT(TN_I8) | TN_DTYPE_BIT(TN_U8)
+                          : TN_DTYPES_PLAIN;
+}
 
 extern const tn_host *host;
 extern tn_graph_backend npu_table;

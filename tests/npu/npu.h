@@ -3,6 +3,9 @@
  * constants into what it compiles, and can save that. It refuses whatever breaks a promise of
  * <tenon/plugin_graph.h>. Its keys:
  *
+ *   dtypes      `narrow` is f16, i8 and u8 in 512 MiB. Its default dtype is then f16, and its plain
+ *               products need the precision `reduced`, since they add up tiles in f16. `all` is
+ *               every dtype in 16 GiB, and strict (narrow)
  *   launch_us   how long each launch waits, in microseconds (100)
  *   compile_us  the same for each compile (2000)
  *   driver      the version of its driver (1.0)
@@ -12,7 +15,7 @@
  *
  * With `log = debug` it writes a line for each launch, compile and load. libtenon-npu-strided.so is
  * the same with TN_GRAPH_STRIDED. The config tests/npu.ini of the build tree chooses the first,
- * without delays, and names the second as the backend `npu-strided`.
+ * without delays and at `reduced`. With all dtypes it names them `npu-wide` and `npu-strided`.
  */
 #ifndef TESTS_NPU_H
 #define TESTS_NPU_H

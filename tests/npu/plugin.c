@@ -28,6 +28,8 @@ static tn_status read_keys(tn_backend *backend, npu_state *state)
 
 static tn_status create(tn_backend *backend, void **made)
 {
+    int32_t has_all = false;
+    TRY(host->option_choice(backend, "dtypes", (const char *[]){"narrow", "all", NULL}, &has_all));
     instance *npu = calloc(1, sizeof *npu);
     tn_status status = npu ? read_keys(backend, &npu->state) : out_of_memory();
     if (status != TN_OK) {
@@ -35,6 +37,8 @@ static tn_status create(tn_backend *backend, void **made)
         return status;
     }
     npu->backend = backend;
+    npu->is_narrow = !has_all;
+    npu->memory_bytes = has_all ? (size_t)16 << 30 : (size_t)512 << 20;
     pthread_mutex_init(&npu->lock, NULL);
     *made = npu;
     return TN_OK;
@@ -50,9 +54,11 @@ static void destroy(void *made)
 
 static tn_status list_devices(void *made, tn_backend *backend)
 {
-    (void)made;
-    const tn_device_desc device = {
-        .size = sizeof device, .model = "Test NPU", .memory_bytes = MEMORY_BYTES};
+    const instance *npu = made;
+    const tn_device_desc device = {.size = sizeof device,
+                                   .model = "Test NPU",
+                                   .memory_bytes = npu->memory_bytes,
+                                   .float_dtype = npu->is_narrow ? TN_F16 : TN_DTYPE_NONE};
     return host->add_device(backend, &device);
 }
 
@@ -77,7 +83,9 @@ static tn_status sync_stream(const tn_context *at)
 
 static uint32_t dtype_usage(const tn_context *at, tn_dtype dtype)
 {
-    (void)at;
+    if (!(TN_DTYPE_BIT(dtype) & stored_dtypes(at->instance))) {
+        return TN_USAGE_NONE;
+    }
     return TN_USAGE_STORAGE | (TN_DTYPE_BIT(dtype) & NPU_ORDERED ? TN_USAGE_ARITHMETIC : 0);
 }
 
@@ -104,7 +112,8 @@ tn_graph_backend npu_table = {.size = sizeof npu_table,
                               .release = program_release,
                               .driver = driver,
                               .save = program_save,
-                              .load = program_load};
+                              .load = program_load,
+                              .precision = claim_precision};
 
 const tn_plugin *tn_plugin_entry(uint32_t host_abi, const tn_host *services)
 {

@@ -163,6 +163,7 @@ static tn_status launch(instance *npu, const tn_call *call, char **places, array
     wait_microseconds(npu->state.launch_us);
     for (int32_t i = 0; i < code->instruction_count; i++) {
         operation next = blob_operation(code, i, places, arrays);
+        next.sums_in_f16 = npu->is_narrow && next.dtype == TN_F16;
         TRY(rule_of(next.op)->run(&next));
     }
     return TN_OK;

@@ -48,6 +48,13 @@ static tn_status check_scalar(instance *npu, const tn_node *node, const tn_opera
     return TN_OK;
 }
 
+/* Scales and the sums of int8 products come in their own dtypes, whatever the device stores. */
+static tn_dtype_set dtypes_for(const instance *npu, const tn_node *node)
+{
+    return stored_dtypes(npu) | (node->dtype == TN_QFLOAT ? TN_DTYPE_BIT(TN_F32) : 0) |
+           (node->op == TN_OP_MATMUL_INT8 ? TN_DTYPE_BIT(TN_I32) : 0);
+}
+
 static tn_status check_view(const inspection *self, const tn_node *node, const tn_view *view)
 {
     instance *npu = self->npu;
@@ -62,6 +69,7 @@ static tn_status check_view(const inspection *self, const tn_node *node, const t
     if (!node->offered && view->layout->dtype != value->dtype) {
         return TN_OK;
     }
+    PROMISED(npu, !node->offered || TN_DTYPE_BIT(value->dtype) & dtypes_for(npu, node));
     PROMISED(npu, view->layout->dtype == value->dtype && !view->layout->immediate);
     PROMISED(npu, is_inside(view->layout, value->count));
     PROMISED(npu,

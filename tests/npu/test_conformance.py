@@ -5,24 +5,41 @@ import pytest
 from binding import BUILD_DIR
 from command import tenon, tenon_json
 
-CONFIG = ["--config", BUILD_DIR / "tests" / "npu.ini"]
+NARROW = ["--config", BUILD_DIR / "tests" / "npu.ini"]
+CONFIG = [*NARROW, "--device", "npu-wide"]
 
 
-@pytest.mark.parametrize("name", ["npu", "npu-strided"])
+@pytest.mark.parametrize("name", ["npu-wide", "npu-strided"])
 def test_it_passes_the_check(name):
-    report = tenon_json(*CONFIG, "--device", name, "check", env={"TENON_FALLBACK": "error"})
+    report = tenon_json(*NARROW, "--device", name, "check", env={"TENON_FALLBACK": "error"})
     assert report["failed"] == 0
     assert report["routes"]["native"]["passed"] > 9000
     assert report["routes"]["composed"]["passed"] > 500
+
+
+def test_it_passes_with_f16_and_int8_alone_at_its_level():
+    report = tenon_json(*NARROW, "check")
+    assert report["failed"] == 0
+    assert report["routes"]["native"]["passed"] > 2000
+    assert report["routes"]["composed"]["passed"] > 500
+
+
+def test_its_products_need_that_level():
+    routes = [
+        tenon_json(*NARROW, "--precision", level, "ops", "--filter", "matmul")["ops"]["matmul"]
+        for level in ("relaxed", "reduced")
+    ]
+    assert [each["f16"] for each in routes] == ["fallback", "native"]
+    assert [each.get("f32") for each in routes] == [None, "native"]
 
 
 def test_it_passes_with_what_an_earlier_process_compiled(tmp_path):
     env = {"TENON_COMPILE_CACHE": str(tmp_path), "TENON_LOG": "debug"}
     flags = [*CONFIG, "check", "--quick", "--filter", "gelu/f32,sum/f16,linear/f32,silu/f32"]
     first, second = (tenon(*flags, env=env).stderr for _ in range(2))
-    assert "npu: compiled" in first
-    assert "npu: loaded" in second
-    assert "npu: compiled" not in second
+    assert "npu-wide: compiled" in first
+    assert "npu-wide: loaded" in second
+    assert "npu-wide: compiled" not in second
 
 
 def test_the_check_leaves_the_usual_cache_alone(tmp_path):
@@ -38,7 +55,7 @@ def test_ops_marks_what_runs_as_a_graph():
     lines = tenon(*flags).stdout.splitlines()
     column = lines[0].split().index("f32")
     assert [line.split()[column] for line in lines[1:5]] == ["g", "c", "f", "n"]
-    assert lines[-1] == "3 of the native ones run as graphs of one node (g)"
+    assert "3 of the native ones run as graphs of one node (g)" in lines
     report = tenon_json(*flags)
     assert (report["graphs"], report["ops"]["exp"]["f32"]) == (3, "native")
 

@@ -23,6 +23,7 @@ fallback = allow
 compile_cache = none
 [backend.npu]
 library = {binding.BUILD_DIR}/tests/libtenon-npu.so
+dtypes = all
 launch_us = 0
 compile_us = 0"""
 

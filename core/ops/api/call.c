@@ -9,6 +9,7 @@
 #include "ops/run/custom.h"
 #include "ops/run/dispatch.h"
 #include "ops/run/inputs.h"
+#include "ops/run/narrowing.h"
 #include "ops/run/outputs.h"
 #include "tensor/mismatch.h"
 #include "tensor/overlap.h"
@@ -169,7 +170,7 @@ static tn_status settle_like(op_request *request, const tn_options *given, const
         sized_read(&options, sizeof options, given);
     }
     options.device = options.device || options.device_given ? options.device : output->device;
-    options.dtype = options.dtype || output->quantized ? options.dtype : output->view.dtype;
+    options.dtype = options.dtype || output->quantized ? options.dtype : tensor_shown_dtype(output);
     return creation_settle(request, &options);
 }
 
@@ -193,7 +194,8 @@ tn_status tn_op_run_into(const tn_op_call *call, tn_tensor *const *outputs, int3
 static NOINLINE tn_status infer(op_request *request)
 {
     TRY(inputs_check(request));
-    TRY(op_infer(request));
+    outputs_clear(request);
+    TRY(request_needs_narrowing(request) ? op_narrow(request, op_infer) : op_infer(request));
     return op_has(request->op, OP_VALUE_SHAPE)
                ? fail(TN_ERR_PHANTOM, "its shape depends on values, so only running it tells")
                : TN_OK;

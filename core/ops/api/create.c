@@ -90,7 +90,7 @@ static tn_tensor *shaped_like(tn_op op, const tn_tensor *like, const char *funct
         return NULL;
     }
     tn_shape shape = tn_tensor_shape(like);
-    tn_dtype dtype = like->quantized ? TN_F32 : like->view.dtype;
+    tn_dtype dtype = like->quantized ? TN_F32 : tensor_shown_dtype(like);
     recorder *graph = recorder_of(like);
     if (graph) {
         return named_result(

@@ -1,6 +1,7 @@
 /* What a program can ask about the way in which a device runs an op. */
 #include "base/dtype.h"
 #include "ops/compose/compose.h"
+#include "ops/run/adapt.h"
 #include "ops/run/route.h"
 #include "runtime/loader/choice.h"
 
@@ -8,16 +9,17 @@
 
 static tn_route quantized_route(const tn_device *device, tn_op op)
 {
-    if (!dtype_in(TN_U8, device->hardware->stored)) {
+    if (!tn_device_held_dtype(device, TN_QFLOAT)) {
         return TN_ROUTE_NONE;
     }
     if (device_has_kernel(device, op, TN_QFLOAT)) {
         return TN_ROUTE_NATIVE;
     }
     bool picks_rows = op_has(op, OP_QUANTIZED_ROWS);
-    bool has_parts =
-        device_has_pair(device, TN_OP_DEQUANTIZE, TN_QFLOAT, TN_F32) &&
-        device_has_kernel(device, picks_rows ? op : TN_OP_MATMUL, picks_rows ? TN_U8 : TN_F32);
+    tn_dtype real = device_narrowed(device, TN_F32);
+    bool has_parts = device_has_pair(device, TN_OP_DEQUANTIZE, TN_QFLOAT, real) &&
+                     (picks_rows ? device_can_run(device, op, TN_U8)
+                                 : device_has_kernel(device, TN_OP_MATMUL, real));
     return has_parts ? TN_ROUTE_COMPOSED : TN_ROUTE_FALLBACK;
 }
 
@@ -34,7 +36,8 @@ static tn_route own_route(const tn_device *device, tn_op op, tn_dtype dtype)
     if (dtype == TN_QFLOAT) {
         return quantized_route(device, op);
     }
-    if (!dtype_in(dtype, device->hardware->stored)) {
+    dtype = tn_device_held_dtype(device, dtype);
+    if (!dtype || (op == TN_OP_QUANTIZE && !tn_device_held_dtype(device, TN_QFLOAT))) {
         return TN_ROUTE_NONE;
     }
     if (op_has(op, OP_NO_KERNEL) || op == TN_OP_ASSIGN || device_has_kernel(device, op, dtype)) {
@@ -73,7 +76,10 @@ static tn_precision own_precision(const tn_device *device, tn_op op, tn_dtype dt
     tn_precision expanding = device_kernel_precision(device, TN_OP_DEQUANTIZE, dtype);
     return op_has(op, OP_QUANTIZED_ROWS)
                ? expanding
-               : precision_looser(expanding, device_run_precision(device, TN_OP_MATMUL, TN_F32));
+               : precision_looser(expanding,
+                                  device->hardware->lacks_f32
+                                      ? TN_PRECISION_REDUCED
+                                      : device_run_precision(device, TN_OP_MATMUL, TN_F32));
 }
 
 tn_precision tn_device_route_precision(tn_device *device, tn_op op, tn_dtype dtype)
@@ -86,6 +92,11 @@ tn_precision tn_device_route_precision(tn_device *device, tn_op op, tn_dtype dty
     if (route == TN_ROUTE_NONE) {
         return TN_PRECISION_STRICT;
     }
+    if (device_narrowed(device, dtype) != dtype ||
+        (tn_device_precision(device) == TN_PRECISION_REDUCED &&
+         device_rounds_scalars(device, op, dtype))) {
+        return TN_PRECISION_REDUCED;
+    }
     bool falls_back = route == TN_ROUTE_FALLBACK;
     return own_precision(falls_back ? runtime_host_device(device->runtime) : device, op, dtype);
 }
@@ -96,7 +107,9 @@ bool tn_device_runs_as_graph(const tn_device *device, tn_op op, tn_dtype dtype)
         error_null_handle(__func__);
         return false;
     }
-    const kernel *first = takes(op, dtype) ? device->hardware->kernels.first[op][dtype] : NULL;
+    const kernel *first = takes(op, dtype)
+                              ? device->hardware->kernels.first[op][device_narrowed(device, dtype)]
+                              : NULL;
     return first && first->is_graph && own_route(device->plain, op, dtype) == TN_ROUTE_NATIVE;
 }
 

@@ -1,11 +1,14 @@
 #include "ops/compose/compose.h"
 #include "base/dtype.h"
 #include "ops/compose/compositions.h"
+#include "ops/compose/half.h"
+#include "ops/compose/host_indices.h"
 #include "ops/compose/quantized.h"
 #include "ops/infer.h"
 #include "ops/run/dispatch.h"
 #include "ops/run/outputs.h"
 #include "ops/run/route.h"
+#include "runtime/device/precision.h"
 
 #include <tenon/ops.h>
 
@@ -23,11 +26,45 @@ static bool runs_all(const tn_device *device, const tn_op *ops, tn_dtype dtype)
     return true;
 }
 
+static bool composes_in_half(const tn_device *device, tn_dtype dtype)
+{
+    return device->hardware->lacks_f32 && dtype_in(dtype, TN_DTYPES_HALF);
+}
+
+/* Where a kernel could not be given the op's operands. An angle is beyond f16 as well. */
+static bool must_read_ints(const tn_device *device, tn_op op, tn_dtype dtype)
+{
+    return op_i64_input(op) >= 0 &&
+           (device_keeps(device, TN_I64) || device_keeps(device, dtype) ||
+            (op == TN_OP_ROPE && composes_in_half(device, dtype)) ||
+            (op == TN_OP_ATTENTION_UP_TO && device_keeps(device, TN_BOOL)));
+}
+
+/* The formula that suits the dtype, whether or not the device has its parts. */
+static const composition *formula_for(const tn_device *device, tn_op op, tn_dtype dtype,
+                                      const op_args *args)
+{
+    bool in_half = composes_in_half(device, dtype);
+    /* bf16 has the range of f32. That form of attention also does without bools. */
+    bool needs_care = op == TN_OP_ATTENTION ? in_half || device_keeps(device, TN_BOOL)
+                                            : in_half && dtype == TN_F16;
+    const composition *found = needs_care ? composition_in(half_compositions, op, args) : NULL;
+    return found ? found : composition_in(compositions, op, args);
+}
+
 static const composition *usable_composition(const tn_device *device, tn_op op, tn_dtype dtype,
                                              const op_args *args)
 {
-    const composition *found = composition_for(op, args);
-    if (!found || !(dtype == TN_F32 || dtype == TN_F64 || found->any_dtype ||
+    bool reads_ints = must_read_ints(device, op, dtype);
+    bool in_half = composes_in_half(device, dtype);
+    /* Slices are written in place by copies, and dropout compares chances of f32. */
+    if ((reads_ints && op_has(op, OP_WRITES)) || (in_half && op == TN_OP_DROPOUT)) {
+        return NULL;
+    }
+    const composition *found =
+        reads_ints ? composition_in(host_index_compositions, op, args) : NULL;
+    found = found ? found : formula_for(device, op, dtype, args);
+    if (!found || !(dtype == TN_F32 || dtype == TN_F64 || in_half || found->any_dtype ||
                     (found->ints_too && dtype_in(dtype, TN_DTYPES_INT)))) {
         return NULL;
     }
@@ -39,12 +76,25 @@ static const composition *usable_composition(const tn_device *device, tn_op op, 
                : NULL;
 }
 
+bool device_composes_from_values(const tn_device *device, tn_op op, tn_dtype dtype,
+                                 const op_args *args)
+{
+    return must_read_ints(device, op, dtype) && composition_in(host_index_compositions, op, args) &&
+           usable_composition(device, op, dtype, args);
+}
+
+static bool rounds_in_half(const composition *used, tn_dtype dtype)
+{
+    return dtype_in(dtype, TN_DTYPES_HALF) && !used->rounds_once && !used->any_dtype;
+}
+
 /* f16 and bf16 can run as f32 between two casts, except where that would round twice, or would
  * write to a copy. */
 static bool can_widen(const tn_device *device, tn_op op, tn_dtype dtype, const op_args *args)
 {
     return dtype_in(dtype, TN_DTYPES_HALF) && !op_has(op, OP_ROUNDS | OP_WRITES) &&
-           device_has_cast(device, dtype, TN_F32) && device_has_cast(device, TN_F32, dtype) &&
+           !device->hardware->lacks_f32 && device_has_cast(device, dtype, TN_F32) &&
+           device_has_cast(device, TN_F32, dtype) &&
            (device_has_kernel(device, op, TN_F32) || usable_composition(device, op, TN_F32, args));
 }
 
@@ -70,7 +120,8 @@ tn_precision device_run_precision(const tn_device *device, tn_op op, tn_dtype dt
     }
     const composition *found = usable_composition(device, op, dtype, NULL);
     if (found) {
-        return precision_of_all(device, found->needs, dtype);
+        return rounds_in_half(found, dtype) ? TN_PRECISION_REDUCED
+                                            : precision_of_all(device, found->needs, dtype);
     }
     if (!can_widen(device, op, dtype, NULL)) {
         return TN_PRECISION_STRICT;
@@ -107,6 +158,9 @@ static tn_status compose(op_request *request)
     const tn_device *device = request->device;
     const composition *found =
         usable_composition(device, request->op, request->dtype, request->args);
+    if (found && rounds_in_half(found, request->dtype)) {
+        precision_count(device, TN_PRECISION_REDUCED);
+    }
     if (found) {
         return output_give(request, found->build(request));
     }
@@ -125,7 +179,10 @@ tn_status op_compose(op_request *request)
 tn_status op_expand(op_request *request)
 {
     TRY(op_infer(request));
-    return dtype_in(request->dtype, TN_DTYPES_HALF)
-               ? widen(request)
-               : output_give(request, composition_for(request->op, request->args)->build(request));
+    const tn_device *device = request->device;
+    if (device_compute_dtype(device, request->dtype) != request->dtype) {
+        return widen(request);
+    }
+    return output_give(
+        request, formula_for(device, request->op, request->dtype, request->args)->build(request));
 }

@@ -7,6 +7,10 @@
 /* Whether a kernel or a composition runs the op, with its default attributes, without the host. */
 bool device_can_run(const tn_device *device, tn_op op, tn_dtype dtype);
 
+/* Whether that way is a composition which reads the op's ints, and so cannot be recorded. */
+bool device_composes_from_values(const tn_device *device, tn_op op, tn_dtype dtype,
+                                 const op_args *args);
+
 /* The highest precision level that a kernel on that way needs. */
 tn_precision device_run_precision(const tn_device *device, tn_op op, tn_dtype dtype);
 

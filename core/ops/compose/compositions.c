@@ -128,13 +128,18 @@ static tn_tensor *log_softmax(const op_request *request)
     return tn_sub(shifted, tn_log(tn_sum(tn_exp(shifted), softmax_axis(request), true)));
 }
 
+tn_tensor *norm_with_weights(const op_request *request, tn_tensor *normalised)
+{
+    tn_tensor *y = optional_view(request, 1) ? tn_mul(normalised, request->inputs[1]) : normalised;
+    return optional_view(request, 2) ? tn_add(y, request->inputs[2]) : y;
+}
+
 /* Divides by the root mean square of the last axis, then applies the weight and the bias. */
 static tn_tensor *normalise(const op_request *request, const tn_tensor *x)
 {
     tn_tensor *power = tn_mean(tn_mul(x, x), TN_AXES(-1), true);
     tn_tensor *y = tn_div(x, tn_sqrt(tn_add_scalar(power, TN_FLOAT(request->args->attrs.eps))));
-    y = optional_view(request, 1) ? tn_mul(y, request->inputs[1]) : y;
-    return optional_view(request, 2) ? tn_add(y, request->inputs[2]) : y;
+    return norm_with_weights(request, y);
 }
 
 static tn_tensor *layer_norm(const op_request *request)
@@ -160,21 +165,24 @@ static tn_tensor *cross_entropy(const op_request *request)
     return tn_neg(tn_mean(tn_gather(tn_log_softmax(X, 1), classes, 1), TN_ALL_AXES, false));
 }
 
-static tn_tensor *attention(const op_request *request)
+/* Without f32 there are no chances to compare, so a gradient asks the op itself what it keeps. */
+static tn_tensor *kept_by_dropout(const op_request *request)
 {
-    const tn_tensor *k = request->inputs[1];
-    const tn_tensor *mask = optional_view(request, 3) ? request->inputs[3] : NULL;
-    tn_tensor *weights = attention_weights(X, k, mask, &request->args->attrs);
-    return tn_reshape(tn_matmul(heads_in_groups(weights, k), request->inputs[2]),
-                      request->results[0].shape);
+    tn_scalar probability = TN_FLOAT(request->args->attrs.probability);
+    tn_shape shape = request->results[0].shape;
+    if (request->dtype != TN_F16 && request->dtype != TN_BF16) {
+        return tn_ge_scalar(tn_uniform_from(shape, request->inputs[1], TN_F32), probability);
+    }
+    tn_tensor *ones = tn_broadcast_to(constant_like(X, 1), shape);
+    return tn_ne_scalar(tn_dropout(ones, request->inputs[1], probability.real), TN_INT(0));
 }
 
 static tn_tensor *dropout(const op_request *request)
 {
     double probability = request->args->attrs.probability;
-    tn_tensor *chances = tn_uniform_from(request->results[0].shape, request->inputs[1], TN_F32);
+    tn_tensor *kept = kept_by_dropout(request);
     tn_tensor *scaled = tn_mul_scalar(X, TN_FLOAT(probability < 1 ? 1 / (1 - probability) : 0));
-    return tn_where(tn_ge_scalar(chances, TN_FLOAT(probability)), scaled, constant_like(X, 0));
+    return tn_where(kept, scaled, constant_like(X, 0));
 }
 
 static tn_tensor *index_assign(const op_request *request)
@@ -193,20 +201,32 @@ static tn_tensor *index_assign(const op_request *request)
 
 static bool is_approximate(const op_args *args)
 {
-    return args->attrs.approximate;
+    return args && args->attrs.approximate;
 }
 
 /* The first that serves a call is taken. None may need, even through others, the op that it makes.
  */
-static const composition compositions[] = {
-    {.op = TN_OP_SQUARE, .ints_too = true, .needs = {TN_OP_MUL}, .build = square},
-    {.op = TN_OP_NEG, .needs = {TN_OP_MUL}, .build = neg},
-    {.op = TN_OP_RECIP, .needs = {TN_OP_DIV}, .build = recip},
+const composition compositions[] = {
+    {.op = TN_OP_SQUARE,
+     .rounds_once = true,
+     .ints_too = true,
+     .needs = {TN_OP_MUL},
+     .build = square},
+    {.op = TN_OP_NEG, .rounds_once = true, .needs = {TN_OP_MUL}, .build = neg},
+    {.op = TN_OP_RECIP, .rounds_once = true, .needs = {TN_OP_DIV}, .build = recip},
     {.op = TN_OP_RSQRT, .needs = {TN_OP_SQRT, TN_OP_RECIP}, .build = rsqrt},
-    {.op = TN_OP_ISNAN, .needs = {TN_OP_NE}, .build = is_nan},
-    {.op = TN_OP_RELU, .ints_too = true, .needs = {TN_OP_MAXIMUM}, .build = relu},
+    {.op = TN_OP_ISNAN, .rounds_once = true, .needs = {TN_OP_NE}, .build = is_nan},
+    {.op = TN_OP_RELU,
+     .rounds_once = true,
+     .ints_too = true,
+     .needs = {TN_OP_MAXIMUM},
+     .build = relu},
     {.op = TN_OP_LEAKY_RELU, .needs = {TN_OP_GT, TN_OP_MUL, TN_OP_WHERE}, .build = leaky_relu},
-    {.op = TN_OP_CLIP, .ints_too = true, .needs = {TN_OP_MAXIMUM, TN_OP_MINIMUM}, .build = clip},
+    {.op = TN_OP_CLIP,
+     .rounds_once = true,
+     .ints_too = true,
+     .needs = {TN_OP_MAXIMUM, TN_OP_MINIMUM},
+     .build = clip},
     {.op = TN_OP_SIGMOID,
      .needs = {TN_OP_NEG, TN_OP_EXP, TN_OP_ADD, TN_OP_RECIP},
      .build = sigmoid},
@@ -239,7 +259,7 @@ static const composition compositions[] = {
      .build = cross_entropy},
     {.op = TN_OP_ATTENTION,
      .needs = {TN_OP_MATMUL, TN_OP_MUL, TN_OP_ADD, TN_OP_WHERE, TN_OP_MAX, TN_OP_EQ, TN_OP_SOFTMAX},
-     .build = attention},
+     .build = attention_by_weights},
     {.op = TN_OP_ATTENTION_UP_TO,
      .needs = {TN_OP_ATTENTION, TN_OP_WHERE},
      .i64_needs = {TN_OP_CLIP, TN_OP_SUB, TN_OP_LT},
@@ -257,13 +277,13 @@ static const composition compositions[] = {
      .ints_too = true,
      .needs = {TN_OP_MATMUL_INT8},
      .build = int8_conv_by_windows},
+    {0},
 };
 
-const composition *composition_for(tn_op op, const op_args *args)
+const composition *composition_in(const composition *table, tn_op op, const op_args *args)
 {
-    for (const composition *each = compositions; each < compositions + COUNT_OF(compositions);
-         each++) {
-        if (each->op == op && (!each->only_if || (args && each->only_if(args)))) {
+    for (const composition *each = table; each->op; each++) {
+        if (each->op == op && (!each->only_if || each->only_if(args))) {
             return each;
         }
     }

@@ -3,6 +3,7 @@
 #include "ops/compose/compositions.h"
 #include "ops/run/outputs.h"
 #include "ops/run/route.h"
+#include "runtime/device/precision.h"
 #include "tensor/scope.h"
 
 #include <tenon/tenon.h>
@@ -29,10 +30,14 @@ static tn_status dequantize_through_f32(op_request *request)
 static tn_status product_in_pieces(op_request *request)
 {
     const tn_tensor *weight = request->inputs[1];
-    tn_dtype dtype = dtype_compute(request->results[0].dtype);
-    if (!device_has_pair(request->device, TN_OP_DEQUANTIZE, TN_QFLOAT, TN_F32) ||
+    tn_dtype dtype = device_compute_dtype(request->device, request->results[0].dtype);
+    tn_dtype expanded = dtype == TN_F64 ? TN_F32 : dtype;
+    if (!device_has_pair(request->device, TN_OP_DEQUANTIZE, TN_QFLOAT, expanded) ||
         !device_has_kernel(request->device, TN_OP_MATMUL, dtype)) {
         return TN_DECLINED;
+    }
+    if (dtype_in(dtype, TN_DTYPES_HALF)) {
+        precision_count(request->device, TN_PRECISION_REDUCED);
     }
     const tn_tensor *x = as_dtype(request->inputs[0], dtype);
     tn_tensor *total = x ? full_beside(x, dtype, request->results[0].shape, TN_INT(0)) : NULL;

@@ -2,7 +2,11 @@
  * is first an i64 that counts 2^-64 of a turn, from which whole turns vanish as the product wraps.
  */
 #include "ops/compose/rope.h"
+#include "base/elements.h"
+#include "base/scalar.h"
 #include "ops/compose/operands.h"
+#include "ops/run/indices.h"
+#include "tensor/copy/read_write.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -39,15 +43,13 @@ static tn_tensor *interleave(const tn_tensor *first, const tn_tensor *second, tn
     return tn_reshape(tn_stack(lines, 2, 1), shape);
 }
 
-tn_tensor *rope_by_turns(const op_request *request)
+static tn_tensor *turn(const op_request *request, const tn_tensor *cosine, const tn_tensor *sine)
 {
     const tn_tensor *x = request->inputs[0];
     const tn_attrs *attrs = &request->args->attrs;
     int64_t size = attrs->rotary_size, pairs = size / 2, step = attrs->interleaved ? 2 : 1;
     tn_tensor *a = tn_slice(x, -1, 0, pairs * step, step);
     tn_tensor *b = tn_slice(x, -1, attrs->interleaved ? 1 : pairs, size, step);
-    tn_tensor *angles = angles_of(request, pairs);
-    tn_tensor *cosine = tn_cos(angles), *sine = tn_sin(angles);
     const tn_tensor *parts[] = {tn_sub(tn_mul(a, cosine), tn_mul(b, sine)),
                                 tn_add(tn_mul(b, cosine), tn_mul(a, sine)),
                                 tn_slice(x, -1, size, INT64_MAX, 1)};
@@ -59,4 +61,47 @@ tn_tensor *rope_by_turns(const op_request *request)
     turned.dims[turned.rank - 1] = size;
     tn_tensor *both = interleave(parts[0], parts[1], turned);
     return is_all ? both : tn_concat((const tn_tensor *[]){both, parts[2]}, 2, -1);
+}
+
+tn_tensor *rope_by_turns(const op_request *request)
+{
+    tn_tensor *angles = angles_of(request, request->args->attrs.rotary_size / 2);
+    tn_tensor *cosine = tn_cos(angles);
+    return turn(request, cosine, tn_sin(angles));
+}
+
+/* `function` of the angle of each position and pair, in the dtype of x. */
+static tn_tensor *table_of(const op_request *request, const int64_t *positions,
+                           double (*function)(double))
+{
+    const tn_operand *given = input_view(request, 1);
+    int64_t pairs = request->args->attrs.rotary_size / 2;
+    tn_shape shape = tn_shape_make(given->rank, given->dims);
+    shape.dims[shape.rank++] = pairs;
+    void *table = calloc((size_t)(given->count * pairs) + 1, tn_dtype_bytes(request->dtype, 1));
+    if (!table) {
+        return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for the angles");
+    }
+    for (int64_t i = 0; i < pairs; i++) {
+        double frequency = pow(request->args->attrs.base, -(double)i / (double)pairs);
+        for (int64_t at = 0; at < given->count; at++) {
+            uint64_t code = 0;
+            tn_scalar value = TN_FLOAT(function((double)positions[at] * frequency));
+            (void)scalar_encode(value, request->dtype, &code); /* any number fits a float */
+            element_store(table, dtype_table[request->dtype].bits, at * pairs + i, code);
+        }
+    }
+    tn_tensor *tensor =
+        tensor_from_host(request->device, request->dtype, shape.rank, shape.dims, table);
+    free(table);
+    return tensor;
+}
+
+tn_tensor *rope_by_tables(const op_request *request)
+{
+    int64_t *positions = indices_read_input(request);
+    tn_tensor *cosine = positions ? table_of(request, positions, cos) : NULL;
+    tn_tensor *sine = cosine ? table_of(request, positions, sin) : NULL;
+    free(positions);
+    return turn(request, cosine, sine);
 }

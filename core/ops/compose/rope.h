@@ -6,4 +6,7 @@
 
 tn_tensor *rope_by_turns(const op_request *request);
 
+/* The same with cosines and sines that are made on the host. */
+tn_tensor *rope_by_tables(const op_request *request);
+
 #endif

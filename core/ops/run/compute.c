@@ -1,6 +1,7 @@
 #include "ops/run/compute.h"
 #include "ops/compose/compose.h"
 #include "ops/infer.h"
+#include "ops/run/adapt.h"
 #include "ops/run/assign.h"
 #include "ops/run/create.h"
 #include "ops/run/custom.h"
@@ -126,7 +127,8 @@ static tn_status make_outputs(op_request *request)
     if (family_of(request->op)->plan && request_is_empty(request)) {
         return empty_run(request);
     }
-    tn_status status = run_own_step(request);
+    tn_status status = op_adapt(request);
+    status = status == TN_DECLINED ? run_own_step(request) : status;
     if (status != TN_DECLINED) {
         return status;
     }

@@ -9,6 +9,7 @@
 #include "ops/run/frame.h"
 #include "ops/run/inputs.h"
 #include "ops/run/launch.h"
+#include "ops/run/narrowing.h"
 #include "ops/run/outputs.h"
 #include "ops/run/view.h"
 
@@ -23,6 +24,9 @@ static COLD tn_status name_failure(const op_request *request, tn_status status)
 tn_status op_continue(op_request *request)
 {
     unsigned flags = device_flags(request->device);
+    if (UNLIKELY(flags & DEVICE_ADAPTS) && request_needs_narrowing(request)) {
+        return op_narrow(request, op_continue);
+    }
     while (UNLIKELY(flags) && op_layers[request->layers_passed].apply) {
         int32_t layer = request->layers_passed++;
         if (flags & layer_bit(layer)) {

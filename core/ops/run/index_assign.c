@@ -1,9 +1,9 @@
 #include "ops/run/index_assign.h"
-#include "base/layout.h"
 #include "ops/compose/compose.h"
 #include "ops/families/index_assign.h"
 #include "ops/run/indices.h"
 #include "ops/run/outputs.h"
+#include "ops/run/slices.h"
 #include "tensor/copy/copy.h"
 #include "tensor/overlap.h"
 
@@ -35,37 +35,24 @@ tn_status index_assign_from_copies(op_request *request, tn_status (*route)(op_re
     return status;
 }
 
-static tn_status copy_runs(const op_request *request, const int64_t *indices)
-{
-    int32_t axis = (int32_t)request->args->axis;
-    int64_t count = input_view(request, 1)->count, size = input_view(request, 0)->dims[axis];
-    tn_operand values;
-    TRY(index_assign_values(request, &values));
-    for (int64_t first = 0, run = 1; first < count; first += run, run = 1) {
-        int64_t start = indices[first] + (indices[first] < 0 ? size : 0);
-        while (first + run < count && start + run < size &&
-               indices[first + run] == indices[first] + run) {
-            run++;
-        }
-        tn_operand to = *input_view(request, 0), from = values;
-        layout_narrow(&to, axis, start, run, 1);
-        layout_narrow(&from, axis, first, run, 1);
-        TRY(view_copy(request->device, &to, &from));
-    }
-    return TN_OK;
-}
-
 tn_status index_assign_by_slices(op_request *request)
 {
     enum { FEW_INDICES = 256 };
-    if (input_view(request, 1)->count > FEW_INDICES &&
-        device_can_run(request->device, request->op, request->dtype)) {
+    int64_t count = input_view(request, 1)->count;
+    bool is_few = count <= FEW_INDICES;
+    if (!is_few && device_can_run(request->device, request->op, request->dtype)) {
         return TN_DECLINED;
     }
-    int64_t *indices = indices_read_input(request);
-    tn_status status = indices ? output_in_place(request) : failed();
-    status = status == TN_OK ? copy_runs(request, indices) : status;
-    free(indices);
+    slices values = {.at = NULL};
+    TRY(index_assign_values(request, &values.view));
+    int64_t *places = indices_read_places(request);
+    tn_status status = places ? output_in_place(request) : failed();
+    if (status == TN_OK) {
+        status = (is_few ? slices_copy : slices_move)(request->device,
+                                                      &(slices){*input_view(request, 0), places},
+                                                      &values, (int32_t)request->args->axis, count);
+    }
+    free(places);
     atomic_fetch_add_explicit(&request->device->hardware->routes.composed[request->op], 1,
                               memory_order_relaxed);
     return status;

@@ -3,7 +3,7 @@
 #include "base/layout.h"
 #include "base/scalar.h"
 #include "ops/run/outputs.h"
-#include "tensor/copy/copy.h"
+#include "ops/run/slices.h"
 #include "tensor/copy/read_write.h"
 
 #include <inttypes.h>
@@ -79,28 +79,36 @@ tn_status indices_check_range(const op_request *request)
     return status;
 }
 
-tn_status take_by_copies(op_request *request)
+int64_t *indices_read_places(const op_request *request)
+{
+    int64_t *indices = indices_read_input(request);
+    for (int64_t i = 0; indices && i < input_view(request, 1)->count; i++) {
+        indices[i] += indices[i] < 0 ? input_view(request, 0)->dims[request->args->axis] : 0;
+    }
+    return indices;
+}
+
+tn_status take_by_slices(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
     int32_t axis = (int32_t)request->args->axis;
-    int64_t picks = input_view(request, 1)->count;
-    if (picks > (x->count > request->count ? x->count : request->count) / COPY_COST) {
-        return TN_DECLINED;
-    }
-    TRY(outputs_make(request));
-    tn_operand result = request->outputs[0]->view;
     tn_shape shape = tn_shape_make(x->rank, x->dims);
-    shape.dims[axis] = picks;
-    layout_reshape(&result, shape.rank, shape.dims);
-    int64_t *indices = indices_read_input(request);
-    tn_status status = indices ? TN_OK : failed();
-    for (int64_t i = 0; i < picks && status == TN_OK; i++) {
-        tn_operand to = result;
-        tn_operand from = *x;
-        layout_narrow(&to, axis, i, 1, 1);
-        layout_narrow(&from, axis, indices[i] + (indices[i] < 0 ? x->dims[axis] : 0), 1, 1);
-        status = view_copy(request->device, &to, &from);
-    }
-    free(indices);
+    shape.dims[axis] = input_view(request, 1)->count;
+    TRY(outputs_make(request));
+    slices result = {request->outputs[0]->view, NULL};
+    layout_reshape(&result.view, shape.rank, shape.dims);
+    int64_t *places = indices_read_places(request);
+    tn_status status = places ? slices_move(request->device, &result, &(slices){*x, places}, axis,
+                                            shape.dims[axis])
+                              : failed();
+    free(places);
     return status;
+}
+
+tn_status take_by_copies(op_request *request)
+{
+    int64_t elements = input_view(request, 0)->count;
+    elements = elements > request->count ? elements : request->count;
+    return input_view(request, 1)->count > elements / COPY_COST ? TN_DECLINED
+                                                                : take_by_slices(request);
 }

@@ -15,10 +15,15 @@ int64_t *indices_read(const tn_tensor *indices, int64_t size, tn_scalar ignored)
  * length, positions or seed. */
 int64_t *indices_read_input(const op_request *request);
 
+/* The same for an op that has an axis, with each negative index counted from its start. */
+int64_t *indices_read_places(const op_request *request);
+
 /* For a call that runs no kernel: TN_ERR_INDEX if an index is out of range. */
 tn_status indices_check_range(const op_request *request);
 
-/* Runs take as one copy for each index. TN_DECLINED if there are so many that it would be slow. */
+/* Runs take by copying slices. The second gives TN_DECLINED if they are so many that it would be
+ * slow. */
+tn_status take_by_slices(op_request *request);
 tn_status take_by_copies(op_request *request);
 
 #endif

@@ -129,7 +129,7 @@ static tn_status turn_product(op_request *request)
     if (matmul) {
         return output_give(request, tn_linear(x, turned, TN_NO_TENSOR));
     }
-    tn_dtype wide = dtype_compute(x->view.dtype); /* so that the result rounds once */
+    tn_dtype wide = device_compute_dtype(x->device, x->view.dtype); /* to round once */
     tn_tensor *product = tn_matmul(as_dtype(x, wide), turned);
     product = bias ? tn_add(product, as_dtype(request->inputs[2], wide)) : product;
     return output_give(request, as_dtype(product, x->view.dtype));

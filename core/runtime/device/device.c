@@ -1,5 +1,5 @@
 #include "runtime/device/device.h"
-#include "base/dtype.h"
+#include "base/error.h"
 #include "base/sized.h"
 #include "runtime/device/twin.h"
 
@@ -46,15 +46,4 @@ tn_status tn_device_describe(const tn_device *device, tn_device_info *info)
                            .dlpack_type = desc->dlpack_type,
                            .dlpack_id = desc->dlpack_id};
     return sized_write(__func__, info, &ours, sizeof ours);
-}
-
-tn_status device_check_storage(const tn_device *device, tn_dtype dtype)
-{
-    TRY(dtype_check_plain(dtype));
-    if (!dtype_in(dtype, device->hardware->stored)) {
-        return fail(TN_ERR_UNSUPPORTED_DTYPE,
-                    "device %s cannot store dtype %s; use another dtype or device", device->name,
-                    tn_dtype_name(dtype));
-    }
-    return TN_OK;
 }

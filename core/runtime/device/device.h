@@ -14,7 +14,8 @@ enum {
     DEVICE_LOST = 1 << MAX_LAYERS,
     DEVICE_FAILED = 2 << MAX_LAYERS,   /* its stream has an unreported failure */
     DEVICE_RELEASED = 4 << MAX_LAYERS, /* only released_device has this */
-    DEVICE_DECLARED = 8 << MAX_LAYERS  /* some of its storage is in memory/declarations.h */
+    DEVICE_DECLARED = 8 << MAX_LAYERS, /* some of its storage is in memory/declarations.h */
+    DEVICE_ADAPTS = 16 << MAX_LAYERS   /* it narrows f32, or its kernels must not see a bool mask */
 };
 
 struct tn_device {
@@ -48,8 +49,5 @@ static inline bool device_has_host_memory(const tn_device *device)
 /* A device with these fields and the name "BACKEND:INDEX", which is its own plain one unless the
  * fields name another. NULL on failure. The caller calls free on it, which closes nothing. */
 tn_device *device_new(const tn_device *fields, const char *backend_name);
-
-/* TN_OK if the device can hold the dtype, which may be any number. */
-tn_status device_check_storage(const tn_device *device, tn_dtype dtype);
 
 #endif

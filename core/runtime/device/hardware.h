@@ -23,7 +23,11 @@ typedef struct route_counts {
 
 typedef struct hardware {
     kernel_table kernels;
-    tn_dtype_set stored;
+    tn_dtype_set stored; /* by the plugin */
+    tn_dtype_set kept;   /* by the core alone, as plain bytes in the plugin's buffers */
+    tn_dtype f32_as;     /* f16 or bf16 if a program's f32 is held as that, else NONE */
+    bool lacks_f32;      /* it has f16 or bf16, and nothing wider to compute them in */
+    atomic_bool has_saturated;
     uint32_t usages[TN_DTYPE_COUNT];
     tn_device_desc desc;
     const tn_plugin *plugin;

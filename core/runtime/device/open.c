@@ -1,23 +1,11 @@
 #include "runtime/device/open.h"
-#include "base/dtype.h"
 #include "base/error.h"
-#include "runtime/device/device.h"
+#include "runtime/device/dtypes.h"
 #include "runtime/device/twin.h"
 #include "runtime/loader/backend.h"
 #include "runtime/loader/plugin_table.h"
 
 #include <stdlib.h>
-
-enum { ALL_USAGES = TN_USAGE_STORAGE | TN_USAGE_ARITHMETIC | TN_USAGE_ACCELERATED };
-
-static void read_usages(hardware *self, const tn_context *at)
-{
-    for (tn_dtype dtype = 1; dtype_is_plain(dtype); dtype++) {
-        uint32_t usage = self->plugin->dtype_usage(at, dtype);
-        self->usages[dtype] = usage == USAGE_AS_HOST ? usage : usage & ALL_USAGES;
-        self->stored |= usage & TN_USAGE_STORAGE ? TN_DTYPE_BIT(dtype) : 0;
-    }
-}
 
 static tn_status read_kernels(tn_device *device)
 {
@@ -35,6 +23,7 @@ static tn_status read_graphs(tn_device *device)
 {
     hardware *on = device->hardware;
     TRY(graph_backend_read(&on->graphs, on->plugin, &device->stream->context));
+    dtypes_read(device);
     return graph_kernels_add(device);
 }
 
@@ -50,8 +39,7 @@ tn_device *device_open(tn_backend *backend, int32_t index, const tn_device_desc 
     fields.stream = stream_open(fields.hardware);
     tn_device *device = fields.stream ? device_new(&fields, backend->name) : NULL;
     if (device && read_kernels(device) == TN_OK && read_graphs(device) == TN_OK) {
-        read_usages(device->hardware, &device->stream->context);
-        kernel_table_limit_results(&device->hardware->kernels, device->hardware->stored);
+        dtypes_settle(device);
         return device;
     }
     if (device) {

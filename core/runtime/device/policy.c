@@ -1,8 +1,7 @@
 /* The dtypes that a device has, and its default ones. */
 #include "base/dtype.h"
 #include "base/error.h"
-#include "base/op_table.h"
-#include "runtime/device/device.h"
+#include "runtime/device/dtypes.h"
 #include "runtime/loader/choice.h"
 #include "runtime/loader/plugin_table.h"
 
@@ -11,13 +10,7 @@ enum { FLOAT_SHIFT = 0, INT_SHIFT = 16, FIELD = 0xffff };
 /* Where no host backend says more: any bytes can be stored, and kernels are arithmetic. */
 static uint32_t usage_from_kernels(const tn_device *device, tn_dtype dtype)
 {
-    for (tn_op op = 1; op < TN_OP_COUNT && dtype_in(dtype, TN_DTYPES_ORDERED); op++) {
-        if (!op_has(op, OP_WRITES) && op != TN_OP_CAST &&
-            device->hardware->kernels.first[op][dtype]) {
-            return TN_USAGE_STORAGE | TN_USAGE_ARITHMETIC;
-        }
-    }
-    return TN_USAGE_STORAGE;
+    return TN_USAGE_STORAGE | (device_computes(device, dtype) ? TN_USAGE_ARITHMETIC : 0);
 }
 
 uint32_t tn_device_dtype_usage(tn_device *device, tn_dtype dtype)
@@ -63,6 +56,9 @@ static tn_status check_default(const char *function, tn_device *device, tn_dtype
         error_prefix("the default %s dtype of %s", kind == TN_KIND_INT ? "int" : "float",
                      device->name);
         return failed();
+    }
+    if (device_keeps(device, dtype)) {
+        return TN_OK;
     }
     uint32_t usage = tn_device_dtype_usage(device, dtype);
     if (!(usage & TN_USAGE_STORAGE) || !(usage & TN_USAGE_ARITHMETIC)) {

@@ -7,6 +7,9 @@
 /* Copies the elements out in row-major order. */
 tn_status view_read(tn_device *device, const tn_operand *view, void *out);
 
+/* Copies row-major elements in. The caller counts the write. */
+tn_status view_write(tn_device *device, const tn_operand *view, const void *data);
+
 /* The one element at `offset` in the view's buffer. */
 tn_status view_read_scalar(tn_device *device, const tn_operand *view, int64_t offset,
                            tn_scalar *out);

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "runtime/memory/declarations.h"
 #include "tensor/copy/read_write.h"
+#include "tensor/narrowed.h"
 #include "tensor/quantized.h"
 #include "tensor/traced.h"
 
@@ -20,6 +21,14 @@ tn_tensor *tensor_copy_to(tn_device *device, const tn_tensor *tensor)
     tn_release(bytes);
     tn_release(scales);
     return copy;
+}
+
+static tn_tensor *copy_as_shown(tn_device *device, const tn_tensor *tensor)
+{
+    tn_dtype shown = tensor_shown_dtype(tensor);
+    tn_dtype held = device_narrowed(device, shown);
+    return held == tensor->view.dtype ? tensor_showing(tensor_copy_to(device, tensor), shown)
+                                      : shown_converted(device, held, tensor);
 }
 
 static tn_status check_movable(const tn_tensor *tensor)
@@ -45,7 +54,7 @@ tn_tensor *tn_to_device(const tn_tensor *tensor, tn_device *device)
     if (!twins && check_movable(tensor) != TN_OK) {
         return named_result(NULL, __func__);
     }
-    tn_tensor *result = twins ? tensor_alias(tensor) : tensor_copy_to(device, tensor);
+    tn_tensor *result = twins ? tensor_alias(tensor) : copy_as_shown(device, tensor);
     if (result) {
         result->device = device;
     }

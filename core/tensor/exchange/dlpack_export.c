@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "tensor/exchange/dlpack.h"
 #include "tensor/handle.h"
+#include "tensor/narrowed.h"
 
 #include <stdlib.h>
 #include <tenon/scope.h>
@@ -42,6 +43,7 @@ static tn_status prepare(const tn_tensor *tensor, bool has_flags)
                     "device %s has no DLPack device type; move the tensor with tn_to_device",
                     tensor->device->name);
     }
+    TRY(narrowed_refuse(tensor->device, tensor->narrowed));
     if (!has_flags && !tn_tensor_is_writable(tensor)) {
         return fail(TN_ERR_READ_ONLY, "expected a writable tensor, since the unversioned struct "
                                       "has no read-only flag; use tn_to_dlpack");

@@ -2,9 +2,9 @@
 #include "base/elements.h"
 #include "base/error.h"
 #include "base/shape.h"
-#include "tensor/copy/read_write.h"
 #include "tensor/exchange/host_buffer.h"
 #include "tensor/exchange/wrap.h"
+#include "tensor/narrowed.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,8 +14,8 @@ static tn_host_buffer *copy_out(const tn_tensor *tensor)
     if (tensor_check_readable(tensor) != TN_OK) {
         return NULL;
     }
-    tn_host_buffer *buffer = host_buffer_unset(tensor->view.dtype, tensor->view.count);
-    if (buffer && view_read(tensor->device, &tensor->view, buffer->memory.data) != TN_OK) {
+    tn_host_buffer *buffer = host_buffer_unset(tensor_shown_dtype(tensor), tensor->view.count);
+    if (buffer && shown_read(tensor, buffer->memory.data) != TN_OK) {
         tn_host_buffer_release(buffer);
         return NULL;
     }
@@ -37,6 +37,7 @@ static tn_status borrow(const tn_tensor *tensor, tn_host_view *out)
                     "tn_to_host_buffer",
                     tensor->device->name);
     }
+    TRY(narrowed_refuse(tensor->device, tensor->narrowed));
     if (!tensor->dense) {
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "expected a contiguous tensor, got strides %s for shape %s; use tn_contiguous",
@@ -81,7 +82,7 @@ tn_host_buffer *tn_into_host_buffer(tn_tensor *tensor)
     if (!tensor_given(tensor, __func__)) {
         return NULL;
     }
-    bool own = tensor->dense && device_has_host_memory(tensor->device) &&
+    bool own = tensor->dense && !tensor->narrowed && device_has_host_memory(tensor->device) &&
                storage_is_sole(tensor->storage) && !storage_is_read_only(tensor->storage) &&
                (tensor->view.bits >= 8 || !tensor->storage->root->wrapped);
     tn_host_buffer *buffer = own ? take_memory(tensor) : copy_out(tensor);
@@ -112,7 +113,7 @@ tn_tensor *tn_from_host_view(tn_host_view view, tn_shape shape, tn_device *devic
     if (check_arguments(view, &shape, device, __func__) != TN_OK) {
         return NULL;
     }
-    return named_result(tensor_from_host(device, view.dtype, shape.rank, shape.dims, view.data),
+    return named_result(shown_from_host(device, view.dtype, shape.rank, shape.dims, view.data),
                         __func__);
 }
 
@@ -130,10 +131,11 @@ tn_tensor *tn_from_host_buffer(tn_host_buffer *buffer, tn_shape shape, tn_device
                            .shape = shape,
                            .deleter = buffer->memory.deleter,
                            .context = buffer->memory.context};
-    bool in_place = device_has_host_memory(device);
+    bool in_place =
+        device_has_host_memory(device) && device_narrowed(device, desc.dtype) == desc.dtype;
     tn_tensor *tensor =
         in_place ? tensor_wrap(device, &desc, !desc.deleter)
-                 : tensor_from_host(device, desc.dtype, shape.rank, shape.dims, desc.buffer);
+                 : shown_from_host(device, desc.dtype, shape.rank, shape.dims, desc.buffer);
     if (tensor) {
         buffer->memory.deleter = in_place ? NULL : desc.deleter;
         tn_host_buffer_release(buffer);

@@ -3,6 +3,7 @@
 #include "tensor/exchange/wrap.h"
 #include "tensor/handle.h"
 #include "tensor/mismatch.h"
+#include "tensor/narrowed.h"
 #include "tensor/quantized.h"
 
 #include <tenon/scope.h>
@@ -15,6 +16,7 @@ static tn_status check_into(const tn_tensor *tensor, const tn_backend *backend, 
         return fail(TN_ERR_KIND_MISMATCH, "expected %s primitive, got %s",
                     tn_bridge_kind_name(kind), tn_bridge_kind_name(actual));
     }
+    TRY(narrowed_refuse(tensor->device, tensor->narrowed));
     return tensor_check_real(tensor);
 }
 

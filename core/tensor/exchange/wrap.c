@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/layout.h"
 #include "base/shape.h"
-#include "tensor/handle.h"
+#include "tensor/narrowed.h"
 
 #include <inttypes.h>
 
@@ -10,6 +10,7 @@ static tn_status make_view(const tn_device *device, const tn_buffer_desc *desc, 
 {
     int64_t count = 0;
     TRY(device_check_storage(device, desc->dtype));
+    TRY(narrowed_refuse(device, device_narrowed(device, desc->dtype) != desc->dtype));
     TRY(shape_check(desc->shape.rank, desc->shape.dims, &count));
     layout_init(view, desc->dtype, desc->shape.rank, desc->shape.dims);
     if (count == 0) {

@@ -123,9 +123,9 @@ static NOINLINE tn_status print_values(printer *self)
     self->next = 0;
     locale_t earlier = c_locale_begin();
     if (view->rank == 0) {
-        put(self, number_write_alone(view->dtype, self->values[0]).text);
+        put(self, number_write_alone(tensor_shown_dtype(self->tensor), self->values[0]).text);
     } else {
-        self->style = number_style_of(view->dtype, self->values, count);
+        self->style = number_style_of(tensor_shown_dtype(self->tensor), self->values, count);
         print_axis(self, 0);
     }
     c_locale_end(earlier);

@@ -207,7 +207,7 @@ static tn_status make_totals(job *j)
     bool skips_queries = s->args->attrs.causal && j->length > j->keys;
     for (int32_t i = 0; i < OPERANDS; i++) {
         if (is_tracked(s, i)) {
-            tn_dtype dtype = i == Q ? s->g->view.dtype : dtype_compute(s->g->view.dtype);
+            tn_dtype dtype = i == Q ? s->g->view.dtype : wide_dtype(s);
             j->totals[i] = new_total(s, operand_shape(s, i), dtype);
             TRY(j->totals[i] ? TN_OK : failed());
             if (i == MASK || (i == Q && skips_queries)) {

@@ -4,6 +4,7 @@
  * An op of one operand is only asked for index 0, so x[index] and y[index] are its operand and its
  * result. */
 #include "autodiff/rules/rules.h"
+#include "base/half.h"
 
 #include <float.h>
 #include <math.h>
@@ -278,7 +279,9 @@ static tn_tensor *atan2_gradient(step *s, int32_t index)
         tn_tensor *sum = tn_add(tn_square(s->x[0]), tn_square(s->x[1]));
         *squared_radius = runs_on_device(s, TN_OP_EQ) && runs_on_device(s, TN_OP_WHERE)
                               ? tn_where(is_zero(sum), constant(s, INFINITY), sum)
-                              : plus(sum, s->g->view.dtype == TN_F64 ? DBL_MIN : FLT_MIN);
+                              : plus(sum, s->g->view.dtype == TN_F64   ? DBL_MIN
+                                          : s->g->view.dtype == TN_F16 ? F16_LEAST
+                                                                       : FLT_MIN);
     }
     return tn_div(tn_mul(s->g, index == 0 ? s->x[1] : tn_neg(s->x[0])), *squared_radius);
 }

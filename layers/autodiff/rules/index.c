@@ -81,7 +81,7 @@ static tn_tensor *values_gradient(const step *s, tn_shape written, block_reader 
     if (block_is_whole(&at)) {
         return read(s, &at);
     }
-    tn_tensor *total = new_total(s, shape, dtype_compute(s->g->view.dtype));
+    tn_tensor *total = new_total(s, shape, wide_dtype(s));
     tn_status status = TN_OK;
     do {
         scope temporaries;

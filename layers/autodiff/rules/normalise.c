@@ -1,5 +1,6 @@
 /* Gradients of softmax and the norms. */
 #include "autodiff/rules/rules.h"
+#include "ops/compose/half.h"
 #include "tensor/scope.h"
 
 static tn_tensor *line_sum(const step *s, const tn_tensor *x)
@@ -36,6 +37,12 @@ static void normalise_again(step *s, bool centres)
 {
     scope temporaries;
     scope_enter(&temporaries);
+    if (s->g->view.dtype == TN_F16 && s->g->view.count > 0) {
+        tn_tensor *y = half_normalised(s->x[0], centres, s->args->attrs.eps, &s->shared[FACTOR]);
+        tn_escape(s->shared[FACTOR]);
+        s->shared[NORMALISED] = scope_leave(&temporaries, y);
+        return;
+    }
     const tn_tensor *x = centres ? tn_sub(s->x[0], row_mean(s->x[0])) : s->x[0];
     tn_tensor *squares = tn_square(x);
     s->shared[FACTOR] = tn_escape(tn_rsqrt(plus(row_mean(squares), s->args->attrs.eps)));

@@ -35,9 +35,14 @@ tn_shape reduced_shape(const step *s)
     return shape;
 }
 
+tn_dtype wide_dtype(const step *s)
+{
+    return device_compute_dtype(s->g->device, s->g->view.dtype);
+}
+
 tn_tensor *widened(const step *s, const tn_tensor *x)
 {
-    tn_dtype wide = dtype_compute(s->g->view.dtype);
+    tn_dtype wide = wide_dtype(s);
     if (x && x->quantized) {
         return tn_dequantize(x, wide);
     }

@@ -68,7 +68,10 @@ int64_t job_size(const step *s, int32_t operands);
 uint32_t reduced_axes(const step *s);
 tn_shape reduced_shape(const step *s);
 
-/* A float or quantized tensor in the dtype that the step computes in. Any other stays as it is. */
+/* The dtype that the step computes in: f32 for f16 and bf16, where the device has it. */
+tn_dtype wide_dtype(const step *s);
+
+/* A float or quantized tensor in that dtype. Any other stays as it is. */
 tn_tensor *widened(const step *s, const tn_tensor *x);
 
 /* Sums a gradient over the axes along which an operand of this shape was broadcast. */

@@ -11,7 +11,7 @@ from command import tenon, tenon_json
 
 TESTS = BUILD_DIR / "tests"
 REMOTE = f"library = {TESTS}/libremote.so\n"
-NPU = "launch_us = 0\ncompile_us = 0\n"
+NPU = "dtypes = all\nlaunch_us = 0\ncompile_us = 0\n"
 
 # The keys of a backend, and those of [tenon]. The CPU, OpenCL and the GPUs run the whole check in
 # tests of their own.

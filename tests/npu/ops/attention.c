@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { BATCH, HEADS, LENGTH, SIZE };
 enum { Q, K, V };
@@ -43,6 +44,11 @@ bool attention_fits(const operation *self)
            q->dims[HEADS] % k->dims[HEADS] == 0 && array_spreads(mask_of(self), &scores);
 }
 
+/* The elements of q, k and v, which are read once, and room for one query's weights and result. */
+typedef struct numbers {
+    double *of[V + 1], *weights, *sums;
+} numbers;
+
 /* One query, and the keys that it may see. */
 typedef struct query {
     int64_t row, first_key, key_count;
@@ -63,26 +69,24 @@ static query query_of(const operation *self, int64_t row)
                    .key_count = (length < k[LENGTH] ? length : k[LENGTH]) - later};
 }
 
-static double score(const operation *self, const array *mask, query of, int64_t key)
+static double score(const operation *self, const numbers *work, const array *mask, query of,
+                    int64_t key)
 {
     int64_t size = self->in[Q].dims[SIZE];
     double added = mask->dtype ? array_real(mask, of.row * mask->dims[SIZE] + key) : 0;
     if (mask->dtype == TN_BOOL && added == 0) {
         return -INFINITY;
     }
-    double sum = 0;
-    for (int64_t i = 0; i < size; i++) {
-        sum += array_real(&self->in[Q], of.row * size + i) *
-               array_real(&self->in[K], (of.first_key + key) * size + i);
-    }
+    double sum = dot(work->of[Q] + of.row * size, work->of[K] + (of.first_key + key) * size, size);
     return sum * self->attrs->scale + (mask->dtype == TN_BOOL ? 0 : added);
 }
 
-static void attend(const operation *self, const array *mask, query of, double *weights)
+static void attend(const operation *self, const array *mask, query of, const numbers *work)
 {
+    double *weights = work->weights;
     double largest = -INFINITY;
     for (int64_t key = 0; key < of.key_count; key++) {
-        weights[key] = score(self, mask, of, key);
+        weights[key] = score(self, work, mask, of, key);
         largest = weights[key] > largest || isnan(weights[key]) ? weights[key] : largest;
     }
     int64_t seen = largest == -INFINITY ? 0 : of.key_count;
@@ -91,12 +95,16 @@ static void attend(const operation *self, const array *mask, query of, double *w
         total += weights[key] = exp(weights[key] - largest);
     }
     int64_t size = self->out->dims[SIZE];
-    for (int64_t i = 0; i < size; i++) {
-        double sum = 0;
-        for (int64_t key = 0; key < seen; key++) {
-            sum += weights[key] / total * array_real(&self->in[V], (of.first_key + key) * size + i);
+    memset(work->sums, 0, (size_t)size * sizeof *work->sums);
+    for (int64_t key = 0; key < seen; key++) {
+        const double share = weights[key] / total,
+                     *value = work->of[V] + (of.first_key + key) * size;
+        for (int64_t i = 0; i < size; i++) {
+            work->sums[i] += share * value[i];
         }
-        array_put(self->out, of.row * size + i, sum);
+    }
+    for (int64_t i = 0; i < size; i++) {
+        array_put(self->out, of.row * size + i, work->sums[i]);
     }
 }
 
@@ -104,13 +112,23 @@ tn_status attention_run(const operation *self)
 {
     const array scores = scores_of(self);
     const array mask = array_spread(mask_of(self), &scores);
-    double *weights = calloc((size_t)scores.dims[SIZE], sizeof *weights);
-    if (!weights) {
+    const array *in = self->in;
+    int64_t count = in[Q].count + in[K].count + in[V].count + scores.dims[SIZE] + in[V].dims[SIZE];
+    double *room = calloc((size_t)count, sizeof *room);
+    if (!room) {
         return out_of_memory();
     }
-    for (int64_t row = 0; row < scores.count / scores.dims[SIZE]; row++) {
-        attend(self, &mask, query_of(self, row), weights);
+    numbers work = {.sums = room, .weights = room + in[V].dims[SIZE]};
+    double *next = work.weights + scores.dims[SIZE];
+    for (int operand = Q; operand <= V; operand++) {
+        work.of[operand] = next;
+        for (int64_t i = 0; i < in[operand].count; i++) {
+            *next++ = array_real(&in[operand], i);
+        }
     }
-    free(weights);
+    for (int64_t row = 0; row < scores.count / scores.dims[SIZE]; row++) {
+        attend(self, &mask, query_of(self, row), &work);
+    }
+    free(room);
     return TN_OK;
 }

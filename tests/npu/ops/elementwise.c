@@ -1,6 +1,7 @@
 #include "ops/ops.h"
 
 #include <math.h>
+#include <string.h>
 
 bool map_fits(const operation *self)
 {
@@ -70,16 +71,31 @@ static uint64_t on_ints(const operation *self, int64_t a, int64_t b)
     /* clang-format on */
 }
 
+static void map_reals(const operation *self, const array *a, const array *b)
+{
+    enum { PIECE = 256 };
+    double x[PIECE];
+    double y[PIECE];
+    for (int64_t first = 0; first < self->out->count; first += PIECE) {
+        int64_t count = self->out->count - first < PIECE ? self->out->count - first : PIECE;
+        array_read(a, first, 1, count, x);
+        array_read(b, first, 1, count, y);
+        for (int64_t i = 0; i < count; i++) {
+            x[i] = on_reals(self, x[i], y[i]);
+        }
+        array_write(self->out, first, count, x);
+    }
+}
+
 tn_status map_run(const operation *self)
 {
     const array a = array_spread(&self->in[0], self->out);
     const array b = array_spread(&self->in[self->input_count - 1], self->out);
-    for (int64_t i = 0; i < self->out->count; i++) {
-        if (array_is_real(&a)) {
-            array_put(self->out, i, on_reals(self, array_real(&a, i), array_real(&b, i)));
-        } else {
-            array_set_int(self->out, i, (int64_t)on_ints(self, array_int(&a, i), array_int(&b, i)));
-        }
+    if (array_is_real(&a)) {
+        map_reals(self, &a, &b);
+    }
+    for (int64_t i = 0; !array_is_real(&a) && i < self->out->count; i++) {
+        array_set_int(self->out, i, (int64_t)on_ints(self, array_int(&a, i), array_int(&b, i)));
     }
     return TN_OK;
 }
@@ -137,6 +153,10 @@ tn_status where_run(const operation *self)
 tn_status cast_run(const operation *self)
 {
     const array from = array_spread(&self->in[0], self->out);
+    if (from.dense && self->out->dense && from.dtype == self->out->dtype) {
+        memcpy(self->out->data, from.data, (size_t)(from.count * from.width));
+        return TN_OK;
+    }
     for (int64_t i = 0; i < self->out->count; i++) {
         convert(self->out, &from, i);
     }

@@ -16,6 +16,7 @@ typedef struct operation {
     uint32_t reduced_axes;
     int32_t input_count;
     const array *in, *out;
+    bool sums_in_f16; /* between the tiles of a plain product */
 } operation;
 
 typedef struct op_rule {
@@ -59,6 +60,8 @@ tn_status concat_run(const operation *self);
 /* products.c */
 bool product_fits(const operation *self);
 tn_status product_run(const operation *self);
+bool int8_product_fits(const operation *self);
+tn_status int8_product_run(const operation *self);
 bool dequantize_fits(const operation *self);
 tn_status dequantize_run(const operation *self);
 

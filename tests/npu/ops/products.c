@@ -1,4 +1,4 @@
-/* matmul and linear, with plain weights or with those of the schemes q8 and q4. */
+/* matmul and linear, with plain weights or with those of the schemes q8 and q4; and matmul_int8. */
 #include "ops/ops.h"
 
 #include <stdlib.h>
@@ -88,16 +88,21 @@ bool product_fits(const operation *self)
            array_dim(&p.b, linear || p.b.rank == 1 ? -1 : -2) == p.inner;
 }
 
-static double weight_at(const operation *self, const product *p, int64_t member, int64_t k,
-                        int64_t column)
+static void read_column(const operation *self, const product *p, int64_t member, int64_t column,
+                        double *weights)
 {
     bool linear = self->op == TN_OP_LINEAR;
-    if (self->dtype == TN_QFLOAT) {
-        return quantized_at(&self->in[1], self->attrs, linear ? column : k, linear ? k : column);
+    if (self->dtype != TN_QFLOAT) {
+        array_read(&p->b, linear ? column * p->inner : member * p->inner * p->columns + column,
+                   linear ? 1 : p->columns, p->inner, weights);
     }
-    return array_real(&p->b, linear ? column * p->inner + k
-                                    : (member * p->inner + k) * p->columns + column);
+    for (int64_t k = 0; self->dtype == TN_QFLOAT && k < p->inner; k++) {
+        weights[k] =
+            quantized_at(&self->in[1], self->attrs, linear ? column : k, linear ? k : column);
+    }
 }
+
+enum { TILE = 1024 };
 
 /* `work` has room for one matrix of a, and one column of b after that. */
 static void multiply(const operation *self, const product *p, int64_t member, double *work)
@@ -108,13 +113,13 @@ static void multiply(const operation *self, const product *p, int64_t member, do
         work[i] = array_real(&p->a, member * count % p->a.count + i);
     }
     for (int64_t column = 0; column < p->columns; column++) {
-        for (int64_t k = 0; k < p->inner; k++) {
-            weights[k] = weight_at(self, p, member, k, column);
-        }
+        read_column(self, p, member, column, weights);
         for (int64_t row = 0; row < p->rows; row++) {
             double sum = p->bias->dtype ? array_real(p->bias, column) : 0;
-            for (int64_t k = 0; k < p->inner; k++) {
-                sum += work[row * p->inner + k] * weights[k];
+            for (int64_t k = 0; k < p->inner; k += TILE) {
+                sum = self->sums_in_f16 && k > 0 ? real_in_f16(sum) : sum;
+                sum += dot(work + row * p->inner + k, weights + k,
+                           p->inner - k < TILE ? p->inner - k : TILE);
             }
             array_put(self->out, (member * p->rows + row) * p->columns + column, sum);
         }
@@ -132,5 +137,47 @@ tn_status product_run(const operation *self)
         multiply(self, &p, member, work);
     }
     free(work);
+    return TN_OK;
+}
+
+/* The zero points of operand 0 or 1, one for each element of the output. */
+static array zero_points(const operation *self, int32_t operand)
+{
+    array zeros = self->in[2 + operand];
+    if (zeros.rank == 1 && operand == 0) {
+        zeros.dims[zeros.rank++] = 1;
+    }
+    return array_spread(&zeros, self->out);
+}
+
+/* It claims no product of a vector. */
+bool int8_product_fits(const operation *self)
+{
+    const array *a = &self->in[0];
+    const array *b = &self->in[1];
+    return a->rank > 1 && b->rank > 1 && self->out->dtype == TN_I32 &&
+           array_dim(a, -1) == array_dim(b, -2) && array_dim(a, -2) == array_dim(self->out, -2) &&
+           array_dim(b, -1) == array_dim(self->out, -1);
+}
+
+tn_status int8_product_run(const operation *self)
+{
+    const array a = stacked(&self->in[0], self->out);
+    const array b = stacked(&self->in[1], self->out);
+    const array zeros[] = {zero_points(self, 0), zero_points(self, 1)};
+    int64_t rows = array_dim(&a, -2);
+    int64_t inner = array_dim(&a, -1);
+    int64_t columns = array_dim(&b, -1);
+    for (int64_t i = 0; i < self->out->count; i++) {
+        int64_t a_zero = zeros[0].dtype ? array_int(&zeros[0], i) : 0;
+        int64_t b_zero = zeros[1].dtype ? array_int(&zeros[1], i) : 0;
+        int64_t row = i / columns;
+        int64_t sum = 0;
+        for (int64_t k = 0; k < inner; k++) {
+            sum += (array_int(&a, row * inner + k) - a_zero) *
+                   (array_int(&b, (row / rows * inner + k) * columns + i % columns) - b_zero);
+        }
+        array_set_int(self->out, i, sum);
+    }
     return TN_OK;
 }

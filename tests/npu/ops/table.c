@@ -52,6 +52,7 @@ static const op_rule rules[TN_OP_COUNT] = {
 
     [TN_OP_MATMUL] = RULE(NPU_REALS | TN_DTYPES_QUANTIZED, product),
     [TN_OP_LINEAR] = RULE(NPU_REALS | TN_DTYPES_QUANTIZED, product),
+    [TN_OP_MATMUL_INT8] = RULE(TN_DTYPE_BIT(TN_I8) | TN_DTYPE_BIT(TN_U8), int8_product),
     [TN_OP_DEQUANTIZE] = RULE(TN_DTYPES_QUANTIZED, dequantize),
     [TN_OP_CONV2D] = RULE(NPU_REALS, convolution), [TN_OP_ATTENTION] = RULE(NPU_REALS, attention),
     [TN_OP_ATTENTION_UP_TO] = RULE(NPU_REALS, attention), [TN_OP_ROPE] = RULE(NPU_REALS, rope),
