@@ -58,8 +58,8 @@ lint_mypy() {
 lint_tidy() {
     local all=()
     [[ ${TENON_WERROR:-} != ON ]] || all=(--all)
-    check '\.c$' "$python" scripts/tidy.py --clang-tidy "$(llvm_tool clang-tidy)" \
-        --jobs "${jobs:?}" "${all[@]}" build/release
+    check '\.c$|new_plugin/.*\.cpp$' "$python" scripts/tidy.py \
+        --clang-tidy "$(llvm_tool clang-tidy)" --jobs "${jobs:?}" "${all[@]}" build/release
 }
 
 lint_sources() {

@@ -21,6 +21,7 @@ RUN_PACKAGES=(
 
 TEST_PACKAGES=(
     "${RUN_PACKAGES[@]}"
+    cargo
     dpkg-dev
     file
     git
@@ -29,6 +30,8 @@ TEST_PACKAGES=(
     libdlpack-dev
     python3-venv
     qemu-user
+    rustc
+    rustfmt
     valgrind
 )
 

@@ -36,6 +36,8 @@ is_provided() {
     libcmocka-dev) has_library cmocka ;;
     # Debian's serial OpenBLAS answers to the same name, and is not safe to call from two threads.
     libopenblas-pthread-dev) is_installed "$1" || { ! has_apt && has_library openblas; } ;;
+    # The tests build with Debian's Rust, which is the oldest that they support, beside any other.
+    cargo | rustc) is_installed "$1" || { ! has_apt && has_program "$1"; } ;;
     dataset-fashion-mnist) [[ -d /usr/share/datasets/fashion-mnist ]] ;;
     abigail-tools) has_program abidiff ;;
     gcc-aarch64-linux-gnu) has_program aarch64-linux-gnu-gcc ;;

@@ -15,7 +15,8 @@ CLANG_FLAGS = ["-Wno-unknown-warning-option", "-Wno-ignored-optimization-argumen
 GCC_TUNING = re.compile(r" (--param=\S+|-fsched\S+|-mtls-dialect=\S+)")
 
 # For a source that this build does not compile, such as one that a test builds against an install.
-PLAIN_COMMAND = "cc -std=c11 -D_GNU_SOURCE -Wall -Wextra -Iinclude -c"
+PLAIN_FLAGS = "-D_GNU_SOURCE -Wall -Wextra -Iinclude -c"
+PLAIN_COMPILERS = {".c": "cc -std=c11", ".cpp": "c++ -std=c++20 -Wno-missing-field-initializers"}
 
 
 def last_commands(build: Path) -> dict[Path, dict[str, str]]:
@@ -27,7 +28,7 @@ def last_commands(build: Path) -> dict[Path, dict[str, str]]:
 
 def plain_command(file: Path) -> dict[str, str]:
     path = str(file.resolve())
-    command = f"{PLAIN_COMMAND} {shlex.quote(path)}"
+    command = f"{PLAIN_COMPILERS[file.suffix]} {PLAIN_FLAGS} {shlex.quote(path)}"
     return {"directory": str(Path.cwd()), "file": path, "command": command}
 
 

@@ -25,6 +25,9 @@ def ways(row: Row) -> list[Way]:
         "product",
         [helper.make_tensor_value_info("x", TensorProto.UINT8, x.shape)],
         [helper.make_tensor_value_info("sums", TensorProto.INT32, None)],
-        [numpy_helper.from_array(each, name) for name, each in zip(CONSTANTS, constants, strict=True)],
+        [
+            numpy_helper.from_array(each, name)
+            for name, each in zip(CONSTANTS, constants, strict=True)
+        ],
     )
     return [way_of(graph, {"x": x})]

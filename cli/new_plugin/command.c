@@ -15,18 +15,33 @@
 enum { MAX_NAME_LENGTH = 32 };
 
 typedef struct template_file {
+    const char *language;
+    bool takes_graphs;
     const char *name, *text; /* both may hold the placeholder */
 } template_file;
 
-static const template_file kernel_project[] = {
-#include "backend_files.inc"
+/* The files of one project follow each other. */
+static const template_file all_files[] = {
+#include "project_files.inc"
 };
 
-enum { FILE_COUNT = sizeof kernel_project / sizeof kernel_project[0] };
+enum { ALL_FILE_COUNT = sizeof all_files / sizeof all_files[0] };
 
-static const template_file graph_project[FILE_COUNT] = {
-#include "graph_backend_files.inc"
-};
+typedef struct project {
+    const template_file *files;
+    int count; /* 0 for an unknown language */
+} project;
+
+static project find_project(const char *language, bool takes_graphs)
+{
+    project found = {0};
+    for (const template_file *file = all_files; file < all_files + ALL_FILE_COUNT; file++) {
+        if (strcmp(file->language, language) == 0 && file->takes_graphs == takes_graphs) {
+            found.files = found.count++ ? found.files : file;
+        }
+    }
+    return found;
+}
 
 /* NULL for a good name. It becomes a config section, a CMake target and part of file names. */
 static const char *fault_of(const char *name)
@@ -100,29 +115,43 @@ static bool write_file(const char *path, const char *text)
     return written;
 }
 
-/* Writes all of the files or none. `paths` receives those that it wrote. */
-static bool write_project(const template_file *templates, const char *name, const char *folder,
-                          json_t *paths)
+/* Makes the folder that a file has within the project, if any, or removes it if it is empty. */
+static void set_subfolder(const char *folder, const char *file, bool exists)
 {
-    char *made[FILE_COUNT] = {0};
+    const char *slash = strchr(file, '/');
+    if (slash) {
+        char *path = format_text("%s/%.*s", folder, (int)(slash - file), file);
+        (void)(exists ? mkdir(path, 0777) : rmdir(path)); /* writing the file reports a failure */
+        free(path);
+    }
+}
+
+/* Writes all of the files or none. `paths` receives those that it wrote. */
+static bool write_project(project chosen, const char *name, const char *folder, json_t *paths)
+{
+    char *made[ALL_FILE_COUNT] = {0};
     int count = 0;
-    for (bool written = true; written && count < FILE_COUNT; count += written) {
-        char *file = fill_in(templates[count].name, name),
-             *text = fill_in(templates[count].text, name);
+    for (bool written = true; written && count < chosen.count; count += written) {
+        char *file = fill_in(chosen.files[count].name, name),
+             *text = fill_in(chosen.files[count].text, name);
         made[count] = format_text("%s/%s", folder, file);
+        set_subfolder(folder, file, true);
         written = write_file(made[count], text);
         free(file);
         free(text);
     }
-    for (int i = 0; i < FILE_COUNT; i++) {
-        if (count == FILE_COUNT) {
+    for (int i = 0; i < chosen.count; i++) {
+        if (count == chosen.count) {
             json_array_append_new(paths, json_text(made[i]));
-        } else if (i < count) {
-            unlink(made[i]);
+        } else if (i <= count) {
+            if (i < count) {
+                unlink(made[i]);
+            }
+            set_subfolder(folder, chosen.files[i].name, false);
         }
         free(made[i]);
     }
-    return count == FILE_COUNT;
+    return count == chosen.count;
 }
 
 static void print_next_steps(const char *name, const char *folder)
@@ -151,10 +180,14 @@ static int run(const arguments *given)
     if (!*folder) {
         return usage_error(given, "expected a folder for the project, got an empty name");
     }
-    const template_file *project = flag_value(given, "--graph") ? graph_project : kernel_project;
+    const char *language = flag_value(given, "--language");
+    project chosen = find_project(language ? language : "c", flag_value(given, "--graph") != NULL);
+    if (chosen.count == 0) {
+        return usage_error(given, "--language: expected c, c++ or rust, got '%s'", language);
+    }
     json_t *paths = json_array();
     bool done =
-        prepare_folder(folder) == EXIT_SUCCESS && write_project(project, name, folder, paths);
+        prepare_folder(folder) == EXIT_SUCCESS && write_project(chosen, name, folder, paths);
     if (done && given->json) {
         print_json(json_pack("{s:s, s:O}", "name", name, "files", paths));
     } else if (done) {
@@ -172,9 +205,11 @@ const command new_plugin_command = {
     .summary = "write a plugin project that builds, installs and passes check",
     .details = "DIR must be new or empty. The project builds libtenon-NAME.so with CMake, and\n"
                "installs it and its drop-in under any prefix. NAME is lower-case letters, digits,\n"
-               "'_' and '-', and starts with a letter.",
+               "'_' and '-', and starts with a letter. Nothing is fetched: C++ needs a C++20\n"
+               "compiler, and Rust needs Cargo with Rust 1.63 or later.",
     .flags = (const flag[]){{"--graph", NULL, NULL,
                              "write a backend that takes whole graphs, and has no kernels"},
+                            {"--language", NULL, "LANGUAGE", "c (the default), c++ or rust"},
                             {0}},
     .run = run,
 };

@@ -96,6 +96,7 @@ def differentiable_ops():
     names = {
         name
         for name, family, dtypes in rows
-        if family not in no_float_result | no_float_input and dtypes not in {"BITWISE", "INT", "INT8"}
+        if family not in no_float_result | no_float_input
+        and dtypes not in {"BITWISE", "INT", "INT8"}
     }
     return names - {"any", "all", "argsort", "assign", "index_assign", "quantize", "dequantize"}

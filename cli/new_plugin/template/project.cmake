@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tenon-@NAME@ VERSION 0.1.0 LANGUAGES C)
+project(tenon-@NAME@ VERSION 0.1.0 LANGUAGES @LANGUAGE@)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
@@ -7,23 +7,25 @@ endif()
 
 find_package(tenon REQUIRED)
 
-# tenon::plugin is headers alone: a plugin links nothing of Tenon, and exports one symbol.
-add_library(tenon-@NAME@ MODULE @NAME@.c)
-target_link_libraries(tenon-@NAME@ PRIVATE tenon::plugin)
-target_compile_options(tenon-@NAME@ PRIVATE -Wall -Wextra)
-set_target_properties(tenon-@NAME@ PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
-
-install(TARGETS tenon-@NAME@ LIBRARY DESTINATION lib/tenon)
+#include "library"
 install(FILES @NAME@.ini DESTINATION share/tenon/backends.d)
 
-# `ctest` runs the conformance suite.
+# `ctest` runs the conformance suite, at each precision level.
 enable_testing()
 find_program(TENON_COMMAND tenon HINTS ${tenon_DIR}/../../../bin)
-add_test(NAME check COMMAND ${TENON_COMMAND} check $<TARGET_FILE:tenon-@NAME@>)
+foreach(level strict relaxed reduced)
+    add_test(NAME check-${level} COMMAND ${TENON_COMMAND} check ${library} --precision ${level})
+endforeach()
 
 # `cpack` makes a tarball, and `cpack -G DEB` a Debian package.
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "The @NAME@ backend for Tenon")
 set(CPACK_PACKAGE_CONTACT "unknown" CACHE STRING "Who maintains the package")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+string(REPLACE _ - CPACK_DEBIAN_PACKAGE_NAME ${PROJECT_NAME})
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "tenon (>= ${tenon_VERSION})")
+find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
+if(DPKG_SHLIBDEPS)
+    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+endif()
 include(CPack)

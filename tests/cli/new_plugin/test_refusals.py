@@ -31,12 +31,20 @@ def test_a_file_is_no_folder(tmp_path, inside):
     assert (tmp_path / "file").read_text() == "mine"
 
 
-def test_a_failed_write_leaves_no_file(tmp_path):
-    limited = 'trap "" XFSZ; ulimit -f 2; exec "$@"'  # the first file fits, and the second does not
-    result = tenon(
-        "-c", limited, "bash", TENON, "new-plugin", "acme", tmp_path, program="bash", status=1
-    )
-    assert "acme.c: File too large" in result.stderr
+@pytest.mark.parametrize("language", ["", "C", "cpp", "go"])
+def test_an_unknown_language_is_refused(tmp_path, language):
+    result = tenon("new-plugin", "--language", language, "acme", tmp_path / "project", status=2)
+    assert "expected c, c++ or rust" in result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(("language", "too_large"), [("c", "acme.c"), ("rust", "src/tenon.rs")])
+def test_a_failed_write_leaves_no_file(tmp_path, language, too_large):
+    limited = 'trap "" XFSZ; ulimit -f 4; exec "$@"'  # the first files fit
+    words = ["new-plugin", "--graph"] if language == "c" else ["new-plugin"]
+    words += ["--language", language, "acme", tmp_path]
+    result = tenon("-c", limited, "bash", TENON, *words, program="bash", status=1)
+    assert f"{too_large}: File too large" in result.stderr
     assert list(tmp_path.iterdir()) == []
 
 

@@ -30,10 +30,23 @@ def test_the_library_exports_one_symbol_and_needs_none_of_tenons(made):
 
 
 def test_it_passes_the_check_that_its_project_runs(made):
-    output = succeed("ctest", "--test-dir", made.build, "--verbose")
+    output = succeed("ctest", "--test-dir", made.build, "--verbose", "-R", "strict")
     assert f'{made.prefix}/bin/tenon "check"' in output.replace("\\ ", " ")
     assert "acme:0 (acme device) against cpu:0" in output
     assert "PASSED" in output
+
+
+def test_its_project_checks_each_precision_level(made):
+    tests = json.loads(succeed("ctest", "--test-dir", made.build, "--show-only=json-v1"))["tests"]
+    for test, level in zip(tests, ["strict", "relaxed", "reduced"], strict=True):
+        assert f"precision {level}" in succeed(*test["command"], "--filter", "add/f32/short")
+
+
+def test_its_debian_package_depends_on_this_version_of_tenon(made, tmp_path):
+    succeed("cpack", "-G", "DEB", "-B", tmp_path, cwd=made.build)
+    depends = succeed("dpkg-deb", "--field", next(tmp_path.glob("*.deb")), "Depends")
+    version = succeed(made.tenon, "--version").split()[1]
+    assert f"tenon (>= {version})" in depends
 
 
 def code_of(page):

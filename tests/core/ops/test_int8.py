@@ -111,7 +111,13 @@ def test_the_command_runs_a_product_of_files(tmp_path):
     arrays = {"a": draw((2, 5), "u8"), "b": draw((5, 3), "i8"), "zero": np.uint8(7)}
     for name, array in arrays.items():
         np.save(tmp_path / name, array)
-    tenon("op", "matmul_int8", *(tmp_path / f"{name}.npy" for name in arrays), "-o", tmp_path / "c.npy")
+    tenon(
+        "op",
+        "matmul_int8",
+        *(tmp_path / f"{name}.npy" for name in arrays),
+        "-o",
+        tmp_path / "c.npy",
+    )
     result = np.load(tmp_path / "c.npy")
     assert result.dtype == np.int32
     assert np.array_equal(result, (arrays["a"].astype(int) - 7) @ arrays["b"])

@@ -132,7 +132,7 @@ static void filter_planes(void *context, int64_t begin, int64_t end, int32_t wor
     const tn_operand *y = job.call->outputs[0];
     const int32_t *biases = optional_data(job.call->inputs[2]);
     int16_t *padded = memset(job.scratch + worker * job.worker_bytes, 0, (size_t)job.worker_bytes);
-    _Alignas(4) filter_taps taps;
+    _Alignas(4) filter_taps taps = {0};
     for (int64_t plane = begin; plane < end; plane++) {
         const int16_t *pairs = widen_plane(&job, plane, padded);
         for (int64_t i = plane * job.filters; i < (plane + 1) * job.filters; i++) {
