@@ -17,9 +17,8 @@ typedef struct listing {
     int graphs; /* how many of the native ones run as graphs */
 } listing;
 
-static void add_level(listing *to, const char *name, tn_op op, tn_dtype dtype)
+static void add_level(listing *to, const char *name, tn_dtype dtype, tn_precision level)
 {
-    tn_precision level = tn_device_route_precision(to->device, op, dtype);
     if (level == TN_PRECISION_STRICT) {
         return;
     }
@@ -30,8 +29,7 @@ static void add_level(listing *to, const char *name, tn_op op, tn_dtype dtype)
                         json_string(tn_precision_name(level)));
 }
 
-/* `custom` is the route of a custom op, which has one for all its dtypes. */
-static void add_op(listing *to, const char *name, tn_route custom)
+static void add_op(listing *to, const char *name)
 {
     tn_op_info info = {.size = sizeof info};
     if (!filter_selects(to->filter, name) || json_object_get(to->ops, name) ||
@@ -41,16 +39,16 @@ static void add_op(listing *to, const char *name, tn_route custom)
     json_t *routes = json_object();
     for (tn_dtype dtype = TN_DTYPE_NONE + 1; dtype < TN_DTYPE_COUNT; dtype++) {
         bool takes = info.dtypes & TN_DTYPE_BIT(dtype);
+        tn_precision level = tn_device_route_precision(to->device, info.op, dtype);
         tn_route route = info.op ? tn_device_route(to->device, info.op, dtype)
-                         : takes ? custom
-                                 : TN_ROUTE_NONE;
+                                 : tn_device_custom_route(to->device, name, dtype, &level);
         /* Some ops keep a quantized operand as it is, though their row has plain dtypes alone. */
         if ((takes || route != TN_ROUTE_NONE) && tn_device_held_dtype(to->device, dtype)) {
             bool is_graph = tn_device_runs_as_graph(to->device, info.op, dtype);
             json_object_set_new(
                 routes, tn_dtype_name(dtype),
                 json_string(is_graph && to->marks_graphs ? "graph" : route_name(route)));
-            add_level(to, name, info.op, dtype);
+            add_level(to, name, dtype, level);
             to->graphs += is_graph;
             to->counts[route]++;
         }
@@ -58,11 +56,20 @@ static void add_op(listing *to, const char *name, tn_route custom)
     json_object_set_new(to->ops, name, routes);
 }
 
-static void add_custom_ops(listing *to, const tn_backend *backend, tn_route route)
+/* Asking for a name such as "acme.*" loads its vendor's plugin, whose ops are then listed too. */
+static void add_custom_ops(listing *to)
 {
+    char *patterns = format_text("%s", to->filter ? to->filter : "");
+    for (char *rest = patterns; rest;) {
+        const char *pattern = strsep(&rest, ", ");
+        if (strchr(pattern, '.')) {
+            tn_device_custom_route(to->device, pattern, TN_F32, NULL);
+        }
+    }
+    free(patterns);
     const char *name;
-    for (int32_t i = 0; backend && (name = tn_backend_op_name(backend, i)) != NULL; i++) {
-        add_op(to, name, route);
+    for (int32_t i = 0; (name = tn_device_custom_op_name(to->device, i)) != NULL; i++) {
+        add_op(to, name);
     }
 }
 
@@ -133,11 +140,9 @@ static int list_ops(const arguments *given, tn_runtime *runtime)
                      .ops = ops,
                      .levels = json_object()};
     for (tn_op op = TN_OP_NONE + 1; op < TN_OP_COUNT; op++) {
-        add_op(&found, tn_op_name(op), TN_ROUTE_NONE);
+        add_op(&found, tn_op_name(op));
     }
-    add_custom_ops(&found, tn_device_backend(device), TN_ROUTE_NATIVE);
-    add_custom_ops(&found, tn_runtime_backend(runtime, core_setting(runtime, "host")),
-                   TN_ROUTE_FALLBACK);
+    add_custom_ops(&found);
 
     const int *counts = found.counts;
     int status = EXIT_SUCCESS;
@@ -172,7 +177,8 @@ const command ops_command = {
         "An op is native if the device has a kernel for it or it needs none, composed if it\n"
         "is made of the device's other kernels, and a fallback if the host backend runs it\n"
         "on a copy. A native op is marked as a graph if the backend compiles each call as a\n"
-        "graph of one node. A dot marks a dtype that the op does not take. Custom ops come last.\n"
+        "graph of one node. A dot marks a dtype that the op does not take. Custom ops come last;\n"
+        "those of another backend show if the filter names its prefix, as in 'acme.*'.\n"
         "One star marks a route that meets only the bounds of precision = relaxed, and two mark\n"
         "one that meets only those of reduced.",
     .flags =

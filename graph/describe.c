@@ -23,6 +23,9 @@ tn_precision step_precision(const tn_program *program, const program_step *step)
             precision_looser(level, step->kind == STEP_GROUP
                                         ? device->hardware->graphs.precisions[node->op][node->dtype]
                                         : tn_device_route_precision(device, node->op, node->dtype));
+        if (node->custom && custom_op_suits(node->custom, device, node->dtype)) {
+            level = precision_looser(level, node->custom->spec.precision);
+        }
     }
     return level;
 }

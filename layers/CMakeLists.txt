@@ -11,4 +11,4 @@ target_sources(tenon PRIVATE
     tolerance/bound.c tolerance/chain.c tolerance/compare.c tolerance/floats.c tolerance/levels.c
     tolerance/measurement.c tolerance/noise.c tolerance/rules.c tolerance/scale.c tolerance/sums.c
     tolerance/unjudged.c
-    verify/compare.c verify/evidence.c verify/group.c verify/verify.c)
+    verify/compare.c verify/composition.c verify/evidence.c verify/group.c verify/verify.c)

@@ -4,7 +4,7 @@ target_sources(tenon-cli PRIVATE
     calls/device_call.c calls/op_values.c calls/samples.c calls/test_call.c
     cases/footprint.c cases/memory_cases.c cases/op_cases.c cases/case_list.c cases/device_pair.c
     cases/threads.c cases/compare.c cases/graph_cases.c cases/leaks.c cases/listing.c
-    cases/attempt.c cases/trail.c
+    cases/attempt.c cases/custom_cases.c cases/trail.c
     graphs/choices.c graphs/session.c graphs/sketch.c graphs/tensors.c graphs/themes.c graphs/twists.c
     graphs/elementwise_steps.c graphs/memory_steps.c graphs/network_steps.c graphs/spelled_steps.c
     runner/float_modes.c runner/supervisor.c runner/worker.c

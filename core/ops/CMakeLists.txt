@@ -12,4 +12,5 @@ target_sources(tenon PRIVATE
     run/assign.c run/compute.c run/create.c run/custom.c run/dispatch.c run/empty.c run/fallback.c
     run/frame.c run/index_assign.c run/indices.c run/inputs.c run/join.c run/launch.c
     run/narrow_indices.c run/nonzero.c run/origin.c run/outputs.c run/padding_rows.c run/pieces.c
-    run/quantized_inputs.c run/reduce_tree.c run/view.c run/adapt.c run/narrowing.c run/slices.c)
+    run/quantized_inputs.c run/reduce_tree.c run/view.c run/adapt.c run/narrowing.c run/slices.c
+    api/custom_routes.c compose/custom.c formula/build.c formula/evaluate.c formula/parse.c)

@@ -5,7 +5,7 @@ target_sources(tenon PRIVATE
     device/contents.c device/dtypes.c device/twin.c
     loader/backend.c loader/choice.c loader/host_services.c loader/library.c
     loader/loader.c loader/plugin_table.c
-    loader/exit_calls.c loader/options.c loader/plugin_services.c
+    loader/exit_calls.c loader/op_search.c loader/options.c loader/plugin_services.c
     log.c
     memory/allocator.c memory/attachments.c memory/cache.c memory/declarations.c
     memory/ledger.c memory/storage.c memory/transfer.c)

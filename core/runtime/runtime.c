@@ -1,6 +1,7 @@
 #include "base/compiler.h"
 #include "base/sized.h"
 #include "config/references.h"
+#include "runtime/device/custom_ops.h"
 #include "runtime/loader/choice.h"
 #include "runtime/loader/loader.h"
 
@@ -56,6 +57,7 @@ static void destroy(refcounted *base)
             runtime->layer_states[i]->destroy(runtime->layer_states[i]);
         }
     }
+    custom_ops_free(&runtime->defined_ops);
     arena_free(&runtime->settings.memory);
     free(runtime);
     error_resume(earlier, true);

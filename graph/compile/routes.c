@@ -25,7 +25,7 @@ bool node_is_offered(const tn_graph *graph, const graph_node *node)
     const graph_backend *plugin = &graph->device->hardware->graphs;
     tn_dtype_set others = plugin->to_dtypes[node->op][node->dtype];
     if (!dtype_in(node->dtype, plugin->dtypes[node->op]) || node->is_irregular ||
-        (node->custom && node->custom->backend != graph->device->backend) ||
+        (node->custom && !custom_op_is_offered(node->custom, graph->device, node->dtype)) ||
         (op_has(node->op, OP_CONVERTS) && !dtype_in(node_outputs(node)->layout->dtype, others)) ||
         (op_has(node->op, OP_MIXES) && !dtype_in(node->views[1].layout->dtype, others))) {
         return false;
@@ -55,8 +55,7 @@ static bool drops_padding_rows(const graph_node *node)
 bool node_has_own_route(tn_device *device, const graph_node *node, bool graph_kernels)
 {
     if (node->custom) {
-        return node->custom->backend == device->backend &&
-               dtype_in(node->dtype, node->custom->spec.dtypes);
+        return custom_op_has_kernel(node->custom, device, node->dtype);
     }
     if (node->op == TN_OP_ASSIGN || (node->is_irregular && has_empty_operand(node))) {
         return true;
@@ -103,7 +102,8 @@ tn_status node_expand(tn_graph *graph, const graph_node *node)
     if (node->op == TN_OP_CONCAT) {
         return record_parts(graph, node);
     }
-    if (node->custom || node->op == TN_OP_QUANTIZE || drops_padding_rows(node)) {
+    if ((node->custom && !custom_op_formula(node->custom)) || node->op == TN_OP_QUANTIZE ||
+        drops_padding_rows(node)) {
         return TN_DECLINED;
     }
     node_call call;

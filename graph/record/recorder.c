@@ -4,6 +4,8 @@
 #include "graph/record/copies.h"
 #include "graph/record/handles.h"
 #include "graph/record/nodes.h"
+#include "ops/compose/compose.h"
+#include "ops/compose/custom.h"
 #include "ops/plan.h"
 #include "ops/run/adapt.h"
 #include "ops/run/compute.h"
@@ -165,6 +167,11 @@ static tn_status widen_indices(op_request *request)
 
 static tn_status record_computation(tn_graph *self, op_request *request)
 {
+    /* Its parts are recorded now, so that the passes see them. */
+    if (custom_must_compose(request) &&
+        !custom_op_is_offered(request->custom, request->device, request->dtype)) {
+        return op_compose(request);
+    }
     if (request_has_quantized(request)) {
         if (!quantized_suits_kernel(request)) {
             return on_lifted_inputs(self, request, quantized_rewrite);

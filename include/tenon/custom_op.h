@@ -1,6 +1,15 @@
 /* Ops of your own. A plugin adds one with host->add_op and a program with tn_register_op, each for
- * one backend, and tn_invoke runs it by name. On a backend that lacks the op, the call falls back
- * to the host backend's op of that name. */
+ * one backend, and tn_invoke runs it by name. With a composition, which says in other ops what it
+ * computes, it runs on every device:
+ *
+ *     tn_custom_op swiglu = {
+ *         .size = sizeof swiglu, .name = "acme.swiglu", .input_count = 2, .output_count = 1,
+ *         .attributes = "beta=1", .composition = "gate, up -> gate * sigmoid(beta * gate) * up",
+ *         .function = swiglu_f32, .dtypes = TN_DTYPE_BIT(TN_F32),
+ *     };
+ *
+ * Without one, a call that the kernel cannot take falls back to the host backend's op of that name.
+ */
 #ifndef TENON_CUSTOM_OP_H
 #define TENON_CUSTOM_OP_H
 
@@ -33,13 +42,22 @@ typedef struct tn_custom_op {
     /* Optional: the names and defaults of numeric attributes, as in "alpha=0.5 limit". Their values
      * arrive in call->attrs->custom, in this order. */
     const char *attributes;
+    /* With a composition it is optional, and is asked only about its own backend's `dtypes`. */
     tn_shape_rule infer;
-    tn_dtype_set dtypes; /* of input 0 */
-    tn_kernel_fn function;
-    const void *data; /* handed to both functions */
+    tn_dtype_set dtypes;   /* of input 0, that the kernel or the backend's graphs take */
+    tn_kernel_fn function; /* optional with a composition */
+    const void *data;      /* handed to both functions */
     /* Optional: the name of a custom op with the same attributes, which takes the inputs and then
      * the gradient of each output, and gives the gradient of each input. */
     const char *gradient;
+
+    /* Since minor 1. Optional: the op in other ops, as "INPUTS -> NAME = VALUE; ... OUTPUTS". A
+     * value is a call such as sum(x, axes=[0, 1]), or arithmetic on tensors, numbers and the op's
+     * attributes; docs/custom-ops.md has the rest. It gives the op its shapes and its gradient, and
+     * runs wherever the kernel is absent, passed over or declines. A plugin that adds the op before
+     * it fails with TN_ERR_NO_DEVICE leaves it to the machine's other devices. */
+    const char *composition;
+    tn_precision precision; /* that the kernel needs, as in tn_kernel */
 } tn_custom_op;
 
 TN_END_DECLS

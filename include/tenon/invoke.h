@@ -18,8 +18,9 @@ typedef struct tn_op_info {
     int32_t min_inputs, max_inputs, outputs;
     tn_attribute_info attribute_info[TN_MAX_ATTRIBUTES]; /* in the order of `attributes` */
     int32_t attribute_count;
-    tn_side side;   /* which scalar form the name stands for */
-    bool composite; /* it is defined by other ops, so no backend needs a kernel for it */
+    tn_side side;            /* which scalar form the name stands for */
+    bool composite;          /* it is defined by other ops, so no backend needs a kernel for it */
+    const char *composition; /* a custom op's, or NULL */
 } tn_op_info;
 
 /* An op's name, or NULL past the last one. */
@@ -36,6 +37,16 @@ TN_API TN_MUST_USE tn_status tn_device_op_describe(tn_device *device, const char
 
 /* Adds a custom op to a backend, for as long as its runtime lives. Any thread may run it. */
 TN_API TN_MUST_USE tn_status tn_register_op(tn_backend *backend, const tn_custom_op *op);
+
+/* Gives a name a composition on all of the runtime's devices, so that the program runs where the
+ * op's plugin is not installed. The op has no `infer`, `function` or `dtypes`. A backend's own op
+ * of that name comes first, and uses this composition if it has none, and the same counts and names
+ * of attributes. */
+TN_API TN_MUST_USE tn_status tn_define_op(tn_runtime *runtime, const tn_custom_op *op);
+
+/* The name of custom op number `index` of those that a device can run, or NULL past the last one.
+ * It leaves out those of plugins that nothing has loaded yet. */
+TN_API const char *tn_device_custom_op_name(tn_device *device, int32_t index);
 
 /* The name of the backend's custom op number `index`, or NULL past the last one. */
 TN_API const char *tn_backend_op_name(const tn_backend *backend, int32_t index);
@@ -68,7 +79,12 @@ TN_API tn_route tn_device_route(tn_device *device, tn_op op, tn_dtype dtype);
 /* The level whose bounds that way meets: the highest that any of its kernels needs. */
 TN_API tn_precision tn_device_route_precision(tn_device *device, tn_op op, tn_dtype dtype);
 
-/* Whether that way is native, and reaches the backend as a graph of one node. */
+/* Both of those for a custom op, by the dtype of its first input. A composition counts as a
+ * fallback if one of its parts is one. `precision` may be NULL. */
+TN_API tn_route tn_device_custom_route(tn_device *device, const char *name, tn_dtype dtype,
+                                       tn_precision *precision);
+
+/* Whether an op's first way is native, and reaches the backend as a graph of one node. */
 TN_API bool tn_device_runs_as_graph(const tn_device *device, tn_op op, tn_dtype dtype);
 
 /* How often an op, or with TN_OP_NONE any op, custom ones too, was composed or fell back on the

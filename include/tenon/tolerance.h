@@ -10,7 +10,7 @@
 #define TENON_TOLERANCE_H
 
 #include <tenon/host_buffer.h>
-#include <tenon/kernel.h>
+#include <tenon/op_call.h>
 #include <tenon/status.h>
 
 TN_BEGIN_DECLS
@@ -103,6 +103,12 @@ TN_API tn_tensor *tn_perturb(tn_noise *noise, const tn_comparison *call, const t
  * gets its number, or -1 if there is none. All NaNs are alike, and 0 matches -0. */
 TN_API TN_MUST_USE tn_status tn_compare_chain(const tn_chain *chain, int32_t *result,
                                               tn_difference *difference);
+
+/* As tn_compare_chain, for a custom op that has a composition. `got` has the `count` outputs that
+ * the call gave, and the chain is that composition, on copies of the inputs on `reference`. */
+TN_API TN_MUST_USE tn_status tn_compare_composition(const tn_op_call *call, tn_tensor *const *got,
+                                                    int32_t count, tn_device *reference,
+                                                    int32_t *output, tn_difference *found);
 
 TN_END_DECLS
 #endif

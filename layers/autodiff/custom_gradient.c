@@ -1,11 +1,23 @@
 #include "autodiff/custom_gradient.h"
 #include "layers.h"
+#include "runtime/loader/op_search.h"
 
 #include <stdlib.h>
 
 const custom_gradient *custom_gradient_of(const custom_op *op)
 {
     return op->layer_data[LAYER_AUTODIFF];
+}
+
+bool custom_has_gradient(const op_request *request)
+{
+    const char *name = request->custom->spec.gradient;
+    saved_error earlier = error_suspend();
+    const custom_op *op = name ? custom_op_for(request->device, name) : NULL;
+    error_resume(earlier, true);
+    return custom_gradient_of(request->custom) ||
+           (op && (custom_op_formula(op) ||
+                   custom_op_has_kernel(op, request->device, input_dtype(request, 0))));
 }
 
 tn_status tn_register_gradient(tn_backend *backend, const char *name, tn_gradient_fn function,

@@ -2,7 +2,7 @@
 #ifndef LAYERS_CUSTOM_GRADIENT_H
 #define LAYERS_CUSTOM_GRADIENT_H
 
-#include "runtime/device/custom_ops.h"
+#include "ops/request.h"
 
 #include <tenon/autodiff.h>
 
@@ -13,5 +13,8 @@ typedef struct custom_gradient {
 
 /* NULL if there is none. */
 const custom_gradient *custom_gradient_of(const custom_op *op);
+
+/* Whether a request's custom op has such a function, or names an op that runs on its device. */
+bool custom_has_gradient(const op_request *request);
 
 #endif

@@ -1,4 +1,5 @@
 /* The way forward: an op on a twin runs on the plain device, and is recorded if it is tracked. */
+#include "autodiff/custom_gradient.h"
 #include "autodiff/rules/table.h"
 #include "base/dtype.h"
 #include "layers.h"
@@ -105,6 +106,12 @@ static tn_status run(op_request *request)
     return status;
 }
 
+static bool takes_gradient_from_parts(const op_request *request)
+{
+    return request->custom ? custom_op_formula(request->custom) && !custom_has_gradient(request)
+                           : op_has(request->op, OP_COMPOSITE) && !gradient_rule_for(request->op);
+}
+
 tn_status autodiff_apply(op_request *request)
 {
     bool tracked = false;
@@ -124,7 +131,7 @@ tn_status autodiff_apply(op_request *request)
                     "an input is tracked, and its gradient would be lost in a tensor of the "
                     "caller's; use tn_op_run, or tn_detach");
     }
-    if (tracked && op_has(request->op, OP_COMPOSITE) && !gradient_rule_for(request->op)) {
+    if (tracked && takes_gradient_from_parts(request)) {
         return op_expand(request); /* each of its parts comes back here, and is recorded */
     }
     TRY(run(request));

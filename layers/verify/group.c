@@ -4,6 +4,7 @@
 #include "tensor/copy/copy.h"
 #include "tensor/copy/read_write.h"
 #include "tensor/scope.h"
+#include "verify/composition.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -83,9 +84,27 @@ static tn_status run_node(reference *self, const graph_node *node)
     return self->noise && !node->in_place ? perturb_outputs(self, node) : TN_OK;
 }
 
-/* The host backend has its own op of that name. */
+static tn_status run_composition(reference *self, const graph_node *node)
+{
+    TRY(add_internal_values(self, node));
+    node_call call;
+    tn_tensor *outputs[TN_MAX_OUTPUTS];
+    tn_status status =
+        node_call_open(&call, self->check->host, node, (handle_maker){host_handle, self});
+    status = status == TN_OK ? composition_run(&call.request, self->noise, outputs) : status;
+    for (int32_t i = 0; i < node->output_count && status == TN_OK; i++) {
+        status = tn_assign(host_handle(self, &node_outputs(node)[i]), outputs[i]);
+    }
+    node_call_close(&call);
+    return status;
+}
+
+/* Without a composition, the host backend has its own op of that name. */
 static tn_status run_custom_node(reference *self, const graph_node *node)
 {
+    if (custom_op_formula(node->custom)) {
+        return run_composition(self, node);
+    }
     size_t bytes = sizeof *node + (size_t)node_view_count(node) * sizeof(tn_view);
     graph_node *copy = array_new(1, bytes);
     TRY(copy ? TN_OK : failed());

@@ -2,6 +2,7 @@
  * first that disagrees. The program gets its device's own results, whatever happens here. */
 #include "base/log.h"
 #include "layers.h"
+#include "ops/compose/custom.h"
 #include "ops/run/dispatch.h"
 #include "ops/run/fallback.h"
 #include "ops/run/frame.h"
@@ -9,6 +10,7 @@
 #include "runtime/runtime.h"
 #include "tensor/scope.h"
 #include "verify/compare.h"
+#include "verify/composition.h"
 #include "verify/evidence.h"
 
 #include <stdio.h>
@@ -72,6 +74,27 @@ static void report(verifier *self, const op_request *request, const op_request *
     free(arguments);
 }
 
+static tn_status check_by_composition(verifier *self, const op_request *request,
+                                      const op_request *reference)
+{
+    int32_t output = -1;
+    tn_difference wrong = {.size = sizeof wrong};
+    TRY(composition_compare(request, reference, &output, &wrong));
+    if (output >= 0) {
+        const tn_operand *got = &request->outputs[output]->view;
+        difference found;
+        difference_of_elements(&found, &wrong,
+                               (tn_host_view){.dtype = got->dtype, .length = got->count});
+        report(self, request, reference, found.text);
+    }
+    return TN_OK;
+}
+
+static bool has_composition(const op_request *request)
+{
+    return request->custom && custom_op_formula(request->custom);
+}
+
 /* The level of the op's usual way, or of a looser kernel that has run since `clock`,
  * as one does when a kernel declines. */
 static tn_precision level_used(const op_request *request, uint64_t clock)
@@ -83,6 +106,9 @@ static tn_precision level_used(const op_request *request, uint64_t clock)
 static tn_status check(verifier *self, const op_request *request, tn_precision level,
                        op_request *reference)
 {
+    if (has_composition(request)) {
+        return check_by_composition(self, request, reference);
+    }
     difference found = {0};
     tn_status status = op_apply(reference);
     if (status == TN_ERR_INDEX) {
@@ -109,7 +135,7 @@ static tn_status prepare(const op_request *request, const tn_tensor **inputs, op
     if (!host) {
         return failed();
     }
-    if (host->backend == request->device->backend) {
+    if (host->backend == request->device->backend && !has_composition(request)) {
         return fail(TN_ERR_UNSUPPORTED_OP, "that is the host backend itself");
     }
     return inputs ? request_on_host(request, host, inputs, reference)
@@ -126,12 +152,13 @@ static bool is_part_of_a_fallback(const op_request *request)
 }
 
 /* A view computes nothing, and what only carries on its parent's work is checked with the parent.
- */
+ * A custom op that runs as its composition is checked part by part. */
 static bool has_nothing_to_check(const op_request *request)
 {
     return request->is_probe || request_carries_on(request, request->parent) ||
            is_part_of_a_fallback(request) || op_has(request->op, OP_UNDEFINED) ||
-           op_table[request->op].family == TN_FAMILY_VIEW || request_has_phantom(request);
+           op_table[request->op].family == TN_FAMILY_VIEW || request_has_phantom(request) ||
+           custom_must_compose(request);
 }
 
 tn_status verify_apply(op_request *request)

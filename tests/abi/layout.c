@@ -51,6 +51,7 @@ AT(tn_custom_op, name, 8, 8) AT(tn_custom_op, input_count, 16, 4)
 AT(tn_custom_op, output_count, 20, 4) AT(tn_custom_op, attributes, 24, 8)
 AT(tn_custom_op, infer, 32, 8) AT(tn_custom_op, dtypes, 40, 8)
 AT(tn_custom_op, function, 48, 8) AT(tn_custom_op, data, 56, 8) AT(tn_custom_op, gradient, 64, 8)
+AT(tn_custom_op, composition, 72, 8) AT(tn_custom_op, precision, 80, 4)
 
 AT(tn_device_desc, size, 0, 4) AT(tn_device_desc, host_memory, 4, 1) AT(tn_device_desc, model, 8, 8)
 AT(tn_device_desc, uuid, 16, 8) AT(tn_device_desc, memory_bytes, 24, 8)

@@ -18,6 +18,7 @@ function(tenon_fuzz_target name source)
 endfunction()
 
 tenon_fuzz_target(api api.c)
+tenon_fuzz_target(composition composition.c)
 tenon_fuzz_target(config config.c)
 tenon_fuzz_target(device_spec device_spec.c)
 tenon_fuzz_target(dlpack dlpack.c)

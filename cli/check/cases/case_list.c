@@ -1,5 +1,6 @@
 #include "check/cases/case_list.h"
 
+#include "check/cases/custom_cases.h"
 #include "check/cases/graph_cases.h"
 #include "check/cases/memory_cases.h"
 #include "check/cases/op_cases.h"
@@ -162,6 +163,17 @@ static void add_graphs(list_builder *to)
     }
 }
 
+static void add_custom_ops(list_builder *to)
+{
+    for (tn_dtype dtype = TN_DTYPE_NONE + 1; dtype < TN_DTYPE_COUNT; dtype++) {
+        for (const custom_sizes *row = custom_size_table;
+             row->name && (TN_DTYPE_BIT(dtype) & TN_DTYPES_ORDERED); row++) {
+            add(to, (check_case){.run = case_custom, .spec.dtype = dtype, .row = row},
+                "custom/%s/%s", tn_dtype_name(dtype), row->name);
+        }
+    }
+}
+
 void case_list_make(case_list *list, const char *filter, bool quick)
 {
     *list = (case_list){0};
@@ -176,6 +188,7 @@ void case_list_make(case_list *list, const char *filter, bool quick)
         add_form(&to, "scalar_", tn_op_name(op), "");
     }
     add_graphs(&to);
+    add_custom_ops(&to);
     add(&to, (check_case){0}, "device/close");
 }
 

@@ -20,7 +20,7 @@ struct check_case {
     bool one_dtype;  /* it runs only if its dtype is the op's main one on the device */
     bool is_huge;    /* it runs only under --huge */
     call_spec spec;  /* a graph case has only the dtype */
-    const void *row; /* a graph case's theme or twist; NULL for any other case */
+    const void *row; /* a graph case's theme or twist, or a custom case's sizes; else NULL */
 };
 
 typedef struct named_case {

@@ -1,5 +1,6 @@
 #include "check/runner/worker.h"
 
+#include "check/cases/custom_cases.h"
 #include "check/cases/graph_cases.h"
 #include "check/cases/listing.h"
 #include "check/cases/op_cases.h"
@@ -164,7 +165,9 @@ static void run_cases(const device_pair *pair, const worker_job *work)
     for (int32_t i = work->first; i <= work->last; i++) {
         const check_case *c = &work->list->cases[i];
         tn_route route = c->op ? claimed_route(pair, c) : TN_ROUTE_NONE;
-        if (c->op ? route == TN_ROUTE_NONE : c->row && !graph_case_applies(pair, c)) {
+        if (c->op ? route == TN_ROUTE_NONE
+                  : c->row && !(c->run == case_custom ? custom_case_applies
+                                                      : graph_case_applies)(pair, c)) {
             continue;
         }
         case_status n = {.index = i, .route = route, .outcome = OUTCOME_NOT_RUN};

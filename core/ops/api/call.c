@@ -6,11 +6,11 @@
 #include "ops/api/describe.h"
 #include "ops/attributes.h"
 #include "ops/infer.h"
-#include "ops/run/custom.h"
 #include "ops/run/dispatch.h"
 #include "ops/run/inputs.h"
 #include "ops/run/narrowing.h"
 #include "ops/run/outputs.h"
+#include "runtime/loader/op_search.h"
 #include "tensor/mismatch.h"
 #include "tensor/overlap.h"
 
@@ -91,15 +91,8 @@ static tn_status choose_op(const tn_op_call *call, op_request *request, const ch
     return TN_OK;
 }
 
-/* A program's call in this release's size, and the request that it stands for. */
-typedef struct parsed_call {
-    tn_op_call call;
-    op_args args;
-    op_request request;
-} parsed_call;
-
-static tn_status read_request(const tn_op_call *given, const void *outputs, int32_t capacity,
-                              const char *function, parsed_call *out)
+tn_status call_parse(const tn_op_call *given, const void *outputs, int32_t capacity,
+                     const char *function, parsed_call *out)
 {
     tn_op_call *call = &out->call;
     *call = (tn_op_call){0};
@@ -131,7 +124,7 @@ tn_status tn_op_run(const tn_op_call *call, tn_tensor **outputs, int32_t capacit
         outputs[i] = NULL;
     }
     parsed_call ours;
-    TRY(read_request(call, (const void *)outputs, capacity, __func__, &ours));
+    TRY(call_parse(call, (const void *)outputs, capacity, __func__, &ours));
     return call_run(&ours.request, ours.call.options, outputs);
 }
 
@@ -178,7 +171,7 @@ tn_status tn_op_run_into(const tn_op_call *call, tn_tensor *const *outputs, int3
 {
     parsed_call ours;
     op_request *request = &ours.request;
-    TRY(read_request(call, (const void *)outputs, count, __func__, &ours));
+    TRY(call_parse(call, (const void *)outputs, count, __func__, &ours));
     for (int32_t i = 0; i < count; i++) {
         TRY(tensor_given(outputs[i], __func__) ? TN_OK : failed());
     }
@@ -205,7 +198,7 @@ tn_status tn_op_infer(const tn_op_call *call, tn_output_type *const *outputs, in
 {
     parsed_call ours;
     op_request *request = &ours.request;
-    TRY(read_request(call, (const void *)outputs, capacity, __func__, &ours));
+    TRY(call_parse(call, (const void *)outputs, capacity, __func__, &ours));
     TRY(request->input_count == 0 ? creation_settle(request, ours.call.options) : TN_OK);
     float_modes callers = float_modes_enter();
     tn_status status = infer(request);

@@ -1,8 +1,10 @@
 #include "ops/api/describe.h"
 #include "base/sized.h"
 #include "base/spelling.h"
+#include "ops/api/custom_routes.h"
 #include "ops/attributes.h"
-#include "ops/run/custom.h"
+#include "ops/formula/formula.h"
+#include "runtime/loader/op_search.h"
 
 bool op_has_form(tn_op op, tn_side side)
 {
@@ -120,6 +122,12 @@ static tn_status describe_name(tn_device *device, const char *name, tn_op_info *
     tn_op_info ours = op_describe(&request);
     for (const op_attribute *const *each = request_attributes(&request); *each; each++) {
         ours.attribute_info[ours.attribute_count++] = (*each)->info;
+    }
+    const formula *steps = request.custom ? custom_op_formula(request.custom) : NULL;
+    if (steps) {
+        ours.dtypes = custom_dtypes(request.custom);
+        ours.composite = true;
+        ours.composition = steps->text;
     }
     return sized_write(function, info, &ours, sizeof ours);
 }

@@ -1,6 +1,7 @@
 #include "ops/compose/compose.h"
 #include "base/dtype.h"
 #include "ops/compose/compositions.h"
+#include "ops/compose/custom.h"
 #include "ops/compose/half.h"
 #include "ops/compose/host_indices.h"
 #include "ops/compose/quantized.h"
@@ -152,6 +153,9 @@ static tn_status widen(op_request *request)
 
 static tn_status compose(op_request *request)
 {
+    if (request->custom) {
+        return custom_compose(request);
+    }
     if (request->dtype == TN_QFLOAT) {
         return quantized_compose(request);
     }
@@ -179,6 +183,9 @@ tn_status op_compose(op_request *request)
 tn_status op_expand(op_request *request)
 {
     TRY(op_infer(request));
+    if (request->custom) {
+        return custom_compose(request);
+    }
     const tn_device *device = request->device;
     if (device_compute_dtype(device, request->dtype) != request->dtype) {
         return widen(request);

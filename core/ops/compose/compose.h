@@ -15,7 +15,7 @@ bool device_composes_from_values(const tn_device *device, tn_op op, tn_dtype dty
 tn_precision device_run_precision(const tn_device *device, tn_op op, tn_dtype dtype);
 
 /* For a request in a frame that has passed its shape rule. It uses only kernels that the device
- * has, and gives TN_DECLINED if one is lacking. */
+ * has, and gives TN_DECLINED if one is lacking. The parts of a custom op may fall back. */
 tn_status op_compose(op_request *request);
 
 /* Runs a composite op as the ops that define it, whichever way each of those then runs. A layer

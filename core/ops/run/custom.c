@@ -1,28 +1,9 @@
 #include "ops/run/custom.h"
-#include "base/dtype.h"
 #include "base/layout.h"
 #include "ops/run/origin.h"
 #include "ops/run/outputs.h"
-#include "runtime/loader/choice.h"
+#include "runtime/device/precision.h"
 #include "tensor/copy/copy.h"
-
-const custom_op *custom_op_for(tn_device *device, const char *name)
-{
-    if (device_check_not_released(device) != TN_OK) {
-        return named_result(NULL, name);
-    }
-    const custom_op *op = custom_op_find(device->backend, name);
-    if (!op) {
-        saved_error earlier = error_suspend();
-        const tn_device *host = runtime_host_device(device->runtime);
-        error_resume(earlier, true);
-        op = host ? custom_op_find(host->backend, name) : NULL;
-    }
-    return op ? op
-              : fail_null(TN_ERR_UNSUPPORTED_OP,
-                          "neither backend %s nor the host backend has a custom op '%s'",
-                          device->backend->name, name);
-}
 
 /* A dense operand gets row-major strides, whatever those of its axes of size 1 were. */
 static void show_operand(tn_operand *operand, const tn_tensor *tensor)
@@ -36,8 +17,7 @@ static void show_operand(tn_operand *operand, const tn_tensor *tensor)
 tn_status custom_run(op_request *request)
 {
     const tn_custom_op *spec = &request->custom->spec;
-    if (request->custom->backend != request->device->backend ||
-        !dtype_in(request->dtype, spec->dtypes)) {
+    if (!custom_op_has_kernel(request->custom, request->device, request->dtype)) {
         return TN_DECLINED;
     }
     tn_operand views[TN_MAX_CUSTOM_INPUTS + TN_MAX_OUTPUTS];
@@ -65,5 +45,9 @@ tn_status custom_run(op_request *request)
                                   .output_count = spec->output_count,
                                   .inputs = operands,
                                   .outputs = operands + spec->input_count}};
-    return has_elements ? kernel_run_for(request, &own, &frame) : TN_OK;
+    tn_status status = has_elements ? kernel_run_for(request, &own, &frame) : TN_OK;
+    if (status != TN_DECLINED && spec->precision != TN_PRECISION_STRICT) {
+        precision_count(request->device, spec->precision);
+    }
+    return status;
 }

@@ -98,7 +98,7 @@ tn_status fallback_find_custom(const op_request *request, tn_dtype dtype, const 
                                const custom_op **found)
 {
     const custom_op *own = request->custom;
-    *found = custom_op_find(host->backend, own->spec.name);
+    *found = custom_op_formula(own) ? own : custom_op_find(host->backend, own->spec.name);
     if (!*found) {
         return fail(TN_ERR_UNSUPPORTED_OP, "neither %s nor the host backend %s can run it on %s",
                     request->device->name, host->backend->name, tn_dtype_name(dtype));

@@ -15,7 +15,8 @@ tn_status request_on_host(const op_request *request, tn_device *host, const tn_t
 
 /* The steps of op_fall_back, for a program, which takes them at different times. They read only the
  * request's op, device and dtypes. The first gives NULL if the config forbids fallback or there is
- * no host backend. The second finds the host's own version of a custom op. */
+ * no host backend. The second finds the host's own version of a custom op, which for one
+ * with a composition is the op itself. */
 tn_device *fallback_find_host(const op_request *request);
 tn_status fallback_find_custom(const op_request *request, tn_dtype dtype, const tn_device *host,
                                const custom_op **found);

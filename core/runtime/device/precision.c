@@ -1,7 +1,9 @@
 /* The precision level of a device, and how often its kernels made use of it. */
 #include "runtime/device/precision.h"
 #include "base/error.h"
+#include "runtime/device/custom_ops.h"
 #include "runtime/device/kernels.h"
+#include "runtime/loader/backend.h"
 
 const char *tn_precision_name(tn_precision precision)
 {
@@ -23,7 +25,13 @@ tn_precision tn_device_precision_wanted(const tn_device *device)
         error_null_handle(__func__);
         return TN_PRECISION_STRICT;
     }
-    return precision_looser(device->hardware->kernels.wanted, device->hardware->graphs.wanted);
+    tn_precision level =
+        precision_looser(device->hardware->kernels.wanted, device->hardware->graphs.wanted);
+    for (const custom_op *op = device->backend->plain->custom_ops; op; op = op->next) {
+        level = precision_is_known(op->spec.precision) ? precision_looser(level, op->spec.precision)
+                                                       : level;
+    }
+    return level;
 }
 
 void precision_count(const tn_device *device, tn_precision level)

@@ -171,7 +171,7 @@ void backend_close(tn_backend *backend)
     if (loader->state == TN_BACKEND_READY) {
         backend->plugin.destroy(backend->instance);
     }
-    custom_ops_free(backend);
+    custom_ops_free(&backend->custom_ops);
     backend_free_twins(backend);
     lock_destroy(&loader->lock);
     arena_free(&loader->memory);

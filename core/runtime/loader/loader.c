@@ -161,13 +161,18 @@ static void load_and_record(tn_backend *backend)
         return;
     }
     backend->instance = NULL;
-    custom_ops_free(backend);
     loader->devices = NULL;
     loader->device_count = 0;
     loader->refusal = NULL;
     loader->status = TN_OK;
-    if (status == TN_ERR_OUT_OF_MEMORY ||
-        !(loader->reason = arena_copy(&loader->memory, tn_last_error()))) {
+    bool is_final = status != TN_ERR_OUT_OF_MEMORY &&
+                    (loader->reason = arena_copy(&loader->memory, tn_last_error()));
+    if (is_final && status == TN_ERR_NO_DEVICE) {
+        custom_ops_drop_kernels(backend);
+    } else {
+        custom_ops_free(&backend->custom_ops);
+    }
+    if (!is_final) {
         return;
     }
     options_warn_of_unread(backend, false);

@@ -64,6 +64,7 @@ struct tn_runtime {
     tn_backend *backends; /* in the order that `auto` tries them */
     int32_t backend_count;
     _Atomic(tn_device *) chosen, host;
+    _Atomic(struct custom_op *) defined_ops; /* by tn_define_op */
 };
 
 /* Sets up the backend of a section, without loading it. */

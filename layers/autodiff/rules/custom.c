@@ -1,8 +1,8 @@
 /* The gradient of a custom op: a program's function, or another custom op. */
-#include "ops/run/custom.h"
 #include "autodiff/custom_gradient.h"
 #include "autodiff/rules/rules.h"
 #include "ops/run/dispatch.h"
+#include "runtime/loader/op_search.h"
 
 static tn_tensor *by_function(const step *s, const custom_gradient *gradient, int32_t index)
 {
