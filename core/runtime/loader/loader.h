@@ -42,9 +42,8 @@ struct backend_loader {
     const char *refusal; /* why add_device or add_op refused one, in case the plugin goes on */
     bool users_mistake;  /* the plugin rejected a value of the config file */
     plugin_key *keys;    /* in the order of asking */
-    int32_t key_count;
     device_slot *devices;
-    int32_t device_count;
+    int32_t key_count, device_count;
 
     exit_call exit_call;
     bool caches_closed;
