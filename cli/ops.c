@@ -175,8 +175,8 @@ const command ops_command = {
     .summary = "show how the device runs each op on each dtype",
     .details =
         "An op is native if the device has a kernel for it or it needs none, composed if it\n"
-        "is made of the device's other kernels, and a fallback if the host backend runs it\n"
-        "on a copy. A native op is marked as a graph if the backend compiles each call as a\n"
+        "is made of the device's other kernels, and a fallback if the host backend runs it.\n"
+        "A native op is marked as a graph if the backend compiles each call as a\n"
         "graph of one node. A dot marks a dtype that the op does not take. Custom ops come last;\n"
         "those of another backend show if the filter names its prefix, as in 'acme.*'.\n"
         "One star marks a route that meets only the bounds of precision = relaxed, and two mark\n"

@@ -13,6 +13,9 @@
 tn_precision step_precision(const tn_program *program, const program_step *step)
 {
     tn_device *device = program->graph->device;
+    if (step->kind == STEP_COPY) {
+        return tn_device_route_precision(device, TN_OP_ASSIGN, step->views[0].layout->dtype);
+    }
     tn_precision level = TN_PRECISION_STRICT;
     for (int32_t i = 0; step->host && i < step->host->steps.count; i++) {
         level = precision_looser(level, step_precision(step->host, &step->host->steps.items[i]));

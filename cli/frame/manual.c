@@ -58,6 +58,8 @@ static const char *const environment[][2] = {
     {"TENON_FALLBACK", "overrides the key 'fallback': allow, warn or error"},
     {"TENON_LAYERS", "overrides the key 'layers': trace, verify, both or none"},
     {"TENON_LOG", "overrides the key 'log': error, warn, info or debug"},
+    {"TENON_PRECISION",
+     "overrides the key 'precision' of every device: strict, relaxed or reduced"},
     {0},
 };
 

@@ -70,7 +70,7 @@ typedef enum tn_route {
     TN_ROUTE_NONE = 0,     /* it cannot run */
     TN_ROUTE_NATIVE = 1,   /* a kernel of the device, or an op that needs none */
     TN_ROUTE_COMPOSED = 2, /* other kernels of the device */
-    TN_ROUTE_FALLBACK = 3  /* the host backend, by copy */
+    TN_ROUTE_FALLBACK = 3  /* the host backend */
 } tn_route;
 
 /* The first way in which the device tries an op on a dtype. */

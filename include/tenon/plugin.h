@@ -148,7 +148,7 @@ typedef struct tn_host {
     tn_status (*add_kernel)(tn_device *device, const tn_kernel *kernel);
 
     /* From a kernel, on the thread that the core called: a buffer from the device's cache, which
-     * is the kernel's own until its work on the stream is done. */
+     * is the kernel's own until its work on the stream is done. `call` must not be a copy. */
     tn_status (*scratch)(const tn_call *call, size_t bytes, void **buffer);
 
     /* From `create` or `list_devices`: copies a custom op, for all of the backend's devices. */

@@ -67,7 +67,9 @@ typedef struct tn_difference {
     tn_scalar expected, got; /* the values at that index */
 } tn_difference;
 
-/* Gives the tolerance of the call's op, before any scaling by the values of its inputs. */
+/* Gives the tolerance of the call's op, before any scaling by the values of its inputs. Above
+ * strict it is that of an f32 result, and a result that involves NaN, an infinity or a subnormal
+ * may be anything. */
 TN_API TN_MUST_USE tn_status tn_op_tolerance(const tn_comparison *call, tn_tolerance *tolerance);
 
 /* Compares one output of the call with the reference's. Both are row-major, and have one dtype and

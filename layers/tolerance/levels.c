@@ -33,7 +33,9 @@ static tolerance_rule relaxed(tolerance_rule rule, tn_op op)
         rule.match = TN_MATCH_NEAR;
         rule.relative = 1;
     }
-    rule.match = rule.match == TN_MATCH_SIGNED ? TN_MATCH_VALUE : rule.match;
+    if (rule.match == TN_MATCH_SIGNED || op == TN_OP_INDEX_ASSIGN) { /* that may be a scatter */
+        rule.match = TN_MATCH_VALUE;
+    }
     rule.relative *= RELAXED_FACTOR;
     rule.absolute *= RELAXED_FACTOR;
     rule.per_term *= RELAXED_FACTOR;
@@ -45,11 +47,11 @@ static float in_bf16(float strict)
     return fminf(fmaxf(strict * REDUCED_FACTOR, BF16_EPS), 2 * BF16_EPS);
 }
 
-/* An op that is exact stays so, unless its f32 result may be held in 16 bits. */
+/* A copy stays exact, unless it is of f32, which may be held in 16 bits. */
 static tolerance_rule reduced(tolerance_rule strict, tn_op op, tn_dtype result)
 {
     tolerance_rule rule = relaxed(strict, op);
-    if (rule.match == TN_MATCH_SHAPE || (rule.match != TN_MATCH_NEAR && result != TN_F32)) {
+    if (rule.match == TN_MATCH_SHAPE || (rule.match == TN_MATCH_BITS && result != TN_F32)) {
         return rule;
     }
     rule.match = TN_MATCH_NEAR;
@@ -58,6 +60,10 @@ static tolerance_rule reduced(tolerance_rule strict, tn_op op, tn_dtype result)
     rule.absolute = strict.absolute > 1             ? in_bf16(strict.absolute)
                     : is_math_function(&strict, op) ? BF16_EPS / 8
                                                     : strict.absolute * REDUCED_FACTOR;
+    if (op == TN_OP_ADD || op == TN_OP_SUB) {
+        rule.absolute = BF16_EPS;
+        rule.source = ERROR_OPERANDS;
+    }
     return rule;
 }
 

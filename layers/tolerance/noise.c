@@ -14,7 +14,12 @@
 tn_noise noise_of_trial(int trial, tn_precision precision)
 {
     uint64_t mixed = ((uint64_t)trial + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    return (tn_noise){.state = mixed ^ mixed >> 29, .together = trial % 2, .precision = precision};
+    static const int f16_and_bf16[] = {11, 8};
+    bool rounds = precision == TN_PRECISION_REDUCED && trial < 2;
+    return (tn_noise){.digits = rounds ? f16_and_bf16[trial] : 0,
+                      .state = mixed ^ mixed >> 29,
+                      .together = trial % 2,
+                      .precision = precision};
 }
 
 /* Between a half and 1 in size, and of either sign. */
@@ -63,6 +68,13 @@ static double moved(const bound *allowed, int64_t index, tn_dtype dtype, double 
     return value == 0 && dtype != TN_F16 ? value : copysign(result, value);
 }
 
+static double rounded(const bound *allowed, double value, int digits)
+{
+    int exponent = 0;
+    double fraction = frexp(fabs(value) < allowed->underflow ? value * 0 : value, &exponent);
+    return ldexp(rint(ldexp(fraction, digits)), exponent - digits);
+}
+
 static tn_status move_all(tn_noise *noise, const tn_comparison *call, const tolerance_rule *rule,
                           tn_host_buffer *buffer)
 {
@@ -74,7 +86,10 @@ static tn_status move_all(tn_noise *noise, const tn_comparison *call, const tole
     tn_status status = TN_OK;
     for (int64_t i = 0; i < values.length && status == TN_OK; i++) {
         double by = noise->together ? common : draw(noise);
-        double value = moved(&allowed, i, values.dtype, view_real(values, i), by);
+        double value = view_real(values, i);
+        value = noise->digits && values.dtype != TN_F64
+                    ? rounded(&allowed, value, noise->digits)
+                    : moved(&allowed, i, values.dtype, value, by);
         uint64_t code = 0;
         if (values.dtype == TN_F32) {
             ((float *)data)[i] = (float)value;

@@ -10,6 +10,9 @@ struct tn_noise {
      * rounded, and then they add up faster than random ones. */
     bool together;
     tn_precision precision; /* the least level of every op */
+    /* If not 0, results are rounded to this many bits instead, as at `reduced` they may be. Only
+     * that makes close values equal, and tiny ones zero. */
+    int digits;
 };
 
 /* The same trial always gets the same noise. */

@@ -13,6 +13,7 @@ typedef enum error_source {
     ERROR_GATED,      /* the input, which is multiplied by a gate between 0 and 1 */
     ERROR_LOGITS,     /* the largest logit, which is subtracted from the others */
     ERROR_ANGLE,      /* the input, which a fast sine reduces to one turn less than exactly */
+    ERROR_OPERANDS,   /* the inputs, which may be rounded before they cancel */
     ERROR_SUM,
     ERROR_MEAN,
     ERROR_VARIANCE,

@@ -34,7 +34,8 @@ static tn_status angle(const measurement *m)
     return TN_OK;
 }
 
-/* The error of a row's mean is magnified if the row's deviation is small beside that mean. */
+/* The error of a row's mean is magnified if the row's deviation is small beside that mean. A
+ * bias may cancel the rest of a result, and leave its error. */
 static tn_status norm(const measurement *m)
 {
     const double covered_drift = 128;
@@ -56,7 +57,9 @@ static tn_status norm(const measurement *m)
         double drift = fmax(1, mean_drift(m, (double)length, centre, deviation) / covered_drift);
         double scale = divisor > 0 ? (fabs(centre) * drift + deviation) / divisor : 1;
         for (int64_t i = 0; i < length; i++) {
-            m->out->scales[row + i] = scale * (weight.length ? fabs(view_finite(weight, i)) : 1);
+            double own = divisor > 0 ? fabs(view_finite(x, row + i) - centre) / divisor : 0;
+            m->out->scales[row + i] =
+                (scale + own) * (weight.length ? fabs(view_finite(weight, i)) : 1);
         }
     }
     return TN_OK;
@@ -122,21 +125,27 @@ static tn_status logits(const measurement *m)
     return scale_all(m, isfinite(highest) ? fmax(1, fabs(highest) / chain_input(m)) : 1);
 }
 
-/* At an input of -inf the gate is 0, so the product may be a zero or NaN. */
-static tn_status gated(const measurement *m)
+/* Raises each result's scale to the size of its own inputs, in this unit. An input of -inf allows
+ * anything: a gate is 0 there, so the product may be a zero or NaN. */
+static tn_status follow_inputs(const measurement *m, double unit)
 {
-    scale_all(m, 1 / chain_input(m));
     for (const measured_input *x = m->inputs; x < m->inputs + MAX_MEASURED_INPUTS; x++) {
         bool broadcast = x->values.length != m->expected.length;
         double largest = broadcast ? view_largest(x->values) : 0;
         for (int64_t i = 0; i < m->expected.length; i++) {
             double value = broadcast ? largest : view_element(x->values, i).real;
             if (value != INFINITY) {
-                m->out->scales[i] = fmax(m->out->scales[i], fabs(value) / chain_input(m));
+                m->out->scales[i] = fmax(m->out->scales[i], fabs(value) / unit);
             }
         }
     }
     return TN_OK;
+}
+
+static tn_status gated(const measurement *m)
+{
+    scale_all(m, 1 / chain_input(m));
+    return follow_inputs(m, chain_input(m));
 }
 
 static tn_status unknown(const measurement *m)
@@ -164,6 +173,8 @@ tn_status error_scale_measure(const measurement *m, error_source source)
         return logits(m);
     case ERROR_ANGLE:
         return angle(m);
+    case ERROR_OPERANDS:
+        return follow_inputs(m, 1);
     case ERROR_SUM:
         return measure_sum(m);
     case ERROR_MEAN:

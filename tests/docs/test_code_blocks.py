@@ -46,6 +46,7 @@ DECLARATIONS = {
     "weights.md": "#include <tenon/plugin_contents.h>\nextern const tn_host *host;",
     "plugin-graphs.md": "extern const tn_host *host;",
     "plugin-services.md": "#include <tenon/plugin_services.h>\nextern const tn_host *host;",
+    "precision.md": "extern const tn_host *host; extern tn_kernel_fn fast_exp, exact_exp;",
     "plugins.md": "extern const tn_host *host; tn_status add_f32(const tn_call *call);",
 }
 

@@ -25,7 +25,7 @@ class Comparison(ctypes.Structure):
         ("attrs", c_void_p),
         ("axes", POINTER(binding.Shape)),
         ("terms", c_int64),
-        ("attributes", c_void_p),
+        ("attributes", POINTER(ctypes.c_char_p)),
         ("precision", c_int32),
     )
 
@@ -158,6 +158,42 @@ def test_an_error_of_one_in_a_thousand_fails_at_any_magnitude(op):
         assert (found.expected.real, found.got.real) == (expected.flat[worst], got.flat[worst])
 
 
+@pytest.mark.parametrize("op", ["sum", "mean", "var", "cumsum", "linear", "layer_norm"])
+def test_a_plain_loop_passes_on_equal_terms_whose_roundings_all_go_one_way(op):
+    loop, shapes = LOOPS[op]
+    random = np.random.default_rng(0)
+    for length in [37, 1000, 30000]:
+        inputs = [random.uniform(-1, 1, (8, 1)).astype(F32).repeat(length, 1) for _ in shapes]
+        expected = loop(*(each.astype(np.float64) for each in inputs)).astype(F32)
+        assert compare(op, expected, loop(*inputs), inputs).count == 0, length
+
+
+def test_a_product_is_judged_by_its_own_row_and_column():
+    random = np.random.default_rng(0)
+    sizes = F32([[1e6], [1]])
+    x, weight = (random.normal(3, 1, (2, 100)).astype(F32) * sizes for _ in range(2))
+    wrong = linear(x, weight) * F32([[1, 1], [1, 1.001]])
+    assert compare("linear", linear(x, weight), wrong, [x, weight]).count == 1
+    assert compare("matmul", linear(x, weight), wrong, [x, weight.T]).count == 1
+
+
+def test_attributes_may_be_given_as_text():
+    x = np.random.default_rng(0).normal(3, 1, (100, 2)).astype(F32) * F32([1e6, 1])
+    texts = (ctypes.c_char_p * 2)(b"axes=0", None)
+    assert compare("sum", x.sum(0), x.sum(0) * F32([1, 1.001]), [x], attributes=texts).count == 1
+    texts[0] = b"axs=0"
+    with pytest.raises(binding.TenonError, match="axs"):
+        compare("sum", x.sum(0), x.sum(0), [x], attributes=texts)
+
+
+def test_relaxed_leaves_open_only_what_involves_an_unusual_value():
+    x = F32([np.nan, np.inf, 1e-40, 1, -1])
+    found = compare("sqrt", np.sqrt(x, where=x != -1, out=x * np.nan), x * 0 + 7, [x], precision=1)
+    assert (found.count, found.first) == (1, 3)
+    masked = F32([[0, -np.inf]])
+    assert compare("softmax", F32([1, 0]), F32([np.nan] * 2), [masked], precision=1).count == 2
+
+
 def test_a_large_row_does_not_hide_a_fault_in_a_small_one():
     x = np.random.default_rng(0).normal(3, 1, (2, 100)).astype(F32) * F32([[1e6], [1]])
     for op, loop in [("sum", total), ("mean", mean), ("var", var)]:
@@ -213,6 +249,7 @@ def test_a_custom_op_gets_the_bound_of_a_chain():
         (9999, F32([1, 2]), {}, "an op's number"),
         (-1, F32([1, 2]), {}, "an op's number"),
         ("sum", F32([1, 2]), {"size": 0}, "its size set"),
+        ("sum", F32([1, 2]), {"precision": 3}, "a precision level"),
         ("sum", F32([1, 2]), {"terms": -1}, "0 or more"),
         ("sum", F32([1, 2]), {"inputs": [F32([1, 2, 3])]}, "a result of this length"),
         ("sum", F32([1, 2]), {"inputs": [F32([1, 2])], "axes": [4]}, "axis"),

@@ -2,12 +2,16 @@
 
 #include "check/data/elements.h"
 
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-static void make_coarse(uint8_t *data, int64_t count)
+static void make_coarse(tn_dtype dtype, uint8_t *data, int64_t count)
 {
+    int32_t bits = tn_dtype_bits(dtype);
     for (int64_t i = 0; i < count; i++) {
-        element_store(data, 32, i, element_coarse(element_load(data, 32, i)));
+        element_store(data, bits, i, element_coarse(dtype, element_load(data, bits, i)));
     }
 }
 
@@ -16,14 +20,15 @@ tn_status device_call_upload(const test_call *call, tn_device *device, bool dens
     tn_dtype data = call->quantized >= 0 ? TN_QFLOAT : call->spec->dtype;
     *on = (device_call){.device = device,
                         .precision = tn_device_route_precision(device, call->op.op, data)};
+    on->is_coarse = on->precision == TN_PRECISION_REDUCED;
     for (int32_t i = 0; i < call->operand_count; i++) {
         const call_input *input = &call->inputs[i];
         if (!input->dtype) {
             continue;
         }
-        if (input->dtype == TN_F32 && on->precision == TN_PRECISION_REDUCED) {
-            make_coarse(input->dense, shape_count(input->place.shape));
-            make_coarse(input->base, shape_count(input->place.base));
+        if (on->is_coarse) {
+            make_coarse(input->dtype, input->dense, shape_count(input->place.shape));
+            make_coarse(input->dtype, input->base, shape_count(input->place.base));
         }
         tn_shape shape = dense ? input->place.shape : input->place.base;
         on->bases[i] = tn_from_bytes(dense ? input->dense : input->base,
@@ -46,6 +51,25 @@ tn_status device_call_upload(const test_call *call, tn_device *device, bool dens
     return on->quantized ? TN_OK : tn_last_status();
 }
 
+/* Notes a scalar that the op combines with its elements, and makes it as coarse as they are. */
+static const char *read_scalar(const test_call *call, const device_call *on, const char *attribute,
+                               call_arguments *out)
+{
+    int length = (int)strcspn(attribute, "=") + 1;
+    if (call->op.side == TN_SIDE_NONE || tn_dtype_kind(call->spec->dtype) != TN_KIND_FLOAT ||
+        strncmp(attribute, "value=", (size_t)length) != 0) {
+        return attribute;
+    }
+    out->scalar = strtod(attribute + length, NULL);
+    if (!on->is_coarse || !isfinite(out->scalar)) {
+        return attribute;
+    }
+    out->scalar =
+        element_real(TN_F32, element_coarse(TN_F32, element_from_real(TN_F32, out->scalar)));
+    snprintf(out->scalar_text, sizeof out->scalar_text, "value=%.17e", out->scalar);
+    return out->scalar_text;
+}
+
 void device_call_arguments(const test_call *call, const device_call *on, call_arguments *out)
 {
     for (int32_t i = 0; i < call->input_count; i++) {
@@ -55,10 +79,11 @@ void device_call_arguments(const test_call *call, const device_call *on, call_ar
     }
     out->words = test_call_attributes(call);
     out->attribute_count = 0;
+    out->scalar = 0;
     char *rest = NULL;
     for (char *word = strtok_r(out->words.text, " ", &rest);
          word && out->attribute_count < CALL_MAX_ATTRIBUTES; word = strtok_r(NULL, " ", &rest)) {
-        out->attributes[out->attribute_count++] = word;
+        out->attributes[out->attribute_count++] = read_scalar(call, on, word, out);
     }
     out->attributes[out->attribute_count] = NULL;
 }

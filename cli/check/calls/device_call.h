@@ -10,6 +10,7 @@ typedef struct device_call {
     tn_tensor *bases[CALL_MAX_INPUTS], *views[CALL_MAX_INPUTS], *outputs[TN_MAX_OUTPUTS];
     tn_tensor *quantized;   /* made of two of the views */
     tn_precision precision; /* whose bounds the outputs must meet */
+    bool is_coarse;         /* its values were rounded for a device at `reduced` */
 } device_call;
 
 /* What tn_invoke is given. It points into itself. */
@@ -18,12 +19,14 @@ typedef struct call_arguments {
     const char *attributes[CALL_MAX_ATTRIBUTES + 1]; /* ends with NULL */
     int32_t attribute_count;
     attribute_text words;
+    double scalar; /* of a scalar form on floats */
+    char scalar_text[40];
 } call_arguments;
 
 void device_call_arguments(const test_call *call, const device_call *on, call_arguments *out);
 
 /* Puts the inputs on a device, in their layouts or as dense copies. If the device runs the op at
- * `reduced`, the call's f32 values are first made coarse, so this must precede the reference. */
+ * `reduced`, the call's values are first made coarse, so this must precede the reference. */
 tn_status device_call_upload(const test_call *call, tn_device *device, bool dense, device_call *on);
 
 tn_status device_call_invoke(const test_call *call, device_call *on);

@@ -74,7 +74,7 @@ static uint8_t *read_tensor(const tn_tensor *tensor)
 
 /* The suite's elementwise cases have values of the size that the strict bounds are stated for, and
  * those of exact ops have sums that do not round. Every other bound follows the inputs. */
-static tn_comparison comparison_for(const test_call *call, const call_arguments *given,
+static tn_comparison comparison_for(const test_call *call, call_arguments *given,
                                     tn_precision precision)
 {
     tn_comparison how = {.size = sizeof how, .op = call->op.op, .precision = precision};
@@ -85,6 +85,11 @@ static tn_comparison comparison_for(const test_call *call, const call_arguments 
         how.inputs = given->inputs;
         how.input_count = call->input_count;
         how.attributes = given->attributes;
+    }
+    if (how.inputs && call->op.side != TN_SIDE_NONE) {
+        tn_device *reference = tn_tensor_device(given->inputs[0]);
+        given->inputs[how.input_count++] = tn_full(
+            TN_SHAPE(1), TN_FLOAT(given->scalar), TN_OPTIONS(.device = reference, .dtype = TN_F32));
     }
     return how;
 }
@@ -151,15 +156,20 @@ static tn_status compare_quantized(test_call *call, const tn_comparison *how,
     return status == TN_OK ? compare_output(call, how, "values", parts[2], parts[3]) : status;
 }
 
-static tn_status check_untouched(const test_call *call, int32_t index, const tn_tensor *base)
+static tn_status check_untouched(const test_call *call, tn_precision precision, int32_t index,
+                                 const tn_tensor *base)
 {
     const call_input *input = &call->inputs[index];
     uint8_t *now = read_tensor(base);
     if (!now) {
         return tn_last_status();
     }
-    /* The buffer must be a copy of what was uploaded, bit for bit. */
-    const tn_comparison copy = {.size = sizeof copy, .op = TN_OP_ASSIGN};
+    /* The buffer must be a copy of what was uploaded, bit for bit, unless the op writes to it. */
+    tn_comparison copy = {.size = sizeof copy, .op = TN_OP_ASSIGN};
+    if (index == 0 && call->op.op == TN_OP_INDEX_ASSIGN) {
+        copy.op = call->op.op;
+        copy.precision = precision;
+    }
     int64_t count = tn_tensor_count(base);
     tn_difference changed = {.size = sizeof changed};
     tn_status status = tn_compare(&copy, (tn_host_view){input->dtype, input->base, count},
@@ -177,8 +187,9 @@ static tn_status check_untouched(const test_call *call, int32_t index, const tn_
 tn_status compare_with_reference(test_call *call, const device_call *on, tn_device *reference)
 {
     device_call expected;
-    if (device_call_upload(call, reference, true, &expected) != TN_OK ||
-        device_call_invoke(call, &expected) != TN_OK) {
+    tn_status uploaded = device_call_upload(call, reference, true, &expected);
+    expected.is_coarse = on->is_coarse;
+    if (uploaded != TN_OK || device_call_invoke(call, &expected) != TN_OK) {
         return tn_set_error(TN_ERR_PLUGIN, "the reference failed: %s", tn_last_error());
     }
     call_arguments given;
@@ -192,7 +203,7 @@ tn_status compare_with_reference(test_call *call, const device_call *on, tn_devi
                      : compare_output(call, how, i ? "second output" : "output", right, result);
     }
     for (int32_t i = 0; i < call->operand_count && status == TN_OK; i++) {
-        status = on->bases[i] ? check_untouched(call, i, on->bases[i]) : TN_OK;
+        status = on->bases[i] ? check_untouched(call, on->precision, i, on->bases[i]) : TN_OK;
     }
     return status;
 }

@@ -138,11 +138,14 @@ uint64_t element_from_real(tn_dtype dtype, double value)
     return dtype == TN_F32 ? code : dtype == TN_BF16 ? code >> 16 : half_code(code);
 }
 
-uint64_t element_coarse(uint64_t code)
+uint64_t element_coarse(tn_dtype dtype, uint64_t code)
 {
-    const uint64_t sign = 0x80000000, bf16_bits = 0xffff0000;
-    double size = fabs(element_real(TN_F32, code));
-    return isnan(size) ? code : code & (size < element_smallest(TN_F16) ? sign : bf16_bits);
+    if ((dtype != TN_F32 && dtype != TN_F16) || isnan(element_real(dtype, code))) {
+        return code;
+    }
+    bool vanishes = fabs(element_real(dtype, code)) < element_smallest(TN_F16);
+    int dropped = vanishes ? tn_dtype_bits(dtype) - 1 : dtype == TN_F32 ? 16 : 3;
+    return code >> dropped << dropped;
 }
 
 double element_smallest(tn_dtype dtype)

@@ -17,9 +17,10 @@ double element_real(tn_dtype dtype, uint64_t code);
 /* The code of an f64, f32, f16 or bf16 near `value`. A finite value stays finite. */
 uint64_t element_from_real(tn_dtype dtype, double value);
 
-/* The code of a nearby f32 that both f16 and bf16 hold, unless it is too large for f16. A backend
- * at `reduced` may round its inputs, which must not move one across a step of floor or a tie. */
-uint64_t element_coarse(uint64_t code);
+/* For f32 and f16, the code of a nearby value that both f16 and bf16 hold, unless it is too large
+ * for f16. A backend at `reduced` may round its inputs, which must not move one across a step of
+ * floor or a tie. A code of another dtype stays as it is. */
+uint64_t element_coarse(tn_dtype dtype, uint64_t code);
 
 /* The smallest normal value and the largest finite one, for f64, f32, f16 and bf16. */
 double element_smallest(tn_dtype dtype);

@@ -25,7 +25,7 @@ static uint64_t any_element(const tensor_spec *spec, rng *random)
         }
         uint64_t code =
             element_from_real(spec->dtype, rng_unit(random) * (spec->scale ? spec->scale : 1.5));
-        return spec->coarse && spec->dtype == TN_F32 ? element_coarse(code) : code;
+        return spec->coarse ? element_coarse(spec->dtype, code) : code;
     }
     if (spec->dtype == TN_BOOL) {
         return !rng_one_in(random, 3);

@@ -10,7 +10,7 @@ typedef struct tensor_spec {
     tn_shape shape;
     double scale;  /* floats lie within this of zero; 0 stands for 1.5 */
     bool special;  /* some floats are NaN, infinite or zero instead */
-    bool coarse;   /* f32 values have few enough digits for a device at `reduced` */
+    bool coarse;   /* floats have few enough digits for a device at `reduced` */
     int64_t limit; /* if not 0, the elements are indices into an axis of this length */
     bool distinct; /* and no index comes twice along the last axis */
     bool counts;   /* or they are counts instead, from 1 to the limit */

@@ -160,7 +160,7 @@ tn_status gpu_blas_prepare_recorder(const tn_context *at)
 tn_status gpu_blas_run(const tn_call *call, gpu_gemm *gemm)
 {
     gpu_stream *stream = call->context->stream;
-    gemm->tf32 = gemm->dtype == TN_F32 && ((gpu_instance *)call->context->instance)->tf32;
+    gemm->tf32 = gemm->dtype == TN_F32 && gpu_uses_tf32(call->context);
     pthread_mutex_lock(&stream->blas_lock);
     const tn_status status = gpu_blas_gemm(stream->blas, gemm);
     pthread_mutex_unlock(&stream->blas_lock);

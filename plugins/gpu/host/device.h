@@ -11,11 +11,23 @@
 
 typedef struct gpu_instance {
     tn_backend *backend;
-    const char *blas; /* "auto", "off" or a library's path */
-    bool tf32;
+    const char *blas;       /* "auto", "off" or a library's path */
+    bool tf32, tf32_is_set; /* by the key, which the precision level gives way to */
     bool defer_index_errors;
     bool fusion, device_graphs;
 } gpu_instance;
+
+static inline bool gpu_is_reduced(const tn_context *at)
+{
+    return TN_HAS_FIELD(at, tn_context, precision) && at->precision >= TN_PRECISION_REDUCED;
+}
+
+/* Whether f32 products round their inputs for the tensor cores. */
+static inline bool gpu_uses_tf32(const tn_context *at)
+{
+    const gpu_instance *instance = at->instance;
+    return instance->tf32_is_set ? instance->tf32 : gpu_is_reduced(at);
+}
 
 typedef struct gpu_device {
     gpu_peer peer;

@@ -40,7 +40,9 @@ static void describe_keys(tn_backend *backend)
     tn_describe_option(gpu_host, backend, "device_graphs", NULL,
                        "replays a program as a device graph");
     if (gpu_this_blas.has_tf32) {
-        tn_describe_option(gpu_host, backend, "tf32", NULL, "lets f32 products use tensor cores");
+        tn_describe_option(
+            gpu_host, backend, "tf32", NULL,
+            "lets f32 products use tensor cores; unless it is set, precision = reduced does");
     }
 }
 
@@ -60,6 +62,7 @@ static tn_status create(tn_backend *backend, void **made)
     if (status != TN_OK) {
         return status;
     }
+    options.tf32_is_set = !gpu_this_blas.has_tf32 || gpu_host->option(backend, "tf32");
     options.defer_index_errors = moment == 1;
     gpu_instance *instance = malloc(sizeof *instance);
     if (!instance) {
@@ -113,13 +116,12 @@ static tn_status list_devices(void *instance, tn_backend *backend)
 
 static uint32_t dtype_usage(const tn_context *at, tn_dtype dtype)
 {
-    const gpu_instance *instance = at->instance;
     const gpu_device *device = at->device;
     if (dtype >= TN_DTYPE_COUNT || !gpu_dtype_in(dtype, TN_DTYPES_PLAIN)) {
         return TN_USAGE_NONE;
     }
     tn_dtype_set accelerated = device->card.accelerated;
-    if (instance->tf32 && gpu_dtype_in(TN_BF16, accelerated)) {
+    if (gpu_uses_tf32(at) && gpu_dtype_in(TN_BF16, accelerated)) {
         accelerated |= TN_DTYPE_BIT(TN_F32);
     }
     return TN_USAGE_STORAGE | (gpu_dtype_in(dtype, TN_DTYPES_ORDERED) ? TN_USAGE_ARITHMETIC : 0) |

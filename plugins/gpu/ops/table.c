@@ -100,15 +100,17 @@ static tn_status run(const tn_call *call)
     return status;
 }
 
-static tn_status add_group(tn_device *device, const kernel_group *group)
+static tn_status add_group(tn_device *device, const kernel_group *group, tn_dtype_set dtypes,
+                           tn_precision precision)
 {
     tn_kernel kernel = {.size = sizeof kernel,
-                        .dtypes = group->dtypes,
+                        .dtypes = dtypes,
                         .to_dtypes = group->to_dtypes,
                         .flags = group->flags,
                         .function = run,
                         .data = group,
-                        .abi_minor = KNOWN_ABI_MINOR};
+                        .abi_minor = KNOWN_ABI_MINOR,
+                        .precision = precision};
     tn_status status = TN_OK;
     for (const tn_op *op = group->ops; *op != TN_OP_NONE; op++) {
         kernel.op = *op;
@@ -117,12 +119,24 @@ static tn_status add_group(tn_device *device, const kernel_group *group)
     return status;
 }
 
+static bool multiplies_by_blas(const kernel_group *group)
+{
+    return group->function == gpu_op_matmul || group->function == gpu_op_linear ||
+           group->function == gpu_op_conv2d;
+}
+
+/* Below `reduced`, the key tf32 is the user's own permission, so those kernels stay listed. */
 tn_status gpu_list_kernels(const tn_context *at, tn_device *device)
 {
-    (void)at;
+    bool reduces = gpu_is_reduced(at) && gpu_uses_tf32(at);
     tn_status status = TN_OK;
     for (size_t i = 0; i < sizeof groups / sizeof groups[0]; i++) {
-        GPU_THEN(status, add_group(device, &groups[i]));
+        const kernel_group *group = &groups[i];
+        tn_dtype_set loose = reduces && multiplies_by_blas(group) ? TN_DTYPE_BIT(TN_F32) : 0;
+        if (loose) {
+            GPU_THEN(status, add_group(device, group, loose, TN_PRECISION_REDUCED));
+        }
+        GPU_THEN(status, add_group(device, group, group->dtypes & ~loose, TN_PRECISION_STRICT));
     }
     return status;
 }

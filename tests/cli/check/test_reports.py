@@ -90,7 +90,7 @@ def test_without_a_host_backend_it_says_so(tmp_path):
 def test_each_op_has_the_tolerance_that_the_guide_states():
     tolerances = tenon_json("check", "--tolerances")["tolerances"]
     assert tolerances.keys() == tenon_json("--device", "cpu", "ops")["ops"].keys()
-    guide = (SOURCE_DIR / "docs" / "plugins.md").read_text()
+    guide = (SOURCE_DIR / "docs" / "tolerances.md").read_text()
     table = guide.split("| tolerance | ops |\n|---|---|\n")[1].split("\n\n")[0]
     rows = (line.strip("| ").split(" | ") for line in table.splitlines())
     stated = {op: rule for rule, ops in rows for op in ops.split()}

@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 
 from binding import BUILD_DIR, SOURCE_DIR
@@ -36,6 +37,31 @@ def test_check_passes_on_each_architecture_that_was_built(backend, cmake_cache):
         target = f"sm_{entry.partition('-')[0]}" if backend == "cuda" else entry
         ops = "matmul/bf16,matmul/f32,sum/f32,argmax/f32,cumsum/f32,softmax/f32"
         assert check(backend, "--filter", ops, TENON_SIM_TARGETS=f"{target} " * 4) > 100
+
+
+@pytest.mark.parametrize(
+    ("level", "key", "rounds", "declared"),
+    [
+        ("relaxed", "", False, None),
+        ("reduced", "", True, "reduced"),
+        ("reduced", "tf32 = false", False, None),
+        ("strict", "tf32 = true", True, None),
+    ],
+)
+def test_tf32_follows_its_key_and_else_the_level(backend, tmp_path, level, key, rounds, declared):
+    config = tmp_path / "tenon.ini"
+    config.write_text(f"[tenon]\ndevice = {backend}\nprecision = {level}\n[backend.cuda]\n{key}\n")
+    is_cuda = backend == "cuda"
+    np.save(tmp_path / "a.npy", np.eye(64, dtype=np.float32) * np.float32(1 + 2**-12))
+    tenon("--config", config, "op", "matmul", "a.npy", "a.npy", "-o", "out.npy", cwd=tmp_path)
+    assert (np.load(tmp_path / "out.npy")[0, 0] == 1) == (rounds and is_cuda)
+    levels = tenon_json("--config", config, "ops", "--filter", "matmul")["levels"]
+    assert levels == ({"matmul": {"f32": declared}} if declared and is_cuda else {})
+
+
+def test_products_pass_the_check_at_reduced(backend):
+    ops = "matmul/f32,linear/f32,conv2d/f32,graph/products"
+    assert check(backend, "--quick", "--filter", ops, TENON_PRECISION="reduced") > 100
 
 
 def test_every_op_is_native_in_every_dtype(backend):

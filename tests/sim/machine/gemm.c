@@ -1,21 +1,35 @@
 /* The product behind both BLAS libraries, from the definition of GEMM. */
 #include <immintrin.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "machine/machine.h"
 
-static const int64_t sizes[] = {[SIM_F16] = 2, [SIM_BF16] = 2, [SIM_F32] = 4, [SIM_F64] = 8};
+static const int64_t sizes[] = {
+    [SIM_F16] = 2, [SIM_BF16] = 2, [SIM_F32] = 4, [SIM_TF32] = 4, [SIM_F64] = 8};
 
 static double get(sim_type type, const void *data, int64_t at)
 {
-    if (type == SIM_F64 || type == SIM_F32) {
+    if (type == SIM_F64 || type == SIM_F32 || type == SIM_TF32) {
         return type == SIM_F64 ? ((const double *)data)[at] : ((const float *)data)[at];
     }
     const uint32_t bits = ((const uint16_t *)data)[at], widened = bits << 16;
     float value = 0;
     memcpy(&value, &widened, sizeof value);
     return type == SIM_F16 ? _cvtsh_ss((unsigned short)bits) : value;
+}
+
+/* An element of A or B, as the multiplier sees it. TF32 has 11 bits. */
+static double factor(sim_type type, const void *data, int64_t at)
+{
+    int exponent = 0;
+    const double value = get(type, data, at);
+    if (type != SIM_TF32) {
+        return value;
+    }
+    const double fraction = frexp(value, &exponent);
+    return ldexp(rint(ldexp(fraction, 11)), exponent - 11);
 }
 
 static void put(sim_type type, void *data, int64_t at, double value)
@@ -25,7 +39,7 @@ static void put(sim_type type, void *data, int64_t at, double value)
     memcpy(&bits, &single, sizeof bits);
     if (type == SIM_F64) {
         ((double *)data)[at] = value;
-    } else if (type == SIM_F32) {
+    } else if (type == SIM_F32 || type == SIM_TF32) {
         ((float *)data)[at] = single;
     } else if (type == SIM_F16) {
         ((uint16_t *)data)[at] = _cvtss_sh(single, 0);
@@ -80,11 +94,11 @@ static void run_gemm(sim_context *context, void *payload)
         const void *b = reach(context, gemm, &gemm->b, batch, k, n);
         void *c = reach(context, gemm, &gemm->c, batch, m, n);
         for (int64_t at = 0; at < n * k; at++) {
-            columns[at] = get(gemm->type, b, place(&gemm->b, at % k, at / k));
+            columns[at] = factor(gemm->type, b, place(&gemm->b, at % k, at / k));
         }
         for (int64_t i = 0; i < m; i++) {
             for (int64_t deep = 0; deep < k; deep++) {
-                row[deep] = get(gemm->type, a, place(&gemm->a, i, deep));
+                row[deep] = factor(gemm->type, a, place(&gemm->a, i, deep));
             }
             for (int64_t j = 0; j < n; j++) {
                 const int64_t at = place(&gemm->c, i, j);

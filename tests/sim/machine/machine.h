@@ -204,7 +204,7 @@ int sim_launch(const sim_context *context, void *function_handle, const unsigned
 
 /* gemm.c: C = alpha op(A) op(B) + beta C in column-major order, as the reference BLAS defines it.
  */
-typedef enum sim_type { SIM_UNKNOWN_TYPE, SIM_F16, SIM_BF16, SIM_F32, SIM_F64 } sim_type;
+typedef enum sim_type { SIM_UNKNOWN_TYPE, SIM_F16, SIM_BF16, SIM_F32, SIM_TF32, SIM_F64 } sim_type;
 typedef struct sim_matrix {
     const void *address;
     int ld;
