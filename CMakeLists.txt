@@ -24,6 +24,7 @@ target_include_directories(tenon_plugin INTERFACE
 add_subdirectory(core)
 add_subdirectory(graph)
 add_subdirectory(layers)
+add_subdirectory(isolate)
 add_subdirectory(io)
 add_subdirectory(cli)
 add_subdirectory(plugins/cpu)

@@ -8,7 +8,7 @@ target_link_libraries(first_result PRIVATE tenon::tenon)
 add_executable(tiny_ops programs/tiny_ops.c)
 target_link_libraries(tiny_ops PRIVATE tenon::tenon console Threads::Threads)
 
-foreach(name IN ITEMS gpu_graphs large_graphs tiny_programs)
+foreach(name IN ITEMS call_costs gpu_graphs large_graphs tiny_programs)
     add_executable(${name} programs/${name}.c)
     target_link_libraries(${name} PRIVATE tenon::tenon console)
 endforeach()

@@ -5,9 +5,12 @@
 #include <jansson.h>
 #include <tenon/tenon.h>
 
-/* A new object: name, backend, index, model, uuid, memory_bytes, host_memory, float_dtype and
- * int_dtype. */
+/* A new object: name, backend, index, model, uuid, memory_bytes, host_memory, float_dtype,
+ * int_dtype, precision and isolated. */
 json_t *device_facts(const tn_device *device);
+
+/* What follows the model where such an object is shown: ", isolated" or nothing. */
+const char *isolation_note(const json_t *facts);
 
 /* The record of a backend that exists. */
 tn_backend_record backend_record(tn_runtime *runtime, int32_t index);

@@ -37,11 +37,12 @@ static void print_devices(const json_t *list)
         uint64_t memory = (uint64_t)json_integer_value(json_object_get(device, "memory_bytes"));
         char *model = escape_text(json_field(device, "model"));
         const char *uuid = json_field(device, "uuid");
-        table_row(table, "%c %s\t%s\t%s\t%s, %s\t%s\t%s",
+        table_row(table, "%c %s\t%s%s\t%s\t%s, %s\t%s\t%s",
                   json_is_true(json_object_get(device, "chosen")) ? '*' : ' ',
-                  json_field(device, "name"), model, memory ? format_size(memory).text : "-",
-                  json_field(device, "float_dtype"), json_field(device, "int_dtype"),
-                  json_field(device, "precision"), *uuid ? uuid : "-");
+                  json_field(device, "name"), model, isolation_note(device),
+                  memory ? format_size(memory).text : "-", json_field(device, "float_dtype"),
+                  json_field(device, "int_dtype"), json_field(device, "precision"),
+                  *uuid ? uuid : "-");
         free(model);
     }
     print_table(table);

@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "device_facts.h"
 #include "doctor_probe.h"
 #include "frame/escape.h"
 #include "frame/output.h"
@@ -30,10 +31,10 @@ static void print_backend(const json_t *backend)
         const json_t *device = json_array_get(devices, i);
         const char *error = json_field(device, "error");
         const char *kernel = json_field(device, "kernel");
-        char *text = *error
-                         ? format_text("%s fails: %s", json_field(device, "name"), error)
-                         : format_text("%s works: %s; ran %s", json_field(device, "name"),
-                                       json_field(device, "model"), *kernel ? kernel : "no kernel");
+        char *text = *error ? format_text("%s fails: %s", json_field(device, "name"), error)
+                            : format_text("%s works: %s%s; ran %s", json_field(device, "name"),
+                                          json_field(device, "model"), isolation_note(device),
+                                          *kernel ? kernel : "no kernel");
         print_field("device", text);
         free(text);
     }

@@ -18,6 +18,7 @@ typedef enum lock_rank {
     LOCK_BACKEND,
     LOCK_PLUGIN_ENTRY,
     LOCK_EXIT_CALLS,
+    LOCK_HELPERS,
     LOCK_LEDGER,
     LOCK_ATTACHMENTS,
     LOCK_CACHE,

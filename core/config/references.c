@@ -118,17 +118,31 @@ static tn_status check_section(const config *settings, const config_section *sec
     return TN_OK;
 }
 
+/* For a key of [tenon] that names a backend. */
+static tn_status check_name(const config *settings, const config_entry *entry, const char *name,
+                            const char *consequence)
+{
+    if (config_find_backend(settings, name)) {
+        return TN_OK;
+    }
+    bool is_typo = refuse(settings, name, TN_ERR_CONFIG);
+    config_blame(&entry->origin, entry->key);
+    if (is_typo) {
+        return TN_ERR_CONFIG;
+    }
+    config_warn(settings, consequence);
+    return TN_OK;
+}
+
 tn_status references_check(const config *settings)
 {
     const config_entry *host = config_find(settings->sections, "host");
-    if (host->origin.rank != RANK_DEFAULT && !config_find_backend(settings, host->value) &&
-        strcmp(host->value, "none") != 0) {
-        bool is_typo = refuse(settings, host->value, TN_ERR_CONFIG);
-        config_blame(&host->origin, host->key);
-        if (is_typo) {
-            return TN_ERR_CONFIG;
-        }
-        config_warn(settings, "no op can fall back");
+    if (host->origin.rank != RANK_DEFAULT && strcmp(host->value, "none") != 0) {
+        TRY(check_name(settings, host, host->value, "no op can fall back"));
+    }
+    const config_entry *isolate = config_find(settings->sections, "isolate");
+    for (const device_name *name = isolate->devices; name; name = name->next) {
+        TRY(check_name(settings, isolate, name->backend, "that name isolates nothing"));
     }
     tn_status status = TN_OK;
     for (const config_section *section = settings->sections->next; section && status == TN_OK;

@@ -2,6 +2,7 @@
 #include "base/compiler.h"
 #include "base/error.h"
 #include "base/layer_table.h"
+#include "base/number.h"
 #include "base/precision.h"
 #include "config/paths.h"
 #include "config/text.h"
@@ -113,6 +114,40 @@ static tn_status parse_backend(arena *memory, config_entry *entry)
     return set_value(entry, name ? text_lower(name) : NULL);
 }
 
+static tn_status parse_backends(arena *memory, config_entry *entry)
+{
+    if (!*entry->value || same_word(entry->value, "none")) {
+        return set_value(entry, "none");
+    }
+    TRY(parse_devices(memory, entry));
+    for (const device_name *name = entry->devices; name; name = name->next) {
+        if (name->which || strcmp(name->backend, "auto") == 0 ||
+            strcmp(name->backend, "none") == 0) {
+            return fail(TN_ERR_CONFIG,
+                        "expected either none or the names of whole backends, got '%.80s'",
+                        name->text);
+        }
+    }
+    return TN_OK;
+}
+
+/* The number counts nanoseconds, and `none` is 0. */
+static tn_status parse_seconds(arena *memory, config_entry *entry)
+{
+    (void)memory;
+    tn_scalar seconds;
+    if (same_word(entry->value, "none")) {
+        return set_value(entry, "none");
+    }
+    if (!scalar_parse(entry->value, &seconds) || seconds.type == TN_SCALAR_BOOL ||
+        !(seconds.real >= 1e-3 && seconds.real <= 1e9)) {
+        return fail(TN_ERR_CONFIG, "expected none or seconds, from 0.001 to 1e9, got '%.80s'",
+                    entry->value);
+    }
+    entry->number = (int64_t)(seconds.real * 1e9);
+    return TN_OK;
+}
+
 static tn_status parse_bool(arena *memory, config_entry *entry)
 {
     (void)memory;
@@ -194,6 +229,8 @@ static const key_rule core_rules[] = {
     {SECTION_TENON, "precision", parse_precision, "strict"},
     {SECTION_TENON, "log", parse_log, "warn"},
     {SECTION_TENON, "layers", parse_layers, "none"},
+    {SECTION_TENON, "isolate", parse_backends, "none"},
+    {SECTION_TENON, "isolate_timeout", parse_seconds, "none"},
     {SECTION_TENON, "discover", parse_bool, "true"},
     {SECTION_TENON, "compile_cache", parse_compile_cache, "auto"},
     {SECTION_TENON, "compile_cache_limit", parse_size, "4GiB"},

@@ -3,7 +3,7 @@ target_sources(tenon PRIVATE
     device/custom_ops.c device/device.c device/graph_backend.c device/guards.c device/hardware.c device/health.c
     device/kernel_table.c device/kernels.c device/open.c device/policy.c device/precision.c device/stream.c
     device/contents.c device/dtypes.c device/twin.c
-    loader/backend.c loader/choice.c loader/host_services.c loader/library.c
+    loader/backend.c loader/choice.c loader/host_services.c loader/isolation.c loader/library.c
     loader/loader.c loader/plugin_table.c
     loader/exit_calls.c loader/op_search.c loader/options.c loader/plugin_services.c
     log.c

@@ -3,6 +3,7 @@
 #include "config/references.h"
 #include "runtime/device/custom_ops.h"
 #include "runtime/loader/choice.h"
+#include "runtime/loader/isolation.h"
 #include "runtime/loader/loader.h"
 
 #include <stdlib.h>
@@ -44,6 +45,22 @@ static tn_status add_backends(tn_runtime *runtime)
     return TN_OK;
 }
 
+tn_status runtime_start(tn_runtime *runtime)
+{
+    runtime->internals = &library_internals;
+    runtime->open_library = library_open;
+    const config_section *section = runtime->settings.sections;
+    runtime->log_level = config_log_level(&runtime->settings);
+    runtime->fallback = (fallback_policy)config_number(section, "fallback");
+    runtime->layers = (uint32_t)config_number(section, "layers");
+    for (int32_t layer = 0; layer < MAX_LAYERS; layer++) {
+        if ((runtime->layers & layer_bit(layer)) && op_layers[layer].take_event) {
+            runtime->event_layer = &op_layers[layer];
+        }
+    }
+    return add_backends(runtime);
+}
+
 static void destroy(refcounted *base)
 {
     tn_runtime *runtime = (tn_runtime *)base;
@@ -77,20 +94,11 @@ tn_runtime *tn_runtime_open_with(const char *config_path, const tn_config_entry 
     }
     saved_error earlier = error_suspend();
     bool opened = config_load(&runtime->settings, config_path, overrides, count) == TN_OK &&
-                  add_backends(runtime) == TN_OK;
+                  runtime_start(runtime) == TN_OK;
     error_resume(earlier, opened);
     if (!opened) {
         destroy(&runtime->base);
         return NULL;
-    }
-    const config_section *section = runtime->settings.sections;
-    runtime->log_level = config_log_level(&runtime->settings);
-    runtime->fallback = (fallback_policy)config_number(section, "fallback");
-    runtime->layers = (uint32_t)config_number(section, "layers");
-    for (int32_t layer = 0; layer < MAX_LAYERS; layer++) {
-        if ((runtime->layers & layer_bit(layer)) && op_layers[layer].take_event) {
-            runtime->event_layer = &op_layers[layer];
-        }
     }
     runtime->base.destroy = destroy;
     runtime_add_user(runtime);

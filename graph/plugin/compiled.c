@@ -5,6 +5,7 @@
 #include "graph/plugin/cache_folder.h"
 #include "graph/plugin/group_key.h"
 #include "runtime/device/health.h"
+#include "runtime/loader/isolation.h"
 #include "runtime/loader/loader.h"
 
 #include <errno.h>
@@ -115,6 +116,15 @@ static tn_status compile(tn_device *device, const tn_subgraph *group, void **han
                                                     : device_failure(device, status, serial);
 }
 
+static tn_status compile_in_helper(tn_device *device, const tn_subgraph *group, bool use_cache,
+                                   compiled_group *out)
+{
+    uint32_t serial = error_serial();
+    tn_status status = device->hardware->isolation->compile(
+        &device->stream->context, group, use_cache, &out->handle, &out->from_cache);
+    return status <= TN_DECLINED ? status : device_failure(device, status, serial);
+}
+
 /* What goes wrong with the cache is only logged, and leaves the caller's last error alone. */
 static tn_status load_or_compile(const cache_slot *slot, const tn_subgraph *group,
                                  compiled_group *out)
@@ -137,6 +147,9 @@ tn_status group_compile(tn_device *device, const tn_subgraph *group, bool use_ca
                         compiled_group *out)
 {
     *out = (compiled_group){0};
+    if (device->hardware->isolation) {
+        return compile_in_helper(device->plain, group, use_cache, out);
+    }
     cache_slot slot = {.device = device->plain};
     if (use_cache && device->hardware->graphs.table.save) {
         slot.folder = runtime_path_setting(device->runtime, "compile_cache");

@@ -2,6 +2,7 @@
 #include "graph/ir/node_call.h"
 #include "graph/run/device_graph.h"
 #include "graph/run/host.h"
+#include "runtime/loader/isolation.h"
 #include "tensor/copy/copy.h"
 
 tn_status step_name_failure(const tn_program *program, const program_step *step, tn_status status)
@@ -78,10 +79,29 @@ NOINLINE tn_status program_continue(program_call *call)
                       : run_with_layers(space);
 }
 
+/* The helper runs the steps that are calls of its plugin, many to a request. */
+static NOINLINE tn_status run_in_helper(workspace *space, const isolation *isolated)
+{
+    const tn_program *program = space->program;
+    for (int32_t step = 0; step < program->steps.count; step++) {
+        tn_status status = isolated->run_steps(space, &step);
+        if (status != TN_OK) {
+            TRY(finish_step(space, &program->steps.items[step], status));
+        } else if (step < program->steps.count) {
+            TRY(run_step(space, &space->calls[step]));
+        }
+    }
+    return TN_OK;
+}
+
 FLATTEN tn_status steps_execute(workspace *space)
 {
     if (UNLIKELY(space->program->has_layers)) {
         return program_continue(&(program_call){space, NULL, 0});
+    }
+    const isolation *isolated = space->program->graph->device->hardware->isolation;
+    if (UNLIKELY(isolated)) {
+        return run_in_helper(space, isolated);
     }
     for (step_call *call = space->calls, *end = call + space->program->steps.count; call < end;
          call++) {

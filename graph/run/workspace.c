@@ -2,6 +2,7 @@
 #include "base/layout.h"
 #include "graph/ir/node_call.h"
 #include "graph/run/device_graph.h"
+#include "runtime/loader/isolation.h"
 #include "runtime/memory/allocator.h"
 
 #include <stdlib.h>
@@ -119,6 +120,9 @@ static tn_status prepare_calls(workspace *self)
 
 static void workspace_free(workspace *self)
 {
+    if (self->isolated) {
+        self->program->graph->device->hardware->isolation->drop_steps(self);
+    }
     device_graph_free(self);
     for (int32_t i = 0; self->buffers && i < self->program->buffer_bytes.count; i++) {
         working_storage_release(self->buffers[i]);

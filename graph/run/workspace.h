@@ -35,6 +35,7 @@ typedef struct workspace {
     step_call *calls; /* for each step */
     LIST(moving_operand) moving;
     struct device_graph *device_graph; /* NULL unless its runs are to be captured */
+    void *isolated;                    /* what the proxy of an isolated device keeps for it */
     arena memory;
 } workspace;
 

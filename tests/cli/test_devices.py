@@ -36,6 +36,7 @@ def test_each_device_that_opens_is_listed_and_the_chosen_one_marked(tmp_path):
         "host_memory": False,
         "float_dtype": "f16",
         "precision": "strict",
+        "isolated": False,
         "int_dtype": "i32",
         "chosen": False,
     }

@@ -1,10 +1,12 @@
 #include "check/cases/device_pair.h"
 
+#include "device_facts.h"
 #include "routes.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { NAME_SIZE = 128, MOST_SETTINGS = 8 };
 
@@ -37,7 +39,24 @@ static void name_library(const char *path, const char *host, char *name, size_t 
     }
 }
 
-static tn_status open_device(device_pair *pair, const tn_runtime *plain)
+/* Whether the config isolates a backend that has this file as its library, under any name. */
+static bool is_isolated_library(tn_runtime *plain, const char *library)
+{
+    char list[1024], item[NAME_SIZE];
+    snprintf(list, sizeof list, " %s,", core_setting(plain, "isolate"));
+    struct stat wanted, found;
+    for (int32_t i = 0; stat(library, &wanted) == 0 && i < tn_runtime_backend_count(plain); i++) {
+        tn_backend_record record = backend_record(plain, i);
+        snprintf(item, sizeof item, " %s,", record.name);
+        if (strstr(list, item) && stat(record.library, &found) == 0 &&
+            found.st_dev == wanted.st_dev && found.st_ino == wanted.st_ino) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static tn_status open_device(device_pair *pair, tn_runtime *plain)
 {
     const arguments *given = pair->given;
     const char *library = pair->library, *host = core_setting(plain, "host");
@@ -52,10 +71,12 @@ static tn_status open_device(device_pair *pair, const tn_runtime *plain)
         setting("tenon", "fallback", pair->forbids_fallback ? "error" : "allow"),
         setting(section, "library", library),
         setting(section, "enabled", "true"),
+        setting("tenon", "isolate", name),
     };
+    int32_t count = !library ? 2 : is_isolated_library(plain, library) ? 5 : 4;
     /* Thousands of cases would push the user's models out of the usual compile cache. */
     int32_t skipped = strcmp(core_setting(plain, "compile_cache"), "auto") != 0;
-    pair->runtime = open_runtime_with(given, settings + skipped, (library ? 4 : 2) - skipped);
+    pair->runtime = open_runtime_with(given, settings + skipped, count - skipped);
     pair->device = tn_runtime_device(pair->runtime, library && !given->device ? name : NULL);
     if (!pair->device) {
         return tn_last_status();
@@ -93,9 +114,8 @@ static tn_status open_reference(device_pair *pair, const char *host)
     snprintf(section, sizeof section, "backend.%s", host);
     /* Another host backend than the CPU plugin may not know the last two keys, and would warn. */
     const tn_config_entry settings[] = {
-        setting("tenon", "layers", "none"),
-        setting("tenon", "precision", "strict"),
-        setting(section, "threads", "1"),
+        setting("tenon", "layers", "none"),  setting("tenon", "precision", "strict"),
+        setting("tenon", "isolate", "none"), setting(section, "threads", "1"),
         setting(section, "isa", "baseline"),
     };
     if (tn_runtime_backend(pair->runtime, host)) {

@@ -1,5 +1,6 @@
 #include "check/reports/reports.h"
 
+#include "device_facts.h"
 #include "frame/escape.h"
 #include "frame/output.h"
 #include "routes.h"
@@ -156,9 +157,9 @@ void print_summary(const check_run *r)
     print_huge_skips(r);
     tally t = tally_cases(r, 0, r->work.list->count);
     fputs(t.total[OUTCOME_FAILED] ? "\n" : "", stdout);
-    print_line("%s (%s) against %s, seed %" PRIu64 ", precision %s",
+    print_line("%s (%s%s) against %s, seed %" PRIu64 ", precision %s",
                json_field(r->opened, "device"), json_field(r->opened, "model"),
-               json_field(r->opened, "reference"), r->work.seed,
+               isolation_note(r->opened), json_field(r->opened, "reference"), r->work.seed,
                json_field(r->opened, "precision"));
     json_t *table = json_array();
     table_row(table, "CASES\tPASSED\tFAILED");
@@ -233,6 +234,7 @@ json_t *json_report(const check_run *r)
     json_object_update_new(
         document, json_pack("{s:O?, s:O?}", "precision", json_object_get(r->opened, "precision"),
                             "unchecked_precision", json_object_get(r->opened, "unchecked")));
+    json_object_set_new(document, "isolated", json_boolean(*isolation_note(r->opened)));
     json_object_update_new(document, json_counts(t.total));
     json_object_update_new(document, json_pack("{s:o, s:o, s:o, s:o}", "routes", routes, "ops",
                                                groups, "failures", json_cases(r, OUTCOME_FAILED),

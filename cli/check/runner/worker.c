@@ -193,6 +193,7 @@ void worker_run(const worker_job *work)
         json_t *opened = ending(&(case_status){.outcome = OUTCOME_PASSED});
         json_object_set_new(opened, "device", json_text(tn_device_name(pair.device)));
         json_object_set_new(opened, "model", json_text(info.model));
+        json_object_set_new(opened, "isolated", json_boolean(info.helper_process != 0));
         json_object_set_new(opened, "reference", json_text(tn_device_name(pair.reference)));
         json_object_set_new(opened, "precision",
                             json_string(tn_precision_name(tn_device_precision(pair.device))));

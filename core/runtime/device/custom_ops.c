@@ -7,6 +7,7 @@
 #include "base/scalar.h"
 #include "base/sized.h"
 #include "runtime/device/device.h"
+#include "runtime/loader/isolation.h"
 #include "runtime/loader/loader.h"
 
 #include <stdlib.h>
@@ -264,7 +265,14 @@ void custom_ops_free(custom_op_list *list)
 
 tn_status tn_register_op(tn_backend *backend, const tn_custom_op *op)
 {
-    return backend ? custom_op_add(backend->plain, op, false) : null_handle(__func__);
+    if (!backend) {
+        return null_handle(__func__);
+    }
+    if (op && TN_HAS_FIELD(op, tn_custom_op, function) && op->function) {
+        TRY(named_status(isolation_refuse(backend, "way to run a program's own kernels"),
+                         __func__));
+    }
+    return custom_op_add(backend->plain, op, false);
 }
 
 tn_status tn_define_op(tn_runtime *runtime, const tn_custom_op *op)

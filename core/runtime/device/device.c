@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/sized.h"
 #include "runtime/device/twin.h"
+#include "runtime/loader/isolation.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,12 +39,14 @@ tn_status tn_device_describe(const tn_device *device, tn_device_info *info)
         return null_handle(__func__);
     }
     const tn_device_desc *desc = &device->hardware->desc;
+    const isolation *isolated = device->hardware->isolation;
     tn_device_info ours = {.index = device->hardware->context.index,
                            .model = desc->model ? desc->model : "",
                            .uuid = desc->uuid ? desc->uuid : "",
                            .memory_bytes = desc->memory_bytes,
                            .host_memory = desc->host_memory,
                            .dlpack_type = desc->dlpack_type,
-                           .dlpack_id = desc->dlpack_id};
+                           .dlpack_id = desc->dlpack_id,
+                           .helper_process = isolated ? isolated->process : 0};
     return sized_write(__func__, info, &ours, sizeof ours);
 }

@@ -31,8 +31,9 @@ typedef struct hardware {
     uint32_t usages[TN_DTYPE_COUNT];
     tn_device_desc desc;
     const tn_plugin *plugin;
-    tn_context context; /* without a stream */
-    refcounted *owner;  /* what closes it in the end; each storage holds a reference */
+    const struct isolation *isolation; /* NULL unless the plugin runs in a helper process */
+    tn_context context;                /* without a stream */
+    refcounted *owner; /* what closes it in the end; each storage holds a reference */
 
     _Atomic uint32_t policy; /* both dtypes in one word, so that no reader sees half */
     _Atomic(char *) lost_reason;

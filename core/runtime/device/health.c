@@ -10,16 +10,20 @@ static hardware no_hardware;
 tn_device released_device = {
     .flags = DEVICE_RELEASED, .hardware = &no_hardware, .plain = &released_device, .name = "none"};
 
+void device_mark_lost(tn_device *device, const char *reason)
+{
+    char *copy = strdup(reason);
+    if (!atomic_compare_exchange_strong(&device->hardware->lost_reason, &(char *){NULL}, copy)) {
+        free(copy);
+    }
+    atomic_fetch_or(&device->flags, DEVICE_LOST);
+}
+
 tn_status device_failure(tn_device *device, tn_status status, uint32_t serial)
 {
     status = plugin_failure(status, serial);
     if (status == TN_ERR_DEVICE_LOST) {
-        char *reason = strdup(tn_last_error());
-        if (!atomic_compare_exchange_strong(&device->hardware->lost_reason, &(char *){NULL},
-                                            reason)) {
-            free(reason);
-        }
-        atomic_fetch_or(&device->flags, DEVICE_LOST);
+        device_mark_lost(device, tn_last_error());
     }
     /* A kernel passes on the failure of its scratch, which names the device already. */
     if (!strstr(tn_last_error(), device->name)) {

@@ -20,6 +20,9 @@ static inline tn_status device_check_not_released(const tn_device *device)
                                       : TN_OK;
 }
 
+/* Every later use fails, with the first reason that was given. */
+void device_mark_lost(tn_device *device, const char *reason);
+
 /* As plugin_failure, and names the device and remembers if it is lost. */
 tn_status device_failure(tn_device *device, tn_status status, uint32_t serial) COLD;
 

@@ -4,6 +4,7 @@
 #include "runtime/device/device.h"
 #include "runtime/device/open.h"
 #include "runtime/device/twin.h"
+#include "runtime/loader/isolation.h"
 #include "runtime/loader/loader.h"
 #include "runtime/memory/allocator.h"
 
@@ -266,6 +267,9 @@ const void *tn_backend_extension(tn_backend *backend, const char *name)
     }
     if (!name) {
         return fail_null(TN_ERR_INVALID_ARGUMENT, "%s: expected a name, got NULL", __func__);
+    }
+    if (named_status(isolation_refuse(backend, "extensions"), __func__) != TN_OK) {
+        return NULL;
     }
     const void *extension = backend->plugin.extension(backend->instance, name);
     return extension ? extension

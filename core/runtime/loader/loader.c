@@ -5,6 +5,7 @@
 #include "config/text.h"
 #include "runtime/device/custom_ops.h"
 #include "runtime/loader/host_services.h"
+#include "runtime/loader/isolation.h"
 #include "runtime/loader/plugin_table.h"
 
 #include <string.h>
@@ -99,8 +100,11 @@ static tn_status load(tn_backend *backend)
         loader->progress.advice = "fork before the backend starts to load, or after it has";
         return fail(TN_ERR_PLUGIN, "another thread was still loading it when this process forked");
     }
-    tn_status status =
-        library_open(loader->library, &host_services, &backend->plugin, &loader->progress);
+    if (backend_is_isolated(backend)) {
+        return isolation_load(backend);
+    }
+    tn_status status = backend->runtime->open_library(loader->library, &host_services,
+                                                      &backend->plugin, &loader->progress);
     if (status != TN_OK && loader->progress.stage == TN_STAGE_FIND) {
         const config_entry *library = config_find(loader->section, "library");
         if (loader->section->also_searched) {
@@ -154,8 +158,10 @@ static void load_and_record(tn_backend *backend)
         loader->progress.advice = NULL;
         log_write(backend->runtime->log_level, TN_LOG_DEBUG, "backend %s is loaded from %s",
                   backend->name, loader->library);
-        options_warn_of_unread(backend, true);
-        warn_of_unmatched_sections(backend);
+        if (!backend_is_isolated(backend)) { /* else its helper has */
+            options_warn_of_unread(backend, true);
+            warn_of_unmatched_sections(backend);
+        }
         exit_call_add(backend);
         loader->state = TN_BACKEND_READY;
         return;
@@ -175,11 +181,15 @@ static void load_and_record(tn_backend *backend)
     if (!is_final) {
         return;
     }
-    options_warn_of_unread(backend, false);
+    if (!backend_is_isolated(backend)) {
+        options_warn_of_unread(backend, false);
+    }
     if (status == TN_ERR_NO_DEVICE) {
         loader->progress.advice = "if this machine has that hardware, install or update its driver";
     }
-    loader->status = status == TN_ERR_NO_DEVICE || status == TN_ERR_CONFIG ? status : TN_ERR_PLUGIN;
+    bool is_kept = status == TN_ERR_NO_DEVICE || status == TN_ERR_CONFIG ||
+                   (status == TN_ERR_DEVICE_LOST && backend_is_isolated(backend));
+    loader->status = is_kept ? status : TN_ERR_PLUGIN;
     loader->state = status == TN_ERR_NO_DEVICE ? TN_BACKEND_NO_DEVICE : TN_BACKEND_BROKEN;
 }
 

@@ -52,8 +52,10 @@ struct backend_loader {
 };
 
 struct tn_runtime {
-    refcounted base;  /* all that keep this memory */
-    atomic_int users; /* the program's references, which share one of those */
+    refcounted base;                   /* all that keep this memory */
+    atomic_int users;                  /* the program's references, which share one of those */
+    const struct internals *internals; /* how a helper process finds them; it stays in this place */
+    __typeof__(library_open) *open_library; /* a helper process watches that */
     config settings;
     tn_log_level log_level;
     fallback_policy fallback;
@@ -65,6 +67,9 @@ struct tn_runtime {
     _Atomic(tn_device *) chosen, host;
     _Atomic(struct custom_op *) defined_ops; /* by tn_define_op */
 };
+
+/* Makes the backends of its settings, which are loaded, and reads the keys of [tenon]. */
+tn_status runtime_start(tn_runtime *runtime);
 
 /* Sets up the backend of a section, without loading it. */
 tn_status backend_init(tn_backend *backend, tn_runtime *runtime, const config_section *section);

@@ -2,6 +2,7 @@
 #include "base/platform/system.h"
 #include "base/sized.h"
 #include "runtime/device/health.h"
+#include "runtime/loader/isolation.h"
 
 #include <inttypes.h>
 
@@ -156,6 +157,13 @@ storage *storage_new_optional(tn_device *device, size_t bytes)
     return reused ? (storage *)reused : allocate_from_plugin(device->plain, exact, exact, true);
 }
 
+storage *storage_new_uncached(tn_device *device, size_t bytes, bool optional)
+{
+    size_t exact = round_to_grain(bytes);
+    return device_check(device) == TN_OK ? allocate_from_plugin(device, exact, exact, optional)
+                                         : NULL;
+}
+
 void device_close_cache(tn_device *device)
 {
     empty_cache(device, true);
@@ -168,8 +176,18 @@ tn_status tn_device_trim(tn_device *device)
     }
     attachments_trim(&device->hardware->attachments);
     empty_cache(device->plain, false);
+    if (device->hardware->isolation) {
+        device->hardware->isolation->trim(device->plain);
+    }
     system_trim_heap();
     return TN_OK;
+}
+
+static void share_limits(tn_device *device)
+{
+    if (device->hardware->isolation) {
+        device->hardware->isolation->send_limits(device->plain);
+    }
 }
 
 tn_status tn_device_set_memory_limit(tn_device *device, uint64_t bytes)
@@ -179,6 +197,7 @@ tn_status tn_device_set_memory_limit(tn_device *device, uint64_t bytes)
     }
     memory_ledger *ledger = &device->hardware->ledger;
     atomic_store(&ledger->limit, bytes);
+    share_limits(device);
     return bytes && atomic_load(&ledger->held) > bytes ? tn_device_trim(device) : TN_OK;
 }
 
@@ -188,6 +207,7 @@ tn_status tn_device_set_attachment_budget(tn_device *device, uint64_t bytes)
         return null_handle(__func__);
     }
     attachments_set_budget(&device->hardware->attachments, bytes);
+    share_limits(device);
     return TN_OK;
 }
 
@@ -207,5 +227,8 @@ tn_status tn_device_memory_stats(tn_device *device, tn_memory_stats *stats)
                             .limit = atomic_load(&ledger->limit),
                             .allocations = atomic_load(&ledger->allocations),
                             .attached = attached < cached ? attached : cached};
+    if (device->hardware->isolation) {
+        device->hardware->isolation->add_stats(device->plain, &ours);
+    }
     return sized_write(__func__, stats, &ours, sizeof ours);
 }

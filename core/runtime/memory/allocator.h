@@ -19,6 +19,10 @@ static ALWAYS_INLINE storage *storage_new(thread_state *thread, tn_device *devic
  * is not rounded up to a class. If it gives NULL, the thread's last error is as it was. */
 storage *storage_new_optional(tn_device *device, size_t bytes);
 
+/* A buffer straight from the plugin, for a caller that has a cache of its own and will call
+ * storage_discard. `optional` is as above. */
+storage *storage_new_uncached(tn_device *device, size_t bytes, bool optional);
+
 /* For a runtime that its last user has released: frees the cached buffers, and caches no more. Each
  * of them drops a reference to the runtime, so the caller must hold one. */
 void device_close_cache(tn_device *device);

@@ -121,6 +121,13 @@ NOINLINE void storage_retire(thread_state *thread, storage *self)
     }
 }
 
+void storage_discard(storage *root)
+{
+    end_diversion(root);
+    root->entry.next = NULL;
+    storage_free_list(&root->entry);
+}
+
 uint64_t storage_identity(storage *self)
 {
     if (atomic_load(&self->identity) == 0) {

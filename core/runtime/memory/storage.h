@@ -81,6 +81,9 @@ static ALWAYS_INLINE void storage_release(thread_state *thread, storage *self)
     }
 }
 
+/* Gives the buffer of a root that has one reference back to the plugin, past the cache. */
+void storage_discard(storage *root);
+
 /* Frees a list of one device's storage that nothing refers to. Returns the bytes that were in it.
  */
 size_t storage_free_list(cache_entry *list);

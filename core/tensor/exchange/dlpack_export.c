@@ -1,5 +1,6 @@
 /* From a tensor to a DLPack struct. */
 #include "base/error.h"
+#include "runtime/loader/isolation.h"
 #include "tensor/exchange/dlpack.h"
 #include "tensor/handle.h"
 #include "tensor/narrowed.h"
@@ -38,6 +39,7 @@ static tn_status prepare(const tn_tensor *tensor, bool has_flags)
         return fail(TN_ERR_UNSUPPORTED_DTYPE, "DLPack has no dtype for %s; dequantize it first",
                     tn_dtype_name(tensor->view.dtype));
     }
+    TRY(isolation_refuse(tensor->device->backend, "DLPack"));
     if (tensor->device->hardware->desc.dlpack_type == 0) {
         return fail(TN_ERR_UNSUPPORTED_OP,
                     "device %s has no DLPack device type; move the tensor with tn_to_device",

@@ -4,6 +4,7 @@
 #include "base/layout.h"
 #include "base/shape.h"
 #include "runtime/loader/choice.h"
+#include "runtime/loader/isolation.h"
 #include "runtime/runtime.h"
 #include "tensor/exchange/dlpack.h"
 #include "tensor/exchange/wrap.h"
@@ -61,6 +62,9 @@ static tn_device *find_device(tn_device *device, bool named, const tn_dl_tensor 
     if (holds(device, from)) {
         return device;
     }
+    if (named && isolation_refuse(device->backend, "DLPack") != TN_OK) {
+        return NULL;
+    }
     if (named) {
         return fail_null(TN_ERR_DEVICE_MISMATCH,
                          "expected memory of %s, got DLPack device type %" PRId32 ", id %" PRId32
@@ -70,6 +74,9 @@ static tn_device *find_device(tn_device *device, bool named, const tn_dl_tensor 
     saved_error earlier = error_suspend();
     tn_device *found = search_runtime(tn_backend_runtime(tn_device_backend(device)), from);
     error_resume(earlier, true);
+    if (!found && isolation_refuse(device->backend, "DLPack") != TN_OK) {
+        return NULL;
+    }
     return found ? found
                  : fail_null(TN_ERR_NO_DEVICE,
                              "no device here has DLPack device type %" PRId32 ", id %" PRId32

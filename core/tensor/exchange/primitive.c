@@ -1,5 +1,6 @@
 /* Between a tensor and one backend's primitive. */
 #include "base/sized.h"
+#include "runtime/loader/isolation.h"
 #include "tensor/exchange/wrap.h"
 #include "tensor/handle.h"
 #include "tensor/mismatch.h"
@@ -67,6 +68,7 @@ tn_status tn_primitive_describe(const tn_primitive *primitive, tn_primitive_info
     if (!tensor_given(tensor, __func__)) {
         return failed();
     }
+    TRY(named_status(isolation_refuse(tensor->device->backend, "native handles"), __func__));
     const tn_operand *view = &tensor->view;
     const tn_device *plain = tensor->device->plain;
     tn_primitive_info ours = {

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/layout.h"
 #include "base/shape.h"
+#include "runtime/loader/isolation.h"
 #include "tensor/narrowed.h"
 
 #include <inttypes.h>
@@ -9,6 +10,7 @@
 static tn_status make_view(const tn_device *device, const tn_buffer_desc *desc, tn_operand *view)
 {
     int64_t count = 0;
+    TRY(isolation_refuse(device->backend, "way to wrap a buffer"));
     TRY(device_check_storage(device, desc->dtype));
     TRY(narrowed_refuse(device, device_narrowed(device, desc->dtype) != desc->dtype));
     TRY(shape_check(desc->shape.rank, desc->shape.dims, &count));
