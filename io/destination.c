@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tenon/primitive.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -151,7 +152,9 @@ tn_status destination_prepare(const destination *place, off_t bytes)
     if (!place->exists || destination_is_special(place)) {
         return TN_OK;
     }
-    return check_room(place, bytes) == TN_OK ? source_detach_all(place->path) : failed();
+    return check_room(place, bytes) == TN_OK && source_detach_all(place->path) == TN_OK
+               ? tn_detach_helpers(place->path)
+               : failed();
 }
 
 /* A blocking open would wait for ever for a reader that never comes. */

@@ -120,12 +120,18 @@ static tn_status read_chunks(const tn_file *file, const entry *stored, const tn_
     return status;
 }
 
+/* A helper process needs the file itself. */
+static bool can_map(const tn_device_info *device, const source *file)
+{
+    return device->host_memory || (device->maps_files && file->descriptor >= 0 && !file->snapshot);
+}
+
 static bool fits_in_place(const tn_file *file, const entry *stored, const tn_device *device)
 {
     tn_device_info info = {.size = sizeof info};
     return file->format == TN_FORMAT_SAFETENSORS && file->source->mapping && stored->bytes &&
            stored->offset % element_bytes(stored) == 0 &&
-           tn_device_describe(device, &info) == TN_OK && info.host_memory &&
+           tn_device_describe(device, &info) == TN_OK && can_map(&info, file->source) &&
            tn_device_held_dtype(device, stored->dtype) == stored->dtype;
 }
 
@@ -148,7 +154,9 @@ static tn_tensor *use_in_place(const tn_file *file, const entry *stored, tn_devi
                              .read_only = true,
                              .deleter = source_release,
                              .context = file->source,
-                             .page_out = source_page_out};
+                             .page_out = source_page_out,
+                             .file = &file->source->descriptor,
+                             .file_offset = stored->offset};
     tn_primitive *primitive = tn_primitive_wrap(device, &buffer);
     if (!primitive) {
         return NULL;

@@ -8,15 +8,15 @@ target_include_directories(isolate_wire PUBLIC .. ../core)
 target_link_libraries(isolate_wire PUBLIC tenon::plugin Threads::Threads)
 
 add_library(tenon-isolate-proxy MODULE
-    proxy/calls.c proxy/channel.c proxy/devices.c proxy/entry.c proxy/groups.c proxy/health.c
-    proxy/last_words.c proxy/lifetime.c proxy/memory.c proxy/process.c proxy/replies.c
-    proxy/steps.c)
+    proxy/calls.c proxy/channel.c proxy/devices.c proxy/entry.c proxy/files.c proxy/groups.c
+    proxy/health.c proxy/last_words.c proxy/lifetime.c proxy/memory.c proxy/process.c
+    proxy/replies.c proxy/steps.c)
 set_target_properties(tenon-isolate-proxy PROPERTIES OUTPUT_NAME tenon-isolate)
 target_link_options(tenon-isolate-proxy PRIVATE LINKER:-z,nodelete)
 
 add_executable(tenon-isolate
-    helper/backend.c helper/calls.c helper/declined.c helper/facts.c helper/groups.c helper/inbox.c
-    helper/main.c helper/memory.c helper/process.c helper/steps.c)
+    helper/backend.c helper/calls.c helper/declined.c helper/facts.c helper/files.c helper/groups.c
+    helper/inbox.c helper/main.c helper/memory.c helper/process.c helper/steps.c)
 
 set(folder lib/tenon/isolate)
 foreach(target tenon-isolate-proxy tenon-isolate)

@@ -10,6 +10,7 @@
 #include "runtime/device/health.h"
 #include "runtime/device/precision.h"
 #include "runtime/loader/host_services.h"
+#include "runtime/loader/isolation.h"
 #include "runtime/loader/loader.h"
 #include "runtime/loader/plugin_table.h"
 #include "runtime/memory/allocator.h"
@@ -24,10 +25,10 @@
 #define INTERNALS(X) \
     X(arena_copy) X(arena_free) X(arena_zeroed) X(claims_collect) X(config_number) X(device_check) \
     X(device_failure) X(device_mark_lost) X(device_sync_quietly) X(error_resume) X(error_suspend) X(group_compile) X(group_release) \
-    X(host_services) X(kernel_run) X(kernel_run_again) X(library_open) X(lock_acquire) X(lock_init) X(lock_release) X(no_attrs) X(no_tensor) X(op_apply) \
+    X(host_services) X(isolation_leave_file) X(kernel_run) X(kernel_run_again) X(library_open) X(lock_acquire) X(lock_init) X(lock_release) X(no_attrs) X(no_tensor) X(op_apply) \
     X(op_table) X(plugin_failure) X(precision_count) X(precision_run_counted) X(quantized_join) \
     X(runtime_start) X(scalar_decode) X(storage_count_write) X(storage_discard) \
-    X(storage_new_uncached) X(storage_watch) X(tensor_adopt) X(this_thread) X(transfer_copy) \
+    X(storage_freeze) X(storage_wrap) X(storage_new_uncached) X(storage_watch) X(tensor_adopt) X(this_thread) X(transfer_copy) \
     X(transfer_download) X(transfer_upload) X(view_copy)
 /* clang-format on */
 

@@ -49,7 +49,8 @@ bool tensors_may_overlap(const tn_tensor *a, const tn_tensor *b)
     }
     bool addresses = device_has_host_memory(a->device);
     if (!addresses && a->view.buffer != b->view.buffer) {
-        return a->storage->root->wrapped || b->storage->root->wrapped;
+        return (a->storage->root->wrapped || b->storage->root->wrapped) &&
+               !a->device->hardware->isolation; /* where only read-only files are wrapped */
     }
     byte_range first = layout_span(&a->view);
     byte_range second = layout_span(&b->view);

@@ -20,6 +20,7 @@ typedef struct tn_device_info {
     bool host_memory;               /* its buffers are addresses in this process */
     int32_t dlpack_type, dlpack_id; /* 0, 0 without DLPack */
     int64_t helper_process;         /* the id of the process that it is isolated in, or 0 */
+    bool maps_files; /* tn_primitive_wrap takes a mapped file, though perhaps no other memory */
 } tn_device_info;
 
 /* Fills `info`. A twin has the facts of its plain device. */

@@ -66,11 +66,19 @@ typedef struct tn_buffer_desc {
      * bytes and is unlikely to read them again. Their pages may be given up, but must come back if
      * they are read. It is called only after tn_freeze, and must not call Tenon. */
     void (*page_out)(void *context, void *start, size_t bytes);
+    /* Optional, for a read-only buffer that is a mapping of this open file from `file_offset` on.
+     * An isolated device that `maps_files` then has its helper map the same bytes. */
+    const int *file;
+    uint64_t file_offset;
 } tn_buffer_desc;
 
 /* Makes a primitive on that buffer, whose layout must stay within its bytes. The deleter runs after
  * the last handle is released and the device has finished; if this call fails, it never runs. */
 TN_API tn_primitive *tn_primitive_wrap(tn_device *device, const tn_buffer_desc *desc);
+
+/* For whoever is about to overwrite a file: has each helper that maps it take a copy, so that its
+ * tensors keep their values. */
+TN_API TN_MUST_USE tn_status tn_detach_helpers(const char *path);
 
 TN_END_DECLS
 #endif

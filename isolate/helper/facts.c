@@ -84,6 +84,7 @@ void put_device_facts(writer *to, const tn_device *device)
     put_bytes(to, on->graphs.dtypes, sizeof on->graphs.dtypes);
     put_bytes(to, on->graphs.precisions, sizeof on->graphs.precisions);
     put_int(to, on->graphs.wanted);
+    put_word(to, on->desc.host_memory);
 }
 
 void put_kernel(writer *to, const tn_kernel *listed)

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -38,7 +39,9 @@ static void send_bytes(const char *bytes, size_t count)
 {
     while (count > 0) {
         ssize_t done = send(SOCKET_DESCRIPTOR, bytes, count, MSG_NOSIGNAL);
-        if (done < 0 && errno != EINTR) {
+        if (done < 0 && errno == EAGAIN) { /* the plugin has changed the socket's flags */
+            poll(&(struct pollfd){.fd = SOCKET_DESCRIPTOR, .events = POLLOUT}, 1, -1);
+        } else if (done < 0 && errno != EINTR) {
             fall_silent();
         }
         bytes += done > 0 ? done : 0;

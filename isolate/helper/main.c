@@ -1,5 +1,6 @@
 /* The helper program: it runs one isolated backend, for the proxy that started it. */
 #include "isolate/helper/calls.h"
+#include "isolate/helper/files.h"
 #include "isolate/helper/groups.h"
 #include "isolate/helper/memory.h"
 #include "isolate/helper/process.h"
@@ -8,13 +9,18 @@
 #include <stdio.h>
 
 static tn_status (*const for_the_backend[REQUEST_KIND_COUNT])(task *) = {
-    [REQUEST_LOAD] = serve_load,       [REQUEST_OPEN] = serve_open,
-    [REQUEST_AT_EXIT] = serve_at_exit, [REQUEST_RELEASE] = serve_release,
-    [REQUEST_EXIT] = serve_release,    [REQUEST_INFER] = serve_infer,
+    [REQUEST_LOAD] = serve_load,
+    [REQUEST_OPEN] = serve_open,
+    [REQUEST_AT_EXIT] = serve_at_exit,
+    [REQUEST_RELEASE] = serve_release,
+    [REQUEST_EXIT] = serve_release,
+    [REQUEST_INFER] = serve_infer,
+    [REQUEST_LEAVE_FILE] = serve_leave_file,
 };
 
 static tn_status (*const for_a_device[REQUEST_KIND_COUNT])(task *, tn_device *) = {
     [REQUEST_ALLOCATE] = serve_allocate,
+    [REQUEST_MAP_FILE] = serve_map_file,
     [REQUEST_FREE] = serve_free,
     [REQUEST_FORGET] = serve_forget,
     [REQUEST_UPLOAD] = serve_transfer,

@@ -80,6 +80,13 @@ static void note_signal(int number)
     raise(number);
 }
 
+/* A plugin that ends the thread which called it would leave a process that serves nothing. */
+static void end_with_thread(void *unused)
+{
+    (void)unused;
+    exit(EXIT_FAILURE);
+}
+
 /* A program that ignores SIGCHLD, or reaps every child, leaves the proxy no status to read. */
 static void note_endings(void)
 {
@@ -94,6 +101,10 @@ static void note_endings(void)
                   NULL);
     }
     on_exit(note_exit, NULL);
+    pthread_key_t key;
+    if (pthread_key_create(&key, end_with_thread) == 0) {
+        pthread_setspecific(key, stack);
+    }
 }
 
 /* The socket stays open if some child of the parent's holds it, so the parent is checked too. */

@@ -4,7 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_LASTING_BUFFERS = 64 };
+typedef struct lasting {
+    storage *buffer; /* or NULL */
+    struct lasting *next;
+} lasting;
 
 typedef struct held_steps {
     tn_device *device;
@@ -13,9 +16,9 @@ typedef struct held_steps {
 
     /* A device graph holds addresses, so the Nth scratch buffer of every step is the same one, and
      * lasts as long as the steps do. */
-    storage *scratch[MOST_LASTING_BUFFERS];
+    lasting *scratch;
     const call_origin *last_asker;
-    int32_t asked;
+    lasting **next_scratch;
     bool is_capturing, is_captured;
     void *captured;
 
@@ -26,12 +29,13 @@ typedef struct held_steps {
 static tn_status lasting_scratch(call_origin *origin, size_t bytes, void **buffer)
 {
     held_steps *self = ((held_call *)((char *)origin - offsetof(held_call, origin)))->owner;
-    self->asked = self->last_asker == origin ? self->asked + 1 : 0;
-    self->last_asker = origin;
-    if (self->asked >= MOST_LASTING_BUFFERS) {
-        return TN_DECLINED;
+    lasting **link = self->last_asker == origin ? self->next_scratch : &self->scratch;
+    if (!*link && !(*link = calloc(1, sizeof **link))) {
+        return out_of_memory();
     }
-    storage **slot = &self->scratch[self->asked];
+    self->last_asker = origin;
+    self->next_scratch = &(*link)->next;
+    storage **slot = &(*link)->buffer;
     bool fits = *slot && (*slot)->entry.bytes >= bytes;
     if (!fits && self->is_capturing) {
         return TN_DECLINED;
@@ -51,10 +55,12 @@ static void free_steps(held_steps *self)
         self->device->hardware->graphs.table.release_capture(&self->device->stream->context,
                                                              self->captured);
     }
-    for (int32_t i = 0; i < MOST_LASTING_BUFFERS; i++) {
-        if (self->scratch[i]) {
-            core->storage_discard(self->scratch[i]);
+    for (lasting *each = self->scratch, *next = NULL; each; each = next) {
+        next = each->next;
+        if (each->buffer) {
+            core->storage_discard(each->buffer);
         }
+        free(each);
     }
     for (int32_t i = 0; i < self->count; i++) {
         free(self->calls[i]);

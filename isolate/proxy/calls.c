@@ -153,11 +153,14 @@ static void learn(remote_device *on, callee *whom, uint64_t signature, tn_status
     }
 }
 
-static bool is_urgent(const callee *whom, const tn_call *call)
+static bool any_is_large(const tn_operand *const *operands, int32_t count)
 {
-    const tn_operand *first = call->input_count > 0 ? call->inputs[0] : NULL;
-    return whom->kind == CALLEE_GROUP || call->outputs[0]->count >= URGENT_ELEMENTS ||
-           (first && first->count >= URGENT_ELEMENTS);
+    for (int32_t i = 0; i < count; i++) {
+        if (operands[i] && operands[i]->count >= URGENT_ELEMENTS) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static tn_status call_once(remote_device *on, callee *whom, const tn_call *call, outcome *seen)
@@ -168,7 +171,9 @@ static tn_status call_once(remote_device *on, callee *whom, const tn_call *call,
     }
     uint64_t signature = signature_of(on, whom, call);
     if (was_seen(on, signature)) {
-        return channel_end(on->channel, channel_post(on->channel, is_urgent(whom, call)));
+        bool is_urgent = any_is_large(call->inputs, call->input_count) ||
+                         any_is_large(call->outputs, call->output_count);
+        return channel_end(on->channel, channel_post(on->channel, is_urgent));
     }
     tn_status status = await_outcome(on, 0, 1, seen);
     learn(on, whom, signature, status, seen);

@@ -27,6 +27,7 @@ struct channel {
     const channel_owner *owner;
     const char *name; /* of the backend */
     int64_t timeout;  /* in nanoseconds, or 0 */
+    pid_t program;    /* the process that started the helper */
     process helper;
     char loss[640];           /* why the helper is lost, or "" */
     tn_load_stage last_stage; /* that it had come to by then */
@@ -44,6 +45,7 @@ struct channel {
     int64_t stuck_for;      /* how long that count has stood still with work to do */
     atomic_bool is_exiting; /* the program is, and so no wait is without a limit */
 
+    atomic_bool has_files;        /* the helper was asked to map one */
     struct channel *next, **link; /* among those of this process */
 };
 
@@ -53,6 +55,9 @@ tn_status channel_open(channel *self, const char *program);
 
 /* Has the helper release its runtime, and reaps it. */
 void channel_close(channel *self);
+
+/* Calls `visit` for each open channel of the process, up to a failure. */
+tn_status channels_visit(tn_status (*visit)(channel *each, void *context), void *context);
 
 /* Takes the lock, and starts a request. */
 writer *channel_begin(channel *self, request_kind kind, int32_t device);
@@ -84,7 +89,8 @@ tn_status channel_await(channel *self);
 /* Gives up on a helper whose reply made no sense, unless it is lost already. */
 tn_status channel_reject(channel *self);
 
-/* For a program that is exiting. It takes the lock, or gives false if another thread keeps that. */
+/* For a program that is exiting. It takes the lock, or gives false if another thread keeps that or
+ * the helper is another process's. */
 bool channel_begin_exit(channel *self);
 
 #endif

@@ -137,6 +137,7 @@ tn_status remote_list_kernels(const tn_context *at, tn_device *device)
 {
     remote_device *self = remote_of(at);
     device->hardware->isolation = &self->backend->hooks;
+    device->hardware->helper_maps_files = self->facts.has_host_memory;
     device->hardware->graphs.wanted = self->facts.nodes_want;
     remote_begin(self, REQUEST_NONE);
     self->device = device;

@@ -1,6 +1,7 @@
 /* Loading a backend into a helper, and showing the core what the plugin showed there. */
 #include "isolate/proxy/calls.h"
 #include "isolate/proxy/devices.h"
+#include "isolate/proxy/files.h"
 #include "isolate/proxy/groups.h"
 #include "isolate/proxy/memory.h"
 #include "isolate/proxy/steps.h"
@@ -26,6 +27,7 @@ static void at_exit(void *instance)
         channel_next(to, REQUEST_AT_EXIT, 0);
         channel_end(to, channel_call_for_status(to));
     }
+    to->is_exiting = false; /* the program's own functions at exit may yet make long calls */
 }
 
 /* `*copy` is NULL for a NULL. */
@@ -123,6 +125,7 @@ static void fill_tables(remote_backend *self, const backend_facts *facts)
                               .trim = remote_trim,
                               .send_limits = remote_send_limits,
                               .add_stats = remote_add_stats,
+                              .map_file = remote_map_file,
                               .compile = remote_compile_or_load,
                               .run_steps = remote_run_steps,
                               .drop_steps = remote_drop_steps};
@@ -200,6 +203,7 @@ tn_status tenon_isolate(tn_backend *backend, const internals *table, const char 
     }
     if (core != table) { /* other threads may be reading it */
         core = table;
+        *core->isolation_leave_file = remote_leave_file;
     }
     remote_backend *self = calloc(1, sizeof *self);
     if (!self) {

@@ -36,6 +36,8 @@ static void disown_helpers(lock *held, fork_moment moment)
     }
 }
 
+static pthread_once_t lock_made = PTHREAD_ONCE_INIT;
+
 static void make_lock(void)
 {
     core->lock_init(&list_lock, LOCK_HELPERS, disown_helpers);
@@ -43,10 +45,10 @@ static void make_lock(void)
 
 tn_status channel_open(channel *self, const char *program)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_lock);
+    pthread_once(&lock_made, make_lock);
     pthread_mutex_init(&self->lock, NULL);
     self->helper.socket = -1;
+    self->program = getpid();
     core->lock_acquire(&list_lock);
     self->next = channels;
     self->link = &channels;
@@ -99,6 +101,9 @@ void channel_close(channel *self)
 
 bool channel_begin_exit(channel *self)
 {
+    if (self->program != getpid()) { /* not every way to fork tells its handlers */
+        return false;
+    }
     self->is_exiting = true;
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
@@ -106,19 +111,33 @@ bool channel_begin_exit(channel *self)
     return pthread_mutex_timedlock(&self->lock, &deadline) == 0;
 }
 
-/* This runs after the program's own functions at exit, which may still use a device. A helper that
- * it cannot reach ends by itself when this process has gone. */
-__attribute__((destructor)) static void end_helpers(void)
+tn_status channels_visit(tn_status (*visit)(channel *each, void *context), void *context)
 {
-    if (list_lock.rank != LOCK_HELPERS) { /* no channel was ever opened */
-        return;
-    }
+    pthread_once(&lock_made, make_lock);
+    tn_status status = TN_OK;
     core->lock_acquire(&list_lock);
-    for (channel *each = channels; each; each = each->next) {
-        if (channel_begin_exit(each)) {
-            end_helper(each, REQUEST_EXIT);
-            pthread_mutex_unlock(&each->lock);
-        }
+    for (channel *each = channels; each && status == TN_OK; each = each->next) {
+        status = visit(each, context);
     }
     core->lock_release(&list_lock);
+    return status;
+}
+
+/* A helper that it cannot reach ends by itself when this process has gone. */
+static tn_status end_at_exit(channel *self, void *unused)
+{
+    (void)unused;
+    if (channel_begin_exit(self)) {
+        end_helper(self, REQUEST_EXIT);
+        pthread_mutex_unlock(&self->lock);
+    }
+    return TN_OK;
+}
+
+/* This runs after the program's own functions at exit, which may still use a device. */
+__attribute__((destructor)) static void end_helpers(void)
+{
+    if (core) {
+        channels_visit(end_at_exit, NULL);
+    }
 }

@@ -9,7 +9,6 @@
 
 #include "isolate/internals.h"
 #include "isolate/proxy/channel.h"
-#include "runtime/loader/isolation.h"
 
 /* A kernel, a custom op or a group. */
 typedef struct callee {

@@ -71,6 +71,7 @@ typedef struct device_facts {
     tn_dtype_set node_dtypes[TN_OP_COUNT];
     uint8_t node_precisions[TN_OP_COUNT][TN_DTYPE_COUNT];
     tn_precision nodes_want; /* the highest level, of those that are not offered too */
+    bool has_host_memory;    /* of the helper */
     item_list kernels;
 } device_facts;
 

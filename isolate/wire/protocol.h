@@ -39,6 +39,8 @@ typedef enum request_kind {
     REQUEST_RELEASE,    /* the helper releases its runtime, and ends */
     REQUEST_EXIT,       /* the helper ends as a program does that has kept its runtime */
     REQUEST_ALLOCATE,   /* bytes, how many -> a count of at least 1, and that many tokens */
+    REQUEST_MAP_FILE,   /* offset, bytes, and a descriptor on the socket -> 1, token */
+    REQUEST_LEAVE_FILE, /* a file's device, inode and size -> nothing */
     REQUEST_FREE,       /* buffer */
     REQUEST_FORGET,     /* buffer, whose attachments are of no more use */
     REQUEST_UPLOAD,     /* buffer, offset, a count of bytes, the bytes */

@@ -1,7 +1,7 @@
 # It sees only the headers of ABI 1.0.
 add_library(tenon-unruly MODULE unruly.c)
 target_include_directories(tenon-unruly PRIVATE ../abi/1.0)
-target_link_libraries(tenon-unruly PRIVATE m)
+target_link_libraries(tenon-unruly PRIVATE Threads::Threads m)
 
 set(wraps CPU_PLUGIN="$<TARGET_FILE:tenon-cpu>")
 tenon_test_plugin(tenon-fickle fickle.c ${wraps} CAPTURES=0)
@@ -15,7 +15,7 @@ add_dependencies(isolate_fixture tenon-isolate-proxy tenon-unruly tenon-fickle t
     tenon-cpu)
 
 tenon_test(calls THREADS LIBRARIES isolate_fixture)
-tenon_test(cpu LIBRARIES isolate_fixture)
+tenon_test(cpu LIBRARIES isolate_fixture tenon::io)
 tenon_test(failures LIBRARIES isolate_fixture)
 tenon_test(processes LIBRARIES isolate_fixture)
 tenon_python_test(command)

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tenon/io.h>
+#include <unistd.h>
 
 #define ON(where, type) TN_OPTIONS(.device = (where), .dtype = (type))
 #define SECTION(name, library) "[backend." name "]\nlibrary = " BUILD_DIR library "\n"
@@ -229,6 +231,69 @@ TEST(a_packed_weight_goes_on_a_write_a_release_or_a_trim)
     require(layer(x) && layer(x) && attached() == 0);
 }
 
+static long resident_bytes_of(const char *path)
+{
+    char line[512];
+    snprintf(line, sizeof line, "/proc/%d/smaps", helper_of(device));
+    FILE *maps = fopen(line, "re");
+    require(maps);
+    long bytes = -1;
+    for (bool is_in_file = false; fgets(line, sizeof line, maps);) {
+        is_in_file |= strstr(line, path) != NULL;
+        if (is_in_file && strncmp(line, "Rss:", 4) == 0) {
+            bytes = 1024 * strtol(line + 4, NULL, 10);
+            break;
+        }
+    }
+    fclose(maps);
+    return bytes;
+}
+
+static void save_weight(const char *path, uint64_t seed)
+{
+    const tn_named_tensor named = {.name = "w", .tensor = new_weight(cpu, seed)};
+    assert_ok(tn_save_safetensors(path, &named, 1, NULL, 0));
+}
+
+static tn_tensor *load_weight(const char *path)
+{
+    tn_file *file = tn_file_open(path);
+    tn_tensor *loaded = tn_file_tensor(file, "w", TN_OPTIONS(.device = device));
+    tn_file_close(file);
+    require(loaded);
+    return loaded;
+}
+
+TEST(a_weight_from_a_file_is_mapped_by_the_helper_and_is_not_resident_once_it_is_packed)
+{
+    start_second_cpu();
+    const char *path = sandbox_path("mapped.safetensors");
+    save_weight(path, 1);
+    tn_scope *scope = tn_scope_begin();
+    weight = load_weight(path);
+    tn_program *program = program_of(device, layer);
+    expect_same_bits(weight, new_weight(cpu, 1), "the weight");
+    require(resident_bytes_of(path) >= (long)tn_tensor_bytes(weight));
+    require(run_on(program, four_on(device)) && attached() >= tn_tensor_bytes(weight));
+    require(resident_bytes_of(path) >= 0 && resident_bytes_of(path) < 1 << 16);
+    assert_int_equal(count_descriptors(helper_of(device)), 4);
+    tn_program_release(program);
+    assert_ok(tn_scope_end(scope));
+    require(attached() == 0 && resident_bytes_of(path) == -1);
+}
+
+TEST(a_mapped_weight_keeps_its_values_when_its_file_is_saved_again)
+{
+    start_second_cpu();
+    const char *path = sandbox_path("linked.safetensors");
+    save_weight(path, 1);
+    require(link(path, sandbox_path("second name")) == 0); /* so it is overwritten in place */
+    weight = load_weight(path);
+    save_weight(path, 2);
+    expect_same_bits(weight, new_weight(cpu, 1), "the old weight");
+    expect_same_bits(load_weight(path), new_weight(cpu, 2), "the new weight");
+}
+
 TEST(gradients_are_verified_and_traced_on_top)
 {
     char lines[512];
@@ -269,6 +334,9 @@ int main(void)
         ISOLATED_TEST(a_program_is_fused_and_packed_as_it_is_without_isolation),
         ISOLATED_TEST(a_program_is_replayed_as_a_device_graph),
         ISOLATED_TEST(a_packed_weight_goes_on_a_write_a_release_or_a_trim),
+        ISOLATED_TEST(
+            a_weight_from_a_file_is_mapped_by_the_helper_and_is_not_resident_once_it_is_packed),
+        ISOLATED_TEST(a_mapped_weight_keeps_its_values_when_its_file_is_saved_again),
         ISOLATED_TEST(gradients_are_verified_and_traced_on_top),
         ISOLATED_TEST(an_isolated_cpu_serves_as_the_host_backend),
     };

@@ -20,7 +20,8 @@ static const struct {
     {"babble", "sent nonsense"},
     {"scribble", "overwrote the shared memory"},
     {"wipe", "overwrote the shared memory"},
-    /* These take longer to be sure of. */
+    /* These take longer. */
+    {"end_thread", "exited with code 1"},
     {"fork", "was killed by SIGSEGV"},
     {"close", "closed its connection"},
 };

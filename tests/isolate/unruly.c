@@ -8,6 +8,7 @@
  * and it has the custom op unruly.scale. exp takes as much scratch as it has output, and logs. */
 #include <dirent.h>
 #include <math.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,6 +51,11 @@ static void leave(void)
 static void leave_at_once(void)
 {
     _exit(8);
+}
+
+static void end_thread(void)
+{
+    pthread_exit(NULL);
 }
 
 static void kill_itself(void)
@@ -154,6 +160,7 @@ static const struct {
     tn_status status;
 } faults[] = {
     {"crash", crash, TN_OK},
+    {"end_thread", end_thread, TN_OK},
     {"abort", abort, TN_OK},
     {"exit", leave, TN_OK},
     {"_exit", leave_at_once, TN_OK},

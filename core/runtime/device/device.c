@@ -47,6 +47,7 @@ tn_status tn_device_describe(const tn_device *device, tn_device_info *info)
                            .host_memory = desc->host_memory,
                            .dlpack_type = desc->dlpack_type,
                            .dlpack_id = desc->dlpack_id,
-                           .helper_process = isolated ? isolated->process : 0};
+                           .helper_process = isolated ? isolated->process : 0,
+                           .maps_files = desc->host_memory || device->hardware->helper_maps_files};
     return sized_write(__func__, info, &ours, sizeof ours);
 }

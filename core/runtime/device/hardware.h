@@ -32,6 +32,7 @@ typedef struct hardware {
     tn_device_desc desc;
     const tn_plugin *plugin;
     const struct isolation *isolation; /* NULL unless the plugin runs in a helper process */
+    bool helper_maps_files;            /* its buffers are addresses in that process */
     tn_context context;                /* without a stream */
     refcounted *owner; /* what closes it in the end; each storage holds a reference */
 

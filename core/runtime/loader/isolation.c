@@ -8,7 +8,19 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
+#include <tenon/primitive.h>
 #include <unistd.h>
+
+tn_status (*_Atomic isolation_leave_file)(const char *path);
+
+tn_status tn_detach_helpers(const char *path)
+{
+    if (!path) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "%s: expected a path, got NULL", __func__);
+    }
+    tn_status (*leave_file)(const char *) = isolation_leave_file;
+    return leave_file ? leave_file(path) : TN_OK;
+}
 
 bool backend_is_isolated(const tn_backend *backend)
 {

@@ -18,6 +18,10 @@ typedef struct isolation {
     void (*send_limits)(tn_device *device);
     void (*add_stats)(tn_device *device, tn_memory_stats *stats);
 
+    /* Gives a buffer for the slot `free`, which is the helper's own mapping of those bytes. */
+    tn_status (*map_file)(tn_device *device, int descriptor, uint64_t offset, size_t bytes,
+                          void **buffer);
+
     /* The slot `compile`, by way of the helper's own cache on disk. */
     tn_status (*compile)(const tn_context *at, const tn_subgraph *group, bool use_cache,
                          void **compiled, bool *from_cache);
@@ -27,6 +31,9 @@ typedef struct isolation {
     tn_status (*run_steps)(struct workspace *space, int32_t *step);
     void (*drop_steps)(struct workspace *space);
 } isolation;
+
+/* NULL until the proxy is loaded. It does tn_detach_helpers. */
+extern tn_status (*_Atomic isolation_leave_file)(const char *path);
 
 /* The private functions that the proxy and the helper call. isolate/internals.c defines it. */
 extern const struct internals library_internals;

@@ -68,8 +68,11 @@ NOINLINE size_t storage_free_list(cache_entry *list)
         storage *self = (storage *)list;
         next = list->next;
         total += list->bytes;
-        if (self->cache) {
+        /* What an isolated device has wrapped is a mapping of its helper's. */
+        if (self->cache || (self->buffer && device->hardware->isolation)) {
             device->hardware->plugin->free(&device->stream->context, self->buffer, list->bytes);
+        }
+        if (self->cache) {
             ledger_release(&device->hardware->ledger, list->bytes);
         } else if (self->deleter) {
             self->deleter(self->context);

@@ -10,7 +10,9 @@
 static tn_status make_view(const tn_device *device, const tn_buffer_desc *desc, tn_operand *view)
 {
     int64_t count = 0;
-    TRY(isolation_refuse(device->backend, "way to wrap a buffer"));
+    if (!device->hardware->helper_maps_files || !desc->file || !desc->read_only || !desc->bytes) {
+        TRY(isolation_refuse(device->backend, "way to wrap a buffer"));
+    }
     TRY(device_check_storage(device, desc->dtype));
     TRY(narrowed_refuse(device, device_narrowed(device, desc->dtype) != desc->dtype));
     TRY(shape_check(desc->shape.rank, desc->shape.dims, &count));
@@ -35,7 +37,7 @@ static tn_status make_view(const tn_device *device, const tn_buffer_desc *desc, 
                     tn_dtype_name(view->dtype), SHAPE_TEXT(*view),
                     shape_format(view->rank, view->strides).text, view->offset, desc->bytes);
     }
-    if (device_has_host_memory(device) && view->bits > 8 &&
+    if ((device_has_host_memory(device) || device->hardware->isolation) && view->bits > 8 &&
         (uintptr_t)desc->buffer % (uintptr_t)(view->bits / 8) != 0) {
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "expected an address that is a multiple of %d for %s, got %p; copy the data "
@@ -50,13 +52,28 @@ static tn_status make_view(const tn_device *device, const tn_buffer_desc *desc, 
     return TN_OK;
 }
 
+/* On an isolated device the buffer is the helper's. */
+static storage *lend(tn_device *device, const tn_buffer_desc *desc)
+{
+    const isolation *isolated = device->hardware->isolation;
+    storage *lent = storage_wrap(device, isolated ? NULL : desc->buffer, desc->bytes);
+    if (lent && isolated &&
+        isolated->map_file(device, *desc->file, desc->file_offset, desc->bytes, &lent->buffer) !=
+            TN_OK) {
+        lent->buffer = NULL;
+        storage_release(this_thread(), lent);
+        return NULL;
+    }
+    return lent;
+}
+
 tn_tensor *tensor_wrap(tn_device *device, const tn_buffer_desc *desc, bool shared)
 {
     tn_operand view;
     if (make_view(device, desc, &view) != TN_OK) {
         return NULL;
     }
-    storage *lent = storage_wrap(device->plain, desc->buffer, desc->bytes);
+    storage *lent = lend(device->plain, desc);
     tn_tensor *tensor = lent ? tensor_adopt(device, lent, &view) : NULL;
     if (tensor) {
         tensor->storage->read_only = desc->read_only;

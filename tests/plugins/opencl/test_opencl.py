@@ -39,6 +39,13 @@ def test_it_passes_the_check(prefix):
     assert min(counts["passed"] for counts in report["routes"].values()) > 0
 
 
+def test_it_passes_the_check_in_a_helper_process(prefix, tmp_path):
+    config = tmp_path / "tenon.ini"
+    config.write_text("[tenon]\nisolate = opencl\n")
+    report = report_of(prefix, "--config", config, "check", "--quick", "--timeout", "300", **POCL)
+    assert (report["device"], report["isolated"], report["skipped"]) == ("opencl:0", True, 0)
+
+
 def test_knn_runs_on_it_without_a_fallback(prefix):
     _, answer = outsider.knn(prefix, TENON_DEVICE="cpu")
     assert outsider.knn(prefix, TENON_FALLBACK="error", **POCL) == ("opencl:0", answer)
