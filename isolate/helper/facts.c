@@ -3,7 +3,7 @@
 #include "isolate/proxy/replies.h"
 
 ASSERT_ENDS_WITH(tn_plugin, at_exit);
-ASSERT_ENDS_WITH(tn_graph_backend, precision);
+ASSERT_ENDS_WITH(tn_graph_backend, to_dtypes);
 ASSERT_ENDS_WITH(tn_device_desc, int_dtype);
 ASSERT_ENDS_WITH(tn_custom_op, precision);
 ASSERT_ENDS_WITH(tn_kernel, precision);
@@ -82,6 +82,7 @@ void put_device_facts(writer *to, const tn_device *device)
     const hardware *on = device->hardware;
     put_bytes(to, on->usages, sizeof on->usages);
     put_bytes(to, on->graphs.dtypes, sizeof on->graphs.dtypes);
+    put_bytes(to, on->graphs.to_dtypes, sizeof on->graphs.to_dtypes);
     put_bytes(to, on->graphs.precisions, sizeof on->graphs.precisions);
     put_int(to, on->graphs.wanted);
     put_word(to, on->desc.host_memory);

@@ -158,6 +158,11 @@ tn_dtype_set remote_node_dtypes(const tn_context *at, tn_op op)
     return remote_of(at)->facts.node_dtypes[op];
 }
 
+tn_dtype_set remote_node_to_dtypes(const tn_context *at, tn_op op, tn_dtype dtype)
+{
+    return remote_of(at)->facts.node_to_dtypes[op][dtype];
+}
+
 tn_precision remote_node_precision(const tn_context *at, tn_op op, tn_dtype dtype)
 {
     return (tn_precision)remote_of(at)->facts.node_precisions[op][dtype];

@@ -12,6 +12,7 @@ void remote_close_device(void *instance, void *device);
 tn_status remote_list_kernels(const tn_context *at, tn_device *device);
 uint32_t remote_dtype_usage(const tn_context *at, tn_dtype dtype);
 tn_dtype_set remote_node_dtypes(const tn_context *at, tn_op op);
+tn_dtype_set remote_node_to_dtypes(const tn_context *at, tn_op op, tn_dtype dtype);
 tn_precision remote_node_precision(const tn_context *at, tn_op op, tn_dtype dtype);
 
 #endif

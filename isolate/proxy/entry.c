@@ -105,6 +105,7 @@ static void fill_graphs(tn_graph_backend *graphs, const backend_facts *facts)
         .size = sizeof *graphs, .abi_minor = facts->graph_abi_minor, .flags = facts->graph_flags};
     if (facts->parts & HAS_GROUPS) {
         graphs->dtypes = remote_node_dtypes;
+        graphs->to_dtypes = remote_node_to_dtypes;
         graphs->precision = remote_node_precision;
         graphs->claim = facts->parts & HAS_CLAIM ? remote_claim : NULL;
         graphs->compile = remote_compile;

@@ -184,6 +184,7 @@ bool parse_device_facts(reader *from, device_facts *out)
 {
     get_copy(from, out->usages, sizeof out->usages);
     get_copy(from, out->node_dtypes, sizeof out->node_dtypes);
+    get_copy(from, out->node_to_dtypes, sizeof out->node_to_dtypes);
     get_copy(from, out->node_precisions, sizeof out->node_precisions);
     out->nodes_want = (tn_precision)get_int(from, TN_PRECISION_STRICT, TN_PRECISION_REDUCED);
     out->has_host_memory = get_bool(from);

@@ -69,6 +69,7 @@ tn_custom_op get_custom_op(reader *from, const tn_custom_op *stand_ins);
 typedef struct device_facts {
     uint32_t usages[TN_DTYPE_COUNT];
     tn_dtype_set node_dtypes[TN_OP_COUNT];
+    uint32_t node_to_dtypes[TN_OP_COUNT][TN_DTYPE_COUNT];
     uint8_t node_precisions[TN_OP_COUNT][TN_DTYPE_COUNT];
     tn_precision nodes_want; /* the highest level, of those that are not offered too */
     bool has_host_memory;    /* of the helper */

@@ -1,6 +1,6 @@
 #include "isolate/wire/subgraphs.h"
 
-ASSERT_ENDS_WITH(tn_subgraph, values);
+ASSERT_ENDS_WITH(tn_subgraph, is_eager);
 ASSERT_ENDS_WITH(tn_value, read_count);
 ASSERT_ENDS_WITH(tn_view, whole);
 ASSERT_ENDS_WITH(tn_node, after);
@@ -35,6 +35,7 @@ static void put_node(writer *to, const tn_node *node)
 
 void put_subgraph(writer *to, const tn_subgraph *graph)
 {
+    put_word(to, graph->is_eager);
     put_int(to, graph->input_count);
     put_int(to, graph->output_count);
     put_int(to, graph->value_count);
@@ -163,6 +164,7 @@ const tn_subgraph *get_subgraph(reader *from, arena *memory)
         return NULL;
     }
     graph->size = sizeof *graph;
+    graph->is_eager = get_bool(from);
     graph->input_count = get_int32(from);
     graph->output_count = get_int32(from);
     graph->values = get_values(from, memory, &graph->value_count);
