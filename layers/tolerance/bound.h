@@ -15,8 +15,8 @@ typedef struct bound {
 
 /* The bound of the call that gave `expected`, whose op has this rule at `strict`. If it succeeds,
  * the caller frees `scales`. */
-tn_status bound_make(const tn_comparison *call, const tolerance_rule *rule, tn_host_view expected,
-                     bound *allowed);
+tn_status bound_make(const tn_comparison *given, const tolerance_rule *strict,
+                     tn_host_view expected, bound *allowed);
 
 double bound_at(const bound *allowed, int64_t index, double expected);
 

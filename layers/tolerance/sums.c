@@ -105,7 +105,7 @@ static tn_status reduction(const measurement *m, line_bound set)
     if (results != m->expected.length) {
         return inputs_mismatch();
     }
-    line *lines = calloc((size_t)results, sizeof *lines);
+    line *lines = calloc((size_t)results + 1, sizeof *lines);
     if (!lines) {
         return fail(TN_ERR_OUT_OF_MEMORY, "no host memory is left");
     }

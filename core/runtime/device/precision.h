@@ -11,6 +11,6 @@ void precision_count(const tn_device *device, tn_precision level);
 
 /* Stands in the table for a kernel that needs such a level, so that strict ones pay nothing. Its
  * data is that kernel's record. */
-tn_status precision_run_counted(const tn_call *call);
+tn_status precision_run_counted(const tn_call *given);
 
 #endif
