@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from bench import check, files, gpt2, isolation, knn, overhead, report, train
+from bench import check, files, gpt2, isolation, knn, npu, overhead, report, train
 from bench.graphs import suite as graphs
 from bench.int8 import suite as int8
 from bench.onednn import suite as onednn
@@ -23,6 +23,7 @@ BENCHMARKS = {
     "knn": knn,
     "train": train,
     "gpt2": gpt2,
+    "npu": npu,
     "isolation": isolation,
     "check": check,
     "files": files,
@@ -32,6 +33,7 @@ NEEDS = {
     "weights": {"onnxruntime"},
     "int8": {"onnxruntime"},
     "onednn": {"onednn", "onnxruntime"},
+    "npu": {"npu", "gpt2"},
     "train": {"torch"},
     "gpt2": {"transformers", "gpt2"},
     "isolation": {"gpt2"},

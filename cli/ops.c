@@ -17,6 +17,31 @@ typedef struct listing {
     int graphs; /* how many of the native ones run as graphs */
 } listing;
 
+/* Its ops may run on the device: it is stored there, or is f32 that is held as another dtype. */
+static bool has_column(tn_device *device, tn_dtype dtype)
+{
+    tn_dtype held = tn_device_held_dtype(device, dtype);
+    return held && device_stores(device, held);
+}
+
+static void print_other_dtypes(tn_device *device)
+{
+    tn_dtype half = tn_device_held_dtype(device, TN_F32);
+    char kept[128] = "";
+    for (tn_dtype dtype = TN_DTYPE_NONE + 1; dtype < TN_DTYPE_COUNT; dtype++) {
+        if (tn_device_held_dtype(device, dtype) && !has_column(device, dtype)) {
+            size_t length = strlen(kept);
+            snprintf(kept + length, sizeof kept - length, " %s", tn_dtype_name(dtype));
+        }
+    }
+    if (half && half != TN_F32) {
+        print_line("f32 is held as %s", tn_dtype_name(half));
+    }
+    if (*kept) {
+        print_line("kept as bytes, and computed on by fallback:%s", kept);
+    }
+}
+
 static void add_level(listing *to, const char *name, tn_dtype dtype, tn_precision level)
 {
     if (level == TN_PRECISION_STRICT) {
@@ -43,7 +68,7 @@ static void add_op(listing *to, const char *name)
         tn_route route = info.op ? tn_device_route(to->device, info.op, dtype)
                                  : tn_device_custom_route(to->device, name, dtype, &level);
         /* Some ops keep a quantized operand as it is, though their row has plain dtypes alone. */
-        if ((takes || route != TN_ROUTE_NONE) && tn_device_held_dtype(to->device, dtype)) {
+        if ((takes || route != TN_ROUTE_NONE) && has_column(to->device, dtype)) {
             bool is_graph = tn_device_runs_as_graph(to->device, info.op, dtype);
             json_object_set_new(
                 routes, tn_dtype_name(dtype),
@@ -85,7 +110,7 @@ static void add_row(json_t *table, const listing *found, const char *name, const
     tn_device *device = found->device;
     char *row = format_text("%s", name);
     for (tn_dtype dtype = TN_DTYPE_NONE + 1; dtype < TN_DTYPE_COUNT; dtype++) {
-        if (tn_device_held_dtype(device, dtype)) {
+        if (has_column(device, dtype)) {
             const char *cell =
                 routes ? json_field(routes, tn_dtype_name(dtype)) : tn_dtype_name(dtype);
             char *longer = format_text("%s\t%.*s%s", row, routes ? 1 : 16, *cell ? cell : ".",
@@ -114,6 +139,7 @@ static void print_routes(const listing *found)
     print_line("%s: %d native (n), %d composed (c), %d fallback (f), %d unsupported (u)",
                tn_device_name(device), counts[TN_ROUTE_NATIVE], counts[TN_ROUTE_COMPOSED],
                counts[TN_ROUTE_FALLBACK], counts[TN_ROUTE_NONE]);
+    print_other_dtypes(device);
     if (found->graphs > 0) {
         print_line("%d of the native ones run as graphs of one node (g)", found->graphs);
     }

@@ -41,7 +41,9 @@ static tn_program_info info_of(const tn_program *program)
                             .recorded_nodes = program->recorded_nodes,
                             .nodes = graph->nodes.count,
                             .steps = program->steps.count,
-                            .device_graph_runs = program->device_graph_runs};
+                            .device_graph_runs = program->device_graph_runs,
+                            .precision =
+                                graph->rounds_to_half ? TN_PRECISION_REDUCED : TN_PRECISION_STRICT};
     for (int32_t i = 0; i < program->steps.count; i++) {
         const program_step *step = &program->steps.items[i];
         bool is_group = step->kind == STEP_GROUP;

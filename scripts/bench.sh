@@ -16,3 +16,9 @@ command_bench() {
     build_product bench/all examples/all
     TENON_TORCH_ENV=${torch_env:?} TENON_GPT2_DIR=${gpt2_dir:?} "$python" -m bench "$@"
 }
+
+# The NPU is one of the tests' backends.
+need_npu() {
+    need_packages "${TEST_PACKAGES[@]}"
+    build_product tenon-npu
+}

@@ -9,6 +9,8 @@
 #include "ops/run/frame.h"
 #include "ops/run/launch.h"
 
+#include <tenon/invoke.h>
+
 static bool has_views_of_own_dtypes(const tn_graph *graph, const graph_node *node)
 {
     for (const tn_view *view = node->views; view < node->views + node_view_count(node); view++) {
@@ -106,6 +108,9 @@ tn_status node_expand(tn_graph *graph, const graph_node *node)
         drops_padding_rows(node)) {
         return TN_DECLINED;
     }
+    graph->rounds_to_half |=
+        graph->device->hardware->lacks_f32 &&
+        tn_device_route_precision(graph->device, node->op, node->dtype) == TN_PRECISION_REDUCED;
     node_call call;
     tn_status status =
         node_call_open(&call, graph->device, node, (handle_maker){traced_handle, graph});

@@ -212,6 +212,7 @@ static tn_status import_value(tn_graph *self, const graph_value *value)
 
 tn_status graph_import(tn_graph *self, const tn_graph *other)
 {
+    self->rounds_to_half = other->rounds_to_half;
     for (int32_t i = 0; i < other->values.count; i++) {
         TRY(import_value(self, &other->values.items[i]));
     }

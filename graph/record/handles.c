@@ -139,6 +139,7 @@ static tn_status check_usable(const tn_graph *self, const tn_tensor *tensor)
 tn_status traced_view(tn_graph *self, const tn_tensor *tensor, tn_view *view)
 {
     TRY(check_usable(self, tensor));
+    self->rounds_to_half |= tensor->narrowed;
     return tensor->phantom ? graph_view(self, tensor->storage->value, &tensor->view, view)
                            : external_view(self, tensor, VALUE_CONSTANT, view);
 }

@@ -26,6 +26,13 @@ def test_training(narrow, pictures, tmp_path, flags):
     assert load_file(tmp_path / "weights")["hidden.weight"].dtype == np.float32
 
 
+def test_verify_finds_nothing_wrong_in_training(narrow, pictures, tmp_path):
+    env = narrow | {"TENON_LAYERS": "verify"}
+    flags = "--data", pictures(130, 20), "--epochs", 1, "--output", tmp_path / "weights"
+    for way in ([], ["--eager"]):
+        assert "verify:" not in programs.run("train", *flags, *way, env=env, cwd=tmp_path).stderr
+
+
 def test_knn(narrow, pictures):
     data = pictures(300, 200)
     cpu_correct, correct = (

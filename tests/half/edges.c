@@ -175,6 +175,97 @@ TEST(below_reduced_f32_is_refused_and_the_key_is_named)
     assert_int_equal(tn_device_dtype_usage(strict, TN_I64), TN_USAGE_NONE);
 }
 
+static tn_status any_input(const tn_call *call, tn_output_type *const *outputs)
+{
+    (void)call, (void)outputs;
+    return TN_OK;
+}
+
+static tn_status f32_input(const tn_call *call, tn_output_type *const *outputs)
+{
+    (void)outputs;
+    return call->inputs[0]->dtype == TN_F32 ? TN_OK
+                                            : tn_set_error(TN_ERR_DTYPE_MISMATCH, "not f32");
+}
+
+static tn_status triple(const tn_call *call)
+{
+    const float *x = tn_operand_data(call->inputs[0]);
+    float *y = tn_operand_data(call->outputs[0]);
+    for (int64_t i = 0; i < call->outputs[0]->count; i++) {
+        y[i] = 3 * x[i];
+    }
+    return TN_OK;
+}
+
+TEST(a_custom_op_of_the_host_gets_true_f32)
+{
+    const tn_custom_op op = {.size = sizeof op,
+                             .name = "my.triple",
+                             .input_count = 1,
+                             .output_count = 1,
+                             .dtypes = TN_DTYPE_BIT(TN_F32),
+                             .infer = f32_input,
+                             .function = triple};
+    assert_ok(tn_register_op(tn_device_backend(cpu), &op));
+    assert_int_equal(tn_device_custom_route(half, "my.triple", TN_F32, NULL), TN_ROUTE_FALLBACK);
+    tn_tensor *x = vector_of(half, TN_F32, VALUES(1, 2.5));
+    assert_values(tn_add(by_name("my.triple", INPUTS(x), ""), x), 4, 10);
+    tn_graph *graph = graph_on(half);
+    tn_program *program =
+        program_of(graph, tn_neg(by_name("my.triple", INPUTS(input_like(graph, x)), "")));
+    assert_same(run_on(program, INPUTS(x)), vector_of(cpu, TN_F32, VALUES(-3, -7.5)));
+}
+
+TEST(a_composed_custom_op_stays_f32)
+{
+    const tn_custom_op op = {.size = sizeof op,
+                             .name = "my.twice",
+                             .input_count = 1,
+                             .output_count = 1,
+                             .composition = "x -> x + cast(cast(x, dtype=f32), dtype=dtype(x))"};
+    assert_ok(tn_define_op(runtime, &op));
+    tn_tensor *leaf = tn_require_grad(vector_of(tn_device_autodiff(half), TN_F32, VALUES(1.5)));
+    tn_tensor *twice = by_name("my.twice", INPUTS(leaf), "");
+    assert_same(twice, vector_of(cpu, TN_F32, VALUES(3)));
+    assert_same(gradient_of(twice, leaf), vector_of(cpu, TN_F32, VALUES(2)));
+    assert_same(by_name("my.twice", INPUTS(tn_to_device(leaf, half)), ""), twice);
+    assert_int_equal(tn_device_custom_route(half, "my.twice", TN_F32, NULL), TN_ROUTE_COMPOSED);
+}
+
+TEST(a_backends_own_op_is_given_only_what_it_stores)
+{
+    const tn_custom_op op = {.size = sizeof op,
+                             .name = "my.pick",
+                             .input_count = 2,
+                             .output_count = 1,
+                             .dtypes = TN_DTYPES_HALF,
+                             .infer = any_input,
+                             .function = triple};
+    assert_ok(tn_register_op(tn_device_backend(strict), &op));
+    tn_tensor *x = vector_of(strict, TN_F16, VALUES(1));
+    assert_refused(by_name("my.pick", INPUTS(x, tn_cast(x, TN_I64)), ""), TN_ERR_UNSUPPORTED_DTYPE,
+                   "its own op dtype i64");
+}
+
+TEST(a_program_knows_that_it_rounds)
+{
+    const struct {
+        tn_device *device;
+        tn_dtype dtype;
+        const char *op;
+        tn_precision level;
+    } cases[] = {{half, TN_F32, "exp", TN_PRECISION_REDUCED},
+                 {strict, TN_F16, "exp", TN_PRECISION_STRICT},
+                 {strict, TN_F16, "mish", TN_PRECISION_REDUCED}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        tn_graph *graph = graph_on(cases[i].device);
+        tn_tensor *x = tn_graph_input(graph, TN_SHAPE(2), cases[i].dtype);
+        tn_program *program = program_of(graph, by_name(cases[i].op, INPUTS(x), ""));
+        assert_int_equal(info_of(program).precision, cases[i].level);
+    }
+}
+
 #define HALF_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, programs_tear_down)
 
 int main(void)
@@ -188,6 +279,10 @@ int main(void)
         HALF_TEST(it_does_not_mix_with_f16),
         HALF_TEST(a_gradient_has_the_dtype_of_its_leaf_on_any_device),
         HALF_TEST(a_quantized_tensor_keeps_its_scales_in_f32),
+        HALF_TEST(a_custom_op_of_the_host_gets_true_f32),
+        HALF_TEST(a_composed_custom_op_stays_f32),
+        HALF_TEST(a_backends_own_op_is_given_only_what_it_stores),
+        HALF_TEST(a_program_knows_that_it_rounds),
         HALF_TEST(below_reduced_f32_is_refused_and_the_key_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

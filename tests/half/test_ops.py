@@ -270,6 +270,14 @@ def test_quantized_weights_serve_an_f32_program(backend, scheme):
         assert_near(got.numpy(), expected.numpy(), 2)
 
 
+def test_the_npu_has_512_mib():
+    where = device("npu")
+    kept = [op("empty", device=where, shape=[200 << 19]) for _ in range(2)]
+    assert kept[0].dtype == "f16"
+    with pytest.raises(TenonError, match="TN_ERR_OUT_OF_MEMORY"):
+        op("empty", device=where, shape=[200 << 19])
+
+
 CONFIG = ["--config", TESTS / "half.ini"]
 
 
@@ -294,7 +302,9 @@ def test_the_table_of_routes_is_true(level):
         "quantize": "fallback" if level == "reduced" else "unsupported",
     }
     assert ops["exp"].get("f32") == ("native" if level == "reduced" else None)
-    assert (ops["add"]["i64"], ops["reshape"]["i64"]) == ("fallback", "native")
+    text = tenon(*CONFIG, "--precision", level, "ops", "--filter", "add").stdout
+    assert "computed on by fallback: i8 i32 i64 u8 u32 u64 bool" in text
+    assert ("f32 is held as f16" in text) == (level == "reduced")
 
 
 def test_files_stay_f32(tmp_path):

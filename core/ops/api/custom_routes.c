@@ -125,9 +125,13 @@ tn_route tn_device_custom_route(tn_device *device, const char *name, tn_dtype dt
     tn_precision level = TN_PRECISION_STRICT;
     const custom_op *op =
         device ? custom_op_for(device, name ? name : "") : null_handle_null(__func__);
-    tn_route route = op && dtype_is_plain(dtype) && dtype_in(dtype, device->hardware->stored)
-                         ? custom_route(device->plain, op, dtype, &level)
-                         : TN_ROUTE_NONE;
+    tn_dtype held =
+        op && dtype_is_plain(dtype) ? tn_device_held_dtype(device, dtype) : TN_DTYPE_NONE;
+    tn_route route = held ? custom_route(device->plain, op, held, &level) : TN_ROUTE_NONE;
+    if (held && held != dtype) { /* the host's op may take true f32 */
+        route = route ? route : route_on_host(device, op, dtype, &level);
+        level = TN_PRECISION_REDUCED;
+    }
     if (precision) {
         *precision = route == TN_ROUTE_NONE ? TN_PRECISION_STRICT : level;
     }

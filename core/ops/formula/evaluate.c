@@ -190,7 +190,7 @@ static tn_status run_step(const evaluation *self, const formula_step *step, step
             NULL, tn_list_make(first->tensor->view.rank, first->tensor->view.dims));
         break;
     case FORMULA_DTYPE:
-        out->other.scalar = TN_INT(plain_dtype(self->whole, tn_tensor_dtype(first->tensor)));
+        out->other.scalar = TN_INT(plain_dtype(self->whole, first->tensor->view.dtype));
         break;
     case FORMULA_ARITHMETIC:
         return arithmetic(step->op, first->other.scalar, last->other.scalar, &out->other.scalar);
@@ -255,8 +255,9 @@ static tn_status infer_part(op_request *part, void *whole)
     int32_t made = 0;
     for (; status == TN_OK && made < request_output_count(part); made++) {
         const tn_output_type *type = &part->results[made];
-        part->outputs[made] = tensor_new_phantom(part->device, plain_dtype(whole, type->dtype),
-                                                 type->shape.rank, type->shape.dims);
+        part->outputs[made] = tensor_new_phantom(
+            part->device, device_narrowed(part->device, plain_dtype(whole, type->dtype)),
+            type->shape.rank, type->shape.dims);
         status = part->outputs[made] ? TN_OK : failed();
     }
     while (status != TN_OK && made > 0) {

@@ -2,6 +2,7 @@
 #include "base/half.h"
 #include "base/minifloat.h"
 #include "ops/compose/attention.h"
+#include "ops/compose/compose.h"
 #include "ops/plan.h"
 #include "ops/run/dispatch.h"
 #include "ops/run/outputs.h"
@@ -125,35 +126,42 @@ static tn_status add_mask(op_request *request)
     return inputs[last] ? op_run_on(request, inputs) : failed();
 }
 
-static tn_status check_stored(const op_request *request, tn_dtype dtype)
+/* The first dtype of an operand that the plugin does not store, or NONE. */
+static tn_dtype kept_operand(const op_request *request)
 {
-    return device_keeps(request->device, dtype)
-               ? fail(TN_ERR_UNSUPPORTED_DTYPE,
-                      "device %s cannot give its own op dtype %s, which its plugin does not store; "
-                      "use another dtype or device",
-                      request->device->name, tn_dtype_name(dtype))
-               : TN_OK;
+    for (int32_t i = 0; i < request->input_count + request_output_count(request); i++) {
+        tn_dtype dtype = i < request->input_count
+                             ? input_view(request, i)->dtype
+                             : request->results[i - request->input_count].dtype;
+        if (device_keeps(request->device, dtype)) {
+            return dtype;
+        }
+    }
+    return TN_DTYPE_NONE;
 }
 
-static tn_status check_custom(const op_request *request)
+static tn_status spare_own_op(op_request *request)
 {
-    if (request->custom->backend != request->device->backend) {
+    const custom_op *op = request->custom;
+    bool is_own = custom_op_has_kernel(op, request->device, request->dtype) ||
+                  custom_op_is_offered(op, request->device, request->dtype);
+    tn_dtype kept = is_own ? kept_operand(request) : TN_DTYPE_NONE;
+    if (!kept) {
         return TN_DECLINED;
     }
-    for (int32_t i = 0; i < request->input_count; i++) {
-        TRY(check_stored(request, input_view(request, i)->dtype));
-    }
-    for (int32_t i = 0; i < request_output_count(request); i++) {
-        TRY(check_stored(request, request->results[i].dtype));
-    }
-    return TN_DECLINED;
+    return custom_op_formula(op)
+               ? op_compose(request)
+               : fail(TN_ERR_UNSUPPORTED_DTYPE,
+                      "device %s cannot give its own op dtype %s, which its plugin does not store; "
+                      "use another dtype or device",
+                      request->device->name, tn_dtype_name(kept));
 }
 
 tn_status op_adapt(op_request *request)
 {
     tn_op_family family = op_table[request->op].family;
     if (request->custom) {
-        return check_custom(request);
+        return spare_own_op(request);
     }
     if (family == TN_FAMILY_ATTENTION || family == TN_FAMILY_ATTENTION_UP_TO) {
         return device_keeps(request->device, TN_BOOL) ? add_mask(request) : TN_DECLINED;

@@ -1,6 +1,7 @@
 #include "ops/run/narrowing.h"
 #include "base/thread.h"
 #include "ops/infer.h"
+#include "ops/run/dispatch.h"
 #include "runtime/device/precision.h"
 #include "tensor/narrowed.h"
 
@@ -72,6 +73,48 @@ static tn_status step_in_half(op_request *request, tn_status (*step)(op_request 
     return status;
 }
 
+/* The host's own op may know no dtype but f32. */
+static bool needs_true_f32(const op_request *request, tn_dtype half)
+{
+    const custom_op *op = request->custom;
+    return op && !custom_op_formula(op) && op->backend != request->device->backend &&
+           request->inputs[0]->narrowed &&
+           (op->spec.dtypes & (TN_DTYPE_BIT(TN_F32) | TN_DTYPE_BIT(half))) == TN_DTYPE_BIT(TN_F32);
+}
+
+/* Between the half dtype and true f32, which only the core keeps. */
+static tn_tensor *cast_as_held(const tn_tensor *x, tn_dtype dtype)
+{
+    op_request cast;
+    op_args args = {.dtype = dtype};
+    request_init(&cast, TN_OP_CAST, &x, 1, &args);
+    cast.as_held = true;
+    return op_apply(&cast) == TN_OK ? cast.outputs[0] : NULL;
+}
+
+static tn_status run_in_true_f32(op_request *request)
+{
+    const tn_tensor *inputs[TN_MAX_CUSTOM_INPUTS];
+    for (int32_t i = 0; i < request->input_count; i++) {
+        inputs[i] = request->inputs[i];
+        TRY(!inputs[i]->narrowed || (inputs[i] = cast_as_held(inputs[i], TN_F32)) ? TN_OK
+                                                                                  : failed());
+    }
+    op_request wide;
+    request_init_like(&wide, request, inputs);
+    TRY(op_apply(&wide));
+    for (int32_t i = 0; i < request_output_count(request); i++) {
+        tn_output_type *type = &request->results[i];
+        *type = wide.results[i];
+        type->dtype = device_narrowed(request->device, type->dtype);
+        request->outputs[i] = type->dtype == wide.results[i].dtype
+                                  ? wide.outputs[i]
+                                  : cast_as_held(wide.outputs[i], type->dtype);
+        TRY(request->outputs[i] ? TN_OK : failed());
+    }
+    return TN_OK;
+}
+
 tn_status op_narrow(op_request *request, tn_status (*step)(op_request *request))
 {
     tn_dtype half = request->device->hardware->f32_as;
@@ -79,6 +122,9 @@ tn_status op_narrow(op_request *request, tn_status (*step)(op_request *request))
     TRY(check_unmixed(request, half, shown));
     if (shown == TN_F32 && step != op_infer) {
         precision_count(request->device, TN_PRECISION_REDUCED);
+    }
+    if (step != op_infer && !request->destinations && needs_true_f32(request, half)) {
+        step = run_in_true_f32;
     }
     request->as_held = true;
     tn_status status = shown == TN_F32 ? step_in_half(request, step) : step(request);
