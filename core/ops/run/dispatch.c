@@ -87,7 +87,8 @@ static ALWAYS_INLINE tn_status try_first_kernel(op_request *request,
                                                 tn_status (*make_plan)(const op_request *,
                                                                        op_plan *))
 {
-    const kernel *first = launch_next_kernel(request, NULL);
+    const kernel *first = make_plan == elementwise_plan ? launch_first_elementwise_kernel(request)
+                                                        : launch_next_kernel(request, NULL);
     if (UNLIKELY(!first)) {
         return NOT_TRIED;
     }

@@ -9,10 +9,9 @@
 #include "tensor/copy/copy.h"
 #include "tensor/quantized.h"
 
-const kernel *launch_next_kernel(const op_request *request, const kernel *after)
+static const kernel *next_kernel(const op_request *request, const kernel *after, tn_dtype to)
 {
     tn_dtype from = request->dtype;
-    tn_dtype to = op_has(request->op, OP_MIXES) ? request->second_dtype : request->results[0].dtype;
     uint32_t minor = request->args && !request->side ? attributes_abi_minor(request) : 0;
     const kernel *each = after ? kernel_match(after->next, from, to)
                                : request->device->hardware->kernels.first[request->op][from];
@@ -20,6 +19,17 @@ const kernel *launch_next_kernel(const op_request *request, const kernel *after)
         each = kernel_match(each->next, from, to);
     }
     return each;
+}
+
+const kernel *launch_next_kernel(const op_request *request, const kernel *after)
+{
+    bool mixes = op_has(request->op, OP_MIXES);
+    return next_kernel(request, after, mixes ? request->second_dtype : request->results[0].dtype);
+}
+
+const kernel *launch_first_elementwise_kernel(const op_request *request)
+{
+    return next_kernel(request, NULL, request->results[0].dtype);
 }
 
 static void bind(tn_operand *operand, const tn_tensor *tensor)

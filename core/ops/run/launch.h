@@ -9,6 +9,9 @@
  * and knows its attributes. NULL if there is none. */
 const kernel *launch_next_kernel(const op_request *request, const kernel *after);
 
+/* The first of all for an elementwise op, which is a few instructions quicker to find. */
+const kernel *launch_first_elementwise_kernel(const op_request *request);
+
 /* Calls the kernel, by a plan whose operands all have their buffers. After a failure or TN_DECLINED
  * the request has no outputs. The contents of an elementwise op's inputs stay unknown, which costs
  * nothing. */
