@@ -3,7 +3,7 @@
 import ctypes
 import os
 from ctypes import c_char_p, c_int32, c_uint32, c_void_p
-from functools import partial
+from functools import cache, partial
 
 from bench.graphs import rows as chains
 from bench.graphs.with_tenon import Program, Traced
@@ -24,11 +24,17 @@ class DeviceInfo(ctypes.Structure):
     _fields_ = (("size", c_uint32), ("index", c_int32), ("model", c_char_p))
 
 
+@cache
+def onednn() -> Device:
+    """It is kept, since a device whose runtime has been released caches no memory."""
+    return Device(CONFIG, "onednn")
+
+
 def version() -> str:
     """The device's model, which names oneDNN's version and instruction set."""
-    device, info = Device(CONFIG, "onednn"), DeviceInfo(ctypes.sizeof(DeviceInfo))
+    info = DeviceInfo(ctypes.sizeof(DeviceInfo))
     describe = binding.function("tn_device_describe", c_int32, c_void_p, c_void_p)
-    binding.check(describe(device, ctypes.byref(info)))
+    binding.check(describe(onednn(), ctypes.byref(info)))
     return str(info.model.decode())
 
 
@@ -45,4 +51,4 @@ def ways_on(device: Device, row: Row) -> list[Way]:
 
 
 def ways(row: Row) -> list[Way]:
-    return ways_on(Device(CONFIG, "onednn"), row)
+    return ways_on(onednn(), row)
