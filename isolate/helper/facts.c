@@ -46,17 +46,20 @@ static void put_devices(writer *to, const struct backend_loader *loader)
 
 static void put_custom_op(writer *to, const tn_custom_op *op)
 {
+    /* A backend without devices has lost its kernels, and the program's core will drop them too.
+     * But it must first take each op for a whole one. */
+    bool was_dropped = !op->composition && !op->function;
     put_text(to, op->name);
     put_word(to, op->flags);
     put_int(to, op->input_count);
     put_int(to, op->output_count);
     put_text(to, op->attributes);
-    put_word(to, op->dtypes);
+    put_word(to, was_dropped ? TN_DTYPES_PLAIN : op->dtypes);
     put_text(to, op->gradient);
     put_text(to, op->composition);
     put_int(to, (int32_t)op->precision);
-    put_word(to, op->infer != NULL);
-    put_word(to, op->function != NULL);
+    put_word(to, op->infer || was_dropped);
+    put_word(to, op->function || was_dropped);
 }
 
 void put_backend_facts(writer *to, const tn_backend *backend, const custom_op *const *ops,

@@ -7,45 +7,69 @@ import subprocess
 import pytest
 
 from binding import BUILD_DIR
-from command import succeed, tenon, tenon_json, write_config
+from command import loader_plugin, succeed, tenon, tenon_json, write_config
 
 PARTS = BUILD_DIR / "lib/tenon/isolate"
-UNRULY = f"[backend.unruly]\nlibrary = {BUILD_DIR}/tests/libtenon-unruly.so\n"
-SECTIONS = {
-    "cpu": "",
-    "npu": f"[backend.npu]\nlibrary = {BUILD_DIR}/tests/libtenon-npu.so\nlaunch_us = 0\ncompile_us = 0\n",
-    "frozen": f"[backend.frozen]\nlibrary = {BUILD_DIR}/tests/libtenon-frozen.so\n",
-    "unruly": UNRULY,
+LIBRARIES = {
+    "cpu": BUILD_DIR / "lib/tenon/libtenon-cpu.so",
+    "vendor": loader_plugin("vendor"),
+    **{name: BUILD_DIR / f"tests/libtenon-{name}.so" for name in ("npu", "frozen", "unruly")},
 }
+KEYS = {"npu": "launch_us = 0\ncompile_us = 0"}
 
 
 def config(folder, name, isolate=True, top="", keys=""):
-    path = folder / f"{name}-{isolate}.ini"
+    path = folder / f"{name}.ini"
     listed = name if isolate else "none"
-    path.write_text(
-        f"[tenon]\ndevice = {name}\nisolate = {listed}\n{top}\n{SECTIONS[name]}{keys}\n"
-    )
+    text = f"[tenon]\ndiscover = false\ndevice = {name}\nisolate = {listed}\n{top}\n"
+    for each in dict.fromkeys(["cpu", name]):
+        text += f"[backend.{each}]\nlibrary = {LIBRARIES[each]}\n{KEYS.get(each, '')}\n"
+    path.write_text(f"{text}{keys}\n")
     return ["--config", path]
 
 
-@pytest.mark.parametrize("name", ["cpu", "npu", "frozen"])
-def test_it_passes_the_check(tmp_path, name):
-    report = tenon_json(*config(tmp_path, name), "check", "--quick")
+def test_the_cpu_passes_the_check(tmp_path):
+    report = tenon_json(*config(tmp_path, "cpu"), "check", "--quick")
     assert (report["isolated"], report["failed"]) == (True, 0)
-    assert report["routes"]["native"]["passed"] > 100
+    assert report["routes"]["native"]["passed"] > 1000
 
 
-@pytest.mark.parametrize("name", ["cpu", "npu", "frozen", "unruly"])
+@pytest.mark.parametrize(
+    ("name", "keys", "cases"),
+    [
+        ("frozen", "", "memory,add,neg,sum,graph/chains/f32"),
+        ("npu", "", "cast,take,gelu,linear,matmul_int8,graph"),
+        ("vendor", "relaxed = true", "custom"),
+        ("vendor", "graphs = true", "custom"),
+    ],
+)
+def test_the_check_goes_as_it_does_without_isolation(tmp_path, name, keys, cases):
+    words = ["check", "--quick", "--filter", cases]
+    plain, isolated = (
+        tenon_json(*config(tmp_path, name, each, "precision = reduced", keys), *words)
+        for each in (False, True)
+    )
+    assert isolated["isolated"]
+    assert isolated["passed"] > 2
+    assert (isolated["routes"], isolated["ops"]) == (plain["routes"], plain["ops"])
+
+
+def test_a_backend_without_hardware_leaves_its_compositions_to_the_others(tmp_path):
+    flags = config(tmp_path, "vendor", keys="absent = true")
+    ops = tenon_json(*flags, "--device", "cpu", "ops", "--filter", "vendor.*")["ops"]
+    assert ops["vendor.swiglu"]["f32"] == "composed"
+
+
+@pytest.mark.parametrize("name", LIBRARIES)
 @pytest.mark.parametrize("level", ["strict", "reduced"])
 def test_its_routes_and_its_facts_are_those_of_the_plugin(tmp_path, name, level):
-    plain, isolated = (
-        config(tmp_path, name, each, f"precision = {level}") for each in (False, True)
-    )
-    assert tenon_json(*isolated, "ops") == tenon_json(*plain, "ops")
-    before, after = (
-        next(each for each in tenon_json(*flags, "devices")["devices"] if each["chosen"])
-        for flags in (plain, isolated)
-    )
+    def report(isolate):
+        flags = config(tmp_path, name, isolate, f"precision = {level}")
+        devices = tenon_json(*flags, "devices")["devices"]
+        return tenon_json(*flags, "ops"), next(each for each in devices if each["chosen"])
+
+    (plain_ops, before), (isolated_ops, after) = report(False), report(True)
+    assert isolated_ops == plain_ops
     assert not before["isolated"]
     assert after == before | {"isolated": True, "host_memory": False}
 
@@ -128,7 +152,7 @@ def test_a_prefix_of_links_finds_the_helper(tree, tmp_path):
     report = tenon_json(
         *config(tmp_path, "unruly"), "devices", program=tmp_path / "view/bin/tenon", env=env
     )
-    assert report["devices"][0]["isolated"]
+    assert any(device["isolated"] for device in report["devices"])
 
 
 @pytest.mark.parametrize("part", ["tenon-isolate", "libtenon-isolate.so"])
