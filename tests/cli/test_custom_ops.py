@@ -28,7 +28,7 @@ def test_ops_shows_its_routes(tmp_path):
     assert own["ops"]["vendor.swiglu"] == {"f32": "native"} | dict.fromkeys(
         ["f64", "f16", "bf16"], "fallback"
     )
-    assert own["levels"] == dict.fromkeys(["vendor.swiglu", "vendor.lookup"], {"f32": "relaxed"})
+    assert own["levels"] == {op: {"f32": "relaxed"} for op in ["vendor.swiglu", "vendor.lookup"]}
     other = tenon_json(*flags, "--device", "cpu", "ops", "--filter", "vendor.*")["ops"]
     assert list(other) == ["vendor.swiglu", "vendor.thrice", "vendor.lookup"]
     assert other["vendor.thrice"]["i32"] == other["vendor.swiglu"]["f16"] == "composed"

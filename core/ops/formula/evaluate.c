@@ -82,16 +82,21 @@ static tn_status arithmetic(tn_op op, tn_scalar a, tn_scalar b, tn_scalar *resul
     return TN_OK;
 }
 
-static tn_status size_along(const tn_tensor *tensor, const step_value *of_axis, tn_scalar *size)
+static tn_status size_along(tn_shape shape, const step_value *of_axis, tn_scalar *size)
 {
     int64_t axis = 0;
-    int32_t rank = tensor->view.rank;
+    int32_t rank = shape.rank;
     TRY(read_int(of_axis, "the axis of size", &axis));
     if (axis < -rank || axis >= rank) {
         return fail(TN_ERR_SHAPE, "size: a tensor of rank %d has no axis %" PRId64, rank, axis);
     }
-    *size = TN_INT(tensor->view.dims[axis < 0 ? axis + rank : axis]);
+    *size = TN_INT(shape.dims[axis < 0 ? axis + rank : axis]);
     return TN_OK;
+}
+
+static tn_attribute list_of_sizes(tn_shape shape)
+{
+    return tn_attribute_list(NULL, tn_list_make(shape.rank, shape.dims));
 }
 
 static tn_status make_list(const evaluation *self, const formula_step *step, tn_attribute *list)
@@ -157,13 +162,13 @@ static tn_status call(const evaluation *self, const formula_step *step, step_val
     return TN_OK;
 }
 
-/* The float dtype that a quantized tensor stands for in this call. */
-static tn_dtype plain_dtype(const op_request *whole, tn_dtype dtype)
+/* As the device holds it. A quantized tensor counts as the float dtype that it stands for here. */
+static tn_dtype held_dtype(const op_request *whole, tn_dtype dtype)
 {
     for (int32_t i = 0; dtype == TN_QFLOAT && i < whole->input_count; i++) {
         dtype = whole->inputs[i]->quantized ? input_dtype(whole, i) : dtype;
     }
-    return dtype;
+    return device_narrowed(whole->device, dtype);
 }
 
 static tn_status run_step(const evaluation *self, const formula_step *step, step_value *out)
@@ -184,13 +189,12 @@ static tn_status run_step(const evaluation *self, const formula_step *step, step
     case FORMULA_LIST:
         return make_list(self, step, &out->other);
     case FORMULA_SIZE:
-        return size_along(first->tensor, last, &out->other.scalar);
+        return size_along(tn_tensor_shape(first->tensor), last, &out->other.scalar);
     case FORMULA_SHAPE:
-        out->other = tn_attribute_list(
-            NULL, tn_list_make(first->tensor->view.rank, first->tensor->view.dims));
+        out->other = list_of_sizes(tn_tensor_shape(first->tensor));
         break;
     case FORMULA_DTYPE:
-        out->other.scalar = TN_INT(plain_dtype(self->whole, first->tensor->view.dtype));
+        out->other.scalar = TN_INT(held_dtype(self->whole, tn_tensor_dtype(first->tensor)));
         break;
     case FORMULA_ARITHMETIC:
         return arithmetic(step->op, first->other.scalar, last->other.scalar, &out->other.scalar);
@@ -247,7 +251,7 @@ tn_status formula_evaluate(const formula *self, const op_request *whole, part_fn
     return status;
 }
 
-/* Its outputs are phantoms, which stand for nothing but their types. */
+/* Its outputs are phantoms, which stand for nothing but the types that the device would hold. */
 static tn_status infer_part(op_request *part, void *whole)
 {
     tn_status status = inputs_check(part);
@@ -255,9 +259,8 @@ static tn_status infer_part(op_request *part, void *whole)
     int32_t made = 0;
     for (; status == TN_OK && made < request_output_count(part); made++) {
         const tn_output_type *type = &part->results[made];
-        part->outputs[made] = tensor_new_phantom(
-            part->device, device_narrowed(part->device, plain_dtype(whole, type->dtype)),
-            type->shape.rank, type->shape.dims);
+        part->outputs[made] = tensor_new_phantom(part->device, held_dtype(whole, type->dtype),
+                                                 type->shape.rank, type->shape.dims);
         status = part->outputs[made] ? TN_OK : failed();
     }
     while (status != TN_OK && made > 0) {
@@ -268,12 +271,12 @@ static tn_status infer_part(op_request *part, void *whole)
 
 tn_status formula_infer(const formula *self, op_request *request)
 {
-    tn_tensor *outputs[TN_MAX_OUTPUTS];
+    tn_tensor *outputs[TN_MAX_OUTPUTS] = {0};
     TRY(formula_evaluate(self, request, infer_part, request, outputs));
     for (int32_t i = 0; i < request_output_count(request); i++) {
+        tn_dtype held = held_dtype(request, tn_tensor_dtype(outputs[i]));
         request->results[i] =
-            (tn_output_type){sizeof(tn_output_type), plain_dtype(request, outputs[i]->view.dtype),
-                             tn_tensor_shape(outputs[i])};
+            (tn_output_type){sizeof(tn_output_type), held, tn_tensor_shape(outputs[i])};
         tn_release(outputs[i]);
     }
     return TN_OK;

@@ -4,8 +4,10 @@ target_link_libraries(loader_plain_table PUBLIC tenon::plugin)
 tenon_test_plugin(loader_mock plugins/mock.c)
 tenon_test_plugin(loader_served plugins/served.c)
 tenon_test_plugin(loader_vendor plugins/vendor.c)
+tenon_test_plugin(loader_newer_vendor plugins/vendor.c NEWER=1)
 target_link_libraries(loader_vendor PRIVATE m)
-set(plugins loader_mock loader_served loader_vendor)
+target_link_libraries(loader_newer_vendor PRIVATE m)
+set(plugins loader_mock loader_served loader_vendor loader_newer_vendor)
 
 # One plugin for each oddity, since these show before any option is read.
 foreach(oddity no_entry unresolved needy refusing null_slot short long next_major tiny

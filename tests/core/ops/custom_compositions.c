@@ -263,6 +263,52 @@ TEST(verify_compares_the_kernel_and_the_group_with_it)
     }
 }
 
+static tn_status never_called(const tn_call *call)
+{
+    (void)call;
+    return tn_set_error(TN_ERR_PLUGIN, "the kernel was given indices that its device lacks");
+}
+
+TEST(it_runs_on_a_device_without_f32_or_indices)
+{
+    fixture_open("precision = reduced",
+                 "[backend.half]\nlibrary = " BUILD_DIR "/tests/libtenon-half.so\n");
+    tn_device *half = tn_runtime_device(runtime, "half");
+    const tn_custom_op pick = {
+        .size = sizeof pick,
+        .name = "half.pick",
+        .input_count = 2,
+        .output_count = 1,
+        .composition = "x, at -> y = cast(take(x, at), dtype=f32); where(gt(y, 0), y, -1) + y",
+        .dtypes = TN_DTYPES_FLOAT,
+        .function = never_called};
+    assert_ok(tn_register_op(tn_device_backend(half), &pick));
+    tn_tensor *x = tn_to_device(vector_of(cpu, TN_F32, VALUES(-2, 5)), half);
+    tn_tensor *at = tn_to_device(vector_of(cpu, TN_I64, VALUES(1, 0)), half);
+    tn_tensor *results[] = {by_name("half.pick", INPUTS(x, at), ""), NULL};
+    tn_graph *graph = tn_graph_new(half);
+    tn_program *program = compile(
+        graph, by_name("half.pick", INPUTS(tn_graph_input(graph, TN_SHAPE(2), TN_F32), at), ""), 0);
+    assert_ok(tn_program_run(program, INPUTS(x), &results[1], 1));
+    tn_program_release(program);
+    for (size_t i = 0; i < COUNT_OF(results); i++) {
+        assert_same(results[i], vector_of(cpu, TN_F32, VALUES(10, -3)));
+    }
+    define("mine.twice", 1, NULL, "x -> x + x");
+    tn_precision level = TN_PRECISION_STRICT;
+    assert_int_equal(tn_device_custom_route(half, "mine.twice", TN_F32, &level), TN_ROUTE_COMPOSED);
+    assert_int_equal(level, TN_PRECISION_REDUCED);
+}
+
+TEST(a_newer_plugin_loses_only_the_compositions_that_this_host_cannot_read)
+{
+    tn_device *vendor = open_vendor("", "[backend.vendor]\n" PLUGIN("newer_vendor"));
+    assert_contains(logged(), "backend vendor is newer than this Tenon: custom op 'vendor.thrice'");
+    tn_tensor *x = counting(vendor, TN_F32, TN_SHAPE(2));
+    assert_values(by_name("vendor.thrice", INPUTS(x), ""), 0, 3);
+    assert_refused(swiglu(x, x), TN_ERR_UNSUPPORTED_OP, "has a custom op");
+}
+
 TEST(a_plugins_mistakes_are_named)
 {
     fixture_open("", VENDOR "fault = text");
@@ -287,6 +333,8 @@ int main(void)
         FIXTURE_TEST(its_gradient_is_the_named_one_where_that_runs_and_else_that_of_its_parts),
         FIXTURE_TEST(its_gradient_can_be_recorded),
         FIXTURE_TEST(verify_compares_the_kernel_and_the_group_with_it),
+        FIXTURE_TEST(it_runs_on_a_device_without_f32_or_indices),
+        FIXTURE_TEST(a_newer_plugin_loses_only_the_compositions_that_this_host_cannot_read),
         FIXTURE_TEST(a_plugins_mistakes_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,6 +14,10 @@
 #include <string.h>
 #include <tenon/plugin_graph.h>
 
+#ifndef NEWER
+#define NEWER 0 /* by how many minor versions of the ABI */
+#endif
+
 static const tn_host *host;
 
 typedef enum vendor_fault {
@@ -102,6 +106,7 @@ static tn_status add_ops(tn_backend *backend, const vendor *self)
         tn_custom_op op = ops[i];
         op.size = sizeof op;
         op.output_count = 1;
+        op.composition = NEWER && op.composition ? "x -> op_of_the_future(x)" : op.composition;
         op.dtypes = op.function || i == 0 ? TN_DTYPE_BIT(TN_F32) : 0;
         status = host->add_op(backend, &op);
     }
@@ -192,6 +197,7 @@ const tn_plugin *tn_plugin_entry(uint32_t host_abi, const tn_host *services)
     (void)host_abi;
     host = services;
     plugin = plain_table(services);
+    plugin.abi += NEWER;
     plugin.create = create;
     plugin.destroy = free;
     plugin.list_devices = list_devices;
