@@ -71,8 +71,8 @@ void held_call_count_writes(const held_call *call)
 {
     int32_t input_count = call->frame.call.input_count;
     const bool *writes = call->whom->writes;
-    for (int32_t i = writes ? 0 : input_count; i < held_operand_count(call); i++) {
-        if (call->operands[i].storage && (i >= input_count || writes[i])) {
+    for (int32_t i = 0; i < held_operand_count(call); i++) {
+        if (call->operands[i].storage && (i >= input_count || (writes && writes[i]))) {
             core->storage_count_write(call->operands[i].storage);
         }
     }

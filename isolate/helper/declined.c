@@ -45,7 +45,8 @@ static tn_tensor *handle_of(const held_operand *held)
 static tn_tensor *quantized_input(const held_call *self, int32_t index)
 {
     const tn_call *call = &self->frame.call;
-    const tn_operand *rows = call->op == TN_OP_LINEAR ? call->inputs[0] : call->outputs[0];
+    const tn_operand *rows =
+        &self->operands[call->op == TN_OP_LINEAR ? 0 : call->input_count].operand;
     const tn_quantization format = {
         .scheme = call->attrs->scheme, .axis = 1, .block = call->attrs->block};
     tn_tensor *scales = handle_of(&self->operands[index + 1]);

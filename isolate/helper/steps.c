@@ -119,7 +119,7 @@ tn_status serve_keep_steps(task *asked, tn_device *device)
         free_steps(self);
         return out_of_memory();
     }
-    put_pointer(asked->reply, self);
+    put_pointer(asked->reply, self); /* NOLINT(clang-analyzer-unix.Malloc): the proxy has it */
     return TN_OK;
 }
 
