@@ -42,7 +42,8 @@ static tn_status record(const tn_context *at, tn_work_fn function, void *work, c
     if (status != TN_OK) {
         return status;
     }
-    const tn_context capturing = {sizeof capturing, at->index, at->instance, at->device, recorder};
+    tn_context capturing = *at;
+    capturing.stream = recorder;
     status = function(work, &capturing);
     *step = status == TN_OK ? "the driver refused what was recorded" : "a call was not recorded";
     if (recorder->recording.refusal) {
