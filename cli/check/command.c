@@ -102,7 +102,8 @@ static int check(check_run *r)
 static int run(const arguments *given)
 {
     case_list list;
-    check_run r = {.work = {.given = given, .list = &list, .seed = 1}, .timeout = 30};
+    bool huge = flag_value(given, "--huge");
+    check_run r = {.work = {.given = given, .list = &list, .seed = 1}, .timeout = huge ? 600 : 30};
     if (!flag_count(given, "--seed", 0, UINT64_MAX, &r.work.seed) ||
         !flag_seconds(given, "--timeout", &r.timeout)) {
         return EXIT_USAGE;
@@ -111,7 +112,7 @@ static int run(const arguments *given)
         return list_tolerances(given);
     }
     const char *filter = flag_value(given, "--filter");
-    case_list_make(&list, filter, flag_value(given, "--quick") != NULL);
+    case_list_make(&list, (case_choice){filter, flag_value(given, "--quick"), huge});
     int status;
     if (list.count == 2 && !filter_selects(filter, list.cases[0].name) &&
         !filter_selects(filter, list.cases[1].name)) {
@@ -145,10 +146,13 @@ const command check_command = {
     .flags = (const flag[]){{"--filter", "-f", "PATTERNS", "run only the cases that match"},
                             {"--from", NULL, "CASE", "leave out the cases before this one"},
                             {"--to", NULL, "CASE", "leave out the cases after this one"},
-                            {"--quick", NULL, NULL, "leave out large operands, and most layouts"},
+                            {"--quick", NULL, NULL,
+                             "leave out large operands, most layouts and the long cases"},
+                            {"--huge", NULL, NULL, "add the cases that need gigabytes and minutes"},
                             {"--seed", NULL, "N", "the seed of the random data (default 1)"},
                             {"--timeout", NULL, "SECONDS",
-                             "how long one call may take before it counts as hung (default 30)"},
+                             "how long one call may take before it counts as hung (default 30, or "
+                             "600 with --huge)"},
                             {"--junit", NULL, "FILE", "also write the results as JUnit XML"},
                             {"--list", NULL, NULL, "print the names of the cases, and run none"},
                             {"--tolerances", NULL, NULL, "print each op's tolerance"},

@@ -31,14 +31,22 @@ tn_status device_call_upload(const test_call *call, tn_device *device, bool dens
             make_coarse(input->dtype, input->base, shape_count(input->place.base));
         }
         tn_shape shape = dense ? input->place.shape : input->place.base;
-        on->bases[i] = tn_from_bytes(dense ? input->dense : input->base,
-                                     tn_dtype_bytes(input->dtype, shape_count(shape)), shape,
-                                     TN_OPTIONS(.device = device, .dtype = input->dtype));
+        on->bases[i] = input->is_alias && !dense
+                           ? tn_clone(on->bases[0])
+                           : tn_from_bytes(dense ? input->dense : input->base,
+                                           tn_dtype_bytes(input->dtype, shape_count(shape)), shape,
+                                           TN_OPTIONS(.device = device, .dtype = input->dtype));
         on->views[i] = dense ? tn_clone(on->bases[i]) : layout_view(&input->place, on->bases[i]);
+        on->offsets[i] = dense ? 0 : input->place.offset;
         if (!on->views[i]) {
             return tn_last_status();
         }
     }
+    return device_call_bind_quantized(call, on);
+}
+
+tn_status device_call_bind_quantized(const test_call *call, device_call *on)
+{
     if (call->quantized < 0) {
         return TN_OK;
     }
@@ -46,6 +54,7 @@ tn_status device_call_upload(const test_call *call, tn_device *device, bool dens
                            .scheme = call->spec->scheme,
                            .axis = call->quantized_shape.rank - 1,
                            .block = call->spec->sample->block};
+    tn_release(on->quantized);
     on->quantized = tn_from_quantized(on->views[call->quantized], on->views[call->input_count],
                                       call->quantized_shape, &how);
     return on->quantized ? TN_OK : tn_last_status();

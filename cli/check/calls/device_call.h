@@ -8,9 +8,10 @@
 typedef struct device_call {
     tn_device *device;
     tn_tensor *bases[CALL_MAX_INPUTS], *views[CALL_MAX_INPUTS], *outputs[TN_MAX_OUTPUTS];
-    tn_tensor *quantized;   /* made of two of the views */
-    tn_precision precision; /* whose bounds the outputs must meet */
-    bool is_coarse;         /* its values were rounded for a device at `reduced` */
+    int64_t offsets[CALL_MAX_INPUTS]; /* of the views in their buffers, for reports */
+    tn_tensor *quantized;             /* made of two of the views */
+    tn_precision precision;           /* whose bounds the outputs must meet */
+    bool is_coarse;                   /* its values were rounded for a device at `reduced` */
 } device_call;
 
 /* What tn_invoke is given. It points into itself. */
@@ -28,6 +29,9 @@ void device_call_arguments(const test_call *call, const device_call *on, call_ar
 /* Puts the inputs on a device, in their layouts or as dense copies. If the device runs the op at
  * `reduced`, the call's values are first made coarse, so this must precede the reference. */
 tn_status device_call_upload(const test_call *call, tn_device *device, bool dense, device_call *on);
+
+/* Makes the quantized input anew from the views of its parts, if the call has one. */
+tn_status device_call_bind_quantized(const test_call *call, device_call *on);
 
 tn_status device_call_invoke(const test_call *call, device_call *on);
 

@@ -45,3 +45,43 @@ value_spec op_values(const tn_op_info *op, tn_dtype dtype)
                         .distribution = distribution_of(op, dtype),
                         .gated = op->composite || op->op == TN_OP_SILU || op->op == TN_OP_GELU};
 }
+
+/* clang-format off */
+#define ORDERS {EDGE_TIES, EDGE_SPRINKLED, EDGE_RISING, EDGE_FAR_BELOW}
+#define LOGITS {EDGE_FAR_ABOVE, EDGE_FAR_BELOW, EDGE_RISING, EDGE_MASKED_ROWS}
+#define MOMENTS {EDGE_FAR_ABOVE, EDGE_SPRINKLED}
+#define SPECIALS {EDGE_PAIRS, EDGE_MAGNITUDES}
+#define INDICES {EDGE_INDEX_HIGH, EDGE_INDEX_LOW}
+
+enum { MOST_EDGES = 4 };
+
+static const edge_case edges_by_op[TN_OP_COUNT][MOST_EDGES] = {
+    [TN_OP_MAX] = ORDERS, [TN_OP_MIN] = ORDERS, [TN_OP_SORT] = ORDERS, [TN_OP_ARGSORT] = ORDERS,
+    [TN_OP_TOPK] = ORDERS, [TN_OP_SOFTMAX] = LOGITS, [TN_OP_LOG_SOFTMAX] = LOGITS,
+    [TN_OP_SUM] = MOMENTS, [TN_OP_CUMSUM] = MOMENTS, [TN_OP_MEAN] = MOMENTS, [TN_OP_VAR] = MOMENTS,
+};
+
+static const edge_case edges_by_family[][MOST_EDGES] = {
+    [TN_FAMILY_MAP] = SPECIALS, [TN_FAMILY_TEST] = SPECIALS, [TN_FAMILY_CLIP] = SPECIALS,
+    [TN_FAMILY_ARG_REDUCE] = ORDERS, [TN_FAMILY_TAKE] = INDICES, [TN_FAMILY_GATHER] = INDICES,
+    [TN_FAMILY_MATMUL] = {EDGE_SPRINKLED}, [TN_FAMILY_LINEAR] = {EDGE_SPRINKLED},
+    [TN_FAMILY_NORM] = {EDGE_FAR_ABOVE, EDGE_TINY, EDGE_SPRINKLED},
+    [TN_FAMILY_ATTENTION] = {EDGE_MASKED_ROWS}, [TN_FAMILY_ATTENTION_UP_TO] = {EDGE_MASKED_ROWS},
+    [TN_FAMILY_POOL] = {EDGE_FAR_BELOW, EDGE_SPRINKLED},
+    [TN_FAMILY_LOSS] = {EDGE_FAR_ABOVE, EDGE_SPREAD, EDGE_INDEX_HIGH},
+    [TN_FAMILY_MATMUL_INT8] = {EDGE_LIMITS}, [TN_FAMILY_CONV_INT8] = {EDGE_LIMITS},
+};
+/* clang-format on */
+
+edge_case op_any_edge(const tn_op_info *op, rng *random)
+{
+    const edge_case *edges = edges_by_op[op->op];
+    if (!edges[0] && op->family < sizeof edges_by_family / sizeof edges_by_family[0]) {
+        edges = edges_by_family[op->family];
+    }
+    int count = 1;
+    while (count < MOST_EDGES && edges[count]) {
+        count++;
+    }
+    return edges[rng_below(random, count)];
+}

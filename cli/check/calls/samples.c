@@ -1,15 +1,6 @@
-#include "check/calls/samples.h"
+#include "check/calls/sample_rows.h"
 
 #include <string.h>
-
-#define IN(family) ((uint64_t)1 << TN_FAMILY_##family)
-#define PAIRWISE (IN(MAP) | IN(TEST))
-#define ELEMENTWISE (PAIRWISE | IN(WHERE))
-#define FOLDS (IN(REDUCE) | IN(ARG_REDUCE))
-#define MAIN (SAMPLE_LAYOUTS | SAMPLE_STRESS)
-#define LARGE_ONCE (SAMPLE_LARGE | SAMPLE_ONE_DTYPE)
-#define Q SAMPLE_QUANTIZED
-#define F32_ONLY TN_DTYPE_BIT(TN_F32)
 
 /* Sizes lie just off the multiples of vector widths (4 to 64), of warps and blocks (32 to 1,024),
  * of the 65,535 limit on a grid's axis, and of the amounts that a thread pool splits. */
@@ -31,7 +22,7 @@ const sample sample_table[] = {
     {IN(MAP), "alpha", "529", "alpha=-0.3", .edge = EDGE_PAIRS},
     {IN(MAP), "tanh-form", "1031", "approximate=true"},
     {IN(MAP), "tanh-form-special", "23", "approximate=true", .edge = EDGE_PAIRS},
-    {PAIRWISE, "three", "5x53", "value=3", .flags = SAMPLE_SCALAR | SAMPLE_LAYOUTS,
+    {PAIRWISE, "three", "5x53", "value=3", .flags = SAMPLE_SCALAR | MAIN,
      .dtypes = TN_DTYPES_NUMERIC},
     {PAIRWISE, "zero", "69", "value=0", 1, SAMPLE_SCALAR, EDGE_PAIRS},
     {PAIRWISE, "two", "69", "value=2", 1, SAMPLE_SCALAR, EDGE_PAIRS, .dtypes = TN_DTYPES_NUMERIC},
@@ -361,16 +352,13 @@ const sample sample_table[] = {
 };
 /* clang-format on */
 
-/* Both kinds of list below are words with spaces between them. In a list of attributes each word is
- * NAME or NAME=VALUE. */
-static const char *next_word(const char *word)
+const char *next_word(const char *word)
 {
     word += strcspn(word, " ");
     return word + strspn(word, " ");
 }
 
-/* Whether a word of the list, which may be NULL, has the same name as `word`. */
-static bool has_name(const char *list, const char *word)
+bool has_name(const char *list, const char *word)
 {
     size_t length = strcspn(word, "= ");
     for (const char *at = list ? list : ""; *at; at = next_word(at)) {
@@ -397,6 +385,11 @@ static bool attributes_fit(const sample *row, const tn_op_info *op)
             return false;
         }
     }
+    return sample_has_required(row, op);
+}
+
+bool sample_has_required(const sample *row, const tn_op_info *op)
+{
     for (const char *at = op->attributes; *at; at = next_word(at)) {
         bool required = at[strcspn(at, "= ")] != '=';
         if (required && !has_name(row->attributes, at) &&

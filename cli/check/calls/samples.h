@@ -21,9 +21,13 @@ typedef enum sample_flag {
     /* It runs for each scheme. What is quantized is the output of quantize, the second input of a
        product, or the first input of any other op. */
     SAMPLE_QUANTIZED = 256,
-    SAMPLE_BINARY = 512,  /* it is for ops that take at least two inputs */
-    SAMPLE_OTHERS = 1024, /* it is for the ops that no row names in `only` */
-    SAMPLE_REPEATS = 2048 /* the indices that it writes to may be equal */
+    SAMPLE_BINARY = 512,   /* it is for ops that take at least two inputs */
+    SAMPLE_OTHERS = 1024,  /* it is for the ops that no row names in `only` */
+    SAMPLE_REPEATS = 2048, /* the indices that it writes to may be equal */
+    SAMPLE_ALIASED = 4096, /* its inputs are one tensor; the second of a matmul is the transpose */
+    SAMPLE_HUGE = 8192,    /* it runs only under --huge */
+    SAMPLE_NATIVE = 16384, /* it runs only where the op has a kernel */
+    SAMPLE_HOST_MEMORY = 32768 /* it runs only on a device whose memory is the host's */
 } sample_flag;
 
 typedef struct sample {
@@ -41,11 +45,20 @@ typedef struct sample {
     int64_t block;       /* the block size of a quantized operand */
 } sample;
 
-/* Ends with a row whose name is NULL. */
-extern const sample sample_table[];
+/* Each ends with a row whose name is NULL. The first has odd sizes and special values. The second
+ * has the aligned shapes of real models, and those at which a library takes another algorithm. */
+extern const sample sample_table[], model_samples[];
 
 /* Whether the op of this name is called with this sample. The sample must be for the op's family,
  * give every attribute that the op requires, and give none that the op lacks. */
 bool sample_serves(const sample *row, const char *name, const tn_op_info *op);
+
+/* Whether the sample gives every attribute that the op requires. */
+bool sample_has_required(const sample *row, const tn_op_info *op);
+
+/* These are for lists of words with spaces between them, each of which is NAME or NAME=VALUE. The
+ * second says whether a word of the list, which may be NULL, has the same name as `word`. */
+const char *next_word(const char *word);
+bool has_name(const char *list, const char *word);
 
 #endif

@@ -35,6 +35,7 @@ static bool starts_with(const char *text, const char *start)
 static tn_shape parse_shape(const char *text)
 {
     tn_shape shape = {0};
+    text += *text == '*';
     while (*text >= '0' && *text <= '9') {
         char *end;
         shape.dims[shape.rank++] = strtoll(text, &end, 10);
@@ -125,10 +126,16 @@ static void fill_values(const test_call *call, int32_t index, call_input *input,
     value_spec values = op_values(&call->op, input->dtype);
     values.terms = row->terms ? row->terms : 1;
     values.operand = index;
-    if (input->base != input->dense) {
+    if (layout_has_gaps(input->place.kind)) {
+        values.edge = EDGE_POISON;
         values_fill(&values, random, input->base, shape_count(input->place.base));
     }
-    values.edge = starts_with(word_at(call->op.inputs, index), "mask") ? EDGE_MASKED : row->edge;
+    values.edge = row->edge;
+    if (starts_with(test_call_role(call, index), "mask")) {
+        values.edge = row->edge == EDGE_MASKED_ROWS ? EDGE_MASKED_ROWS : EDGE_MASKED;
+    } else if (row->edge == EDGE_MASKED_ROWS && strstr(call->op.inputs, "mask")) {
+        values.edge = EDGE_NONE;
+    }
     values_fill(&values, random, input->dense, shape_count(input->place.shape));
 }
 
@@ -137,7 +144,11 @@ static void fill_values(const test_call *call, int32_t index, call_input *input,
 static tn_status allocate_input(const test_call *call, call_input *input, tn_dtype dtype,
                                 tn_shape shape, bool may_broadcast, rng *random)
 {
-    layout kind = call->spec->layout;
+    int32_t index = (int32_t)(input - call->inputs);
+    layout kind = call->spec->dense_inputs >> index & 1 ? LAYOUT_DENSE : call->spec->layout;
+    if (call->spec->sample->flags & SAMPLE_ALIASED && call->op.op == TN_OP_MATMUL && index == 1) {
+        kind = LAYOUT_TRANSPOSED;
+    }
     if (kind == LAYOUT_MIXED) {
         kind = (layout)rng_below(random, LAYOUT_MIXED);
     }
@@ -215,6 +226,17 @@ static tn_status prepare_input(test_call *call, int32_t index, rng *random)
     return status;
 }
 
+/* Gives every input the elements of the last one's buffer. A destination is no other input. */
+static void alias_inputs(test_call *call)
+{
+    const call_input *last = &call->inputs[call->input_count - 1];
+    size_t bytes = tn_dtype_bytes(last->dtype, shape_count(last->place.base));
+    for (int32_t i = 0; i + 1 < call->input_count && call->op.op != TN_OP_ASSIGN; i++) {
+        memcpy(call->inputs[i].base, last->base, bytes);
+        call->inputs[i + 1].is_alias = true;
+    }
+}
+
 tn_status test_call_prepare(test_call *call, const call_spec *spec, rng *random)
 {
     *call = (test_call){.spec = spec, .op.size = sizeof call->op, .quantized = -1};
@@ -240,7 +262,39 @@ tn_status test_call_prepare(test_call *call, const call_spec *spec, rng *random)
             layout_scatter(&input->place, tn_dtype_bits(input->dtype), input->dense, input->base);
         }
     }
+    if (status == TN_OK && spec->sample->flags & SAMPLE_ALIASED) {
+        alias_inputs(call);
+    }
     return status;
+}
+
+static uint8_t *duplicate(const uint8_t *data, tn_dtype dtype, tn_shape shape)
+{
+    uint8_t *copy = elements_allocate(dtype, shape_count(shape));
+    return copy ? memcpy(copy, data, tn_dtype_bytes(dtype, shape_count(shape))) : NULL;
+}
+
+tn_status test_call_copy(test_call *copy, const test_call *call)
+{
+    *copy = *call;
+    tn_status status = TN_OK;
+    for (int32_t i = 0; i < call->operand_count; i++) {
+        const call_input *from = &call->inputs[i];
+        call_input *to = &copy->inputs[i];
+        if (from->dtype) {
+            to->dense = duplicate(from->dense, from->dtype, from->place.shape);
+            to->base = from->base == from->dense
+                           ? to->dense
+                           : duplicate(from->base, from->dtype, from->place.base);
+            status = to->dense && to->base ? status : TN_ERR_OUT_OF_MEMORY;
+        }
+    }
+    return status;
+}
+
+const char *test_call_shape(const test_call *call, int32_t index)
+{
+    return word_at(call->spec->sample->shapes, index);
 }
 
 attribute_text test_call_attributes(const test_call *call)

@@ -14,11 +14,13 @@ typedef struct call_spec {
     tn_scheme scheme;         /* for a sample that is quantized */
     const sample *sample;
     layout layout;
+    uint32_t dense_inputs; /* bit N if input N stays dense, whatever the layout */
 } call_spec;
 
 typedef struct call_input {
     tn_dtype dtype; /* NONE for an optional input that is left out */
     placement place;
+    bool is_alias; /* on the device under test, its buffer is that of input 0 */
     /* The view's elements in row-major order, and the buffer that it is a view of. They are one
      * array if the layout is dense. */
     uint8_t *dense, *base;
@@ -34,8 +36,9 @@ typedef struct test_call {
     tn_shape quantized_shape;
 } test_call;
 
-/* Generates the inputs. The caller calls test_call_free, after a failure too. */
+/* These generate the inputs, or copy them. The caller calls test_call_free, after a failure too. */
 tn_status test_call_prepare(test_call *call, const call_spec *spec, rng *random);
+tn_status test_call_copy(test_call *copy, const test_call *call);
 void test_call_free(test_call *call);
 
 typedef struct attribute_text {
@@ -47,5 +50,8 @@ attribute_text test_call_attributes(const test_call *call);
 
 /* The op's list of inputs, from the name of this one on. */
 const char *test_call_role(const test_call *call, int32_t index);
+
+/* The sample's list of shapes, from that of this input on. */
+const char *test_call_shape(const test_call *call, int32_t index);
 
 #endif

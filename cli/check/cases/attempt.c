@@ -2,7 +2,11 @@
 
 #include "check/cases/compare.h"
 #include "check/cases/trail.h"
+#include "frame/output.h"
 #include "routes.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 /* Turns the failure into TN_DECLINED if the device never offered to run this call. */
 static tn_status decline_if_unsupported(const device_pair *pair, const test_call *call,
@@ -27,13 +31,27 @@ static tn_status decline_if_unsupported(const device_pair *pair, const test_call
 
 tn_status attempt_prepare(attempt *a, const device_pair *pair, const call_spec *spec, rng *random)
 {
-    a->pair = pair;
-    a->on = (device_call){0};
+    *a = (attempt){.pair = pair};
     tn_status status = test_call_prepare(&a->call, spec, random);
     if (status == TN_OK) {
         status = device_call_upload(&a->call, pair->device, false, &a->on);
     }
     return decline_if_unsupported(pair, &a->call, status);
+}
+
+tn_status attempt_copy(attempt *a, const attempt *original)
+{
+    *a = (attempt){.pair = original->pair};
+    tn_status status = test_call_copy(&a->call, &original->call);
+    return status == TN_OK ? device_call_upload(&a->call, a->pair->device, false, &a->on) : status;
+}
+
+attempt attempt_share(const attempt *a)
+{
+    attempt shared = *a;
+    memset((void *)shared.on.outputs, 0, sizeof shared.on.outputs);
+    memset((void *)shared.on.bases, 0, sizeof shared.on.bases);
+    return shared;
 }
 
 tn_status attempt_invoke(attempt *a)
@@ -58,6 +76,43 @@ tn_status attempt_judge(attempt *a)
     return status;
 }
 
+/* The bytes of all outputs, one after the other. The caller frees them, after a failure too. */
+static tn_status read_outputs(const attempt *a, uint8_t **data, size_t *bytes)
+{
+    tn_scope *scope = tn_scope_begin();
+    const tn_tensor *first = a->on.outputs[0];
+    bool quantized = tn_tensor_dtype(first) == TN_QFLOAT;
+    const tn_tensor *parts[] = {quantized ? tn_quantized_values(first) : first,
+                                quantized ? tn_quantized_scales(first) : a->on.outputs[1]};
+    size_t split = tn_tensor_bytes(parts[0]);
+    *bytes = split + (parts[1] ? tn_tensor_bytes(parts[1]) : 0);
+    *data = must(malloc(*bytes + 1));
+    tn_status status = tn_to_bytes(parts[0], *data, split);
+    if (status == TN_OK && parts[1]) {
+        status = tn_to_bytes(parts[1], *data + split, *bytes - split);
+    }
+    tn_scope_end(scope);
+    return status;
+}
+
+tn_status attempt_is_unchanged(const attempt *a, bool *same)
+{
+    uint8_t *now = NULL;
+    size_t bytes = 0;
+    tn_status status = read_outputs(a, &now, &bytes);
+    *same = status == TN_OK && bytes == a->accepted_bytes && memcmp(now, a->accepted, bytes) == 0;
+    free(now);
+    return status;
+}
+
+tn_status attempt_judge_again(attempt *a)
+{
+    bool same = false;
+    tn_status status = a->accepted ? attempt_is_unchanged(a, &same)
+                                   : read_outputs(a, &a->accepted, &a->accepted_bytes);
+    return status == TN_OK && !same ? attempt_judge(a) : status;
+}
+
 /* A plugin may report the bad index from the call itself or from the next sync, but only once. */
 tn_status attempt_judge_index_error(const attempt *a, tn_status status)
 {
@@ -79,6 +134,8 @@ tn_status attempt_judge_index_error(const attempt *a, tn_status status)
 void attempt_free(attempt *a)
 {
     test_call_free(&a->call);
+    free(a->accepted);
+    a->accepted = NULL;
 }
 
 tn_status attempt_whole(const device_pair *pair, const call_spec *spec, rng *random)
@@ -104,4 +161,10 @@ tn_status attempt_guarded(const device_pair *pair, const call_spec *spec, rng *r
     }
     tn_status restored = tn_device_set_guards(pair->device, false);
     return status == TN_OK ? restored : status;
+}
+
+bool attempts_go_on(tn_status *verdict, tn_status status)
+{
+    *verdict = status == TN_DECLINED ? *verdict : status;
+    return *verdict == TN_OK || *verdict == TN_DECLINED;
 }

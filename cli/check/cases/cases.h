@@ -17,8 +17,7 @@ struct check_case {
     char name[CASE_NAME_SIZE];
     case_fn run;
     tn_op op;        /* NONE for a graph case, or one about the device as a whole */
-    bool one_dtype;  /* it runs only if its dtype is the op's main one on the device */
-    bool is_huge;    /* it runs only under --huge */
+    uint32_t flags;  /* the sample_flag bits that say where it runs */
     call_spec spec;  /* a graph case has only the dtype */
     const void *row; /* a graph case's theme or twist, or a custom case's sizes; else NULL */
 };
@@ -26,6 +25,7 @@ struct check_case {
 typedef struct named_case {
     const char *name;
     case_fn run;
+    uint32_t flags;
 } named_case;
 
 #endif

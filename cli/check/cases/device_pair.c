@@ -147,6 +147,12 @@ tn_status device_pair_open(device_pair *pair, const arguments *given, const char
     return status;
 }
 
+tn_status device_pair_reopen(device_pair *again, const device_pair *pair)
+{
+    *again = *pair;
+    return open_device(again, pair->runtime);
+}
+
 void device_pair_close(device_pair *pair)
 {
     tn_runtime_release(pair->runtime);

@@ -20,4 +20,8 @@ typedef struct device_pair {
 tn_status device_pair_open(device_pair *pair, const arguments *given, const char *library);
 void device_pair_close(device_pair *pair);
 
+/* Opens the device once more in a runtime of its own, beside the same reference. The caller
+ * releases that runtime alone, after a failure too. */
+tn_status device_pair_reopen(device_pair *again, const device_pair *pair);
+
 #endif

@@ -1,7 +1,10 @@
 #include "check/cases/memory_cases.h"
 
 #include "check/cases/footprint.h"
+#include "check/cases/leaks.h"
+#include "check/cases/room.h"
 #include "check/cases/threads.h"
+#include "check/cases/trail.h"
 #include "check/data/elements.h"
 #include "routes.h"
 
@@ -12,6 +15,7 @@
 
 #define KIB ((int64_t)1024)
 #define MIB (KIB * KIB)
+#define GIB (KIB * MIB)
 
 /* A buffer on a device, and what it should hold. */
 typedef struct mirror {
@@ -192,6 +196,165 @@ static tn_status transfers(const device_pair *pair, const check_case *c, rng *ra
     return status;
 }
 
+/* Overwrites a range of `whole`, by an upload or by a copy from `source`, and reads it back with
+ * its neighbours. */
+static tn_status edit_range(mirror *whole, const mirror *source, int64_t to, int64_t from,
+                            int64_t count, bool by_upload)
+{
+    tn_tensor *range = tn_slice(whole->tensor, 0, to, to + count, 1);
+    const uint8_t *bytes = source->bytes + byte_of(source, from);
+    tn_status status = by_upload
+                           ? tn_assign_bytes(range, bytes, byte_of(source, count))
+                           : tn_assign(range, tn_slice(source->tensor, 0, from, from + count, 1));
+    memcpy(whole->bytes + byte_of(whole, to), bytes, byte_of(source, count));
+    trail_keep_alive();
+    return status == TN_OK ? mirror_check(whole, to > 0 ? to - 1 : 0, to + count + (to > 0),
+                                          by_upload ? "an upload of a range" : "a copy of a range")
+                           : status;
+}
+
+/* Moves most of a buffer to the backend's next device, and reads it there. */
+static tn_status move_range_to_peer(const mirror *m, rng *random)
+{
+    tn_device *device = tn_tensor_device(m->tensor);
+    tn_backend *backend = tn_device_backend(device);
+    tn_device_info about = {.size = sizeof about};
+    tn_status status = tn_device_describe(device, &about);
+    tn_device *other =
+        tn_backend_device(backend, (about.index + 1) % tn_backend_device_count(backend));
+    if (status != TN_OK || !other || other == device ||
+        !device_stores(other, stored_dtype(device))) {
+        return status;
+    }
+    tn_scope *scope = tn_scope_begin();
+    int64_t start = 1 + rng_below(random, 1000);
+    mirror part = {tn_to_device(tn_slice(m->tensor, 0, start, -3, 1), other),
+                   m->bytes + byte_of(m, start), m->count - start - 3};
+    status = part.tensor ? mirror_check(&part, 0, part.count, "a move of a range to another device")
+                         : tn_last_status();
+    tn_scope_end(scope);
+    return status == TN_OK ? tn_device_trim(other) : status;
+}
+
+/* A driver moves a long range in chunks. These ranges are a whole number of chunks of any size, and
+ * then start and end within them. */
+static tn_status long_ranges(const device_pair *pair, const check_case *c, rng *random)
+{
+    (void)c;
+    const int64_t most = 32 * MIB / (int64_t)tn_dtype_bytes(stored_dtype(pair->device), 1),
+                  spare = 8 * KIB;
+    mirror whole = {0}, source = {0};
+    tn_status status = mirror_make(&whole, pair->device, most + spare, random);
+    status = status == TN_OK ? mirror_make(&source, pair->device, most + spare, random) : status;
+    for (int i = 0; i < 12 && status == TN_OK; i++) {
+        bool is_round = i % 4 < 2;
+        int64_t count = (most >> 4 * (i / 4)) + (is_round ? 0 : 1 + rng_below(random, KIB));
+        status = edit_range(&whole, &source, is_round ? 0 : 1 + rng_below(random, 4 * KIB),
+                            rng_below(random, 4 * KIB), count, i % 2 == 0);
+        status = status == TN_ERR_UNSUPPORTED_OP && pair->forbids_fallback ? TN_OK : status;
+    }
+    status = status == TN_OK ? move_range_to_peer(&source, random) : status;
+    free(whole.bytes);
+    free(source.bytes);
+    return room_conclude(pair, status);
+}
+
+static tn_status peer_ranges(const device_pair *pair, const check_case *c, rng *random)
+{
+    (void)c;
+    mirror m;
+    tn_status status = mirror_make(&m, pair->device, 70001, random);
+    status = status == TN_OK ? move_range_to_peer(&m, random) : status;
+    free(m.bytes);
+    return status;
+}
+
+/* Ranges on both sides of an offset that 31 or 32 bits cannot hold, and one at the start, where a
+ * write lands if its offset is cut. */
+static tn_status edit_far_ranges(const device_pair *pair, rng *random, int64_t far)
+{
+    enum { RANGES = 4, LENGTH = 5003 };
+    const int64_t starts[RANGES] = {0, far / 2 - 100, far - 100, far + LENGTH};
+    const tn_tensor *all =
+        tn_empty(TN_SHAPE(far + MIB),
+                 TN_OPTIONS(.device = pair->device, .dtype = stored_dtype(pair->device)));
+    tn_status status = all ? TN_OK : tn_last_status();
+    for (int by_upload = 1; by_upload >= 0 && status == TN_OK; by_upload--) {
+        mirror parts[RANGES] = {0};
+        for (int i = 0; i < RANGES && status == TN_OK; i++) {
+            mirror *m = &parts[i];
+            tn_tensor *range =
+                tn_slice(all, 0, starts[i], starts[i] + (i ? LENGTH : 2 * LENGTH), 1);
+            if ((status = mirror_make(m, pair->device, tn_tensor_count(range), random)) == TN_OK) {
+                status = by_upload ? tn_assign_bytes(range, m->bytes, byte_of(m, m->count))
+                                   : tn_assign(range, m->tensor);
+                m->tensor = range;
+            }
+        }
+        for (int i = 0; i < RANGES; i++) {
+            status = status == TN_OK ? mirror_check(&parts[i], 0, parts[i].count,
+                                                    "writes to ranges up to 4 GiB into a buffer")
+                                     : status;
+            free(parts[i].bytes);
+        }
+    }
+    return status;
+}
+
+static tn_status far_ranges(const device_pair *pair, const check_case *c, rng *random)
+{
+    (void)c;
+    tn_status status = room_check(pair, 4 * GIB);
+    if (status == TN_OK) {
+        tn_scope *scope = tn_scope_begin();
+        status = edit_far_ranges(pair, random,
+                                 4 * GIB / (int64_t)tn_dtype_bytes(stored_dtype(pair->device), 1));
+        tn_scope_end(scope);
+    }
+    return room_conclude(pair, status);
+}
+
+/* One upload and one download of more bytes than 32 bits can count. The host's pages that hold
+ * zeros take no memory until they are written. */
+static tn_status move_gigabytes(const device_pair *pair, uint8_t *data, size_t bytes)
+{
+    enum { STEP = 16777213 };
+    for (size_t at = bytes - 1; at < bytes; at -= STEP) {
+        data[at] = (uint8_t)(1 + at % 251);
+    }
+    tn_dtype dtype = stored_dtype(pair->device);
+    tn_tensor *tensor =
+        tn_from_bytes(data, bytes, TN_SHAPE((int64_t)(bytes / tn_dtype_bytes(dtype, 1))),
+                      TN_OPTIONS(.device = pair->device, .dtype = dtype));
+    for (size_t at = bytes - 1; at < bytes; at -= STEP) {
+        data[at] = 0;
+    }
+    trail_keep_alive();
+    tn_status status = tensor ? tn_to_bytes(tensor, data, bytes) : tn_last_status();
+    tn_release(tensor);
+    for (size_t at = bytes - 1; at < bytes && status == TN_OK; at -= STEP) {
+        if (data[at] != 1 + at % 251) {
+            status = tn_set_error(TN_ERR_PLUGIN,
+                                  "after an upload and a download of %zu bytes, byte %zu is wrong",
+                                  bytes, at);
+        }
+    }
+    return status;
+}
+
+static tn_status huge_round_trip(const device_pair *pair, const check_case *c, rng *random)
+{
+    (void)c, (void)random;
+    const int64_t bytes = 4 * GIB + 64 * MIB;
+    tn_status status = room_check(pair, 2 * bytes);
+    uint8_t *data = status == TN_OK ? elements_allocate(TN_U8, bytes) : NULL;
+    if (status == TN_OK) {
+        status = data ? move_gigabytes(pair, data, (size_t)bytes) : TN_ERR_OUT_OF_MEMORY;
+    }
+    free(data);
+    return room_conclude(pair, status);
+}
+
 static tn_status edit_and_trim(const device_pair *pair, const check_case *c, rng *random)
 {
     tn_status status = upload_ranges(pair, c, random);
@@ -279,15 +442,46 @@ static tn_status leaks(const device_pair *pair, const check_case *c, rng *random
     return status == TN_OK ? check_device_leak(pair->device) : status;
 }
 
+typedef struct trip {
+    const device_pair *pair;
+    rng *random;
+} trip;
+
+static tn_status make_trip(void *context)
+{
+    const trip *t = context;
+    tn_scope *scope = tn_scope_begin();
+    mirror a = {0}, b = {0};
+    tn_status status = mirror_make(&a, t->pair->device, 5003, t->random);
+    status = status == TN_OK ? mirror_make(&b, t->pair->device, 5003, t->random) : status;
+    status = status == TN_OK ? edit_range(&a, &b, 1, 2, 5000, t->pair->forbids_fallback) : status;
+    free(a.bytes);
+    free(b.bytes);
+    tn_scope_end(scope);
+    return status == TN_OK ? tn_device_trim(t->pair->device) : status;
+}
+
+static tn_status leaks_of_calls(const device_pair *pair, const check_case *c, rng *random)
+{
+    (void)c;
+    return expect_no_leak(pair->device, make_trip, &(trip){pair, random}, 8,
+                          "rounds of allocate, upload, copy, download and free");
+}
+
 const named_case memory_cases[] = {
-    {"memory/round-trips", round_trips},
-    {"memory/download-ranges", download_ranges},
-    {"memory/upload-ranges", upload_ranges},
-    {"memory/copy-ranges", copy_ranges},
-    {"memory/distinct", distinct_buffers},
-    {"memory/transfers", transfers},
-    {"memory/threads", from_threads},
-    {"memory/exhaustion", exhaustion},
-    {"memory/leaks", leaks},
-    {NULL, NULL},
+    {"memory/round-trips", round_trips, 0},
+    {"memory/download-ranges", download_ranges, 0},
+    {"memory/upload-ranges", upload_ranges, 0},
+    {"memory/copy-ranges", copy_ranges, 0},
+    {"memory/distinct", distinct_buffers, 0},
+    {"memory/transfers", transfers, 0},
+    {"memory/threads", from_threads, 0},
+    {"memory/exhaustion", exhaustion, 0},
+    {"memory/leaks", leaks, 0},
+    {"memory/call-leak", leaks_of_calls, 0},
+    {"memory/peer-range", peer_ranges, 0},
+    {"memory/chunked", long_ranges, SAMPLE_LARGE},
+    {"memory/far-apart", far_ranges, SAMPLE_HUGE},
+    {"memory/gigabytes", huge_round_trip, SAMPLE_HUGE},
+    {NULL, NULL, 0},
 };

@@ -57,8 +57,10 @@ static void put_list(words *to, const char *label, int32_t count, const int64_t 
 }
 
 /* An input that has been released is described by the layout that it had. */
-static void put_operand(words *to, const call_input *input, const tn_tensor *view)
+static void put_operand(words *to, const test_call *call, const device_call *on, int32_t index)
 {
+    const call_input *input = &call->inputs[index];
+    const tn_tensor *view = on->views[index];
     if (!input->dtype) {
         put(to, "none");
         return;
@@ -67,7 +69,7 @@ static void put_operand(words *to, const call_input *input, const tn_tensor *vie
     tn_list strides = view ? tn_tensor_strides(view) : (tn_list){0};
     put_list(to, tn_dtype_name(input->dtype), shape.rank, shape.dims);
     put_list(to, " strides", shape.rank, view ? strides.values : input->place.strides);
-    put(to, " offset %" PRId64, input->place.offset);
+    put(to, " offset %" PRId64, on->offsets[index]);
 }
 
 static void describe(words *to, const test_call *call, const device_call *on)
@@ -81,10 +83,10 @@ static void describe(words *to, const test_call *call, const device_call *on)
             put_list(to, tn_scheme_name(call->spec->scheme), shape.rank, shape.dims);
             put(to, " block %" PRId64 " of ", call->spec->sample->block);
         }
-        put_operand(to, &call->inputs[i], on->views[i]);
+        put_operand(to, call, on, i);
         if (i == call->quantized) {
             put(to, " and ");
-            put_operand(to, &call->inputs[call->input_count], on->views[call->input_count]);
+            put_operand(to, call, on, call->input_count);
         }
     }
     attribute_text attributes = test_call_attributes(call);

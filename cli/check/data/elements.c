@@ -63,11 +63,21 @@ uint64_t element_load(const uint8_t *data, int32_t bits, int64_t index)
 
 void element_store(uint8_t *data, int32_t bits, int64_t index, uint64_t code)
 {
-    if (bits % 8 == 0) {
-        for (int32_t byte = 0; byte < bits / 8; byte++) {
-            data[index * (bits / 8) + byte] = (uint8_t)(code >> 8 * byte);
-        }
+    switch (bits) {
+    case 8:
+        data[index] = (uint8_t)code;
         return;
+    case 16:
+        memcpy(data + index * 2, &code, 2);
+        return;
+    case 32:
+        memcpy(data + index * 4, &code, 4);
+        return;
+    case 64:
+        memcpy(data + index * 8, &code, 8);
+        return;
+    default:
+        break;
     }
     for (int64_t bit = 0, at = index * bits; bit < bits; bit++, at++) {
         data[at / 8] = (uint8_t)((data[at / 8] & ~(1U << at % 8)) | (code >> bit & 1) << at % 8);

@@ -12,6 +12,11 @@ const char *layout_name(layout kind)
     return names[kind];
 }
 
+bool layout_has_gaps(layout kind)
+{
+    return kind == LAYOUT_OFFSET || kind == LAYOUT_STEPPED || kind == LAYOUT_PADDED;
+}
+
 int64_t shape_count(tn_shape shape)
 {
     int64_t count = 1;

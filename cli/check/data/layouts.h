@@ -19,6 +19,9 @@ typedef enum layout {
 
 const char *layout_name(layout kind);
 
+/* Whether the buffer has elements that are not the view's. */
+bool layout_has_gaps(layout kind);
+
 /* A view of `shape` on a dense tensor of shape `base`. */
 typedef struct placement {
     layout kind;

@@ -141,6 +141,49 @@ static uint64_t extreme(tn_dtype dtype, int64_t which)
     return dtype == TN_BOOL ? which != 2 : int_max(dtype) + (which == 2);
 }
 
+static uint64_t masked_row(const value_spec *spec, rng *random, int64_t i)
+{
+    int64_t place = i % spec->terms, kind = i / spec->terms % 4, kept = spec->terms / 5 + 1;
+    bool masked =
+        kind == 0 ? place < spec->terms - kept : kind == 1 || (kind == 2 && place >= kept);
+    if (spec->dtype == TN_BOOL) {
+        return !masked;
+    }
+    return masked ? extreme(spec->dtype, 2) : ordinary(spec, spec->distribution, random);
+}
+
+static double any_magnitude(const value_spec *spec, rng *random)
+{
+    double value =
+        ldexp(rng_unit(random), (int)(rng_unit(random) * (rng_one_in(random, 2) ? 9 : 40)));
+    return spec->gated && value < -40 ? -40 : value;
+}
+
+/* The deviation is a few steps of the dtype at that mean, or more. */
+static double far_from_zero(tn_dtype dtype, rng *random)
+{
+    double deviation = dtype == TN_BF16 ? 64 : dtype == TN_F16 ? 8 : 1;
+    return (dtype == TN_F64 ? 1e7 : 1000) + deviation * rng_unit(random);
+}
+
+/* The edges that only the floats of input 0 have. */
+static double shaped(const value_spec *spec, rng *random, int64_t i)
+{
+    double along = (double)(i % spec->terms) / (double)spec->terms;
+    switch (spec->edge) {
+    case EDGE_FAR_ABOVE:
+        return far_from_zero(spec->dtype, random);
+    case EDGE_FAR_BELOW:
+        return -far_from_zero(spec->dtype, random);
+    case EDGE_TINY:
+        return 0.003 * rng_unit(random);
+    case EDGE_SPREAD:
+        return 200 * rng_unit(random);
+    default:
+        return (i / spec->terms % 2 ? -16 : 16) * (along - 0.5);
+    }
+}
+
 static uint64_t edge_value(const value_spec *spec, rng *random, int64_t i)
 {
     tn_dtype dtype = spec->dtype;
@@ -169,6 +212,24 @@ static uint64_t edge_value(const value_spec *spec, rng *random, int64_t i)
         return element_from_real(dtype, rng_unit(random) * (dtype == TN_F16 ? 3e4 : 1e30));
     case EDGE_SPARSE:
         return ordinary(spec, VALUES_RARELY_TRUE, random);
+    case EDGE_POISON:
+        return extreme(dtype, rng_below(random, 3));
+    case EDGE_MASKED_ROWS:
+        return masked_row(spec, random, i);
+    case EDGE_MAGNITUDES:
+        if (is_real(dtype)) {
+            return element_from_real(dtype, any_magnitude(spec, random));
+        }
+        break;
+    case EDGE_FAR_ABOVE:
+    case EDGE_FAR_BELOW:
+    case EDGE_TINY:
+    case EDGE_SPREAD:
+    case EDGE_RISING:
+        if (is_real(dtype) && spec->operand == 0) {
+            return element_from_real(dtype, shaped(spec, random, i));
+        }
+        break;
     case EDGE_ONES:
         return whole(dtype, 1);
     case EDGE_LIMITS:

@@ -34,6 +34,15 @@ typedef enum edge_case {
     EDGE_ONES,
     EDGE_SPARSE, /* mostly zeros, so that some lines have nothing else */
     EDGE_EVERY_CODE,
+    EDGE_POISON, /* only NaN, infinities or an int's extremes, for what a kernel must not read */
+    EDGE_MAGNITUDES,  /* floats of every size from 2^-40 to 2^40 */
+    EDGE_MASKED_ROWS, /* lines that are -inf throughout, at the start, at the end, and not at all */
+    /* These are for input 0 alone. */
+    EDGE_FAR_ABOVE,  /* a mean that is far larger than the deviation */
+    EDGE_FAR_BELOW,  /* the same below zero */
+    EDGE_TINY,       /* so small that a norm's eps matters */
+    EDGE_SPREAD,     /* so far apart that their exponentials overflow and vanish */
+    EDGE_RISING,     /* lines that rise and fall in turn, so that the best value comes last */
     EDGE_LIMITS,     /* only an int dtype's largest and smallest values */
     EDGE_FARTHEST,   /* its value farthest from 0 in inputs 0 and 1, and its other limit in the rest
                       */

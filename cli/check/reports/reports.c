@@ -139,7 +139,7 @@ static void print_huge_skips(const check_run *r)
     const char *previous = "";
     for (int32_t i = 0; i < r->work.list->count; i++) {
         const result *each = &r->results[i];
-        if (each->outcome == OUTCOME_SKIPPED && r->work.list->cases[i].is_huge &&
+        if (each->outcome == OUTCOME_SKIPPED && r->work.list->cases[i].flags & SAMPLE_HUGE &&
             strcmp(each->message, previous) != 0) {
             print_line("SKIP %s: %s", r->work.list->cases[i].name, each->message);
             previous = each->message;

@@ -76,12 +76,18 @@ static tn_route claimed_route(const device_pair *pair, const check_case *c)
         }
     }
     bool on_quantized = spec->scheme && c->op != TN_OP_QUANTIZE;
-    if (c->one_dtype && spec->dtype != (on_quantized ? TN_F32 : main_dtype(pair->device, c->op))) {
+    if (c->flags & SAMPLE_ONE_DTYPE &&
+        spec->dtype != (on_quantized ? TN_F32 : main_dtype(pair->device, c->op))) {
         return TN_ROUTE_NONE;
     }
     tn_route route = tn_device_route(pair->device, c->op, on_quantized ? TN_QFLOAT : spec->dtype);
-    if (route == TN_ROUTE_FALLBACK &&
-        (pair->forbids_fallback || (spec->sample->flags & SAMPLE_LARGE))) {
+    if (route == TN_ROUTE_FALLBACK && (pair->forbids_fallback || (c->flags & SAMPLE_LARGE))) {
+        return TN_ROUTE_NONE;
+    }
+    tn_device_info about = {.size = sizeof about};
+    if ((c->flags & SAMPLE_NATIVE && route != TN_ROUTE_NATIVE) ||
+        (c->flags & SAMPLE_HOST_MEMORY &&
+         (tn_device_describe(pair->device, &about) != TN_OK || !about.host_memory))) {
         return TN_ROUTE_NONE;
     }
     return route;

@@ -2,6 +2,10 @@ tenon_test_plugin(tenon-faulty faulty_plugin.c)
 tenon_test_plugin(tenon-faulty-graphs faulty_graphs.c)
 target_link_libraries(tenon-faulty-graphs PRIVATE m)
 
+add_library(tenon-planted MODULE planted/plugin.c planted/draft.c planted/elementwise.c
+    planted/images.c planted/lines.c planted/memory.c planted/products.c planted/state.c)
+target_link_libraries(tenon-planted PRIVATE plain_loops Threads::Threads)
+
 tenon_test(samples SOURCES ${PROJECT_SOURCE_DIR}/cli/check/calls/samples.c)
 target_include_directories(test_cli_check_samples PRIVATE ${PROJECT_SOURCE_DIR}/cli)
 target_compile_options(test_cli_check_samples PRIVATE -Wno-missing-field-initializers)
@@ -9,6 +13,7 @@ target_compile_options(test_cli_check_samples PRIVATE -Wno-missing-field-initial
 tenon_python_test(conformance)
 tenon_python_test(faults)
 tenon_python_test(graphs)
+tenon_python_test(planted)
 tenon_python_test(reports)
 
 # The CPU plugin on a processor without AVX. The sanitizers do not run under the emulator.
