@@ -3,11 +3,11 @@
 #include "check/cases/custom_cases.h"
 #include "check/cases/device_cases.h"
 #include "check/cases/graph_cases.h"
-#include "check/cases/memory_cases.h"
 #include "check/cases/op_list.h"
 #include "check/filter.h"
 #include "check/graphs/themes.h"
 #include "check/graphs/twists.h"
+#include "check/memory/memory_cases.h"
 #include "frame/output.h"
 
 #include <stdarg.h>
@@ -100,7 +100,9 @@ void case_list_make(case_list *list, case_choice choice)
 {
     *list = (case_list){.choice = choice};
     case_list_add(list, (check_case){0}, "device/open");
-    add_named(list, memory_cases);
+    add_named(list, memory_move_cases);
+    add_named(list, memory_budget_cases);
+    add_named(list, memory_huge_cases);
     op_list_add_all(list);
     add_graphs(list);
     add_custom_ops(list);
