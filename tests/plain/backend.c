@@ -29,7 +29,7 @@ static tn_status list_devices(void *instance, tn_backend *backend)
 
 static tn_status list_kernels(const tn_context *at, tn_device *device)
 {
-    return plain_list_kernels(device, *(const int32_t *)at->instance == KERNELS_BASIC);
+    return plain_list_kernels(device, *(const int32_t *)at->instance == KERNELS_BASIC, NULL);
 }
 
 static tn_status allocate(const tn_context *at, const tn_allocation *request, void **buffer)

@@ -49,7 +49,12 @@ static const struct row {
     {TN_OP_DEQUANTIZE, TN_OP_DEQUANTIZE, BASIC, loop_dequantize, TN_DTYPES_QUANTIZED, F32},
 };
 
-tn_status plain_list_kernels(tn_device *device, bool basic_only)
+tn_status plain_run(const tn_call *call)
+{
+    return ((const struct row *)call->data)->function(call);
+}
+
+tn_status plain_list_kernels(tn_device *device, bool basic_only, tn_kernel_fn instead)
 {
     for (const struct row *row = rows; row < rows + sizeof rows / sizeof *rows; row++) {
         for (tn_op op = row->first; op <= row->last && (row->basic || !basic_only); op++) {
@@ -59,7 +64,8 @@ tn_status plain_list_kernels(tn_device *device, bool basic_only)
                 .dtypes = row->dtypes,
                 .to_dtypes = row->to_dtypes,
                 .flags = op == TN_OP_ASSIGN ? TN_KERNEL_STRIDED | TN_KERNEL_IMMEDIATE : 0,
-                .function = row->function};
+                .function = instead ? instead : row->function,
+                .data = row};
             TRY(host->add_kernel(device, &kernel));
         }
     }

@@ -7,6 +7,10 @@
 
 extern const tn_plugin plain_plugin;
 
-tn_status plain_list_kernels(tn_device *device, bool basic_only);
+/* Runs a call on the loop that the backend lists for it. */
+tn_status plain_run(const tn_call *call);
+
+/* Lists the kernels. If `instead` is not NULL, it stands in for the function of each. */
+tn_status plain_list_kernels(tn_device *device, bool basic_only, tn_kernel_fn instead);
 
 #endif

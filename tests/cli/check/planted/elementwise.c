@@ -20,7 +20,12 @@ static tn_status grid_of_1024(const tn_call *call)
 
 static tn_status count_of_32_bits(const tn_call *call)
 {
-    return run_first(call, (int32_t)COUNT, loop_unary);
+    const int8_t *x = input(call, 0);
+    int8_t *y = output(call);
+    for (int32_t i = 0, count = (int32_t)COUNT; i < count; i++) {
+        y[i] = (int8_t)(x[i] < 0 ? 0 : x[i]);
+    }
+    return TN_OK;
 }
 
 static tn_status offset_of_32_bits(const tn_call *call)
@@ -163,7 +168,7 @@ static tn_status transposes_as_if_square(const tn_call *call)
 const bug elementwise_bugs[] = {
     BUG(grid_of_256, RELU),
     BUG(grid_of_1024, ADD),
-    BUG(count_of_32_bits, RELU),
+    BUG(count_of_32_bits, RELU, TN_DTYPE_BIT(TN_I8)),
     BUG(offset_of_32_bits, RELU),
     BUG(drops_a_whole_vector, MUL),
     BUG(streams_all_but_the_last, MUL),

@@ -43,7 +43,7 @@ static tn_status list_kernels(const tn_context *at, tn_device *device)
                               .flags = planted->flags,
                               .function = planted->kernel};
     TRY(planted->kernel ? host->add_kernel(device, &kernel) : TN_OK);
-    return plain_list_kernels(device, false);
+    return plain_list_kernels(device, false, NULL);
 }
 
 static tn_status open_device(void *instance, int32_t index, void **device)
