@@ -54,4 +54,13 @@ static inline int64_t last_dim(const measured_input *x)
     return x->shape.rank ? x->shape.dims[x->shape.rank - 1] : 1;
 }
 
+static inline int64_t longest_axis(const tn_shape *shape)
+{
+    int64_t longest = 1;
+    for (int32_t axis = 0; axis < shape->rank; axis++) {
+        longest = shape->dims[axis] > longest ? shape->dims[axis] : longest;
+    }
+    return longest;
+}
+
 #endif

@@ -61,9 +61,10 @@ static double moved(const bound *allowed, int64_t index, tn_dtype dtype, double 
     if (!isfinite(value)) {
         return isinf(value) && dtype == TN_F16 ? copysign(allowed->largest, value) : value;
     }
-    double result = value + by * bound_at(allowed, index, value);
+    double room = bound_at(allowed, index, value), result = value + by * room;
     if (allowed->absolute > 0) {
-        return result;
+        /* A result that is lost in cancellation is exactly 0, which a later op may tell apart. */
+        return fabs(value) <= room && fabs(by) < 0.625 ? 0 : result;
     }
     return value == 0 && dtype != TN_F16 ? value : copysign(result, value);
 }

@@ -12,6 +12,7 @@ typedef enum error_source {
     ERROR_ACTIVATION, /* nothing, and they are smallest around zero */
     ERROR_GATED,      /* the input, which is multiplied by a gate between 0 and 1 */
     ERROR_LOGITS,     /* the largest logit, which is subtracted from the others */
+    ERROR_SHARES,     /* the length of a line, whose sum divides each result */
     ERROR_ANGLE,      /* the input, which a fast sine reduces to one turn less than exactly */
     ERROR_OPERANDS,   /* the inputs, which may be rounded before they cancel */
     ERROR_SUM,

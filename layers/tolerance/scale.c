@@ -13,6 +13,14 @@ static double chain_input(const measurement *m)
     return m->precision == TN_PRECISION_REDUCED ? 4 : 16;
 }
 
+/* How many times a bound must be widened for an error of `drift` eps, if at `strict` it covers
+ * `covered`. At `reduced` it covers any that a long sum in f32 has. */
+static double widening(const measurement *m, double drift, double covered)
+{
+    static const double wider[] = {1, RELAXED_FACTOR, INFINITY};
+    return fmax(1, drift / (covered * wider[m->precision]));
+}
+
 /* Each factor adds to the relative error, until their roundings start to cancel. */
 static tn_status factors(const measurement *m)
 {
@@ -44,6 +52,8 @@ static tn_status norm(const measurement *m)
     if (x.length != m->expected.length || (weight.length && weight.length != length)) {
         return inputs_mismatch();
     }
+    /* The square root halves the error of the sum of squares. */
+    double squares = widening(m, total_drift((double)length) / 2, covered_drift);
     for (int64_t row = 0; row < x.length; row += length) {
         double centre = 0, deviation = 0;
         for (int64_t i = 0; m->op == TN_OP_LAYER_NORM && i < length; i++) {
@@ -54,12 +64,12 @@ static tn_status norm(const measurement *m)
         }
         deviation /= sqrt((double)length);
         double divisor = hypot(deviation, sqrt(m->attrs.eps));
-        double drift = fmax(1, mean_drift(m, (double)length, centre, deviation) / covered_drift);
+        double drift = widening(m, total_drift((double)length), covered_drift);
         double scale = divisor > 0 ? (fabs(centre) * drift + deviation) / divisor : 1;
         for (int64_t i = 0; i < length; i++) {
             double own = divisor > 0 ? fabs(view_finite(x, row + i) - centre) / divisor : 0;
             m->out->scales[row + i] =
-                (scale + own) * (weight.length ? fabs(view_finite(weight, i)) : 1);
+                (scale + own * squares) * (weight.length ? fabs(view_finite(weight, i)) : 1);
         }
     }
     return TN_OK;
@@ -113,6 +123,22 @@ static tn_status rotation(const measurement *m)
     return scale_all(m, largest_of(m, 0) * fmax(1, largest_of(m, 1) / covered_position));
 }
 
+enum { COVERED_TOTAL = 256 };
+
+/* The line of a softmax is taken to be along the longest axis. */
+static double drift_of_powers(const measurement *m)
+{
+    const measured_input *x = &m->inputs[0];
+    return total_drift(
+        (double)(m->op == TN_OP_CROSS_ENTROPY ? last_dim(x) : longest_axis(&x->shape)));
+}
+
+static tn_status shares(const measurement *m)
+{
+    m->out->growth = fmax(0, drift_of_powers(m) - COVERED_TOTAL);
+    return scale_all(m, 1);
+}
+
 /* A logit far below the others, such as a masked one, adds no error. */
 static tn_status logits(const measurement *m)
 {
@@ -122,7 +148,8 @@ static tn_status logits(const measurement *m)
         double logit = view_element(x, i).real;
         highest = isfinite(logit) ? fmax(highest, logit) : highest;
     }
-    return scale_all(m, isfinite(highest) ? fmax(1, fabs(highest) / chain_input(m)) : 1);
+    double least = widening(m, drift_of_powers(m), COVERED_TOTAL);
+    return scale_all(m, isfinite(highest) ? fmax(least, fabs(highest) / chain_input(m)) : least);
 }
 
 /* Raises each result's scale to the size of its own inputs, in this unit. An input of -inf allows
@@ -171,6 +198,8 @@ tn_status error_scale_measure(const measurement *m, error_source source)
         return gated(m);
     case ERROR_LOGITS:
         return logits(m);
+    case ERROR_SHARES:
+        return shares(m);
     case ERROR_ANGLE:
         return angle(m);
     case ERROR_OPERANDS:

@@ -21,19 +21,26 @@ typedef struct terms {
     double count;
     double size; /* the sum of their magnitudes */
     double peak; /* the largest running total */
+    double bias; /* the magnitude of one more term, with which a loop may start or end */
 } terms;
+
+double total_drift(double count)
+{
+    return fmin(count, LONGEST_LOOP) / 4;
+}
 
 /* In eps. Each addition rounds the running total. Where that total wanders around zero, the
  * roundings mostly cancel, and the first part covers them. Where it grows with every term, as it
  * does for equal terms, they may all go one way, and the second part is their worst case. */
 static double sum_error(tn_precision level, terms t)
 {
+    double growing = t.size > 0 ? (t.peak + 2 * t.bias) * fmin(1, t.peak / t.size) : 0;
+    t.size += t.bias;
     if (!(t.size > 0)) {
         return 0;
     }
-    double growing = t.peak * fmin(1, t.peak / t.size);
     double wandering = (2 + fmin(sqrt(t.count), 32) / 8) * t.size;
-    double error = wandering + fmin(t.count, LONGEST_LOOP) / 4 * growing;
+    double error = wandering + total_drift(t.count) * growing;
     if (level == TN_PRECISION_STRICT) {
         return error;
     }
@@ -119,7 +126,7 @@ static tn_status reduction(const measurement *m, line_bound set)
 
 static void set_sum(const measurement *m, int64_t result, double count, const line *own)
 {
-    set_error(m, result, sum_error(m->precision, (terms){count, own->size, own->peak}));
+    set_error(m, result, sum_error(m->precision, (terms){count, own->size, own->peak, 0}));
 }
 
 static void set_mean(const measurement *m, int64_t result, double count, const line *own)
@@ -128,8 +135,9 @@ static void set_mean(const measurement *m, int64_t result, double count, const l
     m->out->scales[result] /= count;
 }
 
-/* Terms that differ by less than the running total's last place are all rounded the same way. */
-double mean_drift(const measurement *m, double count, double mean, double deviation)
+/* By how many eps a plain loop's mean may be off, as a share of that mean. Terms that differ by
+ * less than the running total's last place are all rounded the same way. */
+static double mean_drift(const measurement *m, double count, double mean, double deviation)
 {
     double eps = m->expected.dtype == TN_F64 ? DBL_EPSILON : FLT_EPSILON;
     count = fmin(count, LONGEST_LOOP);
@@ -137,13 +145,15 @@ double mean_drift(const measurement *m, double count, double mean, double deviat
 }
 
 /* A mean that is off by d changes the variance by d times the deviation if it is updated on the
- * way, and by the square of d if it is found first. */
+ * way, and by the square of d if it is found first. The squares are a sum that grows with every
+ * term. */
 static void set_variance(const measurement *m, int64_t result, double count, const line *own)
 {
     double eps = m->expected.dtype == TN_F64 ? DBL_EPSILON : FLT_EPSILON;
     double deviation = sqrt(result_size(m, result));
     double drift = mean_drift(m, count, own->total / count, deviation) * own->largest;
     double rounded = m->precision == TN_PRECISION_REDUCED ? own->largest / 256 : 0;
+    m->out->growth = total_drift(count);
     m->out->scales[result] = own->largest * (deviation + rounded) + eps * drift * drift;
 }
 
@@ -170,15 +180,6 @@ tn_status measure_mean(const measurement *m)
         set_mean(m, i, count, &(line){.size = count * largest, .peak = count * result_size(m, i)});
     }
     return TN_OK;
-}
-
-static int64_t longest_axis(const tn_shape *shape)
-{
-    int64_t longest = 1;
-    for (int32_t axis = 0; axis < shape->rank; axis++) {
-        longest = shape->dims[axis] > longest ? shape->dims[axis] : longest;
-    }
-    return longest;
 }
 
 /* The results are the running totals themselves. Each line is taken to be along the longest axis,
@@ -247,22 +248,27 @@ static tn_status measure_vectors(tn_host_view x, int64_t size, int64_t inner, ve
 static double bias_of(const measurement *m, int64_t column, int64_t columns)
 {
     tn_host_view bias = m->inputs[2].values;
-    return bias.length == columns ? fabs(view_finite(bias, column)) : view_largest(bias);
+    return bias.length == columns ? view_finite(bias, column) : view_largest(bias);
+}
+
+/* The terms of a dot product. Its bias may have cancelled their total in the result. */
+static terms dot_terms(const measurement *m, int64_t result, double count, double size, double bias)
+{
+    double total = fabs(view_finite(m->expected, result) - bias);
+    return (terms){count + 1, size, fmin(total, size), fabs(bias)};
 }
 
 /* The magnitudes of a dot product's terms add up to no more than the product of the lengths. */
 static void set_products(const measurement *m, const vectors *rows, const vectors *columns)
 {
     bool rounds_rows = m->precision != TN_PRECISION_STRICT && m->inputs[1].was_quantized;
-    double count = (double)last_dim(&m->inputs[0]) + 1; /* a bias is one more term */
+    double count = (double)last_dim(&m->inputs[0]);
     for (int64_t i = 0; i < m->expected.length; i++) {
         int64_t row = i / columns->count % rows->count, column = i % columns->count;
-        double size =
-            rows->lengths[row] * columns->lengths[column] + bias_of(m, column, columns->count);
+        terms t = dot_terms(m, i, count, rows->lengths[row] * columns->lengths[column],
+                            bias_of(m, column, columns->count));
         double rounding = INT8_STEP * rows->largest[row] * columns->lengths[column];
-        set_error(m, i,
-                  sum_error(m->precision, (terms){count, size, result_size(m, i)}) +
-                      (rounds_rows ? rounding : 0));
+        set_error(m, i, sum_error(m->precision, t) + (rounds_rows ? rounding : 0));
     }
 }
 
@@ -310,10 +316,10 @@ static void set_convolutions(const measurement *m, const vectors *planes, const 
         for (int64_t c = 0; c < depth; c++) {
             patch = hypot(patch, planes->largest[first + c]);
         }
-        double size = patch * sqrt((double)taps) * filters->lengths[filter] +
-                      bias_of(m, filter, filters->count);
+        double size = patch * sqrt((double)taps) * filters->lengths[filter];
+        double bias = bias_of(m, filter, filters->count);
         for (int64_t i = plane * pixels; i < (plane + 1) * pixels; i++) {
-            set_sum(m, i, (double)count + 1, &(line){.size = size, .peak = result_size(m, i)});
+            set_error(m, i, sum_error(m->precision, dot_terms(m, i, (double)count, size, bias)));
         }
     }
 }

@@ -12,7 +12,7 @@ tn_status measure_scattered_sum(const measurement *m);
 tn_status measure_matrix_product(const measurement *m);
 tn_status measure_convolution(const measurement *m);
 
-/* By how many eps a plain loop's mean of `count` terms may be off, as a share of that mean. */
-double mean_drift(const measurement *m, double count, double mean, double deviation);
+/* By how many eps a plain loop's sum of `count` terms of one sign may be off, as a share of it. */
+double total_drift(double count);
 
 #endif

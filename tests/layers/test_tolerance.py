@@ -168,6 +168,35 @@ def test_a_plain_loop_passes_on_equal_terms_whose_roundings_all_go_one_way(op):
         assert compare(op, expected, loop(*inputs), inputs).count == 0, length
 
 
+@pytest.mark.parametrize("op", ["var", "layer_norm", "rms_norm", "softmax", "log_softmax"])
+def test_a_plain_loop_passes_on_long_rows_of_few_values(op):
+    loop, random = LOOPS[op][0], np.random.default_rng(0)
+    for length in [1000, 8000, 60000]:
+        x = random.uniform(-1, 1, (16, 2)).astype(F32)[:, random.integers(0, 2, length)]
+        assert compare(op, loop(x.astype(np.float64)).astype(F32), loop(x), [x]).count == 0, length
+
+
+def test_a_plain_softmax_may_lose_the_small_terms_after_a_peak():
+    x = np.full((1, 50000), -17.5, F32)
+    x[0, 0] = 0
+    expected = softmax(x.astype(np.float64)).astype(F32)
+    assert compare("softmax", expected, softmax(x), [x]).count == 0
+    assert compare("softmax", expected, expected * F32(1.003), [x]).count == 1
+
+
+def test_a_bias_that_cancels_equal_terms_may_come_first_or_last():
+    random = np.random.default_rng(0)
+    x = np.ones((1, 131), F32)
+    weight = random.uniform(-1, 1, (2000, 1)).astype(F32).repeat(131, 1)
+    exact = weight.sum(-1, dtype=np.float64)
+    for share in [-1, -0.5, -30, 30]:
+        bias = (exact * share).astype(F32)
+        for terms in ([weight, bias[:, None]], [bias[:, None], weight]):
+            got = total(np.hstack(terms))
+            found = compare("linear", (exact + bias).astype(F32), got, [x, weight, bias])
+            assert found.count == 0, share
+
+
 def test_a_product_is_judged_by_its_own_row_and_column():
     random = np.random.default_rng(0)
     sizes = F32([[1e6], [1]])

@@ -21,7 +21,8 @@ def test_no_installed_file_points_back_to_where_it_came_from(prefix):
             assert str(origin) not in file.read_text(), file
     for file in [prefix / "bin/tenon", *prefix.glob("lib/**/*.so")]:
         for folders in re.findall(r"R(?:UN)?PATH.*\[(.*)\]", succeed("readelf", "-d", file)):
-            assert folders == "$ORIGIN/../lib", file
+            to_lib = "../.." if file.parent.name == "isolate" else "../lib"
+            assert folders == f"$ORIGIN/{to_lib}", file
 
 
 def test_the_core_links_only_the_c_library_and_inih(prefix):

@@ -9,6 +9,12 @@ static bool k_within_n(const int64_t *knob)
     return OF('K') <= OF('N');
 }
 
+/* The class that a call gets wrong on purpose is N, and must not be the ignored one. */
+static bool ignores_another_class(const int64_t *knob)
+{
+    return OF('I') != OF('N');
+}
+
 static bool window_fits(const int64_t *knob)
 {
     return OF('D') * (OF('Y') - 1) < OF('H') + 2 * OF('P') &&
@@ -80,7 +86,7 @@ const form form_table[] = {
     {{IN(NORM), "", "MxN N N", "eps=E"}, "M=* N=* E=1e-5,0.1,1e-6",
      {"M=3 N=7", "M=16 N=64", "M=8 N=2048"}, "N", .budget = 3 * MEDIUM},
     {{IN(LOSS), "", "MxN M", "ignore_index=I"}, "M=* N=* I=-100,1,2",
-     {"M=9 N=5", "M=16 N=64", "M=8 N=2048"}, "N", .budget = MEDIUM},
+     {"M=9 N=5", "M=16 N=64", "M=8 N=2048"}, "N", .budget = MEDIUM, .fits = ignores_another_class},
     {{IN(TAKE), "", "OxNxI K OxKxI", "axis=1"}, PICK_KNOBS, PICK_BASES, NULL, "OKI", .budget = MEDIUM},
     {{IN(INDEX_ASSIGN), "", "OxNxI K OxKxI", "axis=1"}, PICK_KNOBS, PICK_BASES, .budget = MEDIUM,
      .fits = k_within_n},

@@ -53,7 +53,8 @@ def test_a_device_with_one_dtype_passes(tmp_path):
     flags = faulty.flags(tmp_path, "f32_only")
     report = tenon_json(*flags, "check", "--filter", "memory/*s,add,lt,argmax,sum,cast,take")
     assert report["ops"]["add"]["passed"] > 10
-    assert report["ops"]["lt"]["skipped"] > 10
+    assert report["ops"]["lt"]["passed"] > 10  # the host holds the bools that it cannot store
+    assert report["skipped"] == 0
 
 
 def test_a_library_is_checked_without_a_config():

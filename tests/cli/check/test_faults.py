@@ -72,7 +72,7 @@ def test_without_a_fault_the_same_cases_pass(tmp_path):
 
 
 def test_a_crash_costs_its_op_one_process(tmp_path):
-    report = check(tmp_path, "crash", "--filter", FILTER)
+    report = check(tmp_path, "crash", "--filter", FILTER, "--quick")  # take/f32/reused calls add
     assert [failure["op"] for failure in report["failures"]] == ["add"]
     assert report["ops"]["add"]["not_run"] > 10
     assert report["ops"]["take"]["passed"] > 10

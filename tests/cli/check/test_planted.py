@@ -168,7 +168,7 @@ def test_a_bug_past_32_bits_fails_a_huge_case(tmp_path, bug, case):
 
 def test_without_a_bug_the_same_cases_pass(tmp_path):
     cases = {*BUGS.values(), "relu/f32/far-apart", "memory/far-apart"}
-    cases -= {"lt/i32/special", "add/i64/small/dense"}  # only the bugs bring those kernels
+    cases.remove("neg/f32/fenced")  # only its bug says that the device's memory is the host's
     report = check(tmp_path, None, ",".join(cases), "--huge", status=0)
     assert report["passed"] == len(cases | {"device/open", "device/close"})
 

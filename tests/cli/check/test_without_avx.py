@@ -9,4 +9,6 @@ def test_the_cpu_passes_on_qemu64():
     words = TENON, "--json", "--device", "cpu", "check", "--quick", "--timeout", "120"
     report = json.loads(succeed("qemu-x86_64", "-cpu", "qemu64", *words))
     assert "baseline" in report["model"]
-    assert report["routes"]["native"]["passed"] > 10_000
+    passed = {route: counts["passed"] for route, counts in report["routes"].items()}
+    assert passed["native"] + passed["device"] > 10_000  # views and empty tensors need no kernel
+    assert passed["native"] > 5 * passed["device"]

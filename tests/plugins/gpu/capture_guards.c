@@ -1,6 +1,7 @@
 /* The core asks for nothing lazy inside a capture, so here the test is the plugin's host, and does.
  * The plugin must decline without troubling the driver. */
 #include <dlfcn.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <tenon/plugin_graph.h>
 
@@ -62,7 +63,7 @@ static tn_status add_kernel(tn_device *device, const tn_kernel *kernel)
 
 static tn_context open_context(void)
 {
-    static const tn_host host = {.size = sizeof host,
+    static const tn_host host = {.size = offsetof(tn_host, services),
                                  .fail = fail_quietly,
                                  .log = keep_line,
                                  .option = no_text,

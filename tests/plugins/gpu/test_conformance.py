@@ -72,6 +72,8 @@ def test_every_op_is_native_in_every_dtype(backend):
     assert ops["take"].pop("qfloat") == "composed"  # the core takes rows of bytes and scales
     for name in ("mish", "dropout"):  # their compositions define them
         assert set(ops.pop(name).values()) == {"composed"}
+    for name in ("matmul_int8", "conv2d_int8"):  # on the device's own products of i32
+        assert set(ops.pop(name).values()) == {"composed"}
     assert [name for name, routes in ops.items() if set(routes.values()) != {"native"}] == []
 
 

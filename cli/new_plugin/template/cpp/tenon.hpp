@@ -168,6 +168,7 @@ template <class Functions> const tn_graph_backend *graph_table(tn_graph_backend 
     TENON_SLOT(replay)
     TENON_SLOT(release_capture)
     TENON_SLOT(precision)
+    TENON_SLOT(to_dtypes)
     static const tn_graph_backend lasting = table;
     return &lasting;
 }
