@@ -119,8 +119,8 @@ tn_status serve_keep_steps(task *asked, tn_device *device)
         free_steps(self);
         return out_of_memory();
     }
-    put_pointer(asked->reply, self); /* NOLINT(clang-analyzer-unix.Malloc): the proxy has it */
-    return TN_OK;
+    put_pointer(asked->reply, self);
+    return TN_OK; /* NOLINT(clang-analyzer-unix.Malloc): the proxy has it */
 }
 
 tn_status serve_run_steps(task *asked, tn_device *device)

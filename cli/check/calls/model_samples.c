@@ -3,8 +3,8 @@
 #define LARGE SAMPLE_LARGE
 #define ONCE .flags = LARGE_ONCE
 /* For the dtypes that have matrix units. */
-#define EACH .flags = SAMPLE_LARGE, .dtypes = F32_ONLY | TN_DTYPES_HALF
-#define IN_LAYOUTS .flags = SAMPLE_LARGE | SAMPLE_LAYOUTS
+#define EACH .flags = SAMPLE_LARGE, .dtypes = (F32_ONLY | TN_DTYPES_HALF)
+#define IN_LAYOUTS .flags = (SAMPLE_LARGE | SAMPLE_LAYOUTS)
 #define SOFTMAXES .only = "softmax log_softmax"
 #define SORTS .only = "sort argsort"
 

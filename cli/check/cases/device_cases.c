@@ -107,7 +107,7 @@ static tn_status soak(const device_pair *pair, const check_case *c, rng *random)
             tn_release(total);
             total = next;
         }
-        tn_scalar got;
+        tn_scalar got = {0};
         tn_status status = total ? tn_to_scalar(total, &got) : tn_last_status();
         tn_release(total);
         if (status != TN_OK) {

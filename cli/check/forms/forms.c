@@ -26,7 +26,9 @@ static bool pool_fits(const int64_t *knob)
     return window_fits(knob) && 2 * OF('P') <= OF('Y') && 2 * OF('R') <= OF('X');
 }
 
-enum { LIGHT = 40000, MEDIUM = 150000, HEAVY = 2000000 };
+#define LIGHT INT64_C(40000)
+#define MEDIUM INT64_C(150000)
+#define HEAVY INT64_C(2000000)
 
 #define MAPS (ELEMENTWISE | IN(CLIP) | IN(CAST))
 #define LINES (FOLDS | IN(ALONG))

@@ -87,7 +87,12 @@ static child_ending run_worker(check_run *r)
 static bool fails_from(const check_run *r, int32_t first, int32_t last)
 {
     const worker_job *job = &r->work;
-    check_run again = {.work = {job->given, job->library, job->list, job->seed, first, last},
+    check_run again = {.work = {.given = job->given,
+                                .library = job->library,
+                                .list = job->list,
+                                .seed = job->seed,
+                                .first = first,
+                                .last = last},
                        .timeout = r->timeout,
                        .results = must(calloc((size_t)job->list->count, sizeof *again.results))};
     run_worker(&again);

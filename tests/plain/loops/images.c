@@ -35,7 +35,8 @@ tn_status loop_conv2d(const tn_call *call)
         window w = window_of(call, i);
         int64_t image = i / y[3] / y[2] / y[1], filter = i / y[3] / y[2] % y[1];
         int64_t first = image * x[1] + filter / (k[0] / call->attrs->groups) * k[1];
-        const float *tap = (const float *)input(call, 1) + filter * k[1] * k[2] * k[3];
+        const float *tap =
+            (const float *)tn_operand_data(call->inputs[1]) + filter * k[1] * k[2] * k[3];
         const float *plane = (const float *)input(call, 0) + first * x[2] * x[3];
         float total = 0;
         for (int64_t channel = 0; channel < k[1]; channel++, plane += x[2] * x[3]) {

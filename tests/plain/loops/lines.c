@@ -24,7 +24,8 @@ static int64_t line_start(const tn_operand *operand, int64_t number)
 static line line_at(const tn_call *call, int64_t number)
 {
     const tn_operand *x = call->inputs[0];
-    return (line){(const float *)input(call, 0) + line_start(x, number), x->dims[1], x->dims[2]};
+    return (line){(const float *)tn_operand_data(x) + line_start(x, number), x->dims[1],
+                  x->dims[2]};
 }
 
 static float fold(line l, bool multiplies)

@@ -213,7 +213,7 @@ static tn_status online_softmax_subtracts_infinities(const tn_call *call)
 static float half_if_too_long(const float *row, int64_t length)
 {
     (void)row;
-    return length * (int64_t)sizeof *row > 160 * 1024 ? 0.5F : 1;
+    return length * (int64_t)sizeof *row > (int64_t)160 * 1024 ? 0.5F : 1;
 }
 
 static tn_status softmax_row_outgrows_shared_memory(const tn_call *call)
