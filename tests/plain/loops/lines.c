@@ -174,7 +174,8 @@ tn_status loop_sort(const tn_call *call)
 
 tn_status loop_norm(const tn_call *call)
 {
-    const float *x = input(call, 0), *weight = input(call, 1), *bias = input(call, 2);
+    const float *x = tn_operand_data(call->inputs[0]), *weight = input(call, 1),
+                *bias = input(call, 2);
     float *y = output(call);
     int64_t length = call->inputs[0]->dims[1];
     for (int64_t start = 0; start < call->inputs[0]->count; start += length) {
@@ -195,7 +196,7 @@ tn_status loop_cross_entropy(const tn_call *call)
     float total = 0;
     for (int64_t row = 0, label = 0; row < dims[0]; row++) {
         TRY(index_wrap(classes[row], dims[1], &label));
-        line l = {(const float *)input(call, 0) + row * dims[1], dims[1], 1};
+        line l = {(const float *)tn_operand_data(call->inputs[0]) + row * dims[1], dims[1], 1};
         float top = l.x[best(l, true)];
         total += logf(exponentials_below(l, top)) - (l.x[label] - top);
     }
