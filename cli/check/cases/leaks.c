@@ -3,7 +3,8 @@
 #include "check/cases/footprint.h"
 #include "check/cases/trail.h"
 
-enum { ROUNDS = 40, SMALLEST_BLOCK = 8, PAGE = 4096 };
+/* The heap's count can creep up for some tens of calls while its free blocks change places. */
+enum { MOST_CALLS = 320, SMALLEST_BLOCK = 8, PAGE = 4096 };
 
 /* A leak need not show in every call, as when an array doubles. */
 enum { FEWEST_CALLS_SEEN = 16 };
@@ -42,8 +43,9 @@ tn_status expect_no_leak(tn_device *device, tn_status (*call)(void *context), vo
     const int span = (FEWEST_CALLS_SEEN + calls_a_round - 1) / calls_a_round;
     const uint32_t all = (1U << RESOURCE_COUNT) - 1;
     uint32_t settled = 0;
-    int64_t held[ROUNDS + 1][RESOURCE_COUNT];
-    for (int round = 0; round <= ROUNDS; round++) {
+    const int rounds = MOST_CALLS / calls_a_round;
+    int64_t held[MOST_CALLS + 1][RESOURCE_COUNT];
+    for (int round = 0; round <= rounds; round++) {
         tn_status status = TN_OK;
         for (int i = 0; i < calls_a_round && status == TN_OK; i++) {
             status = call(context);
@@ -62,8 +64,8 @@ tn_status expect_no_leak(tn_device *device, tn_status (*call)(void *context), vo
         trail_keep_alive();
     }
     resource leaked = (resource)__builtin_ctz(~settled);
-    int calls = ROUNDS * calls_a_round;
+    int calls = rounds * calls_a_round;
     return tn_set_error(TN_ERR_PLUGIN, "leak: each of %d %s kept %.6g %s", calls, what,
-                        (double)(held[ROUNDS][leaked] - held[0][leaked]) / calls,
+                        (double)(held[rounds][leaked] - held[0][leaked]) / calls,
                         resources[leaked].unit);
 }

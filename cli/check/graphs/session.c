@@ -23,6 +23,7 @@ session *session_like(const session *model, tn_device *device)
     session *s = session_new(&model->spec, model->into);
     s->device = device;
     s->data_seed = model->data_seed;
+    s->clock = model->clock;
     s->ports = model->ports;
     memset(s->ports.states, 0, sizeof s->ports.states);
     return s;
@@ -53,7 +54,6 @@ bool spec_is_offered(const graph_spec *spec)
     tn_scope *scope = tn_scope_begin();
     session *s = session_new(spec, false);
     s->device = spec->pair->reference;
-    tn_device_precision_since(s->device, &s->clock);
     tn_graph *graph = tn_graph_new(s->device);
     /* A failure is for the case to report. */
     bool offered = !graph || draw(s, graph) != TN_OK || s->is_whole;
@@ -65,6 +65,7 @@ bool spec_is_offered(const graph_spec *spec)
 
 tn_status session_compile(session *s, uint32_t flags)
 {
+    tn_device_precision_since(s->device, &s->clock);
     tn_graph *graph = tn_graph_new(s->device);
     if (graph && draw(s, graph) == TN_OK) {
         const tn_compile_options options = {.size = sizeof options, .flags = flags};

@@ -89,7 +89,9 @@ void theme_draw(sketch *s)
     const graph_theme *theme = s->spec->row;
     s->stateless = theme->flags & THEME_STATELESS;
     s->large = theme->flags & THEME_LARGE;
-    s->special = theme->flags & THEME_SPECIAL;
+    /* Above `strict`, whatever follows from a NaN or an infinity may be anything. */
+    s->special = theme->flags & THEME_SPECIAL &&
+                 tn_device_precision(s->spec->pair->device) == TN_PRECISION_STRICT;
     keep(s, source(s, ROLE_INPUT, (tensor_spec){.shape = first_shape(s, theme)}));
 
     int choices = 0, wanted = theme->step_count - below(s, (theme->step_count + 1) / 2);
