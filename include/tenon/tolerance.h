@@ -98,7 +98,7 @@ typedef struct tn_chain {
 } tn_chain;
 
 /* A new handle with the values of `output`, which the call gave, as another correct backend might
- * have given them. It is a clone if the op is exact, or if `noise` is NULL. */
+ * have given them. It is a clone if the op is exact or gave a view, or if `noise` is NULL. */
 TN_API tn_tensor *tn_perturb(tn_noise *noise, const tn_comparison *call, const tn_tensor *output);
 
 /* As tn_compare. `difference` describes the first result that is not close enough, and `result`

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/precision.h"
 #include "base/scalar.h"
+#include "tensor/handle.h"
 #include "tolerance/bound.h"
 #include "tolerance/floats.h"
 
@@ -102,6 +103,18 @@ static tn_status move_all(tn_noise *noise, const tn_comparison *call, const tole
     return status;
 }
 
+/* A view must stay one, so that later writes reach it. */
+static bool is_alias(const tn_comparison *call, const tn_tensor *output)
+{
+    for (int32_t i = 0; i < call->input_count; i++) {
+        const tn_tensor *input = call->inputs[i];
+        if (input && input != TN_NO_TENSOR && input->storage == output->storage) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static tn_tensor *perturb(tn_noise *noise, const tn_comparison *theirs, const tn_tensor *output)
 {
     judged_call own;
@@ -109,7 +122,8 @@ static tn_tensor *perturb(tn_noise *noise, const tn_comparison *theirs, const tn
     if (judged_call_read(&own, theirs) != TN_OK) {
         return NULL;
     }
-    if (!noise || !dtype_in(dtype, TN_DTYPES_FLOAT) || tn_tensor_count(output) == 0) {
+    if (!noise || !dtype_in(dtype, TN_DTYPES_FLOAT) || tn_tensor_count(output) == 0 ||
+        (own.rule.flow == FLOW_MOVES && is_alias(&own.call, output))) {
         return tn_clone(output);
     }
     own.call.precision = precision_looser(own.call.precision, noise->precision);
