@@ -71,7 +71,10 @@ static value *condition(sketch *s, value *x)
 {
     words test = any_of(s, is_float(x) ? "lt;le;gt;ge" : "lt;le;gt;ge;eq;ne");
     if (one_in(s, 2)) {
-        return apply(s, ON(x), "%s_scalar value=%s", test.text, is_float(x) ? "0.3" : "2");
+        /* At `reduced` a backend may round the scalar, which must not move the step. */
+        bool may_round = tn_device_precision(s->spec->pair->device) == TN_PRECISION_REDUCED;
+        const char *step = may_round ? "0.3125" : "0.3";
+        return apply(s, ON(x), "%s_scalar value=%s", test.text, is_float(x) ? step : "2");
     }
     return apply(s, ON(x, partner(s, x->shape)), "%s", test.text);
 }

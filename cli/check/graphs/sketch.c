@@ -224,6 +224,21 @@ value *apply(sketch *s, operands inputs, const char *format, ...)
     return inputs.values[0];
 }
 
+value *spells(sketch *s, value *result, tn_op op, operands inputs)
+{
+    if (!s->noise || is_idle(s)) {
+        return result;
+    }
+    const tn_tensor *tensors[sizeof inputs.values / sizeof(value *)];
+    for (int32_t i = 0; i < inputs.count; i++) {
+        tensors[i] = inputs.values[i]->tensor;
+    }
+    const tn_comparison how = {
+        .size = sizeof how, .op = op, .inputs = tensors, .input_count = inputs.count};
+    result->tensor = tn_perturb(s->noise, &how, result->tensor);
+    return result->tensor ? result : fail_sketch(s);
+}
+
 void emit(sketch *s, value *x)
 {
     if (is_idle(s) || s->ports->output_count == MAX_PORTS) {

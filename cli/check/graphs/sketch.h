@@ -83,6 +83,10 @@ typedef struct operands {
  * result of the one before. An op's second output follows its first in `values`. */
 value *apply(sketch *s, operands inputs, const char *format, ...) TN_PRINTF(3);
 
+/* Says that `result` spells out an op on these inputs. A program may run that op instead, so the
+ * result gets its tolerance too. */
+value *spells(sketch *s, value *result, tn_op op, operands inputs);
+
 /* Makes the value, as it is now, an output of the graph. */
 void emit(sketch *s, value *x);
 

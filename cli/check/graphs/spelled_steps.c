@@ -90,6 +90,7 @@ static value *spell_norm(sketch *s, value *x, bool amiss)
         one_in(s, 2)
             ? multiply(s, top, apply(s, ON(spread), "%s", any_of(s, "rsqrt; sqrt | recip").text))
             : apply(s, ON(top, apply(s, ON(spread), "sqrt")), "div");
+    y = spells(s, y, top == x ? TN_OP_RMS_NORM : TN_OP_LAYER_NORM, ON(x));
     for (int part = 0; part < 3 && !one_in(s, 3); part++) {
         value *other = one_in(s, 4) ? partner(s, x->shape) : weight(s, TN_SHAPE(last_dim(x)), 1);
         y = apply(s, ON(y, other), (part == 1) != one_in(s, 6) ? "add" : "mul");
@@ -127,7 +128,8 @@ static value *spell_attention(sketch *s, value *q, bool amiss)
         scores = hide_keys(s, scores);
     }
     value *weights = disturb(s, apply(s, ON(scores), "softmax axis=%d", amiss ? -2 : -1), k);
-    return apply(s, ON(weights, fresh(s, of_keys)), "matmul");
+    value *v = fresh(s, of_keys);
+    return spells(s, apply(s, ON(weights, v), "matmul"), TN_OP_ATTENTION, ON(q, k, v));
 }
 
 void step_spelled_out(sketch *s)
@@ -135,8 +137,11 @@ void step_spelled_out(sketch *s)
     needs_floats(s);
     bool amiss = one_in(s, 5);
     int form = below(s, 7);
-    keep(s, form == 0  ? spell_silu(s, recent(s), amiss)
-            : form < 3 ? spell_gelu(s, recent(s), amiss)
-            : form < 5 ? spell_norm(s, recent_with_axis(s), amiss)
-                       : spell_attention(s, recent_of_rank(s, 2 + below(s, 3)), amiss));
+    if (form < 3) {
+        value *x = recent(s), *y = (form == 0 ? spell_silu : spell_gelu)(s, x, amiss);
+        keep(s, spells(s, y, form == 0 ? TN_OP_SILU : TN_OP_GELU, ON(x)));
+    } else {
+        keep(s, form < 5 ? spell_norm(s, recent_with_axis(s), amiss)
+                         : spell_attention(s, recent_of_rank(s, 2 + below(s, 3)), amiss));
+    }
 }
