@@ -45,8 +45,9 @@ def test_the_cpu_passes_the_check(tmp_path):
 )
 def test_the_check_goes_as_it_does_without_isolation(tmp_path, name, keys, cases):
     words = ["check", "--quick", "--filter", cases]
+    env = {"ASAN_OPTIONS": "allocator_may_return_null=1"}  # for the helper, in memory/exhaustion
     plain, isolated = (
-        tenon_json(*config(tmp_path, name, each, "precision = reduced", keys), *words)
+        tenon_json(*config(tmp_path, name, each, "precision = reduced", keys), *words, env=env)
         for each in (False, True)
     )
     assert isolated["isolated"]

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include "machine/machine.h"
 
@@ -135,6 +137,14 @@ void *sim_reach(const sim_context *context, const void *address, size_t bytes, b
     return bytes <= found->bytes - offset ? found->real + offset : NULL;
 }
 
+/* Two counts side by side may look like an address in the space that a sanitizer has reserved. */
+static bool is_readable(void *address)
+{
+    char byte = 0;
+    const struct iovec to = {&byte, 1}, from = {address, 1};
+    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
+}
+
 /* A launch does not say which of its words are addresses. One that lies in a buffer is taken for
  * one, and so is one that lies in the host's stack, heap or libraries. */
 void sim_translate(const sim_context *context, void *args, size_t bytes, const char *kernel)
@@ -144,14 +154,12 @@ void sim_translate(const sim_context *context, void *args, size_t bytes, const c
         memcpy(&word, (char *)args + at, sizeof word);
         const uintptr_t number = (uintptr_t)word;
         const buffer *found = find(number);
-        unsigned char resident = 0;
         if (found && found->context != context) {
             sim_misuse("%s got memory of another device, at byte %zu of its arguments", kernel, at);
         } else if (found) {
             word = (char *)found->real + (number - found->address);
             memcpy((char *)args + at, &word, sizeof word);
-        } else if (number >> 44 >= 5 && number >> 44 <= 7 &&
-                   mincore(word - number % PAGE, 1, &resident) == 0) {
+        } else if (number >> 44 >= 5 && number >> 44 <= 7 && is_readable(word)) {
             sim_misuse("%s got a host pointer, at byte %zu of its arguments", kernel, at);
         }
     }
