@@ -52,6 +52,7 @@ static tn_status norm(const measurement *m)
     if (x.length != m->expected.length || (weight.length && weight.length != length)) {
         return inputs_mismatch();
     }
+    double drift = widening(m, total_drift((double)length), covered_drift);
     /* The square root halves the error of the sum of squares. */
     double squares = widening(m, total_drift((double)length) / 2, covered_drift);
     for (int64_t row = 0; row < x.length; row += length) {
@@ -64,7 +65,6 @@ static tn_status norm(const measurement *m)
         }
         deviation /= sqrt((double)length);
         double divisor = hypot(deviation, sqrt(m->attrs.eps));
-        double drift = widening(m, total_drift((double)length), covered_drift);
         double scale = divisor > 0 ? (fabs(centre) * drift + deviation) / divisor : 1;
         for (int64_t i = 0; i < length; i++) {
             double own = divisor > 0 ? fabs(view_finite(x, row + i) - centre) / divisor : 0;

@@ -1,6 +1,7 @@
 #include "check/cases/attempt.h"
 
 #include "check/cases/compare.h"
+#include "check/cases/leaks.h"
 #include "check/cases/trail.h"
 #include "frame/output.h"
 #include "routes.h"
@@ -129,6 +130,16 @@ tn_status attempt_judge_index_error(const attempt *a, tn_status status)
                             tn_last_error());
     }
     return status == TN_ERR_INDEX ? TN_OK : status;
+}
+
+static tn_status call_again(void *context)
+{
+    return attempt_invoke(context);
+}
+
+tn_status attempt_expect_no_leak(attempt *a)
+{
+    return expect_no_leak(a->pair->device, call_again, a, 8, "calls");
 }
 
 void attempt_free(attempt *a)

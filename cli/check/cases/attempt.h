@@ -57,4 +57,7 @@ tn_status attempt_guarded(const device_pair *pair, const call_spec *spec, rng *r
  * were. */
 bool attempts_go_on(tn_status *verdict, tn_status status);
 
+/* Makes the call again and again, and fails if each leaves something behind. */
+tn_status attempt_expect_no_leak(attempt *a);
+
 #endif

@@ -1,14 +1,13 @@
 #include "check/cases/op_cases.h"
 
 #include "check/cases/attempt.h"
-#include "check/cases/leaks.h"
 #include "check/cases/threads.h"
 #include "check/data/elements.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUEUE_LENGTH = 6, CALLS_A_ROUND = 8 };
+enum { QUEUE_LENGTH = 6 };
 
 static tn_status compare_once(const device_pair *pair, const check_case *c, rng *random)
 {
@@ -84,17 +83,12 @@ tn_status case_threads(const device_pair *pair, const check_case *c, rng *random
     return run_on_threads(compare_once, pair, c, random);
 }
 
-static tn_status call_again(void *context)
-{
-    return attempt_invoke(context);
-}
-
 tn_status case_leaks(const device_pair *pair, const check_case *c, rng *random)
 {
     attempt a;
     tn_status status = attempt_start(&a, pair, &c->spec, random);
     if (status == TN_OK) {
-        status = expect_no_leak(pair->device, call_again, &a, CALLS_A_ROUND, "calls");
+        status = attempt_expect_no_leak(&a);
     }
     attempt_free(&a);
     return status;

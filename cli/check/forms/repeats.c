@@ -84,11 +84,6 @@ static tn_status queue_many(repertoire *r)
     return status;
 }
 
-static tn_status call_again(void *context)
-{
-    return attempt_invoke(context);
-}
-
 static tn_status fail_again(void *context)
 {
     return attempt_judge_index_error(context, attempt_invoke(context));
@@ -122,7 +117,7 @@ tn_status case_repeats(const device_pair *pair, const check_case *c, rng *random
     status = status == TN_OK ? queue_many(&r) : status;
     /* The case `leaks` has seen to small calls. */
     for (int i = 2; i < r.count && status == TN_OK; i += 2) {
-        status = expect_no_leak(pair->device, call_again, &r.calls[i], 8, "calls");
+        status = attempt_expect_no_leak(&r.calls[i]);
         status = status == TN_OK ? judge_repeated(&r.calls[i]) : status;
     }
     status = status == TN_OK ? check_failing_calls(pair, c, random) : status;
