@@ -26,6 +26,8 @@ def pytest_generate_tests(metafunc):
     if "device" in metafunc.fixturenames:
         given = metafunc.config.getoption("device")
         metafunc.parametrize("device", [given] if given else ISAS, indirect=True, scope="session")
+    if "cpu_isa" in metafunc.fixturenames:
+        metafunc.parametrize("cpu_isa", ISAS, scope="session")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -66,8 +66,9 @@ set(kernel_sources
     kernels/int8/conv2d.c
     kernels/int8/depthwise.c
     kernels/int8/matmul.c
+    kernels/int8/pair_tiles.c
     kernels/int8/product.c
-    kernels/int8/tile.c
+    kernels/int8/quad_tiles.c
     kernels/kernels.c
     kernels/map/choose.c
     kernels/map/float.c

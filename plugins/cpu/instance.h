@@ -10,6 +10,7 @@
 typedef struct cpu_instance {
     tn_backend *backend;
     cpu_isa isa;
+    bool vnni;     /* whether that set's dot products of bytes are there, and may be used */
     bool winograd; /* whether conv2d may use that method */
     cpu_pool *pool;
 } cpu_instance;

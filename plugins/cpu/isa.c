@@ -44,6 +44,23 @@ static cpu_isa best_isa(void)
     return wide && has_all(saved, SAVES_ZMM) ? CPU_ISA_AVX512 : CPU_ISA_AVX2;
 }
 
+/* Each width has a flag of its own, and neither implies the other. */
+bool cpu_isa_has_vnni(cpu_isa isa)
+{
+    uint32_t a = 0;
+    uint32_t b = 0;
+    uint32_t c = 0;
+    uint32_t d = 0;
+    if (isa == CPU_ISA_BASELINE || !__get_cpuid_count(7, 0, &a, &b, &c, &d)) {
+        return false;
+    }
+    if (isa == CPU_ISA_AVX512) {
+        return has_all(c, bit_AVX512VNNI);
+    }
+    const uint32_t last_subleaf = a;
+    return last_subleaf >= 1 && __get_cpuid_count(7, 1, &a, &b, &c, &d) && has_all(a, bit_AVXVNNI);
+}
+
 /* 48 characters, padded with spaces on either side. */
 static void read_brand(uint32_t *words)
 {
@@ -55,6 +72,12 @@ static void read_brand(uint32_t *words)
 static cpu_isa best_isa(void)
 {
     return CPU_ISA_BASELINE;
+}
+
+bool cpu_isa_has_vnni(cpu_isa isa)
+{
+    (void)isa;
+    return false;
 }
 
 static void read_brand(uint32_t *words)

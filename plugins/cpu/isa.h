@@ -12,6 +12,9 @@ const char *cpu_isa_name(cpu_isa isa);
 /* The one that the key `isa` names, else the best that both the CPU and the OS support. */
 tn_status cpu_isa_choose(tn_backend *backend, cpu_isa *isa);
 
+/* Whether the CPU has VNNI for the vectors of `isa`, a set that it supports. */
+bool cpu_isa_has_vnni(cpu_isa isa);
+
 /* Adds every kernel, as compiled for `isa`. */
 tn_status cpu_isa_add_kernels(cpu_isa isa, tn_device *device);
 

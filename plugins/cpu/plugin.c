@@ -67,14 +67,19 @@ static tn_status create(tn_backend *backend, void **instance)
 {
     cpu_isa isa = CPU_ISA_BASELINE;
     int64_t threads = 0;
+    bool vnni = true;
     bool winograd = true;
     tn_describe_option(cpu_host, backend, "threads", "one for each CPU",
                        "how many work on an op, the caller's included");
     tn_describe_option(cpu_host, backend, "isa", NULL, "the instruction set");
+    tn_describe_option(cpu_host, backend, "vnni", NULL, "uses VNNI if the CPU has it");
     tn_describe_option(cpu_host, backend, "winograd", NULL, "lets conv2d use Winograd's method");
     tn_status status = cpu_isa_choose(backend, &isa);
     if (status == TN_OK) {
         status = cpu_host->option_int(backend, "threads", 1, CPU_MAX_THREADS, &threads);
+    }
+    if (status == TN_OK) {
+        status = cpu_host->option_bool(backend, "vnni", &vnni);
     }
     if (status == TN_OK) {
         status = cpu_host->option_bool(backend, "winograd", &winograd);
@@ -88,7 +93,11 @@ static tn_status create(tn_backend *backend, void **instance)
         cpu_pool_destroy(pool);
         return cpu_host->fail(TN_ERR_OUT_OF_MEMORY, "no memory to start the CPU backend");
     }
-    *cpu = (cpu_instance){.backend = backend, .isa = isa, .winograd = winograd, .pool = pool};
+    *cpu = (cpu_instance){.backend = backend,
+                          .isa = isa,
+                          .vnni = vnni && cpu_isa_has_vnni(isa),
+                          .winograd = winograd,
+                          .pool = pool};
     *instance = cpu;
     return TN_OK;
 }
@@ -100,8 +109,8 @@ static tn_status list_devices(void *instance, tn_backend *backend)
     char model[64];
     char name[128];
     cpu_model_name(model, sizeof model);
-    snprintf(name, sizeof name, "%s (%s, %d thread%s)", model, cpu_isa_name(cpu->isa), threads,
-             threads == 1 ? "" : "s");
+    snprintf(name, sizeof name, "%s (%s%s, %d thread%s)", model, cpu_isa_name(cpu->isa),
+             cpu->vnni ? " with vnni" : "", threads, threads == 1 ? "" : "s");
     tn_device_desc device = {
         .size = sizeof device,
         .host_memory = true,

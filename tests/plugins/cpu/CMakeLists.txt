@@ -23,10 +23,10 @@ if(NOT TENON_SANITIZE)
     tenon_test(resident_memory LIBRARIES test_cpu_device)
 endif()
 
-# A CPU without AVX, one whose OS has not enabled it, and one with AVX but not AVX2. The sanitizers
-# do not run under the emulator.
+# A CPU without AVX, one whose OS has not enabled it, one with AVX but not AVX2, and one with AVX2
+# but not VNNI. The sanitizers do not run under the emulator.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT TENON_SANITIZE)
-    foreach(model qemu64 max,-xsave SandyBridge)
+    foreach(model qemu64 max,-xsave SandyBridge Haswell)
         string(MAKE_C_IDENTIFIER ${model} name)
         add_test(NAME plugins/cpu/keys_on_${name}
             COMMAND qemu-x86_64 -cpu ${model} $<TARGET_FILE:test_plugins_cpu_keys>)

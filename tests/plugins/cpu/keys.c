@@ -1,5 +1,6 @@
-/* The keys `isa` and `threads`, and their defaults. */
+/* The keys `isa`, `vnni` and `threads`, and their defaults. */
 #include <sched.h>
+#include <string.h>
 
 #include "cpu_device.h"
 
@@ -32,6 +33,19 @@ TEST(an_instruction_set_is_used_if_the_cpu_has_it_and_else_refused)
         }
     }
     assert_refused(open_cpu("isa = avx3"), TN_ERR_CONFIG, "avx2");
+}
+
+TEST(vnni_is_used_where_the_cpu_has_it_unless_the_key_forbids)
+{
+#ifdef __x86_64__
+    if (best_isa() == 2) {
+        const bool is_used = strstr(model_of(open_cpu("isa = avx512")), "with vnni");
+        require(is_used == (__builtin_cpu_supports("avx512vnni") != 0));
+    }
+#endif
+    require(!strstr(model_of(open_cpu("isa = baseline\nvnni = true")), "vnni"));
+    require(!strstr(model_of(open_cpu("vnni = false")), "vnni"));
+    assert_refused(open_cpu("vnni = seldom"), TN_ERR_CONFIG, "vnni");
 }
 
 TEST(the_thread_count_is_the_keys)
@@ -73,6 +87,8 @@ TEST(every_op_without_required_attributes_runs)
             }
         }
     }
+    tn_tensor *bytes = tn_ones(TN_SHAPE(37, 37), TN_OPTIONS(.device = device, .dtype = TN_I8));
+    require(run_op("matmul_int8", bytes, bytes, NULL));
     tn_tensor *ones = tn_ones(TN_SHAPE(200, 200), TN_OPTIONS(.device = device));
     tn_scalar sum;
     assert_ok(tn_to_scalar(tn_sum(tn_matmul(ones, ones), TN_ALL_AXES, false), &sum));
@@ -85,6 +101,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_best_instruction_set_is_the_default),
         cmocka_unit_test(an_instruction_set_is_used_if_the_cpu_has_it_and_else_refused),
+        cmocka_unit_test(vnni_is_used_where_the_cpu_has_it_unless_the_key_forbids),
         cmocka_unit_test(the_thread_count_is_the_keys),
         cmocka_unit_test(the_default_thread_count_follows_the_affinity_mask),
         cmocka_unit_test(every_op_without_required_attributes_runs),

@@ -23,44 +23,60 @@ typedef struct workspace {
     int8_t panels[];
 } workspace;
 
-/* For at most BLOCK_COLUMNS columns. */
-static void pack_block(const int8_product *p, byte_block block, int8_t *panels,
-                       int64_t panel_stride, byte_slab slab)
+static const tile_method *method_of(const tn_call *call CPU_UNUSED)
+{
+#if VECTOR_BYTES > 16
+    if (cpu_instance_of(call)->vnni) {
+        return &quad_tiles;
+    }
+#endif
+    return &pair_tiles;
+}
+
+/* For at most BLOCK_COLUMNS columns, from the start of a run on. */
+static void pack_block(const tile_method *method, const int8_product *p, byte_block block,
+                       int8_t *panels, int64_t panel_stride, byte_slab slab)
 {
     const byte_lines *b = &p->b;
     for (int64_t done = 0; done < block.terms; done += SLAB_TERMS) {
         const byte_block part = {block.term + done, cpu_min(SLAB_TERMS, block.terms - done),
                                  block.column, block.columns};
-        const uint8_t *rows = slab[0];
-        int64_t pitch = BLOCK_COLUMNS;
+        byte_rows rows = {.data = slab[0],
+                          .pitch = BLOCK_COLUMNS,
+                          .term = done % STRIP_TERMS,
+                          .terms = part.terms,
+                          .columns = part.columns,
+                          .is_signed = b->is_signed};
         if (p->gather) {
-            p->gather(p, part, slab[0], pitch);
+            p->gather(p, part, slab[0], rows.pitch);
         } else if (b->line_stride == 1) {
-            rows = b->data + part.term * b->term_stride + part.column;
-            pitch = b->term_stride;
+            rows.data = b->data + part.term * b->term_stride + part.column;
+            rows.pitch = b->term_stride;
         } else {
-            cpu_copy_matrix(slab, pitch,
+            cpu_copy_matrix(slab, rows.pitch,
                             b->data + part.term * b->term_stride + part.column * b->line_stride,
                             b->term_stride, b->line_stride, part.terms, part.columns, 1);
         }
-        panels_fill(panels + panel_bytes(done), panel_stride, rows, pitch, part, b->is_signed);
+        method->fill_panels(panels + method->panel_bytes(done - rows.term), panel_stride, &rows);
     }
 }
 
-static void multiply_block(const int8_product *p, piece part, byte_block block, workspace *space)
+static void multiply_block(const tile_method *method, const int8_product *p, piece part,
+                           byte_block block, workspace *space)
 {
     int32_t starts[STRIP_ROWS] = {0};
     tile_row tiles = {.panels = space->panels,
-                      .panel_stride = panel_bytes(p->packed ? p->k : block.terms),
+                      .panel_stride = method->panel_bytes(p->packed ? p->k : block.terms),
                       .columns = block.columns,
                       .zeros = space->zeros,
+                      .zeros_vary = p->b.zero_stride != 0,
                       .starts = block.term == 0 ? starts : NULL,
                       .c_stride = p->n};
     if (p->packed) {
-        tiles.panels =
-            p->packed + block.column / PANEL_COLUMNS * tiles.panel_stride + panel_bytes(block.term);
+        tiles.panels = p->packed + block.column / PANEL_COLUMNS * tiles.panel_stride +
+                       method->panel_bytes(block.term);
     } else {
-        pack_block(p, block, space->panels, tiles.panel_stride, space->slab);
+        pack_block(method, p, block, space->panels, tiles.panel_stride, space->slab);
     }
     space->strip.terms = block.terms;
     for (int64_t row = part.row; row < part.row + part.rows; row += space->strip.rows) {
@@ -71,8 +87,8 @@ static void multiply_block(const int8_product *p, piece part, byte_block block, 
             starts[r] = p->row_bias[row + r];
         }
         tiles.c = p->c + row * p->n + block.column;
-        strip_fill(&space->strip, &p->a, row, block.term);
-        tiles_multiply(&space->strip, &tiles);
+        method->fill_strip(&space->strip, &p->a, row, block.term);
+        method->multiply(&space->strip, &tiles);
     }
 }
 
@@ -85,7 +101,8 @@ static void read_zeros(byte_lines b, byte_block block, int32_t *zeros)
     }
 }
 
-static void multiply_piece(const int8_product *p, piece part, workspace *space)
+static void multiply_piece(const tile_method *method, const int8_product *p, piece part,
+                           workspace *space)
 {
     const int64_t end = part.column + part.columns;
     for (byte_block block = {.column = part.column}; block.column < end;
@@ -96,7 +113,7 @@ static void multiply_piece(const int8_product *p, piece part, workspace *space)
         }
         for (block.term = 0; block.term < p->k; block.term += STRIP_TERMS) {
             block.terms = cpu_min(STRIP_TERMS, p->k - block.term);
-            multiply_block(p, part, block, space);
+            multiply_block(method, p, part, block, space);
         }
     }
 }
@@ -117,7 +134,8 @@ static void multiply_pieces(void *context, int64_t begin, int64_t end, int32_t w
         int8_product p = job->batch->first;
         job->batch->advance(job->call, part.batch, &p);
         p.c += part.batch * p.m * p.n;
-        multiply_piece(&p, part, (workspace *)(job->scratch + worker * job->worker_bytes));
+        multiply_piece(method_of(job->call), &p, part,
+                       (workspace *)(job->scratch + worker * job->worker_bytes));
     }
 }
 
@@ -130,13 +148,15 @@ tn_status int8_multiply(const tn_call *call, const int8_batch *batch)
     job.grid = grid_cut(&sizes, batch->count, cpu_pool_threads(cpu_pool_of(call)),
                         (read_costs){1, p->packed ? 1 : 2});
     const int64_t panels = cpu_ceil_div(cpu_min(job.grid.columns, BLOCK_COLUMNS), PANEL_COLUMNS);
-    const int64_t block_bytes = p->packed ? 0 : panels * panel_bytes(cpu_min(p->k, STRIP_TERMS));
+    const int64_t block_bytes =
+        p->packed ? 0 : panels * method_of(call)->panel_bytes(cpu_min(p->k, STRIP_TERMS));
     job.worker_bytes = cpu_round_up((int64_t)sizeof(workspace) + block_bytes, 64);
     return parallel_for_with_scratch(call, job.grid.count, job.grid.grain, multiply_pieces, &job,
                                      job.worker_bytes, &job.scratch);
 }
 
 typedef struct packing {
+    const tile_method *method;
     const int8_product *p;
     int8_t *panels;
 } packing;
@@ -144,12 +164,13 @@ typedef struct packing {
 static void pack_blocks(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
 {
     const packing *job = context;
-    const int64_t stride = panel_bytes(job->p->k);
+    const int64_t stride = job->method->panel_bytes(job->p->k);
     byte_slab slab;
     for (int64_t column = begin * BLOCK_COLUMNS; column < end * BLOCK_COLUMNS;
          column += BLOCK_COLUMNS) {
         const byte_block block = {0, job->p->k, column, cpu_min(BLOCK_COLUMNS, job->p->n - column)};
-        pack_block(job->p, block, job->panels + column / PANEL_COLUMNS * stride, stride, slab);
+        pack_block(job->method, job->p, block, job->panels + column / PANEL_COLUMNS * stride,
+                   stride, slab);
     }
 }
 
@@ -157,13 +178,14 @@ static tn_status pack(const tn_call *call, const tn_attachment *wanted, void *bu
 {
     const int8_product *p = wanted->context;
     cpu_parallel_for(cpu_pool_of(call), cpu_ceil_div(p->n, BLOCK_COLUMNS), 1 + 64 / p->k,
-                     pack_blocks, &(packing){p, buffer});
+                     pack_blocks, &(packing){method_of(call), p, buffer});
     return TN_OK;
 }
 
 tn_status int8_attach_panels(const tn_call *call, const tn_operand *of, int8_product *p)
 {
-    const int64_t bytes = cpu_ceil_div(p->n, PANEL_COLUMNS) * panel_bytes(p->k);
+    const tile_method *method = method_of(call);
+    const int64_t bytes = cpu_ceil_div(p->n, PANEL_COLUMNS) * method->panel_bytes(p->k);
     /* Panels must not be much larger than b, as those of a narrow or a broadcast one would be. */
     if (bytes < FEWEST_BYTES_TO_PACK || 4 * bytes > 5 * p->k * p->n || p->b.line_stride == 0 ||
         p->b.term_stride == 0) {
@@ -176,8 +198,8 @@ tn_status int8_attach_panels(const tn_call *call, const tn_operand *of, int8_pro
     const tn_attachment wanted = {.size = sizeof wanted,
                                   .replaces_source = true,
                                   .source = &view,
-                                  .key = PANEL_LAYOUT,
-                                  .key_bytes = sizeof PANEL_LAYOUT,
+                                  .key = method->layout,
+                                  .key_bytes = strlen(method->layout),
                                   .bytes = (size_t)bytes,
                                   .fill = p->m <= MOST_ROWS_TO_PACK_FOR ? pack : NULL,
                                   .context = p};

@@ -9,5 +9,13 @@ tenon_test(packed_weights LIBRARIES cpu_samples tenon::io)
 tenon_test(random_values LIBRARIES cpu_samples tenon-cpu-settings)
 tenon_test(quicksort_limit SOURCES ${PROJECT_SOURCE_DIR}/plugins/cpu/pool.c
     LIBRARIES tenon-cpu-settings)
+
+include(CheckCSourceRuns)
+check_c_source_runs("int main(void) { return !__builtin_cpu_supports(\"avx2\"); }" TENON_RUNS_AVX2)
+if(TENON_RUNS_AVX2)
+    tenon_test(quad_tiles LIBRARIES tenon-cpu-settings)
+    target_compile_options(test_plugins_cpu_kernels_quad_tiles PRIVATE -mavx2 -mfma)
+endif()
+
 tenon_python_test(quantized_products)
 tenon_python_test(int8)

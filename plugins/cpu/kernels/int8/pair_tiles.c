@@ -1,4 +1,15 @@
+/* Tiles on the instruction that multiplies pairs of i16.
+ *
+ * A strip holds a as i16, less its zero points. A panel has the order [pair of terms][column][2].
+ */
 #include "tile.h"
+
+enum { TERM_GROUP = 2 };
+
+static int64_t panel_bytes(int64_t terms)
+{
+    return cpu_round_up(terms, TERM_GROUP) * PANEL_COLUMNS;
+}
 
 /* Returns the sum of what it wrote. */
 static uint32_t widen_line(int16_t *to, const uint8_t *from, int64_t stride, int64_t terms,
@@ -19,13 +30,13 @@ static uint32_t widen_line(int16_t *to, const uint8_t *from, int64_t stride, int
     return sum;
 }
 
-void strip_fill(int8_strip *strip, const byte_lines *a, int64_t row, int64_t term)
+static void fill_strip(int8_strip *strip, const byte_lines *a, int64_t row, int64_t term)
 {
     for (int64_t r = 0; r < strip->rows; r++) {
         const uint8_t *from = a->data + (row + r) * a->line_stride + term * a->term_stride;
-        strip->sums[r] = widen_line(strip->values[r], from, a->term_stride, strip->terms,
+        strip->sums[r] = widen_line(strip->words[r], from, a->term_stride, strip->terms,
                                     a->is_signed, line_zero(a, row + r));
-        strip->values[r][strip->terms] = 0;
+        strip->words[r][strip->terms] = 0;
     }
 }
 
@@ -40,14 +51,14 @@ CPU_INLINE void interleave(int8_t *restrict to, const uint8_t *restrict first,
 }
 
 /* The strip has a 0 for a term past the last, so the last row may stand in for it. */
-void panels_fill(int8_t *panels, int64_t panel_stride, const uint8_t *rows, int64_t pitch,
-                 byte_block block, bool is_signed)
+static void fill_panels(int8_t *panels, int64_t panel_stride, const byte_rows *from)
 {
-    const uint8_t flip = is_signed ? 0 : 0x80;
+    const byte_rows block = *from;
+    const uint8_t flip = block.is_signed ? 0 : 0x80;
     for (int64_t term = 0; term < block.terms; term += TERM_GROUP) {
-        const uint8_t *first = rows + term * pitch;
-        const uint8_t *second = term + 1 < block.terms ? first + pitch : first;
-        int8_t *to = panels + term * PANEL_COLUMNS;
+        const uint8_t *first = block.data + term * block.pitch;
+        const uint8_t *second = term + 1 < block.terms ? first + block.pitch : first;
+        int8_t *to = panels + (block.term + term) * PANEL_COLUMNS;
         int64_t column = 0;
         for (; column + PANEL_COLUMNS <= block.columns; column += PANEL_COLUMNS) {
             interleave(to + column / PANEL_COLUMNS * panel_stride, first + column, second + column,
@@ -76,7 +87,7 @@ CPU_INLINE void multiply_tile(const int8_strip *strip, const tile_row *to, int64
         }
 #pragma GCC unroll 6
         for (int r = 0; r < rows; r++) {
-            const vi16 a = pairs_repeat(&strip->values[r][term]);
+            const vi16 a = pairs_repeat(&strip->words[r][term]);
 #pragma GCC unroll 2
             for (int v = 0; v < vectors; v++) {
                 sums[r][v] = pairs_multiply_add(sums[r][v], a, b[v]);
@@ -107,25 +118,13 @@ CPU_INLINE void multiply_row(const int8_strip *strip, tile_row to, int rows)
     }
 }
 
-void tiles_multiply(const int8_strip *strip, const tile_row *to)
+static void multiply(const int8_strip *strip, const tile_row *to)
 {
-    switch (strip->rows) {
-    case 1:
-        multiply_row(strip, *to, 1);
-        break;
-    case 2:
-        multiply_row(strip, *to, 2);
-        break;
-    case 3:
-        multiply_row(strip, *to, 3);
-        break;
-    case 4:
-        multiply_row(strip, *to, 4);
-        break;
-    case 5:
-        multiply_row(strip, *to, 5);
-        break;
-    default:
-        multiply_row(strip, *to, STRIP_ROWS);
-    }
+    with_constant_rows(multiply_row, strip, to);
 }
+
+const tile_method pair_tiles = {.layout = "pairs of bytes",
+                                .panel_bytes = panel_bytes,
+                                .fill_panels = fill_panels,
+                                .fill_strip = fill_strip,
+                                .multiply = multiply};
