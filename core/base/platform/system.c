@@ -14,6 +14,13 @@ void system_trim_heap(void)
 #endif
 }
 
+/* glibc sets up its heap on first use, without a lock. Where another allocator replaces malloc, a
+ * trim is that first use, and two at once would crash. This one comes before any backend's too. */
+__attribute__((constructor)) static void set_up_heap(void)
+{
+    system_trim_heap();
+}
+
 long system_thread_id(void)
 {
     return syscall(SYS_gettid);

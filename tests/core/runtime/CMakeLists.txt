@@ -1,4 +1,4 @@
-foreach(name fork memory policy)
+foreach(name first_trim fork memory policy)
     tenon_test(${name} LIBRARIES fixture)
 endforeach()
 tenon_test(attachments THREADS LIBRARIES fixture)
