@@ -23,11 +23,15 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
+    """A module's CPU_KEYS lists lines for [backend.cpu]. Each runs with each instruction set."""
     if "device" in metafunc.fixturenames:
         given = metafunc.config.getoption("device")
-        metafunc.parametrize("device", [given] if given else ISAS, indirect=True, scope="session")
-    if "cpu_isa" in metafunc.fixturenames:
-        metafunc.parametrize("cpu_isa", ISAS, scope="session")
+        cpus = [
+            pytest.param(f"isa = {isa}\n{key}", id=f"{isa} {key}".strip())
+            for isa in ISAS
+            for key in getattr(metafunc.module, "CPU_KEYS", [""])
+        ]
+        metafunc.parametrize("device", [given] if given else cpus, indirect=True, scope="session")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -53,4 +57,4 @@ def device(request):
     """The CPU, once for each instruction set that this machine has; or what --device names."""
     if request.config.getoption("device"):
         return binding.Device("[tenon]\nfallback = error", request.param)
-    return binding.Device(f"[backend.cpu]\nisa = {request.param}\nthreads = 3")
+    return binding.Device(f"[backend.cpu]\n{request.param}\nthreads = 3")

@@ -7,10 +7,7 @@ import binding
 from backward import memory_stats
 from properties.networks import convolve
 
-
-@pytest.fixture(scope="module", params=["true", "false"], ids=["vnni", "no_vnni"])
-def bytes_device(request, cpu_isa):
-    return binding.Device(f"[backend.cpu]\nisa = {cpu_isa}\nvnni = {request.param}\nthreads = 3")
+CPU_KEYS = ["vnni = true", "vnni = false"]
 
 
 def draw(rng, shape, dtype):
@@ -19,8 +16,7 @@ def draw(rng, shape, dtype):
 
 @pytest.mark.parametrize("transposed", [False, True])
 @pytest.mark.parametrize(("k", "n", "dtype"), [(2051, 531, np.int8), (129, 1000, np.uint8)])
-def test_one_packed_weight_serves_any_rows_and_zero_points(k, n, dtype, transposed, bytes_device):
-    device = bytes_device
+def test_one_packed_weight_serves_any_rows_and_zero_points(k, n, dtype, transposed, device):
     rng = np.random.default_rng(k)
     stored = draw(rng, (n, k) if transposed else (k, n), dtype)
     values, weight = stored, binding.tensor(stored, device)
@@ -40,15 +36,13 @@ def test_one_packed_weight_serves_any_rows_and_zero_points(k, n, dtype, transpos
 
 @pytest.mark.parametrize("b_dtype", [np.int8, np.uint8])
 @pytest.mark.parametrize("a_dtype", [np.int8, np.uint8])
-def test_any_sizes_layouts_and_zero_points(a_dtype, b_dtype, bytes_device):
+def test_any_sizes_layouts_and_zero_points(a_dtype, b_dtype, device):
     rng = np.random.default_rng(1)
 
     def on_device(values):
         if rng.integers(2):
-            return binding.tensor(values, bytes_device)
-        return binding.op(
-            "transpose", binding.tensor(values.T.copy(), bytes_device), axis0=0, axis1=1
-        )
+            return binding.tensor(values, device)
+        return binding.op("transpose", binding.tensor(values.T.copy(), device), axis0=0, axis1=1)
 
     for k in (1, 2, 3, 5, 63, 64, 65, 130, 1023, 1024, 1025, 2050):
         m, n = rng.integers(1, 20), rng.integers(1, 330)
@@ -73,8 +67,7 @@ def test_any_sizes_layouts_and_zero_points(a_dtype, b_dtype, bytes_device):
         ((1, 2, 900, 900), (2, 1, 3, 3), 1, 1, 1),  # too large a plane to pad
     ],
 )
-def test_convolutions_by_each_method(x, weight, stride, padding, dilation, bytes_device):
-    device = bytes_device
+def test_convolutions_by_each_method(x, weight, stride, padding, dilation, device):
     rng = np.random.default_rng(0)
     images, filters = draw(rng, x, np.uint8), draw(rng, weight, np.int8)
     bias, zeros = rng.integers(-9999, 9999, weight[0], np.int32), draw(rng, weight[0], np.int8)
