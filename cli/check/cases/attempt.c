@@ -139,7 +139,8 @@ static tn_status call_again(void *context)
 
 tn_status attempt_expect_no_leak(attempt *a)
 {
-    return expect_no_leak(a->pair->device, call_again, a, 8, "calls");
+    enum { CALLS_A_ROUND = 8 };
+    return expect_no_leak(a->pair->device, call_again, a, CALLS_A_ROUND, "calls");
 }
 
 void attempt_free(attempt *a)
