@@ -38,6 +38,7 @@ set(kernel_sources
     graph/chain/terms.c
     graph/chain/worker.c
     graph/kinds.c
+    graph/product/finish.c
     graph/product/form.c
     graph/product/kind.c
     kernels/attention/attention.c
@@ -51,11 +52,17 @@ set(kernel_sources
     kernels/copy/assign.c
     kernels/copy/copy.c
     kernels/copy/walk.c
-    kernels/image/conv2d.c
+    kernels/image/conv/conv2d.c
+    kernels/image/conv/direct.c
+    kernels/image/conv/patches.c
+    kernels/image/conv/sheet.c
+    kernels/image/conv/winograd.c
+    kernels/image/conv/winograd_tiles.c
+    kernels/image/finish.c
     kernels/image/padded.c
     kernels/image/planes.c
     kernels/image/pool2d.c
-    kernels/image/winograd.c
+    kernels/image/strips.c
     kernels/index/add_halves.c
     kernels/index/gather.c
     kernels/index/index_assign.c

@@ -5,6 +5,14 @@
 
 #include "kernels.h"
 
+/* An epilogue of f32 that is so simple that a kernel may do it in registers, in place of telling of
+ * its blocks: it adds a residual, keeps the sum between two bounds, and then adds `zero`. That is
+ * -0 and changes nothing, except for relu, which gives no -0. */
+typedef struct cpu_finish {
+    intptr_t residual_distance; /* as below */
+    float low, high, zero;
+} cpu_finish;
+
 /* A call that a group makes for one of its nodes. Its `size` is 0, as that of no call from the core
  * is. The host's services know only the outer call. */
 typedef struct cpu_inner_call {
@@ -16,6 +24,7 @@ typedef struct cpu_inner_call {
      * residual's, or 0. Short rows of those would each wait for memory, so a kernel fetches them.
      */
     intptr_t residual_distance;
+    const cpu_finish *finish; /* NULL, or the whole epilogue */
 } cpu_inner_call;
 
 /* The kernels that take such a call. */
@@ -42,6 +51,11 @@ static inline bool cpu_has_epilogue(const tn_call *call)
 static inline intptr_t cpu_residual_distance(const tn_call *call)
 {
     return cpu_has_epilogue(call) ? ((const cpu_inner_call *)call)->residual_distance : 0;
+}
+
+static inline const cpu_finish *cpu_finish_of(const tn_call *call)
+{
+    return cpu_has_epilogue(call) ? ((const cpu_inner_call *)call)->finish : NULL;
 }
 
 /* Says, on any thread, that a block of the output is written. Its rows are `stride` elements apart.

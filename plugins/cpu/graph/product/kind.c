@@ -3,6 +3,7 @@
  * group gives eager's bits, and finds the weights that eager code packed. */
 #include <stdlib.h>
 
+#include "finish.h"
 #include "form.h"
 #include "graph/chain/chain.h"
 #include "kernels/product/span.h"
@@ -20,6 +21,8 @@ typedef struct product_group {
     tn_attrs attrs;
     int32_t output;   /* of the group, in which the kernel's result waits for the chain */
     int32_t residual; /* an input that the chain reads as it does that result, or TN_NO_VALUE */
+    bool finishes;
+    cpu_finish finish;
 } product_group;
 
 /* A transpose times something that is no weight is, as a rule, a weight's gradient. The optimiser
@@ -114,6 +117,7 @@ static tn_status compile(const tn_context *at CPU_UNUSED, const tn_subgraph *gro
                             .attrs = *node->attrs,
                             .output = find_output(group, source),
                             .residual = find_residual(group, source)};
+    self->finishes = self->output != NO_OUTPUT && finish_of(&self->finish, group, self->residual);
     const tn_status status = product_form_of(&self->form, node)
                                  ? cpu_chain_compile(group, source, &self->chain)
                                  : TN_DECLINED;
@@ -201,6 +205,9 @@ static tn_status run(const tn_call *call)
     }
     const tn_operand *residual =
         self->residual == TN_NO_VALUE ? &result : call->inputs[self->residual];
+    cpu_finish finish = self->finish;
+    finish.residual_distance =
+        (intptr_t)tn_operand_data(residual) - (intptr_t)tn_operand_data(&result);
     const cpu_inner_call inner = {.call = {.op = self->op,
                                            .context = call->context,
                                            .attrs = &self->attrs,
@@ -210,8 +217,8 @@ static tn_status run(const tn_call *call)
                                            .outputs = &output},
                                   .outer = call,
                                   .epilogue = apply_chain,
-                                  .residual_distance = (intptr_t)tn_operand_data(residual) -
-                                                       (intptr_t)tn_operand_data(&result)};
+                                  .residual_distance = finish.residual_distance,
+                                  .finish = self->finishes ? &finish : NULL};
     return form->kernel(&inner.call);
 }
 

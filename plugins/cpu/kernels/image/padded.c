@@ -28,17 +28,17 @@ static int64_t line_source(const padded_axis *axis, int64_t line, int64_t output
                         : window_source(&axis->window, output, 0) + line;
 }
 
-tn_status padded_plan(const tn_call *call, window w, int64_t rows, padded_layout *plan)
+tn_status padded_plan(const sliding *s, window w, int64_t rows, padded_layout *plan)
 {
-    const int64_t size = sum_size(call->inputs[0]->dtype);
-    *plan = (padded_layout){pad_axis(w.y, rows), pad_axis(w.x, w.x.out), call->inputs[0],
+    const int64_t size = sum_size(s->dtype);
+    *plan = (padded_layout){pad_axis(w.y, rows), pad_axis(w.x, w.x.out), s,
                             .tap_count = w.y.taps * w.x.taps};
     plan->row_bytes = plan->x.length * size;
     const int64_t line_bytes = plan->y.length * plan->row_bytes;
     plan->plane_bytes = uncrowded_row_bytes(plan->y.lines * plan->x.lines * line_bytes);
     int64_t *taps = NULL;
     const tn_status status =
-        cpu_scratch(call, (size_t)plan->tap_count * sizeof *taps, (void **)&taps);
+        cpu_scratch(s->call, (size_t)plan->tap_count * sizeof *taps, (void **)&taps);
     for (int64_t tap = 0; status == TN_OK && tap < plan->tap_count; tap++) {
         taps[tap] =
             tap_offset(&plan->y, tap / w.x.taps, plan->x.lines * line_bytes, plan->row_bytes) +
@@ -118,8 +118,8 @@ CPU_INLINE void pad_rows(tn_dtype sum, const padded_layout *plan, char *to, int6
     const window_axis down = plan->y.window, across = plan->x.window;
     const int64_t size = sum_size(sum), stored = cpu_dtype_size(plan->image->dtype);
     const int64_t row_bytes = plan->row_bytes, after = (r.first + r.count) * size;
-    const char *image = tn_operand_data(plan->image);
-    const char *end = image + plan->image->count * stored;
+    const char *image = plan->image->x;
+    const char *end = image + sliding_count(plan->image) * stored;
     const char *widened_end =
         widened ? widened + line_span(&plan->x) * size + SLACK_BYTES / 2 : NULL;
     for (int64_t left = plan->y.length; left > 0; left--, y += down.stride, to += row_bytes) {

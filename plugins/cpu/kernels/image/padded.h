@@ -16,15 +16,15 @@ typedef struct padded_axis {
 
 typedef struct padded_layout {
     padded_axis y, x;
-    const tn_operand *image;
+    const sliding *image;
     int64_t row_bytes, plane_bytes;
     int64_t tap_count;
     const int64_t *taps; /* in bytes, in row-major order */
 } padded_layout;
 
-/* Lays out a copy of the call's first input, for `rows` rows of outputs. */
+/* Lays out a copy of the image, for `rows` rows of outputs. */
 #define padded_plan CPU_PER_ISA(padded_plan)
-tn_status padded_plan(const tn_call *call, window w, int64_t rows, padded_layout *plan);
+tn_status padded_plan(const sliding *s, window w, int64_t rows, padded_layout *plan);
 
 /* How many columns of outputs one copy should serve, if it has `rows` rows of `planes` planes. That
  * is all of them, unless the image is very wide. */

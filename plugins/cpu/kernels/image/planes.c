@@ -1,7 +1,6 @@
 /* Windows that stay within one plane. A band of it is padded, and each vector of outputs then folds
  * its taps in a register. The band's rows count as one, and the outputs between them are dropped.
  */
-#include "kernels/product/blocked.h"
 #include "kernels/product/sums.h"
 #include "padded.h"
 
@@ -11,12 +10,11 @@
 #define VECTORS ((int64_t)8)
 
 typedef struct planes_job {
-    const tn_call *call;
+    const sliding *sliding;
     padded_layout layout;
     int64_t band_rows, bands; /* rows of outputs, and bands per plane */
     int64_t column;           /* the first of the outputs that the layout is for */
     int64_t results_bytes, worker_bytes;
-    const char *bias;
     char *scratch;
 } planes_job;
 
@@ -25,9 +23,6 @@ typedef struct band {
     int64_t bytes; /* of the results */
     vf32 start;
 } band;
-
-/* What a window does with its elements. */
-typedef enum window_fold { FOLD_LARGEST, FOLD_MEAN, FOLD_WEIGHTED } window_fold;
 
 CPU_INLINE vf32 fold(window_fold how, tn_dtype sum, vf32 so_far, vf32 value, const char *weight)
 {
@@ -69,11 +64,11 @@ CPU_INLINE void slide(window_fold how, tn_dtype sum, const padded_layout *s, ban
 
 CPU_INLINE void slide_band(tn_dtype sum, const planes_job *job, band b)
 {
-    if (job->call->op == TN_OP_MAX_POOL2D) {
+    if (job->sliding->fold == FOLD_LARGEST) {
         slide(FOLD_LARGEST, sum, &job->layout, b);
-    } else if (job->call->op == TN_OP_AVG_POOL2D) {
+    } else if (job->sliding->fold == FOLD_MEAN) {
         slide(FOLD_MEAN, sum, &job->layout, b);
-    } else if (job->call->op == TN_OP_CONV2D) {
+    } else {
         slide(FOLD_WEIGHTED, sum, &job->layout, b);
     }
 }
@@ -81,69 +76,68 @@ CPU_INLINE void slide_band(tn_dtype sum, const planes_job *job, band b)
 static void slide_range(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     const planes_job *job = context;
-    const tn_call *call = job->call;
-    const padded_layout *s = &job->layout;
-    const tn_operand *out = call->outputs[0];
-    const tn_dtype dtype = out->dtype, sum = sum_dtype(dtype);
-    const int64_t stored = cpu_dtype_size(dtype), height = out->dims[2], pitch = out->dims[3];
-    const int64_t width = cpu_min(s->x.window.out, pitch - job->column);
-    const double padding = call->op == TN_OP_MAX_POOL2D ? -INFINITY : 0;
+    const sliding *s = job->sliding;
+    const padded_layout *layout = &job->layout;
+    const tn_dtype sum = sum_dtype(s->dtype);
+    const int64_t stored = cpu_dtype_size(s->dtype), taps = layout->tap_count;
+    const int64_t height = s->window.y.out, pitch = s->window.x.out;
+    const int64_t width = cpu_min(layout->x.window.out, pitch - job->column);
+    const double padding = s->fold == FOLD_LARGEST ? -INFINITY : 0;
     band b = {.padded = job->scratch + worker * job->worker_bytes,
               .start = sums_splat(sum, padding)};
-    b.results = b.padded + padded_bytes(s, 1);
+    b.results = b.padded + padded_bytes(layout, 1);
     b.weights = b.results + job->results_bytes;
     for (int64_t index = begin; index < end; index++) {
         const int64_t plane = index / job->bands, first = index % job->bands * job->band_rows;
-        const int64_t rows = cpu_min(job->band_rows, height - first), filter = plane % out->dims[1];
-        b.bytes = (rows - 1) * s->row_bytes + width * sum_size(sum);
-        pad_planes(s, b.padded, plane / (out->dims[1] / s->image->dims[1]), 1, first, padding);
-        if (call->op == TN_OP_CONV2D) {
-            const char *weights = tn_operand_data(call->inputs[1]);
-            span_widen(b.weights, weights + filter * s->tap_count * stored, dtype, 1, s->tap_count);
+        const int64_t rows = cpu_min(job->band_rows, height - first);
+        const int64_t filter = plane % (s->groups * s->filters);
+        b.bytes = (rows - 1) * layout->row_bytes + width * sum_size(sum);
+        pad_planes(layout, b.padded, plane / s->filters, 1, first, padding);
+        if (s->weight) {
+            span_widen(b.weights, s->weight + filter * taps * stored, s->dtype, 1, taps);
         }
-        if (job->bias) {
-            b.start = sums_broadcast(sum, job->bias + filter * sum_size(sum));
+        if (s->bias) {
+            b.start = sums_broadcast(sum, s->bias + filter * sum_size(sum));
         }
         if (sum == TN_F32) {
             slide_band(TN_F32, job, b);
         } else {
             slide_band(TN_F64, job, b);
         }
-        const int64_t offset = (plane * height + first) * pitch + job->column;
-        char *written = (char *)tn_operand_data(out) + offset * stored;
-        matrix_narrow(written, pitch, dtype, b.results, s->x.length, rows, width);
-        cpu_block_done(call, written, rows, width, pitch);
+        char *written = s->out + ((plane * height + first) * pitch + job->column) * stored;
+        matrix_narrow(written, pitch, s->dtype, b.results, layout->x.length, rows, width);
+        cpu_block_done(s->call, written, rows, width, pitch);
     }
 }
 
-tn_status slide_over_planes(const tn_call *call)
+tn_status slide_over_planes(const sliding *s)
 {
-    const tn_operand *out = call->outputs[0];
-    window w = window_of(call);
-    const int64_t size = sum_size(out->dtype);
-    planes_job job = {.call = call};
+    tn_status status = slide_down_strips(s);
+    if (status != TN_DECLINED) {
+        return status;
+    }
+    window w = s->window;
+    const int64_t size = sum_size(s->dtype);
+    planes_job job = {.sliding = s};
     job.bands = cpu_ceil_div(w.y.out, 4 + BAND_BYTES / size / w.x.in / w.y.stride);
     job.band_rows = cpu_ceil_div(w.y.out, job.bands);
     job.bands = cpu_ceil_div(w.y.out, job.band_rows);
     /* A very wide image is taken a range of columns at a time. The results count as rows too. */
-    w.x.out = padded_columns(&w, out->dtype, 1,
+    w.x.out = padded_columns(&w, s->dtype, 1,
                              job.band_rows * (cpu_min(w.y.stride, w.y.taps) + 1) + w.y.taps);
-    tn_status status = padded_plan(call, w, job.band_rows, &job.layout);
-    if (status == TN_OK) {
-        status = bias_widen(call, 2, &job.bias);
-    }
+    status = padded_plan(s, w, job.band_rows, &job.layout);
     if (status != TN_OK) {
         return status;
     }
-    const padded_layout *s = &job.layout;
-    job.results_bytes = cpu_round_up(job.band_rows * s->row_bytes, VECTORS * VECTOR_BYTES);
+    const int64_t taps = job.layout.tap_count;
+    job.results_bytes = cpu_round_up(job.band_rows * job.layout.row_bytes, VECTORS * VECTOR_BYTES);
     job.worker_bytes =
-        padded_bytes(s, 1) + job.results_bytes + cpu_round_up(s->tap_count * size, 64);
-    const int64_t count = out->dims[0] * out->dims[1] * job.bands;
-    const int64_t grain = 1 + 100000 / job.results_bytes / s->tap_count;
-    status = scratch_per_worker(call, count, grain, job.worker_bytes, &job.scratch);
-    for (; status == TN_OK && job.column < out->dims[3]; job.column += w.x.out) {
-        cpu_parallel_for(cpu_pool_of(call), count, grain, slide_range, &job);
+        padded_bytes(&job.layout, 1) + job.results_bytes + cpu_round_up(taps * size, 64);
+    const int64_t count = s->batch * s->groups * s->filters * job.bands;
+    const int64_t grain = 1 + 100000 / job.results_bytes / taps;
+    status = scratch_per_worker(s->call, count, grain, job.worker_bytes, &job.scratch);
+    for (; status == TN_OK && job.column < s->window.x.out; job.column += w.x.out) {
+        cpu_parallel_for(cpu_pool_of(s->call), count, grain, slide_range, &job);
         job.layout = padded_from_column(job.layout, w.x.out);
     }
     return status;

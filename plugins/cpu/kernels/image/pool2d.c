@@ -102,7 +102,18 @@ static tn_status pool(const tn_call *call)
     window w = window_of(call);
     if (w.y.out * w.x.out >= 8 && w.x.stride <= 4 && w.y.padding <= w.y.in &&
         w.x.padding <= w.x.in) {
-        return slide_over_planes(call);
+        const tn_operand *x = call->inputs[0];
+        return slide_over_planes(
+            &(sliding){.call = call,
+                       .fold = call->op == TN_OP_MAX_POOL2D ? FOLD_LARGEST : FOLD_MEAN,
+                       .dtype = x->dtype,
+                       .window = w,
+                       .batch = x->dims[0],
+                       .groups = x->dims[1],
+                       .channels = 1,
+                       .filters = 1,
+                       .x = tn_operand_data(x),
+                       .out = tn_operand_data(call->outputs[0])});
     }
     const int64_t widened_size = needs_widening(call->inputs[0]->dtype) ? 4 : 0;
     const int64_t area = w.y.in * w.x.in;

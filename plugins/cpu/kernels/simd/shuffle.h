@@ -20,6 +20,20 @@ CPU_INLINE vi32 pick_words(vi32 a, vi32 b, vi32 picks)
 #endif
 }
 
+/* Word i is word `picks[i]` of a. This pattern need not be a constant. */
+CPU_INLINE vi32 permute_words(vi32 a, vi32 picks)
+{
+#if VECTOR_BYTES == 64
+    return (vi32)_mm512_permutexvar_epi32((vi64)picks, (vi64)a);
+#elif VECTOR_BYTES == 32
+    return (vi32)_mm256_permutevar8x32_epi32((vi64)a, (vi64)picks);
+#elif defined(__clang__)
+    return (vi32){a[picks[0]], a[picks[1]], a[picks[2]], a[picks[3]]};
+#else
+    return __builtin_shuffle(a, picks);
+#endif
+}
+
 /* Lane i takes lane i ^ flip. */
 CPU_INLINE vi32 flip_lanes(bool wide, vi32 keys, int flip)
 {

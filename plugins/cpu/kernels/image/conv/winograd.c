@@ -1,0 +1,299 @@
+/* 3 by 3 filters by Winograd's F(2x2, 3x3), in f32: a tile of 2 by 2 outputs takes 16 products per
+ * channel where the direct method takes 36. Its only constants are halves, so it rounds far less
+ * than the larger forms. It does mix a filter's taps, so an output's error follows the largest
+ * input in its window, even one under a tap of zero.
+ *
+ * For each of the 16 points there is one matrix product, of [tiles, channels] and [channels,
+ * filters]. The lanes hold filters, so none is wasted on an image of any size. */
+#include <stdatomic.h>
+
+#include "conv2d.h"
+#include "kernels/copy/copy.h"
+#include "sheet.h"
+#include "winograd_tiles.h"
+
+/* The filters of one panel. */
+#define PANEL_FILTERS (2 * VF32_LANES)
+
+/* The tiles of a block. Fewer are taken if there are very many channels. */
+#define MAX_TILES ((int64_t)64)
+
+/* Channels whose filters are transposed together. */
+#define CHANNEL_RUN ((int64_t)16)
+
+/* The most scratch that the transforms of all filters may take. Beyond that, and where they would
+ * be used only a few times, each block transforms one panel after another for itself. */
+#define SHARED_BYTES ((int64_t)16 << 20)
+
+/* Over more tiles, transforming the filters is too small a part of a call to be worth keeping. */
+#define MAX_TILES_TO_KEEP ((int64_t)4096)
+
+/* Steps and sizes count vectors. */
+typedef struct winograd_job {
+    const sliding *conv;
+    tile_grid grid;
+    int64_t panels, panel_parts; /* of one group */
+    vf32 *filters;               /* NULL, or [groups][panels][POINTS][channels][PANEL_FILTERS] */
+    int64_t filter_step, input_step, product_step; /* between points */
+    int64_t input_row, staged;
+    char *scratch;
+    int64_t worker_bytes;
+    atomic_bool not_finite;
+} winograd_job;
+
+/* One thread's block, and its scratch. */
+typedef struct piece {
+    winograd_job *job;
+    int64_t group;
+    tile_block block;
+    vf32 *inputs, *products, *staged, *lines, *own_panel;
+} piece;
+
+CPU_INLINE void spread_taps(vf32 *to, int64_t step, vf32 a, vf32 b, vf32 c)
+{
+    to[0] = a;
+    to[step] = (a + c + b) * 0.5F;
+    to[2 * step] = (a + c - b) * 0.5F;
+    to[3 * step] = c;
+}
+
+CPU_INLINE void transform_filter(vf32 *to, int64_t step, const vf32 *taps)
+{
+    vf32 rows[12];
+#pragma GCC unroll 3
+    for (int64_t x = 0; x < 3; x++) {
+        spread_taps(rows + x, 3, taps[x], taps[3 + x], taps[6 + x]);
+    }
+#pragma GCC unroll 4
+    for (int64_t y = 0; y < 4; y++) {
+        spread_taps(to + 4 * y * step, step, rows[3 * y], rows[3 * y + 1], rows[3 * y + 2]);
+    }
+}
+
+static int64_t filters_in(const sliding *conv, int64_t panel)
+{
+    return cpu_min(PANEL_FILTERS, conv->filters - panel * PANEL_FILTERS);
+}
+
+static void transform_panel(const winograd_job *job, int64_t group, int64_t panel, vf32 *to)
+{
+    const sliding *conv = job->conv;
+    const int64_t filters = filters_in(conv, panel), vectors = cpu_ceil_div(filters, VF32_LANES);
+    const matrix weight = {conv->weight, 1, 9 * conv->channels};
+    vf32 taps[9 * CHANNEL_RUN];
+    for (int64_t j = 0; j < vectors; j++) {
+        const int64_t first = group * conv->filters + panel * PANEL_FILTERS + j * VF32_LANES;
+        const int64_t count = cpu_min(VF32_LANES, filters - j * VF32_LANES);
+        if (count < VF32_LANES) {
+            memset(taps, 0, sizeof taps);
+        }
+        for (int64_t channel = 0; channel < conv->channels; channel += CHANNEL_RUN) {
+            const int64_t run = cpu_min(CHANNEL_RUN, conv->channels - channel);
+            matrix_widen(taps, VF32_LANES, matrix_from(weight, conv->dtype, 9 * channel, first),
+                         conv->dtype, 9 * run, count);
+            for (int64_t i = 0; i < run; i++) {
+                transform_filter(to + (channel + i) * vectors + j, job->filter_step, taps + 9 * i);
+            }
+        }
+    }
+}
+
+static void transform_panels(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
+{
+    const winograd_job *job = context;
+    for (int64_t index = begin; index < end; index++) {
+        transform_panel(job, index / job->panels, index % job->panels,
+                        job->filters + index * POINTS * job->filter_step);
+    }
+}
+
+/* Turns a tile's products into its outputs, of which `rows` by `columns` are in the image. Returns
+ * zeros if they are finite. */
+CPU_INLINE vf32 transform_products(vf32 *to, int64_t pitch, int64_t rows, int64_t columns,
+                                   const vf32 *m, int64_t step, vf32 bias)
+{
+    vf32 halves[2][4], check = {0};
+#pragma GCC unroll 4
+    for (int64_t x = 0; x < 4; x++) {
+        const vf32 b = m[(4 + x) * step], c = m[(8 + x) * step];
+        halves[0][x] = m[x * step] + b + c;
+        halves[1][x] = b - c - m[(12 + x) * step];
+    }
+#pragma GCC unroll 2
+    for (int64_t y = 0; y < 2; y++) {
+        const vf32 left = halves[y][0] + halves[y][1] + halves[y][2] + bias;
+        const vf32 right = halves[y][1] - halves[y][2] - halves[y][3] + bias;
+        check = vf32_fma(left + right, (vf32){0}, check);
+        if (y < rows) {
+            to[y * pitch] = left;
+        }
+        if (y < rows && columns > 1) {
+            to[y * pitch + 1] = right;
+        }
+    }
+    return check;
+}
+
+/* Writes one image's part of the block for up to a vector of filters, whose products start at `m`
+ * and lie `tile_step` apart. */
+static void write_outputs(const piece *p, int64_t image, int64_t filter, int64_t filters,
+                          const vf32 *m, int64_t tile_step)
+{
+    const sliding *conv = p->job->conv;
+    const window *w = &conv->window;
+    const tile_block *b = &p->block;
+    const int64_t height = cpu_min(2 * b->rows, w->y.out - 2 * b->row);
+    const int64_t width = cpu_min(2 * b->columns, w->x.out - 2 * b->column);
+    const int64_t step = p->job->product_step, area = height * width;
+    const vf32 bias = conv->bias ? load_words(conv->bias + 4 * filter, filters) : (vf32){0};
+    vf32 check = {0};
+    for (int64_t y = 0; y < height; y += 2) {
+        for (int64_t x = 0; x < width; x += 2, m += tile_step) {
+            check += transform_products(p->staged + y * width + x, width, height - y, width - x, m,
+                                        step, bias);
+        }
+    }
+    if (vi32_any(vf32_is_nan(check))) {
+        p->job->not_finite = true;
+    }
+    const int64_t pitch = cpu_round_up(area, VF32_LANES);
+    cpu_copy_matrix(p->lines, pitch, p->staged, 1, VF32_LANES, filters, pitch, 4);
+    const int64_t plane = image * conv->groups * conv->filters + filter;
+    const int64_t offset = (plane * w->y.out + 2 * b->row) * w->x.out + 2 * b->column;
+    const int64_t run = width == w->x.out ? area : width;
+    for (int64_t y = 0; y * width < area; y += run / width) {
+        deliver(conv, offset + y * w->x.out, (char *)p->lines + 4 * y * width, pitch, filters, run);
+    }
+}
+
+static void convolve_panel(const piece *p, int64_t panel)
+{
+    const winograd_job *job = p->job;
+    const sliding *conv = job->conv;
+    const int64_t filters = filters_in(conv, panel), vectors = cpu_ceil_div(filters, VF32_LANES);
+    const vf32 *transformed = p->own_panel;
+    if (job->filters) {
+        transformed = job->filters + (p->group * job->panels + panel) * POINTS * job->filter_step;
+    } else {
+        transform_panel(job, p->group, panel, p->own_panel);
+    }
+    for (int64_t point = 0; point < POINTS; point++, transformed += job->filter_step) {
+        sheet_multiply(&(sheet){.rows = tiles_in(&p->block),
+                                .depth = conv->channels,
+                                .columns = vectors * VF32_LANES,
+                                .a = (char *)(p->inputs + point * job->input_step),
+                                .a_row = job->input_row * VECTOR_BYTES,
+                                .b = (const char *)transformed,
+                                .b_ahead = (const char *)(transformed + job->filter_step),
+                                .c = (char *)(p->products + point * job->product_step),
+                                .c_row = vectors * VECTOR_BYTES});
+    }
+    const int64_t first = p->group * conv->filters + panel * PANEL_FILTERS;
+    const int64_t per_image = p->block.rows * p->block.columns * vectors;
+    for (int64_t n = 0; n < p->block.images * vectors; n++) {
+        const int64_t i = n / vectors, j = n % vectors;
+        write_outputs(p, p->block.image + i, first + j * VF32_LANES,
+                      cpu_min(VF32_LANES, filters - j * VF32_LANES),
+                      p->products + i * per_image + j, vectors);
+    }
+}
+
+static void convolve_blocks(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    winograd_job *job = context;
+    const sliding *conv = job->conv;
+    piece p = {.job = job, .inputs = (vf32 *)(job->scratch + worker * job->worker_bytes)};
+    p.products = p.inputs + POINTS * job->input_step;
+    p.staged = p.products + POINTS * job->product_step;
+    p.lines = p.staged + job->staged;
+    p.own_panel = p.lines + job->staged;
+    for (int64_t index = begin; index < end && !job->not_finite; index++) {
+        const int64_t part = index / job->grid.blocks % job->panel_parts;
+        p.group = index / job->grid.blocks / job->panel_parts;
+        p.block = tile_block_at(&job->grid, index % job->grid.blocks);
+        for (int64_t channel = 0; channel < conv->channels; channel += VF32_LANES) {
+            const tile_points to = {p.inputs + channel / VF32_LANES, job->input_step,
+                                    job->input_row};
+            transform_inputs(conv, &p.block, p.group * conv->channels + channel,
+                             cpu_min(VF32_LANES, conv->channels - channel), to, p.staged);
+        }
+        const int64_t last = part_start(job->panels, job->panel_parts, part + 1);
+        for (int64_t panel = part_start(job->panels, job->panel_parts, part); panel < last;
+             panel++) {
+            convolve_panel(&p, panel);
+        }
+    }
+}
+
+static tn_status transform_all(const tn_call *call, const tn_attachment *wanted, void *buffer)
+{
+    winograd_job *job = wanted->context;
+    job->filters = buffer;
+    cpu_parallel_for(cpu_pool_of(call), job->conv->groups * job->panels, 1, transform_panels, job);
+    return TN_OK;
+}
+
+/* Sets job->filters to the attachment or to shared scratch, where either pays. */
+static tn_status get_filters(winograd_job *job)
+{
+    const sliding *conv = job->conv;
+    const tile_grid *grid = &job->grid;
+    const int64_t bytes = conv->groups * job->panels * POINTS * job->filter_step * VECTOR_BYTES;
+    const struct {
+        char name[16];
+        int64_t groups;
+    } key = {"winograd", conv->groups};
+    const bool pays = grid->images * grid->down * grid->across <= MAX_TILES_TO_KEEP;
+    const tn_attachment wanted = {.size = sizeof wanted,
+                                  .replaces_source = true,
+                                  .source = conv->constant,
+                                  .key = &key,
+                                  .key_bytes = sizeof key,
+                                  .bytes = (size_t)bytes,
+                                  .fill = pays ? transform_all : NULL,
+                                  .context = job};
+    void *buffer = NULL;
+    tn_status status = conv->constant ? cpu_attach(conv->call, &wanted, &buffer) : TN_OK;
+    job->filters = buffer;
+    if (status != TN_OK || buffer || grid->blocks < 3 || bytes > SHARED_BYTES) {
+        return status;
+    }
+    status = cpu_scratch(conv->call, (size_t)bytes, &buffer);
+    return status == TN_OK ? transform_all(conv->call, &wanted, buffer) : status;
+}
+
+/* Odd numbers of cache lines keep the points in different sets. */
+static int64_t uncrowded(int64_t vectors)
+{
+    return uncrowded_row_bytes(vectors * VECTOR_BYTES) / VECTOR_BYTES;
+}
+
+tn_status convolve_by_winograd(const sliding *conv)
+{
+    if (!winograd_suits(conv)) {
+        return TN_DECLINED;
+    }
+    const int64_t threads = cpu_pool_threads(cpu_pool_of(conv->call));
+    const int64_t fitting = SCRATCH_BYTES / 2 / (4 * POINTS * conv->channels);
+    winograd_job job = {.conv = conv,
+                        .grid =
+                            tile_grid_of(conv, cpu_max(cpu_min(fitting, MAX_TILES), 16), threads),
+                        .panels = cpu_ceil_div(conv->filters, PANEL_FILTERS),
+                        .filter_step = uncrowded(2 * conv->channels),
+                        .input_row = uncrowded(cpu_ceil_div(conv->channels, VF32_LANES))};
+    const int64_t blocks = conv->groups * job.grid.blocks;
+    job.panel_parts = cpu_min(parts_for_threads(blocks, threads), job.panels);
+    job.input_step = uncrowded(job.grid.most_tiles * job.input_row);
+    job.product_step = uncrowded(2 * job.grid.most_tiles);
+    job.staged = uncrowded(job.grid.staged_vectors + VF32_LANES);
+    tn_status status = get_filters(&job);
+    if (status == TN_OK) {
+        const int64_t own_step = job.filters ? 0 : job.filter_step;
+        job.worker_bytes =
+            (POINTS * (job.input_step + job.product_step + own_step) + 2 * job.staged) *
+            VECTOR_BYTES;
+        status = parallel_for_with_scratch(conv->call, blocks * job.panel_parts, 1, convolve_blocks,
+                                           &job, job.worker_bytes, &job.scratch);
+    }
+    return status == TN_OK && job.not_finite ? TN_DECLINED : status;
+}
