@@ -28,6 +28,7 @@ static const op_attribute
     axis1 = REQUIRED("axis1", INT, axis1),
     base = OPTIONAL("base", FLOAT, attrs.base, REAL(10000)),
     before = REQUIRED("before", LIST, before),
+    bits = SINCE(1, "bits", INT, attrs.bits, WHOLE(0)),
     block = OPTIONAL("block", INT, block, WHOLE(32)),
     causal = OPTIONAL("causal", BOOL, attrs.causal, TRUTH(false)),
     correction = OPTIONAL("correction", FLOAT, attrs.correction, REAL(0)),
@@ -54,6 +55,7 @@ static const op_attribute
     rotary_size = OPTIONAL("rotary_size", INT, attrs.rotary_size, WHOLE(0)),
     saturate = OPTIONAL("saturate", BOOL, attrs.saturate, TRUTH(true)),
     scale = OPTIONAL("scale", SCALAR, scale, NOTHING),
+    scale_dtype = SINCE(1, "scale_dtype", DTYPE, dtype, WHOLE(TN_DTYPE_NONE)),
     scheme = REQUIRED("scheme", SCHEME, attrs.scheme),
     seed = OPTIONAL("seed", UINT, attrs.seed, WHOLE(0)),
     shape = REQUIRED("shape", SHAPE, shape),
@@ -145,11 +147,11 @@ const op_traits op_table[TN_OP_COUNT] = {
     ROW(TRIU, 1, 1, SAME, 0, &diagonal),
 
     ROW(MATMUL, 2, 2, SAME, OP_QUANTIZED_KERNEL, NULL),
-    ROW(LINEAR, 2, 3, SAME, OP_QUANTIZED_KERNEL, NULL),
+    ROW(LINEAR, 2, 3, SAME, OP_QUANTIZED_KERNEL | OP_HALF_WEIGHTS, NULL),
     ROW(LAYER_NORM, 1, 3, SAME, 0, &eps),
     ROW(RMS_NORM, 1, 2, SAME, 0, &eps),
-    ROW(ATTENTION, 3, 4, SAME, 0, &scale, &causal),
-    ROW(ATTENTION_UP_TO, 4, 5, SAME, OP_COMPOSITE, &scale, &causal),
+    ROW(ATTENTION, 3, 4, SAME, OP_HALF_WEIGHTS, &scale, &causal),
+    ROW(ATTENTION_UP_TO, 4, 5, SAME, OP_COMPOSITE | OP_HALF_WEIGHTS, &scale, &causal),
         I64_INPUT(ATTENTION_UP_TO, 3), ADDED_IN(1, ATTENTION_UP_TO),
     ROW(ROPE, 2, 2, SAME, 0, &base, &rotary_size, &interleaved),
         I64_INPUT(ROPE, 1), ADDED_IN(1, ROPE),
@@ -192,7 +194,7 @@ const op_traits op_table[TN_OP_COUNT] = {
     ROW(FULL, 0, 0, CHOSEN, OP_NO_KERNEL, &shape, &value, &dtype_or_policy),
     ROW(ARANGE, 0, 0, CHOSEN, OP_NO_KERNEL, &start_or_zero, &stop, &step, &dtype_or_policy),
 
-    ROW(QUANTIZE, 1, 1, QUANTIZED, 0, &scheme, &block),
+    ROW(QUANTIZE, 1, 1, QUANTIZED, 0, &scheme, &block, &bits, &scale_dtype),
     ROW(DEQUANTIZE, 1, 1, CHOSEN, OP_QUANTIZED_KERNEL, &dtype_or_f32),
 };
 /* clang-format on */

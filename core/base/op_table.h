@@ -35,7 +35,8 @@ typedef enum op_flag {
     OP_QUANTIZED_ROWS = 1 << 13,   /* it picks rows of a quantized input, and expands only those */
     OP_QUANTIZED_VIEW = 1 << 14,   /* a quantized input may give a quantized output */
     OP_INDEXES = 1 << 15, /* input 1 holds indices, and one that is out of range is TN_ERR_INDEX */
-    OP_MIXES = 1 << 16    /* input 1 has a dtype of its own, which its kernels name too */
+    OP_MIXES = 1 << 16,   /* input 1 has a dtype of its own, which its kernels name too */
+    OP_HALF_WEIGHTS = 1 << 17 /* beside f32 in input 0, inputs 1 and 2 may be f16 or bf16 */
 } op_flag;
 
 typedef struct op_attribute {
@@ -80,6 +81,13 @@ static inline bool op_is_known(tn_op op)
 static inline bool op_has(tn_op op, uint32_t flags)
 {
     return op_table[op].flags & flags;
+}
+
+/* Whether a call whose first two inputs have these dtypes is one that OP_HALF_WEIGHTS allows. */
+static inline bool op_has_half_weights(tn_op op, tn_dtype first, tn_dtype second)
+{
+    return op_has(op, OP_HALF_WEIGHTS) && first == TN_F32 &&
+           (second == TN_F16 || second == TN_BF16);
 }
 
 /* The input that a program may give in any int dtype, and that a kernel gets as i64: the indices, a

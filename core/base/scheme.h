@@ -2,6 +2,7 @@
 #ifndef CORE_SCHEME_H
 #define CORE_SCHEME_H
 
+#include <tenon/kernel.h>
 #include <tenon/quantize.h>
 
 typedef struct scheme_traits {
@@ -12,7 +13,20 @@ typedef struct scheme_traits {
 
 extern const scheme_traits scheme_table[TN_SCHEME_COUNT];
 
-/* Safe for any numbers. */
-tn_status scheme_check(tn_scheme scheme, int64_t block);
+/* Whether its values are unsigned codes in planes. Those schemes came with minor 1 of the ABI. */
+static inline bool scheme_has_codes(tn_scheme scheme)
+{
+    return scheme >= TN_SCHEME_CENTERED;
+}
+
+/* Checks all but the axis, and fills in the defaults. Safe for any numbers. */
+tn_status format_complete(tn_quantization *format);
+
+/* The size of a row's values in bytes, and of its scales in elements. A block of 0 is one block. */
+int64_t format_row_bytes(const tn_quantization *format, int64_t length);
+int64_t format_row_scales(const tn_quantization *format, int64_t length);
+
+/* What a kernel is told of a format, for rows of `length`. A block of 0 stays 0. */
+tn_attrs format_attrs(const tn_quantization *format, int64_t length);
 
 #endif

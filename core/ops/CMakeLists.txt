@@ -3,6 +3,7 @@ target_sources(tenon PRIVATE
     api/attribute_text.c api/call.c api/create.c api/describe.c api/elementwise.c api/invoke.c
     api/movement.c api/networks.c api/reductions.c api/routes.c api/views.c
     compose/attention.c compose/compose.c compose/compositions.c compose/half.c
+    compose/half_weights.c
     compose/host_indices.c compose/int8.c compose/quantized.c compose/rope.c
     families/along.c families/arange.c families/attention.c families/checks.c families/copy.c
     families/create.c families/custom.c families/elementwise.c families/image.c families/index.c

@@ -34,7 +34,7 @@ typedef struct op_request {
 
     /* From the shape rule. */
     tn_dtype dtype;        /* of the data, which picks the kernel */
-    tn_dtype second_dtype; /* of input 1, which picks it too; set only for OP_MIXES */
+    tn_dtype second_dtype; /* of input 1, which picks it too; for OP_MIXES and OP_HALF_WEIGHTS */
     int64_t count;         /* the elements of the first result */
     tn_output_type results[TN_MAX_OUTPUTS];
 
@@ -84,6 +84,13 @@ static inline int32_t request_output_count(const op_request *request)
 {
     return request->custom ? request->custom->spec.output_count
                            : 1 + (op_table[request->op].results[1] != RESULT_NONE);
+}
+
+/* For a request that has passed its shape rule. */
+static inline bool request_has_half_weights(const op_request *request)
+{
+    return op_has(request->op, OP_HALF_WEIGHTS) &&
+           op_has_half_weights(request->op, request->dtype, request->second_dtype);
 }
 
 /* The attributes that the call declares, up to a NULL. */

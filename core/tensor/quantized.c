@@ -30,6 +30,8 @@ tn_tensor *quantized_join(tn_device *device, const tn_tensor *bytes, const tn_te
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a tensor's record");
     }
     *parts = (quantized){{1, destroy}, *format, tensor_hold(bytes), tensor_hold(scales)};
+    parts->format.bits = format->bits ? format->bits : scheme_table[format->scheme].bits;
+    parts->format.scale_dtype = scales->view.dtype;
     tn_shape shape = tn_shape_make(bytes->view.rank, bytes->view.dims);
     for (int32_t axis = shape.rank - 1; axis > format->axis; axis--) {
         shape.dims[axis] = shape.dims[axis - 1];
@@ -62,12 +64,11 @@ static part_shapes shapes_of_parts(const tn_shape *shape, const tn_quantization 
     for (int32_t axis = format->axis; axis < shape->rank - 1; axis++) {
         out.bytes.dims[axis] = out.scales.dims[axis] = shape->dims[axis + 1];
     }
-    out.bytes.dims[shape->rank - 1] =
-        tn_scheme_row_bytes(scheme_table[format->scheme].bits, length);
-    if (format->block) {
-        out.scales.dims[shape->rank - 1] = length / format->block + (length % format->block != 0);
-    } else {
-        out.scales.rank = 0;
+    int64_t scales = format_row_scales(format, length);
+    out.bytes.dims[shape->rank - 1] = format_row_bytes(format, length);
+    out.scales.dims[shape->rank - 1] = scales;
+    if (format->block == 0) {
+        out.scales = scales == 1 ? TN_SHAPE_SCALAR : TN_SHAPE(scales);
     }
     return out;
 }
@@ -82,9 +83,17 @@ tn_tensor *quantized_new(tn_device *device, const tn_shape *shape, const tn_quan
     scope_enter(&temporaries);
     const tn_tensor *bytes = make(device, TN_U8, parts.bytes.rank, parts.bytes.dims);
     const tn_tensor *scales =
-        make(device, scheme_table[format->scheme].scales, parts.scales.rank, parts.scales.dims);
+        make(device, format->scale_dtype, parts.scales.rank, parts.scales.dims);
     return scope_leave(&temporaries,
                        quantized_join(device, bytes, scales, format, shape->dims[format->axis]));
+}
+
+tn_attrs quantized_attrs(const tn_tensor *tensor)
+{
+    tn_quantization format = quantized_of(tensor)->format;
+    int64_t length = tensor->view.dims[format.axis];
+    format.block = format.block ? format.block : length;
+    return format_attrs(&format, length);
 }
 
 tn_status quantized_check(const tn_tensor *tensor)
@@ -172,7 +181,11 @@ static tn_status check_parts(const tn_tensor *values, const tn_tensor *scales,
     int64_t count = 0;
     int64_t axis = format->axis;
     TRY(device_expect(values->device, scales->device));
-    TRY(scheme_check(format->scheme, format->block));
+    format->scale_dtype = TN_DTYPE_NONE;
+    TRY(format_complete(format));
+    if (format->scale_dtype == TN_F16 && tensor_shown_dtype(scales) == TN_F32) {
+        format->scale_dtype = TN_F32;
+    }
     TRY(shape_check(shape->rank, shape->dims, &count));
     TRY(axis_check(&axis, shape->rank));
     format->axis = (int32_t)axis;
@@ -182,7 +195,7 @@ static tn_status check_parts(const tn_tensor *values, const tn_tensor *scales,
     *row = (int64_t)((__int128)*row * 8 / dtype_table[scheme->values].bits);
     TRY(narrowed_refuse(scales->device, scales->narrowed && recorder_of(scales)));
     TRY(check_part("values", values, scheme->values, &parts.bytes));
-    return check_part("scales", scales, scheme->scales, &parts.scales);
+    return check_part("scales", scales, format->scale_dtype, &parts.scales);
 }
 
 tn_tensor *tn_from_quantized(const tn_tensor *values, const tn_tensor *scales, tn_shape shape,

@@ -3,7 +3,6 @@
 #include "graph/ir/node_call.h"
 #include "graph/passes/rewrite.h"
 #include "graph/record/copies.h"
-#include "ops/attributes.h"
 #include "ops/compose/compose.h"
 #include "ops/infer.h"
 #include "ops/run/frame.h"
@@ -34,7 +33,8 @@ bool node_is_offered(const tn_graph *graph, const graph_node *node)
     }
     op_request outline;
     node_outline(&outline, graph->device, node);
-    return (!node->args || attributes_abi_minor(&outline) <= plugin->table.abi_minor) &&
+    return launch_abi_minor(&outline) <= plugin->table.abi_minor &&
+           (!request_has_half_weights(&outline) || plugin->table.flags & TN_GRAPH_HALF_WEIGHTS) &&
            has_views_of_own_dtypes(graph, node);
 }
 

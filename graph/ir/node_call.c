@@ -21,7 +21,7 @@ void node_outline(op_request *request, tn_device *device, const graph_node *node
     request->device = device;
     request->dtype = node->dtype;
     request->second_dtype =
-        op_has(node->op, OP_MIXES) ? node->views[1].layout->dtype : TN_DTYPE_NONE;
+        op_has(node->op, OP_MIXES | OP_HALF_WEIGHTS) ? node->views[1].layout->dtype : TN_DTYPE_NONE;
     request->results[0].dtype =
         node->op == TN_OP_QUANTIZE ? TN_QFLOAT : node_outputs(node)->layout->dtype;
 }
@@ -31,7 +31,8 @@ static tn_tensor *join_parts(tn_device *device, const graph_node *node, const tn
 {
     tn_quantization format = {.scheme = node_attrs(node)->scheme,
                               .axis = parts[0].layout->rank - 1,
-                              .block = node_attrs(node)->block};
+                              .block = node_attrs(node)->block,
+                              .bits = (int32_t)node_attrs(node)->bits};
     tn_tensor *bytes = maker.make(maker.context, &parts[0]);
     tn_tensor *scales = bytes ? maker.make(maker.context, &parts[1]) : NULL;
     return quantized_join(device, bytes, scales, &format, node->row_length);

@@ -124,9 +124,11 @@ static tn_dtype_set results_to_serve(const hardware *on, tn_op op, tn_dtype dtyp
 static tn_status add_kernel(hardware *on, tn_op op, tn_dtype dtype)
 {
     bool strided = takes_any_input(on, op) || op_has(op, OP_WRITES);
+    bool mixes = on->graphs.table.flags & TN_GRAPH_HALF_WEIGHTS;
     const kernel stand_in = {.function = run_as_graph,
                              .data = &dtype_table[dtype],
-                             .flags = TN_KERNEL_IMMEDIATE | (strided ? TN_KERNEL_STRIDED : 0),
+                             .flags = TN_KERNEL_IMMEDIATE | (strided ? TN_KERNEL_STRIDED : 0) |
+                                      (mixes ? TN_KERNEL_HALF_WEIGHTS : 0),
                              .abi_minor = on->graphs.table.abi_minor,
                              .dtypes = TN_DTYPE_BIT(dtype),
                              .to_dtypes = results_to_serve(on, op, dtype),

@@ -5,6 +5,7 @@
 #include "graph/record/copies.h"
 #include "graph/record/handles.h"
 #include "ops/families/join.h"
+#include "ops/families/quantize.h"
 #include "ops/run/compute.h"
 #include "ops/run/empty.h"
 #include "ops/run/outputs.h"
@@ -30,12 +31,11 @@ const op_args *node_args_for(const op_request *request, op_args *room)
         return NULL;
     }
     *room = has_own ? *request->args : (op_args){0};
-    if (weight || request->op == TN_OP_QUANTIZE) {
-        int64_t length = row_length(weight ? &weight->view : input_view(request, 0));
-        int64_t block = weight ? quantized_of(weight)->format.block : room->block;
-        tn_scheme scheme = weight ? quantized_of(weight)->format.scheme : room->attrs.scheme;
-        bool is_whole_row = block > length || (weight && block == 0);
-        room->attrs = (tn_attrs){.scheme = scheme, .block = is_whole_row ? length : block};
+    if (weight) {
+        room->attrs = quantized_attrs(weight);
+    } else if (request->op == TN_OP_QUANTIZE) {
+        tn_quantization format = quantize_format(request);
+        room->attrs = format_attrs(&format, row_length(input_view(request, 0)));
     }
     /* Without an ignored class, more kernels and compositions serve the call. */
     if (op_table[request->op].family == TN_FAMILY_LOSS &&
@@ -65,7 +65,7 @@ static tn_status part_views(tn_graph *self, const quantized *parts, tn_view *vie
     }
     tn_operand scales = *views[1].layout;
     tn_shape rows = tn_tensor_shape(parts->bytes);
-    rows.dims[rows.rank - 1] = 1;
+    rows.dims[rows.rank - 1] = scales.count;
     layout_broadcast(&scales, rows.rank, rows.dims);
     return graph_view(self, views[1].value, &scales, &views[1]);
 }

@@ -53,11 +53,14 @@
  * lacks.
  *
  * A quantized operand (<tenon/scheme.h>) comes as its rows of bytes (u8) and their scales, with
- * attrs->scheme and attrs->block, which is 1 to K. A kernel for one has `dtypes` of
- * TN_DTYPES_QUANTIZED alone, and names the dtypes of the plain operands in `to_dtypes`:
+ * attrs->scheme and attrs->block, which is 1 to K unless the scheme is nested. A kernel for one has
+ * `dtypes` of TN_DTYPES_QUANTIZED alone, and names the dtypes of the plain operands in `to_dtypes`:
  *
  *   linear      x [M, K], bytes [N, B], scales [N, S], bias [N] -> [M, N]
  *   matmul      a [M, K], bytes [K, B], scales [K, S] -> [M, N]
+ *
+ * The schemes of minor 1 also set attrs->bits, and a kernel declines those that it lacks. With a
+ * block of 0, QUANTIZE gives affine the scales [1, 2].
  *
  * Indices, lengths, positions and seeds are i64. The kernel wraps a negative index, and fails with
  * TN_ERR_INDEX on one that is out of range. The core does contiguous and the JOIN, VIEW and CREATE
@@ -120,6 +123,7 @@ typedef struct tn_attrs {
     double probability, base;
     bool interleaved;
     int64_t rotary_size; /* even, and from 2 to the size of the last axis */
+    int64_t bits;        /* of a code, in the schemes that have codes */
 } tn_attrs;
 
 /* One run of a kernel. All of it is borrowed until the kernel returns. */
@@ -143,7 +147,10 @@ typedef enum tn_kernel_flag {
     TN_KERNEL_STRIDED = 1, /* takes any strides; an assign kernel must */
     /* Takes an immediate, with strides of 0, as one input of a MAP, TEST or assign call. Its dtype
      * is the other operands', except that it is f32 beside f16 and bf16 in MAP and TEST. */
-    TN_KERNEL_IMMEDIATE = 2
+    TN_KERNEL_IMMEDIATE = 2,
+    /* Since minor 1, for an f32 kernel of LINEAR or of the ATTENTION families. It takes a weight,
+     * or keys and values, in f16 or bf16. The bias is then f32 or of the weight's dtype. */
+    TN_KERNEL_HALF_WEIGHTS = 4
 } tn_kernel_flag;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the ABI fixes the order */

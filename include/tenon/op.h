@@ -128,7 +128,7 @@ TN_BEGIN_DECLS
     X(ONES, "ones", 113, CREATE, PLAIN, "", "shape dtype=none") \
     X(FULL, "full", 114, CREATE, PLAIN, "", "shape value dtype=none") \
     X(ARANGE, "arange", 115, CREATE, NUMERIC, "", "start=0 stop step=1 dtype=none") \
-    X(QUANTIZE, "quantize", 116, QUANTIZE, FLOAT, "x", "scheme block=32") \
+    X(QUANTIZE, "quantize", 116, QUANTIZE, FLOAT, "x", "scheme block=32 bits=0 scale_dtype=none") \
     X(DEQUANTIZE, "dequantize", 117, DEQUANTIZE, QUANTIZED, "x", "dtype=f32") \
     X(MISH, "mish", 118, MAP, FLOAT, "x", "") \
     X(INDEX_ASSIGN, "index_assign", 119, INDEX_ASSIGN, UNPACKED, "destination indices values", \

@@ -164,7 +164,10 @@ typedef enum tn_graph_flag {
     TN_GRAPH_NONE = 0,
     /* It takes any view as an input. Without this flag the core first copies by assign nodes, so
      * that the inputs of every other node are whole. */
-    TN_GRAPH_STRIDED = 1
+    TN_GRAPH_STRIDED = 1,
+    /* It takes f32 nodes with 16-bit weights, as TN_KERNEL_HALF_WEIGHTS describes. Without this
+     * flag it is offered their casts to f32, and then the op. */
+    TN_GRAPH_HALF_WEIGHTS = 2
 } tn_graph_flag;
 
 /* Takes the next bytes of what is being saved. */

@@ -39,6 +39,7 @@ typedef struct tn_primitive_info {
     tn_scheme scheme; /* these three for a QFloat primitive */
     int32_t quantized_axis;
     int64_t block;
+    int32_t bits; /* of one of its values */
 } tn_primitive_info;
 
 /* Fills `info`, whose handles last as long as the primitive. It does not wait for the device. */

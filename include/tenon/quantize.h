@@ -13,7 +13,7 @@
 TN_BEGIN_DECLS
 
 /* Quantizes along the last axis, with one scale for each `block` elements. A block of 0 gives the
- * whole tensor a single scale. */
+ * whole tensor a single scale, in any scheme but nested. */
 TN_API tn_tensor *tn_quantize(const tn_tensor *x, tn_scheme scheme, int64_t block);
 
 /* Gives f64, f32, f16 or bf16. */
@@ -24,16 +24,23 @@ typedef struct tn_quantization {
     tn_scheme scheme;
     int32_t axis;
     int64_t block;
+    /* Where you fill these in, 0 stands for the scheme's default. */
+    int32_t bits;         /* of a value */
+    tn_dtype scale_dtype; /* tn_from_quantized takes it from the scales */
 } tn_quantization;
+
+/* tn_quantize with a choice of bits and of the scales' dtype. It does not read `axis`. */
+TN_API tn_tensor *tn_quantize_as(const tn_tensor *x, const tn_quantization *quantization);
 
 /* TN_ERR_KIND_MISMATCH for a tensor that is not quantized. */
 TN_API TN_MUST_USE tn_status tn_tensor_quantization(const tn_tensor *tensor,
                                                     tn_quantization *quantization);
 
 /* The two plain tensors that a quantized one consists of, with the quantized axis last. In the
- * values that axis is padded to whole bytes, and in the scales it has one element for each block.
- * If the tensor has a single scale, the scales have rank 0. Both share the tensor's storage, unless
- * packed values must be made dense. */
+ * values that axis is padded to whole bytes, and in the scales it holds what <tenon/scheme.h> says,
+ * which is usually one element for each block. If the tensor has a single scale, the scales have
+ * rank 0, or are [scale, offset]. Both share the tensor's storage, unless packed values must be
+ * made dense. */
 TN_API tn_tensor *tn_quantized_values(const tn_tensor *tensor);
 TN_API tn_tensor *tn_quantized_scales(const tn_tensor *tensor);
 

@@ -13,11 +13,12 @@ static void recover_args(op_args *args, const tn_call *call)
     const tn_attrs *attrs = call->attrs;
     const tn_operand *output = call->outputs[0];
     tn_op_family family = traits_of(call->op)->family;
-    *args = (op_args){.attrs = *attrs,
-                      .axis = family == TN_FAMILY_INDEX_ASSIGN ? 0 : 1,
-                      .block = attrs->block,
-                      .dtype = output->dtype,
-                      .keepdims = true};
+    *args =
+        (op_args){.attrs = *attrs,
+                  .axis = family == TN_FAMILY_INDEX_ASSIGN ? 0 : 1,
+                  .block = attrs->block,
+                  .dtype = call->outputs[call->op == TN_OP_QUANTIZE]->dtype, /* or the scales' */
+                  .keepdims = true};
     const op_attribute *first = traits_of(call->op)->attributes[0];
     switch (first ? first->info.type : TN_ATTRIBUTE_BOOL) {
     case TN_ATTRIBUTE_LIST:
@@ -47,12 +48,13 @@ static tn_tensor *quantized_input(const held_call *self, int32_t index)
     const tn_call *call = &self->frame.call;
     const tn_operand *rows =
         &self->operands[call->op == TN_OP_LINEAR ? 0 : call->input_count].operand;
-    const tn_quantization format = {
-        .scheme = call->attrs->scheme, .axis = 1, .block = call->attrs->block};
+    const tn_quantization format = {.scheme = call->attrs->scheme,
+                                    .axis = 1,
+                                    .block = call->attrs->block,
+                                    .bits = (int32_t)call->attrs->bits};
     tn_tensor *scales = handle_of(&self->operands[index + 1]);
-    return core->quantized_join(self->frame.device, handle_of(&self->operands[index]),
-                                format.block ? scales : tn_reshape(scales, (tn_shape){0}), &format,
-                                rows->dims[1]);
+    return core->quantized_join(self->frame.device, handle_of(&self->operands[index]), scales,
+                                &format, rows->dims[1]);
 }
 
 static void recover_inputs(const held_call *self, op_request *op, const tn_tensor **inputs)

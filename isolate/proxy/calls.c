@@ -78,6 +78,7 @@ static uint64_t mix_attrs(uint64_t hash, const tn_attrs *attrs)
                                attrs->groups,
                                attrs->scheme,
                                attrs->block,
+                               attrs->bits,
                                attrs->rotary_size};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         hash = mix(hash, numbers[i]);

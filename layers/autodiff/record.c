@@ -4,6 +4,8 @@
 #include "base/dtype.h"
 #include "layers.h"
 #include "ops/compose/compose.h"
+#include "ops/compose/half_weights.h"
+#include "ops/infer.h"
 #include "ops/run/dispatch.h"
 
 #include <stdlib.h>
@@ -130,6 +132,12 @@ tn_status autodiff_apply(op_request *request)
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "an input is tracked, and its gradient would be lost in a tensor of the "
                     "caller's; use tn_op_run, or tn_detach");
+    }
+    if (tracked && request->input_count > 1 &&
+        op_has_half_weights(request->op, input_view(request, 0)->dtype,
+                            input_view(request, 1)->dtype)) {
+        TRY(op_infer(request));
+        return half_weights_widen(request); /* the casts carry the gradients back */
     }
     if (tracked && takes_gradient_from_parts(request)) {
         return op_expand(request); /* each of its parts comes back here, and is recorded */

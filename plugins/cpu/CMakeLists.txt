@@ -88,9 +88,11 @@ set(kernel_sources
     kernels/order/order.c
     kernels/order/quicksort.c
     kernels/order/rank.c
+    kernels/product/bf16_tile.c
     kernels/product/blocked.c
     kernels/product/gemv.c
     kernels/product/grid.c
+    kernels/product/half_dots.c
     kernels/product/matmul.c
     kernels/product/one_row.c
     kernels/product/packed.c
@@ -99,9 +101,17 @@ set(kernel_sources
     kernels/product/tile.c
     kernels/product/tiny.c
     kernels/quantized/dequantize.c
+    kernels/quantized/encode.c
+    kernels/quantized/expanded.c
     kernels/quantized/few_rows.c
+    kernels/quantized/level_panel.c
+    kernels/quantized/levels.c
     kernels/quantized/products.c
     kernels/quantized/quantize.c
+    kernels/quantized/rounded/dots.c
+    kernels/quantized/rounded/rounded.c
+    kernels/quantized/rounded/tiles.c
+    kernels/quantized/scales.c
     kernels/random/random.c
     kernels/real/real_f32.c
     kernels/real/real_f64.c

@@ -11,6 +11,7 @@ typedef struct cpu_instance {
     tn_backend *backend;
     cpu_isa isa;
     bool vnni;     /* whether that set's dot products of bytes are there, and may be used */
+    bool bf16;     /* the same for its dot products of bf16 */
     bool winograd; /* whether conv2d may use that method */
     cpu_pool *pool;
 } cpu_instance;

@@ -5,14 +5,14 @@
 
 #include "instance.h"
 
-tn_status cpu_add_kernels_baseline(tn_device *device);
+tn_status cpu_add_kernels_baseline(const tn_context *at, tn_device *device);
 extern const struct cpu_group_kind *const cpu_kinds_baseline[];
 
 #if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
 #include <cpuid.h>
 
-tn_status cpu_add_kernels_avx2(tn_device *device);
-tn_status cpu_add_kernels_avx512(tn_device *device);
+tn_status cpu_add_kernels_avx2(const tn_context *at, tn_device *device);
+tn_status cpu_add_kernels_avx512(const tn_context *at, tn_device *device);
 extern const struct cpu_group_kind *const cpu_kinds_avx2[], *const cpu_kinds_avx512[];
 
 /* The register state that the OS must save, as bits of XCR0. */
@@ -44,6 +44,22 @@ static cpu_isa best_isa(void)
     return wide && has_all(saved, SAVES_ZMM) ? CPU_ISA_AVX512 : CPU_ISA_AVX2;
 }
 
+/* EAX of the second page of extended features. */
+static uint32_t later_features(void)
+{
+    uint32_t a = 0;
+    uint32_t b = 0;
+    uint32_t c = 0;
+    uint32_t d = 0;
+    const bool has_page = __get_cpuid_count(7, 0, &a, &b, &c, &d) && a >= 1;
+    return has_page && __get_cpuid_count(7, 1, &a, &b, &c, &d) ? a : 0;
+}
+
+bool cpu_isa_has_bf16(cpu_isa isa)
+{
+    return isa == CPU_ISA_AVX512 && has_all(later_features(), bit_AVX512BF16);
+}
+
 /* Each width has a flag of its own, and neither implies the other. */
 bool cpu_isa_has_vnni(cpu_isa isa)
 {
@@ -54,11 +70,8 @@ bool cpu_isa_has_vnni(cpu_isa isa)
     if (isa == CPU_ISA_BASELINE || !__get_cpuid_count(7, 0, &a, &b, &c, &d)) {
         return false;
     }
-    if (isa == CPU_ISA_AVX512) {
-        return has_all(c, bit_AVX512VNNI);
-    }
-    const uint32_t last_subleaf = a;
-    return last_subleaf >= 1 && __get_cpuid_count(7, 1, &a, &b, &c, &d) && has_all(a, bit_AVXVNNI);
+    return isa == CPU_ISA_AVX512 ? has_all(c, bit_AVX512VNNI)
+                                 : has_all(later_features(), bit_AVXVNNI);
 }
 
 /* 48 characters, padded with spaces on either side. */
@@ -75,6 +88,12 @@ static cpu_isa best_isa(void)
 }
 
 bool cpu_isa_has_vnni(cpu_isa isa)
+{
+    (void)isa;
+    return false;
+}
+
+bool cpu_isa_has_bf16(cpu_isa isa)
 {
     (void)isa;
     return false;
@@ -112,17 +131,17 @@ tn_status cpu_isa_choose(tn_backend *backend, cpu_isa *isa)
     return TN_OK;
 }
 
-tn_status cpu_isa_add_kernels(cpu_isa isa, tn_device *device)
+tn_status cpu_isa_add_kernels(const tn_context *at, tn_device *device)
 {
-    switch (isa) {
+    switch (((const cpu_instance *)at->instance)->isa) {
 #if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
     case CPU_ISA_AVX512:
-        return cpu_add_kernels_avx512(device);
+        return cpu_add_kernels_avx512(at, device);
     case CPU_ISA_AVX2:
-        return cpu_add_kernels_avx2(device);
+        return cpu_add_kernels_avx2(at, device);
 #endif
     default:
-        return cpu_add_kernels_baseline(device);
+        return cpu_add_kernels_baseline(at, device);
     }
 }
 

@@ -15,8 +15,11 @@ tn_status cpu_isa_choose(tn_backend *backend, cpu_isa *isa);
 /* Whether the CPU has VNNI for the vectors of `isa`, a set that it supports. */
 bool cpu_isa_has_vnni(cpu_isa isa);
 
-/* Adds every kernel, as compiled for `isa`. */
-tn_status cpu_isa_add_kernels(cpu_isa isa, tn_device *device);
+/* The same for AVX512-BF16. */
+bool cpu_isa_has_bf16(cpu_isa isa);
+
+/* Adds every kernel, as compiled for the instance's set. */
+tn_status cpu_isa_add_kernels(const tn_context *at, tn_device *device);
 
 /* The kinds of groups (graph/kinds.h), as compiled for `isa`. The list ends with NULL. */
 const struct cpu_group_kind *const *cpu_isa_group_kinds(cpu_isa isa);

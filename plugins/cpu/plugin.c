@@ -68,11 +68,13 @@ static tn_status create(tn_backend *backend, void **instance)
     cpu_isa isa = CPU_ISA_BASELINE;
     int64_t threads = 0;
     bool vnni = true;
+    bool bf16 = true;
     bool winograd = true;
     tn_describe_option(cpu_host, backend, "threads", "one for each CPU",
                        "how many work on an op, the caller's included");
     tn_describe_option(cpu_host, backend, "isa", NULL, "the instruction set");
     tn_describe_option(cpu_host, backend, "vnni", NULL, "uses VNNI if the CPU has it");
+    tn_describe_option(cpu_host, backend, "bf16", NULL, "uses AVX512-BF16 if the CPU has it");
     tn_describe_option(cpu_host, backend, "winograd", NULL, "lets conv2d use Winograd's method");
     tn_status status = cpu_isa_choose(backend, &isa);
     if (status == TN_OK) {
@@ -80,6 +82,9 @@ static tn_status create(tn_backend *backend, void **instance)
     }
     if (status == TN_OK) {
         status = cpu_host->option_bool(backend, "vnni", &vnni);
+    }
+    if (status == TN_OK) {
+        status = cpu_host->option_bool(backend, "bf16", &bf16);
     }
     if (status == TN_OK) {
         status = cpu_host->option_bool(backend, "winograd", &winograd);
@@ -96,6 +101,7 @@ static tn_status create(tn_backend *backend, void **instance)
     *cpu = (cpu_instance){.backend = backend,
                           .isa = isa,
                           .vnni = vnni && cpu_isa_has_vnni(isa),
+                          .bf16 = bf16 && cpu_isa_has_bf16(isa),
                           .winograd = winograd,
                           .pool = pool};
     *instance = cpu;
@@ -109,8 +115,12 @@ static tn_status list_devices(void *instance, tn_backend *backend)
     char model[64];
     char name[128];
     cpu_model_name(model, sizeof model);
-    snprintf(name, sizeof name, "%s (%s%s, %d thread%s)", model, cpu_isa_name(cpu->isa),
-             cpu->vnni ? " with vnni" : "", threads, threads == 1 ? "" : "s");
+    snprintf(name, sizeof name, "%s (%s%s%s, %d thread%s)", model, cpu_isa_name(cpu->isa),
+             cpu->vnni ? " with vnni" : "",
+             !cpu->bf16  ? ""
+             : cpu->vnni ? " and bf16"
+                         : " with bf16",
+             threads, threads == 1 ? "" : "s");
     tn_device_desc device = {
         .size = sizeof device,
         .host_memory = true,
@@ -128,12 +138,6 @@ static uint32_t dtype_usage(const tn_context *at, tn_dtype dtype)
            (bit & TN_DTYPES_ORDERED ? TN_USAGE_ARITHMETIC : 0U);
 }
 
-static tn_status list_kernels(const tn_context *at, tn_device *device)
-{
-    const cpu_instance *cpu = at->instance;
-    return cpu_isa_add_kernels(cpu->isa, device);
-}
-
 const tn_plugin *tn_plugin_entry(uint32_t host_abi, const tn_host *host)
 {
     static const tn_plugin plugin = {
@@ -149,7 +153,7 @@ const tn_plugin *tn_plugin_entry(uint32_t host_abi, const tn_host *host)
         .destroy = destroy,
         .copy = cpu_copy,
         .dtype_usage = dtype_usage,
-        .list_kernels = list_kernels,
+        .list_kernels = cpu_isa_add_kernels,
         .graphs = &cpu_graph_backend,
     };
     (void)host_abi;

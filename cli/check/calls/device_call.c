@@ -50,10 +50,8 @@ tn_status device_call_bind_quantized(const test_call *call, device_call *on)
     if (call->quantized < 0) {
         return TN_OK;
     }
-    tn_quantization how = {.size = sizeof how,
-                           .scheme = call->spec->scheme,
-                           .axis = call->quantized_shape.rank - 1,
-                           .block = call->spec->sample->block};
+    tn_quantization how =
+        scheme_quantization(call_spec_format(call->spec), call->quantized_shape.rank);
     tn_release(on->quantized);
     on->quantized = tn_from_quantized(on->views[call->quantized], on->views[call->input_count],
                                       call->quantized_shape, &how);

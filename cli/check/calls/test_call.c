@@ -2,12 +2,21 @@
 
 #include "check/calls/op_values.h"
 #include "check/data/elements.h"
-#include "check/data/schemes.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+scheme_format call_spec_format(const call_spec *spec)
+{
+    return scheme_format_of(spec->scheme, spec->bits, spec->sample ? spec->sample->block : 0);
+}
+
+bool takes_half_weights(const tn_op_info *op)
+{
+    return op->op == TN_OP_LINEAR || op->op == TN_OP_ATTENTION || op->op == TN_OP_ATTENTION_UP_TO;
+}
 
 /* Word number `index` of a text, or its last word if it has fewer. */
 static const char *word_at(const char *text, int32_t index)
@@ -166,19 +175,19 @@ static tn_status allocate_input(const test_call *call, call_input *input, tn_dty
 
 static tn_status prepare_quantized(test_call *call, tn_shape shape, rng *random)
 {
-    tn_scheme scheme = call->spec->scheme;
-    scheme_facts facts = scheme_facts_of(scheme);
+    scheme_format format = call_spec_format(call->spec);
     call_input *values = &call->inputs[call->quantized],
                *scales = &call->inputs[call->operand_count++];
-    tn_shape scales_shape = scheme_scales_shape(call->spec->sample->block, shape);
+    tn_shape scales_shape = scheme_scales_shape(format, shape);
+    bool are_alike = format.scheme != TN_SCHEME_NESTED; /* a record's bytes cannot be broadcast */
     call->quantized_shape = shape;
-    if (allocate_input(call, values, facts.values, scheme_values_shape(scheme, shape), false,
+    if (allocate_input(call, values, format.values, scheme_values_shape(format, shape), false,
                        random) != TN_OK ||
-        allocate_input(call, scales, facts.scales, scales_shape, true, random) != TN_OK) {
+        allocate_input(call, scales, format.scales, scales_shape, are_alike, random) != TN_OK) {
         return TN_ERR_OUT_OF_MEMORY;
     }
-    scheme_fill_values(scheme, shape, random, values->dense);
-    scheme_fill_scales(scheme, call->spec->sample->edge == EDGE_SPRINKLED, random, scales->dense,
+    scheme_fill_values(format, shape, random, values->dense);
+    scheme_fill_scales(format, call->spec->sample->edge == EDGE_SPRINKLED, random, scales->dense,
                        shape_count(scales_shape));
     return TN_OK;
 }
@@ -186,6 +195,10 @@ static tn_status prepare_quantized(test_call *call, tn_shape shape, rng *random)
 /* The dtype of an input that holds data. In an int8 product that differs from role to role. */
 static tn_dtype data_dtype(const test_call *call, const char *role)
 {
+    if (call->spec->to_dtype && takes_half_weights(&call->op)) {
+        bool is_weight = starts_with(role, "weight") || *role == 'k' || *role == 'v';
+        return is_weight ? call->spec->to_dtype : call->spec->dtype;
+    }
     if (call->op.dtypes != TN_DTYPES_INT8) {
         return call->spec->dtype;
     }
@@ -305,9 +318,11 @@ attribute_text test_call_attributes(const test_call *call)
     bool is_chosen = call->op.op == TN_OP_DEQUANTIZE || call->op.family == TN_FAMILY_RANDOM_FROM;
     tn_dtype target = is_chosen ? spec->dtype : spec->to_dtype;
     if (call->op.op == TN_OP_QUANTIZE) {
-        snprintf(out.text, sizeof out.text, "scheme=%s block=%lld %s", tn_scheme_name(spec->scheme),
-                 (long long)spec->sample->block, own);
-    } else if (target && call->op.dtypes != TN_DTYPES_INT8) {
+        scheme_format format = call_spec_format(spec);
+        snprintf(out.text, sizeof out.text, "scheme=%s block=%lld bits=%d scale_dtype=%s %s",
+                 tn_scheme_name(format.scheme), (long long)format.block, format.bits,
+                 tn_dtype_name(format.scales), own);
+    } else if (target && (is_chosen || call->op.op == TN_OP_CAST)) {
         snprintf(out.text, sizeof out.text, "dtype=%s %s", tn_dtype_name(target), own);
     } else {
         snprintf(out.text, sizeof out.text, "%s", own);

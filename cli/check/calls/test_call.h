@@ -4,18 +4,26 @@
 
 #include "check/calls/samples.h"
 #include "check/data/layouts.h"
+#include "check/data/schemes.h"
 
 enum { CALL_MAX_ATTRIBUTES = 6, OP_NAME_SIZE = 32 };
 
 /* Everything about a call except its random values. */
 typedef struct call_spec {
-    char name[OP_NAME_SIZE];  /* of the op, or of one of its scalar forms */
-    tn_dtype dtype, to_dtype; /* `to_dtype` is a cast's target, or input 1 of an int8 product */
-    tn_scheme scheme;         /* for a sample that is quantized */
+    char name[OP_NAME_SIZE]; /* of the op, or of one of its scalar forms */
+    /* `to_dtype` is a cast's target, input 1 of an int8 product, or 16-bit weights beside f32. */
+    tn_dtype dtype, to_dtype;
+    tn_scheme scheme; /* for a sample that is quantized */
+    int32_t bits;     /* of that scheme's values, or 0 */
     const sample *sample;
     layout layout;
     uint32_t dense_inputs; /* bit N if input N stays dense, whatever the layout */
 } call_spec;
+
+scheme_format call_spec_format(const call_spec *spec);
+
+/* Whether the op takes 16-bit weights, or keys and values, beside f32. */
+bool takes_half_weights(const tn_op_info *op);
 
 typedef struct call_input {
     tn_dtype dtype; /* NONE for an optional input that is left out */

@@ -35,7 +35,9 @@ static bool suits(const subject *s, const sample *row)
                           (row->dtypes ? row->dtypes : TN_DTYPES_PLAIN);
     return dtypes & TN_DTYPE_BIT(s->spec.dtype) &&
            quantized == (s->spec.scheme != TN_SCHEME_NONE) &&
-           (!s->is_packed || row->flags & SAMPLE_PACKED);
+           (!s->is_packed || row->flags & SAMPLE_PACKED) &&
+           /* Inputs of two dtypes cannot be one tensor. */
+           !(s->spec.to_dtype && takes_half_weights(s->op) && row->flags & SAMPLE_ALIASED);
 }
 
 static bool serves(const subject *s, const sample *row)
@@ -114,6 +116,10 @@ static void add_subject(subject *s)
                                       : "";
     snprintf(s->stem, sizeof s->stem, "%s/%s%s%s", spec->name, tn_dtype_name(spec->dtype), joint,
              last);
+    if (spec->bits) {
+        size_t length = strlen(s->stem);
+        snprintf(s->stem + length, sizeof s->stem - length, "-%d", spec->bits);
+    }
     s->is_packed = (TN_DTYPE_BIT(spec->dtype) | TN_DTYPE_BIT(spec->to_dtype)) & TN_DTYPES_PACKED;
     s->is_typical = !s->is_packed &&
                     (!spec->to_dtype || spec->to_dtype == (is_cast ? TN_I32 : TN_I8)) &&
@@ -152,6 +158,28 @@ static bool has_quantized_samples(const tn_op_info *op)
     return false;
 }
 
+/* The other widths of a scheme and 16-bit weights are each tried beside f32 alone. */
+static void add_mixes(subject *s)
+{
+    call_spec *spec = &s->spec;
+    spec->dtype = TN_F32;
+    spec->to_dtype = TN_DTYPE_NONE;
+    for (spec->scheme = 1; has_quantized_samples(s->op) && spec->scheme < TN_SCHEME_COUNT;
+         spec->scheme++) {
+        for (spec->bits = 2; scheme_has_widths(spec->scheme) && spec->bits <= 8; spec->bits++) {
+            if (spec->bits != scheme_format_of(spec->scheme, 0, 0).bits) {
+                add_subject(s);
+            }
+        }
+    }
+    spec->scheme = TN_SCHEME_NONE;
+    spec->bits = 0;
+    for (int i = 0; takes_half_weights(s->op) && i < 2; i++) {
+        spec->to_dtype = i ? TN_BF16 : TN_F16;
+        add_subject(s);
+    }
+}
+
 /* Adds nothing if the op has no scalar form of that name. */
 static void add_named(case_list *list, const char *prefix, const char *name, const char *suffix)
 {
@@ -173,6 +201,7 @@ static void add_named(case_list *list, const char *prefix, const char *name, con
             }
         }
     }
+    add_mixes(&s);
 }
 
 void op_list_add_all(case_list *list)

@@ -81,7 +81,7 @@ static void describe(words *to, const test_call *call, const device_call *on)
         if (i == call->quantized) {
             tn_shape shape = call->quantized_shape;
             put_list(to, tn_scheme_name(call->spec->scheme), shape.rank, shape.dims);
-            put(to, " block %" PRId64 " of ", call->spec->sample->block);
+            put(to, " block %" PRId64 " of ", call_spec_format(call->spec).block);
         }
         put_operand(to, call, on, i);
         if (i == call->quantized) {

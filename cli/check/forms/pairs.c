@@ -20,7 +20,8 @@ static bool is_same_call(const variant *a, const variant *b)
     return strcmp(a->shapes, b->shapes) == 0 && strcmp(a->attributes, b->attributes) == 0 &&
            a->row.block == b->row.block && a->row.flags == b->row.flags && a->op.op == b->op.op &&
            a->spec.dtype == b->spec.dtype && a->spec.to_dtype == b->spec.to_dtype &&
-           a->spec.scheme == b->spec.scheme && a->spec.layout == b->spec.layout;
+           a->spec.scheme == b->spec.scheme && a->spec.bits == b->spec.bits &&
+           a->spec.layout == b->spec.layout;
 }
 
 /* Both calls are queued before either is read, since the arguments of the second must not reach the

@@ -72,7 +72,7 @@ void step_quantized(sketch *s)
     value *x = recent_with_axis(s);
     int64_t in = last_dim(x), out = any_width(s, x), block = one_in(s, 2) ? 32 : 5;
     tn_scheme scheme = (tn_scheme)(1 + below(s, TN_SCHEME_COUNT - 1));
-    scheme_facts parts = scheme_facts_of(scheme);
+    scheme_format parts = scheme_format_of(scheme, 2 + (int32_t)(in % 7), block);
     needs_floats(s);
     if (!sketch_needs(s, parts.values) || !sketch_needs(s, parts.scales)) {
         return;
@@ -81,14 +81,14 @@ void step_quantized(sketch *s)
     int form = below(s, 7);
     tn_shape shape = form == 0 ? TN_SHAPE(in, out) : TN_SHAPE(out, in);
     rng data = {rng_bits(&s->random)};
-    value *w = adopt(s, quantized_make(s->device, shape, scheme, block, &data), false);
+    value *w = adopt(s, quantized_make(s->device, shape, parts, &data), false);
     if (form == 1) {
         tensor_spec rows = {.dtype = TN_I64, .shape = TN_SHAPE(5), .limit = out};
         keep(s, apply(s, ON(w, source(s, ROLE_INPUT, rows)), "take"));
     } else if (form == 2) {
         keep(s,
              apply(s, ON(fresh(s, x->shape)), "quantize scheme=%s block=%d | dequantize dtype=%s",
-                   tn_scheme_name(scheme), (int)block, dtype));
+                   tn_scheme_name(scheme), (int)parts.block, dtype));
     } else if (form == 0) {
         epilogue(s, apply(s, ON(x, w), "matmul"), TN_SHAPE(out));
     } else {

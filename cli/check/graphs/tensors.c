@@ -87,17 +87,15 @@ static tn_tensor *upload(tn_device *device, tn_dtype dtype, tn_shape shape, uint
     return tensor;
 }
 
-tn_tensor *quantized_make(tn_device *device, tn_shape shape, tn_scheme scheme, int64_t block,
-                          rng *random)
+tn_tensor *quantized_make(tn_device *device, tn_shape shape, scheme_format format, rng *random)
 {
-    scheme_facts facts = scheme_facts_of(scheme);
-    tn_shape of_values = scheme_values_shape(scheme, shape);
-    tn_shape of_scales = scheme_scales_shape(block, shape);
-    uint8_t *values = must(elements_allocate(facts.values, shape_count(of_values)));
-    uint8_t *scales = must(elements_allocate(facts.scales, shape_count(of_scales)));
-    scheme_fill_values(scheme, shape, random, values);
-    scheme_fill_scales(scheme, false, random, scales, shape_count(of_scales));
-    const tn_quantization how = {.size = sizeof how, .scheme = scheme, .axis = 1, .block = block};
-    tn_tensor *bytes = upload(device, facts.values, of_values, values);
-    return tn_from_quantized(bytes, upload(device, facts.scales, of_scales, scales), shape, &how);
+    tn_shape of_values = scheme_values_shape(format, shape);
+    tn_shape of_scales = scheme_scales_shape(format, shape);
+    uint8_t *values = must(elements_allocate(format.values, shape_count(of_values)));
+    uint8_t *scales = must(elements_allocate(format.scales, shape_count(of_scales)));
+    scheme_fill_values(format, shape, random, values);
+    scheme_fill_scales(format, false, random, scales, shape_count(of_scales));
+    const tn_quantization how = scheme_quantization(format, shape.rank);
+    tn_tensor *bytes = upload(device, format.values, of_values, values);
+    return tn_from_quantized(bytes, upload(device, format.scales, of_scales, scales), shape, &how);
 }

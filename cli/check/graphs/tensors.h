@@ -3,7 +3,7 @@
 #define CLI_CHECK_TENSORS_H
 
 #include "check/data/layouts.h"
-#include "check/data/rng.h"
+#include "check/data/schemes.h"
 
 typedef struct tensor_spec {
     tn_dtype dtype;
@@ -33,7 +33,6 @@ tn_status placed_make(placed_tensor *tensor, tn_device *device, layout kind, rng
 tn_status placed_refill(const placed_tensor *tensor, rng *random);
 
 /* A matrix that is quantized along its rows, with elements within 1. */
-tn_tensor *quantized_make(tn_device *device, tn_shape shape, tn_scheme scheme, int64_t block,
-                          rng *random);
+tn_tensor *quantized_make(tn_device *device, tn_shape shape, scheme_format format, rng *random);
 
 #endif

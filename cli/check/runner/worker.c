@@ -68,7 +68,7 @@ static tn_dtype main_dtype(tn_device *device, tn_op op)
 static tn_route claimed_route(const device_pair *pair, const check_case *c)
 {
     const call_spec *spec = &c->spec;
-    scheme_facts parts = scheme_facts_of(spec->scheme);
+    scheme_format parts = call_spec_format(spec);
     const tn_dtype needed[] = {spec->dtype, spec->to_dtype, parts.values, parts.scales};
     for (size_t i = 0; i < sizeof needed / sizeof needed[0]; i++) {
         if (needed[i] && !device_stores(pair->device, needed[i])) {

@@ -1,4 +1,5 @@
 /* The public functions of the products, of the neural-network ops, and of quantization. */
+#include "base/sized.h"
 #include "ops/run/dispatch.h"
 
 #include <tenon/ops.h>
@@ -120,6 +121,18 @@ tn_tensor *tn_cross_entropy(const tn_tensor *logits, const tn_tensor *classes)
 tn_tensor *tn_quantize(const tn_tensor *x, tn_scheme scheme, int64_t block)
 {
     return op_result(TN_OP_QUANTIZE, INPUTS(x), &(op_args){.attrs.scheme = scheme, .block = block});
+}
+
+tn_tensor *tn_quantize_as(const tn_tensor *x, const tn_quantization *quantization)
+{
+    tn_quantization format = {0};
+    if (quantization) {
+        sized_read(&format, sizeof format, quantization);
+    }
+    return op_result(TN_OP_QUANTIZE, INPUTS(x),
+                     &(op_args){.attrs = {.scheme = format.scheme, .bits = format.bits},
+                                .block = format.block,
+                                .dtype = format.scale_dtype});
 }
 
 tn_tensor *tn_dequantize(const tn_tensor *x, tn_dtype dtype)

@@ -3,6 +3,7 @@
 #include "ops/compose/compositions.h"
 #include "ops/compose/custom.h"
 #include "ops/compose/half.h"
+#include "ops/compose/half_weights.h"
 #include "ops/compose/host_indices.h"
 #include "ops/compose/quantized.h"
 #include "ops/infer.h"
@@ -158,6 +159,9 @@ static tn_status compose(op_request *request)
     }
     if (request->dtype == TN_QFLOAT) {
         return quantized_compose(request);
+    }
+    if (request_has_half_weights(request)) {
+        return half_weights_compose(request);
     }
     const tn_device *device = request->device;
     const composition *found =

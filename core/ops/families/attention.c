@@ -78,7 +78,7 @@ static tn_status infer(op_request *request)
     const tn_operand *k = input_view(request, 1);
     const tn_operand *v = input_view(request, 2);
     const tn_operand *mask = optional_view(request, mask_input(request));
-    TRY(rule_take_dtype(request, 0, 3));
+    TRY(rule_take_weights(request, false));
     TRY(mask ? check_mask_dtype(request) : TN_OK);
     if (!fit_together(q, k, v)) {
         return fail(TN_ERR_SHAPE,

@@ -53,6 +53,19 @@ tn_status rule_take_dtype(op_request *request, int32_t first, int32_t end)
     return LIKELY(alike) ? TN_OK : take_unlike_dtypes(request, first, end);
 }
 
+tn_status rule_take_weights(op_request *request, bool third_is_bias)
+{
+    tn_dtype weights = request->second_dtype = input_view(request, 1)->dtype;
+    if (LIKELY(!op_has_half_weights(request->op, input_view(request, 0)->dtype, weights))) {
+        return rule_take_dtype(request, 0, 3);
+    }
+    const tn_operand *third = optional_view(request, 2);
+    request->dtype = TN_F32;
+    return !third || third->dtype == weights || (third_is_bias && input_dtype(request, 2) == TN_F32)
+               ? TN_OK
+               : dtype_mismatch(third_is_bias ? TN_F32 : weights, third->dtype);
+}
+
 tn_status rule_take_int8(op_request *request, int32_t zeros)
 {
     request->dtype = input_view(request, 0)->dtype;

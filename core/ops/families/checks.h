@@ -32,4 +32,8 @@ int32_t split_broadcast(const tn_operand *view, int32_t rank, int32_t axis);
 /* The `split` of an op that works on each row of input 0 by itself. */
 bool split_rows(const op_request *request, int32_t axis, int32_t *along);
 
+/* rule_take_dtype on the first three inputs, for an op with OP_HALF_WEIGHTS. The third has the
+ * dtype of the second, or if it is a bias, that of either. */
+tn_status rule_take_weights(op_request *request, bool third_is_bias);
+
 #endif

@@ -206,7 +206,7 @@ static tn_status infer_linear(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
     const tn_operand *weight = input_view(request, 1);
-    TRY(rule_take_dtype(request, 0, 3));
+    TRY(rule_take_weights(request, true));
     if (x->rank == 0 || weight->rank != 2 || weight->dims[1] != x->dims[x->rank - 1]) {
         return fail(TN_ERR_SHAPE, "expected x [..., in] and weight [out, in], got %s and %s",
                     SHAPE_TEXT(*x), SHAPE_TEXT(*weight));

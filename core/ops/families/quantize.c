@@ -10,23 +10,43 @@ static int64_t row_length(const tn_operand *view)
     return view->dims[view->rank - 1];
 }
 
-/* A kernel is told of no block that is longer than a row. */
-static void set_format(op_plan *to, tn_scheme scheme, int64_t block, int64_t length)
+static void set_attrs(op_plan *to, tn_attrs attrs)
 {
-    to->own_attrs = no_attrs;
-    to->own_attrs.scheme = scheme;
-    to->own_attrs.block = block < length ? block : length;
+    to->own_attrs = attrs;
     to->run.call.attrs = &to->own_attrs;
 }
 
+static tn_quantization format_of_args(const op_args *args)
+{
+    /* A count of bits that would wrap must stay wrong. */
+    int64_t bits = args->attrs.bits;
+    return (tn_quantization){.scheme = args->attrs.scheme,
+                             .block = args->block,
+                             .bits = bits == (int32_t)bits ? (int32_t)bits : INT32_MAX,
+                             .scale_dtype = args->dtype};
+}
+
+tn_quantization quantize_format(const op_request *request)
+{
+    tn_quantization format = format_of_args(request->args);
+    (void)format_complete(&format);
+    format.axis = input_view(request, 0)->rank - 1;
+    return format;
+}
+
+/* The attributes of minor 1 end up set for the schemes of minor 1, and for no others. */
 static tn_status infer_quantize(op_request *request)
 {
     const tn_operand *x = input_view(request, 0);
+    tn_quantization format = format_of_args(request->args);
     TRY(rule_take_dtype(request, 0, 1));
-    TRY(scheme_check(request->args->attrs.scheme, request->args->block));
+    TRY(format_complete(&format));
     if (x->rank == 0) {
         return fail(TN_ERR_SHAPE, "expected an axis to quantize along, got a scalar");
     }
+    bool has_codes = scheme_has_codes(format.scheme);
+    request->args->attrs.bits = has_codes ? format.bits : 0;
+    request->args->dtype = has_codes ? format.scale_dtype : TN_DTYPE_NONE;
     rule_set_shape_of(request, x);
     return TN_OK;
 }
@@ -34,14 +54,14 @@ static tn_status infer_quantize(op_request *request)
 static tn_status plan_quantize(const op_request *request, op_plan *to)
 {
     const tn_operand *x = input_view(request, 0);
-    const scheme_traits *scheme = &scheme_table[request->args->attrs.scheme];
-    int64_t block = request->args->block;
+    tn_quantization format = quantize_format(request);
     int64_t length = row_length(x);
     int64_t rows = x->count / length;
-    set_format(to, request->args->attrs.scheme, block, length);
+    set_attrs(to, format_attrs(&format, length));
     plan_input(to, x, DIMS(rows, length));
-    plan_output(to, TN_U8, DIMS(rows, tn_scheme_row_bytes(scheme->bits, length)));
-    plan_output(to, scheme->scales, DIMS(block ? rows : 1, block ? (length - 1) / block + 1 : 1));
+    plan_output(to, TN_U8, DIMS(rows, format_row_bytes(&format, length)));
+    plan_output(to, format.scale_dtype,
+                DIMS(format.block ? rows : 1, format_row_scales(&format, length)));
     return TN_OK;
 }
 
@@ -49,14 +69,12 @@ static tn_status plan_quantize(const op_request *request, op_plan *to)
 static void add_parts(op_plan *to, const tn_tensor *tensor)
 {
     const quantized *parts = quantized_of(tensor);
-    int64_t length = row_length(&tensor->view);
-    int64_t rows = tensor->view.count / length;
-    int64_t block = parts->format.block;
+    int64_t rows = tensor->view.count / row_length(&tensor->view);
     tn_operand scales = parts->scales->view;
-    if (block == 0) {
-        layout_broadcast(&scales, DIMS(rows, 1));
+    if (parts->format.block == 0) {
+        layout_broadcast(&scales, DIMS(rows, scales.count));
     }
-    set_format(to, parts->format.scheme, block ? block : length, length);
+    set_attrs(to, quantized_attrs(tensor));
     plan_input(to, &parts->bytes->view, DIMS(rows, row_length(&parts->bytes->view)));
     plan_input(to, &scales, DIMS(rows, row_length(&scales)));
 }

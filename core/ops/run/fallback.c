@@ -20,7 +20,7 @@ static missing_kernel describe(const op_request *request)
 {
     missing_kernel out;
     bool cast = op_has(request->op, OP_CONVERTS);
-    if (op_has(request->op, OP_MIXES)) {
+    if (op_has(request->op, OP_MIXES) || request_has_half_weights(request)) {
         snprintf(out.text, sizeof out.text, "%s on %s by %s", op_table[request->op].name,
                  tn_dtype_name(request->dtype), tn_dtype_name(request->second_dtype));
         return out;

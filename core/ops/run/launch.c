@@ -9,10 +9,33 @@
 #include "tensor/copy/copy.h"
 #include "tensor/quantized.h"
 
-static const kernel *next_kernel(const op_request *request, const kernel *after, tn_dtype to)
+static uint32_t minor_of_attributes(const op_request *request)
+{
+    return request->args && !request->side ? attributes_abi_minor(request) : 0;
+}
+
+/* The outline of a node has no inputs, and names its quantized one's scheme in its attributes. */
+static tn_scheme scheme_of_input(const op_request *request)
+{
+    return request->input_count
+               ? quantized_of(request->inputs[request->input_count > 1])->format.scheme
+           : request->args ? request->args->attrs.scheme
+                           : TN_SCHEME_NONE;
+}
+
+uint32_t launch_abi_minor(const op_request *request)
+{
+    bool is_new = request_has_half_weights(request) ||
+                  (request->dtype == TN_QFLOAT && op_has(request->op, OP_QUANTIZED_KERNEL) &&
+                   scheme_has_codes(scheme_of_input(request)));
+    uint32_t minor = minor_of_attributes(request);
+    return minor > is_new ? minor : is_new;
+}
+
+static const kernel *next_kernel(const op_request *request, const kernel *after, tn_dtype to,
+                                 uint32_t minor)
 {
     tn_dtype from = request->dtype;
-    uint32_t minor = request->args && !request->side ? attributes_abi_minor(request) : 0;
     const kernel *each = after ? kernel_match(after->next, from, to)
                                : request->device->hardware->kernels.first[request->op][from];
     while (each && UNLIKELY(!dtype_in(to, each->to_dtypes) || each->abi_minor < minor)) {
@@ -24,12 +47,18 @@ static const kernel *next_kernel(const op_request *request, const kernel *after,
 const kernel *launch_next_kernel(const op_request *request, const kernel *after)
 {
     bool mixes = op_has(request->op, OP_MIXES);
-    return next_kernel(request, after, mixes ? request->second_dtype : request->results[0].dtype);
+    tn_dtype to = mixes ? request->second_dtype : request->results[0].dtype;
+    uint32_t minor = launch_abi_minor(request);
+    uint32_t flags = request_has_half_weights(request) ? TN_KERNEL_HALF_WEIGHTS : 0;
+    do {
+        after = next_kernel(request, after, to, minor);
+    } while (after && flags & ~after->flags);
+    return after;
 }
 
 const kernel *launch_first_elementwise_kernel(const op_request *request)
 {
-    return next_kernel(request, NULL, request->results[0].dtype);
+    return next_kernel(request, NULL, request->results[0].dtype, minor_of_attributes(request));
 }
 
 static void bind(tn_operand *operand, const tn_tensor *tensor)

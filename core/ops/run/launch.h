@@ -21,4 +21,7 @@ tn_status launch_plan(op_request *request, const kernel *chosen, op_plan *plan, 
  * kernels in turn, and gives TN_DECLINED if none takes the request. */
 tn_status launch_any_kernel(op_request *request);
 
+/* The earliest minor version of the ABI that has the request's attributes, scheme and dtypes. */
+uint32_t launch_abi_minor(const op_request *request);
+
 #endif

@@ -36,8 +36,11 @@ static tn_status check_unmixed(const op_request *request, tn_dtype half, tn_dtyp
     if (outer || thread->gradient_walks) {
         return TN_OK;
     }
+    bool may_mix = request->input_count > 1 &&
+                   op_has_half_weights(request->op, tensor_shown_dtype(request->inputs[0]),
+                                       tensor_shown_dtype(request->inputs[1]));
     for (int32_t i = 0; i < request->input_count && !request->custom; i++) {
-        if (input_view(request, i)->dtype == half) {
+        if (input_view(request, i)->dtype == half && !(may_mix && (i == 1 || i == 2))) {
             tn_dtype shown = tensor_shown_dtype(request->inputs[i]);
             first = first ? first : shown;
             TRY(shown == first ? TN_OK : dtype_mismatch(first, shown));

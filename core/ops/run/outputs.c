@@ -1,6 +1,7 @@
 #include "ops/run/outputs.h"
 #include "base/scalar.h"
 #include "base/shape.h"
+#include "ops/families/quantize.h"
 #include "ops/run/assign.h"
 #include "tensor/copy/copy.h"
 #include "tensor/overlap.h"
@@ -57,9 +58,7 @@ static tn_tensor *make(const op_request *request, int32_t index, bool phantom)
 {
     const tn_output_type *type = &request->results[index];
     if (type->dtype == TN_QFLOAT) {
-        tn_quantization format = {.scheme = request->args->attrs.scheme,
-                                  .axis = type->shape.rank - 1,
-                                  .block = request->args->block};
+        tn_quantization format = quantize_format(request);
         return quantized_new(request->device, &type->shape, &format, phantom);
     }
     if (request->destinations && can_write_directly(request, request->destinations[index])) {

@@ -89,6 +89,7 @@ tn_status tn_primitive_describe(const tn_primitive *primitive, tn_primitive_info
         ours.scheme = format->scheme;
         ours.quantized_axis = format->axis;
         ours.block = format->block;
+        ours.bits = format->bits;
     }
     return sized_write(__func__, info, &ours, sizeof ours);
 }

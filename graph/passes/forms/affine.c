@@ -116,6 +116,12 @@ static bool is_constant(const matcher *m, const tn_view *view)
     return view->value != TN_NO_VALUE && m->graph->values.items[view->value].kind == VALUE_CONSTANT;
 }
 
+/* Neither quantized nor narrower than the result. */
+static bool is_constant_of_dtype(const matcher *m, const tn_view *view)
+{
+    return is_constant(m, view) && view->layout->dtype == m->root->dtype;
+}
+
 /* Any other factor could overflow or underflow in a weight, and not in the result. */
 static bool is_moderate(const matcher *m, double number)
 {
@@ -187,11 +193,10 @@ tn_status form_scaled_weight(const matcher *m)
         }
         const tn_view *weight = &found.layer->views[WEIGHT];
         bool can_scale =
-            !found.layer->row_length && is_constant(m, weight) &&
-            m->usage[weight->value].read_count == 1 &&
+            is_constant_of_dtype(m, weight) && m->usage[weight->value].read_count == 1 &&
             weight->layout->count <= m->graph->values.items[weight->value].layout->count;
         if ((can_scale || !scales) &&
-            (!has_bias(found.layer) || is_constant(m, bias_of(found.layer)))) {
+            (!has_bias(found.layer) || is_constant_of_dtype(m, bias_of(found.layer)))) {
             return fold(m, &found, &vector, scales);
         }
     }

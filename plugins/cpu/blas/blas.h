@@ -18,7 +18,13 @@ typedef struct product {
     matrix a, b;
     void *c;
     int64_t c_stride;
+    tn_dtype b_dtype; /* f16 or bf16 for such a b beside f32, and else NONE */
 } product;
+
+static inline tn_dtype dtype_of_b(const product *p)
+{
+    return p->b_dtype ? p->b_dtype : p->dtype;
+}
 
 /* Whether BLAS can read and write the operands where they lie: f32 or f64, each row-major or
  * column-major, with sizes and strides that its 32-bit ints hold. */

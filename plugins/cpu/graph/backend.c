@@ -1,6 +1,7 @@
 #include "backend.h"
 
 #include "kinds.h"
+#include "precision.h"
 
 typedef const cpu_group_kind *const *kind_list;
 
@@ -73,10 +74,11 @@ static void release(const tn_context *at, void *compiled)
 const tn_graph_backend cpu_graph_backend = {
     .size = sizeof cpu_graph_backend,
     .abi_minor = 1,
-    .flags = TN_GRAPH_STRIDED,
+    .flags = TN_GRAPH_STRIDED | TN_GRAPH_HALF_WEIGHTS,
     .dtypes = dtypes,
     .claim = claim,
     .compile = compile,
     .run = run,
     .release = release,
+    .precision = cpu_precision_used,
 };

@@ -72,7 +72,7 @@ CPU_KERNEL_GROUPS(CPU_DECLARE_GROUP)
 #define CPU_KERNEL_GROUP(group, table)                                                             \
     const cpu_kernel_table CPU_PER_ISA(cpu_table_##group) = {table, CPU_COUNT_OF(table)};
 
-tn_status CPU_PER_ISA(cpu_add_kernels)(tn_device *device);
+tn_status CPU_PER_ISA(cpu_add_kernels)(const tn_context *at, tn_device *device);
 
 /* The first kernel for this op and dtype of data, or NULL. */
 #define cpu_find_kernel CPU_PER_ISA(cpu_find_kernel)

@@ -16,7 +16,7 @@ static bool describe(const tn_call *call, const tn_operand *bytes, const tn_oper
                      int64_t length, gpu_quantized_args *args)
 {
     const tn_scheme scheme = call->attrs->scheme;
-    if (scheme >= TN_SCHEME_COUNT || length > INT32_MAX) {
+    if (scheme > TN_SCHEME_MXFP4 || length > INT32_MAX) {
         return false;
     }
     *args = (gpu_quantized_args){

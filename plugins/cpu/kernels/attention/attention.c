@@ -85,8 +85,8 @@ static tn_status attend(const tn_call *call)
                            .scale = call->attrs->scale,
                            .causal = call->attrs->causal};
     if (job.queries <= panel_columns(job.dtype) / 4 &&
-        gemv_takes(job.dtype, attention_group(k, 0)) &&
-        gemv_takes(job.dtype, attention_group(v, 0))) {
+        gemv_takes(k->dtype, attention_group(k, 0)) &&
+        gemv_takes(v->dtype, attention_group(v, 0))) {
         return attend_by_rows(call, &job);
     }
     return attend_by_panels(call, &job);
@@ -95,11 +95,12 @@ static tn_status attend(const tn_call *call)
 static const cpu_kernel kernels[] = {
     {.op = TN_OP_ATTENTION,
      .dtypes = TN_DTYPES_FLOAT,
-     .flags = TN_KERNEL_STRIDED,
-     .function = attend},
+     .flags = TN_KERNEL_STRIDED | TN_KERNEL_HALF_WEIGHTS,
+     .function = attend,
+     .abi_minor = 1},
     {.op = TN_OP_ATTENTION_UP_TO,
      .dtypes = TN_DTYPES_FLOAT,
-     .flags = TN_KERNEL_STRIDED,
+     .flags = TN_KERNEL_STRIDED | TN_KERNEL_HALF_WEIGHTS,
      .function = attend,
      .abi_minor = 1},
 };

@@ -10,9 +10,9 @@
 typedef struct attention {
     const tn_operand *q, *k, *v, *out;
     const tn_operand *lengths, *mask; /* either may be NULL */
-    tn_dtype dtype;
-    int64_t groups, queries; /* in all, and per group */
-    int64_t keys;            /* the most that any query sees, but at least 1 */
+    tn_dtype dtype;                   /* of q and the result; beside f32, k and v may hold halves */
+    int64_t groups, queries;          /* in all, and per group */
+    int64_t keys;                     /* the most that any query sees, but at least 1 */
     int64_t key_size, value_size;
     double scale;
     bool causal;

@@ -54,7 +54,7 @@ CPU_INLINE void attend(tn_dtype sum, const rows_job *rows, int64_t index, char *
 
     span_widen(q, one.q, job->dtype, job->q->strides[3], job->key_size);
     memset(scores, 0, (size_t)cpu_round_up(one.visible * size, VECTOR_BYTES));
-    gemv_add(scores, q, matrix_transposed(attention_group(job->k, group)), job->dtype,
+    gemv_add(scores, q, matrix_transposed(attention_group(job->k, group)), job->k->dtype,
              job->key_size, one.visible);
     if (job->mask) {
         memset(mask + one.visible * size, 0, VECTOR_BYTES);
@@ -66,7 +66,7 @@ CPU_INLINE void attend(tn_dtype sum, const rows_job *rows, int64_t index, char *
     memset(values, 0, (size_t)rows->value_bytes);
     for (int64_t key = 0; key < one.visible; key += CHUNK) {
         memset(more, 0, (size_t)rows->value_bytes);
-        gemv_add(more, scores + key * size, matrix_from(v, job->dtype, key, 0), job->dtype,
+        gemv_add(more, scores + key * size, matrix_from(v, job->v->dtype, key, 0), job->v->dtype,
                  cpu_min(CHUNK, one.visible - key), job->value_size);
         span_add(values, more, sum, job->value_size);
     }

@@ -16,7 +16,7 @@ static inline product batch_member(const product_batch *batch, int64_t index)
     product p = batch->p;
     const int64_t size = cpu_dtype_size(p.dtype);
     p.a.data = (const char *)p.a.data + index * batch->a_stride * size;
-    p.b.data = (const char *)p.b.data + index * batch->b_stride * size;
+    p.b.data = (const char *)p.b.data + index * batch->b_stride * cpu_dtype_size(dtype_of_b(&p));
     p.c = (char *)p.c + index * p.m * p.n * size;
     return p;
 }
@@ -24,5 +24,11 @@ static inline product batch_member(const product_batch *batch, int64_t index)
 /* For one row each, and a b that gemv takes. */
 #define multiply_one_row CPU_PER_ISA(multiply_one_row)
 tn_status multiply_one_row(const tn_call *call, const product_batch *batch);
+
+/* For one product with a `b_dtype`, of so few rows that panels would not pay. */
+#define half_dots_take CPU_PER_ISA(half_dots_take)
+#define multiply_half_dots CPU_PER_ISA(multiply_half_dots)
+bool half_dots_take(const product *p);
+void multiply_half_dots(const tn_call *call, const product_batch *batch);
 
 #endif

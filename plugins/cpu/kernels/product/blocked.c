@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "bf16_tile.h"
 #include "packed.h"
 
 #define MAX_DEPTH ((int64_t)384)
@@ -192,25 +193,41 @@ static void finish_strip(const block *at, const char *c, int64_t rows)
     }
 }
 
+/* Points a tile at rows of a that the kernel can read. */
+static void get_rows(tile *t, const block *at, matrix a, int64_t rows)
+{
+    const product *p = &at->job->p;
+    const bool in_bf16 = at->job->in_bf16, is_dense = a.column_stride == 1;
+    const int64_t size = sum_size(p->dtype), stored = cpu_dtype_size(p->dtype);
+    if (in_bf16 ? is_dense && p->dtype == TN_BF16
+                : !needs_widening(p->dtype) && (is_dense || at->columns * size <= PANEL_BYTES)) {
+        t->a = a.data;
+        t->a_row = a.row_stride * stored;
+        t->a_column = a.column_stride * stored;
+        return;
+    }
+    t->a = at->strip;
+    t->a_row = uncrowded_row_bytes(at->depth * size);
+    t->a_column = size;
+    if (!in_bf16 || !is_dense) {
+        matrix_widen(at->strip, t->a_row / size, a, p->dtype, rows, at->depth);
+        a = (matrix){at->strip, t->a_row / size, 1};
+    }
+    for (int64_t row = 0; in_bf16 && row < rows; row++) {
+        bf16_round(at->strip + row * t->a_row, matrix_from(a, TN_F32, row, 0).data, at->depth);
+    }
+}
+
 static void multiply_strip(const block *at, int64_t first, int64_t rows)
 {
     const product *p = &at->job->p;
     const int64_t size = sum_size(p->dtype), stored = cpu_dtype_size(p->dtype);
     const bool narrow = needs_widening(p->dtype);
-    const matrix a = matrix_from(p->a, p->dtype, first, at->k);
     char *c = (char *)p->c + (first * p->c_stride + at->column) * stored;
     tile t = {.depth = at->depth,
-              .a = a.data,
-              .a_row = a.row_stride * size,
-              .a_column = a.column_stride * size,
               .c = narrow ? at->pending + (first - at->row) * BLOCK_ROW_BYTES : c,
               .c_row = narrow ? BLOCK_ROW_BYTES : p->c_stride * size};
-    if (narrow || (a.column_stride != 1 && at->columns * size > PANEL_BYTES)) {
-        t.a = at->strip;
-        t.a_row = uncrowded_row_bytes(at->depth * size);
-        t.a_column = size;
-        matrix_widen(at->strip, t.a_row / size, a, p->dtype, rows, at->depth);
-    }
+    get_rows(&t, at, matrix_from(p->a, p->dtype, first, at->k), rows);
     for (int64_t row = 0; row < rows; row += t.rows) {
         t.rows = tile_next_rows(rows - row);
         cross_panels(at, t, first + row);
@@ -246,9 +263,40 @@ static void use_packed(block *at)
 static bool reads_in_place(const product *p)
 {
     const int64_t size = sum_size(p->dtype);
-    return !needs_widening(p->dtype) && p->b.column_stride == 1 && p->n * size % PANEL_BYTES == 0 &&
-           p->n * size <= BLOCK_ROW_BYTES && p->k <= MAX_DEPTH &&
+    return !needs_widening(dtype_of_b(p)) && p->b.column_stride == 1 &&
+           p->n * size % PANEL_BYTES == 0 && p->n * size <= BLOCK_ROW_BYTES && p->k <= MAX_DEPTH &&
            p->b.row_stride * size * p->k <= IN_PLACE_BYTES;
+}
+
+static matrix block_of_b(const block *at)
+{
+    return matrix_from(at->job->p.b, dtype_of_b(&at->job->p), at->k, at->column);
+}
+
+static void get_bf16_panels(block *at)
+{
+    const blocked_product *job = at->job;
+    const product *p = &job->p;
+    const int64_t width = panel_columns(TN_F32), panels = cpu_ceil_div(at->columns, width);
+    if (job->packed) {
+        use_packed(at);
+        if (p->dtype == TN_BF16) {
+            return;
+        }
+        for (int64_t i = 0; i < panels; i++) {
+            bf16_round(at->panels + i * at->depth * BF16_PANEL_BYTES, at->b + i * at->b_panel,
+                       at->depth * width);
+        }
+    } else if (job->source) {
+        job->source(job->context, at->panels, at->k, at->depth, at->column, at->columns);
+        bf16_round(at->panels, at->panels, panels * at->depth * width);
+    } else {
+        bf16_panels_pack(at->panels, block_of_b(at), dtype_of_b(p), at->depth, at->columns);
+    }
+    at->b = at->ahead = at->panels;
+    at->b_row = BF16_PANEL_BYTES;
+    at->b_panel = at->depth * BF16_PANEL_BYTES;
+    at->ahead_step = 0;
 }
 
 static void get_panels(block *at)
@@ -267,8 +315,7 @@ static void get_panels(block *at)
         at->b_row = p->b.row_stride * sum_size(p->dtype);
         at->b_panel = PANEL_BYTES;
     } else {
-        panels_pack(at->panels, matrix_from(p->b, p->dtype, at->k, at->column), p->dtype, at->depth,
-                    at->columns);
+        panels_pack(at->panels, block_of_b(at), dtype_of_b(p), at->depth, at->columns);
     }
 }
 
@@ -277,7 +324,7 @@ static void multiply_block(block *at)
     const product *p = &at->job->p;
     const bool finishes_c = at->k + at->depth == p->k && !needs_widening(p->dtype);
     at->residual_distance = finishes_c ? cpu_residual_distance(at->job->call) : 0;
-    get_panels(at);
+    (at->job->in_bf16 ? get_bf16_panels : get_panels)(at);
     for (int64_t done = 0, rows; done < at->rows; done += rows) {
         rows = at->rows - done == STRIP_ROWS + 2 ? STRIP_ROWS - TILE_ROWS : STRIP_ROWS;
         rows = cpu_min(rows, at->rows - done);
@@ -301,7 +348,7 @@ static int64_t unpacked_row_bytes(const product *p)
  * which costs little unless a is large or must be widened each time. */
 static int64_t block_row_bytes(const blocked_product *job)
 {
-    if (job->source || needs_widening(job->p.dtype)) {
+    if (job->source || job->in_bf16 || needs_widening(job->p.dtype)) {
         return BLOCK_ROW_BYTES;
     }
     if (!job->packed) {
@@ -317,7 +364,9 @@ void blocked_multiply(const blocked_product *job, char *scratch)
     const int64_t max_rows = needs_widening(p->dtype) ? MAX_PENDING_ROWS : p->m;
     const int64_t max_columns = block_row_bytes(job) / sum_size(p->dtype);
     block at = {.job = job, .kernel = tile_kernel(p->dtype), .panels = scratch};
-    if (job->packed) {
+    if (job->in_bf16) {
+        at.kernel = bf16_tile;
+    } else if (job->packed) {
         at.kernel = tile_packed_kernel(p->dtype, 1);
         at.pair_kernel = p->m <= PAIR_ROWS ? tile_packed_kernel(p->dtype, 2) : NULL;
     }

@@ -20,6 +20,7 @@ typedef struct blocked_product {
     const void *context;
     const char *packed;  /* and so do these panels, which packed.h describes */
     const tn_call *call; /* whose epilogue gets each block of c; may be NULL */
+    bool in_bf16;        /* whether floats are rounded to that, for the tile of bf16_tile.h */
 } blocked_product;
 
 /* An input of the call as such a bias, in scratch memory; NULL if it is absent. */

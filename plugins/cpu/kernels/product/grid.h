@@ -32,7 +32,7 @@ piece grid_piece(const grid *g, int64_t index);
 static inline product piece_of(product p, piece part)
 {
     p.a = matrix_from(p.a, p.dtype, part.row, 0);
-    p.b = matrix_from(p.b, p.dtype, 0, part.column);
+    p.b = matrix_from(p.b, dtype_of_b(&p), 0, part.column);
     p.c = (char *)p.c + (part.row * p.c_stride + part.column) * cpu_dtype_size(p.dtype);
     p.m = part.rows;
     p.n = part.columns;

@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "bf16_tile.h"
 #include "blocked.h"
 #include "gemv.h"
 #include "grid.h"
@@ -16,7 +17,7 @@ typedef struct matmul_job {
     const tn_call *call;
     const product_batch *batch;
     grid grid;
-    bool by_blas;
+    bool by_blas, in_bf16;
     char *scratch;
     int64_t worker_bytes;
     atomic_bool out_of_memory;
@@ -43,7 +44,8 @@ static void multiply_pieces(void *context, int64_t begin, int64_t end, int32_t w
             const blocked_product one = {.p = p,
                                          .column_bias = bias,
                                          .packed = packed_from(job->batch->packed, &p, part.column),
-                                         .call = job->call};
+                                         .call = job->call,
+                                         .in_bf16 = job->in_bf16};
             blocked_multiply(&one, job->scratch + worker * job->worker_bytes);
         } else if (multiply_by_blas(&p, bias)) {
             cpu_block_done(job->call, p.c, p.m, p.n, p.c_stride);
@@ -53,9 +55,10 @@ static void multiply_pieces(void *context, int64_t begin, int64_t end, int32_t w
     }
 }
 
-static bool goes_to_blas(const product *p)
+static bool goes_to_blas(const tn_call *call, const product *p)
 {
-    return cpu_min(p->m, cpu_min(p->n, p->k)) >= BLAS_MIN_SIZE && blas_takes(p);
+    return cpu_min(p->m, cpu_min(p->n, p->k)) >= BLAS_MIN_SIZE && !p->b_dtype && blas_takes(p) &&
+           !multiplies_in_bf16(call, p->dtype, p->m);
 }
 
 /* A weight's gradient is a transposed a times a dense b. Cut between rows, each thread also gets
@@ -70,7 +73,10 @@ static CPU_NOINLINE tn_status multiply_matrices(const tn_call *call, const produ
 {
     const product *p = &batch->p;
     cpu_pool *pool = cpu_pool_of(call);
-    matmul_job job = {.call = call, .batch = batch, .by_blas = goes_to_blas(p)};
+    matmul_job job = {.call = call,
+                      .batch = batch,
+                      .by_blas = goes_to_blas(call, p),
+                      .in_bf16 = multiplies_in_bf16(call, p->dtype, p->m)};
     job.grid = grid_cut(p, batch->count, cpu_pool_threads(pool),
                         job.by_blas ? (read_costs){1, 1} : blocked_costs(p));
     if (!job.by_blas) {
@@ -96,7 +102,7 @@ CPU_INLINE tn_status multiply(const tn_call *call, product_batch batch)
         return TN_OK;
     }
     const tn_status status =
-        packed_is_too_small(p) || goes_to_blas(p) ? TN_OK : packed_attach(call, &batch);
+        packed_is_too_small(p) || goes_to_blas(call, p) ? TN_OK : packed_attach(call, &batch);
     if (status != TN_OK) {
         return status;
     }
@@ -118,6 +124,17 @@ CPU_INLINE tn_status multiply(const tn_call *call, product_batch batch)
         return multiply_one_row(call, &batch);
     }
     return multiply_matrices(call, &batch);
+}
+
+/* Such a weight is chosen to save memory, so it is never packed. */
+static CPU_NOINLINE tn_status multiply_by_halves(const tn_call *call, product_batch batch)
+{
+    batch.p.b_dtype = call->inputs[1]->dtype;
+    if (!half_dots_take(&batch.p) || multiplies_in_bf16(call, TN_F32, batch.p.m)) {
+        return multiply_matrices(call, &batch);
+    }
+    multiply_half_dots(call, &batch);
+    return TN_OK;
 }
 
 /* The last two axes. */
@@ -153,7 +170,11 @@ tn_status cpu_linear(const tn_call *call)
     product_batch batch = {.p = product_of(call, matrix_transposed(matrix_of(call->inputs[1]))),
                            .count = 1};
     const tn_status status = bias_widen(call, 2, &batch.bias);
-    return status == TN_OK ? multiply(call, batch) : status;
+    if (status != TN_OK) {
+        return status;
+    }
+    return call->inputs[1]->dtype == batch.p.dtype ? multiply(call, batch)
+                                                   : multiply_by_halves(call, batch);
 }
 
 static const cpu_kernel kernels[] = {
@@ -163,7 +184,8 @@ static const cpu_kernel kernels[] = {
      .function = cpu_matmul},
     {.op = TN_OP_LINEAR,
      .dtypes = TN_DTYPES_NUMERIC,
-     .flags = TN_KERNEL_STRIDED,
-     .function = cpu_linear},
+     .flags = TN_KERNEL_STRIDED | TN_KERNEL_HALF_WEIGHTS,
+     .function = cpu_linear,
+     .abi_minor = 1},
 };
 CPU_KERNEL_GROUP(matmul, kernels)
