@@ -9,6 +9,7 @@ from bench.graphs import suite as graphs
 from bench.int8 import suite as int8
 from bench.onednn import suite as onednn
 from bench.ops import suite
+from bench.products import suite as products
 from bench.settings import BenchError, Settings
 from bench.weights import suite as weights
 
@@ -18,6 +19,7 @@ BENCHMARKS = {
     "overhead": overhead,
     "graphs": graphs,
     "weights": weights,
+    "products": products,
     "int8": int8,
     "onednn": onednn,
     "knn": knn,
@@ -31,6 +33,7 @@ BENCHMARKS = {
 # For each word, ./dev bench first calls its function need_WORD.
 NEEDS = {
     "weights": {"onnxruntime"},
+    "products": {"onnxruntime", "torch"},
     "int8": {"onnxruntime"},
     "onednn": {"onednn", "onnxruntime"},
     "npu": {"npu", "gpt2"},

@@ -41,7 +41,8 @@ def graph_of(row: Row) -> GraphProto:
 
 def way_of(graph: GraphProto, inputs: dict[str, Array]) -> Way:
     """Its inputs and its output are bound once, so a call converts and allocates nothing."""
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
+    opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(os.environ["OMP_NUM_THREADS"])
     providers = ["CPUExecutionProvider"]

@@ -1,0 +1,1 @@
+"""Matrix products in every number format, beside the fastest of two peers."""
