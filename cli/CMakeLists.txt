@@ -5,12 +5,12 @@ add_executable(tenon-cli
     frame/child.c frame/command.c frame/escape.c frame/help.c frame/manual.c
     frame/output.c frame/parse.c main.c
     config.c config_probe.c device_facts.c devices.c doctor.c doctor_kernel.c doctor_probe.c
-    inspect.c op.c op_arguments.c shape_text.c
+    inspect.c metadata_text.c op.c op_arguments.c shape_text.c
     frame/progress.c ops.c routes.c
 )
 set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon)
 target_include_directories(tenon-cli PRIVATE .)
-target_link_libraries(tenon-cli PRIVATE tenon::io PkgConfig::JANSSON)
+target_link_libraries(tenon-cli PRIVATE tenon::io PkgConfig::JANSSON m)
 
 add_subdirectory(bench)
 add_subdirectory(check)

@@ -1,10 +1,12 @@
 #include "commands.h"
 #include "frame/escape.h"
 #include "frame/output.h"
+#include "metadata_text.h"
 #include "shape_text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <tenon/io.h>
 
 static bool is_supported(const tn_file_entry *entry)
@@ -17,16 +19,39 @@ static const char *dtype_text(const tn_file_entry *entry)
     return entry->dtype ? tn_dtype_name(entry->dtype) : entry->stored_dtype;
 }
 
-static void add_object(json_t *list, const tn_file_entry *entry)
+static const char *format_word(tn_format format)
+{
+    static const char *const words[] = {[TN_FORMAT_NPY] = "npy",
+                                        [TN_FORMAT_SAFETENSORS] = "safetensors",
+                                        [TN_FORMAT_GGUF] = "gguf",
+                                        [TN_FORMAT_NPZ] = "npz"};
+    return words[format];
+}
+
+/* Whether the file has a name of its own for the entry's way of quantizing, as GGUF does. */
+static bool has_own_type(const tn_file_entry *entry)
+{
+    return entry->scheme && strcmp(entry->stored_dtype, tn_scheme_name(entry->scheme)) != 0;
+}
+
+static void add_object(json_t *list, const tn_file_entry *entry, const char *opened)
 {
     json_t *object =
         json_pack("{s:o, s:o, s:o, s:I, s:b}", "name", json_text(entry->name), "dtype",
                   json_text(dtype_text(entry)), "shape", shape_json(entry->rank, entry->dims),
                   "bytes", (json_int_t)entry->bytes, "supported", is_supported(entry));
     if (entry->scheme) {
-        json_object_update_new(object,
-                               json_pack("{s:s, s:i, s:I}", "scheme", tn_scheme_name(entry->scheme),
-                                         "axis", entry->axis, "block", (json_int_t)entry->block));
+        json_object_update_new(object, json_pack("{s:s, s:i, s:i, s:I, s:o}", "scheme",
+                                                 tn_scheme_name(entry->scheme), "bits", entry->bits,
+                                                 "axis", entry->axis, "block",
+                                                 (json_int_t)entry->block, "scale_dtype",
+                                                 json_text(tn_dtype_name(entry->scale_dtype))));
+    }
+    if (has_own_type(entry)) {
+        json_object_set_new(object, "stored_dtype", json_text(entry->stored_dtype));
+    }
+    if (strcmp(entry->path, opened) != 0) {
+        json_object_set_new(object, "file", json_text(entry->path));
     }
     json_array_append_new(list, object);
 }
@@ -34,12 +59,16 @@ static void add_object(json_t *list, const tn_file_entry *entry)
 static void add_row(json_t *table, const tn_file_entry *entry)
 {
     char *name = escape_text(*entry->name ? entry->name : "-");
-    char *dtype = escape_text(dtype_text(entry));
+    char *dtype = escape_text(has_own_type(entry) ? entry->stored_dtype : dtype_text(entry));
     char *shape = shape_text(entry->rank, entry->dims);
-    char note[80] = "";
+    char bits[24] = "";
+    if (entry->scheme >= TN_SCHEME_CENTERED) { /* each earlier one has a single width */
+        snprintf(bits, sizeof bits, ", %d bits", entry->bits);
+    }
+    char note[112] = "";
     if (entry->scheme) {
-        snprintf(note, sizeof note, "%s, block %" PRId64 ", axis %d", tn_scheme_name(entry->scheme),
-                 entry->block, entry->axis);
+        snprintf(note, sizeof note, "%s%s, block %" PRId64 ", axis %d",
+                 tn_scheme_name(entry->scheme), bits, entry->block, entry->axis);
     }
     table_row(table, "%s\t%s\t%s\t%s\t%s", name, dtype, shape, format_size(entry->bytes).text,
               is_supported(entry) ? note : "(unsupported)");
@@ -53,9 +82,11 @@ static void print_metadata(const tn_file *file)
     for (int64_t i = 0; i < tn_file_metadata_count(file); i++) {
         tn_metadata pair = tn_file_metadata_at(file, i);
         char *key = escape_text(pair.key);
-        char *value = escape_text(pair.value);
+        char *preview = metadata_preview(file, pair);
+        char *value = escape_text(preview);
         printf("%s  %s = %s\n", i ? "" : "\nMETADATA\n", key, value);
         free(value);
+        free(preview);
         free(key);
     }
 }
@@ -65,7 +96,11 @@ static json_t *describe_metadata(const tn_file *file)
     json_t *object = json_object();
     for (int64_t i = 0; i < tn_file_metadata_count(file); i++) {
         tn_metadata pair = tn_file_metadata_at(file, i);
-        json_object_set_new(object, pair.key, json_text(pair.value));
+        json_t *key = json_text(pair.key);
+        char *preview = metadata_preview(file, pair);
+        json_object_set_new(object, json_string_value(key), json_text(preview));
+        free(preview);
+        json_decref(key);
     }
     return object;
 }
@@ -85,9 +120,9 @@ static int list_contents(const arguments *given, const tn_file *file)
             return report_tenon_error();
         }
         bytes += entry.bytes;
-        given->json ? add_object(rows, &entry) : add_row(rows, &entry);
+        given->json ? add_object(rows, &entry, given->operands[0]) : add_row(rows, &entry);
     }
-    const char *format = tn_file_format(file) == TN_FORMAT_NPY ? "npy" : "safetensors";
+    const char *format = format_word(tn_file_format(file));
     if (given->json) {
         print_json(json_pack("{s:s, s:o, s:o}", "format", format, "tensors", rows, "metadata",
                              describe_metadata(file)));
@@ -114,6 +149,8 @@ const command inspect_command = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "list the names, dtypes and shapes in a tensor file",
-    .details = "FILE is .npy or safetensors. Its whole header is checked, and no device is used.",
+    .details = "FILE is .npy, .npz, safetensors, the index of safetensors shards, or GGUF. Its\n"
+               "whole header is checked, and no device is used. Only the first items of an array\n"
+               "in the metadata are shown.",
     .run = run,
 };

@@ -9,7 +9,7 @@ install(DIRECTORY docs/ config/examples DESTINATION share/doc/tenon COMPONENT ru
 
 include(cmake/Notices.cmake)
 tenon_notices(runtime tenon inih ${pkgcfg_lib_INIH_inih} Jansson ${pkgcfg_lib_JANSSON_jansson}
-    xxHash ${XXHASH_INCLUDEDIR}/xxhash.h)
+    xxHash ${XXHASH_INCLUDEDIR}/xxhash.h zlib ${pkgcfg_lib_ZLIB_z})
 tenon_notices(development tenon-dev)
 if(TARGET tenon-opencl)
     tenon_notices(opencl tenon-opencl CLBlast ${CLBLAST_LIBRARY} OpenCL ${OPENCL_LIBRARY})

@@ -34,18 +34,24 @@ entry *entry_new(const char *name, const char *stored_dtype, int32_t rank)
     return added;
 }
 
-entry *file_add_entry(tn_file *file, const char *name, const char *stored_dtype, int32_t rank)
+tn_status file_append_entry(tn_file *file, entry *added)
 {
     entry **entries = with_room(file->entries, file->count, &file->capacity, sizeof(void *));
     if (!entries) {
-        (void)out_of_memory();
-        return NULL;
+        return out_of_memory();
     }
     file->entries = entries;
+    added->index = file->count;
+    entries[file->count++] = added;
+    return TN_OK;
+}
+
+entry *file_add_entry(tn_file *file, const char *name, const char *stored_dtype, int32_t rank)
+{
     entry *added = entry_new(name, stored_dtype, rank);
-    if (added) {
-        added->index = file->count;
-        entries[file->count++] = added;
+    if (added && file_append_entry(file, added) != TN_OK) {
+        free(added);
+        return NULL;
     }
     return added;
 }
@@ -65,18 +71,47 @@ tn_status file_add_metadata(tn_file *file, const char *key, const char *value)
     return TN_OK;
 }
 
-bool entry_bits(const entry *tensor, uint64_t *bits)
+metadata_array *file_add_array(tn_file *file, const char *key, const char *summary)
+{
+    metadata_array *arrays =
+        with_room(file->arrays, file->array_count, &file->array_capacity, sizeof *arrays);
+    file->arrays = arrays ? arrays : file->arrays;
+    if ((arrays ? file_add_metadata(file, key, summary) : out_of_memory()) != TN_OK) {
+        return NULL;
+    }
+    metadata_array *added = &arrays[file->array_count++];
+    *added = (metadata_array){.key = file->metadata[file->metadata_count - 1].key};
+    return added;
+}
+
+bool entry_count_elements(const entry *tensor, uint64_t *count)
 {
     bool overflowed = false;
-    *bits = (uint64_t)tn_dtype_bits(tensor->dtype);
+    *count = 1;
     for (int32_t axis = 0; axis < tensor->rank; axis++) {
         if (tensor->dims[axis] == 0) {
-            *bits = 0;
+            *count = 0;
             return true;
         }
-        overflowed |= __builtin_mul_overflow(*bits, (uint64_t)tensor->dims[axis], bits);
+        overflowed |= __builtin_mul_overflow(*count, (uint64_t)tensor->dims[axis], count);
     }
     return !overflowed;
+}
+
+bool entry_bits(const entry *tensor, uint64_t *bits)
+{
+    return entry_count_elements(tensor, bits) &&
+           !__builtin_mul_overflow(*bits, (uint64_t)tn_dtype_bits(tensor->dtype), bits);
+}
+
+int entry_compare_ranges(const void *left, const void *right)
+{
+    const entry *a = *(entry *const *)left;
+    const entry *b = *(entry *const *)right;
+    if (a->offset != b->offset) {
+        return a->offset < b->offset ? -1 : 1;
+    }
+    return (a->bytes > b->bytes) - (a->bytes < b->bytes);
 }
 
 static int by_name(const void *a, const void *b)
@@ -87,6 +122,11 @@ static int by_name(const void *a, const void *b)
 static int by_key(const void *a, const void *b)
 {
     return strcmp(((const tn_metadata *)a)->key, ((const tn_metadata *)b)->key);
+}
+
+static int by_array_key(const void *a, const void *b)
+{
+    return strcmp(((const metadata_array *)a)->key, ((const metadata_array *)b)->key);
 }
 
 entry **file_sorted_entries(const tn_file *file, int (*compare)(const void *, const void *))
@@ -119,6 +159,9 @@ tn_status file_build_indices(tn_file *file)
             return malformed("duplicate tensor name '%s'", shown(file->by_name[i]->name).text);
         }
     }
+    if (file->arrays) {
+        qsort(file->arrays, (size_t)file->array_count, sizeof(metadata_array), by_array_key);
+    }
     if (file->metadata) {
         qsort(file->metadata, (size_t)file->metadata_count, sizeof(tn_metadata), by_key);
         for (int64_t i = 1; i < file->metadata_count; i++) {
@@ -148,6 +191,21 @@ static bool is_below(int64_t index, int64_t count, const char *function)
     return true;
 }
 
+/* Fills a struct that starts with its size. A program that was built against another release has a
+ * shorter or a longer one. */
+static tn_status write_sized(void *theirs, const void *ours, size_t bytes, const char *function)
+{
+    size_t skip = sizeof(uint32_t);
+    size_t size = theirs ? *(const uint32_t *)theirs : 0;
+    if (size <= skip) {
+        return fail(TN_ERR_INVALID_ARGUMENT,
+                    "%s: expected a struct with its size set, as in {.size = sizeof result}",
+                    function);
+    }
+    memcpy((char *)theirs + skip, (const char *)ours + skip, (size < bytes ? size : bytes) - skip);
+    return TN_OK;
+}
+
 tn_format tn_file_format(const tn_file *file)
 {
     return is_open(file, __func__) ? file->format : TN_FORMAT_NONE;
@@ -163,12 +221,6 @@ tn_status tn_file_entry_at(const tn_file *file, int64_t index, tn_file_entry *in
     if (!is_open(file, __func__) || !is_below(index, file->count, __func__)) {
         return failed();
     }
-    size_t skip = sizeof info->size;
-    if (!info || info->size <= skip) {
-        return fail(TN_ERR_INVALID_ARGUMENT,
-                    "%s: expected a struct with its size set, as in {.size = sizeof result}",
-                    __func__);
-    }
     const entry *tensor = file->entries[index];
     tn_file_entry ours = {.dtype = tensor->dtype,
                           .name = tensor->name,
@@ -178,11 +230,11 @@ tn_status tn_file_entry_at(const tn_file *file, int64_t index, tn_file_entry *in
                           .bytes = tensor->bytes,
                           .scheme = tensor->quantization.scheme,
                           .axis = tensor->quantization.axis,
-                          .block = tensor->quantization.block};
-    /* A program that was built against another release has a shorter or a longer struct. */
-    size_t shared = info->size < sizeof ours ? info->size : sizeof ours;
-    memcpy((char *)info + skip, (const char *)&ours + skip, shared - skip);
-    return TN_OK;
+                          .block = tensor->quantization.block,
+                          .bits = tensor->quantization.bits,
+                          .scale_dtype = tensor->quantization.scale_dtype,
+                          .path = (tensor->part ? tensor->part : file)->path};
+    return write_sized(info, &ours, sizeof ours, __func__);
 }
 
 int64_t tn_file_find(const tn_file *file, const char *name)
@@ -214,4 +266,24 @@ const char *tn_file_metadata(const tn_file *file, const char *key)
     const tn_metadata *found = bsearch(&(tn_metadata){.key = key}, file->metadata,
                                        (size_t)file->metadata_count, sizeof *found, by_key);
     return found ? found->value : NULL;
+}
+
+tn_status tn_file_metadata_array(const tn_file *file, const char *key, tn_metadata_array *array)
+{
+    if (!is_open(file, __func__)) {
+        return failed();
+    }
+    const metadata_array *found = NULL;
+    if (key && file->arrays) {
+        found = bsearch(&(metadata_array){.key = key}, file->arrays, (size_t)file->array_count,
+                        sizeof *found, by_array_key);
+    }
+    if (found && !found->data) {
+        return fail(
+            TN_ERR_UNSUPPORTED_DTYPE,
+            "%s: metadata key '%s': expected an array of numbers or strings, got one of arrays",
+            file->path, shown(key).text);
+    }
+    tn_metadata_array ours = found ? found->view : (tn_metadata_array){.count = -1};
+    return write_sized(array, &ours, sizeof ours, __func__);
 }

@@ -56,6 +56,15 @@ tn_format tn_format_of_path(const char *path)
     return format;
 }
 
+const char *format_name(tn_format format)
+{
+    static const char *const names[] = {[TN_FORMAT_NPY] = ".npy",
+                                        [TN_FORMAT_SAFETENSORS] = "safetensors",
+                                        [TN_FORMAT_GGUF] = "GGUF",
+                                        [TN_FORMAT_NPZ] = ".npz"};
+    return names[format];
+}
+
 uint64_t read_little_endian(const char *bytes, int count)
 {
     uint64_t value = 0;

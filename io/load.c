@@ -1,11 +1,14 @@
 /* From a file's entry to a tensor. */
 #include "file.h"
+#include "formats.h"
+#include "gguf/gguf.h"
 #include "message.h"
+#include "parts.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { CHUNK_BYTES = 4 << 20 };
+enum { CHUNK_BYTES = 4 << 20, SMALL_BYTES = 1 << 20 };
 
 static tn_status check_entry(const entry *stored, const tn_options *options)
 {
@@ -87,11 +90,11 @@ static tn_status check_bools(const unsigned char *data, size_t bytes, size_t sta
     return TN_OK;
 }
 
-/* Reads part of an entry's data as valid, little-endian elements. */
-static tn_status read_elements(const tn_file *file, const entry *stored, size_t start, size_t bytes,
-                               char *out)
+/* Reads the next part of an entry's data as valid, little-endian elements. */
+static tn_status read_elements(stream *data, const entry *stored, size_t bytes, char *out)
 {
-    if (source_read(file->source, stored->offset + start, bytes, out) != TN_OK) {
+    size_t start = data->at - stored->offset;
+    if (stream_read(data, bytes, out) != TN_OK) {
         return failed();
     }
     if (stored->big_endian) {
@@ -104,11 +107,15 @@ static tn_status read_elements(const tn_file *file, const entry *stored, size_t 
 static tn_status read_chunks(const tn_file *file, const entry *stored, const tn_tensor *flat)
 {
     char *buffer = new_buffer(chunk_at(stored, 0));
-    tn_status status = buffer ? TN_OK : failed();
+    if (!buffer) {
+        return failed();
+    }
+    stream data;
+    tn_status status = stream_open(&data, file->source, stored->member, stored->offset);
     size_t width = element_bytes(stored);
     for (size_t start = 0; start < stored->bytes && status == TN_OK; start += CHUNK_BYTES) {
         size_t bytes = chunk_at(stored, start);
-        status = read_elements(file, stored, start, bytes, buffer);
+        status = read_elements(&data, stored, bytes, buffer);
         if (status == TN_OK && flat) {
             tn_tensor *part =
                 tn_slice(flat, 0, (int64_t)(start / width), (int64_t)((start + bytes) / width), 1);
@@ -116,6 +123,7 @@ static tn_status read_chunks(const tn_file *file, const entry *stored, const tn_
             tn_release(part);
         }
     }
+    stream_close(&data);
     free(buffer);
     return status;
 }
@@ -129,7 +137,7 @@ static bool can_map(const tn_device_info *device, const source *file)
 static bool fits_in_place(const tn_file *file, const entry *stored, const tn_device *device)
 {
     tn_device_info info = {.size = sizeof info};
-    return file->format == TN_FORMAT_SAFETENSORS && file->source->mapping && stored->bytes &&
+    return format_is_used_in_place(file->format) && file->source->mapping && stored->bytes &&
            stored->offset % element_bytes(stored) == 0 &&
            tn_device_describe(device, &info) == TN_OK && can_map(&info, file->source) &&
            tn_device_held_dtype(device, stored->dtype) == stored->dtype;
@@ -139,6 +147,16 @@ static bool fits_in_place(const tn_file *file, const entry *stored, const tn_dev
 static tn_status check_in_place(const tn_file *file, const entry *stored)
 {
     return stored->dtype == TN_BOOL ? read_chunks(file, stored, NULL) : source_check(file->source);
+}
+
+/* Consumes the tensor, which may be NULL. */
+static tn_tensor *frozen(tn_tensor *tensor)
+{
+    if (tensor && tn_freeze(tensor) != TN_OK) {
+        tn_release(tensor);
+        return NULL;
+    }
+    return tensor;
 }
 
 static tn_tensor *use_in_place(const tn_file *file, const entry *stored, tn_device *device)
@@ -166,20 +184,22 @@ static tn_tensor *use_in_place(const tn_file *file, const entry *stored, tn_devi
         tn_from_primitive(primitive, tn_device_backend(device), tn_dtype_kind(stored->dtype));
     if (!tensor) {
         tn_primitive_release(primitive);
-    } else if (tn_freeze(tensor) != TN_OK) {
-        tn_release(tensor);
-        return NULL;
     }
-    return tensor;
+    return frozen(tensor);
 }
 
 static tn_tensor *copy_whole(const tn_file *file, const entry *stored, tn_shape shape,
                              const tn_options *options)
 {
     char *buffer = new_buffer(stored->bytes);
-    tn_tensor *tensor = buffer && read_elements(file, stored, 0, stored->bytes, buffer) == TN_OK
-                            ? tn_from_bytes(buffer, stored->bytes, shape, options)
-                            : NULL;
+    if (!buffer) {
+        return NULL;
+    }
+    stream data;
+    bool is_read = stream_open(&data, file->source, stored->member, stored->offset) == TN_OK &&
+                   read_elements(&data, stored, stored->bytes, buffer) == TN_OK;
+    tn_tensor *tensor = is_read ? tn_from_bytes(buffer, stored->bytes, shape, options) : NULL;
+    stream_close(&data);
     free(buffer);
     return tensor;
 }
@@ -221,13 +241,20 @@ static tn_tensor *copy_out(const tn_file *file, const entry *stored, tn_device *
 static tn_tensor *take_plain(const tn_file *file, const entry *stored, tn_device *device,
                              bool may_share)
 {
-    return may_share && fits_in_place(file, stored, device) ? use_in_place(file, stored, device)
-                                                            : copy_out(file, stored, device);
+    if (!may_share || !fits_in_place(file, stored, device)) {
+        return copy_out(file, stored, device);
+    }
+    /* Linux maps the pages around one that is read, and those may hold blocks. */
+    return file->has_blocks && stored->bytes < SMALL_BYTES ? frozen(copy_out(file, stored, device))
+                                                           : use_in_place(file, stored, device);
 }
 
 static tn_tensor *take_quantized(const tn_file *file, const entry *stored, tn_device *device,
                                  bool may_share)
 {
+    if (stored->block_type) {
+        return gguf_convert(file->source, stored, device);
+    }
     if (check_entry(stored->values, NULL) != TN_OK || check_entry(stored->scales, NULL) != TN_OK) {
         return NULL;
     }
@@ -261,11 +288,15 @@ static tn_tensor *take(const tn_file *file, const char *name, const tn_options *
     const entry *stored = file->entries[index];
     tn_tensor *tensor = NULL;
     if (check_entry(stored, options) == TN_OK) {
-        tensor = (stored->values ? take_quantized : take_plain)(file, stored, device, may_share);
+        tensor = (stored->dtype == TN_QFLOAT ? take_quantized : take_plain)(
+            stored->part ? stored->part : file, stored, device, may_share);
     }
     if (!tensor) {
         if (file->format != TN_FORMAT_NPY) {
             blame_tensor(name);
+        }
+        if (stored->part) {
+            parts_blame(file, stored->part->path);
         }
         blame_path(file->path);
     }

@@ -22,9 +22,14 @@ void blame_path(const char *path)
     tn_set_error(failed(), "%s: %s", path, tn_last_error());
 }
 
+void blame(const char *kind, const char *name)
+{
+    tn_set_error(failed(), "%s '%s': %s", kind, shown(name).text, tn_last_error());
+}
+
 void blame_tensor(const char *name)
 {
-    tn_set_error(failed(), "tensor '%s': %s", shown(name).text, tn_last_error());
+    blame("tensor", name);
 }
 
 shown_text shown(const char *text)

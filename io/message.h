@@ -23,8 +23,9 @@ void note_null_handle(const char *function);
 void note_system_error(const char *action);
 #define system_failure(action) (note_system_error(action), failed())
 
-/* Puts the path, or a tensor's name, before the message of the last failure. */
+/* Puts the path, or a name such as a tensor's, before the message of the last failure. */
 void blame_path(const char *path);
+void blame(const char *kind, const char *name);
 void blame_tensor(const char *name);
 
 /* Text from a file, fit for a message: short, and with its control characters escaped. */

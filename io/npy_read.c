@@ -9,6 +9,9 @@
 
 enum { MAX_HEADER = 1 << 20, MAX_WORD = 64, MAX_NUMPY_RANK = 64 };
 
+/* Stands for a descr that is a list of fields. */
+#define STRUCTURED "structured"
+
 typedef struct npy_header {
     char descr[MAX_WORD];
     bool column_major;
@@ -41,11 +44,31 @@ static tn_status take_string(cursor *text, char word[MAX_WORD])
     return TN_OK;
 }
 
+/* Moves past a value in brackets, whatever is in it. */
+static tn_status skip_brackets(cursor *text)
+{
+    char quote = '\0';
+    for (int64_t depth = 0; text->at < text->end;) {
+        char next = *text->at++;
+        if (quote) {
+            text->at += next == '\\' && text->at < text->end;
+            quote = (char)(next == quote ? '\0' : quote);
+        } else if (next == '\'' || next == '"') {
+            quote = next;
+        } else if (next == '[' || next == '(' || next == '{') {
+            depth++;
+        } else if ((next == ']' || next == ')' || next == '}') && --depth == 0) {
+            return TN_OK;
+        }
+    }
+    return expected(text, "the end of a structured dtype");
+}
+
 static tn_status take_descr(cursor *text, npy_header *header)
 {
     if (cursor_peek(text) == '[' || cursor_peek(text) == '(' || cursor_peek(text) == '{') {
-        return fail(TN_ERR_UNSUPPORTED_DTYPE,
-                    "Tenon has no structured dtypes; save each field as an array of its own");
+        memcpy(header->descr, STRUCTURED, sizeof STRUCTURED);
+        return skip_brackets(text);
     }
     return take_string(text, header->descr);
 }
@@ -153,31 +176,45 @@ static const char *kind_of_descr(char letter)
     }
 }
 
-static tn_status find_dtype(const char *descr, entry *tensor)
+static const char *without_byte_order(const char *descr)
 {
-    const char *code = descr + (*descr && strchr("<>=|", *descr));
-    code = strcmp(code, "?") == 0 ? "b1" : code;
-    for (const dtype_spelling *row = dtype_spellings; row->dtype; row++) {
-        if (row->npy && strcmp(row->npy, code) == 0) {
-            tensor->dtype = row->dtype;
-            tensor->big_endian = *descr == '>';
-            return TN_OK;
-        }
-    }
-    return fail(TN_ERR_UNSUPPORTED_DTYPE, "cannot read the dtype '%s': Tenon has no %s",
-                shown(descr).text, kind_of_descr(*code));
+    return descr + (*descr && strchr("<>=|", *descr));
 }
 
-/* Finds where the dict starts and ends in the file. */
-static tn_status find_dict(const source *file, size_t *start, size_t *end)
+static tn_dtype find_dtype(const char *descr)
+{
+    const char *code = without_byte_order(descr);
+    code = strcmp(code, "?") == 0 ? "b1" : code;
+    const dtype_spelling *row = dtype_spellings;
+    while (row->dtype && !(row->npy && strcmp(row->npy, code) == 0)) {
+        row++;
+    }
+    return row->dtype;
+}
+
+static tn_status refuse_dtype(const char *descr)
+{
+    if (strcmp(descr, STRUCTURED) == 0) {
+        return fail(TN_ERR_UNSUPPORTED_DTYPE,
+                    "Tenon has no structured dtypes; save each field as an array of its own");
+    }
+    return fail(TN_ERR_UNSUPPORTED_DTYPE, "cannot read the dtype '%s': Tenon has no %s",
+                shown(descr).text, kind_of_descr(*without_byte_order(descr)));
+}
+
+/* Reads what comes before the dict, and gives the dict's length. */
+static tn_status read_preamble(stream *data, size_t *length)
 {
     enum { VERSION_AT = sizeof NPY_MAGIC - 1, LENGTH_AT = VERSION_AT + 2 };
     char preamble[LENGTH_AT + 4];
-    if (file->size < sizeof preamble) {
-        return malformed("the file is truncated: it ends after %zu bytes", file->size);
+    if (data->bytes < sizeof preamble) {
+        return malformed("the file is truncated: it ends after %zu bytes", data->bytes);
     }
-    if (source_read(file, 0, sizeof preamble, preamble) != TN_OK) {
+    if (stream_read(data, LENGTH_AT, preamble) != TN_OK) {
         return failed();
+    }
+    if (memcmp(preamble, NPY_MAGIC, VERSION_AT) != 0) {
+        return malformed("expected a .npy file, which starts with the magic \\x93NUMPY");
     }
     const unsigned char *version = (const unsigned char *)preamble + VERSION_AT;
     if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
@@ -185,54 +222,86 @@ static tn_status find_dict(const source *file, size_t *start, size_t *end)
                          version[1]);
     }
     int width = version[0] == 1 ? 2 : 4;
-    *start = LENGTH_AT + (size_t)width;
-    size_t length = read_little_endian(preamble + LENGTH_AT, width);
-    if (length > file->size - *start) {
+    if (stream_read(data, (size_t)width, preamble + LENGTH_AT) != TN_OK) {
+        return failed();
+    }
+    *length = read_little_endian(preamble + LENGTH_AT, width);
+    if (*length > data->bytes - data->at) {
         return malformed("the file is truncated: its header needs %zu bytes, and it holds %zu",
-                         length, file->size - *start);
+                         *length, data->bytes - data->at);
     }
-    if (length > MAX_HEADER) {
+    if (*length > MAX_HEADER) {
         return malformed("a .npy header has at most %d bytes, and this one has %zu", MAX_HEADER,
-                         length);
+                         *length);
     }
-    *end = *start + length;
     return TN_OK;
 }
 
-static tn_status read_dict(const source *file, npy_header *header, size_t *end)
+static tn_status read_dict(stream *data, npy_header *header)
 {
-    size_t start = 0;
-    char *bytes = find_dict(file, &start, end) == TN_OK ? source_read_start(file, *end) : NULL;
-    tn_status status =
-        bytes ? take_dict(&(cursor){bytes, bytes + start, bytes + *end}, header) : failed();
+    size_t length = 0;
+    if (read_preamble(data, &length) != TN_OK) {
+        return failed();
+    }
+    size_t start = data->at; /* the buffer leaves room for it, so that messages count from 0 */
+    char *bytes = malloc(start + length);
+    tn_status status = bytes ? stream_read(data, length, bytes + start) : out_of_memory();
+    if (status == TN_OK) {
+        status = take_dict(&(cursor){bytes, bytes + start, bytes + start + length}, header);
+    }
     free(bytes);
     return status;
 }
 
-tn_status npy_read_header(tn_file *file)
+static tn_status set_size(entry *tensor, size_t available)
 {
-    npy_header header = {0};
-    size_t data_offset = 0;
-    if (read_dict(file->source, &header, &data_offset) != TN_OK) {
-        return failed();
-    }
-    entry *tensor = file_add_entry(file, "", header.descr, header.rank);
-    if (!tensor || find_dtype(header.descr, tensor) != TN_OK) {
-        return failed();
-    }
-    memcpy(tensor->dims, header.dims, (size_t)header.rank * sizeof(int64_t));
-    tensor->column_major = header.column_major;
-    tensor->offset = data_offset;
     uint64_t bits = 0;
     if (!entry_bits(tensor, &bits)) {
         return malformed("the shape is too large: its size overflows 64 bits");
     }
     tensor->bytes = bits / 8;
-    size_t available = file->source->size - tensor->offset;
     if (tensor->bytes > available) {
         return malformed(
             "the file is truncated: its shape needs %zu bytes of data, and it holds %zu",
             tensor->bytes, available);
     }
-    return file_build_indices(file);
+    /* A member's checksum covers all of it, so the rest would have to be unpacked too. */
+    if (tensor->bytes < available && tensor->member.packing != PACKING_NONE) {
+        return malformed("its shape needs %zu bytes of data, and it holds %zu", tensor->bytes,
+                         available);
+    }
+    return TN_OK;
+}
+
+tn_status npy_add_entry(tn_file *file, const char *name, stream *data)
+{
+    npy_header header = {0};
+    if (read_dict(data, &header) != TN_OK) {
+        return failed();
+    }
+    entry *tensor = file_add_entry(file, name, header.descr, header.rank);
+    if (!tensor) {
+        return failed();
+    }
+    memcpy(tensor->dims, header.dims, (size_t)header.rank * sizeof(int64_t));
+    tensor->dtype = find_dtype(header.descr);
+    tensor->big_endian = *header.descr == '>';
+    tensor->column_major = header.column_major;
+    tensor->member = data->place;
+    tensor->offset = data->at;
+    tensor->bytes = data->bytes - data->at;
+    return tensor->dtype ? set_size(tensor, tensor->bytes) : TN_OK;
+}
+
+tn_status npy_read_header(tn_file *file)
+{
+    stream data;
+    bool added = stream_open(&data, file->source, (member){0}, 0) == TN_OK &&
+                 npy_add_entry(file, "", &data) == TN_OK;
+    stream_close(&data);
+    if (!added) {
+        return failed();
+    }
+    const entry *tensor = file->entries[0];
+    return tensor->dtype ? file_build_indices(file) : refuse_dtype(tensor->stored_dtype);
 }

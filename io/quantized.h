@@ -2,6 +2,8 @@
  * NAME.scales, and a metadata pair such as
  *
  *     "tenon.quantized.NAME": "{\"scheme\":\"q4\",\"axis\":1,\"block\":32,\"shape\":[3,50]}"
+ *
+ * For a scheme whose values are codes, the JSON also has their "bits".
  */
 #ifndef IO_QUANTIZED_H
 #define IO_QUANTIZED_H

@@ -42,6 +42,7 @@ static entry *read_description(const char *name, const json_t *description)
     const json_t *axis = json_object_get(description, "axis");
     const json_t *block = json_object_get(description, "block");
     const json_t *shape = json_object_get(description, "shape");
+    const json_t *bits = json_object_get(description, "bits");
     int32_t rank = (int32_t)json_array_size(shape);
     entry *joined = entry_new(name, scheme ? scheme : "", rank);
     if (!joined) {
@@ -55,12 +56,29 @@ static entry *read_description(const char *name, const json_t *description)
         free(joined);
         return NULL;
     }
+    if (bits && (json_integer_value(bits) < 1 || json_integer_value(bits) > 64)) {
+        (void)malformed("expected a whole number from 1 to 64 as the bits in its metadata");
+        free(joined);
+        return NULL;
+    }
     joined->quantization = (tn_quantization){.size = sizeof(tn_quantization),
                                              .scheme = find_scheme(scheme),
                                              .axis = (int32_t)json_integer_value(axis),
-                                             .block = json_integer_value(block)};
+                                             .block = json_integer_value(block),
+                                             .bits = (int32_t)json_integer_value(bits)};
     joined->dtype = joined->quantization.scheme ? TN_QFLOAT : TN_DTYPE_NONE;
     return joined;
+}
+
+static void complete(tn_quantization *format, const entry *scales)
+{
+#define DEFAULT_BITS(id, name, number, bits, values, scales) [number] = (bits),
+    static const int32_t default_bits[TN_SCHEME_COUNT] = {TN_SCHEME_TABLE(DEFAULT_BITS)};
+#undef DEFAULT_BITS
+    if (format->scheme) {
+        format->bits = format->bits ? format->bits : default_bits[format->scheme];
+        format->scale_dtype = scales->dtype;
+    }
 }
 
 static tn_status join(tn_file *file, const char *name, const char *text)
@@ -82,6 +100,7 @@ static tn_status join(tn_file *file, const char *name, const char *text)
     }
     joined->values = values;
     joined->scales = scales;
+    complete(&joined->quantization, scales);
     joined->bytes = values->bytes + scales->bytes;
     file->entries[values->index] = joined;
     file->entries[scales->index] = NULL;

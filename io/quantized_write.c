@@ -24,10 +24,14 @@ static char *describe(const tn_quantization *format, tn_shape shape)
         size_t used = strlen(dims);
         snprintf(dims + used, sizeof dims - used, "%s%" PRId64, axis ? "," : "", shape.dims[axis]);
     }
+    char bits[32] = "";
+    if (format->scheme >= TN_SCHEME_CENTERED) { /* each earlier one has a single width */
+        snprintf(bits, sizeof bits, ",\"bits\":%d", format->bits);
+    }
     char *text = NULL;
     int length =
-        asprintf(&text, "{\"scheme\":\"%s\",\"axis\":%d,\"block\":%" PRId64 ",\"shape\":[%s]}",
-                 tn_scheme_name(format->scheme), format->axis, format->block, dims);
+        asprintf(&text, "{\"scheme\":\"%s\"%s,\"axis\":%d,\"block\":%" PRId64 ",\"shape\":[%s]}",
+                 tn_scheme_name(format->scheme), bits, format->axis, format->block, dims);
     return length < 0 ? NULL : text;
 }
 

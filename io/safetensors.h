@@ -3,13 +3,12 @@
 #define IO_SAFETENSORS_H
 
 #include "cursor.h"
+#include "file.h"
 
 #include <jansson.h>
 #include <tenon/status.h>
 
 #define SAFETENSORS_METADATA "__metadata__"
-
-enum { SAFETENSORS_MAX_HEADER = 100000000, SAFETENSORS_MAX_MEMBERS = 1000000 };
 
 /* Refuses a header with too many tensors or metadata pairs, without parsing it. */
 tn_status safetensors_check_counts(cursor text);

@@ -26,7 +26,7 @@ tn_status safetensors_check_counts(cursor text)
         }
         members[2] = depth == 1 ? 0 : members[2];
         /* The metadata is a member of the header, beside the tensors. */
-        if (next == ':' && ++members[depth] > SAFETENSORS_MAX_MEMBERS + (depth == 1)) {
+        if (next == ':' && ++members[depth] > FILE_MAX_MEMBERS + (depth == 1)) {
             return safetensors_refuse_count(TN_ERR_FORMAT);
         }
     }
@@ -36,7 +36,7 @@ tn_status safetensors_check_counts(cursor text)
 tn_status safetensors_refuse_count(tn_status status)
 {
     tn_set_error(status, "a file holds at most %d tensors and as many metadata pairs; split it",
-                 SAFETENSORS_MAX_MEMBERS);
+                 FILE_MAX_MEMBERS);
     return failed();
 }
 

@@ -1,13 +1,11 @@
-/* A safetensors file is a length, a JSON object of that length, and the data. Jansson is given one
- * member of that object at a time: a tree of the whole header would take tens of times its size. */
-#include "cursor.h"
+/* A safetensors file is a length, a JSON object of that length, and the data. */
 #include "file.h"
 #include "formats.h"
+#include "json_reader.h"
 #include "message.h"
 #include "quantized.h"
 #include "safetensors.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -16,80 +14,16 @@ enum { LENGTH_BYTES = 8, MAX_DESCRIPTION = 1 << 16 };
 
 typedef struct reader {
     tn_file *file;
-    cursor text;
+    json_reader json;
     size_t data_offset, data_bytes;
     bool has_metadata;
 } reader;
 
-typedef tn_status (*member_reader)(reader *state, const char *key);
-
-static tn_status expected(const reader *state, const char *what)
+static tn_status take_metadata_pair(void *context, const char *key)
 {
-    return malformed("malformed safetensors header: expected %s at byte %td", what,
-                     state->text.at - state->text.start);
-}
-
-/* Takes a JSON value that starts with `opening`, and has at most `limit` bytes. */
-static json_t *take_value(reader *state, char opening, size_t limit, const char *what)
-{
-    cursor *text = &state->text;
-    if (cursor_peek(text) != opening) {
-        expected(state, what);
-        return NULL;
-    }
-    if (opening == '"' && safetensors_check_room(*text) != TN_OK) {
-        return NULL;
-    }
-    size_t left = (size_t)(text->end - text->at);
-    json_error_t error;
-    errno = 0; /* Jansson reports some failed allocations as bad syntax */
+    reader *state = context;
     json_t *value =
-        json_loadb(text->at, left < limit ? left : limit,
-                   JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
-    text->at += error.position;
-    if (value) {
-        return value;
-    }
-    if (errno == ENOMEM || !*error.text) {
-        (void)out_of_memory();
-    } else if (json_error_code(&error) == json_error_null_character) {
-        expected(state, "a string without \\u0000");
-    } else if ((size_t)error.position >= limit) {
-        (void)malformed("a description has at most %zu bytes, and this one has more", limit);
-    } else {
-        (void)malformed("the header is not valid JSON at byte %td: %s", text->at - text->start,
-                        shown(error.text).text);
-    }
-    return NULL;
-}
-
-static tn_status take_object(reader *state, member_reader take_member)
-{
-    cursor *text = &state->text;
-    if (!cursor_take(text, "{")) {
-        return expected(state, "a JSON object");
-    }
-    if (cursor_take(text, "}")) {
-        return TN_OK;
-    }
-    do {
-        json_t *key = take_value(state, '"', SIZE_MAX, "a name in double quotes");
-        if (!key) {
-            return failed();
-        }
-        tn_status status = cursor_take(text, ":") ? take_member(state, json_string_value(key))
-                                                  : expected(state, "':'");
-        json_decref(key);
-        if (status != TN_OK) {
-            return status;
-        }
-    } while (cursor_take(text, ","));
-    return cursor_take(text, "}") ? TN_OK : expected(state, "',' or '}'");
-}
-
-static tn_status take_metadata_pair(reader *state, const char *key)
-{
-    json_t *value = take_value(state, '"', SIZE_MAX, "a string as a metadata value");
+        json_reader_take_value(&state->json, '"', SIZE_MAX, "a string as a metadata value");
     tn_status status =
         value ? file_add_metadata(state->file, key, json_string_value(value)) : failed();
     json_decref(value);
@@ -162,32 +96,25 @@ static tn_status add_tensor(reader *state, const char *name, const json_t *descr
     return check_size(tensor);
 }
 
-static tn_status take_top_member(reader *state, const char *key)
+static tn_status take_top_member(void *context, const char *key)
 {
+    reader *state = context;
     if (strcmp(key, SAFETENSORS_METADATA) == 0) {
         if (state->has_metadata) {
             return malformed("duplicate key '%s'", key);
         }
         state->has_metadata = true;
-        return cursor_take(&state->text, "null") ? TN_OK : take_object(state, take_metadata_pair);
+        return cursor_take(&state->json.text, "null")
+                   ? TN_OK
+                   : json_reader_take_object(&state->json, take_metadata_pair, state);
     }
-    json_t *description = take_value(state, '{', MAX_DESCRIPTION, "an object");
+    json_t *description = json_reader_take_value(&state->json, '{', MAX_DESCRIPTION, "an object");
     tn_status status = description ? add_tensor(state, key, description) : failed();
     json_decref(description);
     if (status != TN_OK) {
         blame_tensor(key);
     }
     return status;
-}
-
-static int by_range(const void *left, const void *right)
-{
-    const entry *a = *(entry *const *)left;
-    const entry *b = *(entry *const *)right;
-    if (a->offset != b->offset) {
-        return a->offset < b->offset ? -1 : 1;
-    }
-    return (a->bytes > b->bytes) - (a->bytes < b->bytes);
 }
 
 static tn_status check_ranges(const tn_file *file, entry *const *sorted, size_t end)
@@ -211,7 +138,7 @@ static tn_status check_ranges(const tn_file *file, entry *const *sorted, size_t 
 
 static tn_status check_coverage(const tn_file *file, size_t data_offset)
 {
-    entry **sorted = file_sorted_entries(file, by_range);
+    entry **sorted = file_sorted_entries(file, entry_compare_ranges);
     tn_status status = sorted ? check_ranges(file, sorted, data_offset) : failed();
     free(sorted);
     return status;
@@ -225,9 +152,9 @@ static tn_status read_length(const source *file, uint64_t *length)
     if (source_read(file, 0, LENGTH_BYTES, length) != TN_OK) {
         return failed();
     }
-    if (*length > SAFETENSORS_MAX_HEADER) {
+    if (*length > FILE_MAX_HEADER) {
         return malformed("a safetensors header has at most %d bytes, and this file gives %" PRIu64,
-                         SAFETENSORS_MAX_HEADER, *length);
+                         FILE_MAX_HEADER, *length);
     }
     if (*length > file->size - LENGTH_BYTES) {
         return malformed("the file is truncated: its header needs %" PRIu64
@@ -235,16 +162,6 @@ static tn_status read_length(const source *file, uint64_t *length)
                          *length, file->size - LENGTH_BYTES);
     }
     return TN_OK;
-}
-
-static tn_status take_header(reader *state)
-{
-    if (safetensors_check_counts(state->text) != TN_OK ||
-        take_object(state, take_top_member) != TN_OK) {
-        return failed();
-    }
-    return cursor_is_done(&state->text) ? TN_OK
-                                        : expected(state, "only white space after the JSON object");
 }
 
 tn_status safetensors_read_header(tn_file *file)
@@ -259,15 +176,15 @@ tn_status safetensors_read_header(tn_file *file)
         return failed();
     }
     reader state = {.file = file,
-                    .text = {bytes, bytes + LENGTH_BYTES, bytes + data_offset},
+                    .json = {{bytes, bytes + LENGTH_BYTES, bytes + data_offset}, "header"},
                     .data_offset = data_offset,
                     .data_bytes = file->source->size - data_offset};
-    tn_status status = take_header(&state);
+    tn_status status = json_reader_take_all(&state.json, take_top_member, &state);
     free(bytes);
     if (status != TN_OK) {
         return status;
     }
-    if (file->count > SAFETENSORS_MAX_MEMBERS) {
+    if (file->count > FILE_MAX_MEMBERS) {
         return safetensors_refuse_count(TN_ERR_FORMAT);
     }
     if (file_build_indices(file) != TN_OK || check_coverage(file, data_offset) != TN_OK) {

@@ -139,11 +139,11 @@ static char *format_header(const contents *what, const item *items, size_t *leng
     }
     char *text = NULL;
     *length = status == TN_OK ? json_dumpb(header, NULL, 0, JSON_COMPACT) : 0;
-    if (*length > SAFETENSORS_MAX_HEADER) {
+    if (*length > FILE_MAX_HEADER) {
         tn_set_error(TN_ERR_INVALID_ARGUMENT,
                      "a safetensors header has at most %d bytes, and this one needs %zu; split the "
                      "tensors over several files",
-                     SAFETENSORS_MAX_HEADER, *length);
+                     FILE_MAX_HEADER, *length);
     } else if (status == TN_OK && (!*length || !(text = malloc(*length)) ||
                                    json_dumpb(header, text, *length, JSON_COMPACT) != *length)) {
         (void)out_of_memory();
@@ -175,7 +175,7 @@ static tn_status write_items(draft *file, const char *path, const contents *what
 
 tn_status safetensors_write(draft *file, const char *path, const contents *what)
 {
-    if (what->count > SAFETENSORS_MAX_MEMBERS || what->metadata_count > SAFETENSORS_MAX_MEMBERS) {
+    if (what->count > FILE_MAX_MEMBERS || what->metadata_count > FILE_MAX_MEMBERS) {
         return safetensors_refuse_count(TN_ERR_INVALID_ARGUMENT);
     }
     item *items = calloc((size_t)what->count + 1, sizeof *items);

@@ -1,4 +1,5 @@
 #include "source.h"
+#include "formats.h"
 #include "message.h"
 
 #include <errno.h>
@@ -62,7 +63,7 @@ static tn_status examine(source *file, const char *path)
                     S_ISDIR(facts.st_mode) ? "directory" : "pipe or a device");
     }
     if (facts.st_size == 0) {
-        return malformed("expected a .npy or safetensors file, got an empty one");
+        return malformed(EXPECTED_A_TENSOR_FILE ", got an empty one");
     }
     file->size = (size_t)facts.st_size;
     file->modified = facts.st_mtim;

@@ -54,11 +54,12 @@ typedef struct tn_file_entry {
     int32_t rank;             /* may be past TN_MAX_RANK, and then the tensor cannot be taken */
     const int64_t *dims;      /* row-major, so a GGUF file's are reversed */
     uint64_t bytes;           /* in the file, before any compression */
-    tn_scheme scheme;         /* this and the rest are 0 unless the dtype is TN_QFLOAT */
+    tn_scheme scheme;         /* these five are 0 unless the dtype is TN_QFLOAT */
     int32_t axis;
     int64_t block;
     int32_t bits;
     tn_dtype scale_dtype;
+    const char *path; /* of the file that holds it, which may be a shard */
 } tn_file_entry;
 
 /* The tensors, in the order of the header. An index outside them is TN_ERR_INDEX. */
@@ -70,18 +71,20 @@ TN_API TN_MUST_USE tn_status tn_file_entry_at(const tn_file *file, int64_t index
 TN_API int64_t tn_file_find(const tn_file *file, const char *name);
 
 /* A tensor for reading. On a host device, the aligned data of a safetensors file and the plain
- * types of a GGUF file are used in place and are read-only. While such a tensor lives, the file may
- * be replaced or removed, and this process may save over it, but it must not be cut short or
- * written to in any other way. In all other cases the data is copied. A GGUF block type, such as
- * Q4_K, becomes a tensor that is quantized along its last axis, with exactly the same elements. */
+ * types of a GGUF file are read-only, and as a rule are used in place. While such a tensor lives,
+ * the file may be replaced or removed, and this process may save over it, but it must not be cut
+ * short or written to in any other way. In all other cases the data is copied. A GGUF block type,
+ * such as Q4_K, becomes a tensor that is quantized along its last axis, with exactly the same
+ * elements. */
 TN_API tn_tensor *tn_file_tensor(const tn_file *file, const char *name, const tn_options *options);
 
 /* A writable copy. */
 TN_API tn_tensor *tn_file_copy(const tn_file *file, const char *name, const tn_options *options);
 
 /* One pair from a file's metadata. GGUF's values have types, and are given as text: an integer in
- * decimal, a bool as "true" or "false", and a float with the digits that strtod needs in the "C"
- * locale to give it back exactly. An array has only a summary here, such as "[49152 x string]". */
+ * decimal, a bool as "true" or "false", and a float so that strtod in the "C" locale, rounded to
+ * the value's own type, gives it back exactly. An array has only a summary here: "[49152 x
+ * string]". */
 typedef struct tn_metadata {
     const char *key, *value;
 } tn_metadata;

@@ -30,17 +30,12 @@ def zip_with(name):
     return written(write)
 
 
-INDEX = {"metadata": {"total_size": 8}, "weight_map": {"w": "model-1.safetensors"}}
 FILES = [
-    (json.dumps(INDEX, indent=2).encode(), "the JSON index of a sharded model"),
-    (b"\xef\xbb\xbf\r\n" + json.dumps(INDEX).encode(), "the JSON index of a sharded model"),
     (b'{"a":   {"b": 1}}', "JSON text"),
     (b"[1, 2]", "JSON text"),
     (b"\x08\x09\x12\x07pytorch\x3a\x00", "an ONNX model"),
     (b"\x08\x03\x3a\x00\x00\x00\x00\x00\x00", "an ONNX model"),
     (b"\x08\x03\x08\x04\x10\x01\x4a\x30" + bytes(48), "a Protocol Buffers message"),
-    (b"GGUF\3\0\0\0" + bytes(16), "a GGUF file"),
-    (written(lambda buffer: np.savez(buffer, x=np.ones(2))), r"a NumPy \.npz file"),
     (zip_with("archive/data.pkl"), "a PyTorch checkpoint"),
     (zip_with("notes"), "a ZIP archive"),
     (pickle.dumps(0x1950A86A20F9469CFC6C, 2), "a PyTorch checkpoint"),

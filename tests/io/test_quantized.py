@@ -38,6 +38,36 @@ def test_a_tensor_and_its_views_come_back_as_they_were(tmp_path, cpu, scheme, bl
     assert theirs["w.scales"]["shape"] == ([3, -(-50 // block)] if block else [])
 
 
+@pytest.mark.parametrize(
+    ("scheme", "bits", "block", "scale_dtype"),
+    [
+        ("centered", 5, 32, "f16"),
+        ("centered", 8, 0, "f32"),
+        ("affine", 3, 7, "f32"),
+        ("affine", 4, 0, "f16"),
+        ("nested", 6, 16, "u8"),
+        ("nl4", 4, 32, "f16"),
+    ],
+)
+def test_codes_come_back_with_their_bits(tmp_path, cpu, scheme, bits, block, scale_dtype):
+    format_ = {"scheme": scheme, "bits": bits, "block": block, "scale_dtype": scale_dtype}
+    whole = binding.op("quantize", binding.tensor(X, cpu), **format_)
+    tensors = {"w": whole, "w.t": binding.op("transpose", whole, axis0=0, axis1=1)}
+    save_safetensors(tmp_path / "a", tensors, {})
+    for name, back in take(tmp_path / "a", tensors, cpu).items():
+        assert_array_equal(plain(back), plain(tensors[name]), strict=True)
+    for listed in tenon_json("inspect", tmp_path / "a")["tensors"]:
+        assert listed.items() >= format_.items()
+
+
+def test_a_scheme_of_one_width_is_described_without_it(tmp_path, cpu):
+    save(tmp_path / "a.safetensors", binding.op("quantize", binding.tensor(X, cpu), scheme="q4"))
+    with safetensors.safe_open(tmp_path / "a.safetensors", "numpy") as file:
+        description = file.metadata()["tenon.quantized.out"]
+    assert description == '{"scheme":"q4","axis":1,"block":32,"shape":[3,50]}'
+    assert tenon_json("inspect", tmp_path / "a.safetensors")["tensors"][0]["bits"] == 4
+
+
 def write_q8(path, scales_name="w.scales", **changes):
     """The values [1, -2, 3], in blocks of two with the scales 0.5 and 4."""
     description = {"scheme": "q8", "axis": 0, "block": 2, "shape": [3]} | changes
@@ -70,6 +100,9 @@ def test_the_documented_layout_is_read_and_listed_as_one_tensor(tmp_path, cpu):
         ({"scheme": "mxfp8"}, "expected values of f8e4m3"),
         ({"shape": [2**40]}, "expected values"),
         ({"block": 1}, "expected scales"),
+        ({"bits": "8"}, "as the bits in its metadata"),
+        ({"bits": 2**32 + 8}, "as the bits in its metadata"),
+        ({"bits": 5}, "bits"),
     ],
 )
 def test_parts_that_disagree_are_refused(tmp_path, cpu, changes, cause):

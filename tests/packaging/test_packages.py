@@ -65,6 +65,7 @@ def test_each_plugin_has_a_package_of_its_own(debs):
     needs = succeed("dpkg-deb", "-f", debs["tenon"], "Depends")
     assert "libinih" in needs
     assert "libjansson" in needs
+    assert "zlib1g" in needs
 
 
 def test_each_package_carries_the_licences_of_what_it_holds(debs, tmp_path):

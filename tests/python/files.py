@@ -3,6 +3,7 @@
 import json
 import os
 import struct
+from contextlib import contextmanager
 from ctypes import POINTER, Structure, byref, c_char_p, c_int32, c_int64, c_void_p
 
 from binding import Options, Tensor, check, function, made, options
@@ -27,14 +28,20 @@ def save(path, tensor):
     check(io_function("tn_save", c_int32, c_char_p, c_void_p)(os.fsencode(path), tensor))
 
 
-def take(path, names, device):
-    """The tensors of these names. They outlive the open file."""
+@contextmanager
+def opened(path):
     file = made(io_function("tn_file_open", c_void_p, c_char_p)(os.fsencode(path)))
-    call = io_function("tn_file_tensor", c_void_p, c_void_p, c_char_p, POINTER(Options))
     try:
-        return {name: Tensor(call(file, name.encode(), byref(options(device)))) for name in names}
+        yield file
     finally:
         io_function("tn_file_close", None, c_void_p)(file)
+
+
+def take(path, names, device):
+    """The tensors of these names. They outlive the open file."""
+    call = io_function("tn_file_tensor", c_void_p, c_void_p, c_char_p, POINTER(Options))
+    with opened(path) as file:
+        return {name: Tensor(call(file, name.encode(), byref(options(device)))) for name in names}
 
 
 def save_safetensors(path, tensors, metadata):
