@@ -7,6 +7,7 @@ add_executable(tenon-cli
     config.c config_probe.c device_facts.c devices.c doctor.c doctor_kernel.c doctor_probe.c
     inspect.c metadata_text.c op.c op_arguments.c shape_text.c
     frame/progress.c ops.c routes.c
+    quantize/outcome.c quantize/quantize.c quantize/report.c quantize/settings.c
 )
 set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon)
 target_include_directories(tenon-cli PRIVATE .)

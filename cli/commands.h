@@ -12,6 +12,7 @@
     X(config) \
     X(op) \
     X(inspect) \
+    X(quantize) \
     X(ops) \
     X(check) \
     X(bench) \
