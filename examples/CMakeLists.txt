@@ -1,5 +1,6 @@
 add_subdirectory(common)
 add_subdirectory(knn)
+add_subdirectory(language)
 add_subdirectory(gpt2)
 add_subdirectory(train)
 add_subdirectory(extension)

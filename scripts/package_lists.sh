@@ -8,6 +8,7 @@ BUILD_PACKAGES=(
     libjansson-dev
     libopenblas-pthread-dev
     libpcre2-dev
+    libutf8proc-dev
     libxxhash-dev
     ninja-build
     pkg-config

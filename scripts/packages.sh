@@ -46,6 +46,7 @@ is_provided() {
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     libpthreadpool-dev) has_header pthreadpool.h ;;
     libpcre2-dev) has_library libpcre2-8 ;;
+    libutf8proc-dev) has_library libutf8proc ;;
     libdlpack-dev) has_header dlpack/dlpack.h ;;
     lib*) is_installed "$1" ;;
     *) has_program "$1" || is_installed "$1" ;;

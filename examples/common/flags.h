@@ -16,7 +16,7 @@ typedef struct flag {
 
 typedef struct command_line {
     const char *program, *summary;
-    flag flags[12];
+    flag flags[16];
 } command_line;
 
 /* Exits with 0 after --help, and with 2 after wrong usage. */

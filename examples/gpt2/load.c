@@ -1,6 +1,7 @@
 /* Reads a model from the files that Hugging Face keeps for it. */
 #include "files.h"
 #include "model.h"
+#include "tokenizer/vocabulary.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -65,10 +65,11 @@ static const tn_tensor *spread(const model *self, const tn_tensor *x)
     return self->spreads ? tn_mul(x, self->spreads) : x;
 }
 
-kv_cache model_new_cache(const model *self, int64_t capacity)
+static tn_tensor *new_cache(void *gpt2, int64_t capacity)
 {
+    const model *self = gpt2;
     tn_shape shape = TN_SHAPE(2 * self->layers, self->heads, capacity, self->width / self->heads);
-    return (kv_cache){tn_empty(shape, TN_OPTIONS(.device = self->device, .dtype = TN_F32)), 0};
+    return tn_empty(shape, TN_OPTIONS(.device = self->device, .dtype = TN_F32));
 }
 
 /* `positions` are the rows of the position embeddings for these tokens. */
@@ -84,28 +85,38 @@ static tn_tensor *final_states(const model *self, const tn_tensor *tokens,
     return norm(self, self->final_norm, x);
 }
 
-tn_tensor *model_read(const model *self, kv_cache *cache, const int32_t *tokens, int64_t count)
+static tn_tensor *read_tokens(const void *gpt2, const tn_tensor *slots, const tn_tensor *tokens,
+                              int64_t start, wanted_states wanted)
 {
-    tn_tensor *positions = rows(self->position_embeddings, cache->length, count);
-    cache->length += count;
-    return final_states(self, model_tokens(self, tokens, count), positions,
-                        (place){.slots = tn_slice(cache->slots, 2, 0, cache->length, 1)});
+    const model *self = gpt2;
+    const int64_t count = tn_tensor_dim(tokens, 0);
+    tn_tensor *states = final_states(self, tokens, rows(self->position_embeddings, start, count),
+                                     (place){.slots = tn_slice(slots, 2, 0, start + count, 1)});
+    return wanted == LAST_STATE ? rows(states, count - 1, 1) : states;
 }
 
-tn_tensor *model_read_at(const model *self, const tn_tensor *slots, const tn_tensor *token,
-                         const tn_tensor *position)
+static tn_tensor *read_token_at(const void *gpt2, const tn_tensor *slots, const tn_tensor *token,
+                                const tn_tensor *position)
 {
+    const model *self = gpt2;
     return final_states(self, token, tn_take(self->position_embeddings, position, 0),
                         (place){slots, position, tn_add_scalar(position, TN_INT(1))});
 }
 
-tn_tensor *model_logits(const model *self, const tn_tensor *states)
+static tn_tensor *logits(const void *gpt2, const tn_tensor *states)
 {
+    const model *self = gpt2;
     return tn_linear(spread(self, states), self->token_embeddings, TN_NO_TENSOR);
 }
 
-tn_tensor *model_tokens(const model *self, const int32_t *tokens, int64_t count)
+language_model model_interface(model *self)
 {
-    return tn_from_host_view(tn_host_view_make(TN_I32, tokens, count), TN_SHAPE(count),
-                             self->device);
+    return (language_model){.self = self,
+                            .device = self->device,
+                            .context = self->context,
+                            .new_cache = new_cache,
+                            .read = read_tokens,
+                            .read_at = read_token_at,
+                            .logits = logits,
+                            .scored_piece = 256};
 }

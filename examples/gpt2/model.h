@@ -3,7 +3,7 @@
 #ifndef GPT2_MODEL_H
 #define GPT2_MODEL_H
 
-#include <tenon/tenon.h>
+#include "driver/language_model.h"
 
 /* A linear layer, whose weight is [out, in] and may be quantized; or a norm. */
 typedef struct affine {
@@ -15,7 +15,7 @@ typedef struct block {
     affine mlp_norm, widen, narrow;
 } block;
 
-enum { MOST_LAYERS = 256, MOST_TOKENS = 1 << 24 };
+enum { MOST_LAYERS = 256 };
 
 typedef struct model {
     tn_device *device;
@@ -32,26 +32,7 @@ typedef struct model {
 bool model_read_config(model *self, const char *folder);
 bool model_read_weights(model *self, const char *folder, tn_device *device, tn_scheme scheme);
 
-/* The keys and values of the tokens that the model has read. */
-typedef struct kv_cache {
-    tn_tensor *slots; /* [2 * layers, heads, capacity, width / heads] */
-    int64_t length;
-} kv_cache;
-
-kv_cache model_new_cache(const model *self, int64_t capacity);
-
-/* Reads more tokens after those in the cache, and gives their final states, [count, width]. */
-tn_tensor *model_read(const model *self, kv_cache *cache, const int32_t *tokens, int64_t count);
-
-/* The same for one token at one position. Both are int tensors of shape [1], so this can be
- * recorded once and run for every token. `slots` are a cache's. */
-tn_tensor *model_read_at(const model *self, const tn_tensor *slots, const tn_tensor *token,
-                         const tn_tensor *position);
-
-/* For each state, the scores of the token that comes next: [count, vocabulary]. */
-tn_tensor *model_logits(const model *self, const tn_tensor *states);
-
-/* Token numbers as a tensor on the model's device. */
-tn_tensor *model_tokens(const model *self, const int32_t *tokens, int64_t count);
+/* The forward pass, for the driver. It borrows the model. */
+language_model model_interface(model *self);
 
 #endif

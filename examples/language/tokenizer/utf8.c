@@ -36,6 +36,47 @@ size_t utf8_valid_length(const char *text, size_t length)
     return valid;
 }
 
+size_t utf8_first_size(const char *text, size_t length)
+{
+    size_t size = (size_t)size_of(text[0]);
+    return size > 1 && size <= length && utf8_valid_length(text, size) == size ? size : 1;
+}
+
+static bool is_space(const char *character, size_t size)
+{
+    unsigned code = (unsigned char)character[0] & (size == 1 ? 0xFF : 0x7F >> size);
+    for (size_t i = 1; i < size; i++) {
+        code = code << 6 | (character[i] & 0x3F);
+    }
+    if (size == 1) {
+        return code == ' ' || (code >= '\t' && code <= '\r');
+    }
+    return code == 0x85 || code == 0xA0 || code == 0x1680 || (code >= 0x2000 && code <= 0x200A) ||
+           code == 0x2028 || code == 0x2029 || code == 0x202F || code == 0x205F || code == 0x3000;
+}
+
+size_t utf8_leading_space(const char *text, size_t length)
+{
+    size_t at = 0;
+    for (size_t size; at < length; at += size) {
+        size = utf8_first_size(text + at, length - at);
+        if (!is_space(text + at, size)) {
+            break;
+        }
+    }
+    return at;
+}
+
+size_t utf8_trailing_space(const char *text, size_t length)
+{
+    size_t end = 0;
+    for (size_t at = 0, size; at < length; at += size) {
+        size = utf8_first_size(text + at, length - at);
+        end = is_space(text + at, size) ? end : at + size;
+    }
+    return length - end;
+}
+
 void utf8_write(utf8_writer *writer, const char *bytes, size_t length)
 {
     for (size_t at = 0; at < length; at++) {
