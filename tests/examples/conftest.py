@@ -6,7 +6,7 @@ import pytest
 import idx_files
 from binding import BUILD_DIR
 from command import POCL, loader_plugin
-from tests.examples import tiny_gpt2
+from tests.examples import tiny_gpt2, tiny_llama
 
 
 @pytest.fixture
@@ -31,6 +31,12 @@ def pictures(tmp_path):
 def model(tmp_path):
     """A tiny GPT-2, in its files."""
     return tiny_gpt2.Model(tmp_path / "modèle 模型").write()
+
+
+@pytest.fixture
+def llama(tmp_path):
+    """A tiny Llama, whose files are not written yet."""
+    return tiny_llama.Model(tmp_path / "llama 羊驼")
 
 
 @pytest.fixture

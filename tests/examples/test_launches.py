@@ -1,4 +1,4 @@
-"""Each token of gpt2 is one launch, on the backend that --device names."""
+"""Each token of gpt2 and of llama is one launch, on the backend that --device names."""
 
 import re
 
@@ -32,3 +32,9 @@ def test_each_token_is_one_launch(counted, model, flags):
 def test_eager_code_makes_many(counted, model):
     runs = [model.run("--prompt", "Who?", "--tokens", n, "--eager", env=counted) for n in (6, 7)]
     assert sum(more_launches(*runs)) > 20
+
+
+def test_each_token_of_llama_is_one_launch(counted, llama):
+    llama.write_folder()
+    runs = [llama.run("--prompt", "Who?", "--tokens", n, "--no-stop", env=counted) for n in (6, 11)]
+    assert more_launches(*runs) == [5, 0]

@@ -1,10 +1,12 @@
-"""The two models give the CPU's results on the backend that --device names."""
+"""The models give the CPU's results on the backend that --device names."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
 from tests.examples import programs
+from tests.examples.tiny_llama import LLAMA3_SCALING, Model, as_types
 
 
 def natively(env):
@@ -45,3 +47,21 @@ def test_gpt2(elsewhere, model, scheme):
 def test_gpt2_draws(elsewhere, model):
     flags = "Who goes?", 8, "--temperature", 1
     assert model.ids(*flags, env=natively(elsewhere)) == model.ids(*flags)
+
+
+@pytest.mark.parametrize("form", ["folder", "gguf"])
+def test_llama(elsewhere, tmp_path, form):
+    if form == "gguf":
+        model = Model(tmp_path, max_position_embeddings=80)
+        model.write_gguf(as_types("Q4_0", attn_v="Q5_1", ffn_down="F16"))
+    else:
+        config = {"model_type": "mistral", "sliding_window": 9, "rope_scaling": LLAMA3_SCALING}
+        model = Model(tmp_path, max_position_embeddings=80, **config)
+        model.weights = {name: w.astype(ml_dtypes.bfloat16) for name, w in model.weights.items()}
+        model.write_folder()
+    text = b"A text that is long enough for its reading to be recorded as a program."
+    assert model.ids(text, 6, env=elsewhere) == model.ids(text, 6)
+
+    lines, cpu_lines = (model.score(text, "--cache", "f32", env=env) for env in (elsewhere, {}))
+    assert lines["device"] == f"{elsewhere['TENON_DEVICE']}:0"
+    assert float(lines["perplexity"]) == pytest.approx(float(cpu_lines["perplexity"]), rel=1e-5)

@@ -6,6 +6,7 @@ from safetensors.numpy import load_file
 
 from binding import BUILD_DIR
 from tests.examples import programs
+from tests.examples.tiny_llama import as_types
 
 
 @pytest.fixture(params=["npu", "half", "half-basic"])
@@ -56,3 +57,14 @@ def test_gpt2(narrow, model, flags):
         assert model.ids("Who goes?", 8, *flags, *way, env=narrow) == model.ids(
             "Who goes?", 8, *flags
         )
+
+
+@pytest.mark.parametrize("kind", ["BF16", "Q8_0"])
+def test_llama(narrow, llama, kind):
+    text = b"A text that fills the context, and a little more."
+    llama.write_gguf(as_types(kind))
+    lines, cpu_lines = llama.score(text, env=narrow), llama.score(text)
+    assert lines["device"] == f"{narrow['TENON_DEVICE']}:0"
+    assert float(lines["perplexity"]) == pytest.approx(float(cpu_lines["perplexity"]), rel=0.01)
+    for way in ([], ["--eager"]):
+        assert llama.ids("Who goes?", 8, *way, env=narrow) == llama.ids("Who goes?", 8)

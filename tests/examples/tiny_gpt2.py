@@ -5,23 +5,18 @@ import json
 import numpy as np
 from safetensors.numpy import save_file
 
-from tests.examples import programs
-
-END = "<|endoftext|>"
-VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
-HIDDEN = [byte for byte in range(256) if byte not in VISIBLE]
-LETTERS = {byte: chr(byte) for byte in VISIBLE} | {b: chr(256 + i) for i, b in enumerate(HIDDEN)}
+from tests.examples.language_model import END, LETTERS, LanguageModel, spell
 
 
-def spell(data):
-    return "".join(LETTERS[byte] for byte in data)
-
-
-class Model:
+class Model(LanguageModel):
     """Change `config` or `weights`, and write again. `merges` are pairs of bytes, best first."""
 
+    program = "gpt2"
+    context = property(lambda self: self.config["n_positions"])
+
     def __init__(self, folder, merges=((b"t", b"h"), (b"th", b"e"), (b" ", b"the")), **sizes):
-        self.folder, self.merges = folder, merges
+        self.folder = self.path = folder
+        self.merges = merges
         singles = [bytes([byte]) for byte in LETTERS]
         self.tokens = list(dict.fromkeys([*singles, *(a + b for a, b in merges), END.encode()]))
         self.end = len(self.tokens) - 1
@@ -60,23 +55,6 @@ class Model:
         save_file(named, self.folder / "model.safetensors")
         return self
 
-    def run(self, *flags, **options):
-        return programs.run("gpt2", "--model", self.folder, *flags, **options)
-
-    def complaint(self, *flags, **options):
-        return programs.complaint("gpt2", "--model", self.folder, *flags, **options)
-
-    def ids(self, prompt, count, *flags, **options):
-        """The program's tokens: the prompt's, and then the new ones."""
-        result = self.run("--prompt", prompt, "--tokens", count, "--ids", *flags, **options)
-        return list(map(int, result.stdout.split()))
-
-    def score(self, data, *flags, **options):
-        """The lines that the program prints about the perplexity of some bytes."""
-        path = self.folder / "text"
-        path.write_bytes(data)
-        return programs.fields(self.run("--perplexity", path, *flags, **options).stdout)
-
     def of_bytes(self, data):
         """The tokens of a text in which nothing merges."""
         return [self.tokens.index(bytes([byte])) for byte in data]
@@ -106,23 +84,6 @@ class Model:
             y = y / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (y + 0.044715 * y**3)))
             x = x + linear(f"{h}.mlp.c_proj", y)
         return norm("ln_f", x) @ w["wte.weight"].T
-
-    def continued(self, tokens, count):
-        for _ in range(count):
-            best = int(self.logits(tokens)[-1].argmax())
-            if best == self.end:
-                break
-            tokens = [*tokens, best]
-        return tokens
-
-    def perplexity(self, tokens):
-        context, losses = self.config["n_positions"], []
-        for start in range(0, len(tokens) - 1, context):
-            window = tokens[start : start + context + 1]
-            logits = self.logits(window[:-1])
-            right = logits[np.arange(len(logits)), window[1:]]
-            losses.extend(np.log(np.exp(logits).sum(1)) - right)
-        return float(np.exp(np.mean(losses)))
 
     def recite(self, script):
         """Sets the weights so that the token after position i is always script[i]."""

@@ -83,6 +83,22 @@ def test_gpt2_downloads_what_it_lacks_and_keeps_no_half_file(programs):
     assert {path.name for path in folder.iterdir()} == set(names)
 
 
+def test_llama_downloads_the_files_of_its_folder(programs):
+    folder, log = programs / "a model", programs / "log"
+    folder.mkdir()
+    (programs / "mv").symlink_to(shutil.which("mv"))
+    fake(programs, "curl", f'while [ "$1" != --output ]; do shift; done; echo "$3" >"$2" >>"{log}"')
+    where = {"TENON_LLAMA_DIR": str(folder), "HF_ENDPOINT": "mirror"}
+
+    dev(programs, "llama", "--model=some.gguf", **where)
+    assert not log.exists()
+    dev(programs, "llama", **where)
+    names = {path.name for path in folder.iterdir()}
+    assert names >= {"config.json", "tokenizer.json", "model.safetensors"}
+    source = "mirror/HuggingFaceTB/SmolLM2-135M-Instruct/resolve/main"
+    assert set(log.read_text().split()) == {f"{source}/{name}" for name in names}
+
+
 def test_onednn_is_installed_once_and_only_where_micromamba_is(programs):
     folder, log = programs / "an env", programs / "log"
     parts = ("messages", "packages", "python", "onednn")

@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# ./dev gpt2 and ./dev llama, and the models that they share with the benchmarks.
+
+gpt2_dir=$(environment_dir "${TENON_GPT2_DIR:-}" build/gpt2)
+llama_dir=$(environment_dir "${TENON_LLAMA_DIR:-}" build/llama)
+
+# download_model REPOSITORY FOLDER FILE...
+# A file gets its name once it is whole, so an interrupted download is made again.
+download_model() {
+    local file folder=$2 url=${HF_ENDPOINT:-https://huggingface.co}/$1/resolve/main
+    for file in "${@:3}"; do
+        [[ ! -f $folder/$file ]] || continue
+        need_packages ca-certificates curl
+        say "Downloading $file of $1 into $folder"
+        curl --fail --location --retry 3 --progress-bar --create-dirs \
+            --output "$folder/$file.part" "$url/$file" >&2 ||
+            die "could not download $url/$file; try again, or put that file into $folder"
+        mv -- "$folder/$file.part" "$folder/$file"
+    done
+}
+
+need_gpt2() {
+    download_model openai-community/gpt2 "$gpt2_dir" \
+        config.json vocab.json merges.txt model.safetensors
+}
+
+need_llama() {
+    download_model HuggingFaceTB/SmolLM2-135M-Instruct "$llama_dir" \
+        config.json generation_config.json tokenizer.json tokenizer_config.json model.safetensors
+}
+
+# run_model EXAMPLE FOLDER [FLAG...]: downloads the example's model, unless the flags need none.
+run_model() {
+    local word download=yes program=$PWD/build/release/bin/$1
+    for word in "${@:3}"; do
+        case $word in --model | --model=* | --help | -h) download=no ;; esac
+    done
+    [[ $download == no ]] || "need_$1"
+    need_packages "${BUILD_PACKAGES[@]}"
+    build_product "$1"
+    cd -- "${caller_dir:?}" || exit
+    exec "$program" --model "$2" "${@:3}"
+}
+
+command_gpt2() {
+    run_model gpt2 "$gpt2_dir" "$@"
+}
+
+command_llama() {
+    run_model llama "$llama_dir" "$@"
+}
