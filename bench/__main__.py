@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from bench import check, files, gpt2, isolation, knn, npu, overhead, report, train
+from bench import check, files, gpt2, isolation, knn, llama, npu, overhead, report, train
 from bench.graphs import suite as graphs
 from bench.int8 import suite as int8
 from bench.onednn import suite as onednn
@@ -25,6 +25,7 @@ BENCHMARKS = {
     "knn": knn,
     "train": train,
     "gpt2": gpt2,
+    "llama": llama,
     "npu": npu,
     "isolation": isolation,
     "check": check,
@@ -38,7 +39,8 @@ NEEDS = {
     "onednn": {"onednn", "onnxruntime"},
     "npu": {"npu", "gpt2"},
     "train": {"torch"},
-    "gpt2": {"transformers", "gpt2"},
+    "gpt2": {"transformers", "llama_cpp", "gpt2"},
+    "llama": {"transformers", "llama_cpp", "llama"},
     "isolation": {"gpt2"},
 }
 

@@ -1,20 +1,20 @@
-"""The gpt2 example with the real model, beside Hugging Face transformers."""
+"""The gpt2 example with the real model, beside Hugging Face transformers and llama.cpp."""
 
-import json
 import math
 import os
-import re
 import statistics
-import subprocess
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from safetensors import safe_open
 
 from bench import processes, report
-from bench.settings import BUILD_DIR, SOURCE_DIR, TORCH_PYTHON, BenchError, Settings
+from bench.graphs.suite import chosen
+from bench.language import gguf_files, race
+from bench.language.peer import Peer
+from bench.settings import BUILD_DIR, SOURCE_DIR, BenchError, Settings
 
 MODEL = Path(os.environ.get("TENON_GPT2_DIR", SOURCE_DIR / "build" / "gpt2"))
 TEXT = Path(__file__).with_name("gpt2_text.txt")
@@ -29,6 +29,9 @@ PROMPTS = (
 SCHEMES = ("f32", "q8", "q4", "mxfp4")
 WAYS = (*SCHEMES, *(f"{scheme}, eager" for scheme in SCHEMES))
 PEER = "transformers, f32"
+LLAMA_CPP_KINDS = {"f32": "F32", "q8": "Q8_0", "q4": "Q4_0"}
+
+Targets = list[list[str]]
 
 
 @dataclass
@@ -53,41 +56,22 @@ def command(way: str) -> processes.Command:
     return [BUILD_DIR / "bin" / "gpt2", "--model", MODEL, *flags]
 
 
-def figure(pattern: str, text: str) -> float:
-    found = re.search(pattern, text)
-    if not found:
-        raise BenchError(f"expected a line that matches '{pattern}', got:\n{text}")
-    return float(found[1])
-
-
-def ask(peer: "subprocess.Popen[str]", **request: Any) -> Any:
-    print(json.dumps(request), file=peer.stdin, flush=True)
-    answer = peer.stdout.readline() if peer.stdout else ""
-    if not answer:
-        raise BenchError("transformers stopped; its message is above")
-    return json.loads(answer)
-
-
 def measure(prompts: tuple[str, ...], variables: Mapping[str, str]) -> dict[str, Figures]:
     results = {name: Figures() for name in (PEER, *WAYS)}
-    words = [str(TORCH_PYTHON), "-m", "bench.gpt2_transformers", str(MODEL)]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        words, env=variables, cwd=SOURCE_DIR, stdin=pipe, stdout=pipe, text=True
-    ) as peer:
+    with closing(Peer("transformers", variables, MODEL)) as peer:
         for prompt in prompts:
-            results[PEER].add(**ask(peer, text=prompt, wanted=TOKENS))
+            results[PEER].add(**peer.ask(text=prompt, wanted=TOKENS))
             for way in WAYS:
                 flags: processes.Command = ["--prompt", prompt, "--tokens", TOKENS, "--ids"]
                 finished, peak = processes.run_for_peak([*command(way), *flags], variables)
-                speed = figure(r"decoding: .* (\S+) tokens/s", finished.stderr)
+                speed = processes.figure(r"decoding: .* (\S+) tokens/s", finished.stderr)
                 if way == "f32" and f"decoding: {TOKENS - 1} " not in finished.stderr:
                     raise BenchError(f"expected {TOKENS} tokens after '{prompt}', but it ended")
                 results[way].add(list(map(int, finished.stdout.split())), speed, peak)
-        results[PEER].perplexity = ask(peer, text=TEXT.read_text(encoding="utf-8"))["perplexity"]
+        results[PEER].perplexity = peer.ask(text=TEXT.read_text(encoding="utf-8"))["perplexity"]
     for scheme in SCHEMES:
         finished = processes.run([*command(scheme), "--perplexity", TEXT], variables)
-        results[scheme].perplexity = figure(r"perplexity: (\S+)", finished.stdout)
+        results[scheme].perplexity = processes.figure(r"perplexity: (\S+)", finished.stdout)
         results[f"{scheme}, eager"].perplexity = results[scheme].perplexity  # scoring is eager
     return results
 
@@ -99,10 +83,9 @@ def weights_size() -> float:
         return sum(4 * int(math.prod(file.get_slice(name).get_shape())) for name in names) / 1e6
 
 
-def run(settings: Settings) -> str:
+def beside_transformers(settings: Settings, variables: Mapping[str, str]) -> tuple[str, Targets]:
     prompts = PROMPTS[-1:] if settings.quick else PROMPTS
-    with processes.environment(settings) as variables:
-        results = measure(prompts, variables)
+    results = measure(prompts, variables)
     peer, f32, q8 = results[PEER], results["f32"], results["q8"]
     if not math.isclose(peer.perplexity, f32.perplexity, rel_tol=1e-4):
         raise BenchError(f"expected the perplexity {peer.perplexity}, got {f32.perplexity}")
@@ -132,4 +115,37 @@ def run(settings: Settings) -> str:
         report.at_least("q8 speed over f32", q8.speed_over(f32), 2, "{:.2f}x"),
         report.at_most("q8 change in perplexity", drift, 0.01, "{:.2%}"),
     ]
-    return f"{figures}\n\n{report.targets(rows)}"
+    return figures, rows
+
+
+def beside_llama_cpp(
+    schemes: list[str], settings: Settings, variables: Mapping[str, str]
+) -> tuple[str, Targets]:
+    results, rows, rounds = [], [], 1 if settings.quick else 5
+    with closing(Peer("llama_cpp", variables, settings.threads)) as peer:
+        for scheme in schemes:
+            kind = LLAMA_CPP_KINDS[scheme]
+            peer.ask(method="load", path=gguf_files.gpt2(MODEL, kind, peer))
+            tokens = peer.ask(method="tokenize", text=PROMPTS[0])
+            course = race.Course("decoding", PROMPTS[0], tokens, TOKENS)
+            result = race.run(course, command(scheme), peer, variables, rounds)
+            results.append((f"{scheme} beside {kind}", result))
+            level = "strict" if scheme == "f32" else "relaxed"
+            name = f"{scheme} speed over llama.cpp, {level}"
+            rows.append(report.at_least(name, result.ratio(level), 0.95, "{:.2f}x"))
+    return race.table("decoding", results), rows
+
+
+def run(settings: Settings) -> str:
+    """The rows are "transformers" and "llama.cpp SCHEME"."""
+    schemes = [each for each in LLAMA_CPP_KINDS if chosen(settings.rows, f"llama.cpp {each}")]
+    parts = []
+    with processes.environment(settings) as variables:
+        if chosen(settings.rows, "transformers"):
+            parts.append(beside_transformers(settings, variables))
+        if schemes:
+            parts.append(beside_llama_cpp(schemes, settings, variables))
+    if not parts:
+        raise BenchError(f"'{settings.rows}' matches no row")
+    targets = report.targets(row for _, rows in parts for row in rows)
+    return "\n\n".join([*(figures for figures, _ in parts), targets])

@@ -49,13 +49,13 @@ def call_seconds(way: str, rounds: int, variables: Variables) -> Pair:
 
 def knn_speed(limit: int, variables: Variables) -> tuple[str, float]:
     finished = processes.run([BUILD_DIR / "bin" / "knn", "--limit", limit], variables)
-    return str(gpt2.figure(r"correct: (\d+)", finished.stdout)), 1 / finished.seconds
+    return str(processes.figure(r"correct: (\d+)", finished.stdout)), 1 / finished.seconds
 
 
 def gpt2_speed(variables: Variables) -> tuple[str, float]:
     flags: processes.Command = ["--prompt", gpt2.PROMPTS[0], "--tokens", gpt2.TOKENS, "--ids"]
     finished = processes.run([*gpt2.command("f32"), *flags], variables)
-    return finished.stdout, gpt2.figure(r"decoding: .* (\S+) tokens/s", finished.stderr)
+    return finished.stdout, processes.figure(r"decoding: .* (\S+) tokens/s", finished.stderr)
 
 
 def share_kept(name: str, speeds: list[Pair]) -> list[str]:

@@ -15,7 +15,9 @@ def run(settings: Settings) -> str:
 
         def both(command: processes.Command, pattern: str) -> list[float]:
             places = on_cpu, on_cpu | {"TENON_CONFIG": str(CONFIG)}
-            return [gpt2.figure(pattern, processes.run(command, each).stdout) for each in places]
+            return [
+                processes.figure(pattern, processes.run(command, each).stdout) for each in places
+            ]
 
         train: processes.Command = [BUILD_DIR / "bin" / "train", "--epochs", epochs]
         trained = both([*train, "--output", Path(folder, "weights")], r"correct: (\d+)")

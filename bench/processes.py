@@ -1,6 +1,7 @@
 """Runs the programs that are measured, all under the same conditions."""
 
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -49,6 +50,14 @@ def run(command: Command, variables: Mapping[str, str]) -> Finished:
     if result.returncode != 0:
         raise BenchError(f"{' '.join(words)} exited with {result.returncode}:\n{result.stderr}")
     return Finished(result.stdout, result.stderr, seconds)
+
+
+def figure(pattern: str, text: str) -> float:
+    """The number that the pattern's group finds in a program's output."""
+    found = re.search(pattern, text)
+    if not found:
+        raise BenchError(f"expected a line that matches '{pattern}', got:\n{text}")
+    return float(found[1])
 
 
 def run_for_peak(command: Command, variables: Mapping[str, str]) -> tuple[Finished, float]:

@@ -5,6 +5,7 @@ TORCH_VERSION=2.14.1
 TRANSFORMERS_VERSION=5.27.1
 ONNXRUNTIME_VERSION=1.32.0
 ONNX_VERSION=1.24.0
+LLAMA_CPP_PYTHON_VERSION=0.3.38
 
 # environment_dir SETTING DEFAULT: a setting is relative to the folder that ./dev was run from.
 environment_dir() {
@@ -63,5 +64,15 @@ need_onnxruntime() {
         say "Installing ONNX Runtime $ONNXRUNTIME_VERSION into $venv"
         "$python" -m pip install --quiet "onnxruntime==$ONNXRUNTIME_VERSION" \
             "onnx==$ONNX_VERSION" >&2
+    fi
+}
+
+# It is built from its source for this processor, since a ready-made one uses few of its vectors.
+need_llama_cpp() {
+    if ! "$python" -c "import sys, llama_cpp
+sys.exit(llama_cpp.__version__ != '$LLAMA_CPP_PYTHON_VERSION')" 2>/dev/null; then
+        say "Building llama-cpp-python $LLAMA_CPP_PYTHON_VERSION into $venv, which takes minutes"
+        CMAKE_ARGS=-DGGML_NATIVE=ON "$python" -m pip install --quiet --no-cache-dir \
+            --no-binary llama-cpp-python "llama-cpp-python==$LLAMA_CPP_PYTHON_VERSION" >&2
     fi
 }

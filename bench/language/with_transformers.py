@@ -1,4 +1,4 @@
-"""GPT-2 in Hugging Face transformers. It answers each line of JSON on stdin with one on stdout."""
+"""A model in transformers, in f32. It answers each line of JSON on stdin with one on stdout."""
 
 import json
 import sys
@@ -38,7 +38,7 @@ def main(folder: str) -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    model = transformers.GPT2LMHeadModel.from_pretrained(folder, dtype=torch.float32).eval()
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()
     with torch.inference_mode():
         generate(model, [0], 4)
         for request in map(json.loads, sys.stdin):
