@@ -27,13 +27,14 @@ def metadata():
 
 
 def blocks():
-    """Q5_1, MXFP4 and Q3_K. The last has room to become any other block type."""
+    """Q5_1, MXFP4 and Q3_K. With this alignment, the last has room to be any block type."""
     tensors = [
         g.description("a", [1, 32], 7),
-        g.description("b", [32], 39, 32),
-        g.description("c", [1, 256], 11, 64),
+        g.description("b", [32], 39, 256),
+        g.description("c", [1, 256], 11, 512),
     ]
-    return g.gguf_bytes([], tensors, bytes(range(137)) * 2)
+    pairs = [g.pair("general.alignment", g.U32, b"\0\1\0\0")]
+    return g.gguf_bytes(pairs, tensors, bytes(range(256)) * 3, alignment=256)
 
 
 def archive(method):
