@@ -101,16 +101,18 @@ set(kernel_sources
     kernels/product/tile.c
     kernels/product/tiny.c
     kernels/quantized/dequantize.c
+    kernels/quantized/dots.c
     kernels/quantized/encode.c
     kernels/quantized/expanded.c
-    kernels/quantized/few_rows.c
+    kernels/quantized/float_dots.c
     kernels/quantized/level_panel.c
     kernels/quantized/levels.c
     kernels/quantized/products.c
     kernels/quantized/quantize.c
-    kernels/quantized/rounded/dots.c
+    kernels/quantized/rounded/byte_dots.c
     kernels/quantized/rounded/rounded.c
     kernels/quantized/rounded/tiles.c
+    kernels/quantized/row_sums.c
     kernels/quantized/scales.c
     kernels/random/random.c
     kernels/real/real_f32.c

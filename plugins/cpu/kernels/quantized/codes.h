@@ -42,12 +42,18 @@ CPU_INLINE bool packing_is_in_quads(int32_t packing)
     return packing == 8 || packing == PACKING_F6;
 }
 
+static inline int32_t packing_of(const quantized *q)
+{
+    return q->scheme == TN_SCHEME_NL4 || q->scheme == TN_SCHEME_MXFP4 ? PACKING_TABLE
+           : q->scheme == TN_SCHEME_MXFP6                             ? PACKING_F6
+                                                                      : (int32_t)q->bits;
+}
+
 static inline code_reader code_reader_of(const quantized *q)
 {
     static const int8_t nl4[] = {TN_NL4_LEVELS};
     static const int8_t mxfp4[] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
     const tn_scheme scheme = q->scheme;
-    const bool has_table = scheme == TN_SCHEME_NL4 || scheme == TN_SCHEME_MXFP4;
     const int8_t *levels = scheme == TN_SCHEME_NL4 ? nl4 : mxfp4;
     const bool is_signed_byte = scheme == TN_SCHEME_Q8 || scheme == TN_SCHEME_MXFP8;
     return (code_reader){.table = vu8_repeat((const uint8_t *)levels) + vu8_splat(level_centre(q)),
@@ -56,15 +62,16 @@ static inline code_reader code_reader_of(const quantized *q)
                                                                     : 0),
                          .twos_at = plane_start(q, 2),
                          .ones_at = plane_start(q, 1),
-                         .packing = has_table                   ? PACKING_TABLE
-                                    : scheme == TN_SCHEME_MXFP6 ? PACKING_F6
-                                                                : (int32_t)q->bits};
+                         .packing = packing_of(q)};
 }
 
-CPU_INLINE code_pair read_fours(const uint8_t *from, int64_t count, vu8 flip)
+CPU_INLINE code_pair split_fours(int32_t packing, const code_reader *reader, vu8 packed)
 {
-    const vu32 bytes = (vu32)(vu8_load_first(from, (count + 1) >> 1) ^ flip);
-    return (code_pair){{(vu8)(bytes & 0x0f0f0f0f), (vu8)(bytes >> 4 & 0x0f0f0f0f)}};
+    const vu32 words = (vu32)(packing == 4 ? packed ^ reader->flip : packed);
+    const vu8 even = (vu8)(words & 0x0f0f0f0f), odd = (vu8)(words >> 4 & 0x0f0f0f0f);
+    return packing == PACKING_TABLE
+               ? (code_pair){{vu8_look_up(reader->table, even), vu8_look_up(reader->table, odd)}}
+               : (code_pair){{even, odd}};
 }
 
 /* This plane and the next become the bits from `place` on. */
@@ -106,13 +113,17 @@ CPU_INLINE vu8 read_f6(const uint8_t *from, int64_t count)
     return (eighths ^ negative) - negative + 64;
 }
 
-/* One of the two vectors of a packing in quads, with its elements in their own order. */
-CPU_INLINE vu8 read_in_order(int32_t packing, const code_reader *reader, const uint8_t *row,
-                             int64_t first, int64_t count)
+/* A step of a packing in quads, with its elements in their own order. */
+CPU_INLINE code_pair read_in_order(int32_t packing, const code_reader *reader, const uint8_t *row,
+                                   int64_t first, int64_t count)
 {
-    count = cpu_max(count, 0);
-    return packing == 8 ? vu8_load_first(row + first, count) ^ reader->flip
-                        : read_f6(row + first / 4 * 3, count);
+    const int64_t second = first + VECTOR_BYTES, rest = cpu_max(count - VECTOR_BYTES, 0);
+    if (packing == PACKING_F6) {
+        return (code_pair){
+            {read_f6(row + first / 4 * 3, count), read_f6(row + second / 4 * 3, rest)}};
+    }
+    return (code_pair){{vu8_load_first(row + first, count) ^ reader->flip,
+                        vu8_load_first(row + second, rest) ^ reader->flip}};
 }
 
 /* The words of a and b, laid end to end, sorted into the even ones and the odd ones. */
@@ -128,18 +139,15 @@ CPU_INLINE code_pair read_codes(int32_t packing, const code_reader *reader, cons
                                 int64_t first, int64_t count)
 {
     if (packing_is_in_quads(packing)) {
-        return deal_words(
-            read_in_order(packing, reader, row, first, count),
-            read_in_order(packing, reader, row, first + VECTOR_BYTES, count - VECTOR_BYTES));
-    }
-    if (packing == PACKING_TABLE) {
-        const code_pair codes = read_fours(row + (first >> 1), count, (vu8){0});
-        return (code_pair){
-            {vu8_look_up(reader->table, codes.part[0]), vu8_look_up(reader->table, codes.part[1])}};
+        const code_pair in_order = read_in_order(packing, reader, row, first, count);
+        return deal_words(in_order.part[0], in_order.part[1]);
     }
     code_pair codes = {{{0}}};
-    if (packing & 4) {
-        codes = read_fours(row + (first >> 1), count, packing == 4 ? reader->flip : (vu8){0});
+    if (packing == PACKING_TABLE || packing & 4) {
+        codes = split_fours(packing, reader, vu8_load_first(row + (first >> 1), (count + 1) >> 1));
+    }
+    if (packing == PACKING_TABLE) {
+        return codes;
     }
     if (packing & 2) {
         add_twos(&codes, row + reader->twos_at + (first >> 2), count, packing & 4);
@@ -148,6 +156,33 @@ CPU_INLINE code_pair read_codes(int32_t packing, const code_reader *reader, cons
         add_ones(&codes, row + reader->ones_at + (first >> 3), count, packing & 6);
     }
     return codes;
+}
+
+/* A step with the widened scales that it needs. */
+typedef struct code_step {
+    code_pair codes;
+    vu8 centre;
+    const float *scales, *offsets; /* of its first granule; a vector may be read from there */
+    vi32 granules;                 /* of the lanes, from that one on */
+} code_step;
+
+CPU_INLINE vi32 granule_of_lanes(int64_t granule)
+{
+    return vi32_iota() >> (granule == 32 ? 2 : 1);
+}
+
+CPU_INLINE vf32 spread_over_lanes(const float *values, vi32 granules)
+{
+#if VECTOR_BYTES == 64
+    return (vf32)permute_words((vi32)_mm512_castps256_ps512(_mm256_loadu_ps(values)), granules);
+#else
+    return (vf32)permute_words((vi32)vf32_load(values), granules);
+#endif
+}
+
+CPU_INLINE vf32 step_scales(const code_step *step)
+{
+    return spread_over_lanes(step->scales, step->granules);
 }
 
 #endif

@@ -1,4 +1,5 @@
 #include "kernels/cast/convert.h"
+#include "kernels/simd/vector.h"
 #include "quantized.h"
 
 /* Elements that are decoded at a time, and that make one task. */
@@ -52,6 +53,10 @@ static void read_chunk(float *to, const quantized *q, int64_t row, int64_t first
     for (int64_t i = 0, done = 0; i < blocks; i++) {
         const int64_t end = cpu_min(count, (first_block + i + 1) * block - first);
         const float scale = scales[i], offset = has_offsets ? offsets[i] : -0.0F;
+        for (; done + VF32_LANES <= end; done += VF32_LANES) {
+            vf32_store(to + done, vf32_load(to + done) * scale + offset);
+        }
+#pragma GCC unroll 1
         for (; done < end; done++) {
             to[done] = to[done] * scale + offset;
         }

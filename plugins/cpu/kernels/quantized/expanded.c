@@ -1,12 +1,15 @@
 /* linear and matmul with a quantized weight, which is expanded one cache block at a time. */
 #include "kernels/product/blocked.h"
 #include "kernels/product/grid.h"
-#include "kernels/simd/vector.h"
 #include "level_panel.h"
 #include "methods.h"
+#include "values.h"
 
 /* The bytes of sums that are expanded at a time, on their way into panels. */
 #define BUFFER_BYTES ((int64_t)32 << 10)
+
+/* The depth of a level panel that fits there. */
+#define LEVELS_DEPTH ((int64_t)512)
 
 typedef struct product_job {
     const tn_call *call;
@@ -45,26 +48,40 @@ static void pack_columns(const void *context, char *to, int64_t k, int64_t depth
     }
 }
 
+/* What the scale multiplies, for one byte of each lane. */
+CPU_INLINE vf32 value_in_lanes(value_kind kind, vu32 four, int byte, float centre)
+{
+    const vi32 on_top = (vi32)(four << (24 - 8 * byte));
+    if (kind == OF_F8) {
+        return (vf32)((vi32)value_on_top(kind, on_top) | ((on_top & 0x7f000000) == 0x7f000000));
+    }
+    const vf32 level = __builtin_convertvector(on_top >> 24, vf32);
+    return kind == OF_ELEMENTS ? level + centre : level;
+}
+
 /* Writes the elements of a level panel that starts at element `first`. */
-CPU_INLINE void expand_levels(bool has_offsets, float *to, level_panel from, const quantized *q,
+CPU_INLINE void expand_levels(value_kind kind, float *to, level_panel from, const quantized *q,
                               int64_t first, int64_t depth)
 {
     const int shift = quantized_granule(q) == 32 ? 5 : 4;
+    const int64_t apart = packing_is_in_quads(packing_of(q)) ? 1 : 2;
     const float centre = (float)level_centre(q);
-    for (int64_t k = 0; k < depth; k += 4) {
-        const int64_t granule = ((first + k) >> shift) - (first >> shift);
+    for (int64_t row = 0; row < cpu_round_up(depth, 8) / 4; row++) {
+        const int64_t k = apart == 1 ? 4 * row : 4 * row - 3 * (row & 1);
+        const int64_t granule = ((first + row / 2 * 8) >> shift) - (first >> shift);
 #pragma GCC unroll 2
         for (int64_t at = 0; at < LEVEL_COLUMNS; at += VF32_LANES) {
-            const vu32 four = (vu32)vf32_load((float *)from.levels + k / 4 * LEVEL_COLUMNS + at);
+            const vu32 four = (vu32)vf32_load((float *)from.levels + row * LEVEL_COLUMNS + at);
             const vf32 scale = vf32_load(from.scales + granule * LEVEL_COLUMNS + at);
-            const vf32 offset = vf32_load(from.offsets + granule * LEVEL_COLUMNS + at);
+            const vf32 offset = kind == OF_ELEMENTS
+                                    ? vf32_load(from.offsets + granule * LEVEL_COLUMNS + at)
+                                    : scale;
 #pragma GCC unroll 4
             for (int i = 0; i < 4; i++) {
-                const vf32 level =
-                    __builtin_convertvector((vi32)(four << (24 - 8 * i)) >> 24, vf32);
-                if (k + i < depth) {
-                    vf32_store(to + (k + i) * LEVEL_COLUMNS + at,
-                               has_offsets ? (level + centre) * scale + offset : level * scale);
+                const vf32 scaled = value_in_lanes(kind, four, i, centre) * scale;
+                if (k + i * apart < depth) {
+                    vf32_store(to + (k + i * apart) * LEVEL_COLUMNS + at,
+                               kind == OF_ELEMENTS ? scaled + offset : scaled);
                 }
             }
         }
@@ -77,19 +94,18 @@ static void pack_levels(const void *context, char *to, int64_t k, int64_t depth,
 {
     const weight_part *part = context;
     const quantized *q = part->weight;
-    float *scales = (float *)(part->buffer + LEVEL_PANEL_DEPTH * LEVEL_COLUMNS);
-    const level_panel levels = {(int8_t *)part->buffer, scales,
-                                scales + (LEVEL_PANEL_DEPTH / 16 + 1) * LEVEL_COLUMNS};
+    const value_kind kind = value_kind_of(q);
+    const level_panel levels = level_panel_at(part->buffer, q, LEVELS_DEPTH);
     for (int64_t first = 0; first < columns; first += LEVEL_COLUMNS) {
         const int64_t row = part->first_column + column + first;
+        const int64_t rows = cpu_min(LEVEL_COLUMNS, columns - first);
         for (int64_t done = 0, some; done < depth; done += some, to += some * PANEL_BYTES) {
-            some = cpu_min(LEVEL_PANEL_DEPTH, depth - done);
-            level_panel_pack(
-                levels, q, (row_span){row, cpu_min(LEVEL_COLUMNS, columns - first), k + done, some},
-                0);
-            scheme_has_offsets(q->scheme)
-                ? expand_levels(true, (float *)to, levels, q, k + done, some)
-                : expand_levels(false, (float *)to, levels, q, k + done, some);
+            some = cpu_min(LEVELS_DEPTH, depth - done);
+            level_panel_pack(levels, q, (row_span){row, rows, k + done, some}, 0);
+            kind == OF_F8 ? expand_levels(OF_F8, (float *)to, levels, q, k + done, some)
+            : kind == OF_ELEMENTS
+                ? expand_levels(OF_ELEMENTS, (float *)to, levels, q, k + done, some)
+                : expand_levels(OF_LEVELS, (float *)to, levels, q, k + done, some);
         }
     }
 }
@@ -130,7 +146,7 @@ static void multiply_pieces(void *context, int64_t begin, int64_t end, int32_t w
 tn_status multiply_expanded(const tn_call *call, const quantized *weight, const char *bias)
 {
     const tn_operand *x = call->inputs[0], *out = call->outputs[0];
-    const bool by_levels = x->dtype != TN_F64 && has_level_panels(weight);
+    const bool by_levels = x->dtype != TN_F64 && quantized_granule(weight) != 0;
     product_job job = {.call = call,
                        .weight = *weight,
                        .whole = {.dtype = out->dtype,

@@ -5,17 +5,14 @@ _Static_assert(LEVELS_STEP % CODE_STEP == 0, "a caller leaves room for whole ste
 CPU_INLINE void unpack_step(int32_t packing, int8_t *to, const code_reader *reader,
                             const uint8_t *row, int64_t first, int64_t count, vu8 shift)
 {
-    const code_pair codes = packing_is_in_quads(packing)
-                                ? (code_pair){{{0}}}
-                                : read_codes(packing, reader, row, first, count);
+    const bool in_quads = packing_is_in_quads(packing);
+    const code_pair codes = in_quads ? read_in_order(packing, reader, row, first, count)
+                                     : read_codes(packing, reader, row, first, count);
 #pragma GCC unroll 2
     for (int half = 0; half < 2; half++) {
-        const int64_t skipped = (int64_t)half * VECTOR_BYTES;
         const vu8 bytes =
-            packing_is_in_quads(packing)
-                ? read_in_order(packing, reader, row, first + skipped, count - skipped)
-                : vu8_interleave(codes.part[0], codes.part[1], half);
-        vu8_store(to + skipped, bytes + shift);
+            in_quads ? codes.part[half] : vu8_interleave(codes.part[0], codes.part[1], half);
+        vu8_store(to + (int64_t)half * VECTOR_BYTES, bytes + shift);
     }
 }
 

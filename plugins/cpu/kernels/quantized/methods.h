@@ -3,12 +3,16 @@
 #ifndef CPU_QUANTIZED_METHODS_H
 #define CPU_QUANTIZED_METHODS_H
 
+#include <math.h>
+
 #include "quantized.h"
 
-/* For a few rows of x, which meet the levels as these are widened in registers. It may decline,
- * also after writing. */
-#define multiply_few_rows CPU_PER_ISA(multiply_few_rows)
-tn_status multiply_few_rows(const tn_call *call, const quantized *weight, const char *bias);
+/* For a few rows of x, which meet the levels as these are widened in registers: the first in
+ * linear, and the second in matmul. They may decline, also after writing. */
+#define multiply_float_dots CPU_PER_ISA(multiply_float_dots)
+#define multiply_row_sums CPU_PER_ISA(multiply_row_sums)
+tn_status multiply_float_dots(const tn_call *call, const quantized *weight, const char *bias);
+tn_status multiply_row_sums(const tn_call *call, const quantized *weight);
 
 /* For any call. The weight is expanded one cache block at a time. */
 #define multiply_expanded CPU_PER_ISA(multiply_expanded)
@@ -18,10 +22,13 @@ tn_status multiply_expanded(const tn_call *call, const quantized *weight, const 
 #define multiply_rounded CPU_PER_ISA(multiply_rounded)
 tn_status multiply_rounded(const tn_call *call, const quantized *weight, const char *bias);
 
-/* Whether a linear's weight can go through level_panel_pack, whose transposition is quick. */
-static inline bool has_level_panels(const quantized *weight)
+static inline bool are_finite(const float *sums, int64_t count)
 {
-    return weight->scheme != TN_SCHEME_MXFP8 && quantized_granule(weight) != 0;
+    int32_t any = 0;
+    for (int64_t i = 0; i < count; i++) {
+        any |= !(fabsf(sums[i]) < INFINITY);
+    }
+    return !any;
 }
 
 /* Adds the bias to `count` sums of a row of the result, from `column` on, and stores them. */

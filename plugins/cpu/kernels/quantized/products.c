@@ -15,7 +15,10 @@ tn_status cpu_quantized_product(const tn_call *call)
     }
     const bool may_round = cpu_may_be_faster(call, TN_QFLOAT);
     status = may_round ? multiply_rounded(call, &weight, bias) : TN_DECLINED;
-    status = status == TN_DECLINED ? multiply_few_rows(call, &weight, bias) : status;
+    if (status == TN_DECLINED) {
+        status =
+            is_linear ? multiply_float_dots(call, &weight, bias) : multiply_row_sums(call, &weight);
+    }
     return status == TN_DECLINED ? multiply_expanded(call, &weight, bias) : status;
 }
 

@@ -6,40 +6,47 @@
 _Static_assert(SCALES_SPILL >= VF32_LANES && SCALES_SPILL >= TN_NESTED_GROUP / 16,
                "whole vectors and whole records are written");
 
-/* `count` scales as they are stored, which may be more or fewer than a vector's. */
+/* The first `count` scales as they are stored, which is from 0 to a vector's. */
 CPU_INLINE vf32 load_stored(tn_dtype dtype, const uint8_t *from, int64_t count)
 {
-    count = cpu_max(0, cpu_min(count, VF32_LANES));
     if (dtype == TN_F32) {
         return (vf32)vu8_load_first(from, 4 * count);
     }
     if (dtype == TN_F16) {
-        if (count == VF32_LANES) {
-            return vf32_load_f16((const uint16_t *)from);
-        }
-        const vu8 some = vu8_load_first(from, 2 * count);
-        return vf32_load_f16((const uint16_t *)&some);
+        const vu8_half halves = vu8_half_load_first(from, 2 * count);
+        return vf32_load_f16((const uint16_t *)&halves);
     }
     /* Code 0 is a subnormal f32 and code 255 is NaN; both have the top bit of the fraction. */
     const vu32 codes = vu32_load_first_bytes(from, count);
     return (vf32)(codes << 23 | ((vu32)(((codes + 1) & 255) < 2) & 1 << 22));
 }
 
+CPU_INLINE void widen_vector(tn_dtype dtype, float *scales, float *offsets, const uint8_t *from,
+                             int64_t at, int64_t count, float unit)
+{
+    const int64_t size = cpu_dtype_size(dtype);
+    if (dtype == TN_F8E8M0 || !offsets) {
+        const vf32 stored = load_stored(dtype, from + at * size, count);
+        vf32_store(scales + at, dtype == TN_F8E8M0 ? stored * unit : stored);
+        return;
+    }
+    const int64_t in_first = cpu_min(2 * count, VF32_LANES);
+    const vi32 a = (vi32)load_stored(dtype, from + 2 * at * size, in_first);
+    const vi32 b =
+        (vi32)load_stored(dtype, from + (2 * at + in_first) * size, 2 * count - in_first);
+    vf32_store(scales + at, (vf32)even_lanes(false, a, b));
+    vf32_store(offsets + at, (vf32)odd_words(a, b));
+}
+
 CPU_INLINE void widen_run_of(tn_dtype dtype, float *scales, float *offsets, const uint8_t *from,
                              int64_t count, float unit)
 {
-    const int64_t size = cpu_dtype_size(dtype);
-    for (int64_t i = 0; i < count && !offsets; i += VF32_LANES) {
-        const vf32 stored = load_stored(dtype, from + i * size, count - i);
-        vf32_store(scales + i, dtype == TN_F8E8M0 ? stored * unit : stored);
+    int64_t at = 0;
+    for (; at + VF32_LANES <= count; at += VF32_LANES) {
+        widen_vector(dtype, scales, offsets, from, at, VF32_LANES, unit);
     }
-    for (int64_t i = 0; i < count && offsets && dtype != TN_F8E8M0; i += VF32_LANES) {
-        const int64_t left = 2 * (count - i);
-        const vi32 a = (vi32)load_stored(dtype, from + 2 * i * size, left);
-        const vi32 b =
-            (vi32)load_stored(dtype, from + (2 * i + VF32_LANES) * size, left - VF32_LANES);
-        vf32_store(scales + i, (vf32)even_lanes(false, a, b));
-        vf32_store(offsets + i, (vf32)odd_words(a, b));
+    if (at < count) {
+        widen_vector(dtype, scales, offsets, from, at, count - at, unit);
     }
 }
 
@@ -60,29 +67,36 @@ static void widen_run(float *scales, float *offsets, const quantized *q, int64_t
     }
 }
 
-/* A record has `blocks` of each. */
+/* `count` of a record's `blocks`, from number `first` on. */
+CPU_INLINE void widen_record(int64_t blocks, float *scales, float *offsets, const uint8_t *record,
+                             int64_t first, int64_t count)
+{
+    float steps[2];
+    memcpy(steps, record, sizeof steps);
+    for (int64_t i = 0; i < count; i += VF32_LANES) {
+        const uint8_t *factors = record + 8 + first + i;
+        const vi32 scale = (vi32)(vu32_load_first_bytes(factors, count - i) << 24) >> 24;
+        const vi32 offset = (vi32)(vu32_load_first_bytes(factors + blocks, count - i) << 24) >> 24;
+        vf32_store(scales + i, __builtin_convertvector(scale, vf32) * steps[0]);
+        vf32_store(offsets + i, __builtin_convertvector(offset, vf32) * steps[1]);
+    }
+}
+
 CPU_INLINE void widen_records(int64_t blocks, float *scales, float *offsets, const quantized *q,
                               row_span span)
 {
-    const int64_t record_bytes = 8 + 2 * blocks, end = span.first + span.count;
-    for (int64_t row = span.row; row < span.row + span.rows; row++) {
-        const int8_t *records = (const int8_t *)q->scales + row * q->row_scales;
-        for (int64_t block = span.first, some; block < end; block += some) {
-            const int8_t *record = records + block / blocks * record_bytes;
-            const int64_t skipped = block % blocks;
-            float steps[2];
-            memcpy(steps, record, sizeof steps);
-            some = cpu_min(blocks - skipped, end - block);
-            for (int64_t i = 0; i < some; i += VF32_LANES) {
-                const uint8_t *factors = (const uint8_t *)record + 8 + skipped + i;
-                const vi32 scale = (vi32)(vu32_load_first_bytes(factors, some - i) << 24) >> 24;
-                const vi32 offset =
-                    (vi32)(vu32_load_first_bytes(factors + blocks, some - i) << 24) >> 24;
-                vf32_store(scales + i, __builtin_convertvector(scale, vf32) * steps[0]);
-                vf32_store(offsets + i, __builtin_convertvector(offset, vf32) * steps[1]);
-            }
-            scales += some;
-            offsets += some;
+    const int64_t record_bytes = 8 + 2 * blocks, skipped = span.first % blocks;
+    const int64_t head = skipped ? cpu_min(blocks - skipped, span.count) : 0,
+                  stride = q->row_scales;
+    const uint8_t *row = (const uint8_t *)q->scales + span.row * stride;
+    for (; span.rows > 0; span.rows--, row += stride, scales += span.count, offsets += span.count) {
+        const uint8_t *record = row + span.first / blocks * record_bytes;
+        if (head) {
+            widen_record(blocks, scales, offsets, record, skipped, head);
+            record += record_bytes;
+        }
+        for (int64_t done = head; done < span.count; done += blocks, record += record_bytes) {
+            widen_record(blocks, scales + done, offsets + done, record, 0, blocks);
         }
     }
 }

@@ -62,19 +62,27 @@ CPU_INLINE vu8 vu8_load_first(const uint8_t *from, int64_t count)
 #endif
 }
 
-/* Each byte in a 16-bit lane. */
-CPU_INLINE vu16 vu16_load_first_bytes(const uint8_t *from, int64_t count)
+CPU_INLINE vu8_half vu8_half_load_first(const uint8_t *from, int64_t count)
 {
 #if VECTOR_BYTES == 64
-    return (vu16)_mm512_cvtepu8_epi16(_mm256_maskz_loadu_epi8((uint32_t)first_bytes(count), from));
+    return (vu8_half)_mm256_maskz_loadu_epi8((uint32_t)first_bytes(count), from);
 #else
     vu8_half bytes;
     copy_first(&bytes, sizeof bytes, from, count);
-#if VECTOR_BYTES == 32
+    return bytes;
+#endif
+}
+
+/* Each byte in a 16-bit lane. */
+CPU_INLINE vu16 vu16_load_first_bytes(const uint8_t *from, int64_t count)
+{
+    const vu8_half bytes = vu8_half_load_first(from, count);
+#if VECTOR_BYTES == 64
+    return (vu16)_mm512_cvtepu8_epi16((__m256i)bytes);
+#elif VECTOR_BYTES == 32
     return (vu16)_mm256_cvtepu8_epi16((__m128i)bytes);
 #else
     return __builtin_convertvector(bytes, vu16);
-#endif
 #endif
 }
 
@@ -127,7 +135,8 @@ CPU_INLINE vu8 vu8_repeat(const uint8_t *sixteen)
     return bytes;
 }
 
-/* Each index, from 0 to 15, picks a byte of the 16 in `table` that lie where it does. */
+/* Each index, from 0 to 15, picks a byte of the 16 in `table` that lie where it does. One of 255
+ * gives 0. */
 CPU_INLINE vu8 vu8_look_up(vu8 table, vu8 indices)
 {
 #if VECTOR_BYTES > 16
@@ -136,7 +145,7 @@ CPU_INLINE vu8 vu8_look_up(vu8 table, vu8 indices)
     return (vu8)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)indices);
 #else
     for (int i = 0; i < VECTOR_BYTES; i++) {
-        indices[i] = table[indices[i]];
+        indices[i] = indices[i] < 16 ? table[indices[i]] : 0;
     }
     return indices;
 #endif

@@ -2,6 +2,7 @@
 
 #include <float.h>
 
+#include "kernels/quantized/codes.h"
 #include "kernels/quantized/methods.h"
 
 #ifdef CPU_HAS_BYTE_SUMS
@@ -10,7 +11,7 @@
 enum { MOST_LENGTH = 32768 };
 
 /* From here on, turning the weight into panels pays. */
-enum { MOST_DOT_ROWS = 4 };
+enum { MOST_DOT_ROWS = 3 };
 
 /* Elements of x that are widened at a time. */
 enum { CHUNK = 512 };
@@ -30,10 +31,25 @@ CPU_INLINE vf32 add_as_ints(vf32 a, vf32 b)
     return (vf32)((vi32)a + (vi32)b);
 }
 
-/* A granule that is not finite gets such a scale, and bytes of 0. */
-CPU_INLINE void round_granule(int64_t granule, rounded_granule *to, const float *x,
-                              byte_method method, int32_t centre)
+/* What round_granule needs of the weight. */
+typedef struct partner {
+    byte_method method;
+    int32_t centre;
+    bool in_quads;
+} partner;
+
+/* The vector from element `at` on, once each eight have their even ones first. */
+CPU_INLINE vf32 load_evens_first(const float *x, int64_t at)
 {
+    const vi32 place = vi32_iota() + (int32_t)(at % 8), first = (vi32)vf32_load(x + at / 8 * 8);
+    const vi32 second = VF32_LANES < 8 ? (vi32)vf32_load(x + at / 8 * 8 + VF32_LANES) : first;
+    return (vf32)pick_words(first, second, place / 8 * 8 + place % 4 * 2 + place / 4 % 2);
+}
+
+/* A granule that is not finite gets such a scale, and bytes of 0. */
+CPU_INLINE void round_granule(int64_t granule, rounded_granule *to, const float *x, partner with)
+{
+    const int32_t centre = with.centre;
     vf32 largest = vf32_abs(vf32_load(x));
 #pragma GCC unroll 8
     for (int64_t i = VF32_LANES; i < granule; i += VF32_LANES) {
@@ -46,7 +62,8 @@ CPU_INLINE void round_granule(int64_t granule, rounded_granule *to, const float 
     vi32 sums = {0};
 #pragma GCC unroll 8
     for (int64_t i = 0; i < granule; i += VF32_LANES) {
-        const vi32 bits = (vi32)vf32_fma(vf32_load(x + i), inverse, rounder);
+        const vi32 bits = (vi32)vf32_fma(with.in_quads ? vf32_load(x + i) : load_evens_first(x, i),
+                                         inverse, rounder);
         const vi32 whole = is_usual ? bits - (vi32)rounder : (vi32){0};
         vi32_store_i8((int8_t *)(to + 1) + i, whole);
         sums += whole;
@@ -57,16 +74,16 @@ CPU_INLINE void round_granule(int64_t granule, rounded_granule *to, const float 
     const uint32_t shorts = (uint32_t)(-centre * high) << 16 | (uint16_t)(-centre * low);
     *to = (rounded_granule){.scale = scale,
                             .sum = scale * (float)(low + high),
-                            .start = method == BY_SHORT_PAIRS ? (int32_t)shorts
-                                                              : -centre * (low + high)};
+                            .start = with.method == BY_SHORT_PAIRS ? (int32_t)shorts
+                                                                   : -centre * (low + high)};
 }
 
 void round_row(char *to, int64_t stride, const rounded_product *p, int64_t row)
 {
     const tn_operand *x = p->call->inputs[0];
     const int64_t k = x->dims[1], size = cpu_dtype_size(x->dtype), granule = p->granule;
-    const int32_t centre = is_lifted(p->method) ? level_centre(p->weight) : 0;
-    const byte_method method = p->method;
+    const partner with = {p->method, is_lifted(p->method) ? level_centre(p->weight) : 0,
+                          packing_is_in_quads(packing_of(p->weight))};
     for (int64_t done = 0; done < k; done += CHUNK) {
         const int64_t count = cpu_min(CHUNK, k - done);
         const void *from = (const char *)tn_operand_data(x) + (row * k + done) * size;
@@ -77,9 +94,8 @@ void round_row(char *to, int64_t stride, const rounded_product *p, int64_t row)
             from = widened;
         }
         for (int64_t i = 0; i < count; i += granule, to += stride) {
-            granule == 32
-                ? round_granule(32, (rounded_granule *)to, (const float *)from + i, method, centre)
-                : round_granule(16, (rounded_granule *)to, (const float *)from + i, method, centre);
+            granule == 32 ? round_granule(32, (rounded_granule *)to, (const float *)from + i, with)
+                          : round_granule(16, (rounded_granule *)to, (const float *)from + i, with);
         }
     }
 }
@@ -87,7 +103,8 @@ void round_row(char *to, int64_t stride, const rounded_product *p, int64_t row)
 tn_status multiply_rounded(const tn_call *call, const quantized *weight, const char *bias)
 {
     const tn_operand *x = call->inputs[0];
-    if (x->dtype == TN_F64 || !has_level_panels(weight) || weight->length > MOST_LENGTH) {
+    if (x->dtype == TN_F64 || weight->scheme == TN_SCHEME_MXFP8 || quantized_granule(weight) == 0 ||
+        weight->length > MOST_LENGTH) {
         return TN_DECLINED;
     }
     const int64_t granule = quantized_granule(weight);

@@ -15,7 +15,8 @@ typedef struct rounded_product {
     int64_t granule, granules; /* its elements, and how many a row has */
 } rounded_product;
 
-/* A granule of x. Its bytes come after it, with zeros beyond the end of the row. */
+/* A granule of x. Its bytes come after it, with zeros beyond the end of the row. Each eight are in
+ * the order in which a code_pair has those of the weight. */
 typedef struct rounded_granule {
     float scale;
     float sum;     /* of its elements as they were rounded */
@@ -25,16 +26,6 @@ typedef struct rounded_granule {
 static inline int64_t rounded_granule_bytes(int64_t granule)
 {
     return (int64_t)sizeof(rounded_granule) + granule;
-}
-
-/* Turns the offsets of codes into those of levels. */
-static inline void offsets_for_levels(float *restrict offsets, const float *restrict scales,
-                                      int64_t count, const quantized *q)
-{
-    const float centre = (float)level_centre(q);
-    for (int64_t i = 0; i < count; i++) {
-        offsets[i] += centre * scales[i];
-    }
 }
 
 /* Rounds a row of x into granules that are `stride` bytes apart. */

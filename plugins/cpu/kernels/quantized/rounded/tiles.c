@@ -141,28 +141,15 @@ static CPU_NOINLINE void multiply_tile(const rounded_product *p, const byte_tile
                      : WITH_CONSTANT_METHOD(p->method, multiply_tile_as, 16, *t, rows);
 }
 
-static level_panel panel_at(const rounded_product *p, char *memory)
-{
-    float *scales = (float *)(memory + p->granules * p->granule * LEVEL_COLUMNS);
-    return (level_panel){
-        (int8_t *)memory, scales,
-        scheme_has_offsets(p->weight->scheme) ? scales + p->granules * LEVEL_COLUMNS : NULL};
-}
-
-static void pack_panel(const rounded_product *p, level_panel to, int64_t column, int64_t columns)
+static void pack_panel(const rounded_product *p, char *room, int64_t column, int64_t columns)
 {
     const quantized *q = p->weight;
-    const int64_t parts = cpu_ceil_div(q->length, LEVEL_PANEL_DEPTH);
-    const int64_t depth = cpu_round_up(cpu_ceil_div(q->length, parts), LEVELS_STEP);
-    for (int64_t k = 0; k < q->length; k += depth) {
-        const int64_t before = k / p->granule * LEVEL_COLUMNS;
-        level_panel_pack((level_panel){to.levels + k * LEVEL_COLUMNS, to.scales + before,
-                                       to.offsets ? to.offsets + before : NULL},
-                         q, (row_span){column, columns, k, cpu_min(depth, q->length - k)},
-                         is_lifted(p->method) ? level_centre(q) : 0);
-    }
-    if (to.offsets) {
-        offsets_for_levels(to.offsets, to.scales, p->granules * LEVEL_COLUMNS, q);
+    const level_panel to = level_panel_at(room, q, q->length);
+    level_panel_pack(to, q, (row_span){column, columns, 0, q->length},
+                     is_lifted(p->method) ? level_centre(q) : 0);
+    const float centre = (float)level_centre(q);
+    for (int64_t i = 0; to.offsets && i < p->granules * LEVEL_COLUMNS; i++) {
+        to.offsets[i] += centre * to.scales[i]; /* from that of a code to that of a level */
     }
 }
 
@@ -194,7 +181,7 @@ static void cross_panels(const tiles_job *job, byte_tile *t, area a, char *panel
         const int64_t columns = cpu_min(LEVEL_COLUMNS, a.columns - done);
         const bool in_place = columns == LEVEL_COLUMNS && out->dtype == TN_F32;
         char *c = result_at(job, a.row, a.column + done);
-        t->panel = panel_at(&job->p, panels);
+        t->panel = level_panel_at(panels, job->p.weight, job->p.weight->length);
         t->bias = job->p.bias ? (const float *)job->p.bias + a.column + done : NULL;
         t->c = in_place ? (float *)c : edge[0];
         t->c_stride = in_place ? out->dims[1] : LEVEL_COLUMNS;
@@ -212,8 +199,8 @@ static void multiply_area(const tiles_job *job, area a, char *panels, bool tells
 {
     const quantized *q = job->p.weight;
     for (int64_t done = 0; done < a.columns; done += LEVEL_COLUMNS) {
-        pack_panel(&job->p, panel_at(&job->p, panels + done / LEVEL_COLUMNS * job->panel_bytes),
-                   a.column + done, cpu_min(LEVEL_COLUMNS, a.columns - done));
+        pack_panel(&job->p, panels + done / LEVEL_COLUMNS * job->panel_bytes, a.column + done,
+                   cpu_min(LEVEL_COLUMNS, a.columns - done));
     }
     quantized_fetch(q, a.column + a.columns, a.columns, false);
     const char *next = (const char *)q->bytes + (a.column + a.columns) * q->row_bytes;
@@ -284,7 +271,7 @@ tn_status multiply_rounded_tiles(const rounded_product *p)
     const int64_t k = p->weight->length;
     tiles_job job = {.p = *p,
                      .tile_bytes = p->granules * ROWS * rounded_granule_bytes(p->granule),
-                     .panel_bytes = p->granules * (p->granule + 8) * LEVEL_COLUMNS};
+                     .panel_bytes = level_panel_bytes(p->weight, k)};
     const int64_t most = cpu_max(X_BYTES / job.tile_bytes, 16) * ROWS;
     const int64_t rows = cpu_round_up(cpu_ceil_div(m, cpu_ceil_div(m, most)), ROWS);
     const int64_t x_bytes = cpu_round_up(rows / ROWS * job.tile_bytes, 64);
