@@ -7,6 +7,7 @@ tenon_python_test(gpt2_refusals)
 tenon_python_test(llama)
 tenon_python_test(llama_tokenizer)
 tenon_python_test(llama_refusals)
+tenon_python_test(llama_bench)
 tenon_python_test(without_f32)
 
 # "bare" is a plugin without kernels. The sanitizers see little more of the others than of it.

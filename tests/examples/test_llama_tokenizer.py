@@ -48,8 +48,16 @@ def test_the_split_into_words(tmp_path, pre, words, form):
     assert_splits(tmp_path, pre, form, words)
 
 
-def test_tekken_splits_at_capitals(tmp_path):
-    assert_splits(tmp_path, "tekken", "gguf", "camel|Case| HTTPServer| |1|2|;\n/|it|'s")
+@pytest.mark.parametrize(
+    ("pre", "words"),
+    [
+        ("tekken", "camel|Case| HTTPServer| |1|2|;\n/|it|'s"),
+        ("default", "it|'|s| |123|45| |<=|a| b"),
+    ],
+    ids=ascii,
+)
+def test_the_split_by_the_other_names_in_gguf_files(tmp_path, pre, words):
+    assert_splits(tmp_path, pre, "gguf", words)
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -66,5 +66,8 @@ def test_llama(narrow, llama, kind):
     lines, cpu_lines = llama.score(text, env=narrow), llama.score(text)
     assert lines["device"] == f"{narrow['TENON_DEVICE']}:0"
     assert float(lines["perplexity"]) == pytest.approx(float(cpu_lines["perplexity"]), rel=0.01)
+    expected = llama.continued(llama.tokenizer.of_bytes(b"Who goes?"), 5)
+    scores = np.sort(llama.logits(expected[:-1])[-5:])
+    assert min(scores[:, -1] - scores[:, -2]) > 0.04  # no choice is a tie in f16
     for way in ([], ["--eager"]):
-        assert llama.ids("Who goes?", 8, *way, env=narrow) == llama.ids("Who goes?", 8)
+        assert llama.ids("Who goes?", 5, *way, env=narrow) == expected

@@ -144,7 +144,8 @@ class Model(LanguageModel):
         self.path = self.folder / "model.gguf"
         writer = gguf.GGUFWriter(self.path, architecture)
         for key, value in present(self.gguf_metadata(architecture) | (metadata or {})).items():
-            writer.add_key_value(key, value, gguf.GGUFValueType.get_type(value))
+            kinds, is_count = gguf.GGUFValueType, type(value) is int and value >= 0
+            writer.add_key_value(key, value, kinds.UINT32 if is_count else kinds.get_type(value))
         changed = {name: (values, None) for name, values in (tensors or {}).items()}
         for name, (values, kind) in (self.gguf_tensors(architecture, encode) | changed).items():
             if values is not None:

@@ -23,11 +23,12 @@
 
 /* The file only names its pre-tokenizer. */
 typedef struct pre_tokenizer {
-    const char *names[3], *patterns[2];
+    const char *names[3], *patterns[4];
     bool takes_whole_words, adds_begin;
 } pre_tokenizer;
 
 static const pre_tokenizer PRE_TOKENIZERS[] = {
+    {.names = {"default"}, .patterns = {"[\\p{P}$+<=>^~|]+", GPT2_WORDS, "\\p{N}+", "[0-9]{3}"}},
     {.names = {"gpt-2"}, .patterns = {GPT2_WORDS}},
     {.names = {"smollm"}, .patterns = {"\\p{N}", GPT2_WORDS}},
     {.names = {"qwen2", "deepseek-r1-qwen"}, .patterns = {WORDS_WITH("\\p{N}")}},
@@ -94,15 +95,18 @@ static bool read_byte_level(tokenizer *self, const tn_file *file, const json_t *
     const pre_tokenizer *pre = pre_tokenizer_named(text_in(keys, KEY("pre")));
     if (!pre) {
         return refuse("unsupported pre-tokenizer: expected \"%s\" to be gpt-2, smollm, llama-bpe, "
-                      "qwen2 or tekken, got %s",
+                      "qwen2, tekken or default, got %s",
                       KEY("pre"), excerpt_of(json_object_get(keys, KEY("pre"))).text);
     }
     self->takes_whole_words = pre->takes_whole_words;
     self->adds_begin = pre->adds_begin;
+    for (size_t i = 0; i < sizeof pre->patterns / sizeof *pre->patterns && pre->patterns[i]; i++) {
+        if (!tokenizer_add_pattern(self, pre->patterns[i])) {
+            return false;
+        }
+    }
     tn_metadata_array merges;
-    if (!tokenizer_add_pattern(self, pre->patterns[0]) ||
-        (pre->patterns[1] && !tokenizer_add_pattern(self, pre->patterns[1])) ||
-        !read_tokens(self, file) ||
+    if (!read_tokens(self, file) ||
         !metadata_array(file, KEY("merges"), TN_DTYPE_NONE, -1, &merges)) {
         return false;
     }
