@@ -60,8 +60,8 @@ def write_smollm(folder: Path, target: Path) -> None:
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_rope_dimension_count(size)
     writer.add_tokenizer_pre("smollm")
-    special = {each["content"] for each in rules["added_tokens"]}
-    add_tokenizer(writer, rules["model"]["vocab"], rules["model"]["merges"], special)
+    special = {each["content"]: each["id"] for each in rules["added_tokens"]}
+    add_tokenizer(writer, rules["model"]["vocab"] | special, rules["model"]["merges"], set(special))
 
     weights = load_file(folder / "model.safetensors")
     for name, rows in weights.items():
