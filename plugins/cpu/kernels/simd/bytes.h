@@ -165,8 +165,8 @@ CPU_INLINE vi32 odd_words(vi32 a, vi32 b)
  * unpacking, which stays within such pieces. */
 CPU_INLINE vi32 interleave_pieces(vi32 a, vi32 b, int half)
 {
-    const vi32 piece = vi32_iota() / 4 + half * (int32_t)(VF32_LANES / 4);
-    return pick_words(a, b, piece % 2 * (int32_t)VF32_LANES + piece / 2 * 4 + vi32_iota() % 4);
+    const vi32 number = vi32_iota() / 4 + half * (int32_t)(VF32_LANES / 4);
+    return pick_words(a, b, number % 2 * (int32_t)VF32_LANES + number / 2 * 4 + vi32_iota() % 4);
 }
 
 /* One half of the bytes of a and b, in turns. */
