@@ -3,7 +3,7 @@
 #include "quantized.h"
 
 /* Elements that are decoded at a time, and that make one task. */
-#define CHUNK ((int64_t)512)
+#define CHUNK ((int64_t)2048)
 #define SEGMENT ((int64_t)8192)
 
 /* Gives each of `count` floats of 4 or 6 bits, which fill whole bytes, a byte of its own. */
@@ -23,55 +23,74 @@ static void unpack_floats(uint8_t *restrict codes, const uint8_t *restrict bytes
 }
 
 /* What the scales multiply. A level has no negative zero, so the mx schemes are cast. */
-static void read_values(float *to, const quantized *q, int64_t row, int64_t first, int64_t count)
+static void read_values(float *to, const quantized *q, row_span span)
 {
-    const int64_t skipped = first % 8;
-    const uint8_t *values = q->bytes + row * q->row_bytes + first;
+    const int64_t skipped = span.first % 8,
+                  stride = cpu_round_up(skipped + span.count, LEVELS_STEP);
+    const bool has_offsets = scheme_has_offsets(q->scheme);
+    const bool is_plain = q->bits == 8 && !scheme_has_codes(q->scheme);
     uint8_t unpacked[CHUNK + LEVELS_STEP];
-    if (scheme_is_mx(q->scheme) && q->bits < 8) {
-        unpack_floats(unpacked, q->bytes + row * q->row_bytes + (first - skipped) * q->bits / 8,
-                      q->bits, cpu_round_up(skipped + count, q->bits == 6 ? 4 : 2));
-        values = unpacked + skipped;
-    } else if (q->bits < 8 || scheme_has_codes(q->scheme)) {
-        levels_unpack((int8_t *)unpacked, 0, q,
-                      (row_span){row, 1, first - skipped, skipped + count},
-                      scheme_has_offsets(q->scheme) ? level_centre(q) : 0);
-        values = unpacked + skipped;
+    if (!is_plain && !scheme_is_mx(q->scheme)) {
+        levels_unpack((int8_t *)unpacked, stride, q,
+                      (row_span){span.row, span.rows, span.first - skipped, skipped + span.count},
+                      has_offsets ? level_centre(q) : 0);
     }
-    cpu_to_f32(to, values, scheme_has_offsets(q->scheme) ? TN_U8 : scheme_value_dtype(q->scheme), 1,
-               count);
+    for (int64_t i = 0; i < span.rows; i++, to += span.count) {
+        const uint8_t *row = q->bytes + (span.row + i) * q->row_bytes;
+        if (!is_plain && scheme_is_mx(q->scheme)) {
+            unpack_floats(unpacked + i * stride, row + (span.first - skipped) * q->bits / 8,
+                          q->bits, cpu_round_up(skipped + span.count, q->bits == 6 ? 4 : 2));
+        }
+        cpu_to_f32(to, is_plain ? row + span.first : unpacked + i * stride + skipped,
+                   has_offsets ? TN_U8 : scheme_value_dtype(q->scheme), 1, span.count);
+    }
 }
 
-static void read_chunk(float *to, const quantized *q, int64_t row, int64_t first, int64_t count)
+static void scale_block(float *values, int64_t count, float scale, float offset)
+{
+    int64_t done = 0;
+    for (; done + VF32_LANES <= count; done += VF32_LANES) {
+        vf32_store(values + done, vf32_load(values + done) * scale + offset);
+    }
+    if (done < count) {
+        vf32_store_first(values + done, count - done,
+                         vf32_load_first(values + done, count - done, 0) * scale + offset);
+    }
+}
+
+static void read_chunk(float *to, const quantized *q, row_span span)
 {
     float scales[CHUNK + SCALES_SPILL], offsets[CHUNK + SCALES_SPILL];
-    const int64_t first_block = first / q->block, block = q->block;
-    const int64_t blocks = (first + count - 1) / block + 1 - first_block;
+    const int64_t block = q->block, first_block = span.first / block;
+    const int64_t blocks = (span.first + span.count - 1) / block + 1 - first_block;
     const bool has_offsets = scheme_has_offsets(q->scheme);
-    read_values(to, q, row, first, count);
-    scales_widen(scales, offsets, q, (row_span){row, 1, first_block, blocks}, block, 1);
-    for (int64_t i = 0, done = 0; i < blocks; i++) {
-        const int64_t end = cpu_min(count, (first_block + i + 1) * block - first);
-        const float scale = scales[i], offset = has_offsets ? offsets[i] : -0.0F;
-        for (; done + VF32_LANES <= end; done += VF32_LANES) {
-            vf32_store(to + done, vf32_load(to + done) * scale + offset);
-        }
-#pragma GCC unroll 1
-        for (; done < end; done++) {
-            to[done] = to[done] * scale + offset;
+    read_values(to, q, span);
+    scales_widen(scales, offsets, q, (row_span){span.row, span.rows, first_block, blocks}, block,
+                 1);
+    for (int64_t row = 0, index = 0; row < span.rows; row++, to += span.count) {
+        for (int64_t i = 0, done = 0; i < blocks; i++, index++) {
+            const int64_t end = cpu_min(span.count, (first_block + i + 1) * block - span.first);
+            scale_block(to + done, end - done, scales[index], has_offsets ? offsets[index] : -0.0F);
+            done = end;
         }
     }
 }
 
-void quantized_read(void *to, tn_dtype dtype, const quantized *q, int64_t row, int64_t first,
-                    int64_t count)
+/* A chunk is several short rows, or a part of a long one. */
+void quantized_read(void *to, tn_dtype dtype, const quantized *q, row_span span)
 {
     float elements[CHUNK];
-    for (int64_t done = 0; done < count; done += CHUNK) {
-        const int64_t some = cpu_min(CHUNK, count - done);
-        read_chunk(dtype == TN_F32 ? (float *)to + done : elements, q, row, first + done, some);
-        if (dtype != TN_F32) {
-            cpu_from_f32((char *)to + done * cpu_dtype_size(dtype), dtype, elements, some);
+    const int64_t most_rows =
+        cpu_max(1, CHUNK / cpu_round_up(span.first % 8 + span.count, LEVELS_STEP));
+    for (int64_t row = 0; row < span.rows; row += most_rows) {
+        for (int64_t done = 0; done < span.count; done += CHUNK) {
+            const row_span part = {span.row + row, cpu_min(most_rows, span.rows - row),
+                                   span.first + done, cpu_min(CHUNK, span.count - done)};
+            char *place = (char *)to + (row * span.count + done) * cpu_dtype_size(dtype);
+            read_chunk(dtype == TN_F32 ? (float *)place : elements, q, part);
+            if (dtype != TN_F32) {
+                cpu_from_f32(place, dtype, elements, part.rows * part.count);
+            }
         }
     }
 }
@@ -83,11 +102,12 @@ static void dequantize_range(void *context, int64_t begin, int64_t end, int32_t 
     const tn_operand *out = call->outputs[0];
     const int64_t length = out->dims[1];
     const quantized q = quantized_of(call, call->inputs, length);
-    for (int64_t row = begin / length, first = begin % length; begin < end; row++, first = 0) {
-        const int64_t count = cpu_min(length - first, end - begin);
+    while (begin < end) {
+        const int64_t first = begin % length, count = cpu_min(length - first, end - begin);
+        const int64_t rows = count == length ? (end - begin) / length : 1;
         quantized_read((char *)tn_operand_data(out) + begin * cpu_dtype_size(out->dtype),
-                       out->dtype, &q, row, first, count);
-        begin += count;
+                       out->dtype, &q, (row_span){begin / length, rows, first, count});
+        begin += rows * count;
     }
 }
 

@@ -42,12 +42,19 @@ dots dots_of(const tn_call *call, const quantized *weight, const char *bias);
 #define dots_run CPU_PER_ISA(dots_run)
 tn_status dots_run(const dots *self);
 
+/* A step of one row, and where it was read: `count` elements from number `first` on. */
+typedef struct dot_step {
+    code_step read;
+    const uint8_t *row;
+    int64_t first, count;
+} dot_step;
+
 /* A method's arithmetic. All of it is constant where walk_batch is inlined. */
 typedef struct dot_form {
     int32_t packing, variant;
     int64_t x_step_bytes;
-    vf32 (*add_step)(int32_t variant, vf32 sum, const code_step *weight, const char *x);
-    /* Before the lanes are summed. `offsets` are those of the first row, or NULL. */
+    vf32 (*add_step)(int32_t variant, vf32 sum, const dot_step *weight, const char *x);
+    /* Optional, before the lanes are summed. `offsets` are those of the first row, or NULL. */
     void (*finish)(const dots *self, int32_t variant, vf32 sums[DOT_ROWS], const char *x,
                    const float *offsets, const float *scales, int64_t apart);
 } dot_form;
@@ -70,7 +77,9 @@ CPU_INLINE void add_steps(dot_form form, vf32 sums[DOT_ROWS], const dot_walk *at
             read_codes(form.packing, &at->reader, at->bytes + i * at->bytes_apart, first, count);
         step.scales += i * at->scales_apart;
         step.offsets = step.scales + at->offsets_after;
-        sums[i] = form.add_step(form.variant, sums[i], &step, x);
+        sums[i] =
+            form.add_step(form.variant, sums[i],
+                          &(dot_step){step, at->bytes + i * at->bytes_apart, first, count}, x);
     }
 }
 
@@ -117,8 +126,10 @@ CPU_INLINE void walk_batch(dot_form form, const dots *self, float *y, const char
             at.step.granules = in_last;
             add_steps(form, sums, &at, part, first, (length - first) % CODE_STEP);
         }
-        form.finish(self, form.variant, sums, x, batch.offsets ? scales + at.offsets_after : NULL,
-                    scales, at.scales_apart);
+        if (form.finish) {
+            form.finish(self, form.variant, sums, x,
+                        batch.offsets ? scales + at.offsets_after : NULL, scales, at.scales_apart);
+        }
         vf32_store(y + row, vf32_sum_four(sums)); /* the next ones overwrite the rest */
     }
 }

@@ -34,15 +34,13 @@ static void pack_columns(const void *context, char *to, int64_t k, int64_t depth
                          int64_t columns)
 {
     const weight_part *part = context;
-    const int64_t width = panel_columns(part->sum), size = sum_size(part->sum);
+    const int64_t width = panel_columns(part->sum);
     for (int64_t first = 0; first < columns; first += width) {
         const int64_t count = cpu_min(width, columns - first);
         for (int64_t done = 0, some; done < depth; done += some, to += some * PANEL_BYTES) {
             some = cpu_min(BUFFER_BYTES / PANEL_BYTES, depth - done);
-            for (int64_t i = 0; i < count; i++) {
-                quantized_read(part->buffer + i * some * size, part->sum, part->weight,
-                               part->first_column + column + first + i, k + done, some);
-            }
+            quantized_read(part->buffer, part->sum, part->weight,
+                           (row_span){part->first_column + column + first, count, k + done, some});
             panels_pack(to, (matrix){part->buffer, 1, some}, part->sum, some, count);
         }
     }
@@ -116,12 +114,16 @@ static void pack_rows(const void *context, char *to, int64_t k, int64_t depth, i
 {
     const weight_part *part = context;
     const int64_t bytes = columns * sum_size(part->sum);
-    memset(part->buffer + bytes, 0, PANEL_BYTES);
-    for (int64_t row = 0; row < depth; row++, to += PANEL_BYTES) {
-        quantized_read(part->buffer, part->sum, part->weight, k + row, part->first_column + column,
-                       columns);
-        for (int64_t at = 0; at < bytes; at += PANEL_BYTES) {
-            memcpy(to + at * depth, part->buffer + at, PANEL_BYTES);
+    const int64_t most_rows = (BUFFER_BYTES - PANEL_BYTES) / bytes;
+    for (int64_t done = 0, rows; done < depth; done += rows) {
+        rows = cpu_min(most_rows, depth - done);
+        quantized_read(part->buffer, part->sum, part->weight,
+                       (row_span){k + done, rows, part->first_column + column, columns});
+        memset(part->buffer + rows * bytes, 0, PANEL_BYTES);
+        for (int64_t row = 0; row < rows; row++, to += PANEL_BYTES) {
+            for (int64_t at = 0; at < bytes; at += PANEL_BYTES) {
+                memcpy(to + at * depth, part->buffer + row * bytes + at, PANEL_BYTES);
+            }
         }
     }
 }

@@ -23,7 +23,6 @@ CPU_INLINE void pack_plane(int width, uint8_t *restrict to, const uint8_t *restr
 {
     for (int64_t i = 0; i < tn_scheme_row_bytes(width, count); i++) {
         uint32_t byte = 0;
-#pragma GCC unroll 8
         for (int k = 0; k < 8 / width; k++) {
             byte |= (codes[i * (8 / width) + k] >> place & ((1U << width) - 1)) << k * width;
         }

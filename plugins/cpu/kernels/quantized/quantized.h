@@ -114,10 +114,9 @@ enum { LEVELS_STEP = 128 };
 #define levels_unpack CPU_PER_ISA(levels_unpack)
 void levels_unpack(int8_t *to, int64_t stride, const quantized *q, row_span span, int32_t lift);
 
-/* Writes `count` elements of a row from number `first` on, in a float dtype. */
+/* Writes the span's elements densely, in a float dtype. */
 #define quantized_read CPU_PER_ISA(quantized_read)
-void quantized_read(void *to, tn_dtype dtype, const quantized *q, int64_t row, int64_t first,
-                    int64_t count);
+void quantized_read(void *to, tn_dtype dtype, const quantized *q, row_span span);
 
 /* Asks for the values and the scales of some rows, which need not exist. */
 static inline void quantized_fetch(const quantized *q, int64_t row, int64_t rows, bool values)

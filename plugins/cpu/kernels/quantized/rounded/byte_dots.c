@@ -43,8 +43,9 @@ static void prepare(const dots *self, char *x, int64_t row, char *granules)
     }
 }
 
-CPU_INLINE vf32 add_step(int32_t variant, vf32 total, const code_step *weight, const char *step)
+CPU_INLINE vf32 add_step(int32_t variant, vf32 total, const dot_step *of, const char *step)
 {
+    const code_step *weight = &of->read;
     const byte_method method = (byte_method)variant;
     const x_step *x = (const x_step *)step;
     vi32 sum = is_lifted(method) ? x->start : (vi32){0};
