@@ -22,7 +22,7 @@ static tn_dtype usual_cache_dtype(const settings *chosen, const model_files *fil
 {
     bool is_rounded = chosen->quantization.scheme || tn_file_format(files->file) == TN_FORMAT_GGUF;
     return is_rounded && (tn_device_dtype_usage(device, TN_F16) & TN_USAGE_ARITHMETIC) ? TN_F16
-                                                                                    : TN_F32;
+                                                                                       : TN_F32;
 }
 
 static bool apply(const settings *chosen, const model_files *files, model *llama)

@@ -95,8 +95,9 @@ static tn_tensor *read_vector(source *self, const char *name, const char *part, 
 
 static bool device_keeps(const source *self, tn_dtype dtype)
 {
-    return dtype == TN_QFLOAT || ((dtype == TN_F16 || dtype == TN_BF16) &&
-                                  (tn_device_dtype_usage(self->device, dtype) & TN_USAGE_ARITHMETIC));
+    return dtype == TN_QFLOAT ||
+           ((dtype == TN_F16 || dtype == TN_BF16) &&
+            (tn_device_dtype_usage(self->device, dtype) & TN_USAGE_ARITHMETIC));
 }
 
 /* Whether a matrix goes to the device as the file has it. Otherwise it is quantized, or cast to
