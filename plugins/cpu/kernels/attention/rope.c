@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "kernels/product/span.h"
+#include "kernels/simd/libm.h"
 
 enum { ROW_AXES = 3 };
 
@@ -26,12 +27,13 @@ static int64_t row_offset(const rope_job *job, const tn_operand *of, int64_t row
     return offset;
 }
 
-CPU_INLINE void store(tn_dtype sum, char *to, int64_t index, double value)
+CPU_INLINE void store(tn_dtype sum, char *to, int64_t index, vf64 values)
 {
+    typedef float narrow __attribute__((vector_size(VECTOR_BYTES / 2), aligned(4)));
     if (sum == TN_F64) {
-        ((double *)to)[index] = value;
+        vf64_store((double *)to + index, values);
     } else {
-        ((float *)to)[index] = (float)value;
+        *(narrow *)((float *)to + index) = __builtin_convertvector(values, narrow);
     }
 }
 
@@ -68,14 +70,16 @@ CPU_INLINE void turn_rows(tn_dtype sum, const rope_job *job, int64_t begin, int6
     const int64_t size = cpu_dtype_size(x->dtype), *positions = tn_operand_data(job->positions);
     double *frequencies = (double *)scratch;
     char *cosines = scratch + job->row_bytes, *sines = cosines + job->row_bytes;
-    for (int64_t i = 0; i < job->pairs; i++) {
-        frequencies[i] = pow(job->base, -(double)i / (double)job->pairs);
+    for (int64_t i = 0; i < cpu_round_up(job->pairs, VF64_LANES); i++) {
+        frequencies[i] = i < job->pairs ? pow(job->base, -(double)i / (double)job->pairs) : 0;
     }
     for (int64_t row = begin, before = 0; row < end; row++) {
         const int64_t position = positions[row_offset(job, job->positions, row)];
-        for (int64_t i = 0; (row == begin || position != before) && i < job->pairs; i++) {
-            store(sum, cosines, i, cos((double)position * frequencies[i]));
-            store(sum, sines, i, sin((double)position * frequencies[i]));
+        for (int64_t i = 0; (row == begin || position != before) && i < job->pairs;
+             i += VF64_LANES) {
+            const vf64 angles = (double)position * vf64_load(frequencies + i);
+            store(sum, cosines, i, libm_cos_f64(angles));
+            store(sum, sines, i, libm_sin_f64(angles));
         }
         before = position;
         char *out = (char *)tn_operand_data(job->out) + row_offset(job, job->out, row) * size;

@@ -6,6 +6,8 @@
 #include "kernels/simd/bytes.h"
 #include "kernels/simd/half.h"
 
+enum { MOST_ROWS = 8 };
+
 /* Adds to each lane's sum the products of its two halves of a and b. It is assembly so that no file
  * needs a flag with which the compiler could use the extension elsewhere. */
 CPU_INLINE vf32 pairs_multiply_add(vf32 sums, vu32 a, vu32 b)
@@ -50,7 +52,7 @@ CPU_INLINE void add_pairs(int rows, vf32 sums[][2], const char *a, int64_t a_row
                           vu8 lower, bool is_last)
 {
     const vu32 left = pair_up(upper, lower, 0), right = pair_up(upper, lower, 1);
-#pragma GCC unroll 6
+#pragma GCC unroll 8
     for (int i = 0; i < rows; i++) {
         uint32_t two = 0;
         memcpy(&two, a + i * a_row, is_last ? 2 : 4);
@@ -61,10 +63,10 @@ CPU_INLINE void add_pairs(int rows, vf32 sums[][2], const char *a, int64_t a_row
 
 CPU_INLINE void multiply_rows(int rows, const tile *t)
 {
-    vf32 sums[TILE_ROWS][2];
+    vf32 sums[MOST_ROWS][2];
     const int64_t a_row = t->a_row, ahead_step = 2 * t->ahead_step;
     const char *a = t->a, *b = t->b, *ahead = t->ahead;
-#pragma GCC unroll 6
+#pragma GCC unroll 8
     for (int i = 0; i < rows; i++) {
         sums[i][0] = sums[i][1] = (vf32){0};
         __builtin_prefetch(t->c + i * t->c_row + PANEL_BYTES - 1, 1);
@@ -78,7 +80,7 @@ CPU_INLINE void multiply_rows(int rows, const tile *t)
     if (t->depth % 2) {
         add_pairs(rows, sums, a, a_row, vu8_load(b), (vu8){0}, true);
     }
-#pragma GCC unroll 12
+#pragma GCC unroll 16
     for (int n = 0; n < 2 * rows; n++) {
         const int64_t i = n / 2, at = n % 2 * (int64_t)VECTOR_BYTES;
         vf32 row = (vf32)interleave_pieces((vi32)sums[i][0], (vi32)sums[i][1], n % 2);
@@ -91,8 +93,10 @@ CPU_INLINE void multiply_rows(int rows, const tile *t)
 
 void bf16_tile(const tile *t)
 {
-    _Static_assert(TILE_ROWS == 6, "there is an instance for each count of rows");
-    t->rows == 6   ? multiply_rows(6, t)
+    _Static_assert(TALL_TILE_ROWS <= MOST_ROWS, "there is an instance for each count of rows");
+    t->rows == 8   ? multiply_rows(8, t)
+    : t->rows == 7 ? multiply_rows(7, t)
+    : t->rows == 6 ? multiply_rows(6, t)
     : t->rows == 5 ? multiply_rows(5, t)
     : t->rows == 4 ? multiply_rows(4, t)
     : t->rows == 3 ? multiply_rows(3, t)

@@ -20,8 +20,9 @@
 /* A b this small is read where it lies. */
 #define IN_PLACE_BYTES ((int64_t)16 << 10)
 
-/* How far ahead packed panels are fetched when one tile takes all the rows. */
-#define AHEAD_BYTES ((int64_t)2048)
+/* How far ahead packed panels are fetched when one tile takes all the rows. The processors
+ * that have AVX-512 do better by themselves. */
+#define AHEAD_BYTES ((int64_t)(PANEL_BYTES == 128 ? 0 : 2048))
 
 typedef struct block {
     const blocked_product *job;
@@ -36,9 +37,9 @@ typedef struct block {
     intptr_t residual_distance; /* 0 until the last block of the depth */
 } block;
 
-static int64_t block_depth(int64_t k)
+static int64_t block_depth(int64_t k, int64_t most)
 {
-    return k <= MAX_DEPTH ? k : cpu_round_up(cpu_ceil_div(k, cpu_ceil_div(k, MAX_DEPTH)), 8);
+    return k <= most ? k : cpu_round_up(cpu_ceil_div(k, cpu_ceil_div(k, most)), 8);
 }
 
 static int64_t panels_bytes(tn_dtype dtype, int64_t n, int64_t k)
@@ -95,7 +96,7 @@ static CPU_NOINLINE void copy_edge(char *to, int64_t to_row, const char *from, i
 /* A tile whose c ends before the panel does. */
 static void multiply_edge(tile_fn kernel, tile t, int64_t bytes)
 {
-    _Alignas(64) char whole[TILE_ROWS][PANEL_BYTES];
+    _Alignas(64) char whole[TALL_TILE_ROWS][PANEL_BYTES];
     char *c = t.c;
     const int64_t c_row = t.c_row;
     if (t.start && t.start == c) {
@@ -138,7 +139,7 @@ static void cross_panels(const block *at, tile t, int64_t row)
     const blocked_product *job = at->job;
     const product *p = &job->p;
     const int64_t size = sum_size(p->dtype), bytes = at->columns * size;
-    _Alignas(64) char row_bias[TILE_ROWS][PANEL_BYTES];
+    _Alignas(64) char row_bias[TALL_TILE_ROWS][PANEL_BYTES];
     int64_t start_step = PANEL_BYTES;
     if (at->k > 0) {
         t.start = t.c;
@@ -159,7 +160,7 @@ static void cross_panels(const block *at, tile t, int64_t row)
     t.ahead = at->ahead;
     if (job->packed) {
         t.ahead_step = at->ahead_step;
-        t.ahead += cpu_ceil_div(row - at->row, TILE_ROWS) * t.depth * t.ahead_step;
+        t.ahead += cpu_ceil_div(row - at->row, TALL_TILE_ROWS) * t.depth * t.ahead_step;
     }
     for (int64_t done = 0, panels; done < bytes; done += panels * PANEL_BYTES) {
         const int64_t left = bytes - done;
@@ -229,7 +230,8 @@ static void multiply_strip(const block *at, int64_t first, int64_t rows)
               .c_row = narrow ? BLOCK_ROW_BYTES : p->c_stride * size};
     get_rows(&t, at, matrix_from(p->a, p->dtype, first, at->k), rows);
     for (int64_t row = 0; row < rows; row += t.rows) {
-        t.rows = tile_next_rows(rows - row);
+        t.rows = at->job->packed || at->job->in_bf16 ? tall_tile_next_rows(rows - row)
+                                                     : tile_next_rows(rows - row);
         cross_panels(at, t, first + row);
         if (narrow && at->k + at->depth == p->k) {
             matrix_narrow(c + row * p->c_stride * stored, p->c_stride, p->dtype, t.c,
@@ -250,9 +252,10 @@ static void use_packed(block *at)
     at->b_row = packed_row_bytes(p->dtype);
     at->b_panel = p->k * at->b_row;
     at->b = packed_from(at->job->packed, p, at->column) + at->k * at->b_row;
-    at->ahead_step = cpu_ceil_div(at->b_row, cpu_ceil_div(at->rows, TILE_ROWS));
-    if (at->rows <= TILE_ROWS) {
+    at->ahead_step = cpu_ceil_div(at->b_row, cpu_ceil_div(at->rows, TALL_TILE_ROWS));
+    if (at->rows <= TALL_TILE_ROWS) {
         at->ahead = at->b + AHEAD_BYTES;
+        at->ahead_step = AHEAD_BYTES ? at->ahead_step : 0;
     } else if (at->k + at->depth < p->k) {
         at->ahead = at->b + at->depth * at->b_row;
     } else {
@@ -340,7 +343,7 @@ static int64_t unpacked_row_bytes(const product *p)
     if (all <= BLOCK_ROW_BYTES || 2 * p->k > MAX_DEPTH || p->m <= 4 * STRIP_ROWS) {
         return BLOCK_ROW_BYTES;
     }
-    const int64_t most = BLOCK_BYTES / block_depth(p->k) / PANEL_BYTES * PANEL_BYTES;
+    const int64_t most = BLOCK_BYTES / block_depth(p->k, MAX_DEPTH) / PANEL_BYTES * PANEL_BYTES;
     return cpu_round_up(cpu_ceil_div(all, cpu_ceil_div(all, most)), PANEL_BYTES);
 }
 
@@ -360,7 +363,10 @@ static int64_t block_row_bytes(const blocked_product *job)
 void blocked_multiply(const blocked_product *job, char *scratch)
 {
     const product *p = &job->p;
-    const int64_t max_depth = block_depth(p->k);
+    /* Operands that are never widened have room for twice the depth. */
+    const bool stays_bf16 =
+        job->in_bf16 && p->dtype == TN_BF16 && !job->source && p->a.column_stride == 1;
+    const int64_t max_depth = block_depth(p->k, stays_bf16 ? 2 * MAX_DEPTH : MAX_DEPTH);
     const int64_t max_rows = needs_widening(p->dtype) ? MAX_PENDING_ROWS : p->m;
     const int64_t max_columns = block_row_bytes(job) / sum_size(p->dtype);
     block at = {.job = job, .kernel = tile_kernel(p->dtype), .panels = scratch};

@@ -11,7 +11,10 @@
 
 /* Below this in any direction, BLAS does not earn back the packing of both operands. It has kernels
  * for more processors than the baseline build can use, so there it wins early. */
-#define BLAS_MIN_SIZE (PANEL_BYTES == 32 ? 32 : PANEL_BYTES == 64 ? 512 : 256)
+static int64_t blas_min_size(tn_dtype dtype)
+{
+    return PANEL_BYTES == 32 ? 32 : PANEL_BYTES == 64 ? 512 : dtype == TN_F32 ? 1536 : 256;
+}
 
 typedef struct matmul_job {
     const tn_call *call;
@@ -57,8 +60,8 @@ static void multiply_pieces(void *context, int64_t begin, int64_t end, int32_t w
 
 static bool goes_to_blas(const tn_call *call, const product *p)
 {
-    return cpu_min(p->m, cpu_min(p->n, p->k)) >= BLAS_MIN_SIZE && !p->b_dtype && blas_takes(p) &&
-           !multiplies_in_bf16(call, p->dtype, p->m);
+    return cpu_min(p->m, cpu_min(p->n, p->k)) >= blas_min_size(p->dtype) && !p->b_dtype &&
+           blas_takes(p) && !multiplies_in_bf16(call, p->dtype, p->m);
 }
 
 /* A weight's gradient is a transposed a times a dense b. Cut between rows, each thread also gets

@@ -23,7 +23,7 @@ CPU_INLINE void add_products(tile_form form, int rows, vf32 sums[][MOST_VECTORS]
     const int held = form.vectors == 2 ? 2 : 1;
 #pragma GCC unroll 4
     for (int first = 0; first < form.vectors; first += held) {
-#pragma GCC unroll 12
+#pragma GCC unroll 16
         for (int n = 0; n < rows * held; n++) {
             const int64_t i = n / held, j = first + n % held;
             const vf32 part = sums_load(form.stored, b + j / 2 * b_panel + j % 2 * half_row);
@@ -51,14 +51,14 @@ CPU_INLINE void store_sums(tile_form form, int rows, vf32 sums[][MOST_VECTORS], 
     const int64_t c_row = t->c_row;
     char *c = t->c + first * c_row;
     if (t->start) {
-#pragma GCC unroll 12
+#pragma GCC unroll 16
         for (int n = 0; n < rows * form.vectors; n++) {
             const int64_t i = n / form.vectors, j = n % form.vectors;
             const char *start = t->start + (first + i) * t->start_row + j * VECTOR_BYTES;
             sums[i][j] = sums_add(sum, sums[i][j], sums_load(sum, start));
         }
     }
-#pragma GCC unroll 12
+#pragma GCC unroll 16
     for (int n = 0; n < rows * form.vectors; n++) {
         const int64_t i = n / form.vectors, j = n % form.vectors;
         vf32_store((float *)(c + i * c_row + j * VECTOR_BYTES), sums[i][j]);
@@ -67,11 +67,11 @@ CPU_INLINE void store_sums(tile_form form, int rows, vf32 sums[][MOST_VECTORS], 
 
 CPU_INLINE void multiply_rows(tile_form form, int rows, const tile *t, int64_t first)
 {
-    vf32 sums[TILE_ROWS][MOST_VECTORS];
+    vf32 sums[TALL_TILE_ROWS][MOST_VECTORS];
     const int64_t a_row = t->a_row, a_column = t->a_column, b_row = t->b_row, b_panel = t->b_panel;
     const int64_t ahead_step = t->ahead_step;
     const char *a = t->a + first * a_row, *b = t->b, *ahead = t->ahead;
-#pragma GCC unroll 6
+#pragma GCC unroll 8
     for (int i = 0; i < rows; i++) {
         sums[i][0] = sums[i][1] = sums[i][2] = sums[i][3] = (vf32){0};
         __builtin_prefetch(t->c + (first + i) * t->c_row + PANEL_BYTES - 1, 1);
@@ -92,7 +92,12 @@ CPU_INLINE int64_t multiply_some(tile_form form, const tile *t, int64_t first, i
 {
     const bool is_float = cpu_dtype_in(form.stored, TN_DTYPES_FLOAT);
     const bool has_many = is_float && form.vectors == 2;
-    if (has_many && rows == TILE_ROWS) {
+    const bool has_tall = has_many && form.packed && TALL_TILE_ROWS > TILE_ROWS;
+    if (has_tall && rows == TALL_TILE_ROWS) {
+        multiply_rows(form, TALL_TILE_ROWS, t, first);
+    } else if (has_tall && rows == TALL_TILE_ROWS - 1) {
+        multiply_rows(form, TALL_TILE_ROWS - 1, t, first);
+    } else if (has_many && rows == TILE_ROWS) {
         multiply_rows(form, TILE_ROWS, t, first);
     } else if (has_many && rows == 5) {
         multiply_rows(form, 5, t, first);
@@ -112,7 +117,9 @@ CPU_INLINE int64_t multiply_some(tile_form form, const tile *t, int64_t first, i
 CPU_INLINE void multiply(tile_form form, const tile *t)
 {
     for (int64_t row = 0; row < t->rows;) {
-        row += multiply_some(form, t, row, tile_next_rows(t->rows - row));
+        row += multiply_some(form, t, row,
+                             form.packed ? tall_tile_next_rows(t->rows - row)
+                                         : tile_next_rows(t->rows - row));
     }
 }
 

@@ -17,6 +17,9 @@
 /* Twelve accumulators, a row of the panel and one element of `a` fill sixteen registers. */
 #define TILE_ROWS ((int64_t)6)
 
+/* With 32 registers, the tiles for packed panels and for bf16 take more. */
+#define TALL_TILE_ROWS (PANEL_BYTES == 128 ? (int64_t)8 : TILE_ROWS)
+
 static inline int64_t panel_columns(tn_dtype dtype)
 {
     return PANEL_BYTES / sum_size(dtype);
@@ -71,6 +74,13 @@ static inline void panel_multiply(tn_dtype sum, char *c, bool add, matrix a, con
 static inline int64_t tile_next_rows(int64_t left)
 {
     return left == TILE_ROWS + 1 || left == TILE_ROWS + 2 ? 4 : cpu_min(left, TILE_ROWS);
+}
+
+static inline int64_t tall_tile_next_rows(int64_t left)
+{
+    return left <= TALL_TILE_ROWS          ? left
+           : left < 2 * TALL_TILE_ROWS - 3 ? (left + 1) / 2
+                                           : TALL_TILE_ROWS;
 }
 
 /* Widens b [depth, columns] into panels that follow each other, with zeros after the last column.

@@ -63,7 +63,11 @@ CPU_INLINE vf32 add_step_in_order(int32_t variant CPU_UNUSED, vf32 total, const 
                                   const char *x)
 {
     const int8_t *levels = (const int8_t *)of->row + of->first;
-    for (int64_t granule = 0; granule < of->count >> 5; granule++) {
+#pragma GCC unroll 4
+    for (int64_t granule = 0; granule < CODE_STEP / 32; granule++) {
+        if (32 * granule >= of->count) {
+            break;
+        }
         vf32 sum = {0};
 #pragma GCC unroll 8
         for (int64_t i = 0; i < 32; i += VF32_LANES) {
