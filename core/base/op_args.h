@@ -35,7 +35,7 @@ typedef struct op_args {
             tn_scalar start, stop, step;
         };
         struct {
-            int_pair kernel, stride, padding, dilation;
+            int_pair kernel, stride, padding, dilation, size;
         };
         struct {
             tn_list before, after;

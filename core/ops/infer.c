@@ -3,8 +3,6 @@
 #include "base/shape.h"
 #include "tensor/quantized.h"
 
-#include <string.h>
-
 static const op_family *const families[OP_FAMILY_COUNT] = {
     [TN_FAMILY_NONE] = &custom_family,
     [TN_FAMILY_MAP] = &map_family,
@@ -40,6 +38,9 @@ static const op_family *const families[OP_FAMILY_COUNT] = {
     [TN_FAMILY_DROPOUT] = &dropout_family,
     [TN_FAMILY_MATMUL_INT8] = &matmul_int8_family,
     [TN_FAMILY_CONV_INT8] = &conv_int8_family,
+    [TN_FAMILY_CONV_GRADIENT] = &conv_gradient_family,
+    [TN_FAMILY_POOL_GRADIENT] = &pool_gradient_family,
+    [TN_FAMILY_ATTENTION_GRADIENT] = &attention_gradient_family,
 };
 
 const op_family *family_of(tn_op op)
@@ -73,15 +74,12 @@ static tn_dtype dtype_by_rule(const op_request *request, result_rule rule)
 void op_infer_dtypes(op_request *request)
 {
     const uint8_t *rules = op_table[request->op].results;
-    static const uint8_t usual[MAX_OP_RESULTS] = {RESULT_SAME, RESULT_NONE};
-    if (LIKELY(memcmp(rules, usual, sizeof usual) == 0)) {
+    if (LIKELY(rules[0] == RESULT_SAME && rules[1] == RESULT_NONE)) {
         request->results[0].dtype = request->dtype;
         return;
     }
-    request->results[0].dtype = dtype_by_rule(request, rules[0]);
-    if (rules[1] != RESULT_NONE) {
-        request->results[1].dtype = dtype_by_rule(request, rules[1]);
-        request->results[1].shape = request->results[0].shape;
+    for (int32_t i = 0; i < request_output_count(request); i++) {
+        request->results[i].dtype = dtype_by_rule(request, rules[i]);
     }
 }
 

@@ -5,7 +5,7 @@
 
 #include "ops/request.h"
 
-enum { MAX_KERNEL_INPUTS = 5, MAX_KERNEL_OUTPUTS = 2 };
+enum { MAX_KERNEL_INPUTS = 5, MAX_KERNEL_OUTPUTS = 3 };
 
 typedef struct op_plan {
     uint32_t kernel_flags; /* the tn_kernel_flag bits of the kernel that it is for */

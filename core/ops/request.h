@@ -82,8 +82,11 @@ tn_dtype input_dtype(const op_request *request, int32_t index);
 
 static inline int32_t request_output_count(const op_request *request)
 {
-    return request->custom ? request->custom->spec.output_count
-                           : 1 + (op_table[request->op].results[1] != RESULT_NONE);
+    const uint8_t *results = op_table[request->op].results;
+    if (request->custom) {
+        return request->custom->spec.output_count;
+    }
+    return LIKELY(results[1] == RESULT_NONE) ? 1 : 2 + (results[2] != RESULT_NONE);
 }
 
 /* For a request that has passed its shape rule. */

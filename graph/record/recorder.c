@@ -10,6 +10,7 @@
 #include "ops/run/adapt.h"
 #include "ops/run/compute.h"
 #include "ops/run/dispatch.h"
+#include "ops/run/empty.h"
 #include "ops/run/narrow_indices.h"
 #include "ops/run/outputs.h"
 #include "ops/run/quantized_inputs.h"
@@ -183,6 +184,10 @@ static tn_status record_computation(tn_graph *self, op_request *request)
     }
     TRY(outputs_check_storage(request));
     TRY(graph_admit_op(self));
+    /* Only some of its results may be empty, and no node has such outputs. */
+    if (request->op == TN_OP_ATTENTION_GRADIENT && request_is_empty(request)) {
+        return on_lifted_inputs(self, request, empty_run);
+    }
     tn_status status = op_adapt(request);
     status = status == TN_DECLINED ? record_movement(self, request) : status;
     if (status == TN_DECLINED && !request->custom && op_needs_own_step(request)) {

@@ -45,6 +45,14 @@
  *   DROPOUT     x [count], seed [1] -> [count]
  *   MATMUL_INT8 a [B, M, K], b [B, K, N], a_zero [B, M, 1], b_zero [B, 1, N] -> [B, M, N]
  *   CONV_INT8   x, weight and bias as for CONV, x_zero [1], weight_zero [F] -> [B, F, OH, OW]
+ *   CONV_GRADIENT
+ *               conv2d_input_gradient: gradient [B, F, OH, OW], weight -> [B, C, H, W]
+ *               conv2d_weight_gradient: gradient, x -> [F, C / groups, KH, KW]
+ *   POOL_GRADIENT
+ *               gradient [B, C, OH, OW], and for max_pool2d_gradient x -> [B, C, H, W]
+ *   ATTENTION_GRADIENT
+ *               gradient [B, H, L, E], q, k, v, mask as for ATTENTION -> the gradients of q, k and
+ *               v, each with that one's dims. Here k and v may have 1 in place of B.
  *
  * In the two INT8 families a zero point that serves a whole tensor has one element, so all of its
  * dims are 1. The bias and the output are i32, and sums are exact modulo 2^32. Such a kernel names

@@ -141,7 +141,17 @@ TN_BEGIN_DECLS
     X(DROPOUT, "dropout", 124, DROPOUT, FLOAT, "x seed", "probability=0.5") \
     X(MATMUL_INT8, "matmul_int8", 125, MATMUL_INT8, INT8, "a b a_zero? b_zero?", "") \
     X(CONV2D_INT8, "conv2d_int8", 126, CONV_INT8, INT8, "x weight bias? x_zero? weight_zero?", \
-      "stride=1 padding=0 dilation=1 groups=1")
+      "stride=1 padding=0 dilation=1 groups=1") \
+    X(CONV2D_INPUT_GRADIENT, "conv2d_input_gradient", 127, CONV_GRADIENT, FLOAT, \
+      "gradient weight", "size stride=1 padding=0 dilation=1 groups=1") \
+    X(CONV2D_WEIGHT_GRADIENT, "conv2d_weight_gradient", 128, CONV_GRADIENT, FLOAT, "gradient x", \
+      "kernel stride=1 padding=0 dilation=1 groups=1") \
+    X(MAX_POOL2D_GRADIENT, "max_pool2d_gradient", 129, POOL_GRADIENT, FLOAT, "gradient x", \
+      "kernel stride=none padding=0 dilation=1") \
+    X(AVG_POOL2D_GRADIENT, "avg_pool2d_gradient", 130, POOL_GRADIENT, FLOAT, "gradient", \
+      "size kernel stride=none padding=0") \
+    X(ATTENTION_GRADIENT, "attention_gradient", 131, ATTENTION_GRADIENT, FLOAT, \
+      "gradient q k v mask?", "scale=none causal=false")
 /* clang-format on */
 
 #define TN_OP_ENUM_(id, name, number, family, dtypes, inputs, attributes) TN_OP_##id = (number),
@@ -149,7 +159,7 @@ typedef enum tn_op { TN_OP_NONE = 0, TN_OP_TABLE(TN_OP_ENUM_) } tn_op;
 #undef TN_OP_ENUM_
 
 /* One more than the highest op number in this release. */
-#define TN_OP_COUNT 127
+#define TN_OP_COUNT 132
 
 /* The most that any op gives. */
 #define TN_MAX_OUTPUTS 8
@@ -189,7 +199,10 @@ typedef enum tn_op_family {
     TN_FAMILY_RANDOM_FROM = 30,
     TN_FAMILY_DROPOUT = 31,
     TN_FAMILY_MATMUL_INT8 = 32,
-    TN_FAMILY_CONV_INT8 = 33
+    TN_FAMILY_CONV_INT8 = 33,
+    TN_FAMILY_CONV_GRADIENT = 34,
+    TN_FAMILY_POOL_GRADIENT = 35,
+    TN_FAMILY_ATTENTION_GRADIENT = 36
 } tn_op_family;
 
 TN_END_DECLS

@@ -229,6 +229,28 @@ TN_API tn_tensor *tn_max_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list
 TN_API tn_tensor *tn_avg_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list stride,
                                 tn_list padding);
 
+/* The gradients of those three ops, from the `gradient` of the result and with the same attributes.
+ * `size` is the height and width of x, and `kernel_size` those of the weight or of the window.
+ * tn_conv2d_input_gradient is also known as a transposed convolution. */
+TN_API tn_tensor *tn_conv2d_input_gradient(const tn_tensor *gradient, const tn_tensor *weight,
+                                           tn_list size, tn_list stride, tn_list padding,
+                                           tn_list dilation, int64_t groups);
+TN_API tn_tensor *tn_conv2d_weight_gradient(const tn_tensor *gradient, const tn_tensor *x,
+                                            tn_list kernel_size, tn_list stride, tn_list padding,
+                                            tn_list dilation, int64_t groups);
+TN_API tn_tensor *tn_max_pool2d_gradient(const tn_tensor *gradient, const tn_tensor *x,
+                                         tn_list kernel_size, tn_list stride, tn_list padding,
+                                         tn_list dilation);
+TN_API tn_tensor *tn_avg_pool2d_gradient(const tn_tensor *gradient, tn_list size,
+                                         tn_list kernel_size, tn_list stride, tn_list padding);
+
+/* The same for tn_attention. It sets `gradients` to new handles for those of q, k and v, or to
+ * NULLs if it fails. */
+TN_API TN_MUST_USE tn_status tn_attention_gradient(const tn_tensor *gradient, const tn_tensor *q,
+                                                   const tn_tensor *k, const tn_tensor *v,
+                                                   const tn_tensor *mask, tn_scalar scale,
+                                                   bool causal, tn_tensor *gradients[3]);
+
 /* The tn_conv2d of x - x_zero and weight - weight_zero, with dtypes and sums as for tn_matmul_int8.
  * The padding counts as x_zero, which is one element. weight_zero is one element or [filters], and
  * the bias is i32. Each of those three may be TN_NO_TENSOR. */

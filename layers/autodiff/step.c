@@ -1,9 +1,9 @@
 #include "autodiff/step.h"
-#include "autodiff/blocks.h"
 #include "autodiff/rules/table.h"
 #include "base/dtype.h"
 #include "base/shape.h"
 #include "ops/compose/compositions.h"
+#include "ops/compose/gradients/blocks.h"
 #include "tensor/scope.h"
 
 #include <string.h>
@@ -236,6 +236,10 @@ tn_status step_back(const node *self, tn_tensor *const *gradients, gradient_sink
     }
     step s = {.node = self, .op = self->op, .args = self->args ? self->args : &no_args};
     TRY(restore_values(&s, gradients));
+    const gradient_rule whole = {.gradient = rule->gradient};
+    if (rule->flags & (BY_PLANES | BY_IMAGES) && image_rule_runs_whole(&s)) {
+        rule = &whole;
+    }
     block at;
     tn_tensor *totals[RULE_OPERANDS] = {0};
     bool in_blocks = may_gain_by_blocks(&s, rule);

@@ -26,6 +26,8 @@ typedef enum error_source {
     ERROR_NORM,
     ERROR_ATTENTION,
     ERROR_ROTATION,
+    ERROR_WINDOW_GRADIENT,
+    ERROR_ATTENTION_GRADIENT,
     ERROR_UNKNOWN /* any input or result, since the op's steps are not known */
 } error_source;
 

@@ -1,6 +1,7 @@
 #include "tolerance/scale.h"
 #include "base/error.h"
 #include "tolerance/floats.h"
+#include "tolerance/gradients.h"
 #include "tolerance/sums.h"
 
 #include <float.h>
@@ -108,11 +109,28 @@ static double largest_row(const measurement *m, int32_t index, double (*combine)
 
 /* The absolute error of a score is the relative error of its weight, so large scores need more room
  * than the stated bound gives. */
-static tn_status attention(const measurement *m)
+static double score_growth(const measurement *m, int32_t q)
 {
     const double covered_score = 4 * chain_input(m);
-    double score = fabs(m->attrs.scale) * largest_row(m, 0, hypot) * largest_row(m, 1, hypot);
-    return scale_all(m, largest_row(m, 2, fmax) * fmax(1, score / covered_score));
+    double score = fabs(m->attrs.scale) * largest_row(m, q, hypot) * largest_row(m, q + 1, hypot);
+    return fmax(1, score / covered_score);
+}
+
+static tn_status attention(const measurement *m)
+{
+    return scale_all(m, largest_row(m, 2, fmax) * score_growth(m, 0));
+}
+
+/* The gradients of the weights may cancel, and leave their errors in those of q and k. A key's
+ * gradient adds up its queries' shares. One scale serves all three results. */
+static tn_status attention_gradient(const measurement *m)
+{
+    const measured_input *q = &m->inputs[1], *k = &m->inputs[2];
+    double of_weights = largest_row(m, 0, hypot) * largest_of(m, 3);
+    double of_scores = fabs(m->attrs.scale) * of_weights * fmax(largest_of(m, 1), largest_of(m, 2));
+    double queries = (double)q->values.length / fmax(1, (double)k->values.length);
+    double size = fmax(of_scores, largest_of(m, 0)) * sqrt(fmax(1, queries));
+    return scale_all(m, fmax(size, view_largest(m->expected)) * score_growth(m, 1));
 }
 
 /* An angle is as exact as an f64 of the position's size. */
@@ -226,6 +244,10 @@ tn_status error_scale_measure(const measurement *m, error_source source)
         return attention(m);
     case ERROR_ROTATION:
         return rotation(m);
+    case ERROR_WINDOW_GRADIENT:
+        return measure_window_gradient(m);
+    case ERROR_ATTENTION_GRADIENT:
+        return attention_gradient(m);
     case ERROR_UNKNOWN:
         return unknown(m);
     }

@@ -258,6 +258,11 @@ static terms dot_terms(const measurement *m, int64_t result, double count, doubl
     return (terms){count + 1, size, fmin(total, size), fabs(bias)};
 }
 
+void set_dot_error(const measurement *m, int64_t result, double count, double size)
+{
+    set_error(m, result, sum_error(m->precision, dot_terms(m, result, count, size, 0)));
+}
+
 /* The magnitudes of a dot product's terms add up to no more than the product of the lengths. */
 static void set_products(const measurement *m, const vectors *rows, const vectors *columns)
 {

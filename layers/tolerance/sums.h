@@ -15,4 +15,7 @@ tn_status measure_convolution(const measurement *m);
 /* By how many eps a plain loop's sum of `count` terms of one sign may be off, as a share of it. */
 double total_drift(double count);
 
+/* Sets the bound of a result that is a sum of `count` terms, whose magnitudes add up to `size`. */
+void set_dot_error(const measurement *m, int64_t result, double count, double size);
+
 #endif

@@ -42,6 +42,7 @@ set(kernel_sources
     graph/product/form.c
     graph/product/kind.c
     kernels/attention/attention.c
+    kernels/attention/gradient.c
     kernels/attention/panels.c
     kernels/attention/rope.c
     kernels/attention/rows.c
@@ -53,16 +54,21 @@ set(kernel_sources
     kernels/copy/copy.c
     kernels/copy/walk.c
     kernels/image/conv/conv2d.c
+    kernels/image/conv/depthwise_gradient.c
     kernels/image/conv/direct.c
+    kernels/image/conv/input_gradient.c
     kernels/image/conv/patches.c
     kernels/image/conv/sheet.c
+    kernels/image/conv/weight_gradient.c
     kernels/image/conv/winograd.c
     kernels/image/conv/winograd_tiles.c
     kernels/image/finish.c
     kernels/image/padded.c
     kernels/image/planes.c
     kernels/image/pool2d.c
+    kernels/image/pool_gradients.c
     kernels/image/strips.c
+    kernels/image/window.c
     kernels/index/add_halves.c
     kernels/index/gather.c
     kernels/index/index_assign.c

@@ -1,6 +1,7 @@
 tenon_test(autodiff LIBRARIES fixture)
 tenon_test(chains LIBRARIES m)
 tenon_python_test(gradients)
+tenon_python_test(gradient_formulas)
 tenon_python_test(gradient_memory)
 tenon_python_test(singular_gradients)
 tenon_python_test(trace_and_verify)

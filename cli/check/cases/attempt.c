@@ -84,13 +84,17 @@ static tn_status read_outputs(const attempt *a, uint8_t **data, size_t *bytes)
     const tn_tensor *first = a->on.outputs[0];
     bool quantized = tn_tensor_dtype(first) == TN_QFLOAT;
     const tn_tensor *parts[] = {quantized ? tn_quantized_values(first) : first,
-                                quantized ? tn_quantized_scales(first) : a->on.outputs[1]};
-    size_t split = tn_tensor_bytes(parts[0]);
-    *bytes = split + (parts[1] ? tn_tensor_bytes(parts[1]) : 0);
-    *data = must(malloc(*bytes + 1));
-    tn_status status = tn_to_bytes(parts[0], *data, split);
-    if (status == TN_OK && parts[1]) {
-        status = tn_to_bytes(parts[1], *data + split, *bytes - split);
+                                quantized ? tn_quantized_scales(first) : a->on.outputs[1],
+                                a->on.outputs[2], NULL};
+    *bytes = 0;
+    for (const tn_tensor **part = parts; *part; part++) {
+        *bytes += tn_tensor_bytes(*part);
+    }
+    uint8_t *next = *data = must(malloc(*bytes + 1));
+    tn_status status = parts[0] ? TN_OK : tn_last_status();
+    for (const tn_tensor **part = parts; *part && status == TN_OK; part++) {
+        status = tn_to_bytes(*part, next, tn_tensor_bytes(*part));
+        next += tn_tensor_bytes(*part);
     }
     tn_scope_end(scope);
     return status;

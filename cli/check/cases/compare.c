@@ -195,12 +195,13 @@ tn_status compare_with_reference(test_call *call, const device_call *on, tn_devi
     call_arguments given;
     device_call_arguments(call, &expected, &given);
     const tn_comparison judged = comparison_for(call, &given, on->precision), *how = &judged;
+    static const char *const names[TN_MAX_OUTPUTS] = {"output", "second output", "third output"};
     tn_status status = TN_OK;
     for (int32_t i = 0; i < call->op.outputs && status == TN_OK; i++) {
         const tn_tensor *right = expected.outputs[i], *result = on->outputs[i];
         status = tn_tensor_dtype(right) == TN_QFLOAT
                      ? compare_quantized(call, how, right, result)
-                     : compare_output(call, how, i ? "second output" : "output", right, result);
+                     : compare_output(call, how, names[i], right, result);
     }
     for (int32_t i = 0; i < call->operand_count && status == TN_OK; i++) {
         status = on->bases[i] ? check_untouched(call, on->precision, i, on->bases[i]) : TN_OK;

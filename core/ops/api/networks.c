@@ -106,6 +106,70 @@ tn_tensor *tn_avg_pool2d(const tn_tensor *x, tn_list kernel_size, tn_list stride
     return pool(TN_OP_AVG_POOL2D, x, &kernel_size, &stride, &padding, &TN_LIST(1));
 }
 
+tn_tensor *tn_conv2d_input_gradient(const tn_tensor *gradient, const tn_tensor *weight,
+                                    tn_list size, tn_list stride, tn_list padding, tn_list dilation,
+                                    int64_t groups)
+{
+    return op_result(TN_OP_CONV2D_INPUT_GRADIENT, INPUTS(gradient, weight),
+                     &(op_args){.size = pair_of(&size),
+                                .stride = pair_of(&stride),
+                                .padding = pair_of(&padding),
+                                .dilation = pair_of(&dilation),
+                                .attrs.groups = groups});
+}
+
+tn_tensor *tn_conv2d_weight_gradient(const tn_tensor *gradient, const tn_tensor *x,
+                                     tn_list kernel_size, tn_list stride, tn_list padding,
+                                     tn_list dilation, int64_t groups)
+{
+    return op_result(TN_OP_CONV2D_WEIGHT_GRADIENT, INPUTS(gradient, x),
+                     &(op_args){.kernel = pair_of(&kernel_size),
+                                .stride = pair_of(&stride),
+                                .padding = pair_of(&padding),
+                                .dilation = pair_of(&dilation),
+                                .attrs.groups = groups});
+}
+
+tn_tensor *tn_max_pool2d_gradient(const tn_tensor *gradient, const tn_tensor *x,
+                                  tn_list kernel_size, tn_list stride, tn_list padding,
+                                  tn_list dilation)
+{
+    return op_result(TN_OP_MAX_POOL2D_GRADIENT, INPUTS(gradient, x),
+                     &(op_args){.kernel = pair_of(&kernel_size),
+                                .stride = pair_of(&stride),
+                                .padding = pair_of(&padding),
+                                .dilation = pair_of(&dilation)});
+}
+
+tn_tensor *tn_avg_pool2d_gradient(const tn_tensor *gradient, tn_list size, tn_list kernel_size,
+                                  tn_list stride, tn_list padding)
+{
+    return op_result(TN_OP_AVG_POOL2D_GRADIENT, INPUTS(gradient),
+                     &(op_args){.size = pair_of(&size),
+                                .kernel = pair_of(&kernel_size),
+                                .stride = pair_of(&stride),
+                                .padding = pair_of(&padding)});
+}
+
+tn_status tn_attention_gradient(const tn_tensor *gradient, const tn_tensor *q, const tn_tensor *k,
+                                const tn_tensor *v, const tn_tensor *mask, tn_scalar scale,
+                                bool causal, tn_tensor *gradients[3])
+{
+    if (!gradients) {
+        return named_status(fail(TN_ERR_INVALID_ARGUMENT, "expected room for 3 handles, got NULL"),
+                            __func__);
+    }
+    const tn_tensor *inputs[] = {gradient, q, k, v, mask};
+    op_args args = {.scale = scale, .attrs.causal = causal};
+    op_request request;
+    request_init(&request, TN_OP_ATTENTION_GRADIENT, inputs, COUNT_OF(inputs), &args);
+    tn_status status = op_apply(&request);
+    for (int32_t i = 0; i < 3; i++) {
+        gradients[i] = status == TN_OK ? request.outputs[i] : NULL;
+    }
+    return status;
+}
+
 tn_tensor *tn_cross_entropy_with(const tn_tensor *logits, const tn_tensor *classes,
                                  tn_scalar ignore_index)
 {

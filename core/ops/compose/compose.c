@@ -147,9 +147,19 @@ static tn_status widen(op_request *request)
     request_init_like(&wide, request, inputs);
     TRY(op_apply(&wide));
     outputs_take(request, &wide);
-    return request->results[0].dtype == request->dtype
-               ? output_give(request, tn_cast(wide.outputs[0], request->dtype))
-               : TN_OK;
+    for (int32_t i = 0; i < request_output_count(request); i++) {
+        if (request->results[i].dtype == request->dtype) {
+            request->outputs[i] = tn_cast(wide.outputs[i], request->dtype);
+            TRY(request->outputs[i] ? TN_OK : failed());
+        }
+    }
+    return TN_OK;
+}
+
+static tn_status build(const composition *formula, op_request *request)
+{
+    return formula->build ? output_give(request, formula->build(request))
+                          : formula->build_all(request);
 }
 
 static tn_status compose(op_request *request)
@@ -170,7 +180,7 @@ static tn_status compose(op_request *request)
         precision_count(device, TN_PRECISION_REDUCED);
     }
     if (found) {
-        return output_give(request, found->build(request));
+        return build(found, request);
     }
     return can_widen(device, request->op, request->dtype, request->args) ? widen(request)
                                                                          : TN_DECLINED;
@@ -194,6 +204,5 @@ tn_status op_expand(op_request *request)
     if (device_compute_dtype(device, request->dtype) != request->dtype) {
         return widen(request);
     }
-    return output_give(
-        request, formula_for(device, request->op, request->dtype, request->args)->build(request));
+    return build(formula_for(device, request->op, request->dtype, request->args), request);
 }

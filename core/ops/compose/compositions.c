@@ -1,5 +1,7 @@
 #include "ops/compose/compositions.h"
 #include "ops/compose/attention.h"
+#include "ops/compose/gradients/attention.h"
+#include "ops/compose/gradients/windows.h"
 #include "ops/compose/int8.h"
 #include "ops/compose/rope.h"
 
@@ -277,6 +279,22 @@ const composition compositions[] = {
      .ints_too = true,
      .needs = {TN_OP_MATMUL_INT8},
      .build = int8_conv_by_windows},
+    {.op = TN_OP_CONV2D_INPUT_GRADIENT,
+     .needs = {TN_OP_MATMUL, TN_OP_ADD},
+     .build = window_gradient_by_taps},
+    {.op = TN_OP_CONV2D_WEIGHT_GRADIENT,
+     .needs = {TN_OP_MATMUL, TN_OP_SUM},
+     .build = window_gradient_by_taps},
+    {.op = TN_OP_MAX_POOL2D_GRADIENT,
+     .needs = {TN_OP_MAX_POOL2D, TN_OP_EQ, TN_OP_ISNAN, TN_OP_WHERE, TN_OP_ADD},
+     .build = window_gradient_by_taps},
+    {.op = TN_OP_AVG_POOL2D_GRADIENT,
+     .needs = {TN_OP_DIV, TN_OP_ADD},
+     .build = window_gradient_by_taps},
+    {.op = TN_OP_ATTENTION_GRADIENT,
+     .needs = {TN_OP_MATMUL, TN_OP_MUL, TN_OP_ADD, TN_OP_SUB, TN_OP_SUM, TN_OP_WHERE, TN_OP_MAX,
+               TN_OP_EQ, TN_OP_SOFTMAX},
+     .build_all = attention_gradient_in_tiles},
     {0},
 };
 

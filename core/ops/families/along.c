@@ -24,6 +24,7 @@ static tn_status infer(op_request *request)
                         *length, SHAPE_TEXT(*x), k);
         }
         *length = k;
+        request->results[1].shape = request->results[0].shape;
     }
     return TN_OK;
 }

@@ -1,4 +1,4 @@
-/* Scaled dot-product attention, over all the keys or up to a length. */
+/* Scaled dot-product attention, over all the keys or up to a length, and its gradient. */
 #include "base/dtype.h"
 #include "base/layout.h"
 #include "base/shape.h"
@@ -13,6 +13,12 @@ enum { BATCH, HEADS, LENGTH, SIZE };
 static int32_t mask_input(const op_request *request)
 {
     return op_table[request->op].max_inputs - 1;
+}
+
+/* q, k and v are the first inputs, except that attention_gradient has the gradient before them. */
+static const tn_operand *operand(const op_request *request, int32_t index)
+{
+    return input_view(request, index + (request->op == TN_OP_ATTENTION_GRADIENT));
 }
 
 static const tn_operand *length_view(const op_request *request)
@@ -48,7 +54,7 @@ static tn_status spread_mask(const op_request *request, tn_operand *mask)
 {
     int64_t count = 0;
     tn_shape scores = request->results[0].shape;
-    scores.dims[3] = input_view(request, 1)->dims[LENGTH];
+    scores.dims[3] = operand(request, 1)->dims[LENGTH];
     *mask = *input_view(request, mask_input(request));
     TRY(shape_check(4, scores.dims, &count));
     if (!layout_broadcast(mask, 4, scores.dims)) {
@@ -72,13 +78,12 @@ static tn_status check_mask_dtype(const op_request *request)
                                                        : dtype_mismatch(request->dtype, dtype);
 }
 
-static tn_status infer(op_request *request)
+static tn_status infer_shape(op_request *request)
 {
-    const tn_operand *q = input_view(request, 0);
-    const tn_operand *k = input_view(request, 1);
-    const tn_operand *v = input_view(request, 2);
+    const tn_operand *q = operand(request, 0);
+    const tn_operand *k = operand(request, 1);
+    const tn_operand *v = operand(request, 2);
     const tn_operand *mask = optional_view(request, mask_input(request));
-    TRY(rule_take_weights(request, false));
     TRY(mask ? check_mask_dtype(request) : TN_OK);
     if (!fit_together(q, k, v)) {
         return fail(TN_ERR_SHAPE,
@@ -92,6 +97,43 @@ static tn_status infer(op_request *request)
     tn_operand spread;
     TRY(length_view(request) ? spread_length(request, &spread) : TN_OK);
     return mask ? spread_mask(request, &spread) : TN_OK;
+}
+
+static tn_status infer(op_request *request)
+{
+    TRY(rule_take_weights(request, false));
+    return infer_shape(request);
+}
+
+static tn_status infer_gradient(op_request *request)
+{
+    TRY(rule_take_dtype(request, 0, 4));
+    TRY(infer_shape(request));
+    TRY(rule_check_gradient(request));
+    for (int32_t i = 0; i < 3; i++) {
+        request->results[i].shape = tn_shape_make(4, operand(request, i)->dims);
+    }
+    return TN_OK;
+}
+
+static tn_status plan_mask(const op_request *request, op_plan *to)
+{
+    tn_operand mask;
+    bool masked = optional_view(request, mask_input(request));
+    TRY(masked ? spread_mask(request, &mask) : TN_OK);
+    plan_input(to, masked ? &mask : NULL, 4, mask.dims);
+    return TN_OK;
+}
+
+static tn_status plan_gradient(const op_request *request, op_plan *to)
+{
+    for (int32_t i = 0; i < 4; i++) {
+        plan_input(to, input_view(request, i), 4, input_view(request, i)->dims);
+    }
+    for (int32_t i = 0; i < 3; i++) {
+        plan_output(to, request->dtype, 4, request->results[i].shape.dims);
+    }
+    return plan_mask(request, to);
 }
 
 static tn_status plan(const op_request *request, op_plan *to)
@@ -110,12 +152,8 @@ static tn_status plan(const op_request *request, op_plan *to)
         TRY(spread_length(request, &length));
         plan_input(to, &length, 1, length.dims);
     }
-    tn_operand mask;
-    bool masked = optional_view(request, mask_input(request));
-    TRY(masked ? spread_mask(request, &mask) : TN_OK);
-    plan_input(to, masked ? &mask : NULL, 4, mask.dims);
     plan_outputs(to, request, 4, request->results[0].shape.dims);
-    return TN_OK;
+    return plan_mask(request, to);
 }
 
 /* Heads are cut only where each has its own keys or all share theirs. A causal mask is aligned to
@@ -141,3 +179,4 @@ static bool split(const op_request *request, int32_t axis, int32_t *along)
 }
 
 const op_family attention_family = {infer, plan, split};
+const op_family attention_gradient_family = {infer_gradient, plan_gradient, NULL};

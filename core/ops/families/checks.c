@@ -135,3 +135,13 @@ bool split_rows(const op_request *request, int32_t axis, int32_t *along)
     along[0] = axis;
     return axis < input_view(request, 0)->rank - 1;
 }
+
+tn_status rule_check_gradient(const op_request *request)
+{
+    const tn_operand *gradient = input_view(request, 0);
+    const tn_shape *result = &request->results[0].shape;
+    return shape_equal(gradient->rank, gradient->dims, result->rank, result->dims)
+               ? TN_OK
+               : fail(TN_ERR_SHAPE, "expected a gradient with the result's shape %s, got %s",
+                      SHAPE_TEXT(*result), SHAPE_TEXT(*gradient));
+}

@@ -36,4 +36,8 @@ bool split_rows(const op_request *request, int32_t axis, int32_t *along);
  * dtype of the second, or if it is a bias, that of either. */
 tn_status rule_take_weights(op_request *request, bool third_is_bias);
 
+/* For a gradient op whose first result has, for now, the shape of the result that input 0 is the
+ * gradient of. */
+tn_status rule_check_gradient(const op_request *request);
+
 #endif

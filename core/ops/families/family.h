@@ -17,7 +17,7 @@ enum {
 
 typedef struct op_family {
     /* The shape rule. It checks the call, normalises the attributes, and sets the dtype of the data
-     * and the shape of the first result. op_infer does the rest. */
+     * and the shapes of the results. op_infer does the rest. */
     tn_status (*infer)(op_request *request);
 
     /* Adds a kernel's operands, for a request without empty ones. It gives TN_DECLINED if that
@@ -35,6 +35,7 @@ extern const op_family map_family, where_family, clip_family, cast_family, reduc
     linear_family, norm_family, attention_family, conv_family, pool_family, loss_family,
     random_family, copy_family, join_family, view_family, create_family, quantize_family,
     dequantize_family, index_assign_family, rope_family, random_from_family, dropout_family,
-    matmul_int8_family, conv_int8_family, custom_family;
+    matmul_int8_family, conv_int8_family, conv_gradient_family, pool_gradient_family,
+    attention_gradient_family, custom_family;
 
 #endif

@@ -1,11 +1,11 @@
-/* Ops that slide a window over NCHW images: the convolutions and the pools. */
+/* Ops that slide a window over NCHW images: the convolutions, the pools, and their gradients. */
 #include "base/shape.h"
 #include "ops/families/checks.h"
 
 #include <inttypes.h>
 
-/* Each attribute fits 32 bits, so that a kernel's sums of them cannot overflow. */
-static tn_status read_pair(const int_pair *given, const char *name, int64_t least, int64_t *out)
+static tn_status read_pair_within(const int_pair *given, const char *name, int64_t least,
+                                  int64_t most, int64_t *out)
 {
     if (given->count != 1 && given->count != 2) {
         return fail(TN_ERR_INVALID_ARGUMENT, "expected one int or height,width for %s, got %d ints",
@@ -13,26 +13,36 @@ static tn_status read_pair(const int_pair *given, const char *name, int64_t leas
     }
     for (int i = 0; i < 2; i++) {
         out[i] = given->values[i % given->count];
-        if (out[i] < least || out[i] > INT32_MAX) {
+        if (out[i] < least || out[i] > most) {
             return fail(TN_ERR_INVALID_ARGUMENT,
-                        "expected a %s from %" PRId64 " to %d, got %" PRId64, name, least,
-                        INT32_MAX, out[i]);
+                        "expected a %s from %" PRId64 " to %" PRId64 ", got %" PRId64, name, least,
+                        most, out[i]);
         }
     }
     return TN_OK;
 }
 
-/* Sets the result's height and width, once the window's size is in the attributes. */
-static tn_status slide(op_request *request, const int_pair *stride)
+/* Each attribute of a window fits 32 bits, so that a kernel's sums of them cannot overflow. */
+static tn_status read_pair(const int_pair *given, const char *name, int64_t least, int64_t *out)
 {
-    const tn_operand *x = input_view(request, 0);
+    return read_pair_within(given, name, least, INT32_MAX, out);
+}
+
+static tn_shape shape_of_input(const op_request *request, int32_t index)
+{
+    return tn_shape_make(input_view(request, index)->rank, input_view(request, index)->dims);
+}
+
+/* Sets the result's height and width, once the window's size is in the attributes. */
+static tn_status slide(op_request *request, const tn_shape *x, const int_pair *stride)
+{
     op_args *args = request->args;
     tn_attrs *attrs = &args->attrs;
     const int_pair one = {1, {1}};
+    bool is_mean = request->op == TN_OP_AVG_POOL2D || request->op == TN_OP_AVG_POOL2D_GRADIENT;
     TRY(read_pair(stride, "stride", 1, attrs->stride));
     TRY(read_pair(&args->padding, "padding", 0, attrs->padding));
-    TRY(read_pair(request->op == TN_OP_AVG_POOL2D ? &one : &args->dilation, "dilation", 1,
-                  attrs->dilation));
+    TRY(read_pair(is_mean ? &one : &args->dilation, "dilation", 1, attrs->dilation));
     rule_set_shape(request, 4, x->dims);
     for (int i = 0; i < 2; i++) {
         __int128 padded = (__int128)x->dims[2 + i] + (__int128)attrs->padding[i] * 2;
@@ -49,15 +59,18 @@ static tn_status slide(op_request *request, const int_pair *stride)
     return TN_OK;
 }
 
-static tn_status infer_conv_shape(op_request *request)
+static tn_status check_groups(const tn_attrs *attrs)
 {
-    const tn_operand *x = input_view(request, 0);
-    const tn_operand *weight = input_view(request, 1);
+    return attrs->groups >= 1 ? TN_OK
+                              : fail(TN_ERR_INVALID_ARGUMENT,
+                                     "expected 1 or more groups, got %" PRId64, attrs->groups);
+}
+
+/* Sets the result's shape to that of a convolution. */
+static tn_status convolve(op_request *request, const tn_shape *x, const tn_shape *weight)
+{
     tn_attrs *attrs = &request->args->attrs;
-    if (attrs->groups < 1) {
-        return fail(TN_ERR_INVALID_ARGUMENT, "expected 1 or more groups, got %" PRId64,
-                    attrs->groups);
-    }
+    TRY(check_groups(attrs));
     if (x->rank != 4 || weight->rank != 4 || x->dims[1] % attrs->groups != 0 ||
         x->dims[1] / attrs->groups != weight->dims[1] || weight->dims[0] % attrs->groups != 0) {
         return fail(TN_ERR_SHAPE,
@@ -68,9 +81,16 @@ static tn_status infer_conv_shape(op_request *request)
     }
     attrs->kernel[0] = weight->dims[2];
     attrs->kernel[1] = weight->dims[3];
-    TRY(slide(request, &request->args->stride));
+    TRY(slide(request, x, &request->args->stride));
     request->results[0].shape.dims[1] = weight->dims[0];
-    return rule_check_vector(request, 2, "bias", weight->dims[0]);
+    return TN_OK;
+}
+
+static tn_status infer_conv_shape(op_request *request)
+{
+    const tn_shape x = shape_of_input(request, 0), weight = shape_of_input(request, 1);
+    TRY(convolve(request, &x, &weight));
+    return rule_check_vector(request, 2, "bias", weight.dims[0]);
 }
 
 static tn_status infer_conv(op_request *request)
@@ -99,18 +119,17 @@ static tn_status infer_conv_int8(op_request *request)
                : TN_OK;
 }
 
-static tn_status infer_pool(op_request *request)
+/* Sets the result's shape to that of a pool. */
+static tn_status pool(op_request *request, const tn_shape *x)
 {
-    const tn_operand *x = input_view(request, 0);
     op_args *args = request->args;
-    TRY(rule_take_dtype(request, 0, 1));
     if (x->rank != 4 || x->dims[2] == 0 || x->dims[3] == 0) {
         return fail(TN_ERR_SHAPE,
                     "expected [batch, channels, height, width] with at least one pixel, got %s",
                     SHAPE_TEXT(*x));
     }
     TRY(read_pair(&args->kernel, "kernel", 1, args->attrs.kernel));
-    TRY(slide(request,
+    TRY(slide(request, x,
               args->stride.count == 0 || args->stride.count == -1 ? &args->kernel : &args->stride));
     for (int i = 0; i < 2; i++) {
         if (args->attrs.padding[i] > args->attrs.kernel[i] / 2) {
@@ -120,6 +139,66 @@ static tn_status infer_pool(op_request *request)
                         shape_format(2, args->attrs.padding).text);
         }
     }
+    return TN_OK;
+}
+
+static tn_status infer_pool(op_request *request)
+{
+    const tn_shape x = shape_of_input(request, 0);
+    TRY(rule_take_dtype(request, 0, 1));
+    return pool(request, &x);
+}
+
+static tn_status check_images(const op_request *request)
+{
+    for (int32_t i = 0; i < request->input_count; i++) {
+        if (input_view(request, i)->rank != 4) {
+            return fail(TN_ERR_SHAPE, "expected inputs of rank 4, got %s",
+                        SHAPE_TEXT(*input_view(request, i)));
+        }
+    }
+    return TN_OK;
+}
+
+/* A gradient's rule works out the shapes of the op that it belongs to, and runs that op's rule. */
+static tn_status infer_conv_gradient(op_request *request)
+{
+    const op_args *args = request->args;
+    const int64_t *gradient = input_view(request, 0)->dims;
+    TRY(rule_take_dtype(request, 0, 2));
+    TRY(check_groups(&args->attrs));
+    TRY(check_images(request));
+    tn_shape x = shape_of_input(request, 1), weight = x;
+    bool is_input = request->op == TN_OP_CONV2D_INPUT_GRADIENT;
+    if (is_input) {
+        x.dims[0] = gradient[0];
+        if (__builtin_mul_overflow(weight.dims[1], args->attrs.groups, &x.dims[1])) {
+            return fail(TN_ERR_SHAPE, "%" PRId64 " groups of the weight %s are too many channels",
+                        args->attrs.groups, SHAPE_TEXT(weight));
+        }
+        TRY(read_pair_within(&args->size, "size", 0, INT64_MAX, x.dims + 2));
+    } else {
+        weight.dims[0] = gradient[1];
+        weight.dims[1] /= args->attrs.groups;
+        TRY(read_pair_within(&args->kernel, "kernel", 1, INT64_MAX, weight.dims + 2));
+    }
+    TRY(convolve(request, &x, &weight));
+    TRY(rule_check_gradient(request));
+    request->results[0].shape = is_input ? x : weight;
+    return TN_OK;
+}
+
+static tn_status infer_pool_gradient(op_request *request)
+{
+    TRY(rule_take_dtype(request, 0, request->input_count));
+    TRY(check_images(request));
+    tn_shape x = shape_of_input(request, request->input_count - 1);
+    if (request->op == TN_OP_AVG_POOL2D_GRADIENT) {
+        TRY(read_pair_within(&request->args->size, "size", 1, INT64_MAX, x.dims + 2));
+    }
+    TRY(pool(request, &x));
+    TRY(rule_check_gradient(request));
+    request->results[0].shape = x;
     return TN_OK;
 }
 
@@ -160,6 +239,23 @@ static bool split_planes(const op_request *request, int32_t axis, int32_t *along
     return split_images(request, axis, along) || axis == 1;
 }
 
+static bool split_conv_gradient(const op_request *request, int32_t axis, int32_t *along)
+{
+    if (request->op == TN_OP_CONV2D_INPUT_GRADIENT) {
+        return split_images(request, axis, along);
+    }
+    along[axis == 0 ? 0 : 1] = 1; /* the filters of the gradient, or the channels of x */
+    return axis < 2 && request->args->attrs.groups == 1;
+}
+
+static bool split_pool_gradient(const op_request *request, int32_t axis, int32_t *along)
+{
+    along[request->input_count - 1] = axis;
+    return split_planes(request, axis, along);
+}
+
+const op_family conv_gradient_family = {infer_conv_gradient, plan, split_conv_gradient};
+const op_family pool_gradient_family = {infer_pool_gradient, plan, split_pool_gradient};
 const op_family conv_family = {infer_conv, plan, split_conv};
 const op_family conv_int8_family = {infer_conv_int8, plan, split_conv};
 const op_family pool_family = {infer_pool, plan, split_planes};

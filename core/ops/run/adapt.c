@@ -163,7 +163,8 @@ tn_status op_adapt(op_request *request)
     if (request->custom) {
         return spare_own_op(request);
     }
-    if (family == TN_FAMILY_ATTENTION || family == TN_FAMILY_ATTENTION_UP_TO) {
+    if (family == TN_FAMILY_ATTENTION || family == TN_FAMILY_ATTENTION_UP_TO ||
+        family == TN_FAMILY_ATTENTION_GRADIENT) {
         return device_keeps(request->device, TN_BOOL) ? add_mask(request) : TN_DECLINED;
     }
     return request->side && device_rounds_scalars(request->device, request->op, request->dtype)

@@ -1,5 +1,6 @@
 #include "ops/run/empty.h"
 #include "base/layout.h"
+#include "ops/compose/gradients/attention.h"
 #include "ops/plan.h"
 #include "ops/run/dispatch.h"
 #include "ops/run/indices.h"
@@ -127,6 +128,8 @@ static tn_status (*const by_family[OP_FAMILY_COUNT])(op_request *request) = {
     [TN_FAMILY_ATTENTION_UP_TO] = attention,
     [TN_FAMILY_MATMUL_INT8] = zeros,
     [TN_FAMILY_CONV_INT8] = bias_alone,
+    [TN_FAMILY_CONV_GRADIENT] = zeros,
+    [TN_FAMILY_ATTENTION_GRADIENT] = attention_gradient_in_tiles,
 };
 
 tn_status empty_run(op_request *request)

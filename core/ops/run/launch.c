@@ -79,6 +79,9 @@ static tn_status make_and_bind_outputs(op_request *request, op_plan *plan)
     if (plan->run.call.output_count > 1) {
         bind(&plan->output_views[1], parts ? parts->scales : request->outputs[1]);
     }
+    if (plan->run.call.output_count > 2) {
+        bind(&plan->output_views[2], request->outputs[2]);
+    }
     return TN_OK;
 }
 

@@ -1,271 +1,52 @@
-/* The gradient of attention. It computes the weights again, for a tile of the scores at a time, so
- * that its memory grows with the length and not with its square. A tile is some queries with all
- * the keys that they can see. */
-#include "ops/compose/attention.h"
-#include "autodiff/blocks.h"
+/* The gradient of attention. */
+#include "ops/compose/gradients/attention.h"
 #include "autodiff/rules/rules.h"
-#include "base/dtype.h"
-#include "tensor/scope.h"
 
 enum { Q, K, V, MASK, OPERANDS };
-enum { BATCH, HEADS, LENGTH, SIZE };
 
-/* Everything is widened, and the heads that share one head of k are below each other. */
-typedef struct tile {
-    const tn_tensor *k, *v;
-    tn_shape q_shape; /* before its heads were grouped */
-    tn_tensor *scaled_q, *g, *weights;
-    tn_tensor *scores_gradient; /* NULL if only v is tracked */
-} tile;
-
-/* The job's sizes and its gradients so far, which are NULL for operands that are not tracked. */
-typedef struct job {
-    const step *s;
-    int64_t length, keys;
-    int64_t heads_per_group;
-    int64_t head_size;  /* the larger of those of k and v */
-    int64_t tile_limit; /* in elements of its largest temporary */
-    tn_tensor *totals[OPERANDS];
-} job;
-
-static int64_t larger(int64_t a, int64_t b)
+/* The op gives the gradients of q, k and v. That of v does not depend on v, which is then not
+ * saved.
+ */
+static tn_status run_op(step *s)
 {
-    return a > b ? a : b;
+    const tn_attrs *attrs = &s->args->attrs;
+    const tn_tensor *v = s->x[V] ? s->x[V] : tn_broadcast_to(constant(s, 0), operand_shape(s, V));
+    return tn_attention_gradient(s->g, s->x[Q], s->x[K], v, s->x[MASK] ? s->x[MASK] : TN_NO_TENSOR,
+                                 TN_FLOAT(attrs->scale), attrs->causal, s->shared);
 }
 
-static int64_t clamp(int64_t value, int64_t least, int64_t most)
+/* Makes the gradients of the tracked operands from number `first` on. */
+static tn_status run_formula(step *s, int32_t first)
 {
-    return value < least ? least : value > most ? most : value;
-}
-
-static tn_tensor *softmax_gradient(const tile *t)
-{
-    scope temporaries;
-    scope_enter(&temporaries);
-    tn_tensor *weights_gradient = tn_matmul(t->g, transposed(t->v));
-    tn_tensor *expected = tn_sum(tn_mul(weights_gradient, t->weights), TN_AXES(3), true);
-    return scope_leave(&temporaries, tn_mul(t->weights, tn_sub(weights_gradient, expected)));
-}
-
-/* `x` holds the tile's part of each operand, widened. */
-static tn_status tile_init(tile *t, const step *s, const tn_tensor *const *x, const tn_tensor *g)
-{
-    bool needs_scores = is_tracked(s, Q) || is_tracked(s, K) || is_tracked(s, MASK);
-    if (!x[Q] || !x[K] || (s->x[V] && !x[V]) || (s->x[MASK] && !x[MASK]) || !g) {
-        return failed();
+    attention_call call = {.attrs = &s->args->attrs, .g = s->g};
+    for (int32_t i = 0; i < OPERANDS && i < s->node->edge_count; i++) {
+        call.x[i] = s->x[i];
+        call.shapes[i] = operand_shape(s, i);
+        call.wanted[i] = i >= first && is_tracked(s, i);
     }
-    *t = (tile){.k = x[K], .v = x[V], .q_shape = tn_tensor_shape(x[Q])};
-    scope temporaries;
-    scope_enter(&temporaries);
-    tn_tensor *weights = attention_weights(x[Q], x[K], x[MASK], &s->args->attrs);
-    t->weights = scope_leave(&temporaries, weights ? heads_in_groups(weights, t->k) : NULL);
-    t->scaled_q =
-        is_tracked(s, K) ? times(heads_in_groups(x[Q], t->k), s->args->attrs.scale) : NULL;
-    t->g = heads_in_groups(g, t->k);
-    t->scores_gradient = needs_scores ? softmax_gradient(t) : NULL;
-    return t->weights ? TN_OK : failed();
-}
-
-static tn_tensor *q_share(const step *s, const tile *t)
-{
-    return times(tn_reshape(tn_matmul(t->scores_gradient, t->k), t->q_shape), s->args->attrs.scale);
-}
-
-/* The tile's share of the gradient of k or v, for the keys from `first` up to `end`. */
-static tn_tensor *key_share(const tile *t, int32_t index, int64_t first, int64_t end)
-{
-    tn_tensor *by_key = tn_slice(index == K ? t->scores_gradient : t->weights, 3, first, end, 1);
-    return tn_matmul(transposed(by_key), index == K ? t->scaled_q : t->g);
-}
-
-static tn_tensor *mask_share(const tile *t)
-{
-    tn_shape scores = t->q_shape;
-    scores.dims[3] = t->k->view.dims[LENGTH];
-    return tn_reshape(t->scores_gradient, scores);
-}
-
-static tn_status in_one_tile(job *j)
-{
-    const step *s = j->s;
-    const tn_tensor *x[OPERANDS];
-    for (int32_t i = 0; i < OPERANDS; i++) {
-        x[i] = s->x[i] ? widened(s, s->x[i]) : NULL;
-    }
-    tile t = {0};
-    TRY(tile_init(&t, s, x, widened(s, s->g)));
-    j->totals[Q] = is_tracked(s, Q) ? q_share(s, &t) : NULL;
-    j->totals[K] = is_tracked(s, K) ? key_share(&t, K, 0, j->keys) : NULL;
-    j->totals[V] = is_tracked(s, V) ? key_share(&t, V, 0, j->keys) : NULL;
-    j->totals[MASK] = is_tracked(s, MASK) ? mask_share(&t) : NULL;
-    for (int32_t i = 0; i < OPERANDS; i++) {
-        TRY(j->totals[i] || !is_tracked(s, i) ? TN_OK : failed());
+    tn_tensor *gradients[OPERANDS] = {NULL};
+    TRY(attention_gradients_in_tiles(&call, gradients));
+    for (int32_t i = first; i < OPERANDS; i++) {
+        s->shared[i] = gradients[i];
     }
     return TN_OK;
 }
 
-/* Causal tiles see ever fewer keys. Their shares go in small pieces, since the device's cache would
- * keep a large buffer of each size. */
-static tn_status deposit_keys(const job *j, const tile *t, int32_t index, tn_tensor *total,
-                              bool add)
+static tn_status find_gradients(step *s, int32_t index)
 {
-    int64_t keys = t->k->view.dims[LENGTH];
-    int64_t piece = keys == j->keys ? keys : larger(j->tile_limit / 8 / j->head_size, 1);
-    tn_status status = TN_OK;
-    for (int64_t first = 0; first < keys && status == TN_OK; first += piece) {
-        int64_t end = keys - first < piece ? keys : first + piece;
-        scope temporaries;
-        scope_enter(&temporaries);
-        status =
-            deposit(tn_slice(total, LENGTH, first, end, 1), key_share(t, index, first, end), add);
-        scope_leave(&temporaries, NULL);
+    if (!has_kernel(s, TN_OP_ATTENTION_GRADIENT) || s->x[Q]->view.count == 0) {
+        return run_formula(s, Q);
     }
-    return status;
+    return index == MASK ? run_formula(s, MASK) : run_op(s);
 }
 
-/* Some batch members and some heads of k and v, with their widened values. */
-typedef struct group {
-    block at;
-    const tn_tensor *k, *v;
-    bool deposited; /* whether their gradients hold a share already */
-} group;
-
-/* `scores` is the tile, as a block of [batch, heads, length, keys]. */
-static tn_status run_tile(const job *j, const group *from, const block *scores)
-{
-    const step *s = j->s;
-    int64_t keys = scores->size[3];
-    block queries = *scores;
-    queries.size[3] = j->keys; /* which leaves the last axis of q uncut */
-    const tn_tensor *x[OPERANDS] = {[Q] = widened(s, block_part(&queries, s->x[Q])),
-                                    [K] = tn_slice(from->k, LENGTH, 0, keys, 1),
-                                    [V] = s->x[V] ? tn_slice(from->v, LENGTH, 0, keys, 1) : NULL,
-                                    [MASK] = s->x[MASK] ? widened(s, block_part(scores, s->x[MASK]))
-                                                        : NULL};
-    tile t = {0};
-    TRY(tile_init(&t, s, x, widened(s, block_part(&queries, s->g))));
-    if (j->totals[Q]) {
-        TRY(deposit(block_part(&queries, j->totals[Q]), q_share(s, &t), false));
-    }
-    for (int32_t i = K; i <= V; i++) {
-        if (j->totals[i]) {
-            TRY(deposit_keys(j, &t, i, block_part(&from->at, j->totals[i]), from->deposited));
-        }
-    }
-    return j->totals[MASK] ? deposit(block_part(scores, j->totals[MASK]), mask_share(&t), true)
-                           : TN_OK;
-}
-
-/* The tiles go from the last query to the first. So the first of them sees every key, and each
- * ends where `causal` aligns it: at the last key that its last query sees. */
-static tn_status run_heads(const job *j, group *from, block *scores)
-{
-    tn_status status = TN_OK;
-    int64_t heads = scores->size[BATCH] * scores->size[HEADS];
-    for (int64_t end = j->length; end > 0 && status == TN_OK; end = scores->start[LENGTH]) {
-        int64_t keys = j->s->args->attrs.causal ? j->keys - (j->length - end) : j->keys;
-        if (keys <= 0) {
-            break;
-        }
-        scores->size[LENGTH] = clamp(j->tile_limit / heads / larger(keys, j->head_size), 1, end);
-        scores->start[LENGTH] = end - scores->size[LENGTH];
-        scores->size[3] = keys;
-        scope temporaries;
-        scope_enter(&temporaries);
-        status = run_tile(j, from, scores);
-        scope_leave(&temporaries, NULL);
-        from->deposited = true;
-    }
-    return status;
-}
-
-static tn_status run_group(const job *j, const block *at)
-{
-    const step *s = j->s;
-    group from = {.at = *at,
-                  .k = widened(s, block_part(at, s->x[K])),
-                  .v = s->x[V] ? widened(s, block_part(at, s->x[V])) : NULL,
-                  .deposited = block_repeats_part(at, operand_shape(s, K))};
-    block scores = {
-        .whole = operand_shape(s, Q), .start = {at->start[BATCH]}, .size = {at->size[BATCH]}};
-    scores.whole.dims[3] = j->keys;
-    /* A block of several groups fits one tile, so only the heads of a single group are parted. */
-    int64_t heads = at->size[HEADS] * j->heads_per_group;
-    int64_t per_tile = clamp(j->tile_limit / j->length / larger(j->keys, j->head_size), 1, heads);
-    for (int64_t head = 0; head < heads; head += per_tile) {
-        scores.start[HEADS] = at->start[HEADS] * j->heads_per_group + head;
-        scores.size[HEADS] = clamp(heads - head, 1, per_tile);
-        TRY(run_heads(j, &from, &scores));
-    }
-    return TN_OK;
-}
-
-static tn_status make_totals(job *j)
-{
-    const step *s = j->s;
-    /* Tiles skip the queries that see no key, and the mask's elements that `causal` hides. */
-    bool skips_queries = s->args->attrs.causal && j->length > j->keys;
-    for (int32_t i = 0; i < OPERANDS; i++) {
-        if (is_tracked(s, i)) {
-            tn_dtype dtype = i == Q ? s->g->view.dtype : wide_dtype(s);
-            j->totals[i] = new_total(s, operand_shape(s, i), dtype);
-            TRY(j->totals[i] ? TN_OK : failed());
-            if (i == MASK || (i == Q && skips_queries)) {
-                const tn_options *like = TN_OPTIONS(.device = s->g->device, .dtype = dtype);
-                TRY(tn_assign(j->totals[i], tn_zeros(TN_SHAPE_SCALAR, like)));
-            }
-        }
-    }
-    return TN_OK;
-}
-
-static tn_status run_job(job *j)
-{
-    const step *s = j->s;
-    tn_shape q = operand_shape(s, Q);
-    tn_shape k = operand_shape(s, K);
-    j->length = q.dims[LENGTH];
-    j->keys = k.dims[LENGTH];
-    j->heads_per_group = q.dims[HEADS] / k.dims[HEADS];
-    j->head_size = larger(k.dims[SIZE], operand_shape(s, V).dims[SIZE]);
-    /* Every tile adds to the gradient of all its keys, so with fewer queries that would be most of
-     * its work. The mask does not count as part of the job: it may be a broadcast view. */
-    j->tile_limit =
-        larger(block_limit(s->g->device, job_size(s, MASK)), j->keys * j->head_size / 2);
-    int64_t group_size = larger(j->heads_per_group * j->length * larger(j->keys, j->head_size),
-                                j->keys * j->head_size);
-    if (group_size <= j->tile_limit / q.dims[BATCH] / k.dims[HEADS]) {
-        return in_one_tile(j);
-    }
-    TRY(make_totals(j));
-    block at = block_first(TN_SHAPE(q.dims[BATCH], k.dims[HEADS], 1, group_size),
-                           1U << LENGTH | 1U << SIZE, j->tile_limit);
-    tn_status status = TN_OK;
-    do {
-        scope temporaries;
-        scope_enter(&temporaries);
-        status = run_group(j, &at);
-        scope_leave(&temporaries, NULL);
-    } while (status == TN_OK && block_next(&at));
-    return status;
-}
-
-/* The first call computes the gradients of all the tracked operands. */
+/* The first call computes the gradients of the other operands too. */
 static tn_tensor *attention(step *s, int32_t index)
 {
-    if (s->g->view.count == 0 || operand_shape(s, K).dims[LENGTH] == 0) {
+    if (s->g->view.count == 0 || operand_shape(s, K).dims[2] == 0) {
         return filled(s, operand_shape(s, index), 0);
     }
-    if (!s->shared[index]) {
-        job j = {.s = s};
-        if (run_job(&j) != TN_OK) {
-            return NULL;
-        }
-        for (int32_t i = 0; i < OPERANDS; i++) {
-            s->shared[i] = j.totals[i];
-        }
-    }
-    return s->shared[index];
+    return s->shared[index] || find_gradients(s, index) == TN_OK ? s->shared[index] : NULL;
 }
 
 enum { ALL_FOUR = X0 | X1 | X2 | X3 };

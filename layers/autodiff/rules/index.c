@@ -1,8 +1,8 @@
 /* Gradients of the ops that pick elements by index: each sends them back by the same indices. */
-#include "autodiff/blocks.h"
 #include "autodiff/rules/rules.h"
 #include "base/dtype.h"
 #include "base/shape.h"
+#include "ops/compose/gradients/blocks.h"
 #include "tensor/scope.h"
 
 static int axis_of(const step *s)

@@ -3,6 +3,7 @@
 #include "base/shape.h"
 #include "ops/compose/compose.h"
 #include "ops/compose/compositions.h"
+#include "ops/run/route.h"
 
 int64_t job_size(const step *s, int32_t operands)
 {
@@ -42,44 +43,7 @@ tn_dtype wide_dtype(const step *s)
 
 tn_tensor *widened(const step *s, const tn_tensor *x)
 {
-    tn_dtype wide = wide_dtype(s);
-    if (x && x->quantized) {
-        return tn_dequantize(x, wide);
-    }
-    return x && dtype_in(x->view.dtype, TN_DTYPES_FLOAT) ? as_dtype(x, wide) : tn_clone(x);
-}
-
-tn_tensor *sum_to_shape(const tn_tensor *gradient, tn_shape shape)
-{
-    if (!gradient) {
-        return NULL;
-    }
-    const tn_operand *view = &gradient->view;
-    int32_t added = view->rank - shape.rank;
-    tn_list axes = {0};
-    bool fits = added >= 0;
-    for (int32_t axis = 0; axis < view->rank && fits; axis++) {
-        int64_t size = axis < added ? 1 : shape.dims[axis - added];
-        fits = size == 1 || size == view->dims[axis];
-        if (size != view->dims[axis]) {
-            axes.values[axes.count++] = axis;
-        }
-    }
-    if (!fits || dtype_table[view->dtype].kind != TN_KIND_FLOAT) {
-        return fail_null(TN_ERR_SHAPE, "expected a float gradient of shape %s, got %s %s",
-                         SHAPE_TEXT(shape), tn_dtype_name(view->dtype), SHAPE_TEXT(*view));
-    }
-    tn_tensor *sum = axes.count ? tn_sum(gradient, axes, true) : tn_clone(gradient);
-    return added ? tn_reshape(sum, shape) : sum;
-}
-
-tn_status deposit(tn_tensor *place, const tn_tensor *share, bool add)
-{
-    if (!place) {
-        return failed();
-    }
-    tn_tensor *sum = as_dtype(sum_to_shape(share, tn_tensor_shape(place)), place->view.dtype);
-    return tn_assign(place, add ? tn_add(place, sum) : sum);
+    return widened_to(x, wide_dtype(s));
 }
 
 tn_tensor *new_total(const step *s, tn_shape shape, tn_dtype dtype)
@@ -100,6 +64,11 @@ tn_tensor *constant(const step *s, double value)
 bool runs_on_device(const step *s, tn_op op)
 {
     return device_can_run(s->g->device, op, s->g->view.dtype);
+}
+
+bool has_kernel(const step *s, tn_op op)
+{
+    return device_has_kernel(s->g->device, op, s->g->view.dtype);
 }
 
 tn_tensor *only_where(const step *s, const tn_tensor *condition, const tn_tensor *x)

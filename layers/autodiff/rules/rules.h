@@ -3,6 +3,7 @@
 #define LAYERS_RULES_H
 
 #include "autodiff/graph.h"
+#include "ops/compose/gradients/shares.h"
 
 #include <tenon/tenon.h>
 
@@ -74,18 +75,20 @@ tn_dtype wide_dtype(const step *s);
 /* A float or quantized tensor in that dtype. Any other stays as it is. */
 tn_tensor *widened(const step *s, const tn_tensor *x);
 
-/* Sums a gradient over the axes along which an operand of this shape was broadcast. */
-tn_tensor *sum_to_shape(const tn_tensor *gradient, tn_shape shape);
-
-/* Sums `share` to the shape of `place`, and adds it there, or writes it unless `add` is set. */
-tn_status deposit(tn_tensor *place, const tn_tensor *share, bool add);
-
 /* A tensor to deposit shares in, on the step's device. Its elements are unset. */
 tn_tensor *new_total(const step *s, tn_shape shape, tn_dtype dtype);
 
 /* Whether the step's device runs the op without the host. A rule that has a formula in fewer kinds
  * of op asks, so that a plugin with few kernels keeps its gradients. */
 bool runs_on_device(const step *s, tn_op op);
+
+/* Whether the device has a kernel for the op. A rule calls a gradient op only then. Elsewhere it
+ * runs that op's formula itself, in blocks, and only the parts that the device lacks fall back. */
+bool has_kernel(const step *s, tn_op op);
+
+/* For a rule with BY_PLANES or BY_IMAGES: whether kernels do it, and so need neither blocks nor a
+ * wider dtype. */
+bool image_rule_runs_whole(const step *s);
 
 /* Each makes a tensor with the device and the dtype of the incoming gradient. */
 tn_tensor *filled(const step *s, tn_shape shape, double value);
@@ -95,16 +98,6 @@ tn_tensor *constant(const step *s, double value);
 tn_tensor *only_where(const step *s, const tn_tensor *condition, const tn_tensor *x);
 
 /* Short forms for formulas. */
-static inline tn_tensor *transposed(const tn_tensor *x)
-{
-    return tn_transpose(x, -2, -1);
-}
-
-static inline tn_tensor *times(const tn_tensor *x, double factor)
-{
-    return tn_mul_scalar(x, TN_FLOAT(factor));
-}
-
 static inline tn_tensor *plus(const tn_tensor *x, double term)
 {
     return tn_add_scalar(x, TN_FLOAT(term));

@@ -42,6 +42,10 @@
     X(quantized_products) \
     X(matmul_int8) \
     X(conv2d_int8) \
+    X(conv2d_input_gradient) \
+    X(conv2d_weight_gradient) \
+    X(pool_gradients) \
+    X(attention_gradient) \
     /* end */
 /* clang-format on */
 

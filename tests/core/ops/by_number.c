@@ -110,15 +110,17 @@ TEST(every_op_gives_by_number_what_it_gives_by_name_and_has_a_pure_shape_rule)
         sample_call sample = sample_call_of(op);
         tn_attribute attributes[TN_MAX_ATTRIBUTES];
         tn_op_call call = call_of(&sample, attributes);
-        tn_output_type types[2] = {{.size = sizeof types[0]}, {.size = sizeof types[1]}};
+        tn_output_type types[3];
+        types[0] = types[1] = types[2] = (tn_output_type){.size = sizeof types[0]};
         assert_ok(tn_device_trim(cpu));
         uint64_t before = allocations();
-        tn_status inferred = tn_op_infer(&call, (tn_output_type *[]){&types[0], &types[1]}, 2);
+        tn_status inferred =
+            tn_op_infer(&call, (tn_output_type *[]){&types[0], &types[1], &types[2]}, 3);
         assert_int_equal(inferred, op == TN_OP_NONZERO ? TN_ERR_PHANTOM : TN_OK);
         assert_int_equal(allocations(), before);
 
-        tn_tensor *outputs[2];
-        assert_ok(tn_op_run(&call, outputs, 2));
+        tn_tensor *outputs[3];
+        assert_ok(tn_op_run(&call, outputs, 3));
         assert_same(values_of(outputs[0]), values_of(by_name(tn_op_name(op), sample.inputs,
                                                              sample.count, sample.attributes)));
         for (int32_t i = 0; i < sample.info.outputs && inferred == TN_OK; i++) {
@@ -147,9 +149,9 @@ TEST(every_op_writes_through_the_callers_tensors)
         sample_call sample = sample_call_of(1 + i / 2);
         tn_attribute attributes[TN_MAX_ATTRIBUTES];
         tn_op_call call = call_of(&sample, attributes);
-        tn_tensor *expected[2];
-        tn_tensor *places[2];
-        assert_ok(tn_op_run(&call, expected, 2));
+        tn_tensor *expected[3];
+        tn_tensor *places[3];
+        assert_ok(tn_op_run(&call, expected, 3));
         if (call.op == TN_OP_NONZERO || tn_tensor_dtype(expected[0]) == TN_QFLOAT) {
             continue;
         }

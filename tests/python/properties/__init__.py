@@ -3,6 +3,7 @@
 from properties import (
     creation,
     elementwise,
+    gradients,
     indexing,
     int8,
     layout,
@@ -17,6 +18,7 @@ __all__ = [
     "Trial",
     "creation",
     "elementwise",
+    "gradients",
     "indexing",
     "int8",
     "layout",

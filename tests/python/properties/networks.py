@@ -223,9 +223,8 @@ def conv2d(t):
     expect_bilinear(t, inputs, attributes, partial(convolve, **geometry), weight[0].size)
 
 
-@rule("max_pool2d", "avg_pool2d")
-def pool(t):
-    is_max = t.op == "max_pool2d"
+def draw_pool(t, is_max):
+    """The shape of x, the op's attributes, and those of `windows`."""
     given, kernel = pair(t, 1, 2, 2, 3, 4)
     padding = tuple(t.between(0, size // 2) for size in kernel)
     given_stride, stride = pair(t, 1, 2, 3) if t.chance(0.6) else (None, kernel)
@@ -237,8 +236,16 @@ def pool(t):
         "dilation": given_dilation,
     }
     shape = image_shape(t, 31 if t.large else t.size(5, empty=0), kernel, padding, dilation)
+    geometry = {"kernel": kernel, "stride": stride, "padding": padding, "dilation": dilation}
+    return shape, attributes, geometry
+
+
+@rule("max_pool2d", "avg_pool2d")
+def pool(t):
+    is_max = t.op == "max_pool2d"
+    shape, attributes, geometry = draw_pool(t, is_max)
     x = t.array(shape, values="special")
-    seen = windows(wide(x), -np.inf if is_max else 0, kernel, stride, padding, dilation)
+    seen = windows(wide(x), -np.inf if is_max else 0, **geometry)
     if is_max:
         t.expect([x], attributes, seen.max((4, 5)).astype(x.dtype), signed_zeros=False)
     else:

@@ -38,7 +38,7 @@ tn_status padded_plan(const sliding *s, window w, int64_t rows, padded_layout *p
     plan->plane_bytes = uncrowded_row_bytes(plan->y.lines * plan->x.lines * line_bytes);
     int64_t *taps = NULL;
     const tn_status status =
-        cpu_scratch(s->call, (size_t)plan->tap_count * sizeof *taps, (void **)&taps);
+        sliding_scratch(s, plan->tap_count * (int64_t)sizeof *taps, (void **)&taps);
     for (int64_t tap = 0; status == TN_OK && tap < plan->tap_count; tap++) {
         taps[tap] =
             tap_offset(&plan->y, tap / w.x.taps, plan->x.lines * line_bytes, plan->row_bytes) +

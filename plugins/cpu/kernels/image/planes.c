@@ -135,7 +135,7 @@ tn_status slide_over_planes(const sliding *s)
         padded_bytes(&job.layout, 1) + job.results_bytes + cpu_round_up(taps * size, 64);
     const int64_t count = s->batch * s->groups * s->filters * job.bands;
     const int64_t grain = 1 + 100000 / job.results_bytes / taps;
-    status = scratch_per_worker(s->call, count, grain, job.worker_bytes, &job.scratch);
+    status = sliding_worker_scratch(s, count, grain, job.worker_bytes, &job.scratch);
     for (; status == TN_OK && job.column < s->window.x.out; job.column += w.x.out) {
         cpu_parallel_for(cpu_pool_of(s->call), count, grain, slide_range, &job);
         job.layout = padded_from_column(job.layout, w.x.out);

@@ -11,21 +11,6 @@ typedef struct pool_job {
     int64_t worker_bytes;
 } pool_job;
 
-typedef struct tap_range {
-    int64_t first, count; /* a position in the image, and the taps from it on */
-} tap_range;
-
-static tap_range taps_inside(const window_axis *axis, int64_t output)
-{
-    const int64_t start = window_source(axis, output, 0);
-    if (start >= 0 && window_source(axis, output, axis->taps - 1) < axis->in) {
-        return (tap_range){start, axis->taps};
-    }
-    const int64_t skipped = start < 0 ? (-start - 1) / axis->dilation + 1 : 0;
-    const int64_t end = start < axis->in ? (axis->in - 1 - start) / axis->dilation + 1 : 0;
-    return (tap_range){start + skipped * axis->dilation, cpu_min(end, axis->taps) - skipped};
-}
-
 CPU_INLINE double fold(bool is_max, double so_far, double value)
 {
     return !is_max ? so_far + value : value > so_far || isnan(value) ? value : so_far;

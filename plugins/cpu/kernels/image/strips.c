@@ -249,7 +249,7 @@ static tn_status get_weights(const sliding *s, strips_job *job)
         if (count * 4 > SCRATCH_BYTES / 2) {
             return TN_DECLINED;
         }
-        const tn_status status = cpu_scratch(s->call, (size_t)count * 4, (void **)&widened);
+        const tn_status status = sliding_scratch(s, count * 4, (void **)&widened);
         if (status != TN_OK) {
             return status;
         }
@@ -289,6 +289,6 @@ tn_status slide_down_strips(const sliding *s)
     job.worker_bytes = job.staged_bytes + cpu_round_up(4 * (results + VF32_LANES), 64);
     const int64_t count = cpu_ceil_div(planes, job.run_planes) * job.bands;
     const int64_t vectors = job.run_planes * job.band_rows * cpu_ceil_div(w->x.out, VF32_LANES);
-    return parallel_for_with_scratch(s->call, count, 1 + 4000 / vectors / window_taps(w),
-                                     slide_range, &job, job.worker_bytes, &job.scratch);
+    return sliding_for(s, count, 1 + 4000 / vectors / window_taps(w), slide_range, &job,
+                       job.worker_bytes, &job.scratch);
 }

@@ -12,21 +12,33 @@ typedef struct window {
     window_axis y, x;
 } window;
 
-static inline window_axis window_axis_of(const tn_call *call, int axis)
+static inline window_axis window_axis_of(const tn_attrs *attrs, int axis, int64_t in, int64_t out)
 {
-    const tn_attrs *attrs = call->attrs;
-    const bool is_conv = call->op == TN_OP_CONV2D || call->op == TN_OP_CONV2D_INT8;
-    return (window_axis){.in = call->inputs[0]->dims[2 + axis],
-                         .out = call->outputs[0]->dims[2 + axis],
-                         .taps = is_conv ? call->inputs[1]->dims[2 + axis] : attrs->kernel[axis],
+    return (window_axis){.in = in,
+                         .out = out,
+                         .taps = attrs->kernel[axis],
                          .stride = attrs->stride[axis],
                          .padding = attrs->padding[axis],
-                         .dilation = call->op == TN_OP_AVG_POOL2D ? 1 : attrs->dilation[axis]};
+                         .dilation = cpu_max(attrs->dilation[axis], 1)};
 }
 
+/* The window that makes `out` of `x`. */
+static inline window window_between(const tn_attrs *attrs, const tn_operand *x,
+                                    const tn_operand *out)
+{
+    return (window){window_axis_of(attrs, 0, x->dims[2], out->dims[2]),
+                    window_axis_of(attrs, 1, x->dims[3], out->dims[3])};
+}
+
+/* That of a call of a convolution or a pool. */
 static inline window window_of(const tn_call *call)
 {
-    return (window){window_axis_of(call, 0), window_axis_of(call, 1)};
+    window w = window_between(call->attrs, call->inputs[0], call->outputs[0]);
+    if (call->input_count > 1) {
+        w.y.taps = call->inputs[1]->dims[2];
+        w.x.taps = call->inputs[1]->dims[3];
+    }
+    return w;
 }
 
 /* Where a tap of an output's window falls; outside [0, in) is padding. */
@@ -34,6 +46,37 @@ static inline int64_t window_source(const window_axis *axis, int64_t output, int
 {
     return output * axis->stride - axis->padding + tap * axis->dilation;
 }
+
+/* How many of 0, `step`, 2 `step`, ... are less than `distance`. */
+static inline int64_t steps_within(int64_t distance, int64_t step)
+{
+    return distance <= 0 ? 0 : step == 1 ? distance : (distance - 1) / step + 1;
+}
+
+typedef struct tap_range {
+    int64_t first, count; /* a position in the image, and the taps from it on */
+    int64_t skipped;      /* the taps before it */
+} tap_range;
+
+/* The taps of an output's window that meet the image. The count is 0 or less if there are none. */
+static inline tap_range taps_inside(const window_axis *axis, int64_t output)
+{
+    const int64_t start = window_source(axis, output, 0);
+    if (start >= 0 && window_source(axis, output, axis->taps - 1) < axis->in) {
+        return (tap_range){start, axis->taps, 0};
+    }
+    const int64_t skipped = steps_within(-start, axis->dilation);
+    const int64_t end = cpu_min(steps_within(axis->in - start, axis->dilation), axis->taps);
+    return (tap_range){start + skipped * axis->dilation, end - skipped, skipped};
+}
+
+/* Scratch that several convolutions of one call use in turn, since the core frees none before the
+ * call ends. Each starts with `taken` at 0. */
+typedef struct scratch_shelf {
+    void *buffers[4];
+    int64_t bytes[4];
+    int32_t taken;
+} scratch_shelf;
 
 /* What a window does with its elements. */
 typedef enum window_fold { FOLD_LARGEST, FOLD_MEAN, FOLD_WEIGHTED } window_fold;
@@ -51,7 +94,30 @@ typedef struct sliding {
     const tn_operand *constant; /* NULL, or the weight as an input, to attach things to */
     const char *bias;           /* NULL, or dense sums */
     char *out;
+    scratch_shelf *shelf; /* or NULL */
 } sliding;
+
+#define sliding_scratch CPU_PER_ISA(sliding_scratch)
+tn_status sliding_scratch(const sliding *s, int64_t bytes, void **buffer);
+
+/* As scratch_per_worker. */
+static inline tn_status sliding_worker_scratch(const sliding *s, int64_t count, int64_t grain,
+                                               int64_t bytes, char **scratch)
+{
+    return sliding_scratch(s, bytes * cpu_pool_width(cpu_pool_of(s->call), count, grain),
+                           (void **)scratch);
+}
+
+/* As parallel_for_with_scratch. */
+static inline tn_status sliding_for(const sliding *s, int64_t count, int64_t grain, cpu_task task,
+                                    void *context, int64_t bytes, char **scratch)
+{
+    const tn_status status = sliding_worker_scratch(s, count, grain, bytes, scratch);
+    if (status == TN_OK) {
+        cpu_parallel_for(cpu_pool_of(s->call), count, grain, task, context);
+    }
+    return status;
+}
 
 static inline int64_t window_taps(const window *w)
 {

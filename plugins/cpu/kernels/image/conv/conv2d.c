@@ -4,28 +4,36 @@
 
 tn_status convolve(const sliding *conv)
 {
-    if (conv->channels == 1 && conv->filters < 4) {
+    if (is_depthwise(conv)) {
         return slide_over_planes(conv);
     }
     const tn_status status = convolve_by_winograd(conv);
     return status == TN_DECLINED ? convolve_directly(conv) : status;
 }
 
-tn_status cpu_conv2d(const tn_call *call)
+sliding convolution_of(const tn_call *call, const tn_operand *x, const tn_operand *weight,
+                       const tn_operand *out)
 {
-    const tn_operand *x = call->inputs[0], *weight = call->inputs[1];
     sliding conv = {.call = call,
                     .fold = FOLD_WEIGHTED,
                     .dtype = x->dtype,
-                    .window = window_of(call),
+                    .window = window_between(call->attrs, x, out),
                     .batch = x->dims[0],
                     .groups = call->attrs->groups,
                     .channels = weight->dims[1],
                     .filters = weight->dims[0] / call->attrs->groups,
                     .x = tn_operand_data(x),
                     .weight = tn_operand_data(weight),
-                    .constant = weight,
-                    .out = tn_operand_data(call->outputs[0])};
+                    .out = tn_operand_data(out)};
+    conv.window.y.taps = weight->dims[2];
+    conv.window.x.taps = weight->dims[3];
+    return conv;
+}
+
+tn_status cpu_conv2d(const tn_call *call)
+{
+    sliding conv = convolution_of(call, call->inputs[0], call->inputs[1], call->outputs[0]);
+    conv.constant = call->inputs[1];
     const tn_status status = bias_widen(call, 2, &conv.bias);
     return status == TN_OK ? convolve(&conv) : status;
 }

@@ -3,6 +3,7 @@
 #define CPU_CONV2D_H
 
 #include "kernels/image/window.h"
+#include "kernels/parts.h"
 
 /* Chooses among them. */
 #define convolve CPU_PER_ISA(convolve)
@@ -16,21 +17,19 @@ tn_status convolve_directly(const sliding *conv);
 #define convolve_by_winograd CPU_PER_ISA(convolve_by_winograd)
 tn_status convolve_by_winograd(const sliding *conv);
 
-/* Where part number `index` starts, when `count` things are cut into `parts` that are about equal.
- */
-static inline int64_t part_start(int64_t count, int64_t parts, int64_t index)
-{
-    return count / parts * index + count % parts * index / parts;
-}
+/* The gradient of a weight, if the convolution is depthwise. See weight_gradient.c. */
+#define depthwise_weight_gradient CPU_PER_ISA(depthwise_weight_gradient)
+tn_status depthwise_weight_gradient(const sliding *forward, char *gradient);
 
-/* The fewest parts to cut each of `count` jobs into, so that all threads have as many. */
-static inline int64_t parts_for_threads(int64_t count, int64_t threads)
+/* The convolution with the call's attributes and these operands, some of which may be gradients. */
+#define convolution_of CPU_PER_ISA(convolution_of)
+sliding convolution_of(const tn_call *call, const tn_operand *x, const tn_operand *weight,
+                       const tn_operand *out);
+
+/* Whether its groups are too thin for a matrix product. */
+static inline bool is_depthwise(const sliding *conv)
 {
-    int64_t parts = 1;
-    while (count * parts % threads != 0 && count * parts < 8 * threads) {
-        parts++;
-    }
-    return parts;
+    return conv->channels == 1 && conv->filters < 4;
 }
 
 #endif

@@ -262,6 +262,6 @@ tn_status convolve_directly(const sliding *conv)
     choose_parts(&job, sharers);
     measure_scratch(&job);
     const int64_t count = job.products * conv->groups * job.column_parts * job.filter_parts;
-    return parallel_for_with_scratch(conv->call, count, sharers > 1 ? 1 : count, convolve_pieces,
-                                     &job, job.worker_bytes, &job.scratch);
+    return sliding_for(conv, count, sharers > 1 ? 1 : count, convolve_pieces, &job,
+                       job.worker_bytes, &job.scratch);
 }

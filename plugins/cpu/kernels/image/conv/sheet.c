@@ -149,7 +149,7 @@ typedef void (*tile_fn)(const sheet *s, const tile *t);
 #define EACH_TALL(X, terms) EACH_WIDTH(X, terms, 6) EACH_WIDTH(X, terms, 5)
 #endif
 #define EACH_SHAPE(X, terms) EACH_TALL(X, terms) EACH_WIDTH(X, terms, 4) EACH_WIDTH(X, terms, 1)
-#define EACH_FORM(X) EACH_SHAPE(X, F32) EACH_SHAPE(X, F64)
+#define EACH_FORM(X) EACH_SHAPE(X, F32) EACH_WIDTH(X, F32, 3) EACH_SHAPE(X, F64)
 /* clang-format on */
 
 #define INSTANCE(terms, rows, vectors)                                                             \
@@ -173,6 +173,22 @@ static int64_t next_rows(const sheet *s, int64_t left)
         rows--;
     }
     return rows;
+}
+
+void sheet_pack(char *panels, int64_t depth, int64_t first, matrix from, tn_dtype dtype,
+                int64_t rows, int64_t columns)
+{
+    const int64_t lanes = VECTOR_BYTES / sum_size(dtype);
+    for (int64_t done = 0, width; done < columns; done += width * lanes) {
+        width = panel_vectors(cpu_ceil_div(columns - done, lanes));
+        const int64_t count = cpu_min(width * lanes, columns - done);
+        char *to = panels + first * width * VECTOR_BYTES;
+        if (count < width * lanes) {
+            memset(to, 0, (size_t)(rows * width * VECTOR_BYTES));
+        }
+        matrix_widen(to, width * lanes, matrix_from(from, dtype, 0, done), dtype, rows, count);
+        panels += depth * width * VECTOR_BYTES;
+    }
 }
 
 /* Asks for the lines that a tile will end with, so that they arrive while its sums are made. */

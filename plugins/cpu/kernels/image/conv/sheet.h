@@ -51,6 +51,12 @@ static inline int64_t panel_vectors(int64_t left)
     return left == 4 ? 2 : cpu_min(left, SHEET_VECTORS);
 }
 
+/* Widens `from` [rows, columns] into the panels of a b of this depth, from row `first` on, with
+ * zeros after the last column. */
+#define sheet_pack CPU_PER_ISA(sheet_pack)
+void sheet_pack(char *panels, int64_t depth, int64_t first, matrix from, tn_dtype dtype,
+                int64_t rows, int64_t columns);
+
 #define sheet_multiply CPU_PER_ISA(sheet_multiply)
 void sheet_multiply(const sheet *s);
 

@@ -258,7 +258,7 @@ static tn_status get_filters(winograd_job *job)
     if (status != TN_OK || buffer || grid->blocks < 3 || bytes > SHARED_BYTES) {
         return status;
     }
-    status = cpu_scratch(conv->call, (size_t)bytes, &buffer);
+    status = sliding_scratch(conv, bytes, &buffer);
     return status == TN_OK ? transform_all(conv->call, &wanted, buffer) : status;
 }
 
@@ -292,8 +292,8 @@ tn_status convolve_by_winograd(const sliding *conv)
         job.worker_bytes =
             (POINTS * (job.input_step + job.product_step + own_step) + 2 * job.staged) *
             VECTOR_BYTES;
-        status = parallel_for_with_scratch(conv->call, blocks * job.panel_parts, 1, convolve_blocks,
-                                           &job, job.worker_bytes, &job.scratch);
+        status = sliding_for(conv, blocks * job.panel_parts, 1, convolve_blocks, &job,
+                             job.worker_bytes, &job.scratch);
     }
     return status == TN_OK && job.not_finite ? TN_DECLINED : status;
 }

@@ -72,8 +72,18 @@ CPU_INLINE void clear(vf32 *to, int64_t count)
     }
 }
 
-void stage_pixels(vf32 *to, const tile_planes *p, int64_t image, int64_t top, int64_t rows,
-                  int64_t left, int64_t columns)
+/* Some planes of each image of a batch, at most a vector of them. */
+typedef struct tile_planes {
+    const char *data;
+    tn_dtype dtype;
+    int64_t first, count, per_image;
+    int64_t height, width;
+} tile_planes;
+
+/* Copies a rectangle of one image to `to`, a vector for each pixel, with zeros outside the image.
+ */
+static void stage_pixels(vf32 *to, const tile_planes *p, int64_t image, int64_t top, int64_t rows,
+                         int64_t left, int64_t columns)
 {
     const int64_t first = cpu_min(cpu_max(-left, 0), columns), area = p->height * p->width;
     const int64_t end = cpu_max(cpu_min(p->width - left, columns), first);

@@ -43,20 +43,6 @@ typedef struct tile_points {
     int64_t point_step, tile_step;
 } tile_points;
 
-/* Some planes of each image of a batch, at most a vector of them. */
-typedef struct tile_planes {
-    const char *data;
-    tn_dtype dtype;
-    int64_t first, count, per_image;
-    int64_t height, width;
-} tile_planes;
-
-/* Copies a rectangle of one image to `to`, a vector for each pixel, with zeros outside the image.
- */
-#define stage_pixels CPU_PER_ISA(stage_pixels)
-void stage_pixels(vf32 *to, const tile_planes *planes, int64_t image, int64_t top, int64_t rows,
-                  int64_t left, int64_t columns);
-
 /* Transforms a block's inputs for up to a vector of channels, from `channel` of all groups' on. */
 #define transform_inputs CPU_PER_ISA(transform_inputs)
 void transform_inputs(const sliding *conv, const tile_block *block, int64_t channel, int64_t count,

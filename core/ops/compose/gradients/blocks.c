@@ -1,4 +1,4 @@
-#include "autodiff/blocks.h"
+#include "ops/compose/gradients/blocks.h"
 #include "base/shape.h"
 #include "runtime/device/device.h"
 

@@ -1,6 +1,6 @@
 /* Cuts a large computation into blocks, so that its temporaries are those of one block. */
-#ifndef LAYERS_BLOCKS_H
-#define LAYERS_BLOCKS_H
+#ifndef CORE_GRADIENT_BLOCKS_H
+#define CORE_GRADIENT_BLOCKS_H
 
 #include <tenon/tensor.h>
 
