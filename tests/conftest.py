@@ -23,11 +23,13 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    """A module's CPU_KEYS lists lines for [backend.cpu]. Each runs with each instruction set."""
+    """A module's CPU_KEYS lists lines for [backend.cpu]. Each runs with each instruction set, at
+    the module's PRECISION."""
     if "device" in metafunc.fixturenames:
         given = metafunc.config.getoption("device")
+        level = f"[tenon]\nprecision = {getattr(metafunc.module, 'PRECISION', 'strict')}"
         cpus = [
-            pytest.param(f"isa = {isa}\n{key}", id=f"{isa} {key}".strip())
+            pytest.param(f"isa = {isa}\n{key}\n{level}", id=f"{isa} {key}".strip())
             for isa in ISAS
             for key in getattr(metafunc.module, "CPU_KEYS", [""])
         ]
@@ -57,4 +59,4 @@ def device(request):
     """The CPU, once for each instruction set that this machine has; or what --device names."""
     if request.config.getoption("device"):
         return binding.Device("[tenon]\nfallback = error", request.param)
-    return binding.Device(f"[backend.cpu]\n{request.param}\nthreads = 3")
+    return binding.Device(f"[backend.cpu]\nthreads = 3\n{request.param}")

@@ -34,7 +34,7 @@ AT(tn_attrs, min, 80, 24) AT(tn_attrs, max, 104, 24) AT(tn_attrs, kernel, 128, 1
 AT(tn_attrs, stride, 144, 16) AT(tn_attrs, padding, 160, 16) AT(tn_attrs, dilation, 176, 16)
 AT(tn_attrs, scheme, 192, 4) AT(tn_attrs, block, 200, 8) AT(tn_attrs, custom, 208, 8)
 AT(tn_attrs, ignore_index, 216, 24) AT(tn_attrs, probability, 240, 8) AT(tn_attrs, base, 248, 8)
-AT(tn_attrs, interleaved, 256, 1) AT(tn_attrs, rotary_size, 264, 8)
+AT(tn_attrs, interleaved, 256, 1) AT(tn_attrs, rotary_size, 264, 8) AT(tn_attrs, bits, 272, 8)
 
 AT(tn_call, size, 0, 4) AT(tn_call, op, 4, 4) AT(tn_call, context, 8, 8) AT(tn_call, data, 16, 8)
 AT(tn_call, attrs, 24, 8) AT(tn_call, input_count, 32, 4) AT(tn_call, output_count, 36, 4)

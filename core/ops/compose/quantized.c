@@ -1,6 +1,7 @@
 #include "ops/compose/quantized.h"
 #include "base/dtype.h"
 #include "ops/compose/compositions.h"
+#include "ops/run/launch.h"
 #include "ops/run/outputs.h"
 #include "ops/run/route.h"
 #include "runtime/device/precision.h"
@@ -14,10 +15,20 @@ int64_t rows_per_piece(const tn_tensor *tensor, int32_t axis)
     return row < PIECE_ELEMENTS ? PIECE_ELEMENTS / row : 1;
 }
 
+/* Where no kernel can know the scheme, the op falls back whole, which moves the fewest bytes. */
+static bool can_expand(const op_request *request, tn_dtype to)
+{
+    const kernel *each = request->device->hardware->kernels.first[TN_OP_DEQUANTIZE][TN_QFLOAT];
+    while ((each = kernel_match(each, TN_QFLOAT, to)) &&
+           each->abi_minor < launch_abi_minor(request)) {
+        each = each->next;
+    }
+    return each != NULL;
+}
+
 static tn_status dequantize_through_f32(op_request *request)
 {
-    if (!device_has_pair(request->device, TN_OP_DEQUANTIZE, TN_QFLOAT, TN_F32) ||
-        request->results[0].dtype == TN_F32 ||
+    if (!can_expand(request, TN_F32) || request->results[0].dtype == TN_F32 ||
         !device_has_cast(request->device, TN_F32, request->results[0].dtype)) {
         return TN_DECLINED;
     }
@@ -32,7 +43,7 @@ static tn_status product_in_pieces(op_request *request)
     const tn_tensor *weight = request->inputs[1];
     tn_dtype dtype = device_compute_dtype(request->device, request->results[0].dtype);
     tn_dtype expanded = dtype == TN_F64 ? TN_F32 : dtype;
-    if (!device_has_pair(request->device, TN_OP_DEQUANTIZE, TN_QFLOAT, expanded) ||
+    if (!can_expand(request, expanded) ||
         !device_has_kernel(request->device, TN_OP_MATMUL, dtype)) {
         return TN_DECLINED;
     }

@@ -187,7 +187,7 @@ typedef struct gpu_quantized_args {
     void *out;
     uint32_t *largest; /* quantize: the bits of each block's largest magnitude */
     int64_t rows, row_bytes, byte_stride, scale_stride, x_rows, x_stride;
-    uint32_t length, groups, block, unused;
+    uint32_t length, groups, block, scheme;
 } gpu_quantized_args;
 
 /* Windows that slide over dense images. Each pair is height, width. */

@@ -92,6 +92,18 @@ DEVICE uint16_t float_to_half(float value)
 #endif
 }
 
+/* A product that is rounded by itself, and is never fused with the addition after it. */
+DEVICE float rounded_product(float a, float b)
+{
+    float product = a * b;
+#if GPU_SM
+    asm("mul.rn.f32 %0, %1, %2;" : "=f"(product) : "f"(a), "f"(b));
+#elif defined(__HIP_DEVICE_COMPILE__)
+    asm("" : "+v"(product));
+#endif
+    return product;
+}
+
 /* A grid-stride loop runs from first_thread() in steps of all_threads(). */
 DEVICE int64_t first_thread()
 {

@@ -11,25 +11,32 @@ static const struct {
     tn_dtype values;
 } schemes[] = {TN_SCHEME_TABLE(SCHEME_ROW)};
 
+static bool has_codes(const tn_call *call)
+{
+    return call->attrs->scheme >= TN_SCHEME_CENTERED;
+}
+
 /* False for a call that the kernels cannot take. */
 static bool describe(const tn_call *call, const tn_operand *bytes, const tn_operand *scales,
                      int64_t length, gpu_quantized_args *args)
 {
     const tn_scheme scheme = call->attrs->scheme;
-    if (scheme > TN_SCHEME_MXFP4 || length > INT32_MAX) {
+    if (scheme >= TN_SCHEME_COUNT || length > INT32_MAX) {
         return false;
     }
-    *args = (gpu_quantized_args){
-        .values = {gpu_data(bytes), schemes[scheme].values, schemes[scheme].bits},
-        .scales = gpu_array_of(scales),
-        .out = gpu_data(call->outputs[0]),
-        .rows = bytes->dims[0],
-        .row_bytes = bytes->dims[1],
-        .byte_stride = bytes->strides[0],
-        .scale_stride = scales->dims[0] > 1 ? scales->strides[0] : 0,
-        .length = (uint32_t)length,
-        .groups = (uint32_t)gpu_ceil_div(length, GPU_QUANTIZED_GROUP),
-        .block = (uint32_t)(call->attrs->block ? call->attrs->block : length)};
+    const int32_t bits = has_codes(call) ? (int32_t)call->attrs->bits : schemes[scheme].bits;
+    *args =
+        (gpu_quantized_args){.scheme = scheme,
+                             .values = {gpu_data(bytes), schemes[scheme].values, bits},
+                             .scales = gpu_array_of(scales),
+                             .out = gpu_data(call->outputs[0]),
+                             .rows = bytes->dims[0],
+                             .row_bytes = bytes->dims[1],
+                             .byte_stride = bytes->strides[0],
+                             .scale_stride = scales->dims[0] > 1 ? scales->strides[0] : 0,
+                             .length = (uint32_t)length,
+                             .groups = (uint32_t)gpu_ceil_div(length, GPU_QUANTIZED_GROUP),
+                             .block = (uint32_t)(call->attrs->block ? call->attrs->block : length)};
     return true;
 }
 
@@ -53,7 +60,7 @@ tn_status gpu_op_quantize(const tn_call *call)
 {
     const tn_operand *x = call->inputs[0], *scales = call->outputs[1];
     gpu_quantized_args args;
-    if (!describe(call, call->outputs[0], scales, x->dims[1], &args)) {
+    if (has_codes(call) || !describe(call, call->outputs[0], scales, x->dims[1], &args)) {
         return TN_DECLINED;
     }
     tn_operand largest;
@@ -76,8 +83,9 @@ tn_status gpu_op_quantize(const tn_call *call)
 static bool is_dense(const gpu_quantized_args *args, const tn_operand *x)
 {
     const int64_t x_row_bytes = args->x_stride * x->bits / 8;
-    return args->scales.dtype == TN_F32 && args->length % GPU_QUANTIZED_GROUP == 0 &&
-           args->block % GPU_QUANTIZED_GROUP == 0 && args->groups > 0 &&
+    return (args->scheme == TN_SCHEME_Q8 || args->scheme == TN_SCHEME_Q4) &&
+           args->length % GPU_QUANTIZED_GROUP == 0 && args->block % GPU_QUANTIZED_GROUP == 0 &&
+           args->groups > 0 &&
            ((uintptr_t)args->values.data | (uintptr_t)args->byte_stride) % args->values.bits == 0 &&
            ((uintptr_t)args->x | (uintptr_t)x_row_bytes) % GPU_VECTOR_BYTES == 0;
 }

@@ -21,8 +21,10 @@ TEST(a_view_equals_that_view_of_the_dequantized_values)
                                            {"flip", ""},
                                            {"reshape", "shape=-1"}};
     for (int i = 0; i < 2 * (TN_SCHEME_COUNT - 1); i++) {
-        tn_tensor *x = sample(i % 2 ? remote : cpu, (tn_scheme)(1 + i / 2), (int64_t)(i % 3) * 2,
-                              TN_SHAPE(3, 5, 7));
+        tn_scheme scheme = (tn_scheme)(1 + i / 2);
+        tn_tensor *x =
+            sample(i % 2 ? remote : cpu, scheme,
+                   scheme == TN_SCHEME_NESTED ? 16 : (int64_t)(i % 3) * 2, TN_SHAPE(3, 5, 7));
         tn_tensor *plain = expanded(x);
         for (size_t step = 0; step < COUNT_OF(views); step++) {
             x = by_name(views[step][0], INPUTS(x), views[step][1]);
@@ -35,25 +37,29 @@ TEST(a_view_equals_that_view_of_the_dequantized_values)
 
 TEST(its_parts_come_apart_and_go_together_again)
 {
-    static const tn_dtype value_dtypes[] = {0, TN_I8, TN_U8, TN_F8E4M3, TN_F6E2M3, TN_F4E2M1};
-    static const int64_t row_lengths[] = {0, 5, 3, 5, 8, 6};
+    static const tn_dtype value_dtypes[] = {0,         TN_I8, TN_U8, TN_F8E4M3, TN_F6E2M3,
+                                            TN_F4E2M1, TN_U8, TN_U8, TN_U8,     TN_U8};
+    static const int64_t row_lengths[] = {0, 5, 3, 5, 8, 6, 3, 3, 3, 3};
+    static const int64_t row_scales[] = {0, 3, 3, 3, 3, 3, 3, 6, 40, 3};
     for (tn_scheme scheme = 1; scheme < TN_SCHEME_COUNT; scheme++) {
+        int64_t block = scheme == TN_SCHEME_NESTED ? 16 : 2;
         tn_tensor *x =
-            tn_transpose(tn_slice(sample(cpu, scheme, 2, TN_SHAPE(6, 5)), 0, 1, 6, 2), 0, 1);
+            tn_transpose(tn_slice(sample(cpu, scheme, block, TN_SHAPE(6, 5)), 0, 1, 6, 2), 0, 1);
         tn_quantization format = {.size = sizeof format};
         assert_ok(tn_tensor_quantization(x, &format));
-        assert_true(format.scheme == scheme && format.axis == 0 && format.block == 2);
+        assert_true(format.scheme == scheme && format.axis == 0 && format.block == block);
         assert_int_equal(tn_scheme_from_name(tn_scheme_name(scheme)), scheme);
         tn_tensor *values = tn_from_host_buffer(tn_to_host_buffer(tn_quantized_values(x)),
                                                 TN_SHAPE(3, row_lengths[scheme]), remote);
         tn_tensor *scales = tn_to_device(tn_quantized_scales(x), remote);
         assert_int_equal(tn_tensor_dtype(values), value_dtypes[scheme]);
-        assert_shape(scales, TN_SHAPE(3, 3));
+        assert_int_equal(tn_tensor_dtype(scales), format.scale_dtype);
+        assert_shape(scales, TN_SHAPE(3, row_scales[scheme]));
         assert_same(expanded(tn_from_quantized(values, scales, TN_SHAPE(5, 3), &format)),
                     expanded(x));
         assert_refused(tn_from_quantized(values, scales, TN_SHAPE(5, 4), &format), TN_ERR_SHAPE,
                        "expected values");
-        assert_refused(tn_from_quantized(scales, scales, TN_SHAPE(5, 3), &format),
+        assert_refused(tn_from_quantized(tn_cast(values, TN_F32), scales, TN_SHAPE(5, 3), &format),
                        TN_ERR_DTYPE_MISMATCH, "values");
     }
 }
@@ -102,6 +108,36 @@ TEST(products_and_take_work_in_each_orientation_without_expanding)
     }
 }
 
+TEST(a_format_that_no_scheme_has_is_refused)
+{
+    static const struct {
+        tn_quantization format;
+        tn_status status;
+        const char *part;
+    } cases[] = {
+        {{.scheme = TN_SCHEME_AFFINE, .bits = 1}, TN_ERR_INVALID_ARGUMENT, "2 to 8 bits"},
+        {{.scheme = TN_SCHEME_CENTERED, .bits = 9}, TN_ERR_INVALID_ARGUMENT, "2 to 8 bits"},
+        {{.scheme = TN_SCHEME_NL4, .bits = 5}, TN_ERR_INVALID_ARGUMENT, "expected 4 bits"},
+        {{.scheme = TN_SCHEME_Q8, .bits = 4}, TN_ERR_INVALID_ARGUMENT, "expected 8 bits"},
+        {{.scheme = TN_SCHEME_NESTED, .block = 64}, TN_ERR_INVALID_ARGUMENT, "16 or 32"},
+        {{.scheme = TN_SCHEME_NESTED, .block = 0}, TN_ERR_INVALID_ARGUMENT, "16 or 32"},
+        {{.scheme = TN_SCHEME_Q4, .scale_dtype = TN_F16}, TN_ERR_DTYPE_MISMATCH, "scales of f32"},
+        {{.scheme = TN_SCHEME_NL4, .scale_dtype = TN_BF16}, TN_ERR_DTYPE_MISMATCH, "f16 or f32"},
+        {{.scheme = TN_SCHEME_NL4, .scale_dtype = (tn_dtype)999},
+         TN_ERR_DTYPE_MISMATCH,
+         "f16 or f32"},
+    };
+    tn_tensor *x = whole_numbers(TN_SHAPE(2, 3), 1);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        tn_quantization format = cases[i].format;
+        format.size = sizeof format;
+        assert_refused(tn_quantize_as(x, &format), cases[i].status, cases[i].part);
+    }
+    assert_refused(tn_quantize_as(x, NULL), TN_ERR_INVALID_ARGUMENT, "schemes");
+    assert_refused(by_name("quantize", INPUTS(x), "scheme=affine bits=4294967300"),
+                   TN_ERR_INVALID_ARGUMENT, "2 to 8 bits");
+}
+
 TEST(other_ops_dequantize_first_and_nothing_writes_to_it)
 {
     tn_tensor *plain = whole_numbers(TN_SHAPE(2, 3), 1);
@@ -131,6 +167,7 @@ int main(void)
         FIXTURE_TEST(its_parts_come_apart_and_go_together_again),
         FIXTURE_TEST(its_primitive_has_values_and_scales_on_the_same_memory),
         FIXTURE_TEST(products_and_take_work_in_each_orientation_without_expanding),
+        FIXTURE_TEST(a_format_that_no_scheme_has_is_refused),
         FIXTURE_TEST(other_ops_dequantize_first_and_nothing_writes_to_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

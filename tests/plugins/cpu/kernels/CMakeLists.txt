@@ -7,6 +7,10 @@ foreach(name IN ITEMS attention images indexing orders products small_calls)
 endforeach()
 tenon_test(packed_weights LIBRARIES cpu_samples tenon::io)
 tenon_test(random_values LIBRARIES cpu_samples tenon-cpu-settings)
+# The linker drops the packing that it does not test, which calls other files.
+tenon_test(bf16_tile LIBRARIES tenon-cpu-settings)
+target_compile_options(test_plugins_cpu_kernels_bf16_tile PRIVATE -ffunction-sections)
+target_link_options(test_plugins_cpu_kernels_bf16_tile PRIVATE LINKER:--gc-sections)
 tenon_test(quicksort_limit SOURCES ${PROJECT_SOURCE_DIR}/plugins/cpu/pool.c
     LIBRARIES tenon-cpu-settings)
 
@@ -17,5 +21,8 @@ if(TENON_RUNS_AVX2)
     target_compile_options(test_plugins_cpu_kernels_quad_tiles PRIVATE -mavx2 -mfma)
 endif()
 
+tenon_python_test(code_schemes)
+tenon_python_test(half_products)
 tenon_python_test(quantized_products)
+tenon_python_test(rounded_products)
 tenon_python_test(int8)
