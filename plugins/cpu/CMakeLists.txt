@@ -88,6 +88,7 @@ set(kernel_sources
     kernels/map/integer.c
     kernels/map/map.c
     kernels/map/math.c
+    kernels/normalize/columns.c
     kernels/normalize/lines.c
     kernels/normalize/parts.c
     kernels/order/keys.c

@@ -1,10 +1,11 @@
 /* The gradients of max_pool2d and avg_pool2d, plane by plane. Each window adds to the pixels that
- * it came from, in the order of the windows. */
+ * it came from, in an order that depends on the shapes alone. */
 #include "finish.h"
 #include "kernels/product/sums.h"
 
+enum { KEPT_ROWS = 32 };
+
 typedef struct pool_job {
-    const tn_call *call;
     window window;
     const char *gradient, *x, *x_end; /* the last two are NULL for avg_pool2d */
     char *out;
@@ -66,53 +67,82 @@ CPU_INLINE void challenge(tn_dtype sum, winners *best, winners later)
     best->column = vi32_select(wins, later.column, best->column);
 }
 
-/* The taps of `count` windows of a row, from number `first` on, that give their maxima. */
-CPU_INLINE winners find_winners(tn_dtype stored, const pool_job *job, const char *plane,
-                                int64_t row, int64_t first, int64_t count)
+/* A vector of windows that lie side by side. What they find in a row of the image serves every
+ * window below them that covers that row too, so the last few rows' winners are kept. */
+typedef struct window_strip {
+    winners kept[KEPT_ROWS];
+    int64_t kept_rows[KEPT_ROWS];
+    int64_t first, count; /* among a row of outputs */
+    int64_t first_tap, end_tap;
+} window_strip;
+
+CPU_INLINE winners winners_of_row(tn_dtype stored, const pool_job *job, const window_strip *s,
+                                  const char *line)
 {
-    const window *w = &job->window;
-    const tn_dtype sum = sum_dtype(stored);
-    const tap_range rows = taps_inside(&w->y, row);
-    const int64_t size = cpu_dtype_size(stored), start = window_source(&w->x, first, 0);
-    const tap_range last = taps_inside(&w->x, first + count - 1), own = taps_inside(&w->x, first);
-    const int64_t first_tap = last.skipped, end_tap = own.skipped + own.count;
-    const vi32 lane = vi32_iota() >> (int)(stored == TN_F64), none = vi32_splat(-1);
-    winners best = {.column = none};
-    for (int64_t y = 0; y < rows.count; y++) {
-        const char *line = plane + (rows.first + y * w->y.dilation) * w->x.in * size;
-        winners of_row = {.row = vi32_splat((int32_t)y), .column = none};
-        for (int64_t tap = first_tap; tap < end_tap; tap++) {
-            const int64_t x = start + tap * w->x.dilation;
-            const int64_t low = x < 0 ? steps_within(-x, w->x.stride) : 0;
-            const int64_t high = x + (count - 1) * w->x.stride < w->x.in
-                                     ? count
-                                     : steps_within(w->x.in - x, w->x.stride);
-            const vi32 inside = (lane >= (int32_t)cpu_min(low, count)) & (lane < (int32_t)high);
-            challenge(sum, &of_row,
-                      (winners){load_windows(stored, job, line + x * size, inside), of_row.row,
-                                ~inside | (int32_t)tap});
-        }
-        challenge(sum, &best, of_row);
+    const window_axis *axis = &job->window.x;
+    const vi32 lane = vi32_iota() >> (int)(stored == TN_F64);
+    winners best = {.column = vi32_splat(-1)};
+    for (int64_t tap = s->first_tap; tap < s->end_tap; tap++) {
+        const int64_t x = window_source(axis, s->first, tap);
+        const int64_t low = x >= 0 ? 0 : cpu_min(steps_within(-x, axis->stride), s->count);
+        const int64_t high = x + (s->count - 1) * axis->stride < axis->in
+                                 ? s->count
+                                 : steps_within(axis->in - x, axis->stride);
+        const vi32 inside = (lane >= (int32_t)low) & (lane < (int32_t)high);
+        const vf32 values = load_windows(stored, job, line + x * cpu_dtype_size(stored), inside);
+        challenge(sum_dtype(stored), &best, (winners){values, best.row, ~inside | (int32_t)tap});
     }
     return best;
 }
 
-CPU_INLINE void route_row(tn_dtype stored, const pool_job *job, const char *plane, int64_t row,
-                          const char *gradients, char *sums)
+CPU_INLINE void route_strip(tn_dtype stored, const pool_job *job, window_strip *s, int64_t plane,
+                            char *sums)
 {
     const window *w = &job->window;
     const tn_dtype sum = sum_dtype(stored);
-    const int64_t lanes = sum_lanes(sum), top = taps_inside(&w->y, row).first;
-    for (int64_t first = 0; first < w->x.out; first += lanes) {
-        const int64_t count = cpu_min(lanes, w->x.out - first);
-        const winners best = find_winners(stored, job, plane, row, first, count);
-        for (int64_t i = 0; i < count; i++) {
-            const int64_t word = i * (VF32_LANES / lanes);
-            if (best.column[word] >= 0) {
-                const int64_t y = top + best.row[word] * w->y.dilation;
-                const int64_t x = window_source(&w->x, first + i, best.column[word]);
-                add_at(sum, sums, y * w->x.in + x, gradients, first + i);
+    const int64_t size = cpu_dtype_size(stored), words = sum_size(sum) / 4;
+    memset(s->kept_rows, -1, sizeof s->kept_rows);
+    for (int64_t row = 0; row < w->y.out; row++) {
+        const tap_range rows = taps_inside(&w->y, row);
+        winners best = {.column = vi32_splat(-1)};
+        for (int64_t i = 0, y = rows.first; i < rows.count; i++, y += w->y.dilation) {
+            winners *kept = &s->kept[y % KEPT_ROWS];
+            if (s->kept_rows[y % KEPT_ROWS] != y) {
+                s->kept_rows[y % KEPT_ROWS] = y;
+                *kept =
+                    winners_of_row(stored, job, s, job->x + (plane * w->y.in + y) * w->x.in * size);
             }
+            challenge(sum, &best, (winners){kept->value, vi32_splat((int32_t)i), kept->column});
+        }
+        const char *from = job->gradient + ((plane * w->y.out + row) * w->x.out + s->first) * size;
+        const vf32 gradients = sums_load_first(stored, from, s->count);
+        for (int64_t i = 0; i < s->count; i++) {
+            if (best.column[i * words] >= 0) {
+                const int64_t y = rows.first + best.row[i * words] * w->y.dilation;
+                const int64_t x = window_source(&w->x, s->first + i, best.column[i * words]);
+                add_at(sum, sums, y * w->x.in + x, (const char *)&gradients, i);
+            }
+        }
+    }
+}
+
+static void route_plane(const pool_job *job, int64_t plane, char *sums)
+{
+    const window_axis *axis = &job->window.x;
+    window_strip s;
+    for (s.first = 0; s.first < axis->out; s.first += s.count) {
+        s.count = cpu_min(sum_lanes(sum_dtype(job->dtype)), axis->out - s.first);
+        const tap_range leftmost = taps_inside(axis, s.first);
+        s.first_tap = taps_inside(axis, s.first + s.count - 1).skipped;
+        s.end_tap = leftmost.skipped + leftmost.count;
+        if (job->dtype == TN_F32) {
+            route_strip(TN_F32, job, &s, plane, sums);
+        } else if (job->dtype == TN_F64) {
+            route_strip(TN_F64, job, &s, plane, sums);
+        } else if (job->dtype == TN_F16) {
+            route_strip(TN_F16, job, &s, plane, sums);
+        } else {
+            route_strip(TN_BF16, job, &s, plane, sums);
         }
     }
 }
@@ -140,25 +170,18 @@ CPU_INLINE void share_row(tn_dtype sum, const window *w, int64_t row, char *grad
     }
 }
 
-static void pool_row(const pool_job *job, int64_t plane, int64_t row, char *scratch, char *sums)
+static void share_plane(const pool_job *job, int64_t plane, char *scratch, char *sums)
 {
     const window *w = &job->window;
-    const int64_t size = cpu_dtype_size(job->dtype);
-    span_widen(scratch, job->gradient + (plane * w->y.out + row) * w->x.out * size, job->dtype, 1,
-               w->x.out);
-    const char *x = job->x ? job->x + plane * window_inputs(w) * size : NULL;
-    if (!x && job->dtype == TN_F64) {
-        share_row(TN_F64, w, row, scratch, scratch + job->line_bytes, sums);
-    } else if (!x) {
-        share_row(TN_F32, w, row, scratch, scratch + job->line_bytes, sums);
-    } else if (job->dtype == TN_F32) {
-        route_row(TN_F32, job, x, row, scratch, sums);
-    } else if (job->dtype == TN_F64) {
-        route_row(TN_F64, job, x, row, scratch, sums);
-    } else if (job->dtype == TN_F16) {
-        route_row(TN_F16, job, x, row, scratch, sums);
-    } else {
-        route_row(TN_BF16, job, x, row, scratch, sums);
+    for (int64_t row = 0; row < w->y.out; row++) {
+        const int64_t first = (plane * w->y.out + row) * w->x.out;
+        span_widen(scratch, job->gradient + first * cpu_dtype_size(job->dtype), job->dtype, 1,
+                   w->x.out);
+        if (job->dtype == TN_F64) {
+            share_row(TN_F64, w, row, scratch, scratch + job->line_bytes, sums);
+        } else {
+            share_row(TN_F32, w, row, scratch, scratch + job->line_bytes, sums);
+        }
     }
 }
 
@@ -171,8 +194,10 @@ static void pool_planes(void *context, int64_t begin, int64_t end, int32_t worke
         char *out = job->out + plane * area * cpu_dtype_size(job->dtype);
         char *sums = needs_widening(job->dtype) ? scratch + 2 * job->line_bytes : out;
         memset(sums, 0, (size_t)(area * sum_size(job->dtype)));
-        for (int64_t row = 0; row < job->window.y.out; row++) {
-            pool_row(job, plane, row, scratch, sums);
+        if (job->x) {
+            route_plane(job, plane, sums);
+        } else {
+            share_plane(job, plane, scratch, sums);
         }
         if (sums != out) {
             span_narrow(out, job->dtype, sums, area);
@@ -227,8 +252,7 @@ static bool halves(const window_axis *axis)
 static tn_status pool_gradient(const tn_call *call)
 {
     const tn_operand *gradient = call->inputs[0], *out = call->outputs[0];
-    pool_job job = {.call = call,
-                    .window = window_between(call->attrs, out, gradient),
+    pool_job job = {.window = window_between(call->attrs, out, gradient),
                     .gradient = tn_operand_data(gradient),
                     .out = tn_operand_data(out),
                     .dtype = out->dtype};
@@ -243,7 +267,9 @@ static tn_status pool_gradient(const tn_call *call)
                          &job);
         return TN_OK;
     }
-    job.line_bytes = cpu_round_up(cpu_max(w->x.in, w->x.out) * size, 64);
+    /* A lone window's stride means nothing, and a short one is loaded more quickly. */
+    job.window.x.stride = w->x.out == 1 ? 1 : w->x.stride;
+    job.line_bytes = job.x ? 0 : cpu_round_up(cpu_max(w->x.in, w->x.out) * size, 64);
     job.worker_bytes = 2 * job.line_bytes +
                        (needs_widening(job.dtype) ? cpu_round_up(window_inputs(w) * size, 64) : 0);
     return parallel_for_with_scratch(call, planes, 1 + 2048 / window_inputs(w), pool_planes, &job,

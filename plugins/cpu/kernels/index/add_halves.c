@@ -97,6 +97,46 @@ static bool add_to_matrix(const halves_job *job, block b, int64_t number, float 
     return true;
 }
 
+/* For whole matrices of one column, with short and dense rows of values. Those of several matrices
+ * are widened together. */
+static bool add_to_small_matrices(const halves_job *job, block b, float *sums)
+{
+    const index_grid grid = job->indices;
+    const int64_t count = job->values->dims[1];
+    const uint16_t *values = tn_operand_data(job->values);
+    float widened[RUN];
+    for (int64_t first = 0; first < b.matrices; first += RUN / count) {
+        const int64_t some = cpu_min(RUN / count, b.matrices - first);
+        cpu_to_f32(widened, values + (b.matrix + first) * count, job->out->dtype, 1, some * count);
+        for (int64_t i = 0; i < some; i++, sums += b.rows) {
+            const int64_t *indices = grid.data + (b.matrix + first + i) * grid.outer;
+            for (int64_t j = 0; j < count; j++) {
+                const uint64_t index = index_wrapped(indices[j * grid.count], b.rows);
+                if (index >= (uint64_t)b.rows) {
+                    return false;
+                }
+                sums[index] += widened[i * count + j];
+            }
+        }
+    }
+    return true;
+}
+
+static bool add_to_matrices(const halves_job *job, block b, float *sums)
+{
+    const tn_operand *values = job->values;
+    if (b.matrices > 1 && b.columns == 1 && values->dims[1] <= RUN && values->strides[1] == 1 &&
+        values->strides[0] == values->dims[1]) {
+        return add_to_small_matrices(job, b, sums);
+    }
+    for (int64_t i = 0; i < b.matrices; i++) {
+        if (!add_to_matrix(job, b, b.matrix + i, sums + i * b.rows * b.columns)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void add_to_block(halves_job *job, block b, float *sums)
 {
     const tn_dtype dtype = job->out->dtype;
@@ -108,10 +148,8 @@ static void add_to_block(halves_job *job, block b, float *sums)
     for (int64_t i = 0; i < runs; i++) {
         cpu_to_f32(sums + i * run, out + i * inner, dtype, 1, run);
     }
-    for (int64_t i = 0; i < b.matrices; i++) {
-        if (!add_to_matrix(job, b, b.matrix + i, sums + i * b.rows * b.columns)) {
-            job->out_of_range = true;
-        }
+    if (!add_to_matrices(job, b, sums)) {
+        job->out_of_range = true;
     }
     for (int64_t i = 0; i < runs; i++) {
         cpu_from_f32(out + i * inner, dtype, sums + i * run, run);

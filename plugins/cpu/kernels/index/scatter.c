@@ -12,10 +12,16 @@
 typedef struct scatter_job scatter_job;
 
 /* `count` values, `value_step` apart. Value j goes `j * to_step` from `to` and then along the axis.
- * False if an index is out of range. */
-typedef bool (*scatter_fn)(const scatter_job *job, char *to, int64_t to_step, const char *values,
-                           int64_t value_step, const int64_t *indices, int64_t index_step,
-                           int64_t count);
+ * The same is done in `matrices` matrices that follow each other. */
+typedef struct scatter_run {
+    char *to;
+    const char *values;
+    const int64_t *indices;
+    int64_t to_step, value_step, index_step, count, matrices;
+} scatter_run;
+
+/* False if an index is out of range. */
+typedef bool (*scatter_fn)(const scatter_job *job, const scatter_run *run);
 
 struct scatter_job {
     const tn_operand *x, *values, *out;
@@ -38,20 +44,28 @@ CPU_INLINE void combine_row(combine_fn combine, int64_t size, char *restrict to,
 }
 
 /* A scatter_fn for elements of `size` bytes. */
-CPU_INLINE bool scatter_with(combine_fn combine, int64_t size, const scatter_job *job, char *to,
-                             int64_t to_step, const char *values, int64_t value_step,
-                             const int64_t *indices, int64_t index_step, int64_t count)
+CPU_INLINE bool scatter_with(combine_fn combine, int64_t size, const scatter_job *job,
+                             scatter_run r)
 {
-    const uint64_t length = (uint64_t)job->out->dims[1];
-    const int64_t inner = job->out->dims[2];
-    const bool is_row = index_step == 0 && to_step == 1 && value_step == 1;
-    for (int64_t j = 0; j < (is_row ? 1 : count); j++) {
-        const uint64_t index = index_wrapped(indices[j * index_step], (int64_t)length);
-        if (index >= length) {
-            return false;
+    const int64_t length = job->out->dims[1], inner = job->out->dims[2];
+    const int64_t next_values = job->values->strides[0] * size, next_indices = job->indices.outer;
+    const bool is_row = r.index_step == 0 && r.to_step == 1 && r.value_step == 1;
+    for (int64_t matrix = 0; matrix < r.matrices; matrix++) {
+        char *to = r.to + matrix * length * inner * size;
+        const char *values = r.values + matrix * next_values;
+        const int64_t *indices = r.indices + matrix * next_indices;
+        for (int64_t j = 0; j < (is_row ? 1 : r.count); j++) {
+            const uint64_t index = index_wrapped(indices[j * r.index_step], length);
+            if (index >= (uint64_t)length) {
+                return false;
+            }
+            char *place = to + ((int64_t)index * inner + j * r.to_step) * size;
+            if (is_row) {
+                combine_row(combine, size, place, values, r.count);
+            } else {
+                combine(place, values + j * r.value_step * size);
+            }
         }
-        combine_row(combine, size, to + ((int64_t)index * inner + j * to_step) * size,
-                    values + j * value_step * size, is_row ? count : 1);
     }
     return true;
 }
@@ -62,12 +76,9 @@ CPU_INLINE bool scatter_with(combine_fn combine, int64_t size, const scatter_job
     {                                                                                              \
         *(Type *)to operator*(const Type *) value;                                                 \
     }                                                                                              \
-    static bool name(const scatter_job *job, char *to, int64_t to_step, const char *values,        \
-                     int64_t value_step, const int64_t *indices, int64_t index_step,               \
-                     int64_t count)                                                                \
+    static bool name(const scatter_job *job, const scatter_run *run)                               \
     {                                                                                              \
-        return scatter_with(name##_element, sizeof(Type), job, to, to_step, values, value_step,    \
-                            indices, index_step, count);                                           \
+        return scatter_with(name##_element, sizeof(Type), job, *run);                              \
     }
 SCATTER(set_8, uint8_t, =)
 SCATTER(set_16, uint16_t, =)
@@ -93,37 +104,49 @@ static scatter_fn choose_function(tn_dtype dtype, bool add)
     return add && dtype == TN_BOOL ? add_bool : by_size[add][cpu_dtype_size(dtype)];
 }
 
-static bool apply_strip(const scatter_job *job, int64_t outer, int64_t first)
+/* Several matrices are taken together only if each is a single strip, and not shared by rows. */
+static bool apply_strip(const scatter_job *job, int64_t outer, int64_t matrices, int64_t first)
 {
     const index_grid *grid = &job->indices;
     const int64_t *dims = job->out->dims, *strides = job->values->strides;
     const int64_t size = cpu_dtype_size(job->out->dtype), count = job->values->dims[1];
     const int64_t column = job->by_rows ? 0 : first;
-    const int64_t columns = job->by_rows ? dims[2] : cpu_min(job->strip_width, dims[2] - first);
     const int64_t *indices = grid->data + outer * grid->outer + column * grid->inner;
     const char *values = tn_operand_data(job->values);
-    char *to = (char *)tn_operand_data(job->out) + (outer * dims[1] * dims[2] + column) * size;
     values += (outer * strides[0] + column * strides[2]) * size;
+    char *to = (char *)tn_operand_data(job->out) + (outer * dims[1] * dims[2] + column) * size;
     if (dims[2] == 1) {
-        return job->apply(job, to, 0, values, strides[1], indices, grid->count, count);
+        return job->apply(
+            job, &(scatter_run){to, values, indices, 0, strides[1], grid->count, count, matrices});
     }
+    scatter_run run = {.to = to,
+                       .to_step = 1,
+                       .value_step = strides[2],
+                       .index_step = grid->inner,
+                       .count = job->by_rows ? dims[2] : cpu_min(job->strip_width, dims[2] - first),
+                       .matrices = matrices};
     for (int64_t m = 0; m < count; m++) {
         const uint64_t row = index_wrapped(indices[m * grid->count], dims[1]);
         const bool is_anothers = job->by_rows && row < (uint64_t)dims[1] &&
                                  row - (uint64_t)first >= (uint64_t)job->strip_width;
-        if (!is_anothers && !job->apply(job, to, 1, values + m * strides[1] * size, strides[2],
-                                        indices + m * grid->count, grid->inner, columns)) {
+        run.values = values + m * strides[1] * size;
+        run.indices = indices + m * grid->count;
+        if (!is_anothers && !job->apply(job, &run)) {
             return false;
         }
     }
     return true;
 }
 
+/* Small matrices go together, as many as stay in the first-level cache. */
 static void apply_range(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
 {
     scatter_job *job = context;
-    for (int64_t strip = begin; strip < end; strip++) {
-        if (!apply_strip(job, strip / job->strips, strip % job->strips * job->strip_width)) {
+    const int64_t elements = (job->out->count + job->values->count) / job->out->dims[0];
+    const int64_t together = job->strips == 1 && !job->by_rows ? 1 + 2048 / elements : 1;
+    for (int64_t strip = begin; strip < end; strip += together) {
+        if (!apply_strip(job, strip / job->strips, cpu_min(together, end - strip),
+                         strip % job->strips * job->strip_width)) {
             job->out_of_range = true;
         }
     }
@@ -135,11 +158,13 @@ static void copy_range(void *context, int64_t begin, int64_t end, int32_t worker
     const scatter_job *job = context;
     const int64_t *dims = job->x->dims, *strides = job->x->strides;
     const int64_t size = cpu_dtype_size(job->x->dtype);
+    /* Matrices that follow each other evenly are copied as one. */
+    const int64_t height = dims[1] * (strides[0] == dims[1] * strides[1] ? dims[0] : 1);
     for (int64_t rows; begin < end; begin += rows) {
-        const int64_t offset = begin / dims[1] * strides[0] + begin % dims[1] * strides[1];
+        const int64_t offset = begin / height * strides[0] + begin % height * strides[1];
         const char *from = (char *)tn_operand_data(job->x) + offset * size;
         char *to = (char *)tn_operand_data(job->out) + begin * dims[2] * size;
-        rows = cpu_min(end - begin, dims[1] - begin % dims[1]);
+        rows = cpu_min(end - begin, height - begin % height);
         cpu_copy_matrix(to, dims[2], from, strides[1], dims[2] == 1 ? strides[1] : strides[2], rows,
                         dims[2], size);
     }

@@ -84,6 +84,14 @@ CPU_INLINE vf32 vf32_pow(vf32 x, vf32 y)
     return (vf32)((vi32)magnitude | (sign & (vi32)((vu32)rounded << 31)));
 }
 
+CPU_INLINE vf64 vf64_pow(vf64 x, vf64 y)
+{
+    vf64 rounded = y + 0x1.8p52;
+    vi64 sign = (vf64_negative_abs(y) > -0x1p51) & (rounded - 0x1.8p52 == y) & (vi64)x & INT64_MIN;
+    vf64 magnitude = libm_pow_f64((vf64)((vi64)x ^ sign), y);
+    return (vf64)((vi64)magnitude | (sign & -((vi64)rounded & 1)));
+}
+
 /* libmvec's f32 atan2 comes close to 4 ULP, and has too many inputs to try them all. */
 CPU_INLINE vf32 vf32_atan2(vf32 a, vf32 b)
 {
@@ -124,7 +132,7 @@ UNARY_VECTOR(f64, gelu_erf, a * 0.5 * libm_erfc_f64(a * -M_SQRT1_2))
 INLINED(gelu_tanh, a * vf32_sigmoid(a * (a * a * (f32)GELU_CUBIC + (f32)GELU_LINEAR)))
 UNARY_VECTOR(f64, gelu_tanh, a * vf64_sigmoid(a * (a * a * GELU_CUBIC + GELU_LINEAR)))
 VECTOR_LOOP(f32, general_pow, 1, 1, vf32_pow(a, b))
-VECTOR_LOOP(f64, general_pow, 1, 1, libm_pow_f64(a, b))
+VECTOR_LOOP(f64, general_pow, 1, 1, vf64_pow(a, b))
 VECTOR_LOOP(f32, atan2, 1, 1, vf32_atan2(a, b))
 VECTOR_LOOP(f64, atan2, 1, 1, libm_atan2_f64(a, b))
 EACH_FLOAT(UNARY, square, a * a)

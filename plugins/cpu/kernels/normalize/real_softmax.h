@@ -138,6 +138,57 @@ static void write_shares_of_part(cpu_line *part, const void *context)
     write_shares(part, context);
 }
 
+/* The largest element of each of a vector of columns, and the sum of their e^(x - largest). Those
+ * terms replace the elements if `keeps`. They are added in the order that a line's lanes would be,
+ * so a line that fits a vector gives the same bits either way. */
+CPU_INLINE vreal sum_columns(real *x, const cpu_columns *columns, bool keeps, vreal *largest)
+{
+    const int64_t length = columns->length, pitch = columns->pitch;
+    vreal most = vreal_splat(-INFINITY), sums[REAL_LANES];
+    for (int64_t i = 0; i < length; i++) {
+        most = vreal_max(vreal_load(x + i * pitch), most);
+    }
+    sums[0] = (vreal){0};
+    for (int64_t i = 0; i < length; i++) {
+        const vreal term = vreal_exp_negative(vreal_load(x + i * pitch) - most);
+        sums[i % REAL_LANES] = i < REAL_LANES ? term : sums[i % REAL_LANES] + term;
+        if (keeps) {
+            vreal_store(x + i * pitch, term);
+        }
+    }
+    for (int64_t apart = REAL_LANES / 2; apart > 0; apart /= 2) {
+        for (int64_t i = apart; i < cpu_min(length, 2 * apart); i++) {
+            sums[i - apart] += sums[i];
+        }
+    }
+    *largest = most;
+    return sums[0];
+}
+
+static void share_columns(const cpu_columns *columns, const void *context CPU_UNUSED)
+{
+    for (real *x = columns->rows, *end = x + columns->pitch; x < end; x += REAL_LANES) {
+        vreal largest;
+        const vreal factor = 1 / sum_columns(x, columns, true, &largest);
+        for (real *at = x; at < x + columns->length * columns->pitch; at += columns->pitch) {
+            vreal_store(at, vreal_load(at) * factor);
+        }
+    }
+}
+
+static void take_logarithms_of_columns(const cpu_columns *columns, const void *context CPU_UNUSED)
+{
+    for (real *x = columns->rows, *end = x + columns->pitch; x < end; x += REAL_LANES) {
+        vreal largest, logs = sum_columns(x, columns, false, &largest);
+        for (int64_t lane = 0; lane < REAL_LANES; lane++) {
+            logs[lane] = (real)log((double)logs[lane]);
+        }
+        for (real *at = x; at < x + columns->length * columns->pitch; at += columns->pitch) {
+            vreal_store(at, (vreal_load(at) - largest) - logs);
+        }
+    }
+}
+
 static bool needs_parts(const tn_call *call)
 {
     return call->inputs[0]->dims[1] > PART_LENGTH && cpu_lines_need_parts(call);
@@ -154,6 +205,10 @@ static tn_status softmax(const tn_call *call)
 {
     static const cpu_line_pass passes[] = {find_largest, sum_and_keep_terms, write_shares, NULL};
     static const cpu_line_pass one_pass[] = {write_few_shares, NULL};
+    if (cpu_lines_suit_columns(call)) {
+        cpu_each_column(call, true, share_columns, NULL);
+        return TN_OK;
+    }
     if (call->inputs[0]->dims[1] <= REAL_LANES) {
         return cpu_each_line(call, true, one_pass, NULL);
     }
@@ -164,6 +219,10 @@ static tn_status softmax(const tn_call *call)
 static tn_status log_softmax(const tn_call *call)
 {
     static const cpu_line_pass passes[] = {find_largest, sum_terms, write_logarithms, NULL};
+    if (cpu_lines_suit_columns(call)) {
+        cpu_each_column(call, true, take_logarithms_of_columns, NULL);
+        return TN_OK;
+    }
     return needs_parts(call) ? run_in_parts(call, write_logarithms)
                              : cpu_each_line(call, true, passes, NULL);
 }
@@ -190,13 +249,31 @@ static bool is_padding(const loss_job *job, int64_t row)
     return job->ignored.type && class_of(job, row) == job->ignored.integer;
 }
 
+/* `logits` is a row's, which lie `step` apart. */
+static void set_loss(const loss_job *job, int64_t row, const real *logits, int64_t length,
+                     int64_t step, double largest, double sum)
+{
+    const int64_t index = is_padding(job, row) ? 0 : class_of(job, row);
+    job->losses[row] = log(sum) + (largest - logits[(index < 0 ? index + length : index) * step]);
+}
+
 static void write_loss(cpu_line *line, const void *context)
 {
-    const loss_job *job = context;
-    const int64_t index = is_padding(job, line->number) ? 0 : class_of(job, line->number);
-    const real chosen = ((const real *)line->in)[index < 0 ? index + line->length : index];
-    job->losses[line->number] =
-        log(line->statistics[STATISTIC_SUM]) + (line->statistics[STATISTIC_LARGEST] - chosen);
+    set_loss(context, line->number, line->in, line->length, 1, line->statistics[STATISTIC_LARGEST],
+             line->statistics[STATISTIC_SUM]);
+}
+
+static void write_losses_of_columns(const cpu_columns *columns, const void *context)
+{
+    for (int64_t first = 0; first < columns->count; first += REAL_LANES) {
+        real *x = (real *)columns->rows + first;
+        vreal largest;
+        const vreal sums = sum_columns(x, columns, false, &largest);
+        for (int64_t lane = 0; lane < cpu_min(REAL_LANES, columns->count - first); lane++) {
+            set_loss(context, columns->number + first + lane, x + lane, columns->length,
+                     columns->pitch, largest[lane], sums[lane]);
+        }
+    }
 }
 
 static tn_status check_classes(const loss_job *job, int64_t rows, int64_t count)
@@ -218,7 +295,12 @@ static tn_status add_losses(const tn_call *call, loss_job *job)
 {
     static const cpu_line_pass passes[] = {find_largest, sum_terms, write_loss, NULL};
     const int64_t rows = call->inputs[0]->dims[0];
-    const tn_status status = cpu_each_line(call, false, passes, job);
+    tn_status status = TN_OK;
+    if (cpu_lines_suit_columns(call)) {
+        cpu_each_column(call, false, write_losses_of_columns, job);
+    } else {
+        status = cpu_each_line(call, false, passes, job);
+    }
     for (int64_t row = 0; status == TN_OK && row < rows; row++) {
         job->total += is_padding(job, row) ? 0 : job->losses[row];
         job->counted += !is_padding(job, row);

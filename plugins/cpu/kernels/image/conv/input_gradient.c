@@ -12,6 +12,9 @@
 /* About how much of a phase is computed at a time. */
 #define PART_BYTES ((int64_t)2 << 20)
 
+/* Channels that are flipped together, so that the lines of the weight are used up while near. */
+#define CHANNEL_RUN ((int64_t)8)
+
 /* Along one axis. Its taps are those of the convolution from `last_tap` backwards. */
 typedef struct phase_axis {
     window_axis window;
@@ -65,23 +68,36 @@ static phase_axis phase_of(const window_axis *axis, int64_t first_tap)
                         step};
 }
 
+CPU_INLINE void flip_window(char *to, const char *last, int64_t rows, int64_t columns, int64_t down,
+                            int64_t across, int64_t size)
+{
+    for (int64_t y = 0; y < rows; y++) {
+#pragma GCC unroll 3
+        for (int64_t x = 0; x < columns; x++, to += size) {
+            memcpy(to, last - y * down - x * across, (size_t)size);
+        }
+    }
+}
+
 /* [begin, end) counts the channels of all groups, which are the phase's filters. */
-CPU_INLINE void flip_channels(const phase_job *job, int64_t begin, int64_t end, int64_t size)
+CPU_INLINE void flip_channels(const phase_job *job, int64_t begin, int64_t end, int64_t rows,
+                              int64_t columns, int64_t size)
 {
     const sliding *forward = job->forward;
     const int64_t taps = window_taps(&forward->window), width = forward->window.x.taps;
-    const int64_t rows = job->y.window.taps, columns = job->x.window.taps;
-    const int64_t filters = forward->filters, filter_bytes = forward->channels * taps * size;
-    for (int64_t i = begin; i < end; i++) {
-        const int64_t channel =
-            i / forward->channels * filters * forward->channels + i % forward->channels;
-        for (int64_t n = 0; n < rows * columns; n++) {
-            const int64_t tap = (job->y.last_tap - n / columns * job->y.tap_step) * width +
-                                job->x.last_tap - n % columns * job->x.tap_step;
-            const char *from = forward->weight + (channel * taps + tap) * size;
-            char *to = job->weight + (i * filters * rows * columns + n) * size;
-            for (int64_t f = 0; f < filters; f++) {
-                memcpy(to + f * rows * columns * size, from + f * filter_bytes, (size_t)size);
+    const int64_t filters = forward->filters, channels = forward->channels;
+    const int64_t down = job->y.tap_step * width * size, across = job->x.tap_step * size;
+    char *flipped = job->weight;
+    for (int64_t count; begin < end; begin += count) {
+        count = cpu_min(cpu_min(CHANNEL_RUN, end - begin), channels - begin % channels);
+        const int64_t first = begin / channels * filters * channels + begin % channels;
+        const char *last_tap =
+            forward->weight + (first * taps + job->y.last_tap * width + job->x.last_tap) * size;
+        for (int64_t f = 0; f < filters; f++) {
+            for (int64_t i = 0; i < count; i++) {
+                flip_window(flipped + ((begin + i) * filters + f) * rows * columns * size,
+                            last_tap + (f * channels + i) * taps * size, rows, columns, down,
+                            across, size);
             }
         }
     }
@@ -92,16 +108,19 @@ static void flip_filters(void *context, int64_t begin, int64_t end, int32_t work
     const phase_job *job = context;
     const sliding *forward = job->forward;
     const int64_t size = cpu_dtype_size(forward->dtype);
+    const int64_t rows = job->y.window.taps, columns = job->x.window.taps;
     if (window_taps(&forward->window) == 1 && forward->groups == 1) {
         cpu_copy_matrix(job->weight + begin * forward->filters * size, forward->filters,
                         forward->weight + begin * size, 1, forward->channels, end - begin,
                         forward->filters, size);
+    } else if (size == 4 && rows == 3 && columns == 3) {
+        flip_channels(job, begin, end, 3, 3, 4);
     } else if (size == 4) {
-        flip_channels(job, begin, end, 4);
+        flip_channels(job, begin, end, rows, columns, 4);
     } else if (size == 2) {
-        flip_channels(job, begin, end, 2);
+        flip_channels(job, begin, end, rows, columns, 2);
     } else {
-        flip_channels(job, begin, end, 8);
+        flip_channels(job, begin, end, rows, columns, 8);
     }
 }
 
@@ -148,7 +167,7 @@ static tn_status run_phase(phase_job job, int64_t part_images, scratch_shelf *sh
                   planes = forward->groups * forward->channels;
     const window *whole = &forward->window, w = {job.y.window, job.x.window};
     const int64_t grain = 1 + 4096 / forward->filters / window_taps(&w);
-    cpu_parallel_for(pool, planes, cpu_round_up(grain, 16), flip_filters, &job);
+    cpu_parallel_for(pool, planes, cpu_round_up(grain, 2 * CHANNEL_RUN), flip_filters, &job);
     sliding conv = *forward;
     conv.window = w;
     conv.channels = forward->filters;
