@@ -179,7 +179,8 @@ TN_API TN_MUST_USE tn_status tn_assign(tn_tensor *destination, const tn_tensor *
 TN_API TN_MUST_USE tn_status tn_index_assign(tn_tensor *destination, const tn_tensor *indices,
                                              const tn_tensor *values, int axis);
 
-/* NumPy's matmul, and x times the transpose of weight [out, in] plus bias [out] or TN_NO_TENSOR. */
+/* NumPy's matmul, and x times the transpose of weight [out, in] plus bias [out] or TN_NO_TENSOR.
+ * Beside an f32 x the weight may be f16 or bf16, and the bias is then of either's dtype. */
 TN_API tn_tensor *tn_matmul(const tn_tensor *a, const tn_tensor *b);
 TN_API tn_tensor *tn_linear(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias);
 
@@ -199,7 +200,8 @@ TN_API tn_tensor *tn_rms_norm(const tn_tensor *x, const tn_tensor *weight, doubl
 
 /* Scaled dot-product attention on [batch, heads, length, size], where k and v may have fewer
  * heads. The mask is bool (true keeps), added to the scores, or TN_NO_TENSOR. A scale of
- * TN_NO_SCALAR is 1/sqrt(size). `causal` is aligned to the last key. */
+ * TN_NO_SCALAR is 1/sqrt(size). `causal` is aligned to the last key. Beside an f32 q, k and v may
+ * both be f16 or both be bf16. */
 TN_API tn_tensor *tn_attention(const tn_tensor *q, const tn_tensor *k, const tn_tensor *v,
                                const tn_tensor *mask, tn_scalar scale, bool causal);
 

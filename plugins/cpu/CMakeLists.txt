@@ -46,6 +46,7 @@ set(kernel_sources
     kernels/attention/panels.c
     kernels/attention/rope.c
     kernels/attention/rows.c
+    kernels/attention/shared_keys.c
     kernels/cast/cast.c
     kernels/cast/convert.c
     kernels/cast/convert_native.c

@@ -48,6 +48,13 @@ def test_integer_products_run_beside_f32_without_their_peer():
     assert "| conv2d 1x144x56x56 by u8 144x1x3x3 " in finished.stdout
 
 
+def test_products_run_in_each_format_without_their_peers():
+    finished = bench("products", "--quick", "--rows", "^linear 1x768", "--peers", "none")
+    assert finished.returncode == 0, finished.stderr
+    for form in ("f32", "bf16", "f16 weight", "q8", "q4, relaxed"):
+        assert f"| linear 1x768 by 3072x768, {form} " in finished.stdout
+
+
 def test_a_ratio_is_over_the_faster_peer_and_a_miss_is_marked():
     assert [row[1::2] for row in results.targets(SAMPLE)] == [
         ["2.00x", "met"],
