@@ -82,6 +82,13 @@ def matmul(dtype: str, m: int, k: int, n: int, batch: Shape = (), counted: bool 
     )
 
 
+def cheap_add(first: Shape, second: Shape) -> Row:
+    """On 200,000 elements it takes so little time that waking and feeding the threads shows."""
+    moved = 4 * (2 * math.prod(first) + math.prod(second))
+    name = f"add {label(first)} and {label(second)}"
+    return Row(name, "add", (first, second), bytes_moved=moved, counted=False)
+
+
 LARGE_MATMUL = matmul("f32", 1024, 1024, 1024)
 HALF_MATMULS = [matmul(dtype, 512, 512, 512) for dtype in ("f16", "bf16")]
 HALF_MATMUL_BASE = matmul("f32", 512, 512, 512, counted=False)
@@ -89,6 +96,8 @@ HALF_MATMUL_BASE = matmul("f32", 512, 512, 512, counted=False)
 ROWS = [
     *bandwidth_rows((250, 263), (256, 256)),
     *bandwidth_rows((4096, 4096), (4000, 4201)),
+    *(cheap_add((500, 400), second) for second in ((500, 400), (400,), (500, 1))),
+    *(cheap_add(first, (first[0], 1)) for first in ((50, 4000), (2000, 100), (20000, 10))),
     LARGE_MATMUL,
     matmul("f32", 64, 64, 64, batch=(64,)),
     matmul("f32", 1, 768, 3072),

@@ -28,6 +28,7 @@ enum { GATE_OPEN = 1 << 30, GATE_WATCHED = 1 << 29 };
 typedef struct thread_slot {
     alignas(CACHE_LINE) _Atomic int64_t next_piece;
     int64_t end_piece;
+    int64_t mirror; /* the sum of the numbers of its first piece and its last */
     alignas(CACHE_LINE) _Atomic uint32_t asleep;
     pthread_t thread;
     cpu_pool *pool;
@@ -40,6 +41,7 @@ struct cpu_pool {
     _Atomic int32_t width;
     _Atomic int32_t caller_cpu;
     _Atomic bool stopping;
+    bool backwards;
     cpu_task task;
     void *context;
     int64_t count, piece;
@@ -104,10 +106,28 @@ static bool changes_soon(_Atomic uint32_t *word, uint32_t value)
     }
 }
 
+/* Linux may queue a thread behind the one that wakes it though another CPU is idle, above all in a
+ * virtual machine, and leave it there for milliseconds. So for the moment of the call the sleeper
+ * may not run on this CPU, nor on the caller's. */
+static void wake_elsewhere(thread_slot *sleeper)
+{
+    cpu_mask own = {0};
+    const bool known = pthread_getaffinity_np(sleeper->thread, sizeof own, own.sets) == 0;
+    cpu_mask others = own;
+    CPU_CLR_S((size_t)sched_getcpu(), sizeof others, others.sets);
+    CPU_CLR_S((size_t)sleeper->pool->caller_cpu, sizeof others, others.sets);
+    const bool steered =
+        known && pthread_setaffinity_np(sleeper->thread, sizeof others, others.sets) == 0;
+    futex(&sleeper->asleep, FUTEX_WAKE_PRIVATE, 1);
+    if (steered) {
+        (void)pthread_setaffinity_np(sleeper->thread, sizeof own, own.sets);
+    }
+}
+
 static void wake(thread_slot *sleeper)
 {
     if (sleeper->asleep && atomic_exchange(&sleeper->asleep, 0)) {
-        futex(&sleeper->asleep, FUTEX_WAKE_PRIVATE, 1);
+        wake_elsewhere(sleeper);
     }
 }
 
@@ -116,6 +136,7 @@ static void work(cpu_pool *pool, int32_t worker)
     const int32_t width = pool->width;
     const int64_t count = pool->count;
     const int64_t piece = pool->piece;
+    const bool backwards = pool->backwards;
     const cpu_task task = pool->task;
     void *context = pool->context;
     /* Each thread wakes two, so that the caller does not pay for them all. */
@@ -127,7 +148,7 @@ static void work(cpu_pool *pool, int32_t worker)
         while (atomic_load_explicit(&share->next_piece, memory_order_relaxed) < share->end_piece) {
             int64_t taken = share->next_piece++;
             if (taken < share->end_piece) {
-                int64_t begin = taken * piece;
+                int64_t begin = (backwards ? share->mirror - taken : taken) * piece;
                 task(context, begin, count - begin > piece ? begin + piece : count, worker);
             }
         }
@@ -237,7 +258,10 @@ static bool claim(cpu_pool *pool, uint32_t epoch)
     return holder != epoch && atomic_compare_exchange_strong(&pool->holder, &holder, epoch);
 }
 
-void cpu_parallel_for(cpu_pool *pool, int64_t count, int64_t grain, cpu_task task, void *context)
+/* A loop that `turns` takes each share's pieces in the opposite order to the loop before it. So it
+ * starts with what that one touched last, which is still in the cache even if the rest is not. */
+static void run_loop(cpu_pool *pool, bool turns, int64_t count, int64_t grain, cpu_task task,
+                     void *context)
 {
     int32_t width = cpu_pool_width(pool, count, grain);
     const uint32_t epoch = process_epoch;
@@ -254,7 +278,9 @@ void cpu_parallel_for(cpu_pool *pool, int64_t count, int64_t grain, cpu_task tas
     for (int32_t i = 0; i < width; i++) {
         atomic_store_explicit(&pool->slots[i].next_piece, pieces * i / width, memory_order_relaxed);
         pool->slots[i].end_piece = pieces * (i + 1) / width;
+        pool->slots[i].mirror = pieces * i / width + pool->slots[i].end_piece - 1;
     }
+    pool->backwards = turns && !pool->backwards;
     pool->task = task;
     pool->context = context;
     pool->count = count;
@@ -268,6 +294,11 @@ void cpu_parallel_for(cpu_pool *pool, int64_t count, int64_t grain, cpu_task tas
     atomic_store_explicit(&pool->holder, 0, memory_order_release);
 }
 
+void cpu_parallel_for(cpu_pool *pool, int64_t count, int64_t grain, cpu_task task, void *context)
+{
+    run_loop(pool, false, count, grain, task, context);
+}
+
 void cpu_parallel_for_brief(cpu_pool *pool, bool brief, int64_t count, int64_t grain, cpu_task task,
                             void *context)
 {
@@ -276,7 +307,7 @@ void cpu_parallel_for_brief(cpu_pool *pool, bool brief, int64_t count, int64_t g
         task(context, 0, count, 0);
         pool->last_alone = nanoseconds();
     } else {
-        cpu_parallel_for(pool, count, grain, task, context);
+        run_loop(pool, true, count, grain, task, context);
     }
 }
 

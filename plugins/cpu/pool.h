@@ -44,7 +44,9 @@ int32_t cpu_pool_width(const cpu_pool *pool, int64_t count, int64_t grain);
 void cpu_parallel_for(cpu_pool *pool, int64_t count, int64_t grain, cpu_task task, void *context);
 
 /* The same, for a loop of a few dozen microseconds at most if `brief`. Waking a thread costs about
- * as much, so such a loop wakes one only if it closely follows another. */
+ * as much, so such a loop wakes one only if it closely follows another. It is for
+ * passes over memory, and orders its ranges so as to find what the last such pass left in the
+ * cache. */
 void cpu_parallel_for_brief(cpu_pool *pool, bool brief, int64_t count, int64_t grain, cpu_task task,
                             void *context);
 

@@ -53,6 +53,26 @@ CPU_INLINE void fill_rows(matrix_copy m, int64_t size)
     }
 }
 
+/* The same for rows that follow each other without a gap, and may be short. No store crosses from
+ * one vector of the destination into the next: where a row ends, the vector waits for the rows
+ * after it. */
+CPU_INLINE void fill_joined_rows(matrix_copy m, int64_t size)
+{
+    const int64_t row_words = m.columns * size / 4;
+    float *to = (float *)m.to;
+    vf32 waiting = {0};
+    int64_t words = 0; /* from `to` to the end of the rows so far */
+    for (int64_t r = 0; r < m.rows; r++) {
+        const vf32 value = vf32_repeat(m.from + r * m.row_stride * size, size);
+        waiting = vf32_select(vi32_iota() < (int32_t)words, waiting, value);
+        for (words += row_words; words >= VF32_LANES; words -= VF32_LANES, to += VF32_LANES) {
+            vf32_store(to, waiting);
+            waiting = value;
+        }
+    }
+    vf32_store_first(to, words, waiting);
+}
+
 CPU_INLINE void fill_row(char *to, const char *value, int64_t count, int64_t size)
 {
     const matrix_copy m = {
@@ -171,6 +191,8 @@ static CPU_NOINLINE void copy_large(void *to, int64_t to_row_stride, const void 
             memcpy(m.to + r * to_row_stride * size, m.from + r * row_stride * size,
                    (size_t)(columns * size));
         }
+    } else if (column_stride == 0 && to_row_stride == columns && columns * size % 4 == 0) {
+        WITH_CONSTANT_SIZE(size, fill_joined_rows, m);
     } else if (wide && column_stride == 0) {
         WITH_CONSTANT_SIZE(size, fill_rows, m);
     } else if (wide && column_stride == -1) {

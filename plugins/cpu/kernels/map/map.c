@@ -2,6 +2,7 @@
 
 #include <stdalign.h>
 
+#include "columns.h"
 #include "kernels/cast/convert.h"
 #include "kernels/copy/copy.h"
 #include "kernels/copy/walk.h"
@@ -24,6 +25,7 @@ typedef struct map_job {
     bool tiled[WALK_OPERANDS]; /* it passes through a tile */
     bool stream;
     int32_t prefetched; /* the input to fetch ahead while the output is streamed, or 0 */
+    int32_t column;     /* see column_operand */
 } map_job;
 
 /* A dense copy of part of an input. A broadcast one serves many patches. */
@@ -124,7 +126,11 @@ static void map_patches(void *context, int64_t begin, int64_t end, int32_t worke
     cpu_patch patch;
     cpu_walk_seek(&job->walk, begin, &patch);
     for (int64_t i = begin; i < end; i++, cpu_walk_next(&job->walk, &patch)) {
-        map_patch(job, &patch, tiles);
+        if (job->column) {
+            map_column_patch(job->call, &job->walk, &patch, job->column);
+        } else {
+            map_patch(job, &patch, tiles);
+        }
     }
     if (job->stream) {
         cpu_stream_end();
@@ -171,8 +177,10 @@ static CPU_NOINLINE tn_status run(const tn_call *call, cpu_loop loop, tn_dtype c
         }
         bytes += walk->column_strides[i] ? call->outputs[0]->count * walk->sizes[i] : 0;
     }
-    cpu_walk_cut(walk, elements, walk->transposed ? elements / 16 : elements, false);
     job.stream = cpu_should_stream(bytes) && (!walk->transposed || walk->columns % 64 == 0);
+    job.column = job.stream ? 0 : column_operand(call, walk);
+    elements = job.column ? grain : elements;
+    cpu_walk_cut(walk, elements, walk->transposed ? elements / 16 : elements, false);
     job.prefetched = job.stream && grain == GRAIN_LIGHT ? lone_stream(&job) : 0;
     cpu_share_out(call, walk->patch_count, walk->patch_rows * walk->patch_columns, grain,
                   map_patches, &job);
