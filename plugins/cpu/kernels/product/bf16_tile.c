@@ -5,32 +5,9 @@
 #include "kernels/copy/copy.h"
 #include "kernels/simd/bytes.h"
 #include "kernels/simd/half.h"
+#include "kernels/simd/pairs.h"
 
 enum { MOST_ROWS = 8 };
-
-/* Adds to each lane's sum the products of its two halves of a and b. It is assembly so that no file
- * needs a flag with which the compiler could use the extension elsewhere. */
-CPU_INLINE vf32 pairs_multiply_add(vf32 sums, vu32 a, vu32 b)
-{
-#if VECTOR_BYTES == 64
-    __asm__("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
-    return sums;
-#else
-    sums += (vf32)(a & 0xffff0000) * (vf32)(b & 0xffff0000);
-    return sums + (vf32)(a << 16) * (vf32)(b << 16);
-#endif
-}
-
-CPU_INLINE void store_rounded(uint16_t *to, vf32 value)
-{
-#if VECTOR_BYTES == 64
-    vu16_half rounded;
-    __asm__("vcvtneps2bf16 %1, %0" : "=v"(rounded) : "v"(value));
-    *(vu16_half *)to = rounded;
-#else
-    vf32_store_bf16(to, value);
-#endif
-}
 
 /* Two rows of a panel, with the halves of each column in one lane. It gives four of each eight
  * columns, the first or the last, since that takes a single instruction. */

@@ -1,6 +1,15 @@
 #include "conv2d.h"
 
+#include "kernels/product/bf16_tile.h"
 #include "kernels/product/blocked.h"
+
+/* With few filters, gathering the patches takes most of the time, and rounding them only adds to
+ * it.
+ */
+bool convolves_in_bf16(const sliding *conv)
+{
+    return multiplies_in_bf16(conv->call, conv->dtype, conv->filters);
+}
 
 tn_status convolve(const sliding *conv)
 {

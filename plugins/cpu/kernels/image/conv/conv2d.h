@@ -9,6 +9,10 @@
 #define convolve CPU_PER_ISA(convolve)
 tn_status convolve(const sliding *conv);
 
+/* Whether its operands are bf16 or may be rounded to that, and the processor multiplies them. */
+#define convolves_in_bf16 CPU_PER_ISA(convolves_in_bf16)
+bool convolves_in_bf16(const sliding *conv);
+
 #define convolve_directly CPU_PER_ISA(convolve_directly)
 tn_status convolve_directly(const sliding *conv);
 

@@ -4,6 +4,7 @@
 
 #include "conv2d.h"
 #include "kernels/copy/copy.h"
+#include "kernels/product/bf16_tile.h"
 #include "kernels/product/sums.h"
 #include "patches.h"
 #include "sheet.h"
@@ -43,28 +44,72 @@ typedef struct piece {
     char *panels, *loose_columns, *strip, *pending;
 } piece;
 
+/* The terms that so many rows of the patches make. */
+static int64_t terms_in(const direct_job *job, int64_t rows)
+{
+    return job->terms == TERMS_PAIRS ? cpu_ceil_div(rows, 2) : rows;
+}
+
+static void gather_vector(const direct_job *job, patch_block block, char *to, int64_t row_bytes)
+{
+    (job->terms == TERMS_PAIRS ? patches_gather_pairs : patches_gather)(&job->conv, block, to,
+                                                                        row_bytes);
+}
+
 static void gather_block(const piece *p)
 {
-    const sliding *conv = &p->job->conv;
-    const int64_t lanes = sum_lanes(sum_dtype(conv->dtype)), size = sum_size(conv->dtype);
-    const int64_t end = p->block.column + p->block.columns, depth = p->block.rows;
+    const tn_dtype dtype = p->job->conv.dtype;
+    const int64_t lanes = sum_lanes(sum_dtype(dtype)), depth = terms_in(p->job, p->block.rows);
+    const int64_t end = p->block.column + p->block.columns;
     patch_block part = p->block;
     if (p->loose) {
         const int64_t pitch = cpu_round_up(depth, lanes);
-        patches_gather(conv, (patch_block){part.group, part.row, depth, end, p->loose}, p->panels,
-                       VECTOR_BYTES);
+        gather_vector(p->job, (patch_block){part.group, part.row, part.rows, end, p->loose},
+                      p->panels, VECTOR_BYTES);
         memset(p->panels + depth * VECTOR_BYTES, 0, (size_t)((pitch - depth) * VECTOR_BYTES));
-        cpu_copy_matrix(p->loose_columns, pitch, p->panels, 1, lanes, p->loose, pitch, size);
+        cpu_copy_matrix(p->loose_columns, pitch, p->panels, 1, lanes, p->loose, pitch,
+                        sum_size(dtype));
     }
     char *panel = p->panels;
     for (int64_t left = cpu_ceil_div(part.columns, lanes), width; left > 0; left -= width) {
         width = panel_vectors(left);
         for (int64_t i = 0; i < width; i++, part.column += lanes) {
             part.columns = cpu_min(lanes, end - part.column);
-            patches_gather(conv, part, panel + i * VECTOR_BYTES, width * VECTOR_BYTES);
+            gather_vector(p->job, part, panel + i * VECTOR_BYTES, width * VECTOR_BYTES);
         }
         panel += depth * width * VECTOR_BYTES;
     }
+}
+
+/* Whether a block's filters are terms as they lie. */
+static bool reads_in_place(const direct_job *job, int64_t rows)
+{
+    return job->terms == TERMS_PAIRS ? job->conv.dtype == TN_BF16 && rows % 2 == 0
+                                     : !needs_widening(job->conv.dtype);
+}
+
+/* Makes terms of the sheet's filters, in the piece's strip. */
+static void convert_filters(const piece *p, sheet *s)
+{
+    const tn_dtype dtype = p->job->conv.dtype;
+    const int64_t row_bytes = uncrowded_row_bytes(s->depth * 4), count = p->block.rows;
+    for (int64_t i = 0; i < s->rows; i++) {
+        const char *from = s->a + i * s->a_row;
+        char *to = p->strip + i * row_bytes;
+        if (s->terms != TERMS_PAIRS) {
+            span_widen(to, from, dtype, 1, count);
+            continue;
+        }
+        memset(to + 4 * (s->depth - 1), 0, 4);
+        if (dtype == TN_BF16) {
+            memcpy(to, from, (size_t)(2 * count));
+        } else {
+            bf16_round(to, from, count);
+        }
+    }
+    s->a = p->strip;
+    s->a_row = row_bytes;
+    s->a_ahead = 0;
 }
 
 /* Where the output has a filter's result for a column. */
@@ -95,20 +140,16 @@ static void multiply_strip(const piece *p, int64_t first, int64_t rows)
     const bool is_last = k + p->block.rows == job->depth;
     sheet s = {.terms = job->terms,
                .rows = rows,
-               .depth = p->block.rows,
+               .depth = terms_in(job, p->block.rows),
                .columns = p->block.columns,
                .a = conv->weight + (filter * job->depth + k) * stored,
-               .a_row = job->depth * size,
-               .a_ahead = SHEET_ROWS * job->depth * size,
+               .a_row = job->depth * stored,
+               .a_ahead = SHEET_ROWS * job->depth * stored,
                .b = p->panels,
                .add = k > 0,
                .bias = conv->bias && k == 0 ? conv->bias + filter * size : NULL};
-    if (needs_widening(conv->dtype)) {
-        s.a_row = uncrowded_row_bytes(s.depth * size);
-        s.a_ahead = 0;
-        matrix_widen(p->strip, s.a_row / size, (matrix){s.a, job->depth, 1}, conv->dtype, rows,
-                     s.depth);
-        s.a = p->strip;
+    if (!reads_in_place(job, p->block.rows)) {
+        convert_filters(p, &s);
     }
     if (job->staged) {
         s.c_row = job->pending_pitch * size;
@@ -191,7 +232,8 @@ static void choose_columns(direct_job *job)
     job->columns = joins ? conv->batch * area : area;
     job->staged = joins || needs_widening(conv->dtype);
     const int64_t rest = job->columns % lanes;
-    job->loose = rest * (3 * job->block_depth / (2 * lanes) + 12) < job->block_depth ? rest : 0;
+    const int64_t terms = terms_in(job, job->block_depth);
+    job->loose = rest * (3 * terms / (2 * lanes) + 12) < terms ? rest : 0;
     job->vectors = cpu_ceil_div(job->columns - job->loose, lanes);
 }
 
@@ -211,7 +253,7 @@ static double cost_of(const direct_job *job, int64_t column_parts, int64_t filte
 
 static void choose_parts(direct_job *job, int64_t threads)
 {
-    const int64_t fitting = BLOCK_BYTES / VECTOR_BYTES / job->block_depth;
+    const int64_t fitting = BLOCK_BYTES / VECTOR_BYTES / terms_in(job, job->block_depth);
     const int64_t least_columns =
         cpu_ceil_div(cpu_max(job->vectors, 1), cpu_min(fitting, MAX_VECTORS));
     const bool pends = job->staged && job->block_depth < job->depth;
@@ -234,12 +276,13 @@ static void choose_parts(direct_job *job, int64_t threads)
 
 static void measure_scratch(direct_job *job)
 {
-    const int64_t size = sum_size(job->conv.dtype), depth = cpu_round_up(job->block_depth, 16);
+    const int64_t size = sum_size(job->conv.dtype),
+                  depth = cpu_round_up(terms_in(job, job->block_depth), 16);
     const int64_t vectors = cpu_ceil_div(job->vectors, job->column_parts);
     const int64_t filters = filter_start(job, 1) + SHEET_ROWS;
     job->panels_bytes = cpu_max(vectors, 1) * depth * VECTOR_BYTES;
     job->loose_bytes = job->loose * depth * size;
-    if (needs_widening(job->conv.dtype)) {
+    if (needs_widening(job->conv.dtype) || job->terms == TERMS_PAIRS) {
         job->strip_bytes = STRIP_ROWS * uncrowded_row_bytes(depth * size);
     }
     job->pending_pitch = uncrowded_row_bytes((vectors + 2) * VECTOR_BYTES) / size;
@@ -251,9 +294,9 @@ static void measure_scratch(direct_job *job)
 tn_status convolve_directly(const sliding *conv)
 {
     direct_job job = {.conv = patches_simplified(conv),
-                      .terms = sheet_terms_of(conv->dtype),
+                      .terms = convolves_in_bf16(conv) ? TERMS_PAIRS : sheet_terms_of(conv->dtype),
                       .depth = conv->channels * window_taps(&conv->window)};
-    job.block_depth = patches_block_rows(&job.conv, MAX_DEPTH);
+    job.block_depth = patches_block_rows(&job.conv, MAX_DEPTH * (job.terms == TERMS_PAIRS ? 2 : 1));
     choose_columns(&job);
     const double work = (double)(job.products * conv->groups * conv->filters) *
                         (double)(job.vectors + 1) * (double)job.depth;

@@ -4,6 +4,7 @@
 #include "patches.h"
 
 #include "kernels/product/sums.h"
+#include "kernels/simd/pairs.h"
 
 /* How far along a plane the next columns' pixels are fetched. */
 #define AHEAD_BYTES ((int64_t)128)
@@ -233,6 +234,26 @@ void patches_gather(const sliding *conv, patch_block block, char *to, int64_t ro
         }
     }
     gather_slowly(conv, &block, block.row, last, to, row_bytes);
+}
+
+/* A few whole channels at a time go through the first-level cache. */
+void patches_gather_pairs(const sliding *conv, patch_block block, char *to, int64_t row_bytes)
+{
+    enum { MOST_ROWS = 200 };
+    vf32 rows[MOST_ROWS];
+    const int64_t taps = window_taps(&conv->window), end = block.row + block.rows;
+    const int64_t step = 2 * taps <= MOST_ROWS ? MOST_ROWS - MOST_ROWS % (2 * taps) : MOST_ROWS;
+    for (; block.row < end; block.row += step) {
+        block.rows = cpu_min(step, end - block.row);
+        patches_gather(conv, block, (char *)rows, VECTOR_BYTES);
+        if (block.rows % 2 != 0) {
+            rows[block.rows] = (vf32){0};
+        }
+        for (int64_t i = 0; i < block.rows; i += 2, to += row_bytes) {
+            *(vu32 *)to = conv->dtype == TN_BF16 ? pairs_of_exact(rows[i], rows[i + 1])
+                                                 : pairs_of_rounded(rows[i], rows[i + 1]);
+        }
+    }
 }
 
 /* Whole channels, and if it can be, whole vectors of terms too. */

@@ -14,6 +14,10 @@ typedef struct patch_block {
 #define patches_gather CPU_PER_ISA(patches_gather)
 void patches_gather(const sliding *conv, patch_block block, char *to, int64_t row_bytes);
 
+/* The same, with each two rows as one row of pairs of bf16. A last odd row is paired with zeros. */
+#define patches_gather_pairs CPU_PER_ISA(patches_gather_pairs)
+void patches_gather_pairs(const sliding *conv, patch_block block, char *to, int64_t row_bytes);
+
 /* The rows of a block, at most `most`, such that blocks are about equal and quick to gather. */
 #define patches_block_rows CPU_PER_ISA(patches_block_rows)
 int64_t patches_block_rows(const sliding *conv, int64_t most);

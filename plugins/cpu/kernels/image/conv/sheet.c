@@ -1,6 +1,7 @@
 #include "sheet.h"
 
 #include "kernels/product/sums.h"
+#include "kernels/simd/pairs.h"
 
 /* The terms in which a line is fetched for each row. */
 #define STRETCH ((int64_t)2 * SHEET_ROWS)
@@ -28,7 +29,16 @@ CPU_INLINE tn_dtype sum_of(sheet_terms terms)
 
 CPU_INLINE vf32 multiply_add(sheet_terms terms, vf32 a, vf32 b, vf32 c)
 {
-    return sums_fma(sum_of(terms), a, b, c);
+    return terms == TERMS_PAIRS ? pairs_multiply_add(c, (vu32)a, (vu32)b)
+                                : sums_fma(sum_of(terms), a, b, c);
+}
+
+/* It need not be aligned as a float is. */
+CPU_INLINE vf32 pair_at(const char *from)
+{
+    int32_t pair = 0;
+    memcpy(&pair, from, sizeof pair);
+    return (vf32)vi32_splat(pair);
 }
 
 CPU_INLINE void add_products(form f, vf32 sums[][SHEET_VECTORS], const char *a, int64_t a_row,
@@ -41,7 +51,8 @@ CPU_INLINE void add_products(form f, vf32 sums[][SHEET_VECTORS], const char *a, 
     }
 #pragma GCC unroll 8
     for (int64_t i = 0; i < f.rows; i++) {
-        const vf32 factor = sums_broadcast(sum_of(f.terms), a + i * a_row);
+        const vf32 factor = f.terms == TERMS_PAIRS ? pair_at(a + i * a_row)
+                                                   : sums_broadcast(sum_of(f.terms), a + i * a_row);
 #pragma GCC unroll 3
         for (int64_t j = 0; j < f.vectors; j++) {
             sums[i][j] = multiply_add(f.terms, factor, row[j], sums[i][j]);
@@ -149,7 +160,12 @@ typedef void (*tile_fn)(const sheet *s, const tile *t);
 #define EACH_TALL(X, terms) EACH_WIDTH(X, terms, 6) EACH_WIDTH(X, terms, 5)
 #endif
 #define EACH_SHAPE(X, terms) EACH_TALL(X, terms) EACH_WIDTH(X, terms, 4) EACH_WIDTH(X, terms, 1)
-#define EACH_FORM(X) EACH_SHAPE(X, F32) EACH_WIDTH(X, F32, 3) EACH_SHAPE(X, F64)
+#define EACH_FLOAT_FORM(X) EACH_SHAPE(X, F32) EACH_WIDTH(X, F32, 3) EACH_SHAPE(X, F64)
+#if VECTOR_BYTES == 64
+#define EACH_FORM(X) EACH_FLOAT_FORM(X) EACH_SHAPE(X, PAIRS)
+#else
+#define EACH_FORM(X) EACH_FLOAT_FORM(X)
+#endif
 /* clang-format on */
 
 #define INSTANCE(terms, rows, vectors)                                                             \
@@ -324,6 +340,8 @@ void sheet_multiply_columns(const sheet *s)
 {
     if (s->terms == TERMS_F64) {
         multiply_columns(TERMS_F64, s);
+    } else if (VECTOR_BYTES == 64 && s->terms == TERMS_PAIRS) {
+        multiply_columns(TERMS_PAIRS, s);
     } else {
         multiply_columns(TERMS_F32, s);
     }

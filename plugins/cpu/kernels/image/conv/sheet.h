@@ -15,8 +15,9 @@ enum { SHEET_ROWS = 8, SHEET_VECTORS = 3 };
 enum { SHEET_ROWS = 6, SHEET_VECTORS = 2 };
 #endif
 
-/* What a and b hold. */
-typedef enum sheet_terms { TERMS_F32, TERMS_F64, TERMS_KINDS } sheet_terms;
+/* What a and b hold. A pair is two bf16 values that follow each other in the depth, and counts as
+ * one term. Only the build for AVX-512 has code for those. */
+typedef enum sheet_terms { TERMS_F32, TERMS_F64, TERMS_PAIRS, TERMS_KINDS } sheet_terms;
 
 static inline sheet_terms sheet_terms_of(tn_dtype dtype)
 {

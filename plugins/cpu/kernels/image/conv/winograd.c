@@ -9,6 +9,7 @@
 
 #include "conv2d.h"
 #include "kernels/copy/copy.h"
+#include "kernels/simd/pairs.h"
 #include "sheet.h"
 #include "winograd_tiles.h"
 
@@ -32,8 +33,10 @@
 typedef struct winograd_job {
     const sliding *conv;
     tile_grid grid;
+    bool in_bf16;  /* the transforms are rounded, and each two channels make one term */
+    int64_t depth; /* the terms of a product */
     int64_t panels, panel_parts; /* of one group */
-    vf32 *filters;               /* NULL, or [groups][panels][POINTS][channels][PANEL_FILTERS] */
+    vf32 *filters;               /* NULL, or [groups][panels][POINTS][depth][PANEL_FILTERS] */
     int64_t filter_step, input_step, product_step; /* between points */
     int64_t input_row, staged;
     char *scratch;
@@ -70,6 +73,18 @@ CPU_INLINE void transform_filter(vf32 *to, int64_t step, const vf32 *taps)
     }
 }
 
+CPU_INLINE void transform_pair(vf32 *to, int64_t step, const vf32 *taps, bool has_second)
+{
+    vf32 first[POINTS], second[POINTS] = {{0}};
+    transform_filter(first, 1, taps);
+    if (has_second) {
+        transform_filter(second, 1, taps + 9);
+    }
+    for (int64_t point = 0; point < POINTS; point++) {
+        to[point * step] = (vf32)pairs_of_rounded(first[point], second[point]);
+    }
+}
+
 static int64_t filters_in(const sliding *conv, int64_t panel)
 {
     return cpu_min(PANEL_FILTERS, conv->filters - panel * PANEL_FILTERS);
@@ -91,7 +106,11 @@ static void transform_panel(const winograd_job *job, int64_t group, int64_t pane
             const int64_t run = cpu_min(CHANNEL_RUN, conv->channels - channel);
             matrix_widen(taps, VF32_LANES, matrix_from(weight, conv->dtype, 9 * channel, first),
                          conv->dtype, 9 * run, count);
-            for (int64_t i = 0; i < run; i++) {
+            for (int64_t i = 0; job->in_bf16 && i < run; i += 2) {
+                transform_pair(to + (channel + i) / 2 * vectors + j, job->filter_step, taps + 9 * i,
+                               i + 1 < run);
+            }
+            for (int64_t i = 0; !job->in_bf16 && i < run; i++) {
                 transform_filter(to + (channel + i) * vectors + j, job->filter_step, taps + 9 * i);
             }
         }
@@ -178,8 +197,9 @@ static void convolve_panel(const piece *p, int64_t panel)
         transform_panel(job, p->group, panel, p->own_panel);
     }
     for (int64_t point = 0; point < POINTS; point++, transformed += job->filter_step) {
-        sheet_multiply(&(sheet){.rows = tiles_in(&p->block),
-                                .depth = conv->channels,
+        sheet_multiply(&(sheet){.terms = job->in_bf16 ? TERMS_PAIRS : TERMS_F32,
+                                .rows = tiles_in(&p->block),
+                                .depth = job->depth,
                                 .columns = vectors * VF32_LANES,
                                 .a = (char *)(p->inputs + point * job->input_step),
                                 .a_row = job->input_row * VECTOR_BYTES,
@@ -212,8 +232,9 @@ static void convolve_blocks(void *context, int64_t begin, int64_t end, int32_t w
         p.group = index / job->grid.blocks / job->panel_parts;
         p.block = tile_block_at(&job->grid, index % job->grid.blocks);
         for (int64_t channel = 0; channel < conv->channels; channel += VF32_LANES) {
-            const tile_points to = {p.inputs + channel / VF32_LANES, job->input_step,
-                                    job->input_row};
+            const tile_points to = {(char *)p.inputs + channel * (job->in_bf16 ? 2 : 4),
+                                    job->input_step * VECTOR_BYTES, job->input_row * VECTOR_BYTES,
+                                    job->in_bf16};
             transform_inputs(conv, &p.block, p.group * conv->channels + channel,
                              cpu_min(VF32_LANES, conv->channels - channel), to, p.staged);
         }
@@ -241,8 +262,8 @@ static tn_status get_filters(winograd_job *job)
     const int64_t bytes = conv->groups * job->panels * POINTS * job->filter_step * VECTOR_BYTES;
     const struct {
         char name[16];
-        int64_t groups;
-    } key = {"winograd", conv->groups};
+        int64_t groups, depth;
+    } key = {"winograd", conv->groups, job->depth};
     const bool pays = grid->images * grid->down * grid->across <= MAX_TILES_TO_KEEP;
     const tn_attachment wanted = {.size = sizeof wanted,
                                   .replaces_source = true,
@@ -274,13 +295,18 @@ tn_status convolve_by_winograd(const sliding *conv)
         return TN_DECLINED;
     }
     const int64_t threads = cpu_pool_threads(cpu_pool_of(conv->call));
-    const int64_t fitting = SCRATCH_BYTES / 2 / (4 * POINTS * conv->channels);
+    /* Rounded transforms would not give the exact products that operands of bf16 must. */
+    const bool in_bf16 = conv->dtype == TN_F32 && convolves_in_bf16(conv);
+    const int64_t depth = in_bf16 ? cpu_ceil_div(conv->channels, 2) : conv->channels;
+    const int64_t fitting = SCRATCH_BYTES / 2 / (4 * POINTS * depth);
     winograd_job job = {.conv = conv,
                         .grid =
                             tile_grid_of(conv, cpu_max(cpu_min(fitting, MAX_TILES), 16), threads),
+                        .in_bf16 = in_bf16,
+                        .depth = depth,
                         .panels = cpu_ceil_div(conv->filters, PANEL_FILTERS),
-                        .filter_step = uncrowded(2 * conv->channels),
-                        .input_row = uncrowded(cpu_ceil_div(conv->channels, VF32_LANES))};
+                        .filter_step = uncrowded(2 * depth),
+                        .input_row = uncrowded(cpu_ceil_div(depth, VF32_LANES))};
     const int64_t blocks = conv->groups * job.grid.blocks;
     job.panel_parts = cpu_min(parts_for_threads(blocks, threads), job.panels);
     job.input_step = uncrowded(job.grid.most_tiles * job.input_row);

@@ -1,6 +1,7 @@
 #include "winograd_tiles.h"
 
 #include "conv2d.h"
+#include "kernels/simd/pairs.h"
 
 /* With more, the transforms of a few tiles would not fit the scratch. */
 #define MAX_CHANNELS ((int64_t)4096)
@@ -112,7 +113,8 @@ CPU_INLINE void mix_inputs(vf32 *to, int64_t step, vf32 a, vf32 b, vf32 c, vf32 
     to[3 * step] = b - d;
 }
 
-CPU_INLINE void transform_tile(vf32 *to, int64_t step, const vf32 *corner, int64_t pitch)
+CPU_INLINE void transform_tile(bool in_bf16, char *to, int64_t step, const vf32 *corner,
+                               int64_t pitch)
 {
     vf32 rows[POINTS];
 #pragma GCC unroll 4
@@ -123,7 +125,16 @@ CPU_INLINE void transform_tile(vf32 *to, int64_t step, const vf32 *corner, int64
 #pragma GCC unroll 4
     for (int64_t y = 0; y < 4; y++) {
         const vf32 *row = rows + 4 * y;
-        mix_inputs(to + 4 * y * step, step, row[0], row[1], row[2], row[3]);
+        vf32 points[4];
+        mix_inputs(points, 1, row[0], row[1], row[2], row[3]);
+#pragma GCC unroll 4
+        for (int64_t x = 0; x < 4; x++, to += step) {
+            if (in_bf16) {
+                store_rounded((uint16_t *)to, points[x]);
+            } else {
+                *(vf32 *)to = points[x];
+            }
+        }
     }
 }
 
@@ -139,7 +150,12 @@ void transform_inputs(const sliding *conv, const tile_block *block, int64_t chan
                      2 * block->column - w->x.padding, pitch);
         for (int64_t y = 0; y < rows; y++) {
             for (int64_t x = 0; x < columns; x++, to.first += to.tile_step) {
-                transform_tile(to.first, to.point_step, staged + 2 * (y * pitch + x), pitch);
+                const vf32 *corner = staged + 2 * (y * pitch + x);
+                if (VECTOR_BYTES == 64 && to.in_bf16) {
+                    transform_tile(true, to.first, to.point_step, corner, pitch);
+                } else {
+                    transform_tile(false, to.first, to.point_step, corner, pitch);
+                }
             }
         }
     }

@@ -37,10 +37,11 @@ static inline int64_t tiles_in(const tile_block *block)
     return block->images * block->rows * block->columns;
 }
 
-/* Where the vectors of a transform go. Steps count vectors. */
+/* Where the vectors of a transform go. Steps are in bytes. */
 typedef struct tile_points {
-    vf32 *first;
+    char *first;
     int64_t point_step, tile_step;
+    bool in_bf16; /* they are rounded, to half as many bytes */
 } tile_points;
 
 /* Transforms a block's inputs for up to a vector of channels, from `channel` of all groups' on. */
