@@ -141,6 +141,17 @@ endif()
 set(avx2_flags -mavx2 -mfma -mf16c -mbmi -mbmi2)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
 
+# On Arm only these files differ with the dot product, so the others are not compiled twice.
+# Nothing calls into them on a CPU that lacks it.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    set(dot_sources ${kernel_sources})
+    list(FILTER dot_sources INCLUDE REGEX "int8/quad_tiles|quantized/rounded/")
+    set_source_files_properties(${dot_sources} PROPERTIES COMPILE_OPTIONS -march=armv8.2-a+dotprod)
+
+    # There GCC schedules before it assigns registers, and so loads too early and spills the sums.
+    set(baseline_flags $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
+endif()
+
 # None of these changes a value. A multiply and an add fuse only where the source says so.
 add_library(tenon-cpu-settings INTERFACE)
 target_compile_options(tenon-cpu-settings INTERFACE

@@ -23,6 +23,16 @@ static inline cpu_instance *cpu_instance_of(const tn_call *call)
     return call->context->instance;
 }
 
+/* Whether the call may use a dot product of bytes: VNNI, or Arm's. */
+static inline bool cpu_has_quads(const tn_call *call)
+{
+#ifdef __aarch64__
+    return cpu_instance_of(call)->isa == CPU_ISA_NEON_DOT;
+#else
+    return cpu_instance_of(call)->vnni;
+#endif
+}
+
 static inline cpu_pool *cpu_pool_of(const tn_call *call)
 {
     return cpu_instance_of(call)->pool;

@@ -82,10 +82,19 @@ static void read_brand(uint32_t *words)
     }
 }
 #else
+#if defined(__aarch64__) && !defined(CPU_BASELINE_ONLY)
+#include <sys/auxv.h>
+
+static cpu_isa best_isa(void)
+{
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? CPU_ISA_NEON_DOT : CPU_ISA_BASELINE;
+}
+#else
 static cpu_isa best_isa(void)
 {
     return CPU_ISA_BASELINE;
 }
+#endif
 
 bool cpu_isa_has_vnni(cpu_isa isa)
 {
@@ -105,8 +114,14 @@ static void read_brand(uint32_t *words)
 }
 #endif
 
-static const char *const choices[] = {"baseline", "avx2", "avx512", "auto", NULL};
-enum { CHOICE_AUTO = 3 };
+static const char *const choices[] = {"baseline", "avx2", "avx512", "neon-dot", "auto", NULL};
+enum { CHOICE_AUTO = 4 };
+
+static bool includes(cpu_isa isa, cpu_isa other)
+{
+    return other == isa || other == CPU_ISA_BASELINE ||
+           (other == CPU_ISA_AVX2 && isa == CPU_ISA_AVX512);
+}
 
 const char *cpu_isa_name(cpu_isa isa)
 {
@@ -122,7 +137,7 @@ tn_status cpu_isa_choose(tn_backend *backend, cpu_isa *isa)
     }
     cpu_isa best = best_isa();
     *isa = choice == CHOICE_AUTO ? best : (cpu_isa)choice;
-    if (*isa > best) {
+    if (!includes(best, *isa)) {
         return cpu_host->reject_option(
             backend, "isa",
             "this CPU or its OS lacks %s; use %s, or remove the key to get the best",

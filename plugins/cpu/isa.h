@@ -4,8 +4,9 @@
 
 #include <tenon/plugin.h>
 
-/* Each includes those before it. */
-typedef enum cpu_isa { CPU_ISA_BASELINE, CPU_ISA_AVX2, CPU_ISA_AVX512 } cpu_isa;
+/* AVX-512 includes AVX2. NEON_DOT is Arm's baseline with the dot product of bytes, and has no
+ * kernels of its own: the baseline's ask whether they may use it. */
+typedef enum cpu_isa { CPU_ISA_BASELINE, CPU_ISA_AVX2, CPU_ISA_AVX512, CPU_ISA_NEON_DOT } cpu_isa;
 
 const char *cpu_isa_name(cpu_isa isa);
 

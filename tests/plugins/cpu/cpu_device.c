@@ -4,7 +4,11 @@
 
 #include "support/sandbox.h"
 
-const char *const cpu_isas[3] = {"baseline", "avx2", "avx512"};
+#ifdef __aarch64__
+const char *const cpu_isas[] = {"baseline", "neon-dot"};
+#else
+const char *const cpu_isas[] = {"baseline", "avx2", "avx512"};
+#endif
 
 tn_device *open_cpu(const char *format, ...)
 {

@@ -4,7 +4,12 @@
 
 #include "support/expect.h"
 
+/* Those of this architecture. Each includes the ones before it. */
+#ifdef __aarch64__
+extern const char *const cpu_isas[2];
+#else
 extern const char *const cpu_isas[3];
+#endif
 
 /* The CPU of a new runtime whose [backend.cpu] section has these lines, or NULL with an error. It
  * lasts until the next call. */

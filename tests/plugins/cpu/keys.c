@@ -4,7 +4,7 @@
 
 #include "cpu_device.h"
 
-/* By the compiler's own check, which is independent of the plugin's. */
+/* By a check that is independent of the plugin's. */
 static size_t best_isa(void)
 {
 #ifdef __x86_64__
@@ -12,6 +12,11 @@ static size_t best_isa(void)
         return 2;
     }
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#elif defined(__aarch64__)
+    /* Linux answers for this register, whose bits 44 to 47 count the dot product's versions. */
+    uint64_t features = 0;
+    __asm__ volatile("mrs %0, id_aa64isar0_el1" : "=r"(features));
+    return (features >> 44 & 0xf) != 0;
 #else
     return 0;
 #endif
@@ -32,6 +37,11 @@ TEST(an_instruction_set_is_used_if_the_cpu_has_it_and_else_refused)
             assert_refused(open_cpu("isa = %s", cpu_isas[i]), TN_ERR_CONFIG, "lacks");
         }
     }
+#ifdef __aarch64__
+    assert_refused(open_cpu("isa = avx2"), TN_ERR_CONFIG, "lacks");
+#else
+    assert_refused(open_cpu("isa = neon-dot"), TN_ERR_CONFIG, "lacks");
+#endif
     assert_refused(open_cpu("isa = avx3"), TN_ERR_CONFIG, "avx2");
 }
 

@@ -21,6 +21,10 @@ CPU_INLINE vreal square_root(vreal a)
     return VECTOR_X86(sqrt_ps)(a);
 #elif defined(VECTOR_X86)
     return VECTOR_X86(sqrt_pd)(a);
+#elif defined(VECTOR_NEON) && REAL_BITS == 32
+    return vsqrtq_f32(a);
+#elif defined(VECTOR_NEON)
+    return vsqrtq_f64(a);
 #else
     for (int64_t i = 0; i < REAL_LANES; i++) {
         a[i] = (real)sqrt(a[i]);

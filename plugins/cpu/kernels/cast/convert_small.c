@@ -1,5 +1,6 @@
 /* f32 to and from the floats of 16 bits and fewer. */
 #include "convert_steps.h"
+#include "kernels/simd/bytes.h"
 #include "kernels/simd/half.h"
 
 /* A format of 8 bits or fewer that has a sign. Codes here are without it. */
@@ -22,7 +23,7 @@ static const small_format formats[] = {
 
 enum { F32_INFINITY = 0x7f800000, F32_NAN = 0x7fc00000, F32_HALF_STEP = 0x400000 };
 
-typedef uint8_t vu8_quarter __attribute__((vector_size(VF32_LANES), aligned(1)));
+typedef vu8_quarter vu8_quarter_unaligned __attribute__((aligned(1)));
 
 CPU_INLINE vi32 load_bytes(const void *from)
 {
@@ -30,8 +31,10 @@ CPU_INLINE vi32 load_bytes(const void *from)
     return (vi32)_mm512_cvtepu8_epi32(_mm_loadu_si128(from));
 #elif VECTOR_BYTES == 32
     return (vi32)_mm256_cvtepu8_epi32(_mm_loadl_epi64(from));
+#elif defined(VECTOR_NEON)
+    return (vi32)vu32_load_first_bytes(from, VF32_LANES);
 #else
-    return __builtin_convertvector(*(const vu8_quarter *)from, vi32);
+    return __builtin_convertvector(*(const vu8_quarter_unaligned *)from, vi32);
 #endif
 }
 
@@ -45,8 +48,10 @@ CPU_INLINE void store_bytes(void *to, vi32 value)
 #elif VECTOR_BYTES == 16 && defined(VECTOR_X86)
     __m128i words = _mm_packs_epi32((vi64)value, (vi64)value);
     memcpy(to, &(int){_mm_cvtsi128_si32(_mm_packus_epi16(words, words))}, 4);
+#elif defined(VECTOR_NEON)
+    vi32_store_i8(to, value);
 #else
-    *(vu8_quarter *)to = __builtin_convertvector(value, vu8_quarter);
+    *(vu8_quarter_unaligned *)to = __builtin_convertvector(value, vu8_quarter);
 #endif
 }
 

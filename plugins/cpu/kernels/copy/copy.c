@@ -96,7 +96,21 @@ CPU_INLINE void reverse_rows(matrix_copy m, int64_t size)
     copy_each(m, size);
 }
 
-#ifdef VECTOR_X86
+#if defined(VECTOR_X86) || defined(VECTOR_NEON)
+#ifdef VECTOR_NEON
+CPU_INLINE vi64 load_pieces(const char *from, int64_t step CPU_UNUSED)
+{
+    return (vi64)vf32_load((const float *)from);
+}
+
+#define ZIP_lo(type) vzip1q_##type
+#define ZIP_hi(type) vzip2q_##type
+#define INTERLEAVE(half, a, b, size)                                                               \
+    ((size) == 1   ? (vi64)ZIP_##half(u8)((uint8x16_t)(a), (uint8x16_t)(b))                        \
+     : (size) == 2 ? (vi64)ZIP_##half(u16)((uint16x8_t)(a), (uint16x8_t)(b))                       \
+     : (size) == 4 ? (vi64)ZIP_##half(u32)((uint32x4_t)(a), (uint32x4_t)(b))                       \
+                   : (vi64)ZIP_##half(u64)((uint64x2_t)(a), (uint64x2_t)(b)))
+#else
 /* Piece i of the vector is the 16 bytes at from + i * step. */
 CPU_INLINE vi64 load_pieces(const char *from, int64_t step)
 {
@@ -121,6 +135,7 @@ CPU_INLINE vi64 load_pieces(const char *from, int64_t step)
      : (size) == 2 ? VECTOR_X86(unpack##half##_epi16)(a, b)                                        \
      : (size) == 4 ? VECTOR_X86(unpack##half##_epi32)(a, b)                                        \
                    : VECTOR_X86(unpack##half##_epi64)(a, b))
+#endif
 
 /* Makes 16 / size rows of one vector each. Every 16-byte piece is a square of its own, which
  * log2(side) perfect shuffles transpose. */

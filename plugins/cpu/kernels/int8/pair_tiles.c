@@ -87,10 +87,9 @@ CPU_INLINE void multiply_tile(const int8_strip *strip, const tile_row *to, int64
         }
 #pragma GCC unroll 6
         for (int r = 0; r < rows; r++) {
-            const vi16 a = pairs_repeat(&strip->words[r][term]);
 #pragma GCC unroll 2
             for (int v = 0; v < vectors; v++) {
-                sums[r][v] = pairs_multiply_add(sums[r][v], a, b[v]);
+                sums[r][v] = pairs_multiply_add_one(sums[r][v], &strip->words[r][term], b[v]);
             }
         }
     }

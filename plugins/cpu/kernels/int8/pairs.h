@@ -27,6 +27,8 @@ CPU_INLINE vi16 pairs_from_bytes(const int8_t *from)
 #elif defined(VECTOR_X86)
     const __m128i bytes = _mm_loadl_epi64((const __m128i *)from);
     return (vi16)_mm_unpacklo_epi8(bytes, bytes) >> 8;
+#elif defined(VECTOR_NEON)
+    return vmovl_s8(vld1_s8(from));
 #else
     int8_t __attribute__((vector_size(VECTOR_BYTES / 2))) bytes;
     memcpy(&bytes, from, sizeof bytes);
@@ -64,9 +66,24 @@ CPU_INLINE vu32 pairs_multiply_add(vu32 sums, vi16 a, vi16 b)
     /* Or else the compiler adds the products to each other first, and runs out of registers. */
     __asm__("" : "+v"(sums));
     return sums;
+#elif defined(VECTOR_NEON)
+    const int32x4_t first = vmlal_s16((int32x4_t)sums, vmovn_s32((vi32)a), vmovn_s32((vi32)b));
+    return (vu32)vmlal_s16(first, vshrn_n_s32((vi32)a, 16), vshrn_n_s32((vi32)b, 16));
 #else
     const vi32 first = ((vi32)((vu32)a << 16) >> 16) * ((vi32)((vu32)b << 16) >> 16);
     return sums + (vu32)(first + ((vi32)a >> 16) * ((vi32)b >> 16));
+#endif
+}
+
+/* The same, where every lane of `a` has the pair at `from`. */
+CPU_INLINE vu32 pairs_multiply_add_one(vu32 sums, const int16_t *from, vi16 b)
+{
+#ifdef VECTOR_NEON
+    const int16x4_t a = (int16x4_t)(float32x2_t){*(const float *)from, 0};
+    const int32x4_t first = vmlal_lane_s16((int32x4_t)sums, vmovn_s32((vi32)b), a, 0);
+    return (vu32)vmlal_lane_s16(first, vshrn_n_s32((vi32)b, 16), a, 1);
+#else
+    return pairs_multiply_add(sums, pairs_repeat(from), b);
 #endif
 }
 

@@ -25,8 +25,8 @@ typedef struct workspace {
 
 static const tile_method *method_of(const tn_call *call CPU_UNUSED)
 {
-#if VECTOR_BYTES > 16
-    if (cpu_instance_of(call)->vnni) {
+#ifdef CPU_HAS_QUADS
+    if (cpu_has_quads(call)) {
         return &quad_tiles;
     }
 #endif

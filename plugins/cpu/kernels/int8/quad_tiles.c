@@ -1,12 +1,12 @@
-/* Tiles on VNNI, which multiplies u8 by i8.
+/* Tiles on VNNI, which multiplies u8 by i8, or on Arm's SDOT, which multiplies i8 by i8.
  *
- * A strip holds a as u8, with i8 shifted up by 128. A byte has no room to lose its zero point, so a
- * tile also takes each row's zero point times each column's sum off its result. A run of a panel
- * starts with those sums, and goes on in the order [four terms][column][4]. Both are filled with
- * zeros up to a multiple of four terms. */
+ * A strip holds a in the instruction's first type, with the other type shifted by 128. A byte has
+ * no room to lose its zero point, so a tile also takes each row's zero point times each column's
+ * sum off its result. A run of a panel starts with those sums, and goes on in the order [four
+ * terms][column][4]. Both are filled with zeros up to a multiple of four terms. */
 #include "tile.h"
 
-#if VECTOR_BYTES > 16
+#ifdef CPU_HAS_QUADS
 #include "quads.h"
 
 enum {
@@ -87,19 +87,19 @@ static uint32_t copy_line(uint8_t *to, const uint8_t *from, int64_t stride, int6
     for (int64_t i = 0; i < terms; i += VECTOR_BYTES) {
         const vu32 bytes = quads_load_first(from + i, terms - i, flip);
         quads_store(to + i, bytes);
-        sums += (vu32)VECTOR_X86(sad_epu8)((vi64)bytes, (vi64){0});
+        sums = quads_add_bytes(sums, bytes);
     }
     return sums_total(sums);
 }
 
 static void fill_strip(int8_strip *strip, const byte_lines *a, int64_t row, int64_t term)
 {
-    const uint8_t flip = a->is_signed ? 0x80 : 0;
+    const uint8_t flip = a->is_signed != QUADS_SIGNED ? 0x80 : 0;
     strip->zeros_vary = a->zero_stride != 0;
     for (int64_t r = 0; r < strip->rows; r++) {
         const uint8_t *from = a->data + (row + r) * a->line_stride + term * a->term_stride;
         const uint32_t sum = copy_line(strip->bytes[r], from, a->term_stride, strip->terms, flip);
-        strip->zeros[r] = (uint32_t)(line_zero(a, row + r) + flip);
+        strip->zeros[r] = (uint32_t)(line_zero(a, row + r) + (QUADS_SIGNED ? -flip : flip));
         strip->sums[r] = sum - strip->zeros[r] * (uint32_t)strip->terms;
     }
 }
@@ -123,6 +123,25 @@ CPU_INLINE void finish_vector(const int8_strip *strip, const tile_row *to, int64
     }
 }
 
+#ifdef VECTOR_NEON
+/* Adds 16 terms, with one load for each row of the strip. */
+CPU_INLINE void add_four_quads(vu32 sums[MOST_VECTORS][STRIP_ROWS], const int8_strip *strip,
+                               int64_t term, const int8_t *from, int64_t panel_stride, int rows,
+                               int vectors)
+{
+#pragma GCC unroll 4
+    for (int lane = 0; lane < 4; lane++, from += QUAD_BYTES) {
+#pragma GCC unroll 16
+        for (int n = 0; n < rows * vectors; n++) {
+            const int r = n % rows, v = n / rows;
+            sums[v][r] =
+                quads_multiply_add_lane(sums[v][r], quads_load(&strip->bytes[r][term]), lane,
+                                        quads_load(from + vector_offset(v, panel_stride)));
+        }
+    }
+}
+#endif
+
 /* `rows` and `vectors` are constants, so that all the sums stay in registers. */
 CPU_INLINE void multiply_tile(const int8_strip *strip, const tile_row *to, int64_t column, int rows,
                               int vectors)
@@ -130,7 +149,13 @@ CPU_INLINE void multiply_tile(const int8_strip *strip, const tile_row *to, int64
     const int8_t *run = to->panels + column / PANEL_COLUMNS * to->panel_stride;
     const int8_t *from = run + QUAD_BYTES;
     vu32 sums[MOST_VECTORS][STRIP_ROWS] = {0};
-    for (int64_t term = 0; term < strip->terms; term += QUAD, from += QUAD_BYTES) {
+    int64_t term = 0;
+#ifdef VECTOR_NEON
+    for (; term + VECTOR_BYTES <= strip->terms; term += VECTOR_BYTES, from += 4 * QUAD_BYTES) {
+        add_four_quads(sums, strip, term, from, to->panel_stride, rows, vectors);
+    }
+#endif
+    for (; term < strip->terms; term += QUAD, from += QUAD_BYTES) {
         vu32 b[MOST_VECTORS];
 #pragma GCC unroll 4
         for (int v = 0; v < vectors; v++) {

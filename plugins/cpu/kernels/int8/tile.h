@@ -94,8 +94,8 @@ typedef struct tile_method {
 #define pair_tiles CPU_PER_ISA(pair_tiles)
 extern const tile_method pair_tiles;
 
-#if VECTOR_BYTES > 16
-/* For one with VNNI. */
+#ifdef CPU_HAS_QUADS
+/* For one with a dot product of bytes. */
 #define quad_tiles CPU_PER_ISA(quad_tiles)
 extern const tile_method quad_tiles;
 #endif

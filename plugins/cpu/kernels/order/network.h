@@ -26,6 +26,12 @@ CPU_INLINE void order_lanes(bool wide, vi32 *low, vi32 *high)
         *high = (vi32)VECTOR_X86(max_epi32)((vi64)a, (vi64)b);
         return;
     }
+#elif defined(VECTOR_NEON)
+    if (!wide) {
+        *low = vminq_s32(a, b);
+        *high = vmaxq_s32(a, b);
+        return;
+    }
 #endif
 #if VECTOR_BYTES == 64
     *low = (vi32)_mm512_min_epi64((vi64)a, (vi64)b);

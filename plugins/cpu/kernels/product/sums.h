@@ -84,6 +84,9 @@ CPU_INLINE vf32 sums_fma(tn_dtype sum, vf32 a, vf32 b, vf32 c)
         /* With casts, GCC keeps a loop's sum once in each type and runs out of registers. */
         __asm__("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
         return c;
+#elif defined(VECTOR_NEON)
+        __asm__("fmla %0.2d, %1.2d, %2.2d" : "+w"(c) : "w"(a), "w"(b)); /* for the same reason */
+        return c;
 #else
         return (vf32)vf64_fma((vf64)a, (vf64)b, (vf64)c);
 #endif

@@ -32,6 +32,46 @@ CPU_INLINE void add_products(tile_form form, int rows, vf32 sums[][MOST_VECTORS]
     }
 }
 
+#ifdef VECTOR_NEON
+/* sum + a * b[lane], for a constant lane. With the intrinsic, GCC moves sums between registers. */
+CPU_INLINE vf32 fma_by_lane(vf32 sum, vf32 a, vf32 b, int lane)
+{
+    if (lane == 0) {
+        __asm__("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(sum) : "w"(a), "w"(b));
+    } else if (lane == 1) {
+        __asm__("fmla %0.4s, %1.4s, %2.s[1]" : "+w"(sum) : "w"(a), "w"(b));
+    } else if (lane == 2) {
+        __asm__("fmla %0.4s, %1.4s, %2.s[2]" : "+w"(sum) : "w"(a), "w"(b));
+    } else {
+        __asm__("fmla %0.4s, %1.4s, %2.s[3]" : "+w"(sum) : "w"(a), "w"(b));
+    }
+    return sum;
+}
+
+/* add_products for four columns of an f32 a. A multiplication takes its factor from any
+ * lane, so a dense row of a needs one load for all of them. */
+CPU_INLINE void add_products_by_lane(tile_form form, int rows, vf32 sums[][MOST_VECTORS],
+                                     const char *a, int64_t a_row, const char *b, int64_t b_row,
+                                     int64_t b_panel)
+{
+    const int64_t half_row = VF32_LANES * cpu_dtype_size(form.stored);
+    vf32 factors[TALL_TILE_ROWS];
+#pragma GCC unroll 8
+    for (int i = 0; i < rows; i++) {
+        factors[i] = vf32_load((const float *)(a + i * a_row));
+    }
+#pragma GCC unroll 4
+    for (int lane = 0; lane < VF32_LANES; lane++, b += b_row) {
+#pragma GCC unroll 16
+        for (int n = 0; n < rows * form.vectors; n++) {
+            const int64_t i = n % rows, j = n / rows;
+            const vf32 part = sums_load(form.stored, b + j / 2 * b_panel + j % 2 * half_row);
+            sums[i][j] = fma_by_lane(sums[i][j], part, factors[i], lane);
+        }
+    }
+}
+#endif
+
 CPU_INLINE void fetch_ahead(tile_form form, const char *ahead, int64_t step, int64_t b_panel)
 {
 #pragma GCC unroll 2
@@ -76,8 +116,21 @@ CPU_INLINE void multiply_rows(tile_form form, int rows, const tile *t, int64_t f
         sums[i][0] = sums[i][1] = sums[i][2] = sums[i][3] = (vf32){0};
         __builtin_prefetch(t->c + (first + i) * t->c_row + PANEL_BYTES - 1, 1);
     }
+    int64_t k = t->depth;
+#ifdef VECTOR_NEON
+    if (sum_dtype(form.stored) == TN_F32 && a_column == sizeof(float)) {
+        for (; k >= 4; k -= 4, a += VECTOR_BYTES, b += 4 * b_row) {
+            if (form.packed) {
+                fetch_ahead(form, ahead, ahead_step, b_panel);
+                fetch_ahead(form, ahead + 2 * ahead_step, ahead_step, b_panel);
+                ahead += 4 * ahead_step;
+            }
+            add_products_by_lane(form, rows, sums, a, a_row, b, b_row, b_panel);
+        }
+    }
+#endif
 #pragma GCC unroll 2
-    for (int64_t k = t->depth; k > 0; k--, a += a_column, b += b_row) {
+    for (; k > 0; k--, a += a_column, b += b_row) {
         if (form.packed) {
             fetch_ahead(form, ahead, ahead_step, b_panel);
             ahead += ahead_step;

@@ -18,7 +18,11 @@
 #define TILE_ROWS ((int64_t)6)
 
 /* With 32 registers, the tiles for packed panels and for bf16 take more. */
-#define TALL_TILE_ROWS (PANEL_BYTES == 128 ? (int64_t)8 : TILE_ROWS)
+#if defined(__AVX512F__) || defined(__aarch64__)
+#define TALL_TILE_ROWS ((int64_t)8)
+#else
+#define TALL_TILE_ROWS TILE_ROWS
+#endif
 
 static inline int64_t panel_columns(tn_dtype dtype)
 {

@@ -44,7 +44,7 @@ CPU_INLINE int64_t place_of_element(bool in_quads, int64_t element)
 /* Byte `from` of each lane becomes its byte `to`, among zeros. */
 CPU_INLINE vi32 move_byte(vu8 bytes, int from, int to)
 {
-#if VECTOR_BYTES > 16 || defined(__ARM_NEON)
+#if VECTOR_BYTES > 16 || defined(VECTOR_NEON)
     const vu32 others = ~((vu32){0} + (0xffU << 8 * to)); /* such an index gives 0 */
     return (vi32)vu8_look_up(bytes, (vu8)((vu32)(vi32_iota() % 4 * 4 + from) << 8 * to | others));
 #else

@@ -15,6 +15,8 @@ CPU_INLINE philox_words philox_multiply(philox_words words, uint32_t factor)
 {
 #ifdef VECTOR_X86
     return (philox_words)VECTOR_X86(mul_epu32)((vi64)words, factor + (vi64){0});
+#elif defined(VECTOR_NEON)
+    return (philox_words)vmull_n_u32(vmovn_u64((uint64x2_t)words), factor);
 #else
     return (words & UINT32_MAX) * factor;
 #endif

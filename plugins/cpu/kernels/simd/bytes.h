@@ -5,10 +5,6 @@
 
 #include "shuffle.h"
 
-#ifdef __ARM_NEON
-#include <arm_neon.h>
-#endif
-
 typedef uint8_t vu8 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t vu16 __attribute__((vector_size(VECTOR_BYTES)));
 
@@ -81,6 +77,8 @@ CPU_INLINE vu16 vu16_load_first_bytes(const uint8_t *from, int64_t count)
     return (vu16)_mm512_cvtepu8_epi16((__m256i)bytes);
 #elif VECTOR_BYTES == 32
     return (vu16)_mm256_cvtepu8_epi16((__m128i)bytes);
+#elif defined(VECTOR_NEON)
+    return (vu16)vmovl_u8(bytes);
 #else
     return __builtin_convertvector(bytes, vu16);
 #endif
@@ -96,6 +94,8 @@ CPU_INLINE vu32 vu32_load_first_bytes(const uint8_t *from, int64_t count)
     copy_first(&bytes, sizeof bytes, from, count);
 #if VECTOR_BYTES == 32
     return (vu32)_mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)bytes));
+#elif defined(VECTOR_NEON)
+    return vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)vdup_n_u32((uint32_t)bytes))));
 #else
     return __builtin_convertvector(bytes, vu32);
 #endif
@@ -108,18 +108,24 @@ CPU_INLINE vi32 vi32_load_i8(const int8_t *from)
     return (vi32)_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)from));
 #elif VECTOR_BYTES == 32
     return (vi32)_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)from));
+#elif defined(VECTOR_NEON)
+    const int8x8_t twice = (int8x8_t)vdup_n_u32((uint32_t) * (const vi8_quarter *)from);
+    return vmovl_s16(vget_low_s16(vmovl_s8(twice)));
 #else
     return __builtin_convertvector(*(const vi8_quarter *)from, vi32);
 #endif
 }
 
-/* Each lane is in [-128, 127]. */
+/* Each lane is in [-128, 127]. With NEON it may be any, and gives its low byte. */
 CPU_INLINE void vi32_store_i8(int8_t *to, vi32 value)
 {
 #if VECTOR_BYTES == 32
     const __m128i words = _mm_packs_epi32(_mm256_castsi256_si128((vi64)value),
                                           _mm256_extracti128_si256((vi64)value, 1));
     _mm_storel_epi64((__m128i *)to, _mm_packs_epi16(words, words));
+#elif defined(VECTOR_NEON)
+    const int8x16_t lowest = vqtbl1q_s8((int8x16_t)value, (vu8){0, 4, 8, 12});
+    *(vi8_quarter *)to = (vi8_quarter)((vi32)lowest)[0];
 #else
     *(vi8_quarter *)to = __builtin_convertvector(value, vi8_quarter);
 #endif
@@ -141,7 +147,7 @@ CPU_INLINE vu8 vu8_look_up(vu8 table, vu8 indices)
 {
 #if VECTOR_BYTES > 16
     return (vu8)VECTOR_X86(shuffle_epi8)((vi64)table, (vi64)indices);
-#elif defined(__ARM_NEON)
+#elif defined(VECTOR_NEON)
     return (vu8)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)indices);
 #else
     for (int i = 0; i < VECTOR_BYTES; i++) {
@@ -175,7 +181,7 @@ CPU_INLINE vu8 vu8_interleave(vu8 a, vu8 b, int half)
 #ifdef VECTOR_X86
     return (vu8)interleave_pieces((vi32)VECTOR_X86(unpacklo_epi8)((vi64)a, (vi64)b),
                                   (vi32)VECTOR_X86(unpackhi_epi8)((vi64)a, (vi64)b), half);
-#elif defined(__ARM_NEON)
+#elif defined(VECTOR_NEON)
     return (vu8)(half ? vzip2q_u8((uint8x16_t)a, (uint8x16_t)b)
                       : vzip1q_u8((uint8x16_t)a, (uint8x16_t)b));
 #else

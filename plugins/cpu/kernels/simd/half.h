@@ -13,6 +13,8 @@ CPU_INLINE vi32 vi32_load_u16(const uint16_t *from)
     return (vi32)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));
 #elif VECTOR_BYTES == 32
     return (vi32)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)from));
+#elif defined(VECTOR_NEON)
+    return (vi32)vmovl_u16(vld1_u16(from));
 #else
     return __builtin_convertvector(*(const vu16_half *)from, vi32);
 #endif
@@ -55,6 +57,8 @@ CPU_INLINE vf32 vf32_load_f16(const uint16_t *from)
     return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
 #elif VECTOR_BYTES == 32
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
+#elif defined(VECTOR_NEON)
+    return vcvt_f32_f16((float16x4_t)vld1_u16(from));
 #else
     vi32 code = vi32_load_u16(from);
     vi32 magnitude = code & 0x7fff;
@@ -69,6 +73,8 @@ CPU_INLINE void vf32_store_f16(uint16_t *to, vf32 value)
     _mm256_storeu_si256((__m256i *)to, _mm512_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
 #elif VECTOR_BYTES == 32
     _mm_storeu_si128((__m128i *)to, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+#elif defined(VECTOR_NEON)
+    vst1_u16(to, (uint16x4_t)vcvt_f16_f32(value));
 #else
     vi32 code = vf32_encode_small(vf32_min(vf32_abs(value), vf32_splat(65536.0F)), 10, 15);
     code |= vf32_is_nan(value) & (0x200 | ((vi32)value >> 13 & 0x3ff));
@@ -78,7 +84,11 @@ CPU_INLINE void vf32_store_f16(uint16_t *to, vf32 value)
 
 CPU_INLINE vf32 vf32_load_bf16(const uint16_t *from)
 {
+#ifdef VECTOR_NEON
+    return (vf32)vshll_n_u16(vld1_u16(from), 16);
+#else
     return (vf32)((vu32)vi32_load_u16(from) << 16);
+#endif
 }
 
 /* The codes of values that are not NaN. */

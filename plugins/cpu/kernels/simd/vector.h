@@ -21,8 +21,17 @@
 #include <emmintrin.h>
 #define VECTOR_BYTES 16
 #define VECTOR_X86(name) _mm_##name
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#define VECTOR_BYTES 16
+#define VECTOR_NEON
 #else
 #define VECTOR_BYTES 16
+#endif
+
+/* Whether there are kernels on a dot product of bytes. cpu_has_quads says whether they may run. */
+#if VECTOR_BYTES > 16 || defined(VECTOR_NEON)
+#define CPU_HAS_QUADS
 #endif
 
 #define VF32_LANES ((int64_t)VECTOR_BYTES / 4)
@@ -113,6 +122,8 @@ CPU_INLINE vi32 vi32_select(vi32 mask, vi32 yes, vi32 no)
 {
 #if VECTOR_BYTES == 32
     return (vi32)_mm256_blendv_ps((vf32)no, (vf32)yes, (vf32)mask);
+#elif defined(VECTOR_NEON)
+    return (vi32)vbslq_u32((uint32x4_t)mask, (uint32x4_t)yes, (uint32x4_t)no);
 #else
     return (mask & yes) | (~mask & no);
 #endif
@@ -128,6 +139,14 @@ CPU_INLINE vf64 vf64_select(vi64 mask, vf64 yes, vf64 no)
     return (vf64)vi32_select((vi32)mask, (vi32)yes, (vi32)no);
 }
 
+#ifdef VECTOR_NEON
+/* Four bits for each byte of a mask. */
+CPU_INLINE uint64_t neon_byte_flags(vi32 mask)
+{
+    return vget_lane_u64((uint64x1_t)vshrn_n_u16((uint16x8_t)mask, 4), 0);
+}
+#endif
+
 /* Whether any lane of a mask is set. */
 CPU_INLINE bool vi32_any(vi32 mask)
 {
@@ -135,6 +154,8 @@ CPU_INLINE bool vi32_any(vi32 mask)
     return _mm512_movepi32_mask((vi64)mask) != 0;
 #elif defined(VECTOR_X86)
     return VECTOR_X86(movemask_ps)((vf32)mask) != 0;
+#elif defined(VECTOR_NEON)
+    return neon_byte_flags(mask) != 0;
 #else
     return (((vi64)mask)[0] | ((vi64)mask)[1]) != 0;
 #endif
@@ -147,6 +168,9 @@ CPU_INLINE int64_t vi32_first_byte(vi32 mask)
     return (int64_t)_tzcnt_u64(_mm512_movepi8_mask((vi64)mask));
 #elif defined(VECTOR_X86)
     return __builtin_ctzll((uint32_t)VECTOR_X86(movemask_epi8)((vi64)mask) | 1ULL << VECTOR_BYTES);
+#elif defined(VECTOR_NEON)
+    const uint64_t flags = neon_byte_flags(mask);
+    return flags ? __builtin_ctzll(flags) / 4 : VECTOR_BYTES;
 #else
     const vi64 words = (vi64)mask;
     return words[0]   ? __builtin_ctzll(words[0]) / 8
@@ -190,6 +214,8 @@ CPU_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c)
 {
 #if VECTOR_BYTES > 16
     return VECTOR_X86(fmadd_ps)(a, b, c);
+#elif defined(VECTOR_NEON)
+    return vfmaq_f32(c, a, b);
 #else
     return a * b + c;
 #endif
@@ -199,6 +225,8 @@ CPU_INLINE vf64 vf64_fma(vf64 a, vf64 b, vf64 c)
 {
 #if VECTOR_BYTES > 16
     return VECTOR_X86(fmadd_pd)(a, b, c);
+#elif defined(VECTOR_NEON)
+    return vfmaq_f64(c, a, b);
 #else
     return a * b + c;
 #endif

@@ -2,7 +2,7 @@
 #include "kernels/quantized/dots.h"
 #include "rounded.h"
 
-#ifdef CPU_HAS_BYTE_SUMS
+#ifdef CPU_HAS_QUADS
 
 /* What a step of the weight needs of x, lane by lane. After the steps of a row comes the sum of
  * each of its granules, for the offsets. */

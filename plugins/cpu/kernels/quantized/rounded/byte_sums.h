@@ -6,12 +6,9 @@
 #include "kernels/quantized/quantized.h"
 #include "kernels/simd/bytes.h"
 
-#if VECTOR_BYTES > 16 || defined(__ARM_FEATURE_DOTPROD)
-#define CPU_HAS_BYTE_SUMS
+#ifdef CPU_HAS_QUADS
 
-#ifdef VECTOR_X86
 #include "kernels/int8/quads.h"
-#endif
 
 typedef enum byte_method {
     /* The dot-product instruction. */
@@ -81,7 +78,7 @@ CPU_INLINE vf32 byte_sums_total(byte_method method, vi32 sums)
 #else
 CPU_INLINE vi32 byte_sums_add(byte_method method CPU_UNUSED, vi32 sums, vu8 weight, vu8 x)
 {
-    return (vi32)vdotq_s32((int32x4_t)sums, (int8x16_t)weight, (int8x16_t)x);
+    return (vi32)quads_multiply_add((vu32)sums, (vu32)weight, (vu32)x);
 }
 
 CPU_INLINE vf32 byte_sums_total(byte_method method CPU_UNUSED, vi32 sums)

@@ -5,7 +5,7 @@
 #include "kernels/quantized/codes.h"
 #include "kernels/quantized/methods.h"
 
-#ifdef CPU_HAS_BYTE_SUMS
+#ifdef CPU_HAS_QUADS
 
 /* A whole row of x, and a whole panel of the weight, are held at a time. */
 enum { MOST_LENGTH = 32768 };
@@ -111,7 +111,7 @@ tn_status multiply_rounded(const tn_call *call, const quantized *weight, const c
     const rounded_product p = {.call = call,
                                .weight = weight,
                                .bias = bias,
-                               .method = byte_method_for(cpu_instance_of(call)->vnni, weight),
+                               .method = byte_method_for(cpu_has_quads(call), weight),
                                .granule = granule,
                                .granules = cpu_ceil_div(weight->length, granule)};
     return x->dims[0] <= MOST_DOT_ROWS ? multiply_rounded_dots(&p) : multiply_rounded_tiles(&p);

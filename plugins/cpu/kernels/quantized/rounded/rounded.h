@@ -5,7 +5,7 @@
 
 #include "byte_sums.h"
 
-#ifdef CPU_HAS_BYTE_SUMS
+#ifdef CPU_HAS_QUADS
 
 typedef struct rounded_product {
     const tn_call *call;

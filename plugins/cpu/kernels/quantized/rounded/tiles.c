@@ -4,11 +4,11 @@
 #include "kernels/quantized/level_panel.h"
 #include "rounded.h"
 
-#ifdef CPU_HAS_BYTE_SUMS
+#ifdef CPU_HAS_QUADS
 
 /* A tile has a sum of ints and one of floats for each row and each of two vectors. With 16
- * registers the latter wait in memory. */
-#if VECTOR_BYTES == 32
+ * registers the latter wait in memory. NEON also holds 16 bytes of each row. */
+#if VECTOR_BYTES <= 32
 #define ROWS 4
 #else
 #define ROWS 6
@@ -69,10 +69,17 @@ CPU_INLINE void add_granule(form f, vf32 sums[ROWS][2], const char *x, const int
         const vu8 right = vu8_load(levels + quad * PANEL_BYTES + VECTOR_BYTES);
 #pragma GCC unroll 6
         for (int i = 0; i < f.rows; i++) {
+#ifdef VECTOR_NEON
+            const vu32 sixteen =
+                quads_load((const int32_t *)(granule_at(f, x, i) + 1) + quad / 4 * 4);
+            whole[i][0] =
+                (vi32)quads_multiply_add_lane((vu32)whole[i][0], sixteen, quad % 4, (vu32)left);
+            whole[i][1] =
+                (vi32)quads_multiply_add_lane((vu32)whole[i][1], sixteen, quad % 4, (vu32)right);
+#else
             const vu8 four = (vu8)vi32_splat(((const int32_t *)(granule_at(f, x, i) + 1))[quad]);
             whole[i][0] = byte_sums_add(f.method, whole[i][0], left, four);
             whole[i][1] = byte_sums_add(f.method, whole[i][1], right, four);
-#ifdef VECTOR_X86
             /* GCC would otherwise regroup the terms, and run out of registers. */
             __asm__("" : "+v"(whole[i][0]), "+v"(whole[i][1]));
 #endif
