@@ -1,5 +1,5 @@
 /* A save changes a destination's bytes and nothing else, on any file system. */
-#include "support/expect.h"
+#include "support/emulator.h"
 #include "support/sandbox.h"
 
 #include <errno.h>
@@ -278,6 +278,7 @@ static int save_over_a_used_file(void)
 
 TEST(a_call_that_is_lacking_is_done_without_and_one_that_breaks_is_an_error)
 {
+    skip_if_emulated("qemu refuses seccomp filters");
     static const struct {
         int calls, error, outcome;
     } cases[] = {
@@ -307,6 +308,7 @@ TEST(a_call_that_is_lacking_is_done_without_and_one_that_breaks_is_an_error)
 
 TEST(a_full_disk_is_found_before_a_file_is_overwritten)
 {
+    skip_if_emulated("qemu refuses seccomp filters");
     enter("full/");
     assert_ok(tn_save("a.npy", tn_slice(filled(1), 0, 0, 1, 1)));
     require(link("a.npy", "b.npy") == 0);

@@ -1,5 +1,5 @@
 /* The C API for reading: look-up, use in place, and lifetimes. The formats are tested in Python. */
-#include "support/expect.h"
+#include "support/emulator.h"
 #include "support/sandbox.h"
 
 #include <stdio.h>
@@ -200,6 +200,7 @@ TEST(a_file_that_shrinks_is_an_error)
 
 TEST(more_files_can_be_open_than_the_process_has_descriptors)
 {
+    skip_if_emulated("qemu lacks process_vm_readv");
     struct rlimit limit;
     require(getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
             setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, limit.rlim_max}) == 0);

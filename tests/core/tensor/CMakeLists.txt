@@ -5,12 +5,11 @@ tenon_test(versions LIBRARIES fixture)
 
 # Released handles are treated in one of three ways, which the environment chooses.
 tenon_test(released LIBRARIES fixture tenon::io)
-set(released $<TARGET_FILE:test_core_tensor_released>)
 if(TENON_SANITIZE MATCHES address)
     # Here the sanitizer would end the program at the first mistake.
     set_tests_properties(core/tensor/released PROPERTIES ENVIRONMENT TENON_CHECK_HANDLES=1)
 endif()
-add_test(NAME core/tensor/released_with_switch COMMAND ${released} never-reused)
+add_test(NAME core/tensor/released_with_switch COMMAND test_core_tensor_released never-reused)
 set_tests_properties(core/tensor/released_with_switch PROPERTIES ENVIRONMENT TENON_CHECK_HANDLES=1)
 
 if(NOT TENON_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
@@ -23,7 +22,8 @@ endif()
 find_program(VALGRIND valgrind)
 if(NOT TENON_SANITIZE AND VALGRIND)
     add_test(NAME core/tensor/released_in_valgrind
-        COMMAND ${VALGRIND} --exit-on-first-error=yes --error-exitcode=1 ${released})
+        COMMAND ${VALGRIND} --exit-on-first-error=yes --error-exitcode=1
+            $<TARGET_FILE:test_core_tensor_released>)
     set_tests_properties(core/tensor/released_in_valgrind PROPERTIES
         PASS_REGULAR_EXPRESSION "Invalid read[^\n]*\n[^\n]* tn_release ")
 endif()

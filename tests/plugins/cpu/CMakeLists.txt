@@ -33,6 +33,12 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT TENON_SANITIZE)
     endforeach()
 endif()
 
+# An Arm CPU without the dot product.
+if(CMAKE_CROSSCOMPILING_EMULATOR AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    add_test(NAME plugins/cpu/keys_on_cortex_a53 COMMAND test_plugins_cpu_keys)
+    set_tests_properties(plugins/cpu/keys_on_cortex_a53 PROPERTIES ENVIRONMENT QEMU_CPU=cortex-a53)
+endif()
+
 add_subdirectory(blas)
 add_subdirectory(kernels)
 add_subdirectory(graph)

@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 #include "cpu_device.h"
+#include "support/emulator.h"
 
-enum { SIDE = 384, RESULTS = 10, ROUNDS = 3 };
+enum { SIDE = IS_EMULATED ? 96 : 384, RESULTS = 10, ROUNDS = 3 };
 
 #if defined(__x86_64__)
 enum { FLUSH_TO_ZERO = 0x8000, DENORMALS_ARE_ZERO = 0x40, STATUS_FLAGS = 0x3f };

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "plugins/cpu/pool.h"
-#include "support/expect.h"
+#include "support/emulator.h"
 
 enum { THREADS = 5, ITEMS = 1000, CALLERS = 256, PATIENCE_MILLISECONDS = 60000 };
 
@@ -235,6 +235,7 @@ static void *keep_calling(void *context)
 /* The forks land in the middle of another thread's loops. */
 TEST(a_forked_child_has_threads_of_its_own)
 {
+    skip_if_emulated("qemu 7 can abort when the child of a process with threads starts one");
     crowd shared = {.pool = *state};
     pthread_t caller;
     meet_every_thread(shared.pool);

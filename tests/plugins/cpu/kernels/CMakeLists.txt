@@ -2,7 +2,7 @@ add_library(cpu_samples STATIC samples.c)
 target_link_libraries(cpu_samples PUBLIC test_support m)
 add_dependencies(cpu_samples tenon-cpu)
 
-foreach(name IN ITEMS attention images indexing orders products small_calls)
+foreach(name IN ITEMS attention byte_products casts images indexing orders products schemes small_calls)
     tenon_test(${name} LIBRARIES cpu_samples)
 endforeach()
 tenon_test(packed_weights LIBRARIES cpu_samples tenon::io)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/emulator.h"
 #include "support/sandbox.h"
 
 const tn_dtype numeric_dtypes[12] = {TN_F32, TN_F64, TN_F16, TN_BF16, TN_I8,  TN_I16,
@@ -14,22 +15,28 @@ static uint64_t noise;
 static void *arrays[1024];
 static size_t array_count;
 
+int run_with_keys(const char *keys, const struct CMUnitTest *tests, size_t count)
+{
+    int failures = 0;
+    tn_runtime *runtime = sandbox_runtime("[tenon]\ndevice = cpu\n[backend.cpu]\n%s\n", keys);
+    if (tn_runtime_device(runtime, NULL) && tn_runtime_set_default(runtime) == TN_OK) {
+        print_message("%s\n", keys);
+        failures = _cmocka_run_group_tests(keys, tests, count, NULL, NULL);
+    } else if (!strstr(tn_last_error(), "lacks avx")) {
+        print_error("%s\n", tn_last_error());
+        failures = 1;
+    }
+    tn_runtime_release(runtime);
+    return failures;
+}
+
 int run_on_each_isa(const struct CMUnitTest *tests, size_t count)
 {
     const char *settings[] = {"isa = baseline\nthreads = 3", "isa = avx2\nthreads = 3",
                               "isa = avx512\nthreads = 3", "threads = 16"};
     int failures = 0;
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        tn_runtime *runtime =
-            sandbox_runtime("[tenon]\ndevice = cpu\n[backend.cpu]\n%s\n", settings[i]);
-        if (tn_runtime_device(runtime, NULL) && tn_runtime_set_default(runtime) == TN_OK) {
-            print_message("%s\n", settings[i]);
-            failures += _cmocka_run_group_tests(settings[i], tests, count, NULL, NULL);
-        } else if (!strstr(tn_last_error(), "lacks avx")) {
-            print_error("%s\n", tn_last_error());
-            failures++;
-        }
-        tn_runtime_release(runtime);
+    for (size_t i = 0; i < (IS_EMULATED ? 1 : COUNT_OF(settings)); i++) {
+        failures += run_with_keys(settings[i], tests, count);
     }
     return failures;
 }
@@ -61,6 +68,13 @@ int64_t draw_int(int64_t low, int64_t high)
 {
     noise = noise * 6364136223846793005 + 1442695040888963407;
     return low + (int64_t)((noise >> 24) % (uint64_t)(high - low + 1));
+}
+
+float small_float(int code, int mantissa, int bias)
+{
+    const int one = 1 << mantissa, exponent = code / one;
+    const int significand = exponent ? one + code % one : 2 * code;
+    return ldexpf((float)significand, exponent - bias - mantissa);
 }
 
 double *new_zeros(int64_t count)

@@ -7,6 +7,7 @@
 
 #define SAMPLE_TEST(name) cmocka_unit_test_setup_teardown(name, begin_samples, end_samples)
 #define RUN_ON_EACH_ISA(tests) run_on_each_isa(tests, COUNT_OF(tests))
+#define RUN_WITH_KEYS(keys, tests) run_with_keys(keys, tests, COUNT_OF(tests))
 
 typedef struct sample {
     tn_tensor *tensor;
@@ -18,14 +19,20 @@ extern const tn_dtype numeric_dtypes[12];
 #define FLOAT_DTYPES 4
 
 /* Runs the tests with each instruction set of this machine as the default device, on 3 threads,
- * and once more on 16. */
+ * and once more on 16. Under an emulator it runs them with `baseline` alone, which on Arm differs
+ * from `neon-dot` only in the products of bytes. */
 int run_on_each_isa(const struct CMUnitTest *tests, size_t count);
+/* Runs them once, with these lines in the section of the backend. */
+int run_with_keys(const char *keys, const struct CMUnitTest *tests, size_t count);
 int begin_samples(void **state);
 int end_samples(void **state);
 void forget_samples(void);
 
 /* From `low` to `high`, both included. */
 int64_t draw_int(int64_t low, int64_t high);
+
+/* The value of a code without its sign, in a float format with that many bits after the point. */
+float small_float(int code, int mantissa, int bias);
 
 double *new_zeros(int64_t count);
 double *values_of(const tn_tensor *tensor);
