@@ -76,5 +76,17 @@ CROSS_PACKAGES=(
     "${BUILD_PACKAGES[@]}"
     gcc-aarch64-linux-gnu
     libc6-dev-arm64-cross
-    python3
+    qemu-user
+)
+
+# These are unpacked and not installed, so whatever they need in order to run is named too.
+ARM64_PACKAGES=(
+    libasan8 libc6 libgcc-s1 libstdc++6
+    libcmocka-dev libcmocka0
+    libdlpack-dev
+    libinih-dev libinih1
+    libjansson-dev libjansson4
+    libopenblas-pthread-dev libopenblas0-pthread libgfortran5
+    libxxhash-dev libxxhash0
+    zlib1g zlib1g-dev
 )
