@@ -54,10 +54,12 @@ set(kernel_sources
     kernels/copy/assign.c
     kernels/copy/copy.c
     kernels/copy/walk.c
+    kernels/image/conv/channels_last.c
     kernels/image/conv/conv2d.c
     kernels/image/conv/depthwise_gradient.c
     kernels/image/conv/direct.c
     kernels/image/conv/input_gradient.c
+    kernels/image/conv/panels.c
     kernels/image/conv/patches.c
     kernels/image/conv/sheet.c
     kernels/image/conv/weight_gradient.c

@@ -21,4 +21,12 @@ static inline int64_t parts_for_threads(int64_t count, int64_t threads)
     return parts;
 }
 
+/* The parts of each of `others` jobs: `least`, or a few more, up to `most`, if that gives each
+ * thread as many. */
+static inline int64_t parts_evened(int64_t least, int64_t most, int64_t others, int64_t threads)
+{
+    const int64_t more = (least * others + threads - 1) / threads * threads / others;
+    return more <= most && 2 * more <= 3 * least ? more : least;
+}
+
 #endif

@@ -6,6 +6,7 @@
  * are skipped, which changes nothing while the weights are finite. */
 #include "finish.h"
 #include "kernels/product/sums.h"
+#include "kernels/simd/bytes.h"
 
 enum { MOST_TAPS = 7 };
 
@@ -51,8 +52,7 @@ CPU_INLINE vf32 load_tap(form f, const float *row, int tap)
     }
     const float *pair = row + tap - tap % 2;
     const vi32 low = (vi32)vf32_load(pair), high = (vi32)vf32_load(pair + VF32_LANES);
-    return (vf32)(tap % 2 ? pick_words(low, high, 2 * vi32_iota() + 1)
-                          : even_lanes(false, low, high));
+    return (vf32)(tap % 2 ? odd_words(low, high) : even_lanes(false, low, high));
 }
 
 /* A NaN wins, and of equal values the earlier one. */

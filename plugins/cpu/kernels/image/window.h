@@ -73,8 +73,8 @@ static inline tap_range taps_inside(const window_axis *axis, int64_t output)
 /* Scratch that several convolutions of one call use in turn, since the core frees none before the
  * call ends. Each starts with `taken` at 0. */
 typedef struct scratch_shelf {
-    void *buffers[4];
-    int64_t bytes[4];
+    void *buffers[5];
+    int64_t bytes[5];
     int32_t taken;
 } scratch_shelf;
 

@@ -16,7 +16,8 @@ tn_status convolve(const sliding *conv)
     if (is_depthwise(conv)) {
         return slide_over_planes(conv);
     }
-    const tn_status status = convolve_by_winograd(conv);
+    tn_status status = convolve_by_winograd(conv);
+    status = status == TN_DECLINED ? convolve_channels_last(conv) : status;
     return status == TN_DECLINED ? convolve_directly(conv) : status;
 }
 

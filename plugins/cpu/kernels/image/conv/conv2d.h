@@ -16,6 +16,10 @@ bool convolves_in_bf16(const sliding *conv);
 #define convolve_directly CPU_PER_ISA(convolve_directly)
 tn_status convolve_directly(const sliding *conv);
 
+/* It declines a call that the direct method suits better. */
+#define convolve_channels_last CPU_PER_ISA(convolve_channels_last)
+tn_status convolve_channels_last(const sliding *conv);
+
 /* It declines a call that it cannot speed up. It also declines, after writing, one whose result is
  * not finite, since it would turn infinities into NaNs. */
 #define convolve_by_winograd CPU_PER_ISA(convolve_by_winograd)

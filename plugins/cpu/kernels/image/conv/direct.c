@@ -11,6 +11,7 @@
 
 #define MAX_DEPTH ((int64_t)576)
 #define BLOCK_BYTES ((int64_t)7 * VECTOR_BYTES << 10)
+/* A block has at most so many vectors of columns, unless more fit the first-level cache. */
 #define MAX_VECTORS ((int64_t)768 / VECTOR_BYTES)
 
 /* With less depth than this, storing the results takes long enough to be worth fetching them. */
@@ -254,8 +255,8 @@ static double cost_of(const direct_job *job, int64_t column_parts, int64_t filte
 static void choose_parts(direct_job *job, int64_t threads)
 {
     const int64_t fitting = BLOCK_BYTES / VECTOR_BYTES / terms_in(job, job->block_depth);
-    const int64_t least_columns =
-        cpu_ceil_div(cpu_max(job->vectors, 1), cpu_min(fitting, MAX_VECTORS));
+    const int64_t least_columns = cpu_ceil_div(
+        cpu_max(job->vectors, 1), cpu_min(fitting, cpu_max(MAX_VECTORS, fitting / 32)));
     const bool pends = job->staged && job->block_depth < job->depth;
     const int64_t least_filters = pends ? cpu_ceil_div(job->conv.filters, MAX_PENDING_ROWS) : 1;
     const int64_t tiles = cpu_ceil_div(job->conv.filters, SHEET_ROWS);

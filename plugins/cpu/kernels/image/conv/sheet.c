@@ -6,10 +6,19 @@
 /* The terms in which a line is fetched for each row. */
 #define STRETCH ((int64_t)2 * SHEET_ROWS)
 
+/* With SSE2, terms take so long that the processor fetches in time by itself, and two at a time
+ * would need more registers than there are. */
+#if VECTOR_BYTES == 16 && defined(VECTOR_X86)
+#define FETCHES false
+#else
+#define FETCHES true
+#endif
+
 /* The part of a sheet that is summed in registers. */
 typedef struct tile {
-    const char *a, *b, *bias;
+    const char *a, *b, *bias, *column_bias;
     char *c;
+    int64_t panel_rows;
     int64_t last_words; /* of c's last vector */
     /* With each stretch, a line is fetched for each row. */
     const char *fetch;
@@ -100,36 +109,54 @@ static CPU_NOINLINE void store_edge(const sheet *s, char *c, const vf32 *sums, i
     }
 }
 
-CPU_INLINE void multiply_tile(form f, const sheet *s, const tile *t)
+CPU_INLINE void start_sums(form f, vf32 sums[][SHEET_VECTORS], const tile *t)
 {
     const tn_dtype sum = sum_of(f.terms);
-    const int64_t size = sum_size(sum), a_row = s->a_row, b_row = (int64_t)f.vectors * VECTOR_BYTES;
-    const char *a = t->a, *b = t->b, *fetch = t->fetch;
-    const int64_t fetch_row = t->fetch_row;
-    vf32 sums[SHEET_ROWS][SHEET_VECTORS];
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < f.rows; i++) {
-        const vf32 start = t->bias ? sums_broadcast(sum, t->bias + i * size) : (vf32){0};
+    if (t->bias) {
+#pragma GCC unroll 24
+        for (int64_t n = 0; n < (int64_t)f.rows * f.vectors; n++) {
+            sums[n / f.vectors][n % f.vectors] =
+                sums_broadcast(sum, t->bias + n / f.vectors * sum_size(sum));
+        }
+        return;
+    }
 #pragma GCC unroll 3
-        for (int64_t j = 0; j < f.vectors; j++) {
+    for (int64_t j = 0; j < f.vectors; j++) {
+        const vf32 start =
+            t->column_bias ? sums_load(sum, t->column_bias + j * VECTOR_BYTES) : (vf32){0};
+#pragma GCC unroll 8
+        for (int64_t i = 0; i < f.rows; i++) {
             sums[i][j] = start;
         }
     }
-    int64_t left = s->depth;
-    for (; left >= STRETCH; left -= STRETCH, fetch += t->fetch_step) {
-        const char *line = fetch;
+}
+
+CPU_INLINE void multiply_tile(form f, const sheet *s, const tile *t)
+{
+    const int64_t size = sum_size(sum_of(f.terms)), b_row = (int64_t)f.vectors * VECTOR_BYTES;
+    const int64_t a_row = s->a_row, fetch_row = t->fetch_row;
+    const char *a = t->a, *b = t->b, *fetch = t->fetch;
+    vf32 sums[SHEET_ROWS][SHEET_VECTORS];
+    start_sums(f, sums, t);
+    int64_t runs = s->runs;
+    do {
+        int64_t left = s->depth;
+        for (; FETCHES && left >= STRETCH; left -= STRETCH, fetch += t->fetch_step) {
+            const char *line = fetch;
 #pragma GCC unroll 1
-        for (const char *end = b + STRETCH * b_row; b != end; a += 2 * size, b += 2 * b_row) {
-            __builtin_prefetch(line, 0, 2);
-            line += fetch_row;
-            add_products(f, sums, a, a_row, b);
-            add_products(f, sums, a + size, a_row, b + b_row);
+            for (const char *end = b + STRETCH * b_row; b != end; a += 2 * size, b += 2 * b_row) {
+                __builtin_prefetch(line, 0, 2);
+                line += fetch_row;
+                add_products(f, sums, a, a_row, b);
+                add_products(f, sums, a + size, a_row, b + b_row);
+            }
         }
-    }
 #pragma GCC unroll 1
-    for (; left > 0; left--, a += size, b += b_row) {
-        add_products(f, sums, a, a_row, b);
-    }
+        for (; left > 0; left--, a += size, b += b_row) {
+            add_products(f, sums, a, a_row, b);
+        }
+        a += s->a_run - s->depth * size;
+    } while (--runs > 0);
     if (t->last_words == VF32_LANES) {
         if (f.terms != TERMS_F64 && s->finish) {
             const cpu_finish finish = *s->finish;
@@ -149,7 +176,38 @@ CPU_INLINE void multiply_tile(form f, const sheet *s, const tile *t)
     store_edge(s, t->c, edge, f.rows, f.vectors, t->last_words);
 }
 
-typedef void (*tile_fn)(const sheet *s, const tile *t);
+/* Asks for the lines that a tile will end with, so that they arrive while its sums are made. */
+CPU_INLINE void fetch_results(form f, const char *c, int64_t c_row)
+{
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < f.rows; i++, c = next_row((char *)c, c_row)) {
+#pragma GCC unroll 3
+        for (int64_t at = 0; at < (int64_t)f.vectors * VECTOR_BYTES; at += 64) {
+            __builtin_prefetch(c + at + 63);
+        }
+    }
+}
+
+/* Takes `count` panels of one width, and moves the tile past them. */
+CPU_INLINE void multiply_tiles(form f, const sheet *s, tile *t, int64_t count)
+{
+    const int64_t width = (int64_t)f.vectors * VECTOR_BYTES;
+#pragma GCC unroll 1
+    for (; count > 0; count--) {
+        if (FETCHES && s->c_is_far) {
+            fetch_results(f, t->c, s->c_row);
+        }
+        if (FETCHES && s->residual_distance) {
+            fetch_results(f, t->c + s->residual_distance, s->c_row);
+        }
+        multiply_tile(f, s, t);
+        t->b += t->panel_rows * width;
+        t->c += width;
+        t->column_bias = t->column_bias ? t->column_bias + width : NULL;
+    }
+}
+
+typedef void (*tile_fn)(const sheet *s, tile *t, int64_t count);
 
 /* clang-format off */
 #if VECTOR_BYTES == 64 || defined(__aarch64__)
@@ -169,9 +227,9 @@ typedef void (*tile_fn)(const sheet *s, const tile *t);
 /* clang-format on */
 
 #define INSTANCE(terms, rows, vectors)                                                             \
-    static void multiply_##terms##_##rows##_##vectors(const sheet *s, const tile *t)               \
+    static void multiply_##terms##_##rows##_##vectors(const sheet *s, tile *t, int64_t count)      \
     {                                                                                              \
-        multiply_tile((form){TERMS_##terms, rows, vectors}, s, t);                                 \
+        multiply_tiles((form){TERMS_##terms, rows, vectors}, s, t, count);                         \
     }
 EACH_FORM(INSTANCE)
 
@@ -207,21 +265,12 @@ void sheet_pack(char *panels, int64_t depth, int64_t first, matrix from, tn_dtyp
     }
 }
 
-/* Asks for the lines that a tile will end with, so that they arrive while its sums are made. */
-static void fetch_results(const char *c, int64_t c_row, int64_t rows)
-{
-    for (; rows > 0; rows--, c += c_row) {
-        for (int64_t at = 0; at < (int64_t)SHEET_VECTORS * VECTOR_BYTES; at += 64) {
-            __builtin_prefetch(c + at + 63);
-        }
-    }
-}
-
-void sheet_multiply(const sheet *s)
+int64_t sheet_multiply(const sheet *s)
 {
     const int64_t size = sum_size(sum_of(s->terms)), words = s->columns * size / 4;
-    const int64_t vectors = cpu_ceil_div(words, VF32_LANES);
-    tile t = {.fetch_row = s->a_row, .fetch_step = STRETCH * size};
+    const int64_t vectors = cpu_ceil_div(words, VF32_LANES), runs = cpu_max(s->runs, 1);
+    const int64_t leading = cpu_max(vectors - 2, 0) / SHEET_VECTORS; /* panels of the full width */
+    tile t = {.panel_rows = runs * s->depth, .fetch_row = s->a_row, .fetch_step = STRETCH * size};
     const char *b_ahead = s->b_ahead;
     if (b_ahead) {
         const int64_t share = vectors * VECTOR_BYTES / cpu_ceil_div(s->rows, SHEET_ROWS);
@@ -234,22 +283,20 @@ void sheet_multiply(const sheet *s)
         t.b = s->b;
         t.c = s->c + row * s->c_row;
         t.bias = s->bias ? s->bias + row * size : NULL;
+        t.column_bias = s->column_bias;
         t.fetch = b_ahead ? b_ahead : t.a + s->a_ahead;
-        b_ahead = b_ahead ? b_ahead + s->depth / STRETCH * t.fetch_step : NULL;
-        for (int64_t left = vectors, width; left > 0; left -= width) {
+        b_ahead = b_ahead ? b_ahead + s->depth / STRETCH * runs * t.fetch_step : NULL;
+        t.last_words = VF32_LANES;
+        if (leading > 0) {
+            instances[s->terms][rows][SHEET_VECTORS](s, &t, leading);
+        }
+        for (int64_t left = vectors - leading * SHEET_VECTORS, width; left > 0; left -= width) {
             width = panel_vectors(left);
             t.last_words = left > width ? VF32_LANES : words - (vectors - 1) * VF32_LANES;
-            if (s->c_is_far) {
-                fetch_results(t.c, s->c_row, rows);
-            }
-            if (s->residual_distance) {
-                fetch_results(t.c + s->residual_distance, s->c_row, rows);
-            }
-            instances[s->terms][rows][width](s, &t);
-            t.b += s->depth * width * VECTOR_BYTES;
-            t.c += width * VECTOR_BYTES;
+            instances[s->terms][rows][width](s, &t, 1);
         }
     }
+    return b_ahead ? b_ahead - s->b_ahead : 0;
 }
 
 /* Lane i of the result is the total of the lanes of sums[i], for a `count` that is a power of

@@ -30,11 +30,14 @@ typedef struct sheet {
     int64_t rows, depth, columns;
     const char *a;
     int64_t a_row;
+    /* With more than one, a row of a is several runs, each of `depth` terms and `a_run` apart. */
+    int64_t runs, a_run;
     const char *b;
     char *c;
     int64_t c_row;
     bool add;                 /* to what c holds */
     const char *bias;         /* NULL, or a sum for each row */
+    const char *column_bias;  /* or else for each column, up to a whole vector */
     const cpu_finish *finish; /* or NULL */
     /* What comes from far away is fetched ahead of its use: each few rows fetch those `a_ahead`
      * bytes further on, or else all rows share the fetching of as much as b has from `b_ahead` on.
@@ -58,8 +61,9 @@ static inline int64_t panel_vectors(int64_t left)
 void sheet_pack(char *panels, int64_t depth, int64_t first, matrix from, tn_dtype dtype,
                 int64_t rows, int64_t columns);
 
+/* Gives the bytes that it fetched from `b_ahead` on. */
 #define sheet_multiply CPU_PER_ISA(sheet_multiply)
-void sheet_multiply(const sheet *s);
+int64_t sheet_multiply(const sheet *s);
 
 /* The same for too few columns to fill a vector. Here b is those columns, one after the other, each
  * with zeros up to a whole number of vectors. Nothing is fetched. */

@@ -8,13 +8,10 @@
 #include <stdatomic.h>
 
 #include "conv2d.h"
-#include "kernels/copy/copy.h"
 #include "kernels/simd/pairs.h"
+#include "panels.h"
 #include "sheet.h"
 #include "winograd_tiles.h"
-
-/* The filters of one panel. */
-#define PANEL_FILTERS (2 * VF32_LANES)
 
 /* The tiles of a block. Fewer are taken if there are very many channels. */
 #define MAX_TILES ((int64_t)64)
@@ -22,21 +19,15 @@
 /* Channels whose filters are transposed together. */
 #define CHANNEL_RUN ((int64_t)16)
 
-/* The most scratch that the transforms of all filters may take. Beyond that, and where they would
- * be used only a few times, each block transforms one panel after another for itself. */
-#define SHARED_BYTES ((int64_t)16 << 20)
-
-/* Over more tiles, transforming the filters is too small a part of a call to be worth keeping. */
-#define MAX_TILES_TO_KEEP ((int64_t)4096)
-
 /* Steps and sizes count vectors. */
 typedef struct winograd_job {
+    filter_panels
+        panels; /* each [POINTS][depth][its filters]; first, so that it leads to the job */
     const sliding *conv;
     tile_grid grid;
     bool in_bf16;  /* the transforms are rounded, and each two channels make one term */
     int64_t depth; /* the terms of a product */
-    int64_t panels, panel_parts; /* of one group */
-    vf32 *filters;               /* NULL, or [groups][panels][POINTS][depth][PANEL_FILTERS] */
+    int64_t panel_parts;
     int64_t filter_step, input_step, product_step; /* between points */
     int64_t input_row, staged;
     char *scratch;
@@ -85,16 +76,12 @@ CPU_INLINE void transform_pair(vf32 *to, int64_t step, const vf32 *taps, bool ha
     }
 }
 
-static int64_t filters_in(const sliding *conv, int64_t panel)
+static void transform_panel(const filter_panels *panels, int64_t group, int64_t panel, vf32 *to)
 {
-    return cpu_min(PANEL_FILTERS, conv->filters - panel * PANEL_FILTERS);
-}
-
-static void transform_panel(const winograd_job *job, int64_t group, int64_t panel, vf32 *to)
-{
+    const winograd_job *job = (const winograd_job *)panels;
     const sliding *conv = job->conv;
     const int64_t filters = filters_in(conv, panel), vectors = cpu_ceil_div(filters, VF32_LANES);
-    const matrix weight = {conv->weight, 1, 9 * conv->channels};
+    const matrix weight = {conv->weight, 9 * conv->channels, 1};
     vf32 taps[9 * CHANNEL_RUN];
     for (int64_t j = 0; j < vectors; j++) {
         const int64_t first = group * conv->filters + panel * PANEL_FILTERS + j * VF32_LANES;
@@ -104,8 +91,8 @@ static void transform_panel(const winograd_job *job, int64_t group, int64_t pane
         }
         for (int64_t channel = 0; channel < conv->channels; channel += CHANNEL_RUN) {
             const int64_t run = cpu_min(CHANNEL_RUN, conv->channels - channel);
-            matrix_widen(taps, VF32_LANES, matrix_from(weight, conv->dtype, 9 * channel, first),
-                         conv->dtype, 9 * run, count);
+            rows_to_lanes(taps, matrix_from(weight, conv->dtype, first, 9 * channel).data,
+                          weight.row_stride, conv->dtype, count, 9 * run);
             for (int64_t i = 0; job->in_bf16 && i < run; i += 2) {
                 transform_pair(to + (channel + i) / 2 * vectors + j, job->filter_step, taps + 9 * i,
                                i + 1 < run);
@@ -114,15 +101,6 @@ static void transform_panel(const winograd_job *job, int64_t group, int64_t pane
                 transform_filter(to + (channel + i) * vectors + j, job->filter_step, taps + 9 * i);
             }
         }
-    }
-}
-
-static void transform_panels(void *context, int64_t begin, int64_t end, int32_t worker CPU_UNUSED)
-{
-    const winograd_job *job = context;
-    for (int64_t index = begin; index < end; index++) {
-        transform_panel(job, index / job->panels, index % job->panels,
-                        job->filters + index * POINTS * job->filter_step);
     }
 }
 
@@ -163,7 +141,7 @@ static void write_outputs(const piece *p, int64_t image, int64_t filter, int64_t
     const tile_block *b = &p->block;
     const int64_t height = cpu_min(2 * b->rows, w->y.out - 2 * b->row);
     const int64_t width = cpu_min(2 * b->columns, w->x.out - 2 * b->column);
-    const int64_t step = p->job->product_step, area = height * width;
+    const int64_t step = p->job->product_step;
     const vf32 bias = conv->bias ? load_words(conv->bias + 4 * filter, filters) : (vf32){0};
     vf32 check = {0};
     for (int64_t y = 0; y < height; y += 2) {
@@ -175,14 +153,10 @@ static void write_outputs(const piece *p, int64_t image, int64_t filter, int64_t
     if (vi32_any(vf32_is_nan(check))) {
         p->job->not_finite = true;
     }
-    const int64_t pitch = cpu_round_up(area, VF32_LANES);
-    cpu_copy_matrix(p->lines, pitch, p->staged, 1, VF32_LANES, filters, pitch, 4);
-    const int64_t plane = image * conv->groups * conv->filters + filter;
-    const int64_t offset = (plane * w->y.out + 2 * b->row) * w->x.out + 2 * b->column;
-    const int64_t run = width == w->x.out ? area : width;
-    for (int64_t y = 0; y * width < area; y += run / width) {
-        deliver(conv, offset + y * w->x.out, (char *)p->lines + 4 * y * width, pitch, filters, run);
-    }
+    deliver_pixels(conv,
+                   &(pixel_block){(float *)p->staged, VF32_LANES, image, filter, filters,
+                                  2 * b->row, 2 * b->column, height, width},
+                   (float *)p->lines);
 }
 
 static void convolve_panel(const piece *p, int64_t panel)
@@ -190,12 +164,7 @@ static void convolve_panel(const piece *p, int64_t panel)
     const winograd_job *job = p->job;
     const sliding *conv = job->conv;
     const int64_t filters = filters_in(conv, panel), vectors = cpu_ceil_div(filters, VF32_LANES);
-    const vf32 *transformed = p->own_panel;
-    if (job->filters) {
-        transformed = job->filters + (p->group * job->panels + panel) * POINTS * job->filter_step;
-    } else {
-        transform_panel(job, p->group, panel, p->own_panel);
-    }
+    const vf32 *transformed = panels_get(&job->panels, p->group, panel, p->own_panel);
     for (int64_t point = 0; point < POINTS; point++, transformed += job->filter_step) {
         sheet_multiply(&(sheet){.terms = job->in_bf16 ? TERMS_PAIRS : TERMS_F32,
                                 .rows = tiles_in(&p->block),
@@ -238,49 +207,12 @@ static void convolve_blocks(void *context, int64_t begin, int64_t end, int32_t w
             transform_inputs(conv, &p.block, p.group * conv->channels + channel,
                              cpu_min(VF32_LANES, conv->channels - channel), to, p.staged);
         }
-        const int64_t last = part_start(job->panels, job->panel_parts, part + 1);
-        for (int64_t panel = part_start(job->panels, job->panel_parts, part); panel < last;
+        const int64_t last = part_start(job->panels.count, job->panel_parts, part + 1);
+        for (int64_t panel = part_start(job->panels.count, job->panel_parts, part); panel < last;
              panel++) {
             convolve_panel(&p, panel);
         }
     }
-}
-
-static tn_status transform_all(const tn_call *call, const tn_attachment *wanted, void *buffer)
-{
-    winograd_job *job = wanted->context;
-    job->filters = buffer;
-    cpu_parallel_for(cpu_pool_of(call), job->conv->groups * job->panels, 1, transform_panels, job);
-    return TN_OK;
-}
-
-/* Sets job->filters to the attachment or to shared scratch, where either pays. */
-static tn_status get_filters(winograd_job *job)
-{
-    const sliding *conv = job->conv;
-    const tile_grid *grid = &job->grid;
-    const int64_t bytes = conv->groups * job->panels * POINTS * job->filter_step * VECTOR_BYTES;
-    const struct {
-        char name[16];
-        int64_t groups, depth;
-    } key = {"winograd", conv->groups, job->depth};
-    const bool pays = grid->images * grid->down * grid->across <= MAX_TILES_TO_KEEP;
-    const tn_attachment wanted = {.size = sizeof wanted,
-                                  .replaces_source = true,
-                                  .source = conv->constant,
-                                  .key = &key,
-                                  .key_bytes = sizeof key,
-                                  .bytes = (size_t)bytes,
-                                  .fill = pays ? transform_all : NULL,
-                                  .context = job};
-    void *buffer = NULL;
-    tn_status status = conv->constant ? cpu_attach(conv->call, &wanted, &buffer) : TN_OK;
-    job->filters = buffer;
-    if (status != TN_OK || buffer || grid->blocks < 3 || bytes > SHARED_BYTES) {
-        return status;
-    }
-    status = sliding_scratch(conv, bytes, &buffer);
-    return status == TN_OK ? transform_all(conv->call, &wanted, buffer) : status;
 }
 
 /* Odd numbers of cache lines keep the points in different sets. */
@@ -304,17 +236,22 @@ tn_status convolve_by_winograd(const sliding *conv)
                             tile_grid_of(conv, cpu_max(cpu_min(fitting, MAX_TILES), 16), threads),
                         .in_bf16 = in_bf16,
                         .depth = depth,
-                        .panels = cpu_ceil_div(conv->filters, PANEL_FILTERS),
+                        .panels = {.conv = conv,
+                                   .name = "winograd",
+                                   .count = cpu_ceil_div(conv->filters, PANEL_FILTERS),
+                                   .make = transform_panel},
                         .filter_step = uncrowded(2 * depth),
                         .input_row = uncrowded(cpu_ceil_div(depth, VF32_LANES))};
     const int64_t blocks = conv->groups * job.grid.blocks;
-    job.panel_parts = cpu_min(parts_for_threads(blocks, threads), job.panels);
+    job.panel_parts = cpu_min(parts_for_threads(blocks, threads), job.panels.count);
     job.input_step = uncrowded(job.grid.most_tiles * job.input_row);
     job.product_step = uncrowded(2 * job.grid.most_tiles);
     job.staged = uncrowded(job.grid.staged_vectors + VF32_LANES);
-    tn_status status = get_filters(&job);
+    job.panels.bytes = POINTS * job.filter_step * VECTOR_BYTES;
+    tn_status status =
+        panels_prepare(&job.panels, job.grid.blocks, conv->batch * job.grid.down * job.grid.across);
     if (status == TN_OK) {
-        const int64_t own_step = job.filters ? 0 : job.filter_step;
+        const int64_t own_step = job.panels.all ? 0 : job.filter_step;
         job.worker_bytes =
             (POINTS * (job.input_step + job.product_step + own_step) + 2 * job.staged) *
             VECTOR_BYTES;

@@ -2,6 +2,7 @@
 
 #include "conv2d.h"
 #include "kernels/simd/pairs.h"
+#include "panels.h"
 
 /* With more, the transforms of a few tiles would not fit the scratch. */
 #define MAX_CHANNELS ((int64_t)4096)
@@ -21,13 +22,6 @@ bool winograd_suits(const sliding *conv)
            conv->filters >= 16 && conv->batch * tiles >= 16 && 25 * tiles <= 9 * window_outputs(w);
 }
 
-/* At least `least` parts, and a few more if that gives each thread as many. */
-static int64_t evened(int64_t least, int64_t most, int64_t others, int64_t threads)
-{
-    const int64_t more = cpu_round_up(least * others, threads) / others;
-    return more <= most && 2 * more <= 3 * least ? more : least;
-}
-
 tile_grid tile_grid_of(const sliding *conv, int64_t most_tiles, int64_t threads)
 {
     tile_grid g = {.images = conv->batch,
@@ -40,10 +34,11 @@ tile_grid tile_grid_of(const sliding *conv, int64_t most_tiles, int64_t threads)
     const int64_t columns = cpu_ceil_div(g.across, g.column_parts);
     if (g.column_parts == 1 && g.down * columns <= most_tiles) {
         const int64_t least = cpu_ceil_div(g.images, most_tiles / (g.down * columns));
-        g.image_parts = evened(least, g.images, conv->groups, threads);
+        g.image_parts = parts_evened(least, g.images, conv->groups, threads);
     } else {
         const int64_t others = g.images * g.column_parts * conv->groups;
-        g.row_parts = evened(cpu_ceil_div(g.down, most_tiles / columns), g.down, others, threads);
+        g.row_parts =
+            parts_evened(cpu_ceil_div(g.down, most_tiles / columns), g.down, others, threads);
     }
     const int64_t rows = cpu_ceil_div(g.down, g.row_parts);
     g.blocks = g.image_parts * g.row_parts * g.column_parts;
@@ -100,7 +95,7 @@ static void stage_pixels(vf32 *to, const tile_planes *p, int64_t image, int64_t 
         }
         if (inside) {
             const matrix row = matrix_from(planes, p->dtype, y * p->width + left + first, 0);
-            matrix_widen(to + first, VF32_LANES, row, p->dtype, end - first, p->count);
+            rows_to_lanes(to + first, row.data, area, p->dtype, p->count, end - first);
         }
     }
 }
