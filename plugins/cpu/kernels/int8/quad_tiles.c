@@ -151,7 +151,8 @@ CPU_INLINE void multiply_tile(const int8_strip *strip, const tile_row *to, int64
     vu32 sums[MOST_VECTORS][STRIP_ROWS] = {0};
     int64_t term = 0;
 #ifdef VECTOR_NEON
-    for (; term + VECTOR_BYTES <= strip->terms; term += VECTOR_BYTES, from += 4 * QUAD_BYTES) {
+    for (; term + VECTOR_BYTES <= strip->terms;
+         term += VECTOR_BYTES, from += (int64_t)4 * QUAD_BYTES) {
         add_four_quads(sums, strip, term, from, to->panel_stride, rows, vectors);
     }
 #endif

@@ -32,7 +32,7 @@ CPU_INLINE vu32 quads_multiply_add(vu32 sums, vu32 a, vu32 b)
 
 #ifdef VECTOR_NEON
 /* The same with one lane of `a`, a constant, for all. */
-CPU_INLINE vu32 quads_multiply_add_lane(vu32 sums, vu32 a, int lane, vu32 b)
+CPU_INLINE vu32 quads_multiply_add_lane(vu32 sums, vu32 a, int64_t lane, vu32 b)
 {
     const int8x16_t many = (int8x16_t)b, one = (int8x16_t)a;
     return (vu32)(lane == 0   ? vdotq_laneq_s32((vi32)sums, many, one, 0)
@@ -92,7 +92,7 @@ CPU_INLINE void quads_from_rows(vu32 rows[4])
 #ifdef VECTOR_NEON
     const uint8x16x2_t upper = vzipq_u8((uint8x16_t)rows[0], (uint8x16_t)rows[1]);
     const uint8x16x2_t lower = vzipq_u8((uint8x16_t)rows[2], (uint8x16_t)rows[3]);
-    for (int half = 0; half < 2; half++) {
+    for (int64_t half = 0; half < 2; half++) {
         const uint16x8_t a = (uint16x8_t)upper.val[half], b = (uint16x8_t)lower.val[half];
         rows[2 * half] = (vu32)vzip1q_u16(a, b);
         rows[2 * half + 1] = (vu32)vzip2q_u16(a, b);
