@@ -77,6 +77,8 @@ command_cross() {
     check_on neoverse-n1 neon-dot --quick || failed+=("the check")
     check_on neoverse-n1 neon-dot --quick --precision relaxed --filter linear,matmul ||
         failed+=("the relaxed check")
+    check_on neoverse-n1 neon-dot --filter matmul_int8,conv2d_int8 ||
+        failed+=("the full check of the integer products")
     # This one has no dot product, and would end at an instruction that it lacks.
     check_on cortex-a53 baseline --quick --precision relaxed \
         --filter linear,matmul,matmul_int8,conv2d_int8 || failed+=("the check on cortex-a53")

@@ -169,11 +169,19 @@ TEST(a_product_is_that_with_the_decoded_weight)
     for_each_format(check_products);
 }
 
+TEST(it_is_the_same_with_x_in_bytes)
+{
+    require(tn_device_precision(tn_runtime_device(tn_runtime_default(), NULL)) ==
+            TN_PRECISION_RELAXED);
+    for_each_format(check_products);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(a_weight_decodes_as_its_scheme_says_and_is_near_its_original),
         SAMPLE_TEST(a_product_is_that_with_the_decoded_weight),
     };
-    return RUN_ON_EACH_ISA(tests) + RUN_WITH_KEYS("precision = relaxed", tests);
+    const struct CMUnitTest relaxed[] = {SAMPLE_TEST(it_is_the_same_with_x_in_bytes)};
+    return RUN_ON_EACH_ISA(tests) + RUN_WITH_KEYS("[device.cpu]\nprecision = relaxed", relaxed);
 }
