@@ -71,8 +71,12 @@ static void gather_block(const piece *p)
         cpu_copy_matrix(p->loose_columns, pitch, p->panels, 1, lanes, p->loose, pitch,
                         sum_size(dtype));
     }
-    char *panel = p->panels;
-    for (int64_t left = cpu_ceil_div(part.columns, lanes), width; left > 0; left -= width) {
+    const int64_t copied =
+        p->job->terms == TERMS_PAIRS ? 0 : patches_copy(&p->job->conv, part, p->panels);
+    char *panel = p->panels + copied * depth * VECTOR_BYTES;
+    part.column += copied * lanes;
+    for (int64_t left = cpu_ceil_div(part.columns, lanes) - copied, width; left > 0;
+         left -= width) {
         width = panel_vectors(left);
         for (int64_t i = 0; i < width; i++, part.column += lanes) {
             part.columns = cpu_min(lanes, end - part.column);
@@ -234,7 +238,7 @@ static void choose_columns(direct_job *job)
     job->staged = joins || needs_widening(conv->dtype);
     const int64_t rest = job->columns % lanes;
     const int64_t terms = terms_in(job, job->block_depth);
-    job->loose = rest * (3 * terms / (2 * lanes) + 12) < terms ? rest : 0;
+    job->loose = rest * (2 * terms / lanes + 12) < terms ? rest : 0;
     job->vectors = cpu_ceil_div(job->columns - job->loose, lanes);
 }
 

@@ -5,6 +5,7 @@
 
 #include "kernels/product/sums.h"
 #include "kernels/simd/pairs.h"
+#include "sheet.h"
 
 /* How far along a plane the next columns' pixels are fetched. */
 #define AHEAD_BYTES ((int64_t)128)
@@ -271,6 +272,50 @@ int64_t patches_block_rows(const sliding *conv, int64_t most)
 static bool is_pointwise(const window_axis *axis)
 {
     return axis->taps == 1 && axis->stride == 1 && axis->padding == 0 && axis->in == axis->out;
+}
+
+/* Reads each row once, from end to end. */
+CPU_INLINE void copy_panels(tn_dtype stored, char *to, const char *from, int64_t row_bytes,
+                            int64_t rows, int64_t panels)
+{
+    const int64_t step = sum_lanes(sum_dtype(stored)) * cpu_dtype_size(stored);
+    const int64_t width = (int64_t)SHEET_VECTORS * VECTOR_BYTES;
+    for (int64_t row = 0; row < rows; row++, from += row_bytes, to += width) {
+        for (int64_t i = 0; i < panels; i++) {
+#pragma GCC unroll 3
+            for (int64_t j = 0; j < SHEET_VECTORS; j++) {
+                const char *some = from + (i * SHEET_VECTORS + j) * step;
+                __builtin_prefetch(some + 8 * row_bytes, 0, 2);
+                vf32_store((float *)(to + i * rows * width + j * VECTOR_BYTES),
+                           sums_load(stored, some));
+            }
+        }
+    }
+}
+
+int64_t patches_copy(const sliding *conv, patch_block block, char *panels)
+{
+    const window *w = &conv->window;
+    const int64_t area = window_inputs(w), pixel = block.column % area;
+    if (!is_pointwise(&w->y) || !is_pointwise(&w->x) || pixel + block.columns > area) {
+        return 0;
+    }
+    const int64_t size = cpu_dtype_size(conv->dtype), lanes = sum_lanes(sum_dtype(conv->dtype));
+    int64_t count = block.columns / lanes / SHEET_VECTORS;
+    if (count > 0 && panel_vectors(cpu_ceil_div(block.columns, lanes) -
+                                   (count - 1) * SHEET_VECTORS) < SHEET_VECTORS) {
+        count--;
+    }
+    const int64_t plane = first_plane(conv, block.column / area, block.group) + block.row;
+    const char *from = conv->x + (plane * area + pixel) * size;
+    if (conv->dtype == TN_F16) {
+        copy_panels(TN_F16, panels, from, area * size, block.rows, count);
+    } else if (conv->dtype == TN_BF16) {
+        copy_panels(TN_BF16, panels, from, area * size, block.rows, count);
+    } else {
+        copy_panels(TN_F32, panels, from, area * size, block.rows, count);
+    }
+    return count * SHEET_VECTORS;
 }
 
 /* A window that covers its image makes each pixel a channel of its own. */

@@ -14,7 +14,13 @@ typedef struct patch_block {
 #define patches_gather CPU_PER_ISA(patches_gather)
 void patches_gather(const sliding *conv, patch_block block, char *to, int64_t row_bytes);
 
-/* The same, with each two rows as one row of pairs of bf16. A last odd row is paired with zeros. */
+/* Where the patches are the image itself and a block lies within one image, this writes those of a
+ * sheet's panels that are full, and gives their vectors. Otherwise it gives 0. */
+#define patches_copy CPU_PER_ISA(patches_copy)
+int64_t patches_copy(const sliding *conv, patch_block block, char *panels);
+
+/* As patches_gather, with each two rows as one row of pairs of bf16. A last odd row is paired with
+ * zeros. */
 #define patches_gather_pairs CPU_PER_ISA(patches_gather_pairs)
 void patches_gather_pairs(const sliding *conv, patch_block block, char *to, int64_t row_bytes);
 
