@@ -5,6 +5,7 @@ import os
 import sys
 
 from bench import check, files, gpt2, isolation, knn, llama, npu, overhead, report, train
+from bench.conv import suite as conv
 from bench.graphs import suite as graphs
 from bench.int8 import suite as int8
 from bench.onednn import suite as onednn
@@ -20,6 +21,7 @@ BENCHMARKS = {
     "graphs": graphs,
     "weights": weights,
     "products": products,
+    "conv": conv,
     "int8": int8,
     "onednn": onednn,
     "knn": knn,
@@ -35,6 +37,7 @@ BENCHMARKS = {
 NEEDS = {
     "weights": {"onnxruntime"},
     "products": {"onnxruntime", "torch"},
+    "conv": {"onnxruntime", "torch"},
     "int8": {"onnxruntime"},
     "onednn": {"onednn", "onnxruntime"},
     "npu": {"npu", "gpt2"},

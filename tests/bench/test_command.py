@@ -55,6 +55,13 @@ def test_products_run_in_each_format_without_their_peers():
         assert f"| linear 1x768 by 3072x768, {form} " in finished.stdout
 
 
+def test_convolutions_and_the_training_step_run_without_their_peers():
+    finished = bench("conv", "--quick", "--rows", "960x1x3x3|training", "--peers", "none")
+    assert finished.returncode == 0, finished.stderr
+    assert "| 1x960x7x7 by 960x1x3x3 " in finished.stdout
+    assert "| training step, 32x3x32x32 " in finished.stdout
+
+
 def test_a_ratio_is_over_the_faster_peer_and_a_miss_is_marked():
     assert [row[1::2] for row in results.targets(SAMPLE)] == [
         ["2.00x", "met"],

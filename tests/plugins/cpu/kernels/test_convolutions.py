@@ -140,7 +140,5 @@ def test_only_reduced_may_round_f32_to_bf16(layer):
             run("conv2d", [x, weight, bias], "f32", device, **window), exact
         )
         finer = run("conv2d", [x * (1 + 2**-11), weight, bias], "f32", device, **window)
-        assert (
-            np.array_equal(finer, exact) == (rounds and precision == "reduced") or "wino" in layer
-        )
+        assert np.array_equal(finer, exact) == (rounds and precision == "reduced")
         assert np.abs(finer - exact).max() <= 2**-7 * np.abs(exact).max()

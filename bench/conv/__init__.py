@@ -1,0 +1,1 @@
+"""Convolutions, and a training step that is made of them."""
