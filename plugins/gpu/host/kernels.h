@@ -17,6 +17,7 @@
     X(move)                                                                                        \
     X(normalize)                                                                                   \
     X(quantized)                                                                                   \
+    X(codes)                                                                                       \
     X(quantized_dense)                                                                             \
     X(random)                                                                                      \
     X(reduce)                                                                                      \
@@ -59,6 +60,9 @@
     X(FIND_LARGEST, find_largest, quantized, EXACT)                                                \
     X(QUANTIZE, quantize, quantized, EXACT)                                                        \
     X(DEQUANTIZE, dequantize, quantized, EXACT)                                                    \
+    X(FIND_RANGES, find_ranges, codes, EXACT)                                                      \
+    X(QUANTIZE_CODES, quantize_codes, codes, EXACT)                                                \
+    X(DEQUANTIZE_CODES, dequantize_codes, codes, EXACT)                                            \
     X(QUANTIZED_LINEAR_DENSE, quantized_linear_dense, quantized_dense, EXACT)                      \
     X(QUANTIZED_LINEAR, quantized_linear, quantized, EXACT)                                        \
     X(QUANTIZED_MATMUL, quantized_matmul, quantized, EXACT)                                        \

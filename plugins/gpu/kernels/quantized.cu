@@ -1,6 +1,6 @@
 /* Quantized matrices. A thread takes a group of eight values, which is whole bytes in every scheme.
  */
-#include "codes.cuh"
+#include "quantized.cuh"
 #include "small_float.cuh"
 
 struct Group {
@@ -55,14 +55,6 @@ DEVICE f32 load_scale(const gpu_quantized_args &args, i64 at)
 /* Past the end of the row the elements are 0. */
 DEVICE void expand(const gpu_quantized_args &args, const Group &group, f32 (&elements)[V])
 {
-    if (args.scheme >= TN_SCHEME_CENTERED) {
-        const u64 codes = load_codes(args, group.row, group.first);
-        UNROLLED for (int i = 0; i < V; i++)
-        {
-            elements[i] = i < group.count ? element_of_code(args, group.row, group.first + i, (u8)(codes >> 8 * i)) : 0;
-        }
-        return;
-    }
     const int bits = args.values.bits;
     const u64 codes = group.load();
     const f32 scale = load_scale(args, group.scale_at(args, 0));

@@ -2,7 +2,8 @@
 #include "ops/operand.h"
 #include "ops/ops.h"
 
-/* With more rows, expanding the matrix for the BLAS library is faster, and the core does that. */
+/* With more rows, expanding the matrix for the BLAS library is faster, and the core does that. It
+ * does so too for the schemes that have codes. */
 enum { MOST_ROWS = 8, LANES_PER_RESULT = 32 };
 
 #define SCHEME_ROW(id, name, number, bits, values, scales) [number] = {bits, TN_##values},
@@ -52,7 +53,9 @@ tn_status gpu_op_dequantize(const tn_call *call)
     const tn_operand *out = call->outputs[0];
     gpu_quantized_args args;
     return describe(call, call->inputs[0], call->inputs[1], out->dims[1], &args)
-               ? launch_on_groups(call, GPU_KERNEL_DEQUANTIZE, out->dtype, &args)
+               ? launch_on_groups(
+                     call, has_codes(call) ? GPU_KERNEL_DEQUANTIZE_CODES : GPU_KERNEL_DEQUANTIZE,
+                     out->dtype, &args)
                : TN_DECLINED;
 }
 
@@ -60,11 +63,14 @@ tn_status gpu_op_quantize(const tn_call *call)
 {
     const tn_operand *x = call->inputs[0], *scales = call->outputs[1];
     gpu_quantized_args args;
-    if (has_codes(call) || !describe(call, call->outputs[0], scales, x->dims[1], &args)) {
+    if (!describe(call, call->outputs[0], scales, x->dims[1], &args)) {
         return TN_DECLINED;
     }
     tn_operand largest;
-    tn_status status = gpu_scratch(call, TN_U32, 1, &scales->count, &largest);
+    const bool codes = has_codes(call);
+    const int64_t blocks = scales->dims[0] * gpu_ceil_div(args.length, args.block);
+    tn_status status =
+        gpu_scratch(call, TN_U32, 1, &(int64_t){codes ? 2 * blocks : blocks}, &largest);
     if (status != TN_OK) {
         return status;
     }
@@ -73,8 +79,11 @@ tn_status gpu_op_quantize(const tn_call *call)
     args.x_stride = x->dims[1];
     args.largest = largest.buffer;
     status = gpu_copy(call, &largest, &zero);
-    GPU_THEN(status, launch_on_groups(call, GPU_KERNEL_FIND_LARGEST, x->dtype, &args));
-    GPU_THEN(status, launch_on_groups(call, GPU_KERNEL_QUANTIZE, x->dtype, &args));
+    GPU_THEN(status,
+             launch_on_groups(call, codes ? GPU_KERNEL_FIND_RANGES : GPU_KERNEL_FIND_LARGEST,
+                              x->dtype, &args));
+    GPU_THEN(status, launch_on_groups(call, codes ? GPU_KERNEL_QUANTIZE_CODES : GPU_KERNEL_QUANTIZE,
+                                      x->dtype, &args));
     return status;
 }
 
@@ -83,9 +92,8 @@ tn_status gpu_op_quantize(const tn_call *call)
 static bool is_dense(const gpu_quantized_args *args, const tn_operand *x)
 {
     const int64_t x_row_bytes = args->x_stride * x->bits / 8;
-    return (args->scheme == TN_SCHEME_Q8 || args->scheme == TN_SCHEME_Q4) &&
-           args->length % GPU_QUANTIZED_GROUP == 0 && args->block % GPU_QUANTIZED_GROUP == 0 &&
-           args->groups > 0 &&
+    return args->scales.dtype == TN_F32 && args->length % GPU_QUANTIZED_GROUP == 0 &&
+           args->block % GPU_QUANTIZED_GROUP == 0 && args->groups > 0 &&
            ((uintptr_t)args->values.data | (uintptr_t)args->byte_stride) % args->values.bits == 0 &&
            ((uintptr_t)args->x | (uintptr_t)x_row_bytes) % GPU_VECTOR_BYTES == 0;
 }
@@ -95,7 +103,7 @@ tn_status gpu_op_quantized_product(const tn_call *call)
     const tn_operand *x = call->inputs[0], *bias = gpu_optional(call, 3), *out = call->outputs[0];
     const bool linear = call->op == TN_OP_LINEAR;
     gpu_quantized_args args;
-    if (x->dims[0] > MOST_ROWS ||
+    if (x->dims[0] > MOST_ROWS || has_codes(call) ||
         !describe(call, call->inputs[1], call->inputs[2], (linear ? x : out)->dims[1], &args)) {
         return TN_DECLINED;
     }
