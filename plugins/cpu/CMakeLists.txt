@@ -64,6 +64,7 @@ set(kernel_sources
     kernels/image/conv/sheet.c
     kernels/image/conv/weight_gradient.c
     kernels/image/conv/winograd.c
+    kernels/image/conv/winograd_gradient.c
     kernels/image/conv/winograd_tiles.c
     kernels/image/finish.c
     kernels/image/padded.c

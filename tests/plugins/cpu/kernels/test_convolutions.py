@@ -17,6 +17,7 @@ LAYERS = {
     "winograd, one small image": ((1, 33, 7, 7), (40, 33, 3, 3), 1, 1),
     "winograd, images together": ((9, 32, 6, 5), (34, 16, 3, 3), 1, 1),
     "winograd, parts of rows": ((1, 16, 5, 141), (17, 16, 3, 3), 1, 1),
+    "winograd, sections": ((3, 150, 9, 9), (70, 150, 3, 3), 1, 1),
     "channels last, a stem": ((1, 3, 45, 50), (64, 3, 7, 7), 2, 3),
     "channels last, taps row by row": ((2, 130, 13, 14), (46, 130, 3, 3), 2, 1),
     "channels last, groups": ((1, 10, 11, 21), (64, 5, 2, 4), (1, 3), (1, 0)),
@@ -87,6 +88,16 @@ def test_an_infinity_spoils_what_it_meets_and_no_more(device, layer, operand):
     with np.errstate(invalid="ignore"):
         exact = convolve(*arrays, **window)
     np.testing.assert_array_equal(run("conv2d", arrays, "f32", device, **window), exact)
+
+
+def test_an_infinite_gradient_reaches_one_filter_as_it_is(device):
+    x, weight, bias, window = operands("winograd, sections")
+    g = draw(convolve(x, weight, bias, **window).shape, 3)
+    g[1, 5, 4, 4] = np.inf
+    with np.errstate(invalid="ignore"):
+        exact = weight_gradient(g, x, (3, 3), **window)
+    got = run("conv2d_weight_gradient", [g, x], "f32", device, kernel=3, **window)
+    np.testing.assert_array_equal(got, exact)
 
 
 ENDINGS = {

@@ -29,6 +29,10 @@ tn_status convolve_by_winograd(const sliding *conv);
 #define depthwise_weight_gradient CPU_PER_ISA(depthwise_weight_gradient)
 tn_status depthwise_weight_gradient(const sliding *forward, char *gradient);
 
+/* The same by Winograd's method, which declines as convolve_by_winograd does. */
+#define winograd_weight_gradient CPU_PER_ISA(winograd_weight_gradient)
+tn_status winograd_weight_gradient(const sliding *forward, char *gradient);
+
 /* The convolution with the call's attributes and these operands, some of which may be gradients. */
 #define convolution_of CPU_PER_ISA(convolution_of)
 sliding convolution_of(const tn_call *call, const tn_operand *x, const tn_operand *weight,

@@ -138,8 +138,15 @@ CPU_INLINE void multiply_tile(form f, const sheet *s, const tile *t)
     const char *a = t->a, *b = t->b, *fetch = t->fetch;
     vf32 sums[SHEET_ROWS][SHEET_VECTORS];
     start_sums(f, sums, t);
-    int64_t runs = s->runs;
-    do {
+    int64_t runs = cpu_max(s->runs, 1);
+    if (f.terms == TERMS_F32 && s->depth == 1) { /* `a` is a transpose */
+        const int64_t a_run = s->a_run;
+#pragma GCC unroll 1
+        for (; runs > 0; runs--, a += a_run, b += b_row) {
+            add_products(f, sums, a, a_row, b);
+        }
+    }
+    for (; runs > 0; runs--) {
         int64_t left = s->depth;
         for (; FETCHES && left >= STRETCH; left -= STRETCH, fetch += t->fetch_step) {
             const char *line = fetch;
@@ -156,7 +163,7 @@ CPU_INLINE void multiply_tile(form f, const sheet *s, const tile *t)
             add_products(f, sums, a, a_row, b);
         }
         a += s->a_run - s->depth * size;
-    } while (--runs > 0);
+    }
     if (t->last_words == VF32_LANES) {
         if (f.terms != TERMS_F64 && s->finish) {
             const cpu_finish finish = *s->finish;

@@ -180,7 +180,8 @@ static tn_status weight_gradient(const tn_call *call)
     const sliding forward =
         convolution_of(call, call->inputs[1], call->outputs[0], call->inputs[0]);
     char *gradient = tn_operand_data(call->outputs[0]);
-    const tn_status status = depthwise_weight_gradient(&forward, gradient);
+    tn_status status = depthwise_weight_gradient(&forward, gradient);
+    status = status == TN_DECLINED ? winograd_weight_gradient(&forward, gradient) : status;
     return status == TN_DECLINED ? sum_by_sections(&forward, gradient) : status;
 }
 

@@ -215,12 +215,6 @@ static void convolve_blocks(void *context, int64_t begin, int64_t end, int32_t w
     }
 }
 
-/* Odd numbers of cache lines keep the points in different sets. */
-static int64_t uncrowded(int64_t vectors)
-{
-    return uncrowded_row_bytes(vectors * VECTOR_BYTES) / VECTOR_BYTES;
-}
-
 tn_status convolve_by_winograd(const sliding *conv)
 {
     if (!winograd_suits(conv)) {

@@ -155,3 +155,36 @@ void transform_inputs(const sliding *conv, const tile_block *block, int64_t chan
         }
     }
 }
+
+CPU_INLINE void spread_gradients(vf32 *to, int64_t step, vf32 a, vf32 b)
+{
+    to[0] = a;
+    to[step] = a + b;
+    to[2 * step] = a - b;
+    to[3 * step] = -b;
+}
+
+void transform_gradients(const sliding *conv, const tile_block *block, int64_t filter,
+                         int64_t count, tile_points to, vf32 *staged)
+{
+    const window *w = &conv->window;
+    const tile_planes planes = {conv->out, conv->dtype, filter, count, conv->groups * conv->filters,
+                                w->y.out,  w->x.out};
+    const int64_t pitch = 2 * block->columns, step = to.point_step / VECTOR_BYTES;
+    for (int64_t image = block->image; image < block->image + block->images; image++) {
+        stage_pixels(staged, &planes, image, 2 * block->row, 2 * block->rows, 2 * block->column,
+                     pitch);
+        for (const vf32 *row = staged; row < staged + 2 * block->rows * pitch; row += 2 * pitch) {
+            for (int64_t x = 0; x < pitch; x += 2, to.first += to.tile_step) {
+                vf32 rows[8];
+                spread_gradients(rows, 2, row[x], row[pitch + x]);
+                spread_gradients(rows + 1, 2, row[x + 1], row[pitch + x + 1]);
+#pragma GCC unroll 4
+                for (int64_t y = 0; y < 4; y++) {
+                    spread_gradients((vf32 *)to.first + 4 * y * step, step, rows[2 * y],
+                                     rows[2 * y + 1]);
+                }
+            }
+        }
+    }
+}

@@ -49,4 +49,15 @@ typedef struct tile_points {
 void transform_inputs(const sliding *conv, const tile_block *block, int64_t channel, int64_t count,
                       tile_points to, vf32 *staged);
 
+/* The same for the gradients of a block's outputs, which `conv->out` holds. */
+#define transform_gradients CPU_PER_ISA(transform_gradients)
+void transform_gradients(const sliding *conv, const tile_block *block, int64_t filter,
+                         int64_t count, tile_points to, vf32 *staged);
+
+/* Odd numbers of cache lines keep the points in different sets. */
+static inline int64_t uncrowded(int64_t vectors)
+{
+    return uncrowded_row_bytes(vectors * VECTOR_BYTES) / VECTOR_BYTES;
+}
+
 #endif
