@@ -32,6 +32,7 @@ typedef struct direct_job {
     int64_t loose;             /* its last columns, which are too few to be worth a vector */
     int64_t vectors;           /* of its other columns */
     int64_t column_parts, filter_parts;
+    bool fetches_pixels;
     bool staged; /* results go through scratch */
     int64_t panels_bytes, loose_bytes, strip_bytes, pending_pitch, worker_bytes;
     char *scratch;
@@ -136,6 +137,23 @@ static void deliver_strip(const piece *p, const sheet *s, int64_t filter)
     }
 }
 
+/* Filters that stay in the cache need no fetching. So in a pointwise convolution the first of them
+ * fetch the pixels of the next block instead. */
+static void fetch_next_pixels(const piece *p, int64_t first, sheet *s)
+{
+    const sliding *conv = &p->job->conv;
+    const int64_t size = cpu_dtype_size(conv->dtype), area = window_inputs(&conv->window);
+    const int64_t channel = first / SHEET_ROWS * (s->depth / STRETCH);
+    const int64_t next = p->block.column + p->block.columns + p->loose;
+    if (p->job->fetches_pixels && channel < conv->channels && next < conv->batch * area) {
+        const int64_t plane =
+            (next / area * conv->groups + p->block.group) * conv->channels + channel;
+        s->b_ahead = conv->x + (plane * area + next % area) * size;
+        s->ahead_row = area * size;
+        s->ahead_bytes = p->block.columns * size;
+    }
+}
+
 static void multiply_strip(const piece *p, int64_t first, int64_t rows)
 {
     const direct_job *job = p->job;
@@ -166,6 +184,7 @@ static void multiply_strip(const piece *p, int64_t first, int64_t rows)
         s.residual_distance = is_last ? cpu_residual_distance(conv->call) : 0;
         s.finish = is_last ? cpu_finish_of(conv->call) : NULL;
     }
+    fetch_next_pixels(p, first, &s);
     sheet_multiply(&s);
     if (p->loose) {
         sheet rest = s;
@@ -309,6 +328,10 @@ tn_status convolve_directly(const sliding *conv)
     const int64_t sharers = (int64_t)fmin((double)threads, 1 + work / 16000);
     choose_parts(&job, sharers);
     measure_scratch(&job);
+    job.fetches_pixels =
+        job.conv.window.y.in == 1 && window_taps(&job.conv.window) == 1 &&
+        window_inputs(&job.conv.window) == job.columns && job.depth == job.block_depth &&
+        4 * job.depth * conv->filters <= BLOCK_BYTES && job.products * job.column_parts > threads;
     const int64_t count = job.products * conv->groups * job.column_parts * job.filter_parts;
     return sliding_for(conv, count, sharers > 1 ? 1 : count, convolve_pieces, &job,
                        job.worker_bytes, &job.scratch);

@@ -3,9 +3,6 @@
 #include "kernels/product/sums.h"
 #include "kernels/simd/pairs.h"
 
-/* The terms in which a line is fetched for each row. */
-#define STRETCH ((int64_t)2 * SHEET_ROWS)
-
 /* With SSE2, terms take so long that the processor fetches in time by itself, and two at a time
  * would need more registers than there are. */
 #if VECTOR_BYTES == 16 && defined(VECTOR_X86)
@@ -210,6 +207,8 @@ CPU_INLINE void multiply_tiles(form f, const sheet *s, tile *t, int64_t count)
         multiply_tile(f, s, t);
         t->b += t->panel_rows * width;
         t->c += width;
+        t->fetch +=
+            s->ahead_row ? t->fetch_row / 2 : 0; /* lines that the last panel stepped over */
         t->column_bias = t->column_bias ? t->column_bias + width : NULL;
     }
 }
@@ -279,7 +278,10 @@ int64_t sheet_multiply(const sheet *s)
     const int64_t leading = cpu_max(vectors - 2, 0) / SHEET_VECTORS; /* panels of the full width */
     tile t = {.panel_rows = runs * s->depth, .fetch_row = s->a_row, .fetch_step = STRETCH * size};
     const char *b_ahead = s->b_ahead;
-    if (b_ahead) {
+    if (s->ahead_row) {
+        t.fetch_step = s->ahead_row;
+        t.fetch_row = s->ahead_bytes / SHEET_ROWS;
+    } else if (b_ahead) {
         const int64_t share = vectors * VECTOR_BYTES / cpu_ceil_div(s->rows, SHEET_ROWS);
         t.fetch_step = cpu_min(STRETCH * share, (int64_t)SHEET_ROWS * 64);
         t.fetch_row = t.fetch_step / SHEET_ROWS;

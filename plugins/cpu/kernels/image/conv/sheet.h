@@ -15,6 +15,9 @@ enum { SHEET_ROWS = 8, SHEET_VECTORS = 3 };
 enum { SHEET_ROWS = 6, SHEET_VECTORS = 2 };
 #endif
 
+/* The terms in which a line is fetched for each row. */
+#define STRETCH ((int64_t)2 * SHEET_ROWS)
+
 /* What a and b hold. A pair is two bf16 values that follow each other in the depth, and counts as
  * one term. Only the build for AVX-512 has code for those. */
 typedef enum sheet_terms { TERMS_F32, TERMS_F64, TERMS_PAIRS, TERMS_KINDS } sheet_terms;
@@ -44,6 +47,9 @@ typedef struct sheet {
      */
     int64_t a_ahead;
     const char *b_ahead;
+    /* Unless it is 0, `b_ahead` is rows that lie so far apart, each of `ahead_bytes`. Each few rows
+     * of a then fetch one of those for every STRETCH terms. */
+    int64_t ahead_row, ahead_bytes;
     bool c_is_far;
     intptr_t residual_distance; /* from c to more that is fetched, or 0 */
 } sheet;
