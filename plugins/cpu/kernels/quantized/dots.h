@@ -20,9 +20,13 @@ typedef struct dot_batch {
 } dot_batch;
 
 typedef struct dots {
+    /* From dots_of. */
+    code_reader reader;
+    int64_t granule, granules, steps;
     const tn_call *call;
     const quantized *weight;
     const char *bias;
+
     const void *context; /* the method's own */
     /* Turns a row of x into `x_bytes`, and may use `scratch_bytes` meanwhile. */
     void (*prepare)(const struct dots *self, char *x, int64_t row, char *scratch);
@@ -30,10 +34,6 @@ typedef struct dots {
     /* Stores the dot products of such a row with each of the batch. */
     void (*multiply)(const struct dots *self, float *y, const char *x, dot_batch batch);
     bool must_be_finite; /* or else the call is declined */
-
-    /* From dots_of. */
-    code_reader reader;
-    int64_t granule, granules, steps;
 } dots;
 
 #define dots_of CPU_PER_ISA(dots_of)

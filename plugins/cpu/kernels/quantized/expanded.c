@@ -148,7 +148,7 @@ static void multiply_pieces(void *context, int64_t begin, int64_t end, int32_t w
 tn_status multiply_expanded(const tn_call *call, const quantized *weight, const char *bias)
 {
     const tn_operand *x = call->inputs[0], *out = call->outputs[0];
-    const bool by_levels = x->dtype != TN_F64 && quantized_granule(weight) != 0;
+    const bool by_levels = x->dtype != TN_F64 && quantized_has_granules(weight);
     product_job job = {.call = call,
                        .weight = *weight,
                        .whole = {.dtype = out->dtype,

@@ -111,7 +111,7 @@ static void multiply(const dots *self, float *y, const char *x, dot_batch batch)
 tn_status multiply_float_dots(const tn_call *call, const quantized *weight, const char *bias)
 {
     const tn_operand *x = call->inputs[0];
-    if (x->dtype == TN_F64 || quantized_granule(weight) == 0 || weight->length > MOST_LENGTH ||
+    if (x->dtype == TN_F64 || !quantized_has_granules(weight) || weight->length > MOST_LENGTH ||
         x->dims[0] > MOST_ROWS) {
         return TN_DECLINED;
     }

@@ -82,13 +82,16 @@ static inline float level_unit(tn_scheme scheme)
     return scheme == TN_SCHEME_MXFP4 ? 0.5F : scheme == TN_SCHEME_MXFP6 ? 0.125F : 1;
 }
 
-/* The products take a row in *granules* of 32 or 16 elements, each of which has one scale. It is 0
- * for blocks that have no such parts. */
+/* The quick products take a row in *granules* of 32 or 16 elements, each of which has one scale. */
 static inline int64_t quantized_granule(const quantized *q)
 {
-    return q->block % 32 == 0 || (q->block == q->length && q->scheme != TN_SCHEME_NESTED) ? 32
-           : q->block % 16 == 0                                                           ? 16
-                                                                                          : 0;
+    const bool is_one_block = q->block == q->length && q->scheme != TN_SCHEME_NESTED;
+    return q->block % 32 == 0 || is_one_block ? 32 : 16;
+}
+
+static inline bool quantized_has_granules(const quantized *q)
+{
+    return quantized_granule(q) == 32 || q->block % 16 == 0;
 }
 
 /* Some rows, and the same stretch of each. */

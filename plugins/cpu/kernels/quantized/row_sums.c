@@ -132,7 +132,7 @@ tn_status multiply_row_sums(const tn_call *call, const quantized *weight)
                     .rows = x->dims[0],
                     .k = x->dims[1],
                     .granule = quantized_granule(weight)};
-    if (x->dtype == TN_F64 || job.rows > MOST_ROWS || job.granule == 0) {
+    if (x->dtype == TN_F64 || job.rows > MOST_ROWS || !quantized_has_granules(weight)) {
         return TN_DECLINED;
     }
     const int64_t n = weight->length, threads = cpu_pool_threads(cpu_pool_of(call));

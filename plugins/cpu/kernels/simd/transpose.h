@@ -40,7 +40,7 @@ CPU_INLINE void transpose_words(vi32 rows[VF32_LANES])
     for (int apart = 4; apart < VF32_LANES; apart *= 2) {
 #pragma GCC unroll 8
         for (int pair = 0; pair < VF32_LANES / 2; pair++) {
-            const int i = (pair + (pair & -apart)) % VF32_LANES, j = (i + apart) % VF32_LANES;
+            const int64_t i = (pair + (pair & -apart)) % VF32_LANES, j = (i + apart) % VF32_LANES;
             const vi32 a = rows[i], b = rows[j];
             rows[i] = every_other_piece(a, b, 0);
             rows[j] = every_other_piece(a, b, 1);

@@ -103,8 +103,8 @@ void round_row(char *to, int64_t stride, const rounded_product *p, int64_t row)
 tn_status multiply_rounded(const tn_call *call, const quantized *weight, const char *bias)
 {
     const tn_operand *x = call->inputs[0];
-    if (x->dtype == TN_F64 || weight->scheme == TN_SCHEME_MXFP8 || quantized_granule(weight) == 0 ||
-        weight->length > MOST_LENGTH) {
+    if (x->dtype == TN_F64 || weight->scheme == TN_SCHEME_MXFP8 ||
+        !quantized_has_granules(weight) || weight->length > MOST_LENGTH) {
         return TN_DECLINED;
     }
     const int64_t granule = quantized_granule(weight);
