@@ -1,5 +1,7 @@
 """The f32 layers in ONNX Runtime, which packs a model's weights when it opens a session."""
 
+from typing import Any
+
 from onnx import TensorProto, helper, numpy_helper
 
 from bench.conv.rows import Layer, Step
@@ -13,7 +15,7 @@ def ways(row: Layer | Step) -> list[Way]:
     if isinstance(row, Step) or row.mode != "f32":
         return []
     x, weight, bias = row.arrays()
-    window = {"strides": [row.stride] * 2, "pads": [row.kernel // 2] * 4}
+    window: dict[str, Any] = {"strides": [row.stride] * 2, "pads": [row.kernel // 2] * 4}
     graph = helper.make_graph(
         [helper.make_node("Conv", ["x", "weight", "bias"], ["y"], group=row.groups, **window)],
         "layer",

@@ -14,7 +14,7 @@ enum { MOST_TAPS = 7 };
 #define RUN_BYTES ((int64_t)16 << 10)
 
 /* The most elements that are loaded before a row or after it. */
-#define SLACK (4 * VF32_LANES + 4 * MOST_TAPS)
+#define SLACK ((int64_t)4 * (VF32_LANES + MOST_TAPS))
 
 /* Some whole planes, or a band of rows of one. */
 typedef struct run {

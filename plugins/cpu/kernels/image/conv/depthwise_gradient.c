@@ -91,7 +91,8 @@ tn_status depthwise_weight_gradient(const sliding *forward, char *gradient)
     results.window = (window){{w->y.out, w->y.out, 1, 1, 0, 1}, {w->x.out, w->x.out, 1, 1, 0, 1}};
     job.gradients = patches_simplified(&results);
     const int64_t count = job.planes * job.filters * taps;
-    job.worker_bytes = cpu_round_up(count * (3 * VECTOR_BYTES + (int64_t)sizeof(double)), 64);
+    job.worker_bytes =
+        cpu_round_up(count * ((int64_t)3 * VECTOR_BYTES + (int64_t)sizeof(double)), 64);
     return parallel_for_with_scratch(forward->call, cpu_ceil_div(forward->groups, job.planes), 1,
                                      sum_range, &job, job.worker_bytes, &job.scratch);
 }

@@ -319,7 +319,9 @@ tn_status convolve_directly(const sliding *conv)
 {
     direct_job job = {.conv = patches_simplified(conv),
                       .terms = convolves_in_bf16(conv) ? TERMS_PAIRS : sheet_terms_of(conv->dtype),
-                      .depth = conv->channels * window_taps(&conv->window)};
+                      .depth = conv->channels * window_taps(&conv->window),
+                      .column_parts = 1,
+                      .filter_parts = 1};
     job.block_depth = patches_block_rows(&job.conv, MAX_DEPTH * (job.terms == TERMS_PAIRS ? 2 : 1));
     choose_columns(&job);
     const double work = (double)(job.products * conv->groups * conv->filters) *
