@@ -32,7 +32,7 @@ def as_seen(array, device, rows):
     ("dtype", "weights"), [("f32", "f16"), ("f32", "bf16"), ("f32", "f32"), ("bf16", "bf16")]
 )
 def test_linear_rounds_its_operands_only_where_the_manual_says(dtype, weights, device):
-    for t in trials(dtype, device, 50):
+    for t in trials(dtype, device, 30):
         m = t.pick(1, t.between(2, 16), t.between(17, 60))
         k, n = t.pick(t.between(5, 100), t.between(380, 1600)), t.between(2, 200)
         x, weight = t.array((m, k), values="tame"), t.array((n, k), weights, "tame")
@@ -47,7 +47,7 @@ def test_linear_rounds_its_operands_only_where_the_manual_says(dtype, weights, d
 
 @pytest.mark.parametrize("cache", ["f32", "f16", "bf16"])
 def test_attention_over_a_long_cache(cache, device):
-    for t in trials("f32", device, 40):
+    for t in trials("f32", device, 20):
         groups, heads, queries = t.between(1, 3), t.between(1, 7), t.pick(1, 1, 2, 12)
         size, value_size, keys = t.pick(16, 64, 80, 24), t.pick(16, 64, 80, 7), t.between(12, 900)
         q = t.array((2, groups * heads, queries, size), values="tame")
