@@ -1,6 +1,7 @@
 /* Device and pinned memory. A device address is the real one with a tag in its top bits, so the
  * host faults on it, and only a launch or a copy takes the tag off. A buffer starts out poisoned,
  * and lies between two pages that fault and a margin that is checked when it is freed. */
+#include <dlfcn.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -137,12 +138,16 @@ void *sim_reach(const sim_context *context, const void *address, size_t bytes, b
     return bytes <= found->bytes - offset ? found->real + offset : NULL;
 }
 
-/* Two counts side by side may look like an address in the space that a sanitizer has reserved. */
-static bool is_readable(void *address)
+/* Two counts side by side may look like an address in AddressSanitizer's heap, whose addresses have
+ * small halves. Most of that heap is only reserved, or is readable but holds no object. */
+static bool holds_data(void *address)
 {
+    int (*is_poisoned)(const void *) = NULL;
+    *(void **)&is_poisoned = dlsym(RTLD_DEFAULT, "__asan_address_is_poisoned");
     char byte = 0;
     const struct iovec to = {&byte, 1}, from = {address, 1};
-    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
+    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 &&
+           !(is_poisoned && is_poisoned(address));
 }
 
 /* A launch does not say which of its words are addresses. One that lies in a buffer is taken for
@@ -159,7 +164,7 @@ void sim_translate(const sim_context *context, void *args, size_t bytes, const c
         } else if (found) {
             word = (char *)found->real + (number - found->address);
             memcpy((char *)args + at, &word, sizeof word);
-        } else if (number >> 44 >= 5 && number >> 44 <= 7 && is_readable(word)) {
+        } else if (number >> 44 >= 5 && number >> 44 <= 7 && holds_data(word)) {
             sim_misuse("%s got a host pointer, at byte %zu of its arguments", kernel, at);
         }
     }
