@@ -126,12 +126,30 @@ static void fill_scale(tn_dtype dtype, int usual, bool extreme, bool is_signed, 
     element_store(to, tn_dtype_bits(dtype), 0, element_from_real(dtype, scale));
 }
 
+/* The offset that follows the scale at `index`. It gives the block's values both signs, as those of
+ * a real weight have, and as the bound of a product assumes. */
+static void fill_offset(tn_dtype dtype, int32_t code_bits, rng *random, uint8_t *data,
+                        int64_t index)
+{
+    int32_t bits = tn_dtype_bits(dtype);
+    double scale = element_real(dtype, element_load(data, bits, index));
+    double offset = -scale * ((1 << code_bits) - 1) * (0.5 + rng_unit(random) / 16);
+    element_store(data, bits, index + 1, element_from_real(dtype, offset));
+}
+
 static void fill_record(scheme_format format, bool extreme, rng *random, uint8_t *record)
 {
+    int64_t blocks = TN_NESTED_GROUP / format.block;
+    uint8_t *scales = record + 8, *offsets = scales + blocks;
     fill_scale(TN_F32, -7 - value_exponent(format), extreme, true, random, record);
-    fill_scale(TN_F32, -8, extreme, true, random, record + 4);
-    for (int64_t i = 8; i < TN_NESTED_RECORD_BYTES(format.block); i++) {
-        record[i] = (uint8_t)rng_bits(random);
+    if (extreme) {
+        fill_scale(TN_F32, -8, extreme, true, random, record + 4);
+    } else {
+        fill_offset(TN_F32, format.bits, random, record, 0);
+    }
+    for (int64_t i = 0; i < blocks; i++) {
+        scales[i] = (uint8_t)rng_bits(random);
+        offsets[i] = (uint8_t)(scales[i] ^ (rng_bits(random) & (extreme ? 0xff : 7)));
     }
 }
 
@@ -146,6 +164,10 @@ void scheme_fill_scales(scheme_format format, bool extreme, rng *random, uint8_t
     }
     for (int64_t i = 0; i < count; i++) {
         bool is_offset = format.scheme == TN_SCHEME_AFFINE && i % 2;
+        if (is_offset && !extreme) {
+            fill_offset(format.scales, format.bits, random, data, i - 1);
+            continue;
+        }
         fill_scale(format.scales, is_offset ? -1 : -value_exponent(format), extreme,
                    has_codes(format.scheme), random, data + tn_dtype_bytes(format.scales, i));
     }

@@ -31,6 +31,13 @@ def test_check_passes_without_it(backend):
     assert check(backend, "--seed", "2", "--filter", "graph", "--quick", blas="no-blas") > 150
 
 
+@pytest.mark.parametrize("seed", ["2", "105", "136", "155"])
+def test_long_products_by_weights_with_offsets_pass(backend, seed):
+    """With blocks of one sign, the reference's own sums would drift too far at these seeds."""
+    cases = "linear/f32/affine*/drawn-large,linear/f32/nested*/drawn-large"
+    assert check(backend, "--seed", seed, "--filter", cases, blas="no-blas") >= 16
+
+
 def test_check_passes_on_each_architecture_that_was_built(backend, cmake_cache):
     """These have warps of 32 lanes, no rocBLAS kernels, or no bf16 in cuBLAS."""
     for entry in cmake_cache[f"TENON_{backend.upper()}_ARCHITECTURES"].split(";"):
