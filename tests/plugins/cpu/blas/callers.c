@@ -10,7 +10,7 @@
 #include "large_product.h"
 
 static tn_runtime *runtime;
-static atomic_int wrong, next_value;
+static atomic_int wrong, next_value, under_way;
 static atomic_bool stopping;
 static pthread_barrier_t start;
 
@@ -104,6 +104,8 @@ TEST(threads_by_the_hundred_multiply_exactly_and_in_silence)
 
 static void *multiply_until_stopped(void *square)
 {
+    tn_release(tn_matmul(square, square));
+    under_way++;
     while (!stopping) {
         tn_release(tn_matmul(square, square));
     }
@@ -134,6 +136,11 @@ TEST(a_child_multiplies_though_other_threads_were_inside_blas)
     tn_tensor *square = tn_ones(TN_SHAPE(2 * SIDE, 2 * SIDE), TN_OPTIONS(.device = device));
     for (size_t i = 0; i < COUNT_OF(threads); i++) {
         require(pthread_create(&threads[i], NULL, multiply_until_stopped, square) == 0);
+    }
+    /* A thread that is starting may hold a lock of the sanitizer's allocator, which fork leaves
+     * locked in the child. */
+    while (under_way < (int)COUNT_OF(threads)) {
+        usleep(1000);
     }
     for (int i = 0; i < 3; i++) {
         usleep(50000);
