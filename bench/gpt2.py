@@ -11,10 +11,10 @@ from pathlib import Path
 from safetensors import safe_open
 
 from bench import processes, report
-from bench.graphs.suite import chosen
 from bench.language import gguf_files, race
 from bench.language.peer import Peer
 from bench.settings import BUILD_DIR, SOURCE_DIR, BenchError, Settings
+from bench.turns import chosen
 
 MODEL = Path(os.environ.get("TENON_GPT2_DIR", SOURCE_DIR / "build" / "gpt2"))
 TEXT = Path(__file__).with_name("gpt2_text.txt")

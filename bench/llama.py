@@ -9,11 +9,11 @@ from pathlib import Path
 
 from bench import processes, report
 from bench.gpt2 import PROMPTS, TEXT, TOKENS
-from bench.graphs.suite import chosen
 from bench.language import gguf_files, race
 from bench.language.peer import Peer
 from bench.ops.suite import show_progress
 from bench.settings import BUILD_DIR, SOURCE_DIR, BenchError, Settings
+from bench.turns import chosen
 
 MODEL = Path(os.environ.get("TENON_LLAMA_DIR", SOURCE_DIR / "build" / "llama"))
 KINDS = ("F16", "Q8_0", "Q4_0", "Q4_K_M")

@@ -1,30 +1,21 @@
 """The rows as Tenon's eager ops. A layer is called from a loop in C, and the step from Python."""
 
 import ctypes
-import os
 from ctypes import c_void_p
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from bench.conv.rows import Layer, Step
 from bench.ops.library import Way, python_way
-from bench.ops.with_tenon import DEVICE, version, way_of
+from bench.ops.with_tenon import DEVICE, device_at, version, way_of
 from tests.python import binding
-from tests.python.binding import Device, Tensor, function, op
+from tests.python.binding import Tensor, function, op
 
 __all__ = ["version", "ways"]
 
 
-@cache
-def reduced_device() -> Device:
-    config = Path(os.environ["TENON_CONFIG"]).read_text(encoding="utf-8")
-    return Device(f"{config}[device.cpu]\nprecision = reduced")
-
-
 def layer_way(row: Layer) -> Way:
-    device = reduced_device() if row.mode == "reduced" else DEVICE
+    device = device_at("reduced") if row.mode == "reduced" else DEVICE
     inputs = [binding.tensor(array, device) for array in row.arrays()]
     if row.mode == "bf16":
         inputs = [op("cast", x, dtype="bf16") for x in inputs]

@@ -1,6 +1,5 @@
 """Fused chains beside torch.compile, the cost of a replay, and compile time."""
 
-import re
 import statistics
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
@@ -8,9 +7,10 @@ from contextlib import ExitStack, closing
 from bench import processes, report
 from bench.graphs.rows import ROWS
 from bench.ops.contestant import Contestant
-from bench.ops.suite import prepare, show_progress
+from bench.ops.suite import show_progress
 from bench.overhead import instructions
 from bench.settings import PROGRAMS, BenchError, Settings
+from bench.turns import chosen, measure
 
 PEERS = ("torch", "torch-tuned")
 # The program's name for each kind of tiny op and of large graph, and what the report calls it.
@@ -21,29 +21,6 @@ GRAPHS = {
     "wide": "many branches of one input",
     "state": "layers with state and constants",
 }
-
-
-def chosen(pattern: str, name: str) -> bool:
-    try:
-        return re.search(pattern, name) is not None
-    except re.error as error:
-        raise BenchError(f"--rows: {error}") from error
-
-
-def measure(
-    name: str, dtype: str, row: int, contestants: list[Contestant], pace: tuple[int, float]
-) -> dict[str, float]:
-    """The pace is a count of rounds, and the seconds of each."""
-    rounds, seconds = pace
-    turns = prepare(name, dtype, row, contestants)
-    samples: dict[str, list[float]] = {each.name: [] for each in turns}
-    for _ in range(rounds):
-        for each in turns:
-            samples[each.name].append(each.ask("sample", row, seconds))
-        turns = turns[1:] + turns[:1]
-    for each in contestants:
-        each.ask("forget")
-    return {library: statistics.median(times) for library, times in samples.items()}
 
 
 def chains(settings: Settings, variables: Mapping[str, str]) -> tuple[list[list[str]], list[str]]:

@@ -3,6 +3,7 @@
 import ctypes
 import os
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,20 @@ from bench.ops.rows import Row
 from bench.settings import PROGRAMS
 from tests.python import binding
 
-DEVICE = binding.Device(Path(os.environ["TENON_CONFIG"]).read_text(encoding="utf-8"))
+CONFIG = Path(os.environ["TENON_CONFIG"]).read_text(encoding="utf-8")
+DEVICE = binding.Device(CONFIG)
 REPEAT = ctypes.CDLL(str(PROGRAMS / "librepeat.so")).repeat
 
 
 def version() -> str:
     return f"Tenon {binding.function('tn_version', ctypes.c_char_p)().decode()}"
+
+
+@cache
+def device_at(precision: str) -> binding.Device:
+    if precision == "strict":
+        return DEVICE
+    return binding.Device(f"{CONFIG}[device.cpu]\nprecision = {precision}")
 
 
 def way_of(op: str, inputs: Sequence[binding.Tensor | None], attributes: dict[str, Any]) -> Way:

@@ -1,23 +1,11 @@
 """The rows as Tenon's eager ops, each on a device of its precision level."""
 
-import os
-from functools import cache
-from pathlib import Path
-
 from bench.ops.library import Way
-from bench.ops.with_tenon import DEVICE, version, way_of
+from bench.ops.with_tenon import device_at, version, way_of
 from bench.products.rows import BITS, BLOCK, Row
 from tests.python import binding
 
 __all__ = ["version", "ways"]
-
-
-@cache
-def device_at(precision: str) -> binding.Device:
-    config = Path(os.environ["TENON_CONFIG"]).read_text(encoding="utf-8")
-    if precision == "strict":
-        return DEVICE
-    return binding.Device(f"{config}[device.cpu]\nprecision = {precision}")
 
 
 def ways(row: Row) -> list[Way]:
