@@ -97,6 +97,16 @@ static inline int64_t cpu_ceil_div(int64_t a, int64_t b)
     return (a + b - 1) / b;
 }
 
+static inline int64_t cpu_common_divisor(int64_t a, int64_t b)
+{
+    while (b != 0) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 /* A parallel loop over `count` items of `elements` each, where `grain` elements take some 2
  * microseconds. */
 static inline void cpu_share_out(const tn_call *call, int64_t count, int64_t elements,

@@ -232,15 +232,6 @@ static bool fits(const window_axis *axis, form f)
            window_source(axis, axis->out - 1, 0) < axis->in;
 }
 
-static bool are_finite(const float *values, int64_t count)
-{
-    vi32 found = {0};
-    for (int64_t i = 0; i < count; i += VF32_LANES) {
-        found |= vf32_is_nan(load_words((const char *)(values + i), count - i) * 0.0F);
-    }
-    return !vi32_any(found);
-}
-
 static tn_status get_weights(const sliding *s, strips_job *job)
 {
     const int64_t count = s->groups * s->filters * window_taps(&s->window);

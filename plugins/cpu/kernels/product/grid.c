@@ -5,22 +5,12 @@
 /* The multiply-adds that are worth a hand-off. */
 #define MIN_WORK 150000.0
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    while (b != 0) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 grid grid_cut(const product *p, int64_t batches, int64_t threads, read_costs costs)
 {
     const int64_t width = panel_columns(p->dtype);
     /* A short or narrow product costs as much as a whole tile. */
     const double work = (double)cpu_max(p->m, 4) * (double)cpu_max(p->n, width) * (double)p->k;
-    int64_t parts = batches >= 8 * threads ? 1 : threads / common_divisor(threads, batches);
+    int64_t parts = batches >= 8 * threads ? 1 : threads / cpu_common_divisor(threads, batches);
     if (work < MIN_WORK * (double)parts) {
         parts = cpu_max(1, (int64_t)(work / MIN_WORK));
     }

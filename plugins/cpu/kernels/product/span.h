@@ -2,6 +2,8 @@
 #ifndef CPU_SPAN_H
 #define CPU_SPAN_H
 
+#include <math.h>
+
 #include "blas/blas.h"
 #include "kernels/scratch.h"
 
@@ -60,6 +62,15 @@ void matrix_narrow(char *to, int64_t to_stride, tn_dtype dtype, const char *from
 /* to[i] += from[i], where `sum` is f32 or f64. */
 #define span_add CPU_PER_ISA(span_add)
 void span_add(void *to, const void *from, tn_dtype sum, int64_t count);
+
+static inline bool are_finite(const float *sums, int64_t count)
+{
+    int32_t any = 0;
+    for (int64_t i = 0; i < count; i++) {
+        any |= !(fabsf(sums[i]) < INFINITY);
+    }
+    return !any;
+}
 
 /* A dense float operand as sums: itself, or a copy in scratch memory. */
 #define operand_as_sums CPU_PER_ISA(operand_as_sums)

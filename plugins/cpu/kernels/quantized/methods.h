@@ -3,8 +3,6 @@
 #ifndef CPU_QUANTIZED_METHODS_H
 #define CPU_QUANTIZED_METHODS_H
 
-#include <math.h>
-
 #include "quantized.h"
 
 /* For a few rows of x, which meet the levels as these are widened in registers: the first in
@@ -21,15 +19,6 @@ tn_status multiply_expanded(const tn_call *call, const quantized *weight, const 
 /* For linear at `relaxed`: x is rounded to bytes, a granule at a time. It may decline. */
 #define multiply_rounded CPU_PER_ISA(multiply_rounded)
 tn_status multiply_rounded(const tn_call *call, const quantized *weight, const char *bias);
-
-static inline bool are_finite(const float *sums, int64_t count)
-{
-    int32_t any = 0;
-    for (int64_t i = 0; i < count; i++) {
-        any |= !(fabsf(sums[i]) < INFINITY);
-    }
-    return !any;
-}
 
 /* Adds the bias to `count` sums of a row of the result, from `column` on, and stores them. */
 static inline void finish_sums(const tn_call *call, const char *bias, float *sums, int64_t row,

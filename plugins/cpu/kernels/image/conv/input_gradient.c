@@ -27,21 +27,11 @@ typedef struct phase_job {
     char *weight, *part, *image;
 } phase_job;
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    while (b != 0) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* The taps from one of a phase to its next. The first so many taps each have a phase of their own.
  */
 static int64_t tap_step(const window_axis *axis)
 {
-    return axis->stride / common_divisor(axis->stride, axis->dilation);
+    return axis->stride / cpu_common_divisor(axis->stride, axis->dilation);
 }
 
 static int64_t phase_count(const window_axis *axis)
