@@ -62,7 +62,7 @@ static void add_row(json_t *table, const tn_file_entry *entry)
     char *dtype = escape_text(has_own_type(entry) ? entry->stored_dtype : dtype_text(entry));
     char *shape = shape_text(entry->rank, entry->dims);
     char bits[24] = "";
-    if (entry->scheme >= TN_SCHEME_CENTERED) { /* each earlier one has a single width */
+    if (tn_scheme_has_codes(entry->scheme)) {
         snprintf(bits, sizeof bits, ", %d bits", entry->bits);
     }
     char note[112] = "";

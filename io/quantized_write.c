@@ -25,7 +25,7 @@ static char *describe(const tn_quantization *format, tn_shape shape)
         snprintf(dims + used, sizeof dims - used, "%s%" PRId64, axis ? "," : "", shape.dims[axis]);
     }
     char bits[32] = "";
-    if (format->scheme >= TN_SCHEME_CENTERED) { /* each earlier one has a single width */
+    if (tn_scheme_has_codes(format->scheme)) {
         snprintf(bits, sizeof bits, ",\"bits\":%d", format->bits);
     }
     char *text = NULL;

@@ -43,7 +43,7 @@ static tn_status check_block(tn_scheme scheme, int64_t block)
 static tn_status check_bits(tn_scheme scheme, int32_t bits)
 {
     const scheme_traits *traits = &scheme_table[scheme];
-    if (scheme_has_codes(scheme) && scheme != TN_SCHEME_NL4) {
+    if (tn_scheme_has_codes(scheme) && scheme != TN_SCHEME_NL4) {
         return bits >= 2 && bits <= 8
                    ? TN_OK
                    : fail(TN_ERR_INVALID_ARGUMENT, "expected 2 to 8 bits for the scheme %s, got %d",
@@ -84,8 +84,8 @@ tn_status format_complete(tn_quantization *format)
 
 int64_t format_row_bytes(const tn_quantization *format, int64_t length)
 {
-    return scheme_has_codes(format->scheme) ? tn_scheme_code_bytes(format->bits, length)
-                                            : tn_scheme_row_bytes(format->bits, length);
+    return tn_scheme_has_codes(format->scheme) ? tn_scheme_code_bytes(format->bits, length)
+                                               : tn_scheme_row_bytes(format->bits, length);
 }
 
 static int64_t parts_of(int64_t length, int64_t part)
@@ -111,5 +111,5 @@ tn_attrs format_attrs(const tn_quantization *format, int64_t length)
     return (tn_attrs){.size = sizeof(tn_attrs),
                       .scheme = format->scheme,
                       .block = is_cut ? length : format->block,
-                      .bits = scheme_has_codes(format->scheme) ? format->bits : 0};
+                      .bits = tn_scheme_has_codes(format->scheme) ? format->bits : 0};
 }

@@ -13,12 +13,6 @@ typedef struct scheme_traits {
 
 extern const scheme_traits scheme_table[TN_SCHEME_COUNT];
 
-/* Whether its values are unsigned codes in planes. Those schemes came with minor 1 of the ABI. */
-static inline bool scheme_has_codes(tn_scheme scheme)
-{
-    return scheme >= TN_SCHEME_CENTERED;
-}
-
 /* Checks all but the axis, and fills in the defaults. Safe for any numbers. */
 tn_status format_complete(tn_quantization *format);
 

@@ -93,6 +93,12 @@ static inline int64_t tn_scheme_code_bytes(int32_t bits, int64_t length)
     return bytes;
 }
 
+/* Whether a scheme's values are such codes. Each of the others has a single width. */
+static inline bool tn_scheme_has_codes(tn_scheme scheme)
+{
+    return scheme >= TN_SCHEME_CENTERED;
+}
+
 /* The elements that share a nested record, and its size. */
 #define TN_NESTED_GROUP 256
 #define TN_NESTED_RECORD_BYTES(block) (8 + 2 * (TN_NESTED_GROUP / (block)))

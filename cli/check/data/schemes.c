@@ -10,14 +10,9 @@
 static const scheme_format defaults[TN_SCHEME_COUNT] = {{.bits = 8}, TN_SCHEME_TABLE(FORMAT)};
 #undef FORMAT
 
-static bool has_codes(tn_scheme scheme)
-{
-    return scheme >= TN_SCHEME_CENTERED;
-}
-
 bool scheme_has_widths(tn_scheme scheme)
 {
-    return has_codes(scheme) && scheme != TN_SCHEME_NL4;
+    return tn_scheme_has_codes(scheme) && scheme != TN_SCHEME_NL4;
 }
 
 scheme_format scheme_format_of(tn_scheme scheme, int32_t bits, int64_t block)
@@ -40,8 +35,8 @@ tn_quantization scheme_quantization(scheme_format format, int32_t rank)
 
 static int64_t row_bytes(scheme_format format, int64_t length)
 {
-    return (has_codes(format.scheme) ? tn_scheme_code_bytes : tn_scheme_row_bytes)(format.bits,
-                                                                                   length);
+    return (tn_scheme_has_codes(format.scheme) ? tn_scheme_code_bytes
+                                               : tn_scheme_row_bytes)(format.bits, length);
 }
 
 tn_shape scheme_values_shape(scheme_format format, tn_shape shape)
@@ -90,7 +85,7 @@ void scheme_fill_values(scheme_format format, tn_shape shape, rng *random, uint8
 {
     int64_t length = shape.dims[shape.rank - 1];
     for (int64_t done = 0; done < shape_count(shape); done += length) {
-        if (has_codes(format.scheme)) {
+        if (tn_scheme_has_codes(format.scheme)) {
             fill_planes(format.bits, length, random, data);
         } else {
             fill_row(format, length, random, data);
@@ -103,7 +98,7 @@ void scheme_fill_values(scheme_format format, tn_shape shape, rng *random, uint8
 static int value_exponent(scheme_format format)
 {
     return format.scheme == TN_SCHEME_Q8 || format.scheme == TN_SCHEME_NL4 ? 7
-           : has_codes(format.scheme)                                      ? format.bits + 1
+           : tn_scheme_has_codes(format.scheme)                            ? format.bits + 1
            : format.bits == 8                                              ? 9
                                                                            : 3;
 }
@@ -169,6 +164,7 @@ void scheme_fill_scales(scheme_format format, bool extreme, rng *random, uint8_t
             continue;
         }
         fill_scale(format.scales, is_offset ? -1 : -value_exponent(format), extreme,
-                   has_codes(format.scheme), random, data + tn_dtype_bytes(format.scales, i));
+                   tn_scheme_has_codes(format.scheme), random,
+                   data + tn_dtype_bytes(format.scales, i));
     }
 }

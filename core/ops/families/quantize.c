@@ -44,7 +44,7 @@ static tn_status infer_quantize(op_request *request)
     if (x->rank == 0) {
         return fail(TN_ERR_SHAPE, "expected an axis to quantize along, got a scalar");
     }
-    bool has_codes = scheme_has_codes(format.scheme);
+    bool has_codes = tn_scheme_has_codes(format.scheme);
     request->args->attrs.bits = has_codes ? format.bits : 0;
     request->args->dtype = has_codes ? format.scale_dtype : TN_DTYPE_NONE;
     rule_set_shape_of(request, x);

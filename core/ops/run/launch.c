@@ -27,7 +27,7 @@ uint32_t launch_abi_minor(const op_request *request)
 {
     bool is_new = request_has_half_weights(request) ||
                   (request->dtype == TN_QFLOAT && op_has(request->op, OP_QUANTIZED_KERNEL) &&
-                   scheme_has_codes(scheme_of_input(request)));
+                   tn_scheme_has_codes(scheme_of_input(request)));
     uint32_t minor = minor_of_attributes(request);
     return minor > is_new ? minor : is_new;
 }

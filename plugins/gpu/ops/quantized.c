@@ -12,11 +12,6 @@ static const struct {
     tn_dtype values;
 } schemes[] = {TN_SCHEME_TABLE(SCHEME_ROW)};
 
-static bool has_codes(const tn_call *call)
-{
-    return call->attrs->scheme >= TN_SCHEME_CENTERED;
-}
-
 /* False for a call that the kernels cannot take. */
 static bool describe(const tn_call *call, const tn_operand *bytes, const tn_operand *scales,
                      int64_t length, gpu_quantized_args *args)
@@ -25,7 +20,8 @@ static bool describe(const tn_call *call, const tn_operand *bytes, const tn_oper
     if (scheme >= TN_SCHEME_COUNT || length > INT32_MAX) {
         return false;
     }
-    const int32_t bits = has_codes(call) ? (int32_t)call->attrs->bits : schemes[scheme].bits;
+    const int32_t bits =
+        tn_scheme_has_codes(scheme) ? (int32_t)call->attrs->bits : schemes[scheme].bits;
     *args =
         (gpu_quantized_args){.scheme = scheme,
                              .values = {gpu_data(bytes), schemes[scheme].values, bits},
@@ -53,9 +49,11 @@ tn_status gpu_op_dequantize(const tn_call *call)
     const tn_operand *out = call->outputs[0];
     gpu_quantized_args args;
     return describe(call, call->inputs[0], call->inputs[1], out->dims[1], &args)
-               ? launch_on_groups(
-                     call, has_codes(call) ? GPU_KERNEL_DEQUANTIZE_CODES : GPU_KERNEL_DEQUANTIZE,
-                     out->dtype, &args)
+               ? launch_on_groups(call,
+                                  tn_scheme_has_codes(call->attrs->scheme)
+                                      ? GPU_KERNEL_DEQUANTIZE_CODES
+                                      : GPU_KERNEL_DEQUANTIZE,
+                                  out->dtype, &args)
                : TN_DECLINED;
 }
 
@@ -67,7 +65,7 @@ tn_status gpu_op_quantize(const tn_call *call)
         return TN_DECLINED;
     }
     tn_operand largest;
-    const bool codes = has_codes(call);
+    const bool codes = tn_scheme_has_codes(call->attrs->scheme);
     const int64_t blocks = scales->dims[0] * gpu_ceil_div(args.length, args.block);
     tn_status status =
         gpu_scratch(call, TN_U32, 1, &(int64_t){codes ? 2 * blocks : blocks}, &largest);
@@ -103,7 +101,7 @@ tn_status gpu_op_quantized_product(const tn_call *call)
     const tn_operand *x = call->inputs[0], *bias = gpu_optional(call, 3), *out = call->outputs[0];
     const bool linear = call->op == TN_OP_LINEAR;
     gpu_quantized_args args;
-    if (x->dims[0] > MOST_ROWS || has_codes(call) ||
+    if (x->dims[0] > MOST_ROWS || tn_scheme_has_codes(call->attrs->scheme) ||
         !describe(call, call->inputs[1], call->inputs[2], (linear ? x : out)->dims[1], &args)) {
         return TN_DECLINED;
     }

@@ -28,7 +28,7 @@ static void read_values(float *to, const quantized *q, row_span span)
     const int64_t skipped = span.first % 8,
                   stride = cpu_round_up(skipped + span.count, LEVELS_STEP);
     const bool has_offsets = scheme_has_offsets(q->scheme);
-    const bool is_plain = q->bits == 8 && !scheme_has_codes(q->scheme);
+    const bool is_plain = q->bits == 8 && !tn_scheme_has_codes(q->scheme);
     uint8_t unpacked[CHUNK + LEVELS_STEP];
     if (!is_plain && !scheme_is_mx(q->scheme)) {
         levels_unpack((int8_t *)unpacked, stride, q,

@@ -166,9 +166,9 @@ static void encode_record(const quantized *q, float *x, int64_t count, int8_t *r
 static void encode_blocks(float *x, const quantized *q, int64_t row, int64_t first, int64_t count,
                           key_range whole)
 {
-    void (*encode)(const quantized *, block) = scheme_has_codes(q->scheme) ? encode_line
-                                               : scheme_is_mx(q->scheme)   ? encode_mx
-                                                                           : encode_symmetric;
+    void (*encode)(const quantized *, block) = tn_scheme_has_codes(q->scheme) ? encode_line
+                                               : scheme_is_mx(q->scheme)      ? encode_mx
+                                                                              : encode_symmetric;
     if (q->block == 0) {
         encode(q, (block){x, count, whole, row == 0 && first == 0 ? 0 : -1});
         return;
@@ -193,6 +193,6 @@ void encode_segment(uint8_t *codes, float *x, const quantized *q, int64_t row, i
         encode_record(q, x + at, cpu_min(TN_NESTED_GROUP, count - at),
                       (int8_t *)q->scales + row * q->row_scales + before);
     }
-    cpu_from_f32(codes, scheme_has_codes(q->scheme) ? TN_U8 : scheme_value_dtype(q->scheme), x,
+    cpu_from_f32(codes, tn_scheme_has_codes(q->scheme) ? TN_U8 : scheme_value_dtype(q->scheme), x,
                  count);
 }

@@ -18,11 +18,6 @@ typedef struct quantized {
     void *scales;
 } quantized;
 
-static inline bool scheme_has_codes(tn_scheme scheme)
-{
-    return scheme >= TN_SCHEME_CENTERED;
-}
-
 static inline bool scheme_has_offsets(tn_scheme scheme)
 {
     return scheme == TN_SCHEME_AFFINE || scheme == TN_SCHEME_NESTED;
@@ -43,7 +38,7 @@ static inline quantized quantized_of(const tn_call *call, const tn_operand *cons
     const tn_scheme scheme = call->attrs->scheme;
     return (quantized){.scheme = scheme,
                        .scale_dtype = parts[1]->dtype,
-                       .bits = scheme_has_codes(scheme) ? call->attrs->bits : widths[scheme],
+                       .bits = tn_scheme_has_codes(scheme) ? call->attrs->bits : widths[scheme],
                        .block = call->attrs->block,
                        .length = length,
                        .row_bytes = parts[0]->dims[1],
