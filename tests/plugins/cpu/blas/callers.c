@@ -162,6 +162,19 @@ static void *open_multiply_release(void *config)
     return NULL;
 }
 
+/* The workspaces of BLAS outlive a runtime, and a trim returns them at most ten times a second. So
+ * this waits its turn and trims, and what it reads does not depend on the speed of the machine. */
+static long resident_kib_without_workspaces(void)
+{
+    tn_runtime *own = open_threads(1);
+    tn_device *device = tn_runtime_device(own, NULL);
+    tn_release(tn_ones(TN_SHAPE(SIDE), TN_OPTIONS(.device = device)));
+    usleep(110000);
+    assert_ok(tn_device_trim(device));
+    tn_runtime_release(own);
+    return status_of("VmRSS:");
+}
+
 TEST(runtimes_in_threads_that_end_leave_nothing_behind)
 {
     const char *config = sandbox_printf("two.ini", CONFIG, 2);
@@ -170,7 +183,7 @@ TEST(runtimes_in_threads_that_end_leave_nothing_behind)
         pthread_t thread;
         require(pthread_create(&thread, NULL, open_multiply_release, (void *)config) == 0);
         pthread_join(thread, NULL);
-        kib = round == 10 ? status_of("VmRSS:") : kib;
+        kib = round == 10 ? resident_kib_without_workspaces() : kib;
     }
     assert_int_equal(wrong, 0);
     /* A thread that was joined may still be counted for a moment. */
@@ -179,7 +192,7 @@ TEST(runtimes_in_threads_that_end_leave_nothing_behind)
     }
     assert_int_equal(status_of("Threads:"), 1);
 #ifndef __SANITIZE_ADDRESS__ /* which keeps freed memory, and finds leaks itself */
-    assert_in_range(status_of("VmRSS:"), 0, kib + 4096);
+    assert_in_range(resident_kib_without_workspaces(), 0, kib + 4096);
 #endif
 }
 
