@@ -17,26 +17,31 @@ static struct {
     const void *args;
     const char *name;
     bool on_fiber;
+    bool has_waited; /* whether the block's first thread has */
     void *scheduler;
     void *stack_pointers[MOST_THREADS];
-    int stops[MOST_THREADS];
+    unsigned first, end;              /* the lanes of the running warp */
+    int stop;                         /* of its first lane */
     uint32_t posted[2][MOST_THREADS]; /* by turns, as a lane may post again before all have read */
-    unsigned turn;
+    unsigned partners[MOST_THREADS];  /* whose word each lane asked for */
+    bool turn;
 } run;
 
 static _Alignas(16) void (*stacks[MOST_THREADS][STACK_WORDS])(void);
 
-/* Saves this stack in `*from` and goes on with `to`. swapcontext takes 20 times as long, since it
- * also sets the signal mask. */
-void sim_switch(void **from, void *to) __attribute__((visibility("hidden")));
+/* Saves this stack in `*from` and goes on with `*to`, where it returns `word`. swapcontext takes 20
+ * times as long, since it also sets the signal mask. The processor mispredicts each `ret` after a
+ * switch, so the way here from a kernel is all tail calls. */
+uint32_t sim_switch(void **from, void **to, uint32_t word) __attribute__((visibility("hidden")));
 __asm__(".pushsection .text\n"
         "sim_switch:\n"
         "    push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
         "    mov %rsp, (%rdi)\n"
-        "    mov %rsi, %rsp\n"
+        "    mov (%rsi), %rsp\n"
         "    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
-        "    pop %rax\n"
-        "    jmp *%rax\n"
+        "    mov %edx, %eax\n"
+        "    pop %rcx\n"
+        "    jmp *%rcx\n"
         ".popsection");
 
 static _Noreturn void diverged(void)
@@ -45,37 +50,14 @@ static _Noreturn void diverged(void)
                run.name, sim_now.block);
 }
 
-static void stop_at(int stop)
+static uint32_t resume(void **from, unsigned thread)
 {
-    if (!run.on_fiber) {
-        diverged();
-    }
-    run.stops[sim_now.thread] = stop;
-    sim_switch(&run.stack_pointers[sim_now.thread], run.scheduler);
+    sim_now.thread = thread;
+    return sim_switch(from, &run.stack_pointers[thread],
+                      run.posted[!run.turn][run.partners[thread]]);
 }
 
-void sim_barrier(int line)
-{
-    stop_at(line);
-}
-
-uint32_t sim_shuffle_xor(uint32_t word, unsigned mask)
-{
-    const unsigned turn = run.turn % 2, other = sim_now.thread ^ mask;
-    if (mask >= sim_now.warp_size || other >= sim_now.threads) {
-        sim_misuse("%s shuffles across %u lanes, in a warp of %u", run.name, mask,
-                   sim_now.warp_size);
-    }
-    run.posted[turn][sim_now.thread] = word;
-    stop_at(AT_SHUFFLE);
-    return run.posted[turn][other];
-}
-
-static void fiber(void)
-{
-    run.kernel->run(run.args);
-    stop_at(FINISHED);
-}
+static void fiber(void);
 
 /* Lays out a stack as if sim_switch had left it at the start of `fiber`. */
 static void prepare(unsigned thread)
@@ -85,52 +67,88 @@ static void prepare(unsigned thread)
     run.stack_pointers[thread] = top - SAVED_REGISTERS;
 }
 
-static int resume(unsigned thread)
+/* Each lane hands over to the next, and the last to the first or, at a barrier, to the scheduler.
+ * If this stop is a shuffle, the result is the lane's word. */
+static uint32_t stop_at(int stop)
 {
-    sim_now.thread = thread;
-    sim_switch(&run.scheduler, run.stack_pointers[thread]);
-    return run.stops[thread];
+    const unsigned lane = sim_now.thread;
+    void **own = &run.stack_pointers[lane];
+    if (lane == run.first) {
+        run.stop = stop;
+    }
+    if (!run.on_fiber || stop != run.stop) {
+        diverged();
+    }
+    if (!run.has_waited) {
+        if (stop == FINISHED) {
+            return sim_switch(own, &run.scheduler, 0);
+        }
+        run.has_waited = true;
+        for (unsigned thread = 1; thread < sim_now.threads; thread++) {
+            prepare(thread);
+        }
+    }
+    if (lane + 1 < run.end) {
+        return resume(own, lane + 1);
+    }
+    if (stop != AT_SHUFFLE) {
+        return sim_switch(own, &run.scheduler, 0);
+    }
+    run.turn = !run.turn;
+    return resume(own, run.first);
 }
 
-/* Runs a warp to its next barrier or its end, and says which. With `ahead`, its first lane has had
- * its turn. */
-static int run_warp(unsigned first, bool ahead)
+void sim_barrier(int line)
+{
+    stop_at(line);
+}
+
+uint32_t sim_shuffle_xor(uint32_t word, unsigned mask)
+{
+    const unsigned other = sim_now.thread ^ mask;
+    if (mask >= sim_now.warp_size || other >= sim_now.threads) {
+        sim_misuse("%s shuffles across %u lanes, in a warp of %u", run.name, mask,
+                   sim_now.warp_size);
+    }
+    run.posted[run.turn][sim_now.thread] = word;
+    run.partners[sim_now.thread] = other;
+    return stop_at(AT_SHUFFLE);
+}
+
+static void fiber(void)
+{
+    run.kernel->run(run.args);
+    stop_at(FINISHED);
+}
+
+/* Runs a warp to its next barrier or its end, and says which. */
+static int run_warp(unsigned first)
 {
     const unsigned end = first + sim_now.warp_size;
-    for (;; ahead = false) {
-        const int stop = ahead ? run.stops[first] : resume(first);
-        for (unsigned lane = first + 1; lane < end && lane < sim_now.threads; lane++) {
-            if (resume(lane) != stop) {
-                diverged();
-            }
-        }
-        if (stop != AT_SHUFFLE) {
-            return stop;
-        }
-        run.turn++;
-    }
+    run.first = first;
+    run.end = end < sim_now.threads ? end : sim_now.threads;
+    resume(&run.scheduler, first);
+    return run.stop;
 }
 
 static void run_block(void)
 {
     run.on_fiber = true;
+    run.has_waited = false;
     prepare(0);
-    /* If the first thread never waits, none may, and they need no fibers. */
-    if (resume(0) == FINISHED) {
-        run.on_fiber = false;
-        for (sim_now.thread = 1; sim_now.thread < sim_now.threads; sim_now.thread++) {
-            run.kernel->run(run.args);
-        }
-        return;
-    }
-    for (unsigned thread = 1; thread < sim_now.threads; thread++) {
-        prepare(thread);
-    }
     for (int stop = 0; stop != FINISHED;) {
-        stop = run_warp(0, stop == 0);
+        stop = run_warp(0);
+        /* If the first thread never waits, none may, and they need no fibers. */
+        if (!run.has_waited) {
+            run.on_fiber = false;
+            for (sim_now.thread = 1; sim_now.thread < sim_now.threads; sim_now.thread++) {
+                run.kernel->run(run.args);
+            }
+            return;
+        }
         for (unsigned first = sim_now.warp_size; first < sim_now.threads;
              first += sim_now.warp_size) {
-            if (run_warp(first, false) != stop) {
+            if (run_warp(first) != stop) {
                 diverged();
             }
         }
