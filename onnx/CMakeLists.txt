@@ -1,0 +1,19 @@
+# libtenon-onnx. It uses the public API alone. The provider for ONNX Runtime shares its objects.
+add_library(tenon_onnx_objects OBJECT
+    ../io/message.c
+    base/arena.c
+    base/types.c
+    ops/elementwise.c
+    ops/table.c
+)
+target_include_directories(tenon_onnx_objects PUBLIC .)
+target_link_libraries(tenon_onnx_objects PUBLIC tenon::tenon Threads::Threads m)
+
+add_library(tenon_onnx SHARED)
+add_library(tenon::onnx ALIAS tenon_onnx)
+target_link_libraries(tenon_onnx PUBLIC tenon::tenon PRIVATE tenon_onnx_objects)
+set_target_properties(tenon_onnx PROPERTIES OUTPUT_NAME tenon-onnx EXPORT_NAME onnx)
+tenon_library(tenon_onnx)
+
+# nodelete: a tensor that uses a file in place calls back into this library when it is freed.
+target_link_options(tenon_onnx PRIVATE LINKER:-z,nodelete)

@@ -1,0 +1,3 @@
+#include "ops/mapping.h"
+
+const op_mapping elementwise_mappings[] = {{0}};

@@ -1,0 +1,11 @@
+/* What the mappings of quantized ops share. */
+#ifndef ONNX_OPS_QUANTIZED_H
+#define ONNX_OPS_QUANTIZED_H
+
+#include "ops/mapping.h"
+
+/* round(scaled) + zero, saturated to the int `type`. `scaled` is a float that is already divided by
+ * its scale. `zero` broadcasts to it, or is TN_NO_TENSOR. */
+tn_tensor *round_to_codes(const tn_tensor *scaled, const tn_tensor *zero, onnx_type type);
+
+#endif

@@ -1,0 +1,41 @@
+/* Finding an op's row. */
+#include "ops/mapping.h"
+
+#include <string.h>
+
+/* clang-format off */
+#define MAPPING_TABLES(X) \
+    X(elementwise) \
+    /* one line for each file of mappings */
+/* clang-format on */
+
+#define DECLARE(name) extern const op_mapping name##_mappings[];
+MAPPING_TABLES(DECLARE)
+
+#define LIST(name) name##_mappings,
+static const op_mapping *const tables[] = {MAPPING_TABLES(LIST)};
+
+static bool is_named(const op_mapping *row, const char *domain, const char *op)
+{
+    const char *name = row->name;
+    if (*domain) {
+        size_t length = strlen(domain);
+        if (strncmp(name, domain, length) != 0 || name[length] != '.') {
+            return false;
+        }
+        name += length + 1;
+    }
+    return *name == *op && strcmp(name, op) == 0;
+}
+
+const op_mapping *find_mapping(const char *domain, const char *op)
+{
+    for (size_t i = 0; i < sizeof tables / sizeof *tables && !strchr(op, '.'); i++) {
+        for (const op_mapping *row = tables[i]; row->name; row++) {
+            if (is_named(row, domain, op)) {
+                return row;
+            }
+        }
+    }
+    return NULL;
+}
