@@ -40,6 +40,12 @@ typedef struct op_args {
         struct {
             tn_list before, after;
         };
+        struct {
+            union {
+                tn_list kernel, output_padding;
+            };
+            tn_list stride, padding, dilation;
+        } window; /* as given; the shape rule fills attrs.window from it */
     };
 } op_args;
 

@@ -31,7 +31,9 @@ static const op_attribute
     bits = SINCE(1, "bits", INT, attrs.bits, WHOLE(0)),
     block = OPTIONAL("block", INT, block, WHOLE(32)),
     causal = OPTIONAL("causal", BOOL, attrs.causal, TRUTH(false)),
+    ceil_mode = OPTIONAL("ceil_mode", BOOL, attrs.ceil_mode, TRUTH(false)),
     correction = OPTIONAL("correction", FLOAT, attrs.correction, REAL(0)),
+    count_padding = OPTIONAL("count_padding", BOOL, attrs.count_padding, TRUTH(true)),
     descending = OPTIONAL("descending", BOOL, attrs.descending, TRUTH(false)),
     diagonal = OPTIONAL("diagonal", INT, attrs.diagonal, WHOLE(0)),
     dilation = OPTIONAL("dilation", PAIR, dilation, WHOLE(1)),
@@ -50,6 +52,7 @@ static const op_attribute
     last_axis = OPTIONAL("axis", INT, axis, WHOLE(-1)),
     max = OPTIONAL("max", SCALAR, attrs.max, NOTHING),
     min = OPTIONAL("min", SCALAR, attrs.min, NOTHING),
+    output_padding = OPTIONAL("output_padding", LIST, window.output_padding, WHOLE(0)),
     padding = OPTIONAL("padding", PAIR, padding, WHOLE(0)),
     probability = OPTIONAL("probability", FLOAT, attrs.probability, REAL(0.5)),
     rotary_size = OPTIONAL("rotary_size", INT, attrs.rotary_size, WHOLE(0)),
@@ -68,7 +71,12 @@ static const op_attribute
     stride_or_kernel = OPTIONAL("stride", PAIR, stride, NOTHING),
     stride_or_one = OPTIONAL("stride", PAIR, stride, WHOLE(1)),
     value = REQUIRED("value", SCALAR, value),
-    value_or_zero = OPTIONAL("value", SCALAR, value, WHOLE(0));
+    value_or_zero = OPTIONAL("value", SCALAR, value, WHOLE(0)),
+    window_dilation = OPTIONAL("dilation", LIST, window.dilation, WHOLE(1)),
+    window_kernel = REQUIRED("kernel", LIST, window.kernel),
+    window_padding = OPTIONAL("padding", LIST, window.padding, WHOLE(0)),
+    window_stride_or_kernel = OPTIONAL("stride", LIST, window.stride, NOTHING),
+    window_stride_or_one = OPTIONAL("stride", LIST, window.stride, WHOLE(1));
 
 const op_attribute *const scalar_form_attributes[] = {&value, NULL};
 
@@ -173,6 +181,15 @@ const op_traits op_table[TN_OP_COUNT] = {
     ADDED_IN(1, CONV2D_INPUT_GRADIENT), ADDED_IN(1, CONV2D_WEIGHT_GRADIENT),
     ADDED_IN(1, MAX_POOL2D_GRADIENT), ADDED_IN(1, AVG_POOL2D_GRADIENT),
     ADDED_IN(1, ATTENTION_GRADIENT),
+    ROW(CONV, 2, 3, SAME, OP_COMPOSITE, &window_stride_or_one, &window_padding, &window_dilation,
+        &groups),
+    ROW(CONV_TRANSPOSE, 2, 3, SAME, OP_COMPOSITE, &window_stride_or_one, &window_padding,
+        &output_padding, &window_dilation, &groups),
+    ROW(MAX_POOL, 1, 1, SAME, OP_COMPOSITE, &window_kernel, &window_stride_or_kernel,
+        &window_padding, &window_dilation, &ceil_mode),
+    ROW(AVG_POOL, 1, 1, SAME, OP_COMPOSITE, &window_kernel, &window_stride_or_kernel,
+        &window_padding, &window_dilation, &ceil_mode, &count_padding),
+    ADDED_IN(1, CONV), ADDED_IN(1, CONV_TRANSPOSE), ADDED_IN(1, MAX_POOL), ADDED_IN(1, AVG_POOL),
     ROW(CROSS_ENTROPY, 2, 2, SAME, OP_INDEXES, &ignore_index), I64_INPUT(CROSS_ENTROPY, 1),
     ROW(UNIFORM, 0, 0, CHOSEN, OP_ROUNDS, &shape, &seed, &dtype_or_policy),
     ROW(NORMAL, 0, 0, CHOSEN, OP_ROUNDS, &shape, &seed, &dtype_or_policy),

@@ -47,8 +47,8 @@ typedef struct op_attribute {
     uint8_t abi_minor; /* the minor version of the plugin ABI that added it */
 } op_attribute;
 
-enum { OP_FAMILY_COUNT = TN_FAMILY_ATTENTION_GRADIENT + 1 };
-enum { MAX_OP_RESULTS = 3, MAX_OP_ATTRIBUTES = 5, ANY_INPUT_COUNT = INT32_MAX };
+enum { OP_FAMILY_COUNT = TN_FAMILY_POOL_ND + 1 };
+enum { MAX_OP_RESULTS = 3, MAX_OP_ATTRIBUTES = 6, ANY_INPUT_COUNT = INT32_MAX };
 
 typedef struct op_traits {
     /* From the op's row of TN_OP_TABLE. */

@@ -11,7 +11,7 @@ target_sources(tenon PRIVATE
     families/create.c families/custom.c families/elementwise.c families/image.c families/index.c
     families/index_assign.c families/join.c families/loss.c families/matmul.c families/nonzero.c
     families/norm.c families/quantize.c families/reduce.c families/rope.c families/seeded.c
-    families/triangle.c families/view.c
+    families/triangle.c families/view.c families/window.c
     run/assign.c run/compute.c run/create.c run/custom.c run/dispatch.c run/empty.c run/fallback.c
     run/frame.c run/index_assign.c run/indices.c run/inputs.c run/join.c run/launch.c
     run/narrow_indices.c run/nonzero.c run/origin.c run/outputs.c run/padding_rows.c run/pieces.c

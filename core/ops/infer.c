@@ -41,6 +41,8 @@ static const op_family *const families[OP_FAMILY_COUNT] = {
     [TN_FAMILY_CONV_GRADIENT] = &conv_gradient_family,
     [TN_FAMILY_POOL_GRADIENT] = &pool_gradient_family,
     [TN_FAMILY_ATTENTION_GRADIENT] = &attention_gradient_family,
+    [TN_FAMILY_CONV_ND] = &conv_nd_family,
+    [TN_FAMILY_POOL_ND] = &pool_nd_family,
 };
 
 const op_family *family_of(tn_op op)

@@ -17,7 +17,7 @@ static void add_scalar(hasher *to, const tn_scalar *scalar)
     hasher_add(to, &scalar->real, sizeof scalar->real);
 }
 
-_Static_assert(offsetof(tn_attrs, bits) + sizeof(int64_t) == sizeof(tn_attrs),
+_Static_assert(offsetof(tn_attrs, window) + sizeof(tn_window) == sizeof(tn_attrs),
                "add each new field of tn_attrs to add_attrs, and name the last one here");
 
 /* Field by field, since the padding between them holds anything. */
@@ -29,7 +29,8 @@ static void add_attrs(hasher *to, const tn_attrs *attrs)
     ADD_NUMBERS(to, attrs->approximate, attrs->saturate, attrs->descending, attrs->largest,
                 attrs->add, attrs->causal, attrs->k, attrs->diagonal, attrs->groups,
                 (int64_t)attrs->seed, attrs->scheme, attrs->block, attrs->interleaved,
-                attrs->rotary_size, attrs->bits);
+                attrs->rotary_size, attrs->bits, attrs->ceil_mode, attrs->count_padding);
+    hasher_add(to, &attrs->window, sizeof attrs->window);
     for (int i = 0; i < 2; i++) {
         ADD_NUMBERS(to, attrs->kernel[i], attrs->stride[i], attrs->padding[i], attrs->dilation[i]);
     }

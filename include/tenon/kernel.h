@@ -53,6 +53,12 @@
  *   ATTENTION_GRADIENT
  *               gradient [B, H, L, E], q, k, v, mask as for ATTENTION -> the gradients of q, k and
  *               v, each with that one's dims. Here k and v may have 1 in place of B.
+ *   CONV_ND     conv: x [B, C, D, H, W], weight [F, C / groups, KD, KH, KW], bias [F]
+ *               conv_transpose: x, weight [C, F / groups, KD, KH, KW], bias
+ *               Both give [B, F, OD, OH, OW]. A call with fewer spatial axes has 1 for the first.
+ *   POOL_ND     [B, C, D, H, W] -> [B, C, OD, OH, OW], likewise. The output's dims already allow
+ *               for ceil_mode and output_padding. A call of these two families that is a conv2d or
+ *               a 2-D pool of other views goes to that op's kernel, if the device has one.
  *
  * In the two INT8 families a zero point that serves a whole tensor has one element, so all of its
  * dims are 1. The bias and the output are i32, and sums are exact modulo 2^32. Such a kernel names
@@ -111,6 +117,13 @@ typedef struct tn_operand {
     int64_t strides[TN_MAX_RANK];
 } tn_operand;
 
+/* The window of the families CONV_ND and POOL_ND, along the depth, the height and the width. Along
+ * an axis that the call lacks it has one tap, and no padding. */
+typedef struct tn_window {
+    int32_t kernel[3], stride[3], dilation[3];
+    int32_t before[3], after[3]; /* the padding */
+} tn_window;
+
 /* The attributes of a call, checked and with defaults filled in. Only those in the op's row of
  * TN_OP_TABLE mean anything. Later releases add fields at the end. A new field is zero when the
  * op does what it did without it, and a call in which it is not zero goes only to kernels whose
@@ -132,6 +145,8 @@ typedef struct tn_attrs {
     bool interleaved;
     int64_t rotary_size; /* even, and from 2 to the size of the last axis */
     int64_t bits;        /* of a code, in the schemes that have codes */
+    bool ceil_mode, count_padding;
+    tn_window window;
 } tn_attrs;
 
 /* One run of a kernel. All of it is borrowed until the kernel returns. */

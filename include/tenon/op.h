@@ -151,7 +151,15 @@ TN_BEGIN_DECLS
     X(AVG_POOL2D_GRADIENT, "avg_pool2d_gradient", 130, POOL_GRADIENT, FLOAT, "gradient", \
       "size kernel stride=none padding=0") \
     X(ATTENTION_GRADIENT, "attention_gradient", 131, ATTENTION_GRADIENT, FLOAT, \
-      "gradient q k v mask?", "scale=none causal=false")
+      "gradient q k v mask?", "scale=none causal=false") \
+    X(CONV, "conv", 132, CONV_ND, FLOAT, "x weight bias?", \
+      "stride=1 padding=0 dilation=1 groups=1") \
+    X(CONV_TRANSPOSE, "conv_transpose", 133, CONV_ND, FLOAT, "x weight bias?", \
+      "stride=1 padding=0 output_padding=0 dilation=1 groups=1") \
+    X(MAX_POOL, "max_pool", 134, POOL_ND, FLOAT, "x", \
+      "kernel stride=none padding=0 dilation=1 ceil_mode=false") \
+    X(AVG_POOL, "avg_pool", 135, POOL_ND, FLOAT, "x", \
+      "kernel stride=none padding=0 dilation=1 ceil_mode=false count_padding=true")
 /* clang-format on */
 
 #define TN_OP_ENUM_(id, name, number, family, dtypes, inputs, attributes) TN_OP_##id = (number),
@@ -159,7 +167,7 @@ typedef enum tn_op { TN_OP_NONE = 0, TN_OP_TABLE(TN_OP_ENUM_) } tn_op;
 #undef TN_OP_ENUM_
 
 /* One more than the highest op number in this release. */
-#define TN_OP_COUNT 132
+#define TN_OP_COUNT 136
 
 /* The most that any op gives. */
 #define TN_MAX_OUTPUTS 8
@@ -202,7 +210,9 @@ typedef enum tn_op_family {
     TN_FAMILY_CONV_INT8 = 33,
     TN_FAMILY_CONV_GRADIENT = 34,
     TN_FAMILY_POOL_GRADIENT = 35,
-    TN_FAMILY_ATTENTION_GRADIENT = 36
+    TN_FAMILY_ATTENTION_GRADIENT = 36,
+    TN_FAMILY_CONV_ND = 37,
+    TN_FAMILY_POOL_ND = 38
 } tn_op_family;
 
 TN_END_DECLS

@@ -260,6 +260,26 @@ TN_API tn_tensor *tn_conv2d_int8(const tn_tensor *x, const tn_tensor *weight, co
                                  const tn_tensor *x_zero, const tn_tensor *weight_zero,
                                  tn_list stride, tn_list padding, tn_list dilation, int64_t groups);
 
+/* Windows over 1 to 3 spatial axes, which follow the batch and the channels. Each list has one int
+ * for all of those axes, or one for each. `padding` may also have two for each: all those before
+ * the image, and then all those after it. */
+TN_API tn_tensor *tn_conv(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
+                          tn_list stride, tn_list padding, tn_list dilation, int64_t groups);
+
+/* The weight is [channels, filters / groups, ...]. `padding` is cut off the result, and
+ * `output_padding` lengthens its end. */
+TN_API tn_tensor *tn_conv_transpose(const tn_tensor *x, const tn_tensor *weight,
+                                    const tn_tensor *bias, tn_list stride, tn_list padding,
+                                    tn_list output_padding, tn_list dilation, int64_t groups);
+
+/* With `ceil_mode` the last window may run past the padding, if it starts before the image ends.
+ * An average divides by the taps that meet the image, and with `count_padding` the padding too. */
+TN_API tn_tensor *tn_max_pool(const tn_tensor *x, tn_list kernel_size, tn_list stride,
+                              tn_list padding, tn_list dilation, bool ceil_mode);
+TN_API tn_tensor *tn_avg_pool(const tn_tensor *x, tn_list kernel_size, tn_list stride,
+                              tn_list padding, tn_list dilation, bool ceil_mode,
+                              bool count_padding);
+
 /* The mean loss of logits [rows, classes] against class indices [rows]. A row whose class is
  * `ignore_index` is padding: it is left out of the sum, of the count and of the gradient. That
  * class is -100 in the first function, as in PyTorch. With TN_NO_SCALAR every row counts. */

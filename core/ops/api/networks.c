@@ -151,6 +151,40 @@ tn_tensor *tn_avg_pool2d_gradient(const tn_tensor *gradient, tn_list size, tn_li
                                 .padding = pair_of(&padding)});
 }
 
+tn_tensor *tn_conv(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
+                   tn_list stride, tn_list padding, tn_list dilation, int64_t groups)
+{
+    return op_result(
+        TN_OP_CONV, INPUTS(x, weight, bias),
+        &(op_args){.window = {.stride = stride, .padding = padding, .dilation = dilation},
+                   .attrs.groups = groups});
+}
+
+tn_tensor *tn_conv_transpose(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
+                             tn_list stride, tn_list padding, tn_list output_padding,
+                             tn_list dilation, int64_t groups)
+{
+    return op_result(TN_OP_CONV_TRANSPOSE, INPUTS(x, weight, bias),
+                     &(op_args){.window = {{output_padding}, stride, padding, dilation},
+                                .attrs.groups = groups});
+}
+
+tn_tensor *tn_max_pool(const tn_tensor *x, tn_list kernel_size, tn_list stride, tn_list padding,
+                       tn_list dilation, bool ceil_mode)
+{
+    return op_result(TN_OP_MAX_POOL, INPUTS(x),
+                     &(op_args){.window = {{kernel_size}, stride, padding, dilation},
+                                .attrs.ceil_mode = ceil_mode});
+}
+
+tn_tensor *tn_avg_pool(const tn_tensor *x, tn_list kernel_size, tn_list stride, tn_list padding,
+                       tn_list dilation, bool ceil_mode, bool count_padding)
+{
+    return op_result(TN_OP_AVG_POOL, INPUTS(x),
+                     &(op_args){.window = {{kernel_size}, stride, padding, dilation},
+                                .attrs = {.ceil_mode = ceil_mode, .count_padding = count_padding}});
+}
+
 tn_status tn_attention_gradient(const tn_tensor *gradient, const tn_tensor *q, const tn_tensor *k,
                                 const tn_tensor *v, const tn_tensor *mask, tn_scalar scale,
                                 bool causal, tn_tensor *gradients[3])
