@@ -131,3 +131,16 @@ const char *foreign_format(const char *start, size_t bytes)
     name = name ? name : name_by_fields(start, bytes);
     return name ? name : name_text(start, bytes);
 }
+
+const char *tensor_file_format(const char *start, size_t bytes)
+{
+    static const signature signatures[] = {{0, "\x93NUMPY", NULL, "a .npy file"},
+                                           {0, "PK\3\4", ".npy", "a .npz file"},
+                                           {0, "GGUF", NULL, "a GGUF file"},
+                                           {8, "{\"", NULL, "a safetensors file"},
+                                           {0}};
+    /* Text may have a brace there too, but no length of a header before it. */
+    bool has_length = bytes > 8 && is_zeros(start + 4, 4);
+    return find_signature(signatures, start,
+                          has_length || bytes <= 8 || start[8] != '{' ? bytes : 8);
+}

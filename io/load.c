@@ -2,6 +2,7 @@
 #include "file.h"
 #include "formats.h"
 #include "gguf/gguf.h"
+#include "in_place.h"
 #include "message.h"
 #include "parts.h"
 
@@ -128,64 +129,21 @@ static tn_status read_chunks(const tn_file *file, const entry *stored, const tn_
     return status;
 }
 
-/* A helper process needs the file itself. */
-static bool can_map(const tn_device_info *device, const source *file)
-{
-    return device->host_memory || (device->maps_files && file->descriptor >= 0 && !file->snapshot);
-}
-
 static bool fits_in_place(const tn_file *file, const entry *stored, const tn_device *device)
 {
-    tn_device_info info = {.size = sizeof info};
-    return format_is_used_in_place(file->format) && file->source->mapping && stored->bytes &&
-           stored->offset % element_bytes(stored) == 0 &&
-           tn_device_describe(device, &info) == TN_OK && can_map(&info, file->source) &&
-           tn_device_held_dtype(device, stored->dtype) == stored->dtype;
+    return format_is_used_in_place(file->format) && stored->bytes &&
+           can_use_in_place(file->source, stored->offset, stored->dtype, device);
 }
 
 /* Bools must be valid, and the data must still be there. */
-static tn_status check_in_place(const tn_file *file, const entry *stored)
-{
-    return stored->dtype == TN_BOOL ? read_chunks(file, stored, NULL) : source_check(file->source);
-}
-
-/* Consumes the tensor, which may be NULL. */
-static tn_tensor *frozen(tn_tensor *tensor)
-{
-    if (tensor && tn_freeze(tensor) != TN_OK) {
-        tn_release(tensor);
-        return NULL;
-    }
-    return tensor;
-}
-
 static tn_tensor *use_in_place(const tn_file *file, const entry *stored, tn_device *device)
 {
-    if (check_in_place(file, stored) != TN_OK) {
-        return NULL;
-    }
-    tn_buffer_desc buffer = {.size = sizeof buffer,
-                             .dtype = stored->dtype,
-                             .buffer = file->source->mapping + stored->offset,
-                             .bytes = stored->bytes,
-                             .shape = tn_shape_make(stored->rank, stored->dims),
-                             .read_only = true,
-                             .deleter = source_release,
-                             .context = file->source,
-                             .page_out = source_page_out,
-                             .file = &file->source->descriptor,
-                             .file_offset = stored->offset};
-    tn_primitive *primitive = tn_primitive_wrap(device, &buffer);
-    if (!primitive) {
-        return NULL;
-    }
-    source_retain(file->source);
-    tn_tensor *tensor =
-        tn_from_primitive(primitive, tn_device_backend(device), tn_dtype_kind(stored->dtype));
-    if (!tensor) {
-        tn_primitive_release(primitive);
-    }
-    return frozen(tensor);
+    tn_status status =
+        stored->dtype == TN_BOOL ? read_chunks(file, stored, NULL) : source_check(file->source);
+    tn_shape shape = tn_shape_make(stored->rank, stored->dims);
+    return status == TN_OK ? tensor_in_file(file->source, stored->offset, stored->bytes, shape,
+                                            stored->dtype, device)
+                           : NULL;
 }
 
 static tn_tensor *copy_whole(const tn_file *file, const entry *stored, tn_shape shape,

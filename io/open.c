@@ -63,6 +63,9 @@ static tn_status read_archive(tn_file *file, const char *start, size_t bytes)
 
 static tn_status read_header(tn_file *file, bool with_parts)
 {
+    if (file->source->size == 0) {
+        return malformed(EXPECTED_A_TENSOR_FILE ", got an empty one");
+    }
     char start[FOREIGN_SAMPLE_BYTES];
     size_t bytes = file->source->size < sizeof start ? file->source->size : sizeof start;
     if (source_read(file->source, 0, bytes, start) != TN_OK) {

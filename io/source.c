@@ -1,5 +1,4 @@
 #include "source.h"
-#include "formats.h"
 #include "message.h"
 
 #include <errno.h>
@@ -61,9 +60,6 @@ static tn_status examine(source *file, const char *path)
     if (!S_ISREG(facts.st_mode)) {
         return fail(TN_ERR_IO, "expected a regular file, got a %s",
                     S_ISDIR(facts.st_mode) ? "directory" : "pipe or a device");
-    }
-    if (facts.st_size == 0) {
-        return malformed(EXPECTED_A_TENSOR_FILE ", got an empty one");
     }
     file->size = (size_t)facts.st_size;
     file->modified = facts.st_mtim;

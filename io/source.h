@@ -9,7 +9,7 @@
 
 typedef struct source {
     atomic_long references;
-    size_t size;              /* when it was opened; not 0 */
+    size_t size;              /* when it was opened */
     struct timespec modified; /* likewise */
     char *mapping;            /* read-only, or NULL */
     char *_Atomic snapshot;   /* the contents in memory, once a save has overwritten the file */
