@@ -1,13 +1,28 @@
 # libtenon-onnx. It uses the public API alone. The provider for ONNX Runtime shares its objects.
+find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb REQUIRED)
+find_library(NANOPB_LIBRARY protobuf-nanopb REQUIRED)
+
 add_library(tenon_onnx_objects OBJECT
+    ../io/foreign.c
+    ../io/in_place.c
     ../io/message.c
+    ../io/source.c
     base/arena.c
     base/types.c
+    file/elements.c
+    file/external.c
+    file/graph.c
+    file/load.c
+    file/port.c
+    file/read.c
+    file/tensor.c
+    file/wire.c
     ops/elementwise.c
     ops/table.c
 )
 target_include_directories(tenon_onnx_objects PUBLIC .)
-target_link_libraries(tenon_onnx_objects PUBLIC tenon::tenon Threads::Threads m)
+target_include_directories(tenon_onnx_objects SYSTEM PRIVATE ${NANOPB_INCLUDE_DIR})
+target_link_libraries(tenon_onnx_objects PUBLIC tenon::tenon ${NANOPB_LIBRARY} Threads::Threads m)
 
 add_library(tenon_onnx SHARED)
 add_library(tenon::onnx ALIAS tenon_onnx)

@@ -6,6 +6,7 @@ BUILD_PACKAGES=(
     cmake
     libinih-dev
     libjansson-dev
+    libnanopb-dev
     libopenblas-pthread-dev
     libpcre2-dev
     libutf8proc-dev
@@ -86,6 +87,7 @@ ARM64_PACKAGES=(
     libdlpack-dev
     libinih-dev libinih1
     libjansson-dev libjansson4
+    libnanopb-dev
     libopenblas-pthread-dev libopenblas0-pthread libgfortran5
     libxxhash-dev libxxhash0
     zlib1g zlib1g-dev

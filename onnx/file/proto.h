@@ -10,16 +10,19 @@
 
 /* A tensor's elements are little-endian and row-major, and those narrower than a byte are packed
  * low bits first. `bytes` is exactly what the dims and the type need. They may lie at any address.
- * Unless proto_tensor_is_readable, the tensor has no data. */
+ * Unless proto_tensor_is_readable, the tensor has none. Those of more than SMALL_TENSOR_BYTES may
+ * still be in the model's files, and then only load_tensor reaches them. */
+#define SMALL_TENSOR_BYTES 1024
+
 typedef struct proto_tensor {
     const char *name;
     onnx_type type;
     int32_t rank; /* may be past TN_MAX_RANK */
     const int64_t *dims;
-    const void *data;
+    const void *data; /* NULL if it is `stored` */
     size_t bytes;
-    struct mapped_file *file; /* that `data` lies in, or NULL */
-    bool sparse;              /* it is stored as indices and values */
+    const struct stored_elements *stored;
+    bool sparse; /* it is stored as indices and values */
 } proto_tensor;
 
 static inline bool proto_tensor_is_readable(const proto_tensor *tensor)

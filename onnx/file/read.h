@@ -15,18 +15,19 @@
 typedef struct model_source {
     proto_model model;
     arena memory;
-    struct mapped_file *files; /* the model's own and those of its external data */
+    struct open_file *files; /* the model's own and those of its external data */
 } model_source;
 
-/* After a failure the source must still be closed. */
-tn_status read_model_file(const char *path, model_source *source);
-tn_status read_model_bytes(const void *data, size_t bytes, model_source *source);
+/* After a failure the source must still be closed. The message does not name the path. */
+tn_status read_model_file(const char *path, model_source *out);
+tn_status read_model_bytes(const void *data, size_t bytes, model_source *out);
 
 /* Tensors that use a file in place keep it mapped. */
-void model_source_close(model_source *source);
+void model_source_close(model_source *model);
 
-/* A frozen tensor of a readable proto_tensor, with each narrow int in a byte of its own. Where it
- * can, it uses a file's memory in place. Data without a file is then borrowed. */
+/* A frozen tensor of a readable proto_tensor, with each narrow int in a byte of its own. A large
+ * one uses a file's memory in place where it can, or else borrows `data`. Its source must be open.
+ * Several threads may load at once. */
 tn_tensor *load_tensor(const proto_tensor *tensor, tn_device *device);
 
 #endif
