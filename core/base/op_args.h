@@ -28,7 +28,7 @@ typedef struct op_args {
     tn_scalar value;
     union { /* no op has two of these */
         tn_scalar scale;
-        tn_list axes;
+        tn_list axes; /* or the size of resize */
         tn_shape shape;
         tn_scalar custom[TN_MAX_CUSTOM_ATTRIBUTES];
         struct {

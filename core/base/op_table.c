@@ -9,9 +9,12 @@
 #define REQUIRED(text, its_type, field) \
     {.info = {text, TN_ATTRIBUTE_##its_type, true}, .offset = offsetof(op_args, field)}
 #define SINCE(minor, text, its_type, field, ...) \
-    {{text, TN_ATTRIBUTE_##its_type, false}, __VA_ARGS__, offsetof(op_args, field), minor}
+    {{text, TN_ATTRIBUTE_##its_type, false}, __VA_ARGS__, offsetof(op_args, field), minor, NULL}
 #define OPTIONAL(text, its_type, field, ...) \
     SINCE(0, text, its_type, field, __VA_ARGS__)
+#define CHOICE(minor, field, first, ...) \
+    {{#field, TN_ATTRIBUTE_INT, false}, WHOLE(first), offsetof(op_args, attrs.field), minor, \
+     (const char *const[]){__VA_ARGS__, NULL}}
 #define NOTHING {TN_SCALAR_NONE, 0, 0}
 #define WHOLE(value) {TN_SCALAR_INT, value, value}
 #define REAL(value) {TN_SCALAR_FLOAT, value, 0}
@@ -22,18 +25,24 @@ static const op_attribute
     after = REQUIRED("after", LIST, after),
     all_axes = OPTIONAL("axes", LIST, axes, NOTHING),
     alpha = OPTIONAL("alpha", FLOAT, attrs.alpha, REAL(0.01)),
+    antialias = OPTIONAL("antialias", BOOL, attrs.antialias, TRUTH(false)),
     approximate = OPTIONAL("approximate", BOOL, attrs.approximate, TRUTH(false)),
     axes = REQUIRED("axes", LIST, axes),
     axis0 = REQUIRED("axis0", INT, axis),
     axis1 = REQUIRED("axis1", INT, axis1),
     base = OPTIONAL("base", FLOAT, attrs.base, REAL(10000)),
+    batch_axes = OPTIONAL("batch_axes", INT, axis, WHOLE(0)),
     before = REQUIRED("before", LIST, before),
     bits = SINCE(1, "bits", INT, attrs.bits, WHOLE(0)),
     block = OPTIONAL("block", INT, block, WHOLE(32)),
+    border = CHOICE(1, border, TN_BORDER_CONSTANT, "constant", "edge", "reflect", "wrap"),
     causal = OPTIONAL("causal", BOOL, attrs.causal, TRUTH(false)),
     ceil_mode = OPTIONAL("ceil_mode", BOOL, attrs.ceil_mode, TRUTH(false)),
+    coordinates = CHOICE(0, coordinates, TN_COORDINATES_HALF_PIXEL,
+                         "half_pixel", "corners", "asymmetric"),
     correction = OPTIONAL("correction", FLOAT, attrs.correction, REAL(0)),
     count_padding = OPTIONAL("count_padding", BOOL, attrs.count_padding, TRUTH(true)),
+    cubic_alpha = OPTIONAL("alpha", FLOAT, attrs.alpha, REAL(-0.75)),
     descending = OPTIONAL("descending", BOOL, attrs.descending, TRUTH(false)),
     diagonal = OPTIONAL("diagonal", INT, attrs.diagonal, WHOLE(0)),
     dilation = OPTIONAL("dilation", PAIR, dilation, WHOLE(1)),
@@ -41,10 +50,12 @@ static const op_attribute
     dtype_or_f32 = OPTIONAL("dtype", DTYPE, dtype, WHOLE(TN_F32)),
     dtype_or_policy = OPTIONAL("dtype", DTYPE, dtype, WHOLE(TN_DTYPE_NONE)),
     eps = OPTIONAL("eps", FLOAT, attrs.eps, REAL(1e-5)),
+    exclude_outside = OPTIONAL("exclude_outside", BOOL, attrs.exclude_outside, TRUTH(false)),
     first_axis = OPTIONAL("axis", INT, axis, WHOLE(0)),
     groups = OPTIONAL("groups", INT, attrs.groups, WHOLE(1)),
     ignore_index = SINCE(1, "ignore_index", SCALAR, attrs.ignore_index, WHOLE(-100)),
     interleaved = OPTIONAL("interleaved", BOOL, attrs.interleaved, TRUTH(false)),
+    interpolation = CHOICE(0, interpolation, TN_INTERPOLATION_LINEAR, "nearest", "linear", "cubic"),
     k = REQUIRED("k", INT, attrs.k),
     keepdims = OPTIONAL("keepdims", BOOL, keepdims, TRUTH(false)),
     kernel = REQUIRED("kernel", PAIR, kernel),
@@ -55,14 +66,20 @@ static const op_attribute
     output_padding = OPTIONAL("output_padding", LIST, window.output_padding, WHOLE(0)),
     padding = OPTIONAL("padding", PAIR, padding, WHOLE(0)),
     probability = OPTIONAL("probability", FLOAT, attrs.probability, REAL(0.5)),
+    reduction = CHOICE(0, reduction, TN_REDUCTION_NONE, "none", "add", "mul", "max", "min"),
     rotary_size = OPTIONAL("rotary_size", INT, attrs.rotary_size, WHOLE(0)),
     saturate = OPTIONAL("saturate", BOOL, attrs.saturate, TRUTH(true)),
     scale = OPTIONAL("scale", SCALAR, scale, NOTHING),
     scale_dtype = SINCE(1, "scale_dtype", DTYPE, dtype, WHOLE(TN_DTYPE_NONE)),
+    scale_x = OPTIONAL("scale_x", FLOAT, attrs.scales[1], REAL(0)),
+    scale_y = OPTIONAL("scale_y", FLOAT, attrs.scales[0], REAL(0)),
     scheme = REQUIRED("scheme", SCHEME, attrs.scheme),
     seed = OPTIONAL("seed", UINT, attrs.seed, WHOLE(0)),
     shape = REQUIRED("shape", SHAPE, shape),
+    shift_x = OPTIONAL("shift_x", FLOAT, attrs.shifts[1], REAL(0)),
+    shift_y = OPTIONAL("shift_y", FLOAT, attrs.shifts[0], REAL(0)),
     size = REQUIRED("size", PAIR, size),
+    size_list = REQUIRED("size", LIST, axes),
     start_or_edge = OPTIONAL("start", SCALAR, start, NOTHING),
     start_or_zero = OPTIONAL("start", SCALAR, start, WHOLE(0)),
     step = OPTIONAL("step", SCALAR, step, WHOLE(1)),
@@ -151,6 +168,10 @@ const op_traits op_table[TN_OP_COUNT] = {
     ROW(INDEX_ADD, 3, 3, SAME, OP_INDEXES, &first_axis), I64_INPUT(INDEX_ADD, 1),
     ROW(GATHER, 2, 2, SAME, OP_INDEXES, &first_axis), I64_INPUT(GATHER, 1),
     ROW(SCATTER, 3, 3, SAME, OP_INDEXES, &first_axis, &add), I64_INPUT(SCATTER, 1),
+    ROW(GATHER_ND, 2, 2, SAME, OP_COMPOSITE | OP_INDEXES, &batch_axes),
+        I64_INPUT(GATHER_ND, 1), ADDED_IN(1, GATHER_ND),
+    ROW(SCATTER_ND, 3, 3, SAME, OP_COMPOSITE | OP_INDEXES, &reduction),
+        I64_INPUT(SCATTER_ND, 1), ADDED_IN(1, SCATTER_ND),
     ROW(NONZERO, 1, 1, INDEX, OP_VALUE_SHAPE | OP_TRUTH_KERNEL, NULL),
     ROW(TRIL, 1, 1, SAME, 0, &diagonal),
     ROW(TRIU, 1, 1, SAME, 0, &diagonal),
@@ -159,6 +180,8 @@ const op_traits op_table[TN_OP_COUNT] = {
     ROW(LINEAR, 2, 3, SAME, OP_QUANTIZED_KERNEL | OP_HALF_WEIGHTS, NULL),
     ROW(LAYER_NORM, 1, 3, SAME, 0, &eps),
     ROW(RMS_NORM, 1, 2, SAME, 0, &eps),
+    ROW(BATCH_NORM, 3, 5, SAME, OP_COMPOSITE, &eps), ADDED_IN(1, BATCH_NORM),
+    ROW(GROUP_NORM, 1, 3, SAME, OP_COMPOSITE, &groups, &eps), ADDED_IN(1, GROUP_NORM),
     ROW(ATTENTION, 3, 4, SAME, OP_HALF_WEIGHTS, &scale, &causal),
     ROW(ATTENTION_UP_TO, 4, 5, SAME, OP_COMPOSITE | OP_HALF_WEIGHTS, &scale, &causal),
         I64_INPUT(ATTENTION_UP_TO, 3), ADDED_IN(1, ATTENTION_UP_TO),
@@ -190,6 +213,10 @@ const op_traits op_table[TN_OP_COUNT] = {
     ROW(AVG_POOL, 1, 1, SAME, OP_COMPOSITE, &window_kernel, &window_stride_or_kernel,
         &window_padding, &window_dilation, &ceil_mode, &count_padding),
     ADDED_IN(1, CONV), ADDED_IN(1, CONV_TRANSPOSE), ADDED_IN(1, MAX_POOL), ADDED_IN(1, AVG_POOL),
+    ROW(RESIZE, 1, 1, SAME, OP_COMPOSITE, &size_list, &interpolation, &coordinates, &antialias,
+        &exclude_outside, &cubic_alpha, &scale_y, &scale_x, &shift_y, &shift_x),
+    ROW(GRID_SAMPLE, 2, 2, SAME, OP_COMPOSITE, &interpolation, &coordinates, &border),
+    ADDED_IN(1, RESIZE), ADDED_IN(1, GRID_SAMPLE),
     ROW(CROSS_ENTROPY, 2, 2, SAME, OP_INDEXES, &ignore_index), I64_INPUT(CROSS_ENTROPY, 1),
     ROW(UNIFORM, 0, 0, CHOSEN, OP_ROUNDS, &shape, &seed, &dtype_or_policy),
     ROW(NORMAL, 0, 0, CHOSEN, OP_ROUNDS, &shape, &seed, &dtype_or_policy),
@@ -206,7 +233,7 @@ const op_traits op_table[TN_OP_COUNT] = {
     ROW(CONTIGUOUS, 1, 1, SAME, QUANTIZED_VIEW, NULL),
     ROW(CONCAT, 1, ANY_INPUT_COUNT, SAME, OP_NO_KERNEL, &first_axis),
     ROW(STACK, 1, ANY_INPUT_COUNT, SAME, OP_NO_KERNEL, &first_axis),
-    ROW(PAD, 1, 1, SAME, OP_NO_KERNEL, &before, &after, &value_or_zero),
+    ROW(PAD, 1, 1, SAME, OP_NO_KERNEL, &before, &after, &value_or_zero, &border),
 
     ROW(RESHAPE, 1, 1, SAME, VIEW, &shape),
     ROW(BROADCAST_TO, 1, 1, SAME, VIEW, &shape),

@@ -43,12 +43,24 @@ typedef struct op_attribute {
     tn_attribute_info info;
     /* For a list, no scalar is "all" or "none", and an int is a list of one. */
     tn_scalar default_value;
-    uint16_t offset;   /* of its field in op_args */
-    uint8_t abi_minor; /* the minor version of the plugin ABI that added it */
+    uint16_t offset;            /* of its field in op_args */
+    uint8_t abi_minor;          /* the minor version of the plugin ABI that added it */
+    const char *const *choices; /* for an int that is an enum: its words, up to a NULL */
 } op_attribute;
 
-enum { OP_FAMILY_COUNT = TN_FAMILY_POOL_ND + 1 };
-enum { MAX_OP_RESULTS = 3, MAX_OP_ATTRIBUTES = 6, ANY_INPUT_COUNT = INT32_MAX };
+/* The word for a value of an enum, or NULL. */
+static inline const char *attribute_word(const op_attribute *attribute, int64_t value)
+{
+    for (int64_t i = 0; attribute->choices && attribute->choices[i]; i++) {
+        if (i == value) {
+            return attribute->choices[i];
+        }
+    }
+    return NULL;
+}
+
+enum { OP_FAMILY_COUNT = TN_FAMILY_INDEX_ND + 1 };
+enum { MAX_OP_RESULTS = 3, MAX_OP_ATTRIBUTES = 10, ANY_INPUT_COUNT = INT32_MAX };
 
 typedef struct op_traits {
     /* From the op's row of TN_OP_TABLE. */

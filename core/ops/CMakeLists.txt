@@ -16,4 +16,6 @@ target_sources(tenon PRIVATE
     run/frame.c run/index_assign.c run/indices.c run/inputs.c run/join.c run/launch.c
     run/narrow_indices.c run/nonzero.c run/origin.c run/outputs.c run/padding_rows.c run/pieces.c
     run/quantized_inputs.c run/reduce_tree.c run/view.c run/adapt.c run/narrowing.c run/slices.c
+    api/sampling.c compose/grid_sample.c compose/index_nd.c compose/resize.c compose/tables.c
+    families/index_nd.c families/sample.c
     api/custom_routes.c compose/custom.c formula/build.c formula/evaluate.c formula/parse.c)

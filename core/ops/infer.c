@@ -43,6 +43,10 @@ static const op_family *const families[OP_FAMILY_COUNT] = {
     [TN_FAMILY_ATTENTION_GRADIENT] = &attention_gradient_family,
     [TN_FAMILY_CONV_ND] = &conv_nd_family,
     [TN_FAMILY_POOL_ND] = &pool_nd_family,
+    [TN_FAMILY_RESIZE] = &resize_family,
+    [TN_FAMILY_GRID_SAMPLE] = &grid_sample_family,
+    [TN_FAMILY_CHANNEL_NORM] = &channel_norm_family,
+    [TN_FAMILY_INDEX_ND] = &index_nd_family,
 };
 
 const op_family *family_of(tn_op op)

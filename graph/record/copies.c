@@ -2,6 +2,7 @@
 #include "base/layout.h"
 #include "base/scalar.h"
 #include "base/shape.h"
+#include "ops/families/join.h"
 #include "tensor/copy/copy.h"
 
 tn_status record_copy(tn_graph *self, const tn_view *from, value_kind kind, tn_view *to)
@@ -59,21 +60,40 @@ static tn_status narrow(tn_graph *self, const tn_view *whole, int32_t axis, int6
     return graph_view(self, whole->value, &layout, part);
 }
 
+typedef struct padded_value {
+    tn_graph *graph;
+    int32_t value;
+} padded_value;
+
+static tn_status record_border(void *context, const tn_operand *to, const tn_operand *from)
+{
+    const padded_value *padded = context;
+    tn_view border;
+    tn_view source;
+    TRY(graph_view(padded->graph, padded->value, to, &border));
+    TRY(graph_view(padded->graph, padded->value, from, &source));
+    return record_assign(padded->graph, &border, source);
+}
+
 /* Peels the two borders off each axis in turn, which leaves the place of x. */
 tn_status record_pad(tn_graph *self, const tn_view *to, const tn_view *x, const op_args *args)
 {
     tn_view inside = *to;
+    bool fills = args->attrs.border == TN_BORDER_CONSTANT;
     for (int32_t axis = 0; axis < x->layout->rank; axis++) {
         int64_t before = args->before.values[axis];
         int64_t size = x->layout->dims[axis];
         tn_view border;
         TRY(narrow(self, &inside, axis, 0, before, &border));
-        TRY(record_fill(self, &border, args->value, true));
+        TRY(fills ? record_fill(self, &border, args->value, true) : TN_OK);
         TRY(narrow(self, &inside, axis, before + size, args->after.values[axis], &border));
-        TRY(record_fill(self, &border, args->value, true));
+        TRY(fills ? record_fill(self, &border, args->value, true) : TN_OK);
         TRY(narrow(self, &inside, axis, before, size, &inside));
     }
-    return graph_add_copy(self, inside, *x, true);
+    TRY(graph_add_copy(self, inside, *x, true));
+    return fills ? TN_OK
+                 : pad_copy_borders(args, to->layout, record_border,
+                                    &(padded_value){self, to->value});
 }
 
 tn_status record_parts(tn_graph *self, const graph_node *concat)

@@ -59,6 +59,12 @@
  *   POOL_ND     [B, C, D, H, W] -> [B, C, OD, OH, OW], likewise. The output's dims already allow
  *               for ceil_mode and output_padding. A call of these two families that is a conv2d or
  *               a 2-D pool of other views goes to that op's kernel, if the device has one.
+ *   RESIZE      [P, H, W] -> [P, OH, OW]; H and OH are 1 where one axis is resized
+ *   GRID_SAMPLE x [B, C, and K sizes], grid [B, P, K] -> [B, C, P], where K is 1 to 3
+ *   CHANNEL_NORM
+ *               x [B, C, I], and each other input [C] -> [B, C, I]
+ *   INDEX_ND    gather_nd: x [B, K sizes, I], indices [B, M, K] -> [B, M, I]
+ *               scatter_nd: x [K sizes, I], indices [M, K], values [M, I] -> the dims of x
  *
  * In the two INT8 families a zero point that serves a whole tensor has one element, so all of its
  * dims are 1. The bias and the output are i32, and sums are exact modulo 2^32. Such a kernel names
@@ -147,6 +153,10 @@ typedef struct tn_attrs {
     int64_t bits;        /* of a code, in the schemes that have codes */
     bool ceil_mode, count_padding;
     tn_window window;
+    /* A tn_interpolation, a tn_coordinates, a tn_border and a tn_reduction. */
+    int64_t interpolation, coordinates, border, reduction;
+    bool antialias, exclude_outside;
+    double scales[2], shifts[2]; /* of resize: height, width */
 } tn_attrs;
 
 /* One run of a kernel. All of it is borrowed until the kernel returns. */

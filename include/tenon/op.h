@@ -114,7 +114,7 @@ TN_BEGIN_DECLS
     X(CONTIGUOUS, "contiguous", 99, COPY, PLAIN, "x", "") \
     X(CONCAT, "concat", 100, JOIN, PLAIN, "parts...", "axis=0") \
     X(STACK, "stack", 101, JOIN, PLAIN, "parts...", "axis=0") \
-    X(PAD, "pad", 102, JOIN, UNPACKED, "x", "before after value=0") \
+    X(PAD, "pad", 102, JOIN, UNPACKED, "x", "before after value=0 border=constant") \
     X(RESHAPE, "reshape", 103, VIEW, PLAIN, "x", "shape") \
     X(BROADCAST_TO, "broadcast_to", 104, VIEW, PLAIN, "x", "shape") \
     X(PERMUTE, "permute", 105, VIEW, PLAIN, "x", "axes") \
@@ -159,7 +159,17 @@ TN_BEGIN_DECLS
     X(MAX_POOL, "max_pool", 134, POOL_ND, FLOAT, "x", \
       "kernel stride=none padding=0 dilation=1 ceil_mode=false") \
     X(AVG_POOL, "avg_pool", 135, POOL_ND, FLOAT, "x", \
-      "kernel stride=none padding=0 dilation=1 ceil_mode=false count_padding=true")
+      "kernel stride=none padding=0 dilation=1 ceil_mode=false count_padding=true") \
+    X(RESIZE, "resize", 136, RESIZE, FLOAT, "x", \
+      "size interpolation=linear coordinates=half_pixel antialias=false exclude_outside=false " \
+      "alpha=-0.75 scale_y=0 scale_x=0 shift_y=0 shift_x=0") \
+    X(GRID_SAMPLE, "grid_sample", 137, GRID_SAMPLE, FLOAT, "x grid", \
+      "interpolation=linear coordinates=half_pixel border=constant") \
+    X(BATCH_NORM, "batch_norm", 138, CHANNEL_NORM, FLOAT, "x mean variance weight? bias?", \
+      "eps=1e-5") \
+    X(GROUP_NORM, "group_norm", 139, CHANNEL_NORM, FLOAT, "x weight? bias?", "groups=1 eps=1e-5") \
+    X(GATHER_ND, "gather_nd", 140, INDEX_ND, UNPACKED, "x indices", "batch_axes=0") \
+    X(SCATTER_ND, "scatter_nd", 141, INDEX_ND, UNPACKED, "x indices values", "reduction=none")
 /* clang-format on */
 
 #define TN_OP_ENUM_(id, name, number, family, dtypes, inputs, attributes) TN_OP_##id = (number),
@@ -167,7 +177,7 @@ typedef enum tn_op { TN_OP_NONE = 0, TN_OP_TABLE(TN_OP_ENUM_) } tn_op;
 #undef TN_OP_ENUM_
 
 /* One more than the highest op number in this release. */
-#define TN_OP_COUNT 136
+#define TN_OP_COUNT 142
 
 /* The most that any op gives. */
 #define TN_MAX_OUTPUTS 8
@@ -212,8 +222,46 @@ typedef enum tn_op_family {
     TN_FAMILY_POOL_GRADIENT = 35,
     TN_FAMILY_ATTENTION_GRADIENT = 36,
     TN_FAMILY_CONV_ND = 37,
-    TN_FAMILY_POOL_ND = 38
+    TN_FAMILY_POOL_ND = 38,
+    TN_FAMILY_RESIZE = 39,
+    TN_FAMILY_GRID_SAMPLE = 40,
+    TN_FAMILY_CHANNEL_NORM = 41,
+    TN_FAMILY_INDEX_ND = 42
 } tn_op_family;
+
+/* The values of the attributes that have these names. Each is an int, and as text it is the last
+ * part of its name in lower case, such as "half_pixel". */
+
+/* How a value between elements is found. */
+typedef enum tn_interpolation {
+    TN_INTERPOLATION_NEAREST = 0,
+    TN_INTERPOLATION_LINEAR = 1,
+    TN_INTERPOLATION_CUBIC = 2
+} tn_interpolation;
+
+/* How two grids are laid on each other. */
+typedef enum tn_coordinates {
+    TN_COORDINATES_HALF_PIXEL = 0, /* the outer edges of their cells meet */
+    TN_COORDINATES_CORNERS = 1,    /* their first elements meet, and so do their last ones */
+    TN_COORDINATES_ASYMMETRIC = 2  /* their first elements meet */
+} tn_coordinates;
+
+/* What lies past the ends of an axis, shown here for the elements 1 2 3. */
+typedef enum tn_border {
+    TN_BORDER_CONSTANT = 0, /* 0 0 | 1 2 3 | 0 0 */
+    TN_BORDER_EDGE = 1,     /* 1 1 | 1 2 3 | 3 3 */
+    TN_BORDER_REFLECT = 2,  /* 3 2 | 1 2 3 | 2 1 */
+    TN_BORDER_WRAP = 3      /* 2 3 | 1 2 3 | 1 2 */
+} tn_border;
+
+/* How a value is combined with the element that it is written to. */
+typedef enum tn_reduction {
+    TN_REDUCTION_NONE = 0, /* it replaces it */
+    TN_REDUCTION_ADD = 1,
+    TN_REDUCTION_MUL = 2,
+    TN_REDUCTION_MAX = 3,
+    TN_REDUCTION_MIN = 4
+} tn_reduction;
 
 TN_END_DECLS
 #endif

@@ -6,6 +6,7 @@
 #ifndef TENON_OPS_H
 #define TENON_OPS_H
 
+#include <tenon/op.h>
 #include <tenon/tensor.h>
 
 TN_BEGIN_DECLS
@@ -149,10 +150,19 @@ TN_API tn_tensor *tn_index_add(const tn_tensor *x, const tn_tensor *indices,
                                const tn_tensor *values, int axis);
 TN_API tn_tensor *tn_nonzero(const tn_tensor *x);
 
-/* Joining. pad takes one count per axis in each list. */
+/* Indexing several axes at once, as x[i, j] does in NumPy. The last axis of `indices` holds an
+ * index for each of the first axes of `x`, after the `batch_axes` that the two share. tn_scatter_nd
+ * combines the values, which broadcast, into a copy of `x`. */
+TN_API tn_tensor *tn_gather_nd(const tn_tensor *x, const tn_tensor *indices, int batch_axes);
+TN_API tn_tensor *tn_scatter_nd(const tn_tensor *x, const tn_tensor *indices,
+                                const tn_tensor *values, tn_reduction reduction);
+
+/* Joining. The pads take one count per axis in each list, and a constant border is 0 unless it is
+ * given as `value`. */
 TN_API tn_tensor *tn_concat(const tn_tensor *const *parts, int32_t count, int axis);
 TN_API tn_tensor *tn_stack(const tn_tensor *const *parts, int32_t count, int axis);
 TN_API tn_tensor *tn_pad(const tn_tensor *x, tn_list before, tn_list after, tn_scalar value);
+TN_API tn_tensor *tn_pad_with(const tn_tensor *x, tn_list before, tn_list after, tn_border border);
 TN_API tn_tensor *tn_tril(const tn_tensor *x, int64_t diagonal);
 TN_API tn_tensor *tn_triu(const tn_tensor *x, int64_t diagonal);
 
@@ -197,6 +207,14 @@ TN_API tn_tensor *tn_log_softmax(const tn_tensor *x, int axis);
 TN_API tn_tensor *tn_layer_norm(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
                                 double eps);
 TN_API tn_tensor *tn_rms_norm(const tn_tensor *x, const tn_tensor *weight, double eps);
+
+/* Norms of x [batch, channels, ...]. Each other tensor is [channels], and the weight and the bias
+ * may be TN_NO_TENSOR. With as many groups as channels, tn_group_norm is an instance norm. */
+TN_API tn_tensor *tn_batch_norm(const tn_tensor *x, const tn_tensor *mean,
+                                const tn_tensor *variance, const tn_tensor *weight,
+                                const tn_tensor *bias, double eps);
+TN_API tn_tensor *tn_group_norm(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
+                                int64_t groups, double eps);
 
 /* Scaled dot-product attention on [batch, heads, length, size], where k and v may have fewer
  * heads. The mask is bool (true keeps), added to the scores, or TN_NO_TENSOR. A scale of
@@ -279,6 +297,32 @@ TN_API tn_tensor *tn_max_pool(const tn_tensor *x, tn_list kernel_size, tn_list s
 TN_API tn_tensor *tn_avg_pool(const tn_tensor *x, tn_list kernel_size, tn_list stride,
                               tn_list padding, tn_list dilation, bool ceil_mode,
                               bool count_padding);
+
+/* Resamples the last two axes to TN_LIST(height, width), or the last one to TN_LIST(width). */
+TN_API tn_tensor *tn_resize(const tn_tensor *x, tn_list size, tn_interpolation interpolation,
+                            tn_coordinates coordinates);
+
+/* All the attributes of resize. A pair is for the height and the width. */
+typedef struct tn_resize_options {
+    uint32_t size;
+    tn_interpolation interpolation;
+    tn_coordinates coordinates;
+    bool antialias;       /* widens the filter along an axis that shrinks */
+    bool exclude_outside; /* leaves out the taps past an end, which else repeat the edge */
+    tn_scalar alpha;      /* of the cubic filter; TN_NO_SCALAR is -0.75 */
+    double scales[2];     /* 0 is the new size divided by the old one */
+    double shifts[2];     /* added to each place in x */
+} tn_resize_options;
+
+TN_API tn_tensor *tn_resize_with(const tn_tensor *x, tn_list size,
+                                 const tn_resize_options *options);
+
+/* Samples x [batch, channels, 1 to 3 sizes] at the points of grid [batch, ..., as many
+ * coordinates], which gives [batch, channels, ...]. A point's first coordinate is along the last
+ * axis of x, and each runs from -1 to 1. */
+TN_API tn_tensor *tn_grid_sample(const tn_tensor *x, const tn_tensor *grid,
+                                 tn_interpolation interpolation, tn_coordinates coordinates,
+                                 tn_border border);
 
 /* The mean loss of logits [rows, classes] against class indices [rows]. A row whose class is
  * `ignore_index` is padding: it is left out of the sum, of the count and of the gradient. That

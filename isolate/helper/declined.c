@@ -36,6 +36,9 @@ static void recover_args(op_args *args, const tn_call *call)
     default:
         args->scale = TN_FLOAT(attrs->scale);
     }
+    if (family == TN_FAMILY_RESIZE) {
+        args->axes = TN_LIST(output->dims[1], output->dims[2]);
+    }
 }
 
 static tn_tensor *handle_of(const held_operand *held)

@@ -79,6 +79,8 @@ static uint64_t mix_attrs(uint64_t hash, const tn_attrs *attrs)
                                attrs->scheme,
                                attrs->block,
                                attrs->bits,
+                               attrs->interpolation | attrs->coordinates << 4 | attrs->border << 8 |
+                                   attrs->reduction << 12 | attrs->antialias << 16,
                                attrs->rotary_size};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         hash = mix(hash, numbers[i]);

@@ -34,6 +34,27 @@ static bool parse_list(const char *text, tn_list *list)
     return true;
 }
 
+/* An enum is given by its word or by its number. */
+static tn_status parse_choice(const op_attribute *attribute, const char *text, tn_scalar *value)
+{
+    char words[128] = "";
+    for (int i = 0, length = 0; attribute->choices[i]; i++) {
+        if (same_word(text, attribute->choices[i])) {
+            *value = TN_INT(i);
+            return TN_OK;
+        }
+        length += snprintf(words + length, sizeof words - (size_t)length, "%s%s",
+                           i == 0                      ? ""
+                           : attribute->choices[i + 1] ? ", "
+                                                       : " or ",
+                           attribute->choices[i]);
+    }
+    return scalar_parse(text, value) && value->type == TN_SCALAR_INT
+               ? TN_OK
+               : fail(TN_ERR_INVALID_ARGUMENT, "expected %s for %s, got '%s'", words,
+                      attribute->info.name, text);
+}
+
 static tn_status parse_value(const op_attribute *attribute, const char *text, op_args *args)
 {
     tn_attribute_type type = attribute->info.type;
@@ -50,6 +71,8 @@ static tn_status parse_value(const op_attribute *attribute, const char *text, op
                type == TN_ATTRIBUTE_SHAPE) {
         value.type = TN_ATTRIBUTE_LIST;
         parsed = parse_list(text, &value.list);
+    } else if (attribute->choices) {
+        TRY(parse_choice(attribute, text, &value.scalar));
     } else {
         parsed = scalar_parse(text, &value.scalar);
     }
@@ -115,8 +138,11 @@ void attributes_print(const op_request *request, FILE *out)
     locale_t earlier = c_locale_begin();
     for (const op_attribute *const *each = request_attributes(request); *each; each++) {
         tn_attribute value = attribute_get(*each, request->args);
-        fprintf(out, " %s=", value.name);
-        print_value(&value, out);
+        const char *word = attribute_word(*each, value.scalar.integer);
+        fprintf(out, " %s=%s", value.name, word ? word : "");
+        if (!word) {
+            print_value(&value, out);
+        }
     }
     c_locale_end(earlier);
 }

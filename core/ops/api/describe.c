@@ -17,6 +17,8 @@ static const char *const aliases[TN_OP_COUNT] = {[TN_OP_CONCAT] = "cat concatena
                                                  [TN_OP_CLIP] = "clamp",
                                                  [TN_OP_INDEX_ASSIGN] = "index_copy",
                                                  [TN_OP_ROPE] = "rotary_embedding",
+                                                 [TN_OP_RESIZE] = "interpolate upsample",
+                                                 [TN_OP_GROUP_NORM] = "instance_norm",
                                                  [TN_OP_CAST] = "astype",
                                                  [TN_OP_SILU] = "swish",
                                                  [TN_OP_MAX] = "amax",

@@ -26,6 +26,18 @@ tn_tensor *tn_index_add(const tn_tensor *x, const tn_tensor *indices, const tn_t
     return op_result(TN_OP_INDEX_ADD, INPUTS(x, indices, values), &(op_args){.axis = axis});
 }
 
+tn_tensor *tn_gather_nd(const tn_tensor *x, const tn_tensor *indices, int batch_axes)
+{
+    return op_result(TN_OP_GATHER_ND, INPUTS(x, indices), &(op_args){.axis = batch_axes});
+}
+
+tn_tensor *tn_scatter_nd(const tn_tensor *x, const tn_tensor *indices, const tn_tensor *values,
+                         tn_reduction reduction)
+{
+    return op_result(TN_OP_SCATTER_ND, INPUTS(x, indices, values),
+                     &(op_args){.attrs.reduction = reduction});
+}
+
 tn_tensor *tn_nonzero(const tn_tensor *x)
 {
     return op_result(TN_OP_NONZERO, INPUTS(x), NULL);
@@ -64,6 +76,13 @@ tn_tensor *tn_pad(const tn_tensor *x, tn_list before, tn_list after, tn_scalar v
 {
     return op_result(TN_OP_PAD, INPUTS(x),
                      &(op_args){.before = before, .after = after, .value = value});
+}
+
+tn_tensor *tn_pad_with(const tn_tensor *x, tn_list before, tn_list after, tn_border border)
+{
+    return op_result(
+        TN_OP_PAD, INPUTS(x),
+        &(op_args){.before = before, .after = after, .value = TN_INT(0), .attrs.border = border});
 }
 
 tn_tensor *tn_contiguous(const tn_tensor *x)

@@ -35,6 +35,20 @@ tn_tensor *tn_rms_norm(const tn_tensor *x, const tn_tensor *weight, double eps)
     return op_result(TN_OP_RMS_NORM, INPUTS(x, weight), &(op_args){.attrs.eps = eps});
 }
 
+tn_tensor *tn_batch_norm(const tn_tensor *x, const tn_tensor *mean, const tn_tensor *variance,
+                         const tn_tensor *weight, const tn_tensor *bias, double eps)
+{
+    return op_result(TN_OP_BATCH_NORM, INPUTS(x, mean, variance, weight, bias),
+                     &(op_args){.attrs.eps = eps});
+}
+
+tn_tensor *tn_group_norm(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
+                         int64_t groups, double eps)
+{
+    return op_result(TN_OP_GROUP_NORM, INPUTS(x, weight, bias),
+                     &(op_args){.attrs = {.groups = groups, .eps = eps}});
+}
+
 tn_tensor *tn_attention(const tn_tensor *q, const tn_tensor *k, const tn_tensor *v,
                         const tn_tensor *mask, tn_scalar scale, bool causal)
 {

@@ -1,8 +1,12 @@
 #include "ops/compose/compositions.h"
+#include "base/shape.h"
 #include "ops/compose/attention.h"
 #include "ops/compose/gradients/attention.h"
 #include "ops/compose/gradients/windows.h"
+#include "ops/compose/grid_sample.h"
+#include "ops/compose/index_nd.h"
 #include "ops/compose/int8.h"
+#include "ops/compose/resize.h"
 #include "ops/compose/rope.h"
 
 #include <math.h>
@@ -154,6 +158,43 @@ static tn_tensor *rms_norm(const op_request *request)
     return normalise(request, X);
 }
 
+/* A vector as a view that broadcasts along axis 1 of x. */
+static tn_tensor *per_channel(const op_request *request, const tn_tensor *vector)
+{
+    tn_shape shape = {X->view.rank - 1, {X->view.dims[1]}};
+    for (int32_t axis = 1; axis < shape.rank; axis++) {
+        shape.dims[axis] = 1;
+    }
+    return tn_reshape(vector, shape);
+}
+
+static tn_tensor *with_channel_bias(const op_request *request, tn_tensor *y, int32_t bias)
+{
+    return optional_view(request, bias) ? tn_add(y, per_channel(request, request->inputs[bias]))
+                                        : y;
+}
+
+static tn_tensor *batch_norm(const op_request *request)
+{
+    tn_tensor *root =
+        tn_sqrt(tn_add_scalar(request->inputs[2], TN_FLOAT(request->args->attrs.eps)));
+    tn_tensor *factor = optional_view(request, 3) ? tn_div(request->inputs[3], root)
+                                                  : tn_scalar_div(TN_INT(1), root);
+    tn_tensor *centred = tn_sub(X, per_channel(request, request->inputs[1]));
+    return with_channel_bias(request, tn_mul(centred, per_channel(request, factor)), 4);
+}
+
+static tn_tensor *group_norm(const op_request *request)
+{
+    const tn_attrs *attrs = &request->args->attrs;
+    int64_t members = shape_product(X->view.dims, 1, X->view.rank) / attrs->groups;
+    tn_tensor *rows = tn_reshape(X, TN_SHAPE(X->view.dims[0], attrs->groups, members));
+    tn_tensor *y = tn_reshape(tn_layer_norm(rows, TN_NO_TENSOR, TN_NO_TENSOR, attrs->eps),
+                              request->results[0].shape);
+    y = optional_view(request, 1) ? tn_mul(y, per_channel(request, request->inputs[1])) : y;
+    return with_channel_bias(request, y, 2);
+}
+
 static tn_tensor *linear(const op_request *request)
 {
     tn_tensor *product = tn_matmul(X, tn_transpose(request->inputs[1], 0, 1));
@@ -255,6 +296,46 @@ const composition compositions[] = {
     {.op = TN_OP_RMS_NORM,
      .needs = {TN_OP_MEAN, TN_OP_MUL, TN_OP_ADD, TN_OP_SQRT, TN_OP_DIV},
      .build = rms_norm},
+    {.op = TN_OP_BATCH_NORM,
+     .needs = {TN_OP_ADD, TN_OP_SQRT, TN_OP_DIV, TN_OP_SUB, TN_OP_MUL},
+     .build = batch_norm},
+    {.op = TN_OP_GROUP_NORM,
+     .needs = {TN_OP_LAYER_NORM, TN_OP_MUL, TN_OP_ADD},
+     .build = group_norm},
+    {.op = TN_OP_RESIZE, .needs = {TN_OP_MUL, TN_OP_SUM}, .build = resize_by_taps},
+    {.op = TN_OP_GRID_SAMPLE,
+     .needs = {TN_OP_ADD, TN_OP_SUB, TN_OP_MUL, TN_OP_FLOOR, TN_OP_ABS, TN_OP_CAST, TN_OP_GATHER,
+               TN_OP_SUM},
+     .i64_needs = {TN_OP_CLIP, TN_OP_MUL, TN_OP_ADD},
+     .build = grid_sample_by_gather},
+    {.op = TN_OP_GATHER_ND,
+     .any_dtype = true,
+     .needs = {TN_OP_TAKE},
+     .i64_needs = {TN_OP_TAKE, TN_OP_ADD},
+     .build = gather_nd_by_take},
+    {.op = TN_OP_SCATTER_ND,
+     .any_dtype = true,
+     .only_if = scatter_nd_replaces,
+     .needs = {TN_OP_SCATTER},
+     .i64_needs = {TN_OP_TAKE, TN_OP_ADD},
+     .build = scatter_nd_by_rows},
+    {.op = TN_OP_SCATTER_ND,
+     .ints_too = true,
+     .only_if = scatter_nd_adds,
+     .needs = {TN_OP_INDEX_ADD},
+     .i64_needs = {TN_OP_TAKE, TN_OP_ADD},
+     .build = scatter_nd_by_rows},
+    {.op = TN_OP_SCATTER_ND,
+     .ints_too = true,
+     .only_if = scatter_nd_multiplies,
+     .needs = {TN_OP_TAKE, TN_OP_SCATTER, TN_OP_WHERE, TN_OP_MUL},
+     .i64_needs = {TN_OP_TAKE, TN_OP_ADD, TN_OP_ARGSORT, TN_OP_EQ, TN_OP_WHERE},
+     .build = scatter_nd_by_rows},
+    {.op = TN_OP_SCATTER_ND,
+     .any_dtype = true,
+     .needs = {TN_OP_TAKE, TN_OP_SCATTER, TN_OP_WHERE, TN_OP_MAXIMUM, TN_OP_MINIMUM},
+     .i64_needs = {TN_OP_TAKE, TN_OP_ADD, TN_OP_ARGSORT, TN_OP_EQ, TN_OP_WHERE},
+     .build = scatter_nd_by_rows},
     {.op = TN_OP_LINEAR, .ints_too = true, .needs = {TN_OP_MATMUL, TN_OP_ADD}, .build = linear},
     {.op = TN_OP_CROSS_ENTROPY,
      .needs = {TN_OP_LOG_SOFTMAX, TN_OP_GATHER, TN_OP_MEAN, TN_OP_NEG},

@@ -13,7 +13,7 @@ typedef struct composition {
     /* Optional: the attributes that it serves. NULL stands for the default ones. */
     bool (*only_if)(const op_args *args);
     tn_op needs[10];    /* the ops that it calls, without views and copies */
-    tn_op i64_needs[4]; /* those that it calls on i64 tensors */
+    tn_op i64_needs[6]; /* those that it calls on i64 tensors */
     /* Optional: whether the device has the parts that those two lists cannot name. */
     bool (*runs_on)(const tn_device *device, tn_dtype dtype);
     /* Gives the result of a request that has passed its shape rule and is in a frame. */

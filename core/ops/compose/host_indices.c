@@ -1,6 +1,7 @@
 #include "ops/compose/host_indices.h"
 #include "base/layout.h"
 #include "ops/compose/attention.h"
+#include "ops/compose/index_nd.h"
 #include "ops/compose/rope.h"
 #include "ops/run/indices.h"
 #include "ops/run/slices.h"
@@ -228,6 +229,16 @@ const composition host_index_compositions[] = {
     {.op = TN_OP_SCATTER, .any_dtype = true, .only_if = overwrites, .build = scatter},
     {.op = TN_OP_SCATTER, .ints_too = true, .needs = {TN_OP_ADD}, .build = scatter},
     {.op = TN_OP_INDEX_ADD, .ints_too = true, .needs = {TN_OP_ADD}, .build = index_add},
+    {.op = TN_OP_GATHER_ND, .any_dtype = true, .build = gather_nd_by_take},
+    {.op = TN_OP_SCATTER_ND,
+     .any_dtype = true,
+     .only_if = scatter_nd_replaces,
+     .build = scatter_nd_by_rows},
+    {.op = TN_OP_SCATTER_ND,
+     .ints_too = true,
+     .only_if = scatter_nd_adds,
+     .needs = {TN_OP_ADD},
+     .build = scatter_nd_by_rows},
     {.op = TN_OP_ATTENTION_UP_TO, .needs = {TN_OP_ATTENTION}, .build = attention_on_slices},
     {.op = TN_OP_ROPE, .needs = {TN_OP_MUL, TN_OP_ADD, TN_OP_SUB}, .build = rope_by_tables},
     {.op = TN_OP_UNIFORM_FROM, .any_dtype = true, .needs = {TN_OP_UNIFORM}, .build = random_from},

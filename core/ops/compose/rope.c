@@ -2,11 +2,9 @@
  * is first an i64 that counts 2^-64 of a turn, from which whole turns vanish as the product wraps.
  */
 #include "ops/compose/rope.h"
-#include "base/elements.h"
-#include "base/scalar.h"
 #include "ops/compose/operands.h"
+#include "ops/compose/tables.h"
 #include "ops/run/indices.h"
-#include "tensor/copy/read_write.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -78,21 +76,17 @@ static tn_tensor *table_of(const op_request *request, const int64_t *positions,
     int64_t pairs = request->args->attrs.rotary_size / 2;
     tn_shape shape = tn_shape_make(given->rank, given->dims);
     shape.dims[shape.rank++] = pairs;
-    void *table = calloc((size_t)(given->count * pairs) + 1, tn_dtype_bytes(request->dtype, 1));
+    double *table = calloc((size_t)(given->count * pairs) + 1, sizeof *table);
     if (!table) {
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for the angles");
     }
     for (int64_t i = 0; i < pairs; i++) {
         double frequency = pow(request->args->attrs.base, -(double)i / (double)pairs);
         for (int64_t at = 0; at < given->count; at++) {
-            uint64_t code = 0;
-            tn_scalar value = TN_FLOAT(function((double)positions[at] * frequency));
-            (void)scalar_encode(value, request->dtype, &code); /* any number fits a float */
-            element_store(table, dtype_table[request->dtype].bits, at * pairs + i, code);
+            table[at * pairs + i] = function((double)positions[at] * frequency);
         }
     }
-    tn_tensor *tensor =
-        tensor_from_host(request->device, request->dtype, shape.rank, shape.dims, table);
+    tn_tensor *tensor = table_of_reals(request, table, shape);
     free(table);
     return tensor;
 }

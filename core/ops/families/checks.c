@@ -124,6 +124,18 @@ tn_status rule_check_vector(const op_request *request, int32_t index, const char
     return TN_OK;
 }
 
+tn_status rule_check_choices(const op_request *request)
+{
+    for (const op_attribute *const *each = op_table[request->op].attributes; *each; each++) {
+        const void *field = (const char *)request->args + (*each)->offset;
+        if ((*each)->choices && !attribute_word(*each, *(const int64_t *)field)) {
+            return fail(TN_ERR_INVALID_ARGUMENT, "expected a value of tn_%s for %s, got %" PRId64,
+                        (*each)->info.name, (*each)->info.name, *(const int64_t *)field);
+        }
+    }
+    return TN_OK;
+}
+
 int32_t split_broadcast(const tn_operand *view, int32_t rank, int32_t axis)
 {
     int32_t own = axis - (rank - view->rank);

@@ -26,6 +26,9 @@ tn_status rule_check_ints(const op_request *request, const char *name);
 tn_status rule_check_vector(const op_request *request, int32_t index, const char *name,
                             int64_t size);
 
+/* TN_OK if each attribute that is an enum has one of its values. */
+tn_status rule_check_choices(const op_request *request);
+
 /* For `split`: the axis of a view that broadcasts to this axis of `rank`, or SPLIT_BROADCAST. */
 int32_t split_broadcast(const tn_operand *view, int32_t rank, int32_t axis);
 

@@ -121,6 +121,7 @@ static tn_status (*const by_family[OP_FAMILY_COUNT])(op_request *request) = {
     [TN_FAMILY_ATTENTION] = attention,
     [TN_FAMILY_TAKE] = indexed,
     [TN_FAMILY_GATHER] = indexed,
+    [TN_FAMILY_INDEX_ND] = indexed,
     [TN_FAMILY_LOSS] = loss,
     [TN_FAMILY_NONZERO] = nonzero,
     [TN_FAMILY_QUANTIZE] = quantize,

@@ -2,6 +2,7 @@
 #include "base/elements.h"
 #include "base/layout.h"
 #include "base/scalar.h"
+#include "ops/families/index_nd.h"
 #include "ops/run/outputs.h"
 #include "ops/run/slices.h"
 #include "tensor/copy/read_write.h"
@@ -12,10 +13,13 @@
 /* Starting a copy costs about as much as moving this many elements. */
 enum { COPY_COST = 1024 };
 
-/* Widens in place, from the end, what was read into the start of `wide`. */
-static tn_status widen(int64_t *wide, const tn_operand *view, int64_t size, tn_scalar ignored)
+/* Widens in place, from the end, what was read into the start of `wide`. The indices are for
+ * each of the axes in turn. */
+static tn_status widen(int64_t *wide, const tn_operand *view, const int64_t *sizes, int32_t axes,
+                       tn_scalar ignored)
 {
     for (int64_t i = view->count - 1; i >= 0; i--) {
+        int64_t size = sizes[axes > 1 ? i % axes : 0];
         tn_scalar index = scalar_decode(view->dtype, element_load(wide, view->bits, i));
         bool negative = index.type == TN_SCALAR_INT && index.integer < 0;
         uint64_t magnitude = negative ? -(uint64_t)index.integer : (uint64_t)index.integer;
@@ -31,7 +35,8 @@ static tn_status widen(int64_t *wide, const tn_operand *view, int64_t size, tn_s
     return TN_OK;
 }
 
-int64_t *indices_read(const tn_tensor *indices, int64_t size, tn_scalar ignored)
+static int64_t *read_tuples(const tn_tensor *indices, const int64_t *sizes, int32_t axes,
+                            tn_scalar ignored)
 {
     const tn_operand *view = &indices->view;
     int64_t *wide = calloc((size_t)view->count + 1, sizeof *wide);
@@ -40,11 +45,16 @@ int64_t *indices_read(const tn_tensor *indices, int64_t size, tn_scalar ignored)
                          view->count);
     }
     if (view_read(indices->device, view, wide) != TN_OK ||
-        widen(wide, view, size, ignored) != TN_OK) {
+        widen(wide, view, sizes, axes, ignored) != TN_OK) {
         free(wide);
         return NULL;
     }
     return wide;
+}
+
+int64_t *indices_read(const tn_tensor *indices, int64_t size, tn_scalar ignored)
+{
+    return read_tuples(indices, &size, 1, ignored);
 }
 
 /* A u64 that i64 cannot hold becomes the largest length. */
@@ -66,6 +76,11 @@ int64_t *indices_read_input(const op_request *request)
         return indices_read(request->inputs[op_i64_input(request->op)], ANY_SIZE, TN_NO_SCALAR);
     }
     const tn_operand *x = input_view(request, 0);
+    if (op_table[request->op].family == TN_FAMILY_INDEX_ND) {
+        indexed_axes axes = indexed_axes_of(request);
+        return read_tuples(request->inputs[1], x->dims + axes.first, axes.end - axes.first,
+                           TN_NO_SCALAR);
+    }
     return op_table[request->op].family == TN_FAMILY_LOSS
                ? indices_read(request->inputs[1], x->dims[1], request->args->attrs.ignore_index)
                : indices_read(request->inputs[1], x->dims[request->args->axis], TN_NO_SCALAR);

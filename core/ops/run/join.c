@@ -19,24 +19,35 @@ static tn_status copy_parts(const op_request *request, const tn_operand *whole)
     return TN_OK;
 }
 
+/* The two views interleave, which a plugin may take for an overlap. */
+static tn_status copy_border(void *device, const tn_operand *to, const tn_operand *from)
+{
+    tn_tensor *copy = tensor_copy_of(device, from);
+    tn_status status = copy ? view_copy(device, to, &copy->view) : failed();
+    tn_release(copy);
+    return status;
+}
+
 /* Peels the two borders off each axis in turn, which leaves the place of x. */
 static tn_status copy_padded(const op_request *request, const tn_operand *whole)
 {
     const tn_operand *x = input_view(request, 0);
     tn_operand inside = *whole;
     uint64_t code = 0;
+    bool fills = request->args->attrs.border == TN_BORDER_CONSTANT;
     TRY(scalar_encode(request->args->value, x->dtype, &code));
     for (int32_t axis = 0; axis < x->rank; axis++) {
         int64_t before = request->args->before.values[axis];
         tn_operand border = inside;
         layout_narrow(&border, axis, 0, before, 1);
-        TRY(view_fill(request->device, &border, code));
+        TRY(fills ? view_fill(request->device, &border, code) : TN_OK);
         border = inside;
         layout_narrow(&border, axis, before + x->dims[axis], request->args->after.values[axis], 1);
-        TRY(view_fill(request->device, &border, code));
+        TRY(fills ? view_fill(request->device, &border, code) : TN_OK);
         layout_narrow(&inside, axis, before, x->dims[axis], 1);
     }
-    return view_copy(request->device, &inside, x);
+    TRY(view_copy(request->device, &inside, x));
+    return fills ? TN_OK : pad_copy_borders(request->args, whole, copy_border, request->device);
 }
 
 tn_status join_run(op_request *request)

@@ -36,9 +36,32 @@ static tn_tensor *sliced(step *s, int32_t index)
     return tn_assign(same_op_on(s, whole), s->g) == TN_OK ? whole : NULL;
 }
 
+/* Padding the numbers of an axis's elements says where each part of the gradient belongs. */
+static tn_tensor *borders_added_back(const step *s, tn_shape shape)
+{
+    const op_args *args = s->args;
+    const tn_options *indices = TN_OPTIONS(.device = tn_tensor_device(s->g), .dtype = TN_I64);
+    tn_tensor *g = tn_clone(s->g);
+    for (int32_t axis = 0; axis < shape.rank && g; axis++) {
+        tn_shape sum = tn_tensor_shape(g);
+        if (sum.dims[axis] != shape.dims[axis]) {
+            sum.dims[axis] = shape.dims[axis];
+            tn_tensor *sources =
+                tn_pad_with(tn_arange(TN_INT(0), TN_INT(sum.dims[axis]), TN_INT(1), indices),
+                            TN_LIST(args->before.values[axis]), TN_LIST(args->after.values[axis]),
+                            (tn_border)args->attrs.border);
+            g = tn_index_add(filled(s, sum, 0), sources, g, axis);
+        }
+    }
+    return g;
+}
+
 static tn_tensor *padded(step *s, int32_t index)
 {
     tn_shape shape = operand_shape(s, index);
+    if (s->args->attrs.border != TN_BORDER_CONSTANT) {
+        return borders_added_back(s, shape);
+    }
     tn_tensor *inside = tn_clone(s->g);
     for (int32_t axis = 0; axis < shape.rank; axis++) {
         int64_t start = s->args->before.values[axis];
