@@ -2,6 +2,7 @@
 #ifndef CORE_OP_ARGS_H
 #define CORE_OP_ARGS_H
 
+#include <string.h>
 #include <tenon/custom_op.h>
 
 /* One int, or height and width. A count of -1 is "none". */
@@ -13,6 +14,28 @@ typedef struct int_pair {
 static inline int_pair pair_of(const tn_list *list)
 {
     return (int_pair){list->count, {list->values[0], list->values[1]}};
+}
+
+/* A list of a window, which has at most two ints for each of three axes. It keeps the count of a
+ * longer list, which the shape rule refuses. With whole tn_lists, op_args would be twice as large.
+ */
+typedef struct short_list {
+    int32_t count;
+    int64_t values[6];
+} short_list;
+
+static inline short_list short_list_of(const tn_list *list)
+{
+    short_list made = {.count = list->count};
+    memcpy(made.values, list->values, sizeof made.values);
+    return made;
+}
+
+static inline tn_list list_of_short(const short_list *list)
+{
+    tn_list made = {.count = list->count};
+    memcpy(made.values, list->values, sizeof list->values);
+    return made;
 }
 
 /* Only the fields that the op's traits declare may be read. The exception is `attrs`, whose other
@@ -42,9 +65,9 @@ typedef struct op_args {
         };
         struct {
             union {
-                tn_list kernel, output_padding;
+                short_list kernel, output_padding;
             };
-            tn_list stride, padding, dilation;
+            short_list stride, padding, dilation;
         } window; /* as given; the shape rule fills attrs.window from it */
     };
 } op_args;

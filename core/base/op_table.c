@@ -9,12 +9,16 @@
 #define REQUIRED(text, its_type, field) \
     {.info = {text, TN_ATTRIBUTE_##its_type, true}, .offset = offsetof(op_args, field)}
 #define SINCE(minor, text, its_type, field, ...) \
-    {{text, TN_ATTRIBUTE_##its_type, false}, __VA_ARGS__, offsetof(op_args, field), minor, NULL}
+    {{text, TN_ATTRIBUTE_##its_type, false}, __VA_ARGS__, offsetof(op_args, field), minor, false, \
+     NULL}
 #define OPTIONAL(text, its_type, field, ...) \
     SINCE(0, text, its_type, field, __VA_ARGS__)
 #define CHOICE(minor, field, first, ...) \
     {{#field, TN_ATTRIBUTE_INT, false}, WHOLE(first), offsetof(op_args, attrs.field), minor, \
-     (const char *const[]){__VA_ARGS__, NULL}}
+     false, (const char *const[]){__VA_ARGS__, NULL}}
+#define WINDOW_LIST(text, field, is_required, ...) \
+    {{text, TN_ATTRIBUTE_LIST, is_required}, __VA_ARGS__, offsetof(op_args, window.field), 0, \
+     true, NULL}
 #define NOTHING {TN_SCALAR_NONE, 0, 0}
 #define WHOLE(value) {TN_SCALAR_INT, value, value}
 #define REAL(value) {TN_SCALAR_FLOAT, value, 0}
@@ -63,7 +67,7 @@ static const op_attribute
     last_axis = OPTIONAL("axis", INT, axis, WHOLE(-1)),
     max = OPTIONAL("max", SCALAR, attrs.max, NOTHING),
     min = OPTIONAL("min", SCALAR, attrs.min, NOTHING),
-    output_padding = OPTIONAL("output_padding", LIST, window.output_padding, WHOLE(0)),
+    output_padding = WINDOW_LIST("output_padding", output_padding, false, WHOLE(0)),
     padding = OPTIONAL("padding", PAIR, padding, WHOLE(0)),
     probability = OPTIONAL("probability", FLOAT, attrs.probability, REAL(0.5)),
     reduction = CHOICE(0, reduction, TN_REDUCTION_NONE, "none", "add", "mul", "max", "min"),
@@ -89,11 +93,11 @@ static const op_attribute
     stride_or_one = OPTIONAL("stride", PAIR, stride, WHOLE(1)),
     value = REQUIRED("value", SCALAR, value),
     value_or_zero = OPTIONAL("value", SCALAR, value, WHOLE(0)),
-    window_dilation = OPTIONAL("dilation", LIST, window.dilation, WHOLE(1)),
-    window_kernel = REQUIRED("kernel", LIST, window.kernel),
-    window_padding = OPTIONAL("padding", LIST, window.padding, WHOLE(0)),
-    window_stride_or_kernel = OPTIONAL("stride", LIST, window.stride, NOTHING),
-    window_stride_or_one = OPTIONAL("stride", LIST, window.stride, WHOLE(1));
+    window_dilation = WINDOW_LIST("dilation", dilation, false, WHOLE(1)),
+    window_kernel = WINDOW_LIST("kernel", kernel, true, NOTHING),
+    window_padding = WINDOW_LIST("padding", padding, false, WHOLE(0)),
+    window_stride_or_kernel = WINDOW_LIST("stride", stride, false, NOTHING),
+    window_stride_or_one = WINDOW_LIST("stride", stride, false, WHOLE(1));
 
 const op_attribute *const scalar_form_attributes[] = {&value, NULL};
 

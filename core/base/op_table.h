@@ -45,6 +45,7 @@ typedef struct op_attribute {
     tn_scalar default_value;
     uint16_t offset;            /* of its field in op_args */
     uint8_t abi_minor;          /* the minor version of the plugin ABI that added it */
+    bool is_short;              /* its field is a short_list */
     const char *const *choices; /* for an int that is an enum: its words, up to a NULL */
 } op_attribute;
 

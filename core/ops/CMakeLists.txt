@@ -7,6 +7,7 @@ target_sources(tenon PRIVATE
     compose/host_indices.c compose/int8.c compose/quantized.c compose/rope.c
     compose/gradients/attention.c compose/gradients/blocks.c compose/gradients/shares.c
     compose/gradients/windows.c
+    compose/windows/axes.c compose/windows/conv.c compose/windows/pool.c
     families/along.c families/arange.c families/attention.c families/checks.c families/copy.c
     families/create.c families/custom.c families/elementwise.c families/image.c families/index.c
     families/index_assign.c families/join.c families/loss.c families/matmul.c families/nonzero.c

@@ -53,8 +53,9 @@ static bool is_int(tn_scalar number)
     return number.type == TN_SCALAR_INT || (number.type == TN_SCALAR_UINT && number.integer >= 0);
 }
 
-static bool set_list(tn_attribute_type type, const tn_attribute *value, void *field)
+static bool set_list(const op_attribute *attribute, const tn_attribute *value, void *field)
 {
+    tn_attribute_type type = attribute->info.type;
     bool single = value->type == TN_ATTRIBUTE_SCALAR && is_int(value->scalar);
     tn_list list = single ? TN_LIST(value->scalar.integer) : value->list;
     if (!single && value->type != TN_ATTRIBUTE_LIST) {
@@ -66,6 +67,8 @@ static bool set_list(tn_attribute_type type, const tn_attribute *value, void *fi
     }
     if (type == TN_ATTRIBUTE_PAIR) {
         *(int_pair *)field = pair_of(&list);
+    } else if (attribute->is_short) {
+        *(short_list *)field = short_list_of(&list);
     } else {
         *(tn_list *)field = list;
     }
@@ -104,7 +107,7 @@ bool attribute_set(const op_attribute *attribute, const tn_attribute *value, op_
     case TN_ATTRIBUTE_LIST:
     case TN_ATTRIBUTE_PAIR:
     case TN_ATTRIBUTE_SHAPE:
-        return set_list(attribute->info.type, value, field);
+        return set_list(attribute, value, field);
     case TN_ATTRIBUTE_NONE:
         break;
     }
@@ -133,7 +136,8 @@ tn_attribute attribute_get(const op_attribute *attribute, const op_args *args)
     case TN_ATTRIBUTE_SCHEME:
         return tn_attribute_scheme(name, *(const tn_scheme *)field);
     case TN_ATTRIBUTE_LIST:
-        return tn_attribute_list(name, *(const tn_list *)field);
+        return tn_attribute_list(name, attribute->is_short ? list_of_short(field)
+                                                           : *(const tn_list *)field);
     case TN_ATTRIBUTE_PAIR:
         return tn_attribute_list(name, (tn_list){pair->count, {pair->values[0], pair->values[1]}});
     case TN_ATTRIBUTE_SHAPE:

@@ -6,6 +6,7 @@
 #include "graph/record/nodes.h"
 #include "ops/compose/compose.h"
 #include "ops/compose/custom.h"
+#include "ops/compose/windows/axes.h"
 #include "ops/plan.h"
 #include "ops/run/adapt.h"
 #include "ops/run/compute.h"
@@ -14,6 +15,7 @@
 #include "ops/run/narrow_indices.h"
 #include "ops/run/outputs.h"
 #include "ops/run/quantized_inputs.h"
+#include "ops/run/route.h"
 #include "ops/run/view.h"
 
 #include <stdlib.h>
@@ -166,6 +168,23 @@ static tn_status widen_indices(op_request *request)
     return TN_OK;
 }
 
+/* Passes and plugins know the 2-D ops best, so a window is recorded as those wherever that costs no
+ * more than its own kernel would. */
+static bool records_as_2d(const op_request *request)
+{
+    tn_op_family family = op_table[request->op].family;
+    if ((family != TN_FAMILY_CONV_ND && family != TN_FAMILY_POOL_ND) || request_is_empty(request)) {
+        return false;
+    }
+    tn_op flat = request->op == TN_OP_CONV       ? TN_OP_CONV2D
+                 : request->op == TN_OP_MAX_POOL ? TN_OP_MAX_POOL2D
+                 : request->op == TN_OP_AVG_POOL ? TN_OP_AVG_POOL2D
+                                                 : TN_OP_CONV2D_INPUT_GRADIENT;
+    return device_has_kernel(request->device, flat, request->dtype) &&
+           (window_is_plain(request) ||
+            !device_has_kernel(request->device, request->op, request->dtype));
+}
+
 static tn_status record_computation(tn_graph *self, op_request *request)
 {
     /* Its parts are recorded now, so that the passes see them. */
@@ -188,7 +207,8 @@ static tn_status record_computation(tn_graph *self, op_request *request)
     if (request->op == TN_OP_ATTENTION_GRADIENT && request_is_empty(request)) {
         return on_lifted_inputs(self, request, empty_run);
     }
-    tn_status status = op_adapt(request);
+    tn_status status =
+        records_as_2d(request) ? on_lifted_inputs(self, request, op_compose) : op_adapt(request);
     status = status == TN_DECLINED ? record_movement(self, request) : status;
     if (status == TN_DECLINED && !request->custom && op_needs_own_step(request)) {
         status = on_lifted_inputs(self, request, widen_indices);

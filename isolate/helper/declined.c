@@ -7,6 +7,27 @@ static int_pair as_pair(const int64_t *values)
     return (int_pair){2, {values[0], values[1]}};
 }
 
+/* A transposed convolution's output padding is what its result has beyond the usual size. */
+static void recover_window(op_args *args, const tn_call *call)
+{
+    const tn_window *given = &call->attrs->window;
+    args->window.kernel.count = args->window.stride.count = args->window.dilation.count = 3;
+    args->window.padding.count = 6;
+    for (int i = 0; i < 3; i++) {
+        args->window.kernel.values[i] = given->kernel[i];
+        args->window.stride.values[i] = given->stride[i];
+        args->window.dilation.values[i] = given->dilation[i];
+        args->window.padding.values[i] = given->before[i];
+        args->window.padding.values[3 + i] = given->after[i];
+        if (call->op == TN_OP_CONV_TRANSPOSE) {
+            int64_t last = (call->inputs[0]->dims[2 + i] - 1) * given->stride[i] +
+                           (int64_t)(given->kernel[i] - 1) * given->dilation[i];
+            args->window.output_padding.values[i] =
+                call->outputs[0]->dims[2 + i] + given->before[i] + given->after[i] - last - 1;
+        }
+    }
+}
+
 /* The attributes that give this call again, from operands in the forms of <tenon/kernel.h>. */
 static void recover_args(op_args *args, const tn_call *call)
 {
@@ -19,6 +40,10 @@ static void recover_args(op_args *args, const tn_call *call)
                   .block = attrs->block,
                   .dtype = call->outputs[call->op == TN_OP_QUANTIZE]->dtype, /* or the scales' */
                   .keepdims = true};
+    if (family == TN_FAMILY_CONV_ND || family == TN_FAMILY_POOL_ND) {
+        recover_window(args, call);
+        return;
+    }
     const op_attribute *first = traits_of(call->op)->attributes[0];
     switch (first ? first->info.type : TN_ATTRIBUTE_BOOL) {
     case TN_ATTRIBUTE_LIST:

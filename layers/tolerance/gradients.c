@@ -8,7 +8,7 @@
 
 static int64_t area_of(const measured_input *x)
 {
-    return x->shape.dims[2] * x->shape.dims[3];
+    return x->values.length / (x->shape.dims[0] * x->shape.dims[1]);
 }
 
 /* What `combine` makes of the magnitudes in `count` planes that lie `step` planes apart. */
@@ -33,7 +33,8 @@ static void set_run(const measurement *m, int64_t runs, int64_t run, double coun
     }
 }
 
-/* As for conv2d, every pixel counts as the largest of its plane. */
+/* As for conv2d, every pixel counts as the largest of its plane. The bias of conv_transpose is one
+ * more term. */
 static tn_status input_gradient(const measurement *m, int64_t groups)
 {
     const measured_input *g = &m->inputs[0], *weight = &m->inputs[1];
@@ -45,6 +46,7 @@ static tn_status input_gradient(const measurement *m, int64_t groups)
     if (m->expected.length % planes != 0) {
         return inputs_mismatch();
     }
+    tn_host_view bias = m->inputs[2].values;
     double taps = (double)area_of(weight);
     for (int64_t group = 0; group < g->shape.dims[0] * groups; group++) {
         double patch = 0;
@@ -54,8 +56,10 @@ static tn_status input_gradient(const measurement *m, int64_t groups)
         for (int64_t channel = 0; channel < channels; channel++) {
             int64_t first = group % groups * filters * channels + channel;
             double length = over_planes(weight, first, filters, channels, hypot);
-            set_run(m, planes, group * channels + channel, (double)filters * taps,
-                    patch * sqrt(taps) * length);
+            int64_t place = group % groups * channels + channel;
+            double added = place < bias.length ? fabs(view_finite(bias, place)) : 0;
+            set_run(m, planes, group * channels + channel, (double)filters * taps + (added > 0),
+                    patch * sqrt(taps) * length + added);
         }
     }
     return TN_OK;
@@ -112,9 +116,11 @@ static tn_status pool_gradient(const measurement *m)
 
 tn_status measure_window_gradient(const measurement *m)
 {
-    bool is_conv = m->op == TN_OP_CONV2D_INPUT_GRADIENT || m->op == TN_OP_CONV2D_WEIGHT_GRADIENT;
+    bool spreads = m->op == TN_OP_CONV2D_INPUT_GRADIENT || m->op == TN_OP_CONV_TRANSPOSE;
+    bool is_conv = spreads || m->op == TN_OP_CONV2D_WEIGHT_GRADIENT;
     for (int32_t i = 0; i <= is_conv; i++) {
-        if (m->inputs[i].shape.rank != 4) {
+        if (m->op == TN_OP_CONV_TRANSPOSE ? m->inputs[i].shape.rank < 3
+                                          : m->inputs[i].shape.rank != 4) {
             return inputs_mismatch();
         }
         if (m->inputs[i].values.length == 0) {
@@ -125,6 +131,5 @@ tn_status measure_window_gradient(const measurement *m)
     if (!is_conv) {
         return pool_gradient(m);
     }
-    return m->op == TN_OP_CONV2D_INPUT_GRADIENT ? input_gradient(m, groups)
-                                                : weight_gradient(m, groups);
+    return spreads ? input_gradient(m, groups) : weight_gradient(m, groups);
 }

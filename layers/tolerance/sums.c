@@ -170,10 +170,13 @@ tn_status measure_variance(const measurement *m)
 /* A pool whose window is not given is taken to have one of 9 by 9. */
 tn_status measure_mean(const measurement *m)
 {
-    if (m->op != TN_OP_AVG_POOL2D) {
+    if (m->op != TN_OP_AVG_POOL2D && m->op != TN_OP_AVG_POOL) {
         return reduction(m, set_mean);
     }
-    double count = (double)m->attrs.kernel[0] * (double)m->attrs.kernel[1];
+    const int32_t *taps = m->attrs.window.kernel;
+    double count = m->op == TN_OP_AVG_POOL
+                       ? (double)taps[0] * taps[1] * taps[2]
+                       : (double)m->attrs.kernel[0] * (double)m->attrs.kernel[1];
     count = count >= 1 ? count : 81;
     double largest = largest_of(m, 0);
     for (int64_t i = 0; i < m->expected.length; i++) {

@@ -20,7 +20,8 @@ static inline tn_precision cpu_faster_from(const tn_context *at, tn_op op, tn_dt
     if (op == TN_OP_LINEAR && dtype == TN_QFLOAT && cpu->isa != CPU_ISA_BASELINE) {
         return TN_PRECISION_RELAXED;
     }
-    const bool is_product = op == TN_OP_LINEAR || op == TN_OP_MATMUL || op == TN_OP_CONV2D;
+    const bool is_product =
+        op == TN_OP_LINEAR || op == TN_OP_MATMUL || op == TN_OP_CONV2D || op == TN_OP_CONV;
     return is_product && dtype == TN_F32 && cpu->bf16 ? TN_PRECISION_REDUCED : TN_PRECISION_STRICT;
 }
 

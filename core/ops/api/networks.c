@@ -165,38 +165,46 @@ tn_tensor *tn_avg_pool2d_gradient(const tn_tensor *gradient, tn_list size, tn_li
                                 .padding = pair_of(&padding)});
 }
 
+/* `first` is the kernel of a pool, or the output padding of conv_transpose. */
+static tn_tensor *over_windows(tn_op op, const tn_tensor *const *inputs, int32_t count,
+                               const tn_list *first, const tn_list *stride, const tn_list *padding,
+                               const tn_list *dilation, const tn_attrs *attrs)
+{
+    return op_result(op, inputs, count,
+                     &(op_args){.attrs = *attrs,
+                                .window = {{short_list_of(first)},
+                                           short_list_of(stride),
+                                           short_list_of(padding),
+                                           short_list_of(dilation)}});
+}
+
 tn_tensor *tn_conv(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
                    tn_list stride, tn_list padding, tn_list dilation, int64_t groups)
 {
-    return op_result(
-        TN_OP_CONV, INPUTS(x, weight, bias),
-        &(op_args){.window = {.stride = stride, .padding = padding, .dilation = dilation},
-                   .attrs.groups = groups});
+    return over_windows(TN_OP_CONV, INPUTS(x, weight, bias), &TN_LIST(0), &stride, &padding,
+                        &dilation, &(tn_attrs){.groups = groups});
 }
 
 tn_tensor *tn_conv_transpose(const tn_tensor *x, const tn_tensor *weight, const tn_tensor *bias,
                              tn_list stride, tn_list padding, tn_list output_padding,
                              tn_list dilation, int64_t groups)
 {
-    return op_result(TN_OP_CONV_TRANSPOSE, INPUTS(x, weight, bias),
-                     &(op_args){.window = {{output_padding}, stride, padding, dilation},
-                                .attrs.groups = groups});
+    return over_windows(TN_OP_CONV_TRANSPOSE, INPUTS(x, weight, bias), &output_padding, &stride,
+                        &padding, &dilation, &(tn_attrs){.groups = groups});
 }
 
 tn_tensor *tn_max_pool(const tn_tensor *x, tn_list kernel_size, tn_list stride, tn_list padding,
                        tn_list dilation, bool ceil_mode)
 {
-    return op_result(TN_OP_MAX_POOL, INPUTS(x),
-                     &(op_args){.window = {{kernel_size}, stride, padding, dilation},
-                                .attrs.ceil_mode = ceil_mode});
+    return over_windows(TN_OP_MAX_POOL, INPUTS(x), &kernel_size, &stride, &padding, &dilation,
+                        &(tn_attrs){.ceil_mode = ceil_mode});
 }
 
 tn_tensor *tn_avg_pool(const tn_tensor *x, tn_list kernel_size, tn_list stride, tn_list padding,
                        tn_list dilation, bool ceil_mode, bool count_padding)
 {
-    return op_result(TN_OP_AVG_POOL, INPUTS(x),
-                     &(op_args){.window = {{kernel_size}, stride, padding, dilation},
-                                .attrs = {.ceil_mode = ceil_mode, .count_padding = count_padding}});
+    return over_windows(TN_OP_AVG_POOL, INPUTS(x), &kernel_size, &stride, &padding, &dilation,
+                        &(tn_attrs){.ceil_mode = ceil_mode, .count_padding = count_padding});
 }
 
 tn_status tn_attention_gradient(const tn_tensor *gradient, const tn_tensor *q, const tn_tensor *k,

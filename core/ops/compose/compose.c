@@ -51,7 +51,9 @@ static const composition *formula_for(const tn_device *device, tn_op op, tn_dtyp
     bool needs_care = op == TN_OP_ATTENTION ? in_half || device_keeps(device, TN_BOOL)
                                             : in_half && dtype == TN_F16;
     const composition *found = needs_care ? composition_in(half_compositions, op, args) : NULL;
-    return found ? found : composition_in(compositions, op, args);
+    found = found ? found : composition_in(compositions, op, args);
+    return found && found->otherwise && !runs_all(device, found->needs, dtype) ? found->otherwise
+                                                                               : found;
 }
 
 static const composition *usable_composition(const tn_device *device, tn_op op, tn_dtype dtype,

@@ -8,6 +8,8 @@
 #include "ops/compose/int8.h"
 #include "ops/compose/resize.h"
 #include "ops/compose/rope.h"
+#include "ops/compose/windows/conv.h"
+#include "ops/compose/windows/pool.h"
 
 #include <math.h>
 #include <tenon/tenon.h>
@@ -247,6 +249,15 @@ static bool is_approximate(const op_args *args)
     return args && args->attrs.approximate;
 }
 
+static const composition conv_without_conv2d = {
+    .op = TN_OP_CONV, .needs = {TN_OP_MATMUL, TN_OP_ADD}, .build = conv_by_product};
+static const composition max_pool_without_pool2d = {.op = TN_OP_MAX_POOL,
+                                                    .any_dtype = true,
+                                                    .needs = {TN_OP_MAXIMUM, TN_OP_MAX},
+                                                    .build = pool_by_taps};
+static const composition avg_pool_without_pool2d = {
+    .op = TN_OP_AVG_POOL, .needs = {TN_OP_ADD, TN_OP_SUM, TN_OP_DIV}, .build = pool_by_taps};
+
 /* The first that serves a call is taken. None may need, even through others, the op that it makes.
  */
 const composition compositions[] = {
@@ -372,6 +383,27 @@ const composition compositions[] = {
     {.op = TN_OP_AVG_POOL2D_GRADIENT,
      .needs = {TN_OP_DIV, TN_OP_ADD},
      .build = window_gradient_by_taps},
+    {.op = TN_OP_CONV,
+     .any_dtype = true,
+     .needs = {TN_OP_CONV2D},
+     .build = conv_by_conv2d,
+     .otherwise = &conv_without_conv2d},
+    {.op = TN_OP_CONV_TRANSPOSE,
+     .needs = {TN_OP_CONV2D_INPUT_GRADIENT, TN_OP_ADD},
+     .build = conv_transpose_by_gradient},
+    {.op = TN_OP_MAX_POOL,
+     .any_dtype = true,
+     .needs = {TN_OP_MAX_POOL2D},
+     .build = pool_by_pool2d,
+     .otherwise = &max_pool_without_pool2d},
+    {.op = TN_OP_AVG_POOL,
+     .only_if = pool_is_dilated,
+     .needs = {TN_OP_ADD, TN_OP_SUM, TN_OP_DIV},
+     .build = pool_by_taps},
+    {.op = TN_OP_AVG_POOL,
+     .needs = {TN_OP_AVG_POOL2D, TN_OP_DIV},
+     .build = pool_by_pool2d,
+     .otherwise = &avg_pool_without_pool2d},
     {.op = TN_OP_ATTENTION_GRADIENT,
      .needs = {TN_OP_MATMUL, TN_OP_MUL, TN_OP_ADD, TN_OP_SUB, TN_OP_SUM, TN_OP_WHERE, TN_OP_MAX,
                TN_OP_EQ, TN_OP_SOFTMAX},

@@ -9,7 +9,7 @@ typedef struct composition {
     tn_op op;
     bool ints_too; /* otherwise it is for floats, and for f16 and bf16 only without f32 */
     bool rounds_once;
-    bool any_dtype; /* it only moves elements */
+    bool any_dtype; /* it only moves or picks elements, or is one op between such moves */
     /* Optional: the attributes that it serves. NULL stands for the default ones. */
     bool (*only_if)(const op_args *args);
     tn_op needs[10];    /* the ops that it calls, without views and copies */
@@ -20,6 +20,8 @@ typedef struct composition {
     tn_tensor *(*build)(const op_request *request);
     /* In its place, for an op with several results: it sets the request's outputs. */
     tn_status (*build_all)(op_request *request);
+    /* Optional: the formula for a device that lacks some of `needs`. */
+    const struct composition *otherwise;
 } composition;
 
 /* The usual ones. The table ends with a row of zeros. */

@@ -32,7 +32,7 @@ static tn_status read_axes(tn_list given, const char *name, int32_t rank, int32_
     return TN_OK;
 }
 
-static tn_status read_padding(const tn_list *given, int32_t rank, tn_window *to)
+static tn_status read_padding(const short_list *given, int32_t rank, tn_window *to)
 {
     bool has_both = given->count == 2 * rank;
     if (!has_both && given->count != 1 && given->count != rank) {
@@ -41,8 +41,8 @@ static tn_status read_padding(const tn_list *given, int32_t rank, tn_window *to)
                     "got %d ints",
                     rank, given->count < 0 ? 0 : given->count);
     }
-    tn_list before = has_both ? tn_list_make(rank, given->values) : *given;
-    tn_list after = has_both ? tn_list_make(rank, given->values + rank) : *given;
+    tn_list before = has_both ? tn_list_make(rank, given->values) : list_of_short(given);
+    tn_list after = has_both ? tn_list_make(rank, given->values + rank) : list_of_short(given);
     TRY(read_axes(before, "padding", rank, 0, to->before));
     return read_axes(after, "padding", rank, 0, to->after);
 }
@@ -54,7 +54,7 @@ static tn_status read_window(op_request *request, tn_list taps, tn_list stride)
     int32_t rank = spatial_rank(request);
     TRY(read_axes(taps, "kernel", rank, 1, window->kernel));
     TRY(read_axes(stride, "stride", rank, 1, window->stride));
-    TRY(read_axes(args->window.dilation, "dilation", rank, 1, window->dilation));
+    TRY(read_axes(list_of_short(&args->window.dilation), "dilation", rank, 1, window->dilation));
     return read_padding(&args->window.padding, rank, window);
 }
 
@@ -76,7 +76,7 @@ static tn_status slide(op_request *request)
         __int128 image_end = (__int128)x->dims[axis] + window->before[i];
         __int128 padded = image_end + window->after[i];
         __int128 room = padded - span_of(window, i) + (attrs->ceil_mode ? stride - 1 : 0);
-        if (room < 0 || padded + stride > INT64_MAX) {
+        if (room < 0 || padded + stride + window->before[i] > INT64_MAX) {
             return fail(TN_ERR_SHAPE,
                         "expected a kernel that fits axis %d of the image %s with padding %d and "
                         "%d, got %d with dilation %d",
@@ -96,14 +96,15 @@ static tn_status spread(op_request *request)
     const tn_operand *x = input_view(request, 0);
     const tn_window *window = &request->args->attrs.window;
     int32_t extra[AXES];
-    TRY(read_axes(request->args->window.output_padding, "output_padding", x->rank - 2, 0, extra));
+    TRY(read_axes(list_of_short(&request->args->window.output_padding), "output_padding",
+                  x->rank - 2, 0, extra));
     rule_set_shape(request, x->rank, x->dims);
     for (int32_t axis = 2; axis < x->rank; axis++) {
         int32_t i = axis - x->rank + AXES;
         __int128 whole =
             (__int128)(x->dims[axis] - 1) * window->stride[i] + span_of(window, i) + extra[i];
         __int128 size = whole - window->before[i] - window->after[i];
-        if (x->dims[axis] == 0 || size < 1 || whole > INT64_MAX) {
+        if (x->dims[axis] == 0 || size < 1 || whole + window->stride[i] > INT64_MAX) {
             return fail(TN_ERR_SHAPE,
                         "expected axis %d of x %s to give from 1 to 2^63 - 1 elements, with stride "
                         "%d and without the padding %d and %d",
@@ -153,7 +154,7 @@ static tn_status infer_conv(op_request *request)
     TRY(check_rank(input_view(request, 0)));
     TRY(count_filters(request, &filters));
     TRY(read_window(request, tn_list_make(spatial_rank(request), weight->dims + 2),
-                    request->args->window.stride));
+                    list_of_short(&request->args->window.stride)));
     TRY(request->op == TN_OP_CONV ? slide(request) : spread(request));
     request->results[0].shape.dims[1] = filters;
     return rule_check_vector(request, 2, "bias", filters);
@@ -172,8 +173,8 @@ static tn_status infer_pool(op_request *request)
         }
     }
     bool has_stride = args->window.stride.count != 0 && args->window.stride.count != -1;
-    TRY(read_window(request, args->window.kernel,
-                    has_stride ? args->window.stride : args->window.kernel));
+    TRY(read_window(request, list_of_short(&args->window.kernel),
+                    list_of_short(has_stride ? &args->window.stride : &args->window.kernel)));
     const tn_window *window = &args->attrs.window;
     for (int32_t i = 0; i < AXES; i++) {
         int32_t most = window->before[i] > window->after[i] ? window->before[i] : window->after[i];

@@ -52,7 +52,7 @@ static tn_status bias_alone(op_request *request)
     }
     tn_operand bias = *input_view(request, 2);
     if (op_table[request->op].family != TN_FAMILY_LINEAR) {
-        layout_reshape(&bias, DIMS(bias.count, 1, 1));
+        layout_reshape(&bias, shape->rank - 1, (int64_t[]){bias.count, 1, 1, 1});
     }
     layout_broadcast(&bias, shape->rank, shape->dims);
     return output_give(request, tensor_copy_of(request->device, &bias));
@@ -129,6 +129,7 @@ static tn_status (*const by_family[OP_FAMILY_COUNT])(op_request *request) = {
     [TN_FAMILY_ATTENTION_UP_TO] = attention,
     [TN_FAMILY_MATMUL_INT8] = zeros,
     [TN_FAMILY_CONV_INT8] = bias_alone,
+    [TN_FAMILY_CONV_ND] = bias_alone,
     [TN_FAMILY_CONV_GRADIENT] = zeros,
     [TN_FAMILY_ATTENTION_GRADIENT] = attention_gradient_in_tiles,
 };

@@ -21,9 +21,14 @@ typedef struct affine {
     int32_t channel_axis;
 } affine;
 
+static bool is_convolution(const graph_node *node)
+{
+    return node->op == TN_OP_CONV2D || node->op == TN_OP_CONV;
+}
+
 static bool is_product_layer(const graph_node *node)
 {
-    return node->op == TN_OP_LINEAR || node->op == TN_OP_CONV2D ||
+    return node->op == TN_OP_LINEAR || is_convolution(node) ||
            (node->op == TN_OP_MATMUL && !node->row_length && node->views[1].layout->rank == 2);
 }
 
@@ -46,7 +51,7 @@ static bool match_affine(const matcher *m, int32_t side, affine *out)
         return false;
     }
     *out = (affine){layer, &root->views[1 - side],
-                    layer->op == TN_OP_CONV2D ? 1 : result->layout->rank - 1};
+                    is_convolution(layer) ? 1 : result->layout->rank - 1};
     return true;
 }
 

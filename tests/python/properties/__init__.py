@@ -10,6 +10,7 @@ from properties import (
     networks,
     quantized,
     reductions,
+    windows,
 )
 from properties.trial import RULES, Trial
 
@@ -25,4 +26,5 @@ __all__ = [
     "networks",
     "quantized",
     "reductions",
+    "windows",
 ]

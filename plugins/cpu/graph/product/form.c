@@ -7,7 +7,7 @@ tn_dtype_set product_form_dtypes(tn_op op)
     if (op == TN_OP_LINEAR || op == TN_OP_MATMUL) {
         return TN_DTYPES_FLOAT | TN_DTYPES_QUANTIZED;
     }
-    return op == TN_OP_CONV2D ? TN_DTYPES_FLOAT : 0;
+    return op == TN_OP_CONV2D || op == TN_OP_CONV ? TN_DTYPES_FLOAT : 0;
 }
 
 /* Makes one axis of all but the last `kept`, or adds one of size 1 if there are no others. False if
@@ -67,6 +67,23 @@ static bool shape_matmul(product_form *form)
     return fold(a, 2) && fold(c, 2) && a->dims[0] == c->dims[0] && b->dims[0] == c->dims[0];
 }
 
+/* Gives a dense operand of conv three spatial axes. False if it has them already, since the kernel
+ * declines a depth. */
+static bool add_depth(tn_operand *x)
+{
+    if (x->rank > 4) {
+        return false;
+    }
+    const int64_t width = x->dims[x->rank - 1], height = x->rank == 4 ? x->dims[2] : 1;
+    x->rank = 5;
+    x->dims[2] = 1;
+    x->dims[3] = height;
+    x->dims[4] = width;
+    x->strides[3] = width;
+    x->strides[4] = 1;
+    return settle_dense(x);
+}
+
 static bool shape_operands(product_form *form, const tn_node *node)
 {
     tn_operand *inputs = form->inputs;
@@ -74,10 +91,13 @@ static bool shape_operands(product_form *form, const tn_node *node)
     for (int32_t i = 0; i < form->input_count; i++) {
         dense &= form->values[i] == TN_NO_VALUE || settle_dense(&inputs[i]);
     }
-    if (node->op == TN_OP_CONV2D) {
+    if (node->op == TN_OP_CONV2D || node->op == TN_OP_CONV) {
         form->kernel = cpu_conv2d;
         form->may_redo = true;
-        return dense && inputs[0].rank == 4;
+        return dense &&
+               (node->op == TN_OP_CONV2D
+                    ? inputs[0].rank == 4
+                    : add_depth(&inputs[0]) && add_depth(&inputs[1]) && add_depth(&form->output));
     }
     if (node->dtype == TN_QFLOAT) {
         form->kernel = cpu_quantized_product;

@@ -1,5 +1,6 @@
-/* max_pool2d and avg_pool2d. Where outputs are too few or too far apart for vectors, or the padding
- * dwarfs the image, windows are folded one by one here, over their taps inside the image alone. */
+/* max_pool2d, avg_pool2d, and max_pool without a depth. Where outputs are too few or too far apart
+ * for vectors, or the padding dwarfs the image, windows are folded one by one here, over their taps
+ * inside the image alone. */
 #include <math.h>
 
 #include "window.h"
@@ -42,7 +43,7 @@ static void pool_rows(void *context, int64_t begin, int64_t end, int32_t worker)
     const pool_job *job = context;
     const window *w = &job->window;
     const tn_dtype dtype = job->call->outputs[0]->dtype;
-    const bool is_max = job->call->op == TN_OP_MAX_POOL2D;
+    const bool is_max = job->call->op != TN_OP_AVG_POOL2D;
     const double divisor = is_max ? 1 : (double)w->y.taps * (double)w->x.taps;
     const matrix image = {tn_operand_data(job->call->inputs[0]), w->x.in, 1};
     char *out = tn_operand_data(job->call->outputs[0]);
@@ -79,18 +80,27 @@ static void pool_rows(void *context, int64_t begin, int64_t end, int32_t worker)
 
 static bool is_whole(const window_axis *axis)
 {
-    return axis->taps == axis->in && axis->padding == 0;
+    return axis->taps == axis->in && axis->padding == 0 && axis->dilation == 1 && axis->out == 1;
+}
+
+static bool is_mostly_image(const window_axis *axis)
+{
+    return axis->padding <= axis->in &&
+           window_source(axis, axis->out - 1, axis->taps - 1) < 2 * axis->in;
 }
 
 static tn_status pool(const tn_call *call)
 {
     window w = window_of(call);
-    if (w.y.out * w.x.out >= 8 && w.x.stride <= 4 && w.y.padding <= w.y.in &&
-        w.x.padding <= w.x.in) {
+    if (call->op == TN_OP_MAX_POOL && !flat_window_of(call, &w)) {
+        return TN_DECLINED;
+    }
+    if (w.y.out * w.x.out >= 8 && w.x.stride <= 4 && is_mostly_image(&w.y) &&
+        is_mostly_image(&w.x)) {
         const tn_operand *x = call->inputs[0];
         return slide_over_planes(
             &(sliding){.call = call,
-                       .fold = call->op == TN_OP_MAX_POOL2D ? FOLD_LARGEST : FOLD_MEAN,
+                       .fold = call->op == TN_OP_AVG_POOL2D ? FOLD_MEAN : FOLD_LARGEST,
                        .dtype = x->dtype,
                        .window = w,
                        .batch = x->dims[0],
@@ -117,5 +127,6 @@ static tn_status pool(const tn_call *call)
 static const cpu_kernel kernels[] = {
     {.op = TN_OP_MAX_POOL2D, .dtypes = TN_DTYPES_FLOAT, .function = pool},
     {.op = TN_OP_AVG_POOL2D, .dtypes = TN_DTYPES_FLOAT, .function = pool},
+    {.op = TN_OP_MAX_POOL, .dtypes = TN_DTYPES_FLOAT, .function = pool, .abi_minor = 1},
 };
 CPU_KERNEL_GROUP(pool2d, kernels)

@@ -30,7 +30,24 @@ static inline window window_between(const tn_attrs *attrs, const tn_operand *x,
                     window_axis_of(attrs, 1, x->dims[3], out->dims[3])};
 }
 
-/* That of a call of a convolution or a pool. */
+/* Along the height (1) or the width (2) of a tn_window. */
+static inline window_axis window_axis_nd(const tn_window *given, int i, int64_t in, int64_t out)
+{
+    return (window_axis){
+        in, out, given->kernel[i], given->stride[i], given->before[i], given->dilation[i]};
+}
+
+/* That of a call of conv or max_pool. The padding after the image follows from the output's size.
+ * It is false for a call that has a depth, which the core composes. */
+static inline bool flat_window_of(const tn_call *call, window *w)
+{
+    const tn_window *given = &call->attrs->window;
+    const int64_t *in = call->inputs[0]->dims, *out = call->outputs[0]->dims;
+    *w = (window){window_axis_nd(given, 1, in[3], out[3]), window_axis_nd(given, 2, in[4], out[4])};
+    return in[2] == 1 && out[2] == 1 && given->kernel[0] == 1 && given->before[0] == 0;
+}
+
+/* That of a call of a 2-D convolution or pool. */
 static inline window window_of(const tn_call *call)
 {
     window w = window_between(call->attrs, call->inputs[0], call->outputs[0]);

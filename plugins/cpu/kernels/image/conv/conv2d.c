@@ -43,6 +43,9 @@ sliding convolution_of(const tn_call *call, const tn_operand *x, const tn_operan
 tn_status cpu_conv2d(const tn_call *call)
 {
     sliding conv = convolution_of(call, call->inputs[0], call->inputs[1], call->outputs[0]);
+    if (call->op == TN_OP_CONV && !flat_window_of(call, &conv.window)) {
+        return TN_DECLINED;
+    }
     conv.constant = call->inputs[1];
     const tn_status status = bias_widen(call, 2, &conv.bias);
     return status == TN_OK ? convolve(&conv) : status;
@@ -50,5 +53,6 @@ tn_status cpu_conv2d(const tn_call *call)
 
 static const cpu_kernel kernels[] = {
     {.op = TN_OP_CONV2D, .dtypes = TN_DTYPES_FLOAT, .function = cpu_conv2d},
+    {.op = TN_OP_CONV, .dtypes = TN_DTYPES_FLOAT, .function = cpu_conv2d, .abi_minor = 1},
 };
 CPU_KERNEL_GROUP(conv2d, kernels)
