@@ -26,6 +26,8 @@ LAYERS = {
     "direct, many columns": ((2, 9, 33, 47), (13, 9, 1, 1), 1, 0),
     "direct, strided": ((3, 40, 14, 14), (24, 40, 1, 1), 2, 0),
     "direct, the whole image": ((19, 5, 7, 7), (9, 5, 7, 7), 1, 0),
+    "direct, a line in blocks": ((2, 260, 1, 450), (6, 130, 1, 5), 1, (0, 3)),
+    "direct, a line with many taps": ((1, 2, 1, 900), (3, 2, 1, 601), 1, 0),
     "strips 3, small planes": ((2, 70, 7, 7), (70, 1, 3, 3), 1, 1),
     "strips 3, bands": ((1, 2, 300, 131), (4, 1, 3, 3), 2, 1),
     "strips 5": ((1, 9, 19, 35), (9, 1, 5, 5), 1, 2),

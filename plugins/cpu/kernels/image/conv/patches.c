@@ -274,30 +274,58 @@ static bool is_pointwise(const window_axis *axis)
     return axis->taps == 1 && axis->stride == 1 && axis->padding == 0 && axis->in == axis->out;
 }
 
-/* Reads each row once, from end to end. */
-CPU_INLINE void copy_panels(tn_dtype stored, char *to, const char *from, int64_t row_bytes,
-                            int64_t rows, int64_t panels)
+/* Rows of the patches that are runs of the image. The next is that of the next tap, or else that of
+ * the next channel. */
+typedef struct image_runs {
+    const char *plane; /* where the first tap's run starts, in the first row's channel */
+    int64_t tap, taps, tap_bytes, plane_bytes;
+} image_runs;
+
+/* Reads each channel once, from end to end. */
+CPU_INLINE void copy_panels(tn_dtype stored, char *to, image_runs runs, int64_t rows,
+                            int64_t panels)
 {
     const int64_t step = sum_lanes(sum_dtype(stored)) * cpu_dtype_size(stored);
     const int64_t width = (int64_t)SHEET_VECTORS * VECTOR_BYTES;
-    for (int64_t row = 0; row < rows; row++, from += row_bytes, to += width) {
+    const int64_t ahead = cpu_ceil_div(8, runs.taps) * runs.plane_bytes;
+    for (int64_t row = 0, taps; row < rows; row += taps, runs.plane += runs.plane_bytes) {
+        taps = cpu_min(runs.taps - runs.tap, rows - row);
         for (int64_t i = 0; i < panels; i++) {
+            const char *from = runs.plane + runs.tap * runs.tap_bytes + i * SHEET_VECTORS * step;
+            char *line = to + (i * rows + row) * width;
 #pragma GCC unroll 3
             for (int64_t j = 0; j < SHEET_VECTORS; j++) {
-                const char *some = from + (i * SHEET_VECTORS + j) * step;
-                __builtin_prefetch(some + 8 * row_bytes, 0, 2);
-                vf32_store((float *)(to + i * rows * width + j * VECTOR_BYTES),
-                           sums_load(stored, some));
+                __builtin_prefetch(from + j * step + ahead, 0, 2);
+            }
+            for (int64_t tap = 0; tap < taps; tap++, from += runs.tap_bytes, line += width) {
+#pragma GCC unroll 3
+                for (int64_t j = 0; j < SHEET_VECTORS; j++) {
+                    vf32_store((float *)(line + j * VECTOR_BYTES),
+                               sums_load(stored, from + j * step));
+                }
             }
         }
+        runs.tap = 0;
     }
+}
+
+/* The window as one along a line, if each of its taps meets consecutive pixels of a plane. */
+static bool as_line(const window *w, window_axis *line)
+{
+    const int64_t area = window_inputs(w);
+    *line = is_pointwise(&w->x) ? (window_axis){area, area, 1, 1, 0, 1} : w->x;
+    return is_pointwise(&w->y) && (is_pointwise(&w->x) || (w->y.in == 1 && w->x.stride == 1));
 }
 
 int64_t patches_copy(const sliding *conv, patch_block block, char *panels)
 {
-    const window *w = &conv->window;
-    const int64_t area = window_inputs(w), pixel = block.column % area;
-    if (!is_pointwise(&w->y) || !is_pointwise(&w->x) || pixel + block.columns > area) {
+    window_axis line;
+    if (!as_line(&conv->window, &line)) {
+        return 0;
+    }
+    const int64_t first = block.column % line.out, last = first + block.columns - 1;
+    const int64_t pixel = window_source(&line, first, 0);
+    if (last >= line.out || pixel < 0 || window_source(&line, last, line.taps - 1) >= line.in) {
         return 0;
     }
     const int64_t size = cpu_dtype_size(conv->dtype), lanes = sum_lanes(sum_dtype(conv->dtype));
@@ -306,14 +334,16 @@ int64_t patches_copy(const sliding *conv, patch_block block, char *panels)
                                    (count - 1) * SHEET_VECTORS) < SHEET_VECTORS) {
         count--;
     }
-    const int64_t plane = first_plane(conv, block.column / area, block.group) + block.row;
-    const char *from = conv->x + (plane * area + pixel) * size;
+    const int64_t plane =
+        first_plane(conv, block.column / line.out, block.group) + block.row / line.taps;
+    const image_runs runs = {conv->x + (plane * line.in + pixel) * size, block.row % line.taps,
+                             line.taps, line.dilation * size, line.in * size};
     if (conv->dtype == TN_F16) {
-        copy_panels(TN_F16, panels, from, area * size, block.rows, count);
+        copy_panels(TN_F16, panels, runs, block.rows, count);
     } else if (conv->dtype == TN_BF16) {
-        copy_panels(TN_BF16, panels, from, area * size, block.rows, count);
+        copy_panels(TN_BF16, panels, runs, block.rows, count);
     } else {
-        copy_panels(TN_F32, panels, from, area * size, block.rows, count);
+        copy_panels(TN_F32, panels, runs, block.rows, count);
     }
     return count * SHEET_VECTORS;
 }

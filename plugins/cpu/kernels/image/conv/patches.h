@@ -14,8 +14,9 @@ typedef struct patch_block {
 #define patches_gather CPU_PER_ISA(patches_gather)
 void patches_gather(const sliding *conv, patch_block block, char *to, int64_t row_bytes);
 
-/* Where the patches are the image itself and a block lies within one image, this writes those of a
- * sheet's panels that are full, and gives their vectors. Otherwise it gives 0. */
+/* Where each row of a block is a run of one image, this writes those of a sheet's panels that are
+ * full, and gives their vectors. Otherwise it gives 0. That holds in a pointwise convolution, and
+ * away from the padding in a line with a stride of 1. */
 #define patches_copy CPU_PER_ISA(patches_copy)
 int64_t patches_copy(const sliding *conv, patch_block block, char *panels);
 
