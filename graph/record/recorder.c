@@ -169,7 +169,8 @@ static tn_status widen_indices(op_request *request)
 }
 
 /* Passes and plugins know the 2-D ops best, so a window is recorded as those wherever that costs no
- * more than its own kernel would. */
+ * more than its own kernel would. A line keeps its own kernel, since a reshaped result would hide
+ * it from the passes that fold what follows into it. */
 static bool records_as_2d(const op_request *request)
 {
     tn_op_family family = op_table[request->op].family;
@@ -181,7 +182,7 @@ static bool records_as_2d(const op_request *request)
                  : request->op == TN_OP_AVG_POOL ? TN_OP_AVG_POOL2D
                                                  : TN_OP_CONV2D_INPUT_GRADIENT;
     return device_has_kernel(request->device, flat, request->dtype) &&
-           (window_is_plain(request) ||
+           ((window_is_plain(request) && input_view(request, 0)->rank != 3) ||
             !device_has_kernel(request->device, request->op, request->dtype));
 }
 
