@@ -8,6 +8,7 @@ add_library(tenon_onnx_objects OBJECT
     ../io/message.c
     ../io/source.c
     base/arena.c
+    base/list.c
     base/types.c
     file/elements.c
     file/external.c
@@ -17,8 +18,42 @@ add_library(tenon_onnx_objects OBJECT
     file/read.c
     file/tensor.c
     file/wire.c
-    ops/elementwise.c
+    model/create.c
+    model/describe.c
+    model/functions.c
+    model/link.c
+    model/names.c
+    model/order.c
+    model/survey.c
+    ops/basic/arithmetic.c
+    ops/basic/casts.c
+    ops/basic/norms.c
+    ops/basic/parts.c
+    ops/basic/products.c
+    ops/basic/random.c
+    ops/basic/reductions.c
+    ops/basic/shapes.c
+    ops/basic/sources.c
+    ops/basic/unary.c
+    ops/control/branches.c
+    ops/control/iteration.c
+    ops/control/loop.c
+    ops/control/scan.c
+    ops/helpers.c
+    ops/quantized/block_products.c
+    ops/quantized/codes.c
+    ops/quantized/integer_products.c
     ops/table.c
+    run/attributes.c
+    run/call.c
+    run/constants.c
+    run/inputs.c
+    run/interpret.c
+    run/programs.c
+    run/reading.c
+    run/record.c
+    run/run.c
+    run/values.c
 )
 target_include_directories(tenon_onnx_objects PUBLIC .)
 target_include_directories(tenon_onnx_objects SYSTEM PRIVATE ${NANOPB_INCLUDE_DIR})

@@ -75,10 +75,12 @@ typedef struct attribute_rule {
 typedef enum mapping_trait {
     MAPS_FRESH = 1,       /* no result shares storage with an input, a constant or another result */
     MAPS_RANDOM = 2,      /* it may call random_seed, so it is never folded */
-    MAPS_KEEPS_TYPE = 4,  /* result 0 holds elements of input 0, which may be narrow ints */
+    MAPS_KEEPS_TYPE = 4,  /* its results hold elements of input 0, which may be narrow ints */
     MAPS_SHAPE_ONLY = 8,  /* it reads only input_shape and input_type, and runs on the host */
     MAPS_CONTAINERS = 16, /* it takes or gives sequences and optionals, by run/values.h */
-    MAPS_NEVER_FOLDED = 32 /* even constant inputs are left for each run */
+    MAPS_NEVER_FOLDED = 32,   /* even constant inputs are left for each run */
+    MAPS_ALWAYS_FOLDED = 64,  /* of constant tensors it makes tensors, despite MAPS_CONTAINERS */
+    MAPS_TYPE_OF_SECOND = 128 /* of input 1 it reads only input_type */
 } mapping_trait;
 
 typedef struct op_mapping {
@@ -146,10 +148,16 @@ bool input_is_known(const node_call *call, int32_t index);
  */
 const tn_tensor *input_values(node_call *call, int32_t index);
 tn_status read_list(node_call *call, int32_t index, tn_list *list);
+tn_status read_shape(node_call *call, int32_t index, tn_shape *shape); /* no dim is negative */
+tn_status read_axes(node_call *call, int32_t index, tn_list *axes);    /* or the attribute `axes` */
 tn_status read_scalar(node_call *call, int32_t index, tn_scalar *value);
 tn_status read_int(node_call *call, int32_t index, int64_t *value);
 tn_status read_ints(node_call *call, int32_t index, int64_t **values, int64_t *count);
 tn_status read_doubles(node_call *call, int32_t index, double **values, int64_t *count);
+
+/* For a mapping that makes a large result of small inputs, before it touches a tensor: moves the
+ * work from the host to the model's device, and keeps the result from being folded. */
+tn_status expect_result(node_call *call, tn_shape shape);
 
 /* Zeroed memory that lasts for the call, or NULL. */
 void *call_memory(node_call *call, size_t count, size_t size);
@@ -192,7 +200,10 @@ tn_tensor *widened(const tn_tensor *x);
 /* A vector as a view of this rank, which lies along `axis`. */
 tn_tensor *along_axis(const tn_tensor *vector, int32_t rank, int axis);
 
-/* The product of dims [first, end). */
+/* The axes before `axis` as the rows, and the others as the columns. */
+tn_tensor *as_matrix(const tn_tensor *x, int axis);
+
+/* The product of dims [first, end), or INT64_MAX if it overflows. */
 int64_t dims_product(tn_shape shape, int first, int end);
 
 #endif

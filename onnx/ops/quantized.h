@@ -8,4 +8,11 @@
  * its scale. `zero` broadcasts to it, or is TN_NO_TENSOR. */
 tn_tensor *round_to_codes(const tn_tensor *scaled, const tn_tensor *zero, onnx_type type);
 
+/* The results of DynamicQuantizeLinear. After a failure `codes` is NULL. */
+typedef struct dynamic_codes {
+    tn_tensor *codes, *scale, *zero;
+} dynamic_codes;
+
+dynamic_codes quantize_dynamically(node_call *call, const tn_tensor *x);
+
 #endif

@@ -5,7 +5,22 @@
 
 /* clang-format off */
 #define MAPPING_TABLES(X) \
-    X(elementwise) \
+    X(arithmetic) \
+    X(block_products) \
+    X(branches) \
+    X(casts) \
+    X(codes) \
+    X(integer_products) \
+    X(loop) \
+    X(norms) \
+    X(parts) \
+    X(products) \
+    X(random) \
+    X(reductions) \
+    X(scan) \
+    X(shapes) \
+    X(sources) \
+    X(unary) \
     /* one line for each file of mappings */
 /* clang-format on */
 

@@ -1,3 +1,0 @@
-#include "ops/mapping.h"
-
-const op_mapping elementwise_mappings[] = {{0}};
