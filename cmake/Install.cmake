@@ -1,5 +1,6 @@
-# What `cmake --install` takes from the core. The command, libtenon-io and each plugin install
-# themselves. Tenon finds its plugins and drop-ins relative to libtenon, so the folders are fixed.
+# What `cmake --install` takes from the core. The command, the other libraries and each plugin
+# install themselves. Tenon finds its plugins and drop-ins relative to libtenon, so the folders are
+# fixed.
 
 install(TARGETS tenon tenon_plugin EXPORT tenon
     LIBRARY DESTINATION lib COMPONENT runtime NAMELINK_COMPONENT development)
@@ -9,7 +10,7 @@ install(DIRECTORY docs/ config/examples DESTINATION share/doc/tenon COMPONENT ru
 
 include(cmake/Notices.cmake)
 tenon_notices(runtime tenon inih ${pkgcfg_lib_INIH_inih} Jansson ${pkgcfg_lib_JANSSON_jansson}
-    xxHash ${XXHASH_INCLUDEDIR}/xxhash.h zlib ${pkgcfg_lib_ZLIB_z})
+    xxHash ${XXHASH_INCLUDEDIR}/xxhash.h zlib ${pkgcfg_lib_ZLIB_z} nanopb ${NANOPB_LIBRARY})
 tenon_notices(development tenon-dev)
 if(TARGET tenon-opencl)
     tenon_notices(opencl tenon-opencl CLBlast ${CLBLAST_LIBRARY} OpenCL ${OPENCL_LIBRARY})
@@ -36,7 +37,7 @@ install(FILES cmake/tenon-config.cmake
     ${PROJECT_BINARY_DIR}/${package_folder}/tenon-config-version.cmake
     DESTINATION ${package_folder} COMPONENT development)
 
-foreach(name tenon tenon-io)
+foreach(name tenon tenon-io tenon-onnx)
     configure_file(cmake/${name}.pc.in lib/pkgconfig/${name}.pc @ONLY)
     install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/${name}.pc
         DESTINATION lib/pkgconfig COMPONENT development)

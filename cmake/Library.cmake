@@ -1,4 +1,4 @@
-# tenon_library(TARGET): the soname and the exports that libtenon and libtenon-io share.
+# tenon_library(TARGET): the soname and the exports that Tenon's libraries share.
 function(tenon_library target)
     set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
     set_target_properties(${target} PROPERTIES

@@ -14,6 +14,7 @@ set(ENV{PKG_CONFIG_SYSROOT_DIR} ${root})
 set(ENV{PKG_CONFIG_LIBDIR} ${root}/usr/lib/${triplet}/pkgconfig:${root}/usr/share/pkgconfig)
 
 set(TENON_OPENBLAS_LICENSE ${root}/usr/share/doc/libopenblas-pthread-dev/copyright CACHE FILEPATH "")
+set(TENON_NANOPB_LICENSE ${root}/usr/share/doc/libnanopb-dev/copyright CACHE FILEPATH "")
 set(TENON_XXHASH_LICENSE ${root}/usr/share/doc/libxxhash-dev/copyright CACHE FILEPATH "")
 
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L ${root})

@@ -1,6 +1,7 @@
 # find_package(tenon) gives:
 #   tenon::tenon    libtenon, for a program
 #   tenon::io       libtenon-io, which reads and writes tensor files; it brings tenon::tenon
+#   tenon::onnx     libtenon-onnx, which runs ONNX models; it brings tenon::tenon
 #   tenon::plugin   the headers alone, for a plugin
 include("${CMAKE_CURRENT_LIST_DIR}/tenon-targets.cmake")
 
@@ -8,6 +9,6 @@ foreach(tenon_component IN LISTS tenon_FIND_COMPONENTS)
     if(tenon_FIND_REQUIRED_${tenon_component} AND NOT TARGET tenon::${tenon_component})
         set(tenon_FOUND FALSE)
         set(tenon_NOT_FOUND_MESSAGE
-            "expected the component tenon, io or plugin, got ${tenon_component}")
+            "expected the component tenon, io, onnx or plugin, got ${tenon_component}")
     endif()
 endforeach()

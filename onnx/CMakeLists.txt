@@ -67,3 +67,6 @@ tenon_library(tenon_onnx)
 
 # nodelete: a tensor that uses a file in place calls back into this library when it is freed.
 target_link_options(tenon_onnx PRIVATE LINKER:-z,nodelete)
+
+install(TARGETS tenon_onnx EXPORT tenon
+    LIBRARY DESTINATION lib COMPONENT runtime NAMELINK_COMPONENT development)

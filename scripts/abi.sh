@@ -11,9 +11,9 @@ command_abi() {
     [[ $* == "" || $* == --update ]] || die_usage "expected --update or nothing, got '$*'"
     need_packages "${ABI_PACKAGES[@]}"
     configure abi
-    build abi tenon tenon_io
+    build abi tenon tenon_io tenon_onnx
     local name changed=()
-    for name in libtenon libtenon-io; do
+    for name in libtenon libtenon-io libtenon-onnx; do
         record_abi "build/abi/lib/$name.so" "build/abi/$name.abi"
         if (($# > 0)); then
             cp "build/abi/$name.abi" abi/

@@ -47,6 +47,7 @@ is_provided() {
     libpthreadpool-dev) has_header pthreadpool.h ;;
     libpcre2-dev) has_library libpcre2-8 ;;
     libutf8proc-dev) has_library libutf8proc ;;
+    libnanopb-dev) has_header pb_decode.h || has_header nanopb/pb_decode.h ;;
     libdlpack-dev) has_header dlpack/dlpack.h ;;
     lib*) is_installed "$1" ;;
     *) has_program "$1" || is_installed "$1" ;;

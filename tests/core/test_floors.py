@@ -87,10 +87,12 @@ def test_every_lock_is_one_that_fork_knows():
     assert files_that_match(waits) == {"core/base/lock.c", "core/base/lock.h"}
 
 
-@pytest.mark.parametrize("folder", ["io", "cli", "plugins", "examples"])
+@pytest.mark.parametrize("folder", ["io", "onnx", "cli", "plugins", "examples"])
 def test_everything_else_uses_the_public_headers_alone(folder):
     for path, names in includes_under(folder).items():
-        assert not [name for name in names if (SOURCE_DIR / "core" / name).exists()], path
+        found_elsewhere = [name for name in names if not (SOURCE_DIR / folder / name).exists()]
+        assert not [name for name in found_elsewhere if (SOURCE_DIR / "core" / name).exists()], path
+        assert not [name for name in names if re.match(r"(\.\./)+(core|graph|layers)/", name)], path
         if folder == "plugins":
             public = {name for name in names if name.startswith("tenon/")}
             assert public <= set().union(*map(public_headers_behind, PLUGIN_HEADERS)), path

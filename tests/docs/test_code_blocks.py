@@ -22,12 +22,14 @@ HEADERS = [
     "stdlib.h",
     "string.h",
     "tenon/io.h",
+    "tenon/onnx.h",
     "tenon/plugin.h",
     "tenon/plugin_graph.h",
     "tenon/tenon.h",
 ]
 COMPILE = ["cc", "-std=c11", "-Wall", "-Wno-unused", "-Werror", f"-I{SOURCE_DIR}/include"]
-LINK = [f"-L{BUILD_DIR}/lib", f"-Wl,-rpath,{BUILD_DIR}/lib", "-ltenon-io", "-ltenon", "-lm"]
+LIBRARIES = ["-ltenon-onnx", "-ltenon-io", "-ltenon", "-lm"]
+LINK = [f"-L{BUILD_DIR}/lib", f"-Wl,-rpath,{BUILD_DIR}/lib", *LIBRARIES]
 
 # What a page's bare statements take for granted. They may declare the same names again.
 PRELUDES = {

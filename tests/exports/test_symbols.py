@@ -9,6 +9,7 @@ from command import succeed
 
 HEADERS = SOURCE_DIR / "include" / "tenon"
 IO_HEADER = HEADERS / "io.h"
+ONNX_HEADER = HEADERS / "onnx.h"
 ENTRY = "tn_plugin_entry"
 
 
@@ -23,7 +24,11 @@ def declared(headers):
 
 @pytest.mark.parametrize(
     ("name", "headers"),
-    [("libtenon.so", set(HEADERS.glob("*.h")) - {IO_HEADER}), ("libtenon-io.so", [IO_HEADER])],
+    [
+        ("libtenon.so", set(HEADERS.glob("*.h")) - {IO_HEADER, ONNX_HEADER}),
+        ("libtenon-io.so", [IO_HEADER]),
+        ("libtenon-onnx.so", [ONNX_HEADER]),
+    ],
 )
 def test_a_library_exports_its_headers_under_one_version(name, headers):
     library = BUILD_DIR / "lib" / name

@@ -20,7 +20,7 @@ def test_fetch_content_from_a_git_url(tmp_path):
 
     build = tmp_path / "build"
     url = f"-DTENON_URL={repository.as_uri()}"
-    build_project(CONSUMER, build, url, *CHEAP, targets=["in_c", "in_cxx"])
+    build_project(CONSUMER, build, url, *CHEAP, targets=["in_c", "in_cxx", "run_model"])
     assert_consumers_work(build, build / "_deps/tenon-build")
     assert not (build / "_deps/tenon-build/tests").exists()
 

@@ -32,7 +32,7 @@ def test_the_core_links_only_the_c_library_and_inih(prefix):
 
 
 def test_the_libraries_export_only_their_api(prefix):
-    for name in ("libtenon.so", "libtenon-io.so"):
+    for name in ("libtenon.so", "libtenon-io.so", "libtenon-onnx.so"):
         symbols = succeed("nm", "-D", "--defined-only", "-j", prefix / "lib" / name).split()
         others = [symbol for symbol in symbols if not symbol.startswith("tn_")]
         assert len(symbols) > 1
@@ -48,7 +48,11 @@ def test_find_package(prefix, tmp_path):
 def test_pkg_config(prefix, tmp_path, tree):
     root = prefix if tree == "install" else BUILD_DIR
     env = {"PKG_CONFIG_PATH": str(root / "lib/pkgconfig")}
-    for compiler, source, package in [("cc", "in_c.c", "tenon-io"), ("c++", "in_cxx.cpp", "tenon")]:
+    for compiler, source, package in [
+        ("cc", "in_c.c", "tenon-io"),
+        ("cc", "run_model.c", "tenon-onnx"),
+        ("c++", "in_cxx.cpp", "tenon"),
+    ]:
         flags = shlex.split(succeed("pkg-config", "--cflags", "--libs", package, env=env))
         succeed(compiler, CONSUMER / source, "-o", tmp_path / source.split(".")[0], *flags)
     assert_consumers_work(tmp_path, root.resolve())

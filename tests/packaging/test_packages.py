@@ -24,6 +24,8 @@ def assert_notices(root, packages):
         notices = (root / "share/doc" / package / "copyright").read_text()
         assert notices.startswith((SOURCE_DIR / "LICENSE").read_text())
         assert ("The OpenBLAS Project" in notices) == (package == "tenon-cpu")
+        if package == "tenon":
+            assert "Petteri Aimonen" in notices  # of nanopb, which Debian has only as an archive
         if package == "tenon-onednn":
             assert ("Apache License" in notices) == (root / "lib/tenon/onednn").exists()
         if package == "tenon-cpu":

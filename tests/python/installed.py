@@ -21,6 +21,7 @@ def build_project(source, build, *flags, targets=("all",)):
 
 
 def assert_consumers_work(folder, plugin_root):
-    """The two programs of the consumer project, which must load the CPU plugin of that tree."""
+    """The programs of the consumer project, which must load the CPU plugin of that tree."""
     assert succeed(folder / "in_c", folder / "x.npy", env={"TENON_DEVICE": "cpu"}) == "0 2 4\n"
+    assert succeed(folder / "run_model", env={"TENON_DEVICE": "cpu"}) == "-3\n"
     assert succeed(folder / "in_cxx") == f"12\n{plugin_root}/lib/tenon/libtenon-cpu.so\n"

@@ -7,13 +7,16 @@ if(TENON_URL)
     FetchContent_Declare(tenon GIT_REPOSITORY ${TENON_URL} GIT_TAG main)
     FetchContent_MakeAvailable(tenon)
 else()
-    find_package(tenon 0.1 REQUIRED COMPONENTS io plugin)
+    find_package(tenon 0.1 REQUIRED COMPONENTS io onnx plugin)
 endif()
 
 add_compile_options(-Wall -Wextra -Werror)
 
 add_executable(in_c in_c.c)
 target_link_libraries(in_c PRIVATE tenon::io)
+
+add_executable(run_model run_model.c)
+target_link_libraries(run_model PRIVATE tenon::onnx)
 
 add_executable(in_cxx in_cxx.cpp)
 target_link_libraries(in_cxx PRIVATE tenon::tenon)
