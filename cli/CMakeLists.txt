@@ -6,12 +6,13 @@ add_executable(tenon-cli
     frame/output.c frame/parse.c main.c
     config.c config_probe.c device_facts.c devices.c doctor.c doctor_kernel.c doctor_probe.c
     inspect.c metadata_text.c op.c op_arguments.c shape_text.c
-    frame/progress.c ops.c routes.c
+    frame/median.c frame/progress.c frame/ticker.c ops.c routes.c
+    model/describe.c model/inputs.c model/ports.c model/run.c
     quantize/outcome.c quantize/quantize.c quantize/report.c quantize/settings.c
 )
 set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon)
 target_include_directories(tenon-cli PRIVATE .)
-target_link_libraries(tenon-cli PRIVATE tenon::io PkgConfig::JANSSON m)
+target_link_libraries(tenon-cli PRIVATE tenon::io tenon::onnx PkgConfig::JANSSON Threads::Threads m)
 
 add_subdirectory(bench)
 add_subdirectory(check)

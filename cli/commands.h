@@ -10,6 +10,7 @@
     X(devices) \
     X(doctor) \
     X(config) \
+    X(run) \
     X(op) \
     X(inspect) \
     X(quantize) \

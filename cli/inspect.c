@@ -2,11 +2,13 @@
 #include "frame/escape.h"
 #include "frame/output.h"
 #include "metadata_text.h"
+#include "model/describe.h"
 #include "shape_text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <tenon/io.h>
 
 static bool is_supported(const tn_file_entry *entry)
@@ -135,10 +137,34 @@ static int list_contents(const arguments *given, const tn_file *file)
     return EXIT_SUCCESS;
 }
 
+static bool has_onnx_extension(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, ".onnx") == 0;
+}
+
+/* For a file that is no tensor file. If it is no model either, the failure that is shown is that of
+ * the format which it seems meant to have. */
+static int list_model(const arguments *given)
+{
+    const char *path = given->operands[0];
+    char *as_tensor_file = format_text("%s", tn_last_error());
+    bool seems_model = has_onnx_extension(path) || strstr(as_tensor_file, "got an ONNX model");
+    tn_onnx_model *model = tn_onnx_inspect(path);
+    int status = model ? describe_model(model, given->json)
+                       : report("%s", seems_model ? tn_last_error() : as_tensor_file);
+    tn_onnx_close(model);
+    free(as_tensor_file);
+    return status;
+}
+
 static int run(const arguments *given)
 {
     tn_file *file = tn_file_open(given->operands[0]);
-    int status = file ? list_contents(given, file) : report_tenon_error();
+    if (!file) {
+        return tn_last_status() == TN_ERR_FORMAT ? list_model(given) : report_tenon_error();
+    }
+    int status = list_contents(given, file);
     tn_file_close(file);
     return status;
 }
@@ -148,9 +174,11 @@ const command inspect_command = {
     .operands = "FILE",
     .min_operands = 1,
     .max_operands = 1,
-    .summary = "list the names, dtypes and shapes in a tensor file",
-    .details = "FILE is .npy, .npz, safetensors, the index of safetensors shards, or GGUF. Its\n"
-               "whole header is checked, and no device is used. Only the first items of an array\n"
-               "in the metadata are shown.",
+    .summary = "list what a tensor file or an ONNX model holds",
+    .details =
+        "For .npy, .npz, safetensors, the index of safetensors shards and GGUF, it lists the\n"
+        "names, dtypes and shapes. Only the first items of an array in the metadata are\n"
+        "shown. For an ONNX model it lists the inputs, outputs and ops, and what Tenon\n"
+        "lacks. The whole description is checked, and no device is used.",
     .run = run,
 };

@@ -111,7 +111,7 @@ static const char *name_by_fields(const char *start, size_t bytes)
      * model that number is the IR version. */
     if (start[0] == '\x08' && start[1] >= 3 && start[1] < 32 &&
         is_one_of(start[2], "\x12\x1a\x22\x28\x32\x3a\x42")) {
-        return "an ONNX model";
+        return "an ONNX model; run it with 'tenon run', or open it with tn_onnx_open";
     }
     if (start[0] == '\x08' && start[1] && is_one_of(start[2], "\x08\x10\x12")) {
         return "a Protocol Buffers message, such as an ONNX tensor or a TensorFlow model";

@@ -1,6 +1,7 @@
 #include "bench/timing.h"
 
 #include "frame/clock.h"
+#include "frame/median.h"
 #include "routes.h"
 
 #include <stdio.h>
@@ -72,11 +73,6 @@ static void note_status(timing *result, tn_status status)
     }
 }
 
-static int by_size(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 void time_row(const bench_setup *setup, const bench_row *row, timing results[MAX_DEVICES])
 {
     char shapes[128];
@@ -112,8 +108,7 @@ void time_row(const bench_setup *setup, const bench_row *row, timing results[MAX
         }
     }
     for (int i = 0; i < setup->device_count; i++) {
-        qsort(all[i].rounds, ROUNDS, sizeof all[i].rounds[0], by_size);
-        results[i].seconds = all[i].rounds[ROUNDS / 2];
+        results[i].seconds = median_of(all[i].rounds, ROUNDS);
         device_call_release_inputs(&all[i].on);
         device_call_release_outputs(&all[i].on);
     }

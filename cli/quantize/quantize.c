@@ -116,7 +116,7 @@ const command quantize_command = {
     .max_operands = 1,
     .summary = "quantize the matrices in a tensor file",
     .details =
-        "IN is any file that 'tenon inspect' reads, and OUT is a new safetensors file. Each\n"
+        "IN is any tensor file that 'tenon inspect' reads; OUT is a new safetensors file. Each\n"
         "float matrix is quantized along its last axis. The other tensors and the metadata\n"
         "are copied. ERROR is the norm of a matrix's change over its own norm, and LARGEST\n"
         "is the largest change of an element.\n\n"

@@ -1,4 +1,4 @@
-foreach(name usage devices doctor config custom_ops inspect op quantize moved_tree)
+foreach(name usage devices doctor config custom_ops inspect inspect_model op run quantize moved_tree)
     tenon_python_test(${name})
 endforeach()
 

@@ -33,7 +33,7 @@ def zip_with(name):
 FILES = [
     (b'{"a":   {"b": 1}}', "JSON text"),
     (b"[1, 2]", "JSON text"),
-    (b"\x08\x09\x12\x07pytorch\x3a\x00", "an ONNX model"),
+    (b"\x08\x09\x12\x07pytorch\x3a\x00", "an ONNX model; run it with 'tenon run'"),
     (b"\x08\x03\x3a\x00\x00\x00\x00\x00\x00", "an ONNX model"),
     (b"\x08\x03\x08\x04\x10\x01\x4a\x30" + bytes(48), "a Protocol Buffers message"),
     (zip_with("archive/data.pkl"), "a PyTorch checkpoint"),
