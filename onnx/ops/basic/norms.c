@@ -3,12 +3,27 @@
 
 enum { PLAIN, LOGARITHMIC };
 
+/* ONNX wants a logarithm near 0 to keep its digits, which tn_log_softmax does not promise. So the
+ * largest term, which is 1, stays out of the sum. */
+static tn_tensor *log_softmax(const tn_tensor *given, int axis)
+{
+    if (tn_tensor_count(given) == 0) {
+        return tn_log_softmax(given, axis);
+    }
+    tn_tensor *x = widened(given);
+    tn_tensor *shifted = tn_sub(x, tn_max(x, TN_AXES(axis), true));
+    tn_tensor *tops = tn_cast(tn_eq_scalar(shifted, TN_INT(0)), tn_tensor_dtype(x));
+    tn_tensor *ties = tn_sub_scalar(tn_sum(tops, TN_AXES(axis), true), TN_INT(1));
+    tn_tensor *rest = tn_add(tn_sum(tn_sub(tn_exp(shifted), tops), TN_AXES(axis), true), ties);
+    return as_dtype(tn_sub(shifted, tn_log1p(rest)), tn_tensor_dtype(given));
+}
+
 /* Before opset 13, all the axes from `axis` on count as one. */
 static tn_status map_softmax(node_call *call)
 {
     const tn_tensor *x = input(call, 0);
     tn_tensor *(*softmax)(const tn_tensor *, int) =
-        call_variant(call) == LOGARITHMIC ? tn_log_softmax : tn_softmax;
+        call_variant(call) == LOGARITHMIC ? log_softmax : tn_softmax;
     bool is_old = call_opset(call) < 13;
     int axis = 0;
     TRY(axis_attribute(call, "axis", is_old ? 1 : -1, rank_of(x), &axis));

@@ -13,12 +13,12 @@ static const tn_tensor *scaled(const tn_tensor *x, double factor)
 
 static tn_status map_gemm(node_call *call)
 {
-    if (input_shape(call, 0).rank != 2 || input_shape(call, 1).rank != 2) {
-        return misfit("expected two matrices, got ranks %d and %d", input_shape(call, 0).rank,
+    if (input_shape(call, 0).rank < 1 || input_shape(call, 1).rank != 2) {
+        return misfit("expected vectors and a matrix, got ranks %d and %d", input_shape(call, 0).rank,
                       input_shape(call, 1).rank);
     }
     const tn_tensor *a = input(call, 0), *b = input(call, 1);
-    a = int_attribute(call, "transA", 0) ? tn_transpose(a, 0, 1) : a;
+    a = int_attribute(call, "transA", 0) && rank_of(a) > 1 ? tn_transpose(a, -2, -1) : a;
     b = int_attribute(call, "transB", 0) ? tn_transpose(b, 0, 1) : b;
     double alpha = float_attribute(call, "alpha", 1), beta = float_attribute(call, "beta", 1);
     if (!has_input(call, 2) || beta == 0) {
