@@ -224,6 +224,15 @@ static tn_tensor *batch_norm_after_line(const tn_tensor *x)
     return tn_add(tn_mul(y, constant(TN_SHAPE(5, 1), 3)), constant(TN_SHAPE(5, 1), 4));
 }
 
+static tn_tensor *batch_norm_op_after_conv(const tn_tensor *x)
+{
+    tn_shape channels = TN_SHAPE(5);
+    tn_tensor *y = tn_conv2d(x, constant(TN_SHAPE(5, 3, 3, 3), 2), TN_NO_TENSOR, TN_LIST(1),
+                             TN_LIST(1), TN_LIST(1), 1);
+    return tn_batch_norm(y, constant(channels, 3), plus(counting(cpu, dtype, channels), 1),
+                         constant(channels, 4), constant(channels, 5), 1e-5);
+}
+
 static tn_tensor *scaled_matmul(const tn_tensor *x)
 {
     return tn_mul(tn_matmul(x, constant(TN_SHAPE(8, 8), 2)), constant(TN_SHAPE(8), 3));
@@ -233,6 +242,7 @@ TEST(constant_scales_and_shifts_fold_into_weights)
 {
     assert_becomes(batch_norm_after_conv, "conv2d(");
     assert_becomes(batch_norm_after_line, "conv(");
+    assert_becomes(batch_norm_op_after_conv, "conv2d(");
     assert_becomes(scaled_matmul, "linear(");
     least_deviation = 0; /* a weight of infinities would give NaN */
     assert_int_equal(count_in_listing(compiled_on_noise(batch_norm_after_conv), "div("), 1);

@@ -121,6 +121,16 @@ static bool is_constant(const matcher *m, const tn_view *view)
     return view->value != TN_NO_VALUE && m->graph->values.items[view->value].kind == VALUE_CONSTANT;
 }
 
+/* The parts of such a batch norm can fold into the layer before it, or fuse with what follows. */
+tn_status form_constant_statistics(const matcher *m)
+{
+    bool expands = m->root->op == TN_OP_BATCH_NORM;
+    for (int32_t i = 1; expands && i < m->root->input_count; i++) {
+        expands = !m->root->views[i].layout || is_constant(m, &m->root->views[i]);
+    }
+    return expands ? node_expand(m->graph, m->root) : TN_DECLINED;
+}
+
 /* Neither quantized nor narrower than the result. */
 static bool is_constant_of_dtype(const matcher *m, const tn_view *view)
 {

@@ -9,8 +9,9 @@
  * its weight and bias, or a batch norm of four ops after a convolution and its bias. */
 enum { MOST_ROUNDS = 6 };
 
-static tn_status (*const rules[])(const matcher *m) = {form_activation, form_norm, form_attention,
-                                                       form_weight_or_bias, form_scaled_weight};
+static tn_status (*const rules[])(const matcher *m) = {
+    form_activation,          form_norm,           form_attention,
+    form_constant_statistics, form_weight_or_bias, form_scaled_weight};
 
 static tn_status try_rules(void *context, const node_list *old, int32_t place)
 {

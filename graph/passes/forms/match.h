@@ -16,6 +16,7 @@ typedef struct matcher {
 tn_status form_activation(const matcher *m);
 tn_status form_norm(const matcher *m);
 tn_status form_attention(const matcher *m);
+tn_status form_constant_statistics(const matcher *m);
 tn_status form_weight_or_bias(const matcher *m);
 tn_status form_scaled_weight(const matcher *m);
 
