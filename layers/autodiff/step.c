@@ -136,12 +136,19 @@ static block first_block(const step *s, const gradient_rule *rule)
         limit = limit > weight ? limit : weight;
         uncut = ~1U;
     }
+    if (rule->flags & BY_UNRESIZED) {
+        if (s->g->view.count > shape_product(shape.dims, 0, shape.rank)) {
+            shape = tn_tensor_shape(s->g);
+        }
+        uncut = ~0U << (shape.rank - s->args->axes.count);
+    }
     return block_first(shape, uncut, limit);
 }
 
 static bool may_gain_by_blocks(const step *s, const gradient_rule *rule)
 {
-    const unsigned by_any = BY_ELEMENTS | BY_LINES | BY_ROWS | BY_KEPT_AXES | BY_PLANES | BY_IMAGES;
+    const unsigned by_any =
+        BY_ELEMENTS | BY_LINES | BY_ROWS | BY_KEPT_AXES | BY_PLANES | BY_IMAGES | BY_UNRESIZED;
     if (rule->flags & FEW_TEMPORARIES && !dtype_in(s->g->view.dtype, TN_DTYPES_HALF)) {
         return false;
     }

@@ -42,6 +42,7 @@ static const tolerance_rule by_op[TN_OP_COUNT] = {
     [TN_OP_VAR] = NEAR(256, 4, VARIANCE),
     [TN_OP_SOFTMAX] = NEAR(256, 1, SHARES), [TN_OP_LOG_SOFTMAX] = CHAIN(LOGITS),
     [TN_OP_INDEX_ADD] = VALUE, [TN_OP_SCATTER] = VALUE,
+    [TN_OP_SCATTER_ND] = VALUE, [TN_OP_BATCH_NORM] = NEAR(16, 16, BATCH_NORM),
     [TN_OP_NORMAL] = NEAR(32, 128, FIXED), [TN_OP_ARANGE] = RELATIVE(2),
     [TN_OP_NORMAL_FROM] = NEAR(32, 128, FIXED),
     [TN_OP_EMPTY] = {.match = TN_MATCH_SHAPE},
@@ -66,6 +67,10 @@ static const struct { tolerance_rule plain, composite; } by_family[] = {
     [TN_FAMILY_MATMUL] = {SUM(MATRIX_PRODUCT), BOUND(256, 256, 2, MATRIX_PRODUCT)},
     [TN_FAMILY_LINEAR] = {SUM(MATRIX_PRODUCT), BOUND(256, 256, 2, MATRIX_PRODUCT)},
     [TN_FAMILY_NORM] = {NEAR(128, 128, NORM), CHAIN(UNKNOWN)},
+    [TN_FAMILY_CHANNEL_NORM] = {NEAR(128, 128, NORM), NEAR(128, 128, NORM)},
+    [TN_FAMILY_RESIZE] = {NEAR(8, 32, RESIZE), NEAR(8, 32, RESIZE)},
+    [TN_FAMILY_GRID_SAMPLE] = {NEAR(8, 32, GRID_SAMPLE), NEAR(8, 32, GRID_SAMPLE)},
+    [TN_FAMILY_INDEX_ND] = {SIGNED, SIGNED},
     [TN_FAMILY_ATTENTION] = {CHAIN(ATTENTION), CHAIN(ATTENTION)},
     [TN_FAMILY_CONV] = {SUM(CONVOLUTION), BOUND(256, 256, 2, CONVOLUTION)},
     [TN_FAMILY_POOL] = {VALUE, CHAIN(UNKNOWN)},
@@ -96,10 +101,11 @@ static const struct { tolerance_rule plain, composite; } by_family[] = {
  * order in which they add the values of a repeated index shows. */
 static bool adds_in_any_order(const tn_comparison *call)
 {
-    if (call->op == TN_OP_SCATTER && call->attrs) {
+    if ((call->op == TN_OP_SCATTER || call->op == TN_OP_SCATTER_ND) && call->attrs) {
         tn_attrs attrs;
         sized_read(&attrs, sizeof attrs, call->attrs);
-        return attrs.add;
+        return attrs.add || attrs.reduction == TN_REDUCTION_ADD ||
+               attrs.reduction == TN_REDUCTION_MUL;
     }
     return call->op == TN_OP_INDEX_ADD;
 }
@@ -115,6 +121,7 @@ static data_flow flow_of(tn_op_family family, const tolerance_rule *rule)
         return FLOW_MAPS;
     case TN_FAMILY_TRIANGLE:
     case TN_FAMILY_GATHER:
+    case TN_FAMILY_INDEX_ND:
     case TN_FAMILY_TAKE:
     case TN_FAMILY_WHERE:
         return rule->match == TN_MATCH_NEAR ? FLOW_ADDS : FLOW_MOVES;
@@ -189,7 +196,8 @@ tn_status judged_call_read(judged_call *self, const tn_comparison *theirs)
     TRY(rule_of(call->op, &self->rule));
     TRY(parse_attributes(self));
     if (call->input_count > 0 && adds_in_any_order(call)) {
-        self->rule = (tolerance_rule)SUM(SCATTERED_SUM);
+        self->rule = call->op == TN_OP_SCATTER_ND ? (tolerance_rule)NEAR(8, 2, TUPLE_REDUCTION)
+                                                  : (tolerance_rule)SUM(SCATTERED_SUM);
         self->rule.flow = FLOW_ADDS;
     }
     return TN_OK;

@@ -1,7 +1,9 @@
 #include "tolerance/scale.h"
 #include "base/error.h"
+#include "base/shape.h"
 #include "tolerance/floats.h"
 #include "tolerance/gradients.h"
+#include "tolerance/sampling.h"
 #include "tolerance/sums.h"
 
 #include <float.h>
@@ -49,8 +51,15 @@ static tn_status norm(const measurement *m)
 {
     const double covered_drift = 128;
     tn_host_view x = m->inputs[0].values, weight = m->inputs[1].values;
-    int64_t length = last_dim(&m->inputs[0]);
-    if (x.length != m->expected.length || (weight.length && weight.length != length)) {
+    const tn_shape *shape = &m->inputs[0].shape;
+    int64_t length = last_dim(&m->inputs[0]), channels = length, inner = 1;
+    if (m->op == TN_OP_GROUP_NORM && shape->rank > 1) {
+        channels = shape->dims[1];
+        inner = shape_product(shape->dims, 2, shape->rank);
+        length = channels * inner / (m->attrs.groups > 1 ? m->attrs.groups : 1);
+    }
+    if (x.length != m->expected.length || (weight.length && weight.length != channels) ||
+        length < 1 || x.length % length) {
         return inputs_mismatch();
     }
     double drift = widening(m, total_drift((double)length), covered_drift);
@@ -58,7 +67,7 @@ static tn_status norm(const measurement *m)
     double squares = widening(m, total_drift((double)length) / 2, covered_drift);
     for (int64_t row = 0; row < x.length; row += length) {
         double centre = 0, deviation = 0;
-        for (int64_t i = 0; m->op == TN_OP_LAYER_NORM && i < length; i++) {
+        for (int64_t i = 0; m->op != TN_OP_RMS_NORM && i < length; i++) {
             centre += view_finite(x, row + i) / (double)length;
         }
         for (int64_t i = 0; i < length; i++) {
@@ -70,7 +79,8 @@ static tn_status norm(const measurement *m)
         for (int64_t i = 0; i < length; i++) {
             double own = divisor > 0 ? fabs(view_finite(x, row + i) - centre) / divisor : 0;
             m->out->scales[row + i] =
-                (scale + own * squares) * (weight.length ? fabs(view_finite(weight, i)) : 1);
+                (scale + own * squares) *
+                (weight.length ? fabs(view_finite(weight, (row + i) / inner % channels)) : 1);
         }
     }
     return TN_OK;
@@ -240,6 +250,14 @@ tn_status error_scale_measure(const measurement *m, error_source source)
         return measure_convolution(m);
     case ERROR_NORM:
         return norm(m);
+    case ERROR_BATCH_NORM:
+        return measure_batch_norm(m);
+    case ERROR_RESIZE:
+        return measure_resize(m);
+    case ERROR_GRID_SAMPLE:
+        return measure_grid_sample(m);
+    case ERROR_TUPLE_REDUCTION:
+        return measure_tuple_reduction(m);
     case ERROR_ATTENTION:
         return attention(m);
     case ERROR_ROTATION:

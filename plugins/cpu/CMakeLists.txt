@@ -80,6 +80,7 @@ set(kernel_sources
     kernels/index/nonzero.c
     kernels/index/scatter.c
     kernels/index/triangle.c
+    kernels/index/tuples.c
     kernels/int8/conv2d.c
     kernels/int8/depthwise.c
     kernels/int8/matmul.c

@@ -83,6 +83,14 @@ CASES = [
     case("attention", (64, 1, 1, 64), *[(1, 1, 4096, 64)] * 2),
     case("attention_up_to", *[(1, 2, 2048, 8)] * 3, np.array(2000), causal=True),
     case("attention_up_to", (64, 1, 1, 64), *[(64, 1, 1024, 64)] * 2, random_ints(1024, 64)),
+    case("batch_norm", (16, 256, 1024), *[(256,)] * 4),
+    case("group_norm", (16, 256, 1024), (256,), (256,), groups=32),
+    case("resize", (16, 256, 256), size=[512, 512], interpolation="cubic"),
+    case("resize", (16, 512, 512), size=[64, 64], interpolation="cubic", antialias=True),
+    case("grid_sample", (1, 64, 256, 256), (1, 256, 256, 2)),
+    case("gather_nd", (64, 64, 1024), random_ints(64, 4096, 2)),
+    case("scatter_nd", (64, 64, 1024), random_ints(64, 4096, 2), (4096, 1024)),
+    case("pad", WIDE, before=[1, 1], after=[1, 1], border="reflect"),
     case("rope", WIDE, random_ints(4096, 2048)),
     case("dropout", WIDE, np.array(1)),
     case("concat", WIDE, WIDE, axis=1),
@@ -101,6 +109,7 @@ UNCUT_CASES = [
     *(case(name, LINE) for name in REDUCTIONS + ALONG_LINES),
     case("conv2d", (1, 4, 1024, 1024), (4, 1, 3, 3), padding=1, groups=4),
     case("max_pool2d", (1, 1, *WIDE), kernel=3, stride=1, padding=1),
+    case("resize", (1024, 1024), size=[2048, 2048], interpolation="cubic"),
     case("cross_entropy", WIDE, random_ints(2048, 2048)),
 ]
 

@@ -69,6 +69,12 @@ CASES = [
     case("gather", (1, 3), ints(2, 2, 0, -1, shape=(2, 2)), axis=1),
     case("scatter", M, ints(1, 1, 0, 2, shape=(2, 2)), (2,), axis=1),
     case("scatter", M, ints(1, 1, shape=(1, 2)), (2, 2), axis=1, add=True),
+    case("gather_nd", CUBE, ints(1, 2, -1, 2, 0, 0, shape=(3, 2))),
+    case("gather_nd", CUBE, ints(2, 2, 0, -1, shape=(2, 2, 1)), batch_axes=1),
+    *(
+        case("scatter_nd", CUBE, ints(1, 2, 0, 1, -1, -1, shape=(3, 2)), (3, 4), reduction=how)
+        for how in ["none", "add", "mul", "max", "min"]
+    ),
     case("tril", CUBE, diagonal=1),
     case("triu", (3,)),
     *(
@@ -89,6 +95,16 @@ CASES = [
     case("layer_norm", M, None, (3,), eps=0.1),
     case("rms_norm", CUBE, (4,)),
     case("rms_norm", M),
+    case("batch_norm", CUBE, (3,), ((3,), 0.5, 2.0), (3,), (3,)),
+    case("group_norm", (2, 4, 8), (4,), (4,), groups=2),
+    case("resize", CUBE, size=[5, 3]),
+    case("resize", CUBE, size=[7], interpolation="nearest"),
+    case("resize", (2, 9), size=[4], interpolation="cubic", antialias=True),
+    *(
+        case("grid_sample", (2, 2, 3, 4), np.linspace(-1.43, 1.61, 12).reshape(2, 3, 2), **how)
+        for how in [{}, {"interpolation": "cubic", "border": "reflect"}]
+    ),
+    case("grid_sample", (1, 2, 3), (1, 4, 1), interpolation="nearest", border="edge"),
     case("attention", (2, 4, 2, 3), (1, 2, 3, 3), (1, 2, 3, 2), (2, 3), scale=0.7),
     case("attention", (1, 2, 4, 2), (1, 2, 3, 2), (1, 2, 3, 2), causal=True),
     case("attention", *[(1, 1, 2, 2)] * 3, np.array([[True, False], [False, False]])),
@@ -127,6 +143,7 @@ CASES = [
     case("concat", M, (2, 0), (2, 1), M, axis=-1),
     case("stack", *[(2,)] * 10, axis=1),
     case("pad", M, before=[1, 0], after=[0, 2], value=3),
+    *(case("pad", M, before=[1, 4], after=[0, 2], border=b) for b in ["edge", "reflect", "wrap"]),
     case("reshape", CUBE, shape=[4, -1]),
     case("broadcast_to", (3, 1), shape=CUBE),
     case("permute", CUBE, axes=[-1, 0, 1]),
@@ -140,6 +157,8 @@ CASES = [
 # Each is large enough to be cut into blocks, or to have its products summed as one.
 TALL = (1031, 300)
 LARGE_CASES = [
+    case("resize", (5, 130, 130), size=[300, 200]),
+    case("grid_sample", (2, 3, 5, 6), (2, 20000, 2), interpolation="cubic"),
     case("gelu", (7, 211, 197)),
     case("pow", ((5, 1, 300), 0.5, 2.0), ((701, 1), 0.5, 2.0)),
     case("atan2", (2, 300001), (2, 1)),

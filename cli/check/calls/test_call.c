@@ -69,7 +69,22 @@ static bool needs_distinct_indices(const test_call *call)
     if (call->op.op == TN_OP_INDEX_ASSIGN) {
         return !(call->spec->sample->flags & SAMPLE_REPEATS);
     }
+    if (call->op.op == TN_OP_SCATTER_ND) {
+        return !has_name(attributes, "reduction");
+    }
     return call->op.op == TN_OP_SCATTER && !(attributes && strstr(attributes, "add=true"));
+}
+
+/* One limit serves all the indices of a tuple: the least size among the axes that it indexes. */
+static int64_t tuple_limit(const test_call *call, tn_shape indices)
+{
+    const int64_t *sizes =
+        call->inputs[0].place.shape.dims + has_name(call->spec->sample->attributes, "batch_axes");
+    int64_t limit = INT64_MAX;
+    for (int64_t i = 0; i < indices.dims[indices.rank - 1]; i++) {
+        limit = sizes[i] < limit ? sizes[i] : limit;
+    }
+    return limit;
 }
 
 static void fill_indices(const test_call *call, call_input *input, rng *random)
@@ -78,6 +93,9 @@ static void fill_indices(const test_call *call, call_input *input, rng *random)
     int32_t axis = indexed_axis(call);
     tn_shape indexed = call->quantized == 0 ? call->quantized_shape : call->inputs[0].place.shape;
     index_spec values = {.dtype = input->dtype, .limit = indexed.dims[axis]};
+    if (call->op.family == TN_FAMILY_INDEX_ND) {
+        values.limit = tuple_limit(call, shape);
+    }
     if (input->base != input->dense) {
         values_fill_indices(&values, random, input->base, shape_count(input->place.base));
     }
@@ -129,6 +147,19 @@ static void spoil_unused(const call_input *lengths, call_input *input)
     }
 }
 
+/* A variance is not negative, and a grid reaches well past the image. */
+static void suit_role(const char *role, call_input *input)
+{
+    bool is_grid = starts_with(role, "grid");
+    int32_t bits = tn_dtype_bits(input->dtype);
+    int64_t count = is_grid || starts_with(role, "variance") ? shape_count(input->place.shape) : 0;
+    for (int64_t i = 0; i < count; i++) {
+        double value = element_real(input->dtype, element_load(input->dense, bits, i));
+        value = is_grid ? value * (i % 7 ? 1.25 : 4) : fabs(value);
+        element_store(input->dense, bits, i, element_from_real(input->dtype, value));
+    }
+}
+
 static void fill_values(const test_call *call, int32_t index, call_input *input, rng *random)
 {
     const sample *row = call->spec->sample;
@@ -146,6 +177,7 @@ static void fill_values(const test_call *call, int32_t index, call_input *input,
         values.edge = EDGE_NONE;
     }
     values_fill(&values, random, input->dense, shape_count(input->place.shape));
+    suit_role(test_call_role(call, index), input);
 }
 
 /* Chooses the input's layout, and allocates its memory. It stays dense if it is packed, since

@@ -65,11 +65,15 @@ static tn_tensor *rows_from_host(const op_request *request, int64_t batch, int64
     return rows;
 }
 
-/* The row that each tuple picks, counted from the start. */
+/* The row that each tuple picks. Those that are to be sorted count from the start. */
 static tn_tensor *picked_rows(const op_request *request)
 {
     const tn_operand *indices = input_view(request, 1);
     int32_t first = indexed_axes_of(request).first;
+    bool sorts = request->args->attrs.reduction > TN_REDUCTION_ADD;
+    if (first == 0 && indexed_axes_of(request).end == 1 && !sorts) {
+        return tn_reshape(request->inputs[1], TN_SHAPE(indices->count));
+    }
     bool reads =
         !request_recorder(request) &&
         device_composes_from_values(request->device, request->op, request->dtype, request->args);

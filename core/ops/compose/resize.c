@@ -1,8 +1,10 @@
 #include "ops/compose/resize.h"
 #include "base/shape.h"
 #include "ops/compose/compose.h"
+#include "ops/compose/operands.h"
 #include "ops/compose/tables.h"
 #include "tensor/copy/read_write.h"
+#include "tensor/scope.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -90,24 +92,48 @@ static tn_tensor *join_slices(const tn_tensor *x, const int64_t *indices, int32_
 }
 
 /* x is [outer, from, inner]. */
-static tn_tensor *apply_taps(const op_request *request, const tn_tensor *x,
-                             const resized_axis *axis)
+static tn_tensor *apply_taps(const tn_tensor *x, const resized_axis *axis)
 {
     int64_t count = axis->taps * axis->to;
-    bool takes = device_can_run(request->device, TN_OP_TAKE, request->dtype) || count == 0 ||
-                 count > INT32_MAX;
+    bool takes =
+        device_can_run(x->device, TN_OP_TAKE, x->view.dtype) || count == 0 || count > INT32_MAX;
     tn_tensor *picked =
-        takes ? tn_take(x, tensor_from_host(request->device, TN_I64, 1, &count, axis->indices), 1)
+        takes ? tn_take(x, tensor_from_host(x->device, TN_I64, 1, &count, axis->indices), 1)
               : join_slices(x, axis->indices, (int32_t)count);
     if (axis->attrs->interpolation == TN_INTERPOLATION_NEAREST) {
         return picked;
     }
     picked = tn_reshape(picked, TN_SHAPE(x->view.dims[0], axis->taps, axis->to, x->view.dims[2]));
-    tn_tensor *weights = table_of_reals(request, axis->weights, TN_SHAPE(axis->taps, axis->to, 1));
+    tn_tensor *weights = table_of_reals(x, axis->weights, TN_SHAPE(axis->taps, axis->to, 1));
     return tn_sum(tn_mul(picked, weights), TN_AXES(1), false);
 }
 
-static tn_tensor *resize_axis(const op_request *request, const tn_tensor *x, resized_axis *axis)
+/* The way back, from g [outer, to, inner]. Along an axis that grew, the shares of all the taps
+ * would be several times the job, so it goes tap by tap. */
+static tn_tensor *spread_over_taps(const tn_tensor *g, const resized_axis *axis)
+{
+    const int64_t taps = axis->to > axis->from ? 1 : axis->taps, counts[] = {taps, axis->to};
+    tn_tensor *total = tn_broadcast_to(constant_like(g, 0),
+                                       TN_SHAPE(g->view.dims[0], axis->from, g->view.dims[2]));
+    for (int64_t at = 0; at < axis->taps * axis->to && total; at += taps * axis->to) {
+        scope temporaries;
+        scope_enter(&temporaries);
+        tn_tensor *shares = tn_unsqueeze(g, TN_AXES(1));
+        if (axis->attrs->interpolation != TN_INTERPOLATION_NEAREST) {
+            shares =
+                tn_mul(shares, table_of_reals(g, axis->weights + at, TN_SHAPE(taps, axis->to, 1)));
+        }
+        tn_tensor *indices = tensor_from_host(g->device, TN_I64, 2, counts, axis->indices + at);
+        tn_tensor *sum = scope_leave(&temporaries, tn_index_add(total, indices, shares, 1));
+        tn_release(total);
+        total = sum;
+    }
+    return total;
+}
+
+typedef tn_tensor *(*axis_step)(const tn_tensor *x, const resized_axis *axis);
+
+static tn_tensor *with_taps(const tn_tensor *x, resized_axis *axis, axis_step step)
 {
     const tn_attrs *attrs = axis->attrs;
     bool is_nearest = attrs->interpolation == TN_INTERPOLATION_NEAREST;
@@ -124,28 +150,41 @@ static tn_tensor *resize_axis(const op_request *request, const tn_tensor *x, res
     for (int64_t i = 0; i < axis->to; i++) {
         set_taps(axis, i);
     }
-    tn_tensor *resized = apply_taps(request, x, axis);
+    tn_tensor *result = step(x, axis);
     free(axis->indices);
-    return resized;
+    return result;
 }
 
-tn_tensor *resize_by_taps(const op_request *request)
+/* Takes `given` to the shape `wanted`, by one step for each axis that changes. */
+static tn_tensor *along_each_axis(const op_args *args, const tn_tensor *given, tn_shape wanted,
+                                  axis_step step)
 {
-    const tn_attrs *attrs = &request->args->attrs;
-    const tn_shape *result = &request->results[0].shape;
-    const tn_operand *given = input_view(request, 0);
-    const tn_tensor *x = request->inputs[0];
-    for (int32_t i = 0; i < request->args->axes.count && x; i++) {
-        int32_t along = given->rank - 1 - i;
-        resized_axis axis = {attrs, given->dims[along], result->dims[along],
+    const tn_attrs *attrs = &args->attrs;
+    const int64_t *dims = given->view.dims;
+    const tn_tensor *x = given;
+    for (int32_t i = 0; i < args->axes.count && x; i++) {
+        int32_t along = wanted.rank - 1 - i;
+        resized_axis axis = {attrs, step == apply_taps ? dims[along] : wanted.dims[along],
+                             args->axes.values[args->axes.count - 1 - i],
                              .shift = attrs->shifts[1 - i]};
         double scale = attrs->scales[1 - i];
         axis.length = scale > 0 ? (double)axis.from * scale : (double)axis.to;
         if (axis.from != axis.to || axis.length != (double)axis.to || axis.shift != 0) {
-            x = tn_reshape(x, TN_SHAPE(shape_product(given->dims, 0, along), axis.from,
-                                       shape_product(result->dims, along + 1, result->rank)));
-            x = x ? resize_axis(request, x, &axis) : NULL;
+            x = tn_reshape(x, TN_SHAPE(shape_product(dims, 0, along), dims[along],
+                                       shape_product(wanted.dims, along + 1, wanted.rank)));
+            x = x ? with_taps(x, &axis, step) : NULL;
         }
     }
-    return x == request->inputs[0] ? tn_concat(&x, 1, 0) : tn_reshape(x, *result);
+    return x == given ? tn_concat(&x, 1, 0) : tn_reshape(x, wanted);
+}
+
+tn_tensor *resize_by_taps(const op_request *request)
+{
+    return along_each_axis(request->args, request->inputs[0], request->results[0].shape,
+                           apply_taps);
+}
+
+tn_tensor *resize_gradient_by_taps(const op_args *args, const tn_tensor *gradient, tn_shape shape)
+{
+    return along_each_axis(args, gradient, shape, spread_over_taps);
 }

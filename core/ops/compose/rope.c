@@ -86,7 +86,7 @@ static tn_tensor *table_of(const op_request *request, const int64_t *positions,
             table[at * pairs + i] = function((double)positions[at] * frequency);
         }
     }
-    tn_tensor *tensor = table_of_reals(request, table, shape);
+    tn_tensor *tensor = table_of_reals(request->inputs[0], table, shape);
     free(table);
     return tensor;
 }

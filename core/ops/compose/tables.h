@@ -2,9 +2,9 @@
 #ifndef CORE_COMPOSE_TABLES_H
 #define CORE_COMPOSE_TABLES_H
 
-#include "ops/request.h"
+#include "tensor/handle.h"
 
-/* A tensor of the request's float dtype, on its device. */
-tn_tensor *table_of_reals(const op_request *request, const double *values, tn_shape shape);
+/* A tensor with the device and the float dtype of `like`, which may be NULL after a failure. */
+tn_tensor *table_of_reals(const tn_tensor *like, const double *values, tn_shape shape);
 
 #endif

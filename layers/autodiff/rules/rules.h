@@ -35,7 +35,8 @@ enum {
     BY_KEPT_AXES = 1 << 4,   /* any but the attribute `axes`, which a reduction removes */
     BY_PLANES = 1 << 5,      /* the batch and the channels of an image */
     BY_IMAGES = 1 << 6,      /* the batch alone, and the other operands stay whole */
-    FEW_TEMPORARIES = 1 << 7 /* blocks pay only where it must widen */
+    BY_UNRESIZED = 1 << 7,   /* the axes before those that resize changes */
+    FEW_TEMPORARIES = 1 << 8 /* blocks pay only where it must widen */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that its rows read */
@@ -50,7 +51,7 @@ typedef struct gradient_rule {
 /* Each ends with a row that has no function. */
 extern const gradient_rule attention_rules[], custom_rules[], elementwise_rules[], image_rules[],
     index_rules[], loss_rules[], movement_rules[], normalise_rules[], product_rules[],
-    reduce_rules[], rope_rules[];
+    reduce_rules[], rope_rules[], sampling_rules[];
 
 static inline tn_shape operand_shape(const step *s, int32_t index)
 {

@@ -4,11 +4,34 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* The value of an enum that has this word, or -1. */
+static int64_t choice_named(const char *text)
+{
+    static const struct {
+        const char *word;
+        int64_t value;
+    } choices[] = {{"linear", TN_INTERPOLATION_LINEAR},
+                   {"cubic", TN_INTERPOLATION_CUBIC},
+                   {"half_pixel", TN_COORDINATES_HALF_PIXEL},
+                   {"constant", TN_BORDER_CONSTANT},
+                   {"edge", TN_BORDER_EDGE},
+                   {"max", TN_REDUCTION_MAX}};
+    for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {
+        if (strcmp(text, choices[i].word) == 0) {
+            return choices[i].value;
+        }
+    }
+    return -1;
+}
+
 /* A text's value, as the type that the op declares for it. */
 static tn_attribute typed(const tn_attribute_info *info, const char *text)
 {
     bool none = strcmp(text, "none") == 0 || strcmp(text, "all") == 0;
     tn_list list = {.count = none ? -1 : 0};
+    if (choice_named(text) >= 0) {
+        return tn_attribute_scalar(info->name, TN_INT(choice_named(text)));
+    }
     switch (info->type) {
     case TN_ATTRIBUTE_BOOL:
         return tn_attribute_scalar(info->name, tn_scalar_bool(strcmp(text, "true") == 0));

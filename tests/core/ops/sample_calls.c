@@ -17,6 +17,8 @@ const tn_tensor *input_for(char letter)
         return counting(cpu, TN_F32, TN_SHAPE(3));
     case 'w':
         return counting(cpu, TN_F32, TN_SHAPE(2, 2, 3, 3));
+    case 'g':
+        return counting(cpu, TN_F32, TN_SHAPE(2, 3, 2));
     case 'c':
         return counting(cpu, TN_I8, TN_SHAPE(2, 2, 3, 3));
     case 'z':
@@ -38,9 +40,15 @@ static const char *const calls[TN_OP_COUNT][2] = {
     [TN_OP_INDEX_ADD] = {"xiv", ""},
     [TN_OP_GATHER] = {"xj", "axis=1"},
     [TN_OP_SCATTER] = {"xjv", ""},
+    [TN_OP_GATHER_ND] = {"wi", ""},
+    [TN_OP_SCATTER_ND] = {"xjv", "reduction=max"},
     [TN_OP_INDEX_ASSIGN] = {"xiv", ""},
     [TN_OP_MATMUL] = {"wv", ""},
     [TN_OP_LINEAR] = {"wq", ""},
+    [TN_OP_BATCH_NORM] = {"xvv", ""},
+    [TN_OP_GROUP_NORM] = {"w", "groups=2"},
+    [TN_OP_RESIZE] = {"w", "size=4,5 interpolation=cubic"},
+    [TN_OP_GRID_SAMPLE] = {"wg", "border=edge"},
     [TN_OP_ATTENTION] = {"wwwb", ""},
     [TN_OP_ATTENTION_UP_TO] = {"wwwsb", "causal=true"},
     [TN_OP_ROPE] = {"xi", "rotary_size=2"},

@@ -83,6 +83,8 @@ def test_every_op_is_native_in_every_dtype(backend):
         assert set(ops.pop(name).values()) == {"composed"}
     for name in ("conv", "conv_transpose", "max_pool", "avg_pool"):  # on the 2-D ops
         assert set(ops.pop(name).values()) == {"composed"}
+    for name in ("resize", "grid_sample", "batch_norm", "group_norm", "gather_nd", "scatter_nd"):
+        assert set(ops.pop(name).values()) == {"composed"}
     for name in ("conv2d_input", "conv2d_weight", "max_pool2d", "avg_pool2d", "attention"):
         assert set(ops.pop(f"{name}_gradient").values()) == {"composed"}
     assert [name for name, routes in ops.items() if set(routes.values()) != {"native"}] == []

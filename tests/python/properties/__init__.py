@@ -10,6 +10,7 @@ from properties import (
     networks,
     quantized,
     reductions,
+    sampling,
     windows,
 )
 from properties.trial import RULES, Trial
@@ -26,5 +27,6 @@ __all__ = [
     "networks",
     "quantized",
     "reductions",
+    "sampling",
     "windows",
 ]

@@ -104,6 +104,59 @@ def index_add(t):
     maybe_refuse(t, inputs, {"axis": axis}, 1, x.shape[axis])
 
 
+def with_tuples(t, values, has_batch):
+    """An input, its batch axes, tuples of indices into it, and NumPy's form of those."""
+    x = t.array(t.shape(min_rank=1), values=values)
+    batch = t.between(0, x.ndim - 1) if has_batch and t.chance(0.5) else 0
+    sizes = x.shape[batch : t.between(batch + 1, x.ndim)]
+    count = min(sizes) and (sizes[0] if t.large and not batch else t.size(most=9))
+    shape = (*x.shape[:batch], *t.pick((count,), (2, count), () if count else (0,)))
+    columns = [t.indices(shape, size).astype(np.int64) for size in sizes]
+    indices = np.stack(columns, -1).astype(t.pick(np.int64, np.int32))
+    return x, batch, indices, (*np.indices(shape, sparse=True)[:batch], *columns)
+
+
+def maybe_refuse_tuple(t, inputs, attributes, sizes):
+    if t.chance(0.25) and all(each.size for each in inputs):
+        indices = inputs[1].astype(np.int64)
+        column = t.between(0, indices.shape[-1] - 1)
+        indices[..., column].flat[-1] = t.pick(sizes[column], -sizes[column] - 1, 2**32, -(2**63))
+        t.expect_error([inputs[0], indices, *inputs[2:]], attributes, "TN_ERR_INDEX")
+
+
+@rule("gather_nd")
+def gather_nd(t):
+    x, batch, indices, places = with_tuples(t, "any", True)
+    t.expect([x, indices], {"batch_axes": batch or None}, np.asarray(x[places]))
+    maybe_refuse_tuple(t, [x, indices], {"batch_axes": batch}, x.shape[batch:])
+
+
+@rule("scatter_nd")
+def scatter_nd(t):
+    orders = ["max", "min"] if DTYPES[t.dtype].itemsize > 1 or not t.is_float else []
+    computes = ["add", "mul"] if orders and t.dtype != "bool" else []
+    reduction = t.pick(None, *orders, *computes)
+    kind = "special" if reduction in computes else "any"
+    x, _, indices, places = with_tuples(t, kind, False)
+    values = t.array(t.narrowed(np.shape(x[places])), values=kind)
+    inputs, attributes = [x, indices, values], {"reduction": reduction}
+    expected = (wide(x) if reduction == "mul" else x).copy()
+    if reduction == "add":
+        expect_added(t, inputs, attributes, places)
+    elif reduction == "mul" and t.is_float:
+        np.multiply.at(expected, places, wide(values))
+        error = t.tolerance * np.abs(expected) + float(np.finfo(t.compute).tiny)
+        t.expect_near(inputs, attributes, expected, error)
+    elif reduction:
+        function = {"mul": np.multiply, "max": np.maximum, "min": np.minimum}[reduction]
+        function.at(expected, places, values)
+        t.expect(inputs, attributes, expected, signed_zeros=False)
+    else:
+        expected[places] = values
+        t.expect(inputs, attributes, expected)
+    maybe_refuse_tuple(t, inputs, attributes, x.shape)
+
+
 @rule("index_assign")
 def index_assign(t):
     x, axis, count = indexed(t)

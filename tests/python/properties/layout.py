@@ -148,6 +148,13 @@ def join(t):
 def pad(t):
     x = t.array(t.shape(min_rank=1))
     before, after = (tuple(t.pick(0, 0, 1, 2) for _ in x.shape) for _ in "ab")
+    if x.size and t.chance(0.5):
+        border = t.pick("edge", "reflect", "wrap")
+        before, after = ((*counts[:-1], t.pick(0, 1, 5, 40)) for counts in (before, after))
+        widths = zip(x.shape, before, after, strict=True)
+        sources = [np.pad(np.arange(size), (b, a), border) for size, b, a in widths]
+        t.expect([x], {"before": before, "after": after, "border": border}, x[np.ix_(*sources)])
+        return
     value = t.pick(None, t.scalar())
     fill = np.array(value or 0, np.float64 if t.is_float else x.dtype)
     expected = np.full(np.add(x.shape, before) + after, casts.cast(fill, t.dtype))

@@ -8,6 +8,7 @@
 #include "indices.h"
 #include "kernels/copy/copy.h"
 #include "kernels/scratch.h"
+#include "tuples.h"
 
 typedef struct scatter_job scatter_job;
 
@@ -207,5 +208,13 @@ static const cpu_kernel kernels[] = {
      .dtypes = TN_DTYPES_NUMERIC,
      .flags = TN_KERNEL_STRIDED,
      .function = scatter},
+    {.op = TN_OP_GATHER_ND,
+     .dtypes = TN_DTYPES_UNPACKED,
+     .function = cpu_gather_nd,
+     .abi_minor = 1},
+    {.op = TN_OP_SCATTER_ND,
+     .dtypes = TN_DTYPES_UNPACKED,
+     .function = cpu_scatter_nd,
+     .abi_minor = 1},
 };
 CPU_KERNEL_GROUP(scatter, kernels)

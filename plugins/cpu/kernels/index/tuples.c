@@ -97,12 +97,12 @@ typedef void (*row_reducer)(int64_t reduction, void *to, const void *from, int64
         type *restrict a = to;                                                                     \
         const type *restrict b = from;                                                             \
         for (int64_t i = 0; i < bytes / (int64_t)sizeof *a; i++) {                                 \
-            const bool wins = b[i] != b[i] ||                                                      \
-                              (reduction == TN_REDUCTION_MAX ? b[i] > a[i] : b[i] < a[i]);         \
+            const bool wins =                                                                      \
+                b[i] != b[i] || (reduction == TN_REDUCTION_MAX ? b[i] > a[i] : b[i] < a[i]);       \
             a[i] = reduction == TN_REDUCTION_ADD   ? (type)((wide)a[i] + (wide)b[i])               \
                    : reduction == TN_REDUCTION_MUL ? (type)((wide)a[i] * (wide)b[i])               \
                    : wins                          ? b[i]                                          \
-                                                   : a[i];                                         \
+                                                   : a[i];                                                                  \
         }                                                                                          \
     }
 REDUCE_ROW(f32, f32)

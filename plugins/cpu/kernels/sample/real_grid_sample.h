@@ -146,10 +146,9 @@ static tn_status grid_sample(const tn_call *call)
         job.taps *= job.axis_taps;
         fits &= x->dims[axis] <= 1 << 24; /* so that f32 holds each index */
     }
-    return fits ? parallel_for_with_scratch(call, x->dims[0] * job.blocks,
-                                            cpu_ceil_div(128, job.taps * (x->dims[1] + 4)),
-                                            sample_blocks, &job,
-                                            job.taps * (int64_t)sizeof(block_tap), &job.scratch)
+    return fits ? parallel_for_with_scratch(
+                      call, x->dims[0] * job.blocks, cpu_ceil_div(128, job.taps * (x->dims[1] + 4)),
+                      sample_blocks, &job, job.taps * (int64_t)sizeof(block_tap), &job.scratch)
                 : TN_DECLINED;
 }
 

@@ -30,7 +30,9 @@ static double tap_weight(const axis_filter *filter, double distance)
     if (filter->attrs->interpolation == TN_INTERPOLATION_LINEAR) {
         return d < 1 ? 1 - d : 0;
     }
-    return d < 1 ? (d - 1) * (((a + 2) * d - 1) * d - 1) : d < 2 ? a * (((d - 5) * d + 8) * d - 4) : 0;
+    return d < 1   ? (d - 1) * (((a + 2) * d - 1) * d - 1)
+           : d < 2 ? a * (((d - 5) * d + 8) * d - 4)
+                   : 0;
 }
 
 static double bounded(double value, double low, double high)
@@ -44,7 +46,8 @@ static double source_place(const axis_filter *filter, double from, double result
     case TN_COORDINATES_HALF_PIXEL:
         return (result + 0.5) * from / filter->length - 0.5 + filter->shift;
     case TN_COORDINATES_CORNERS:
-        return (filter->length > 1 ? result * (from - 1) / (filter->length - 1) : 0) + filter->shift;
+        return (filter->length > 1 ? result * (from - 1) / (filter->length - 1) : 0) +
+               filter->shift;
     default:
         return result * from / filter->length + filter->shift;
     }
@@ -194,8 +197,8 @@ static const real *resized_row(const resize_job *job, const row_cache *cache, co
     return row;
 }
 
-CPU_INLINE void blend_rows(const real *const *rows, const real *weights, int64_t pitch, int64_t taps,
-                           real *restrict out, int64_t length)
+CPU_INLINE void blend_rows(const real *const *rows, const real *weights, int64_t pitch,
+                           int64_t taps, real *restrict out, int64_t length)
 {
     for (int64_t i = 0; i < length; i += REAL_LANES) {
         const int64_t count = cpu_min(REAL_LANES, length - i);
@@ -224,7 +227,8 @@ static void resize_rows(void *context, int64_t begin, int64_t end, int32_t worke
             plane += height->from * width->from;
         }
         if (!height->weights) {
-            resize_row(width, plane + (height->is_same ? y : height->indices[y]) * width->from, out);
+            resize_row(width, plane + (height->is_same ? y : height->indices[y]) * width->from,
+                       out);
             continue;
         }
         for (int64_t tap = 0; tap < height->taps; tap++) {
@@ -234,7 +238,8 @@ static void resize_rows(void *context, int64_t begin, int64_t end, int32_t worke
         if (height->taps == 2) {
             blend_rows(cache.taps, height->weights + y, height->pitch, 2, out, width->to);
         } else {
-            blend_rows(cache.taps, height->weights + y, height->pitch, height->taps, out, width->to);
+            blend_rows(cache.taps, height->weights + y, height->pitch, height->taps, out,
+                       width->to);
         }
     }
 }
