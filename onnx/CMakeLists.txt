@@ -43,6 +43,16 @@ add_library(tenon_onnx_objects OBJECT
     ops/quantized/block_products.c
     ops/quantized/codes.c
     ops/quantized/integer_products.c
+    ops/sampling/channel_norms.c
+    ops/sampling/grids.c
+    ops/sampling/operands.c
+    ops/sampling/pad.c
+    ops/sampling/resize.c
+    ops/sampling/resize_plan.c
+    ops/sampling/roi_align.c
+    ops/sampling/roi_pool.c
+    ops/sampling/scatter.c
+    ops/sampling/suppression.c
     ops/table.c
     run/attributes.c
     run/call.c

@@ -9,17 +9,25 @@
     X(block_products) \
     X(branches) \
     X(casts) \
+    X(channel_norms) \
     X(codes) \
+    X(grids) \
     X(integer_products) \
     X(loop) \
     X(norms) \
+    X(pad) \
     X(parts) \
     X(products) \
     X(random) \
     X(reductions) \
+    X(resize) \
+    X(roi_align) \
+    X(roi_pool) \
     X(scan) \
+    X(scatter) \
     X(shapes) \
     X(sources) \
+    X(suppression) \
     X(unary) \
     /* one line for each file of mappings */
 /* clang-format on */
