@@ -7,7 +7,8 @@ add_library(tenon_io SHARED
     json_reader.c load.c message.c npy_read.c npy_write.c open.c parts.c quantized_read.c
     quantized_write.c safetensors_limits.c safetensors_read.c safetensors_write.c save.c shards.c
     source.c stream.c
-    gguf/convert.c gguf/fields.c gguf/header.c gguf/metadata.c gguf/split.c gguf/types.c
+    gguf/convert.c gguf/fields.c gguf/header.c gguf/metadata.c gguf/rows.c gguf/split.c
+    gguf/types.c
     npz/npz.c npz/zip.c)
 add_library(tenon::io ALIAS tenon_io)
 target_include_directories(tenon_io PRIVATE .)

@@ -1,14 +1,13 @@
 /* From the blocks of a GGUF tensor to the values and scales of its scheme. The blocks are read a
  * piece at a time, and never through the mapping, so that only the result stays in memory. */
 #include "gguf/gguf.h"
-#include "gguf/types.h"
+#include "gguf/rows.h"
 #include "message.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-/* A piece stays in the second-level cache, and a batch of codes in the first. */
-enum { PIECE_ELEMENTS = 1 << 19, BATCH_ELEMENTS = 2048 };
+/* A piece stays in the second-level cache. */
+enum { PIECE_ELEMENTS = 1 << 19 };
 
 typedef struct conversion {
     const source *file;
@@ -24,60 +23,6 @@ typedef struct piece {
     int64_t row, rows;
     int64_t start, length;
 } piece;
-
-/* Packs `width` bits of each code, from bit `shift` on. The count is a multiple of 8. */
-static void pack_plane(const uint8_t *restrict codes, size_t count, int width, int shift,
-                       uint8_t *restrict out)
-{
-    if (width == 8) {
-        memcpy(out, codes, count);
-    }
-    for (size_t i = 0; width == 4 && i < count / 2; i++) {
-        uint16_t two = 0;
-        memcpy(&two, codes + 2 * i, sizeof two);
-        two &= 0x0f0f; /* a plane of 4 bits is always the first */
-        out[i] = (uint8_t)(two | two >> 4);
-    }
-    for (size_t i = 0; width == 2 && i < count / 4; i++) {
-        uint32_t four = 0;
-        memcpy(&four, codes + 4 * i, sizeof four);
-        four = four >> shift & 0x03030303;
-        four |= four >> 6;
-        out[i] = (uint8_t)(four | four >> 12);
-    }
-    for (size_t i = 0; width == 1 && i < count / 8; i++) {
-        uint64_t eight = 0;
-        memcpy(&eight, codes + 8 * i, sizeof eight);
-        out[i] = (uint8_t)((eight >> shift & 0x0101010101010101U) * 0x0102040810204080U >> 56);
-    }
-}
-
-/* The bits of the planes that come before the one of this width. */
-static int bits_before(const gguf_type *type, int width)
-{
-    return type->bits & -(2 * width);
-}
-
-static void convert_row(const gguf_type *type, const uint8_t *blocks, int64_t length,
-                        uint8_t *values, uint8_t *scales)
-{
-    uint8_t codes[BATCH_ELEMENTS];
-    for (int64_t start = 0; start < length; start += BATCH_ELEMENTS) {
-        int64_t count = 0;
-        for (; count < BATCH_ELEMENTS && start + count < length; count += type->elements) {
-            type->unpack(blocks, codes + count, scales);
-            blocks += type->bytes;
-            scales += type->scale_bytes;
-        }
-        for (int width = 8; width > 0; width /= 2) {
-            int shift = bits_before(type, width);
-            if (type->bits & width) {
-                pack_plane(codes, (size_t)count, width, shift,
-                           values + length / 8 * shift + start / 8 * width);
-            }
-        }
-    }
-}
 
 static tn_status upload(const tn_tensor *vector, int64_t offset, const uint8_t *data, int64_t bytes)
 {
@@ -96,7 +41,7 @@ static tn_status upload_values(const conversion *job, piece at)
     }
     tn_status status = TN_OK;
     for (int width = 8; width > 0 && status == TN_OK; width /= 2) {
-        int shift = bits_before(job->type, width);
+        int shift = gguf_bits_before(job->type, width);
         int64_t offset = at.row * row_bytes + job->length / 8 * shift + at.start / 8 * width;
         if (job->type->bits & width) {
             status = upload(job->values, offset, job->value_data + at.length / 8 * shift,
@@ -116,9 +61,9 @@ static tn_status convert_piece(const conversion *job, piece at)
         return failed();
     }
     for (int64_t row = 0; row < at.rows; row++) {
-        convert_row(type, job->blocks + row * blocks * type->bytes, at.length,
-                    job->value_data + row * (at.length / 8 * type->bits),
-                    job->scale_data + row * blocks * type->scale_bytes);
+        gguf_convert_row(type, job->blocks + row * blocks * type->bytes, at.length,
+                         job->value_data + row * (at.length / 8 * type->bits),
+                         job->scale_data + row * blocks * type->scale_bytes);
     }
     return upload_values(job, at) == TN_OK
                ? upload(job->scales, first * type->scale_bytes, job->scale_data,

@@ -1,5 +1,5 @@
 /* Above each unpacker are the fields of its block, in order, with the bytes of each array. */
-#include "gguf/types.h"
+#include "types.h"
 
 #include <string.h>
 
