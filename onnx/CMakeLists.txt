@@ -35,6 +35,7 @@ add_library(tenon_onnx_objects OBJECT
     ops/basic/shapes.c
     ops/basic/sources.c
     ops/basic/unary.c
+    ops/checks.c
     ops/control/branches.c
     ops/control/iteration.c
     ops/control/loop.c
@@ -53,6 +54,7 @@ add_library(tenon_onnx_objects OBJECT
     ops/sampling/roi_pool.c
     ops/sampling/scatter.c
     ops/sampling/suppression.c
+    ops/sequence/recurrent.c
     ops/table.c
     run/attributes.c
     run/call.c

@@ -19,6 +19,7 @@
     X(parts) \
     X(products) \
     X(random) \
+    X(recurrent) \
     X(reductions) \
     X(resize) \
     X(roi_align) \
