@@ -55,6 +55,8 @@ add_library(tenon_onnx_objects OBJECT
     ops/sampling/scatter.c
     ops/sampling/suppression.c
     ops/sequence/recurrent.c
+    ops/signal/fourier.c
+    ops/signal/spectra.c
     ops/table.c
     run/attributes.c
     run/call.c

@@ -28,6 +28,7 @@
     X(scatter) \
     X(shapes) \
     X(sources) \
+    X(spectra) \
     X(suppression) \
     X(unary) \
     /* one line for each file of mappings */
