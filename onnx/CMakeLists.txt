@@ -41,6 +41,8 @@ add_library(tenon_onnx_objects OBJECT
     ops/control/loop.c
     ops/control/scan.c
     ops/helpers.c
+    ops/microsoft/fused.c
+    ops/microsoft/group_query.c
     ops/quantized/block_products.c
     ops/quantized/codes.c
     ops/quantized/integer_products.c
@@ -54,7 +56,13 @@ add_library(tenon_onnx_objects OBJECT
     ops/sampling/roi_pool.c
     ops/sampling/scatter.c
     ops/sampling/suppression.c
+    ops/sequence/attend.c
+    ops/sequence/attention.c
+    ops/sequence/flex_attention.c
+    ops/sequence/heads.c
+    ops/sequence/linear_attention.c
     ops/sequence/recurrent.c
+    ops/sequence/rotary.c
     ops/signal/fourier.c
     ops/signal/spectra.c
     ops/table.c

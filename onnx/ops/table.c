@@ -6,13 +6,18 @@
 /* clang-format off */
 #define MAPPING_TABLES(X) \
     X(arithmetic) \
+    X(attention) \
     X(block_products) \
     X(branches) \
     X(casts) \
     X(channel_norms) \
     X(codes) \
+    X(flex_attention) \
+    X(fused) \
     X(grids) \
+    X(group_query) \
     X(integer_products) \
+    X(linear_attention) \
     X(loop) \
     X(norms) \
     X(pad) \
@@ -24,6 +29,7 @@
     X(resize) \
     X(roi_align) \
     X(roi_pool) \
+    X(rotary) \
     X(scan) \
     X(scatter) \
     X(shapes) \
