@@ -40,9 +40,11 @@ add_library(tenon_onnx_objects OBJECT
     ops/control/iteration.c
     ops/control/loop.c
     ops/control/scan.c
+    ops/control/sequence_map.c
     ops/helpers.c
     ops/microsoft/fused.c
     ops/microsoft/group_query.c
+    ops/other/containers.c
     ops/quantized/block_products.c
     ops/quantized/codes.c
     ops/quantized/integer_products.c

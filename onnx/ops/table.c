@@ -12,6 +12,7 @@
     X(casts) \
     X(channel_norms) \
     X(codes) \
+    X(containers) \
     X(flex_attention) \
     X(fused) \
     X(grids) \
@@ -32,6 +33,7 @@
     X(rotary) \
     X(scan) \
     X(scatter) \
+    X(sequence_map) \
     X(shapes) \
     X(sources) \
     X(spectra) \
