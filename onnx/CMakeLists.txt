@@ -45,6 +45,7 @@ add_library(tenon_onnx_objects OBJECT
     ops/microsoft/fused.c
     ops/microsoft/group_query.c
     ops/other/containers.c
+    ops/other/einsum.c
     ops/quantized/block_products.c
     ops/quantized/codes.c
     ops/quantized/integer_products.c

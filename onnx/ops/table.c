@@ -13,6 +13,7 @@
     X(channel_norms) \
     X(codes) \
     X(containers) \
+    X(einsum) \
     X(flex_attention) \
     X(fused) \
     X(grids) \
