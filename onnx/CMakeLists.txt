@@ -36,6 +36,10 @@ add_library(tenon_onnx_objects OBJECT
     ops/basic/sources.c
     ops/basic/unary.c
     ops/checks.c
+    ops/classic/features.c
+    ops/classic/loss.c
+    ops/classic/optimizers.c
+    ops/classic/trees.c
     ops/control/branches.c
     ops/control/iteration.c
     ops/control/loop.c

@@ -14,6 +14,7 @@
     X(codes) \
     X(containers) \
     X(einsum) \
+    X(features) \
     X(flex_attention) \
     X(fused) \
     X(grids) \
@@ -21,7 +22,9 @@
     X(integer_products) \
     X(linear_attention) \
     X(loop) \
+    X(loss) \
     X(norms) \
+    X(optimizers) \
     X(pad) \
     X(parts) \
     X(products) \
@@ -39,6 +42,7 @@
     X(sources) \
     X(spectra) \
     X(suppression) \
+    X(trees) \
     X(unary) \
     /* one line for each file of mappings */
 /* clang-format on */
