@@ -4,6 +4,8 @@ find_library(NANOPB_LIBRARY protobuf-nanopb REQUIRED)
 
 add_library(tenon_onnx_objects OBJECT
     ../io/foreign.c
+    ../io/gguf/rows.c
+    ../io/gguf/types.c
     ../io/in_place.c
     ../io/message.c
     ../io/source.c
@@ -48,8 +50,18 @@ add_library(tenon_onnx_objects OBJECT
     ops/helpers.c
     ops/microsoft/fused.c
     ops/microsoft/group_query.c
+    ops/other/bits.c
     ops/other/containers.c
+    ops/other/determinant.c
     ops/other/einsum.c
+    ops/other/gated.c
+    ops/other/grouped_matmul.c
+    ops/other/log_scan.c
+    ops/other/one_hot.c
+    ops/other/packed_blocks.c
+    ops/other/rearrange.c
+    ops/other/unique.c
+    ops/other/unit_vectors.c
     ops/quantized/block_products.c
     ops/quantized/codes.c
     ops/quantized/integer_products.c

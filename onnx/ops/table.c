@@ -7,28 +7,36 @@
 #define MAPPING_TABLES(X) \
     X(arithmetic) \
     X(attention) \
+    X(bits) \
     X(block_products) \
     X(branches) \
     X(casts) \
     X(channel_norms) \
     X(codes) \
     X(containers) \
+    X(determinant) \
     X(einsum) \
     X(features) \
     X(flex_attention) \
     X(fused) \
+    X(gated) \
     X(grids) \
     X(group_query) \
+    X(grouped_matmul) \
     X(integer_products) \
     X(linear_attention) \
+    X(log_scan) \
     X(loop) \
     X(loss) \
     X(norms) \
+    X(one_hot) \
     X(optimizers) \
+    X(packed_blocks) \
     X(pad) \
     X(parts) \
     X(products) \
     X(random) \
+    X(rearrange) \
     X(recurrent) \
     X(reductions) \
     X(resize) \
@@ -44,6 +52,8 @@
     X(suppression) \
     X(trees) \
     X(unary) \
+    X(unique) \
+    X(unit_vectors) \
     /* one line for each file of mappings */
 /* clang-format on */
 
