@@ -39,6 +39,9 @@ static tolerance_rule relaxed(tolerance_rule rule, tn_op op)
     rule.relative *= RELAXED_FACTOR;
     rule.absolute *= RELAXED_FACTOR;
     rule.per_term *= RELAXED_FACTOR;
+    if (op == TN_OP_BATCH_NORM) { /* its factor comes from a sqrt and a div */
+        rule.absolute += 2 * FAST_MATH_RELATIVE;
+    }
     return rule;
 }
 
@@ -63,6 +66,9 @@ static tolerance_rule reduced(tolerance_rule strict, tn_op op, tn_dtype result)
     if (op == TN_OP_ADD || op == TN_OP_SUB) {
         rule.absolute = BF16_EPS;
         rule.source = ERROR_OPERANDS;
+    }
+    if (op == TN_OP_BATCH_NORM) { /* it has several steps, though its strict bound is narrow */
+        rule.relative = rule.absolute = 2 * BF16_EPS;
     }
     return rule;
 }

@@ -7,6 +7,7 @@ from binding import SOURCE_DIR
 
 def test_the_reference_has_each_op_once_with_its_dtypes_inputs_and_attributes():
     header = (SOURCE_DIR / "include/tenon/op.h").read_text().replace("\\\n", " ")
+    header = re.sub(r' "\s+"', " ", header)  # a long list of attributes is two literals
     table = re.findall(r'X\(\w+, "(\w+)", \d+, \w+, (\w+),\s+"(.*?)",\s+"(.*?)"\)', header)
     assert len(table) + 1 == int(re.search(r"TN_OP_COUNT (\d+)", header)[1])
 
