@@ -22,6 +22,7 @@ add_library(tenon_onnx_objects OBJECT
     file/wire.c
     model/create.c
     model/describe.c
+    model/effort.c
     model/functions.c
     model/link.c
     model/names.c

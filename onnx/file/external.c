@@ -9,20 +9,30 @@
 
 typedef struct open_file {
     source *file;
-    const char *location; /* of external data */
+    const char *path;
     struct open_file *next;
 } open_file;
 
 source *open_model_file(model_source *owner, const char *path)
 {
     open_file *entry = ARENA_NEW(&owner->memory, open_file, 1);
-    source *file = entry ? source_open(path) : NULL;
+    const char *kept = entry ? arena_printf(&owner->memory, "%s", path) : NULL;
+    source *file = kept ? source_open(path) : NULL;
     if (file) {
-        source_settle(file, path, true);
-        *entry = (open_file){.file = file, .next = owner->files};
+        source_settle(file, path, false);
+        *entry = (open_file){.file = file, .path = kept, .next = owner->files};
         owner->files = entry;
     }
     return file;
+}
+
+void model_source_map(model_source *model)
+{
+    for (const open_file *entry = model->files; entry; entry = entry->next) {
+        if (!entry->file->mapping) {
+            source_settle(entry->file, entry->path, true);
+        }
+    }
 }
 
 void close_model_files(model_source *owner)
@@ -125,33 +135,57 @@ static tn_status resolve(external_files *files, const char *location, char real[
                : malformed("a link leads outside the model's folder");
 }
 
-static int compare_locations(const void *a, const void *b)
+typedef struct named_file {
+    const char *name;
+    source *file;
+} named_file;
+
+static int compare_names(const void *a, const void *b)
 {
-    return strcmp(((const open_file *)a)->location, ((const open_file *)b)->location);
+    return strcmp(((const named_file *)a)->name, ((const named_file *)b)->name);
+}
+
+static source *look_up(void *const *tree, const char *name)
+{
+    named_file *const *known = tfind(&(named_file){.name = name}, tree, compare_names);
+    return known ? (*known)->file : NULL;
+}
+
+/* Gives the file back, or NULL after a failure, which may be the one that left it NULL. */
+static source *remember(arena *memory, void **tree, const char *name, source *file)
+{
+    named_file *entry = file ? ARENA_NEW(memory, named_file, 1) : NULL;
+    if (!entry) {
+        return NULL;
+    }
+    *entry = (named_file){arena_printf(memory, "%s", name), file};
+    if (entry->name && !tsearch(entry, tree, compare_names)) {
+        (void)out_of_memory();
+        return NULL;
+    }
+    return entry->name ? file : NULL;
 }
 
 source *find_external_file(external_files *files, const char *location)
 {
-    open_file *const *known =
-        tfind(&(open_file){.location = location}, &files->by_location, compare_locations);
-    if (known) {
-        return (*known)->file;
+    source *file = look_up(&files->by_location, location);
+    if (file) {
+        return file;
     }
     if (++files->count > MAX_EXTERNAL_FILES) {
         (void)malformed("the model is past the limit of %d external files", MAX_EXTERNAL_FILES);
         return NULL;
     }
     char real[PATH_MAX];
-    if (resolve(files, location, real) != TN_OK || !open_model_file(files->owner, real)) {
+    if (resolve(files, location, real) != TN_OK) {
         return NULL;
     }
-    open_file *entry = files->owner->files;
-    entry->location = location;
-    if (!tsearch(entry, &files->by_location, compare_locations)) {
-        (void)out_of_memory();
-        return NULL;
+    arena *memory = &files->owner->memory;
+    file = look_up(&files->by_path, real);
+    if (!file) {
+        file = remember(memory, &files->by_path, real, open_model_file(files->owner, real));
     }
-    return entry->file;
+    return remember(memory, &files->by_location, location, file);
 }
 
 static void leave_entry(void *entry)
@@ -162,5 +196,6 @@ static void leave_entry(void *entry)
 void forget_external_files(external_files *files)
 {
     tdestroy(files->by_location, leave_entry);
-    files->by_location = NULL;
+    tdestroy(files->by_path, leave_entry);
+    files->by_location = files->by_path = NULL;
 }

@@ -16,9 +16,9 @@ void close_model_files(model_source *owner);
 typedef struct external_files {
     model_source *owner;
     const char *model_path;
-    const char *folder;     /* that the path names, with its links resolved and a last '/' */
-    const char *real_model; /* where the model's file really is */
-    void *by_location;      /* a tree of tsearch */
+    const char *folder;          /* that the path names, with its links resolved and a last '/' */
+    const char *real_model;      /* where the model's file really is */
+    void *by_location, *by_path; /* trees of tsearch; many locations may lead to one real path */
     int32_t count;
 } external_files;
 

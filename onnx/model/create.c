@@ -42,6 +42,7 @@ static tn_status make_ready(tn_onnx_model *model, tn_device *device, const tn_on
     if (model->has_random_ops && getentropy(&model->entropy, sizeof model->entropy) != 0) {
         return system_failure("get a random seed");
     }
+    model_source_map(&model->source);
     model->device = device;
     model->host = host_for(device);
     model->anchor = tn_keep(tn_empty(TN_SHAPE(0), TN_OPTIONS(.device = device, .dtype = TN_U8)));

@@ -1,4 +1,5 @@
 #include "model/link.h"
+#include "model/effort.h"
 #include "model/functions.h"
 #include "model/names.h"
 #include "model/order.h"
@@ -11,10 +12,13 @@
 /* Before this version every initializer had to be listed as an input too. */
 enum { IR_WITH_DEFAULTS = 4 };
 
+enum { MAX_VALUES = 500000 };
+
 typedef struct linker {
     tn_onnx_model *model;
     function_index functions;
     int32_t nodes_begun;
+    size_t steps;
     bool blamed;
     /* At each depth, the node that is being linked there, and what it has read of its graph. */
     struct {
@@ -44,8 +48,8 @@ static tn_status new_ids(linker *state, value_list *values, int32_t count)
 static tn_status new_value(linker *state, const place *here, linked_value made, int32_t *id)
 {
     list *values = &state->model->values;
-    if (values->count >= MAX_DESCRIPTION_BYTES / 3 / sizeof made) {
-        return malformed("the model is past the limit of %zu values", values->count);
+    if (values->count >= MAX_VALUES) {
+        return malformed("the model is past the limit of %d values", MAX_VALUES);
     }
     made.depth = here->depth;
     *id = (int32_t)values->count;
@@ -160,6 +164,7 @@ static tn_status link_node(linker *state, const place *here, linked_node *node)
         node->inputs.count--;
     }
     TRY(resolve_attributes(&model->memory, here->site, node));
+    TRY(count_attribute_steps(&state->steps, node));
     const proto_function *function = find_function(&state->functions, proto);
     if (function) {
         TRY(link_call(state, here, node, function));
@@ -258,6 +263,8 @@ static tn_status link_outputs(linker *state, const place *here)
 
 static tn_status link_graph(linker *state, place *here, const linked_node *caller)
 {
+    TRY(count_graph_steps(&state->steps, &state->model->source.model, here->proto, here->site,
+                          &here->names));
     here->graph->proto = here->proto;
     here->graph->depth = here->depth;
     name_scope initializers = {0};
@@ -289,7 +296,9 @@ tn_status link_model(tn_onnx_model *model)
     linker state = {.model = model};
     const call_site top = {0};
     place main = {.proto = &proto->graph, .graph = &model->main, .site = &top};
+    /* What was read from a file and what is linked share one limit. */
     model->memory.limit = MAX_DESCRIPTION_BYTES;
+    model->memory.taken = model->source.memory.limit ? model->source.memory.taken : 0;
     model->survey.memory = &model->memory;
     model->input_ports = ARENA_NEW(&model->memory, const proto_port *, proto->graph.input_count);
     TRY(model->input_ports ? index_functions(&model->memory, proto, &state.functions) : failed());
