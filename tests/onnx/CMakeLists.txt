@@ -1,0 +1,4 @@
+tenon_python_test(bad_files)
+tenon_python_test(bad_graphs)
+tenon_python_test(external_data)
+tenon_python_test(reading)

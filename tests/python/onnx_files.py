@@ -1,5 +1,6 @@
 """ONNX files from the format's text syntax, and made byte by byte."""
 
+import os
 import struct
 from pathlib import Path
 
@@ -12,10 +13,12 @@ def parse(text, opsets='"": 21'):
     return onnx.parser.parse_model(f"<ir_version: 10, opset_import: [{opsets}]> {text}")
 
 
-def write(path, model):
-    """`model` is bytes, a message, or the text of a graph."""
+def write(path, model, size=None):
+    """`model` is bytes, a message, or the text of a graph. A hole fills the file up to `size`."""
     model = parse(model) if isinstance(model, str) else model
     Path(path).write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
+    if size:
+        os.truncate(path, size)
     return path
 
 

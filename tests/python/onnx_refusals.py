@@ -1,0 +1,22 @@
+"""Gives `tenon run` a bad model, with 256 MB of address space and a second of the processor."""
+
+import os
+import resource
+
+from command import is_printable, tenon
+
+IS_SANITIZED = "LD_PRELOAD" in os.environ  # then it is slower, and reserves far more address space
+
+
+def cap():
+    if not IS_SANITIZED:
+        resource.setrlimit(resource.RLIMIT_AS, (256_000_000, 256_000_000))
+        resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
+
+
+def refusal(path):
+    words = ["--device", "cpu", "run", path, "-o", path.with_name("y.npy")]
+    message = tenon(*words, status=1, preexec_fn=cap).stderr
+    assert message.startswith(f"tenon: {path}: ")
+    assert is_printable(message)
+    return message
