@@ -28,6 +28,8 @@ target_sources(fuzz_helper_replies PRIVATE ../../isolate/proxy/replies.c ../../i
 target_include_directories(fuzz_helper_replies PRIVATE ../..)
 tenon_fuzz_target(npy tensor_file.c)
 tenon_fuzz_target(npz tensor_file.c)
+tenon_fuzz_target(onnx_model onnx_model.c)
+target_link_libraries(fuzz_onnx_model PRIVATE tenon::onnx)
 tenon_fuzz_target(safetensors tensor_file.c)
 tenon_fuzz_target(shard_index shard_index.c)
 

@@ -8,6 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 import gguf_files as g
+import onnx_files
 
 SEEDS = Path(__file__).parent / "seeds"
 
@@ -47,9 +48,49 @@ def archive(method):
     return buffer.getvalue()
 
 
+MODELS = {
+    "text": """g (int64[b, 3] i) => (y)
+        <float[2, 2] w = {1, 2, 3, 4}, int64[1] a = {0}, int64[1] e = {2}, int64[1] m = {-1}> {
+        x = Gather(w, i)
+        n = MatMul(x, w)
+        p = Softmax <axis = -1> (n)
+        t = Transpose <perm = [0, 2, 1]> (p)
+        s = Shape(t)
+        h = Slice(s, a, e)
+        c = Concat <axis = 0> (h, m)
+        r = Reshape(t, c)
+        y = ReduceMean <keepdims = 0> (r, e)
+    }""",
+    "image": """g (float[1, 1, h, 4] x) => (y)
+        <float[1, 1, 2, 2] w = {1, 2, 3, 4}, float[4] s = {1, 1, 2, 2}> {
+        r = Resize <mode = "linear"> (x, "", s)
+        c = Conv <pads = [1, 0, 1, 0], strides = [1, 2]> (r, w)
+        p = MaxPool <kernel_shape = [2, 2], ceil_mode = 1> (c)
+        y = ConvTranspose(p, w)
+    }""",
+    "control": """g (int64 n, float[2] x) => (y, z) {
+        y, z = Loop(n, "", x) <body = b (int64 i, bool c, float[2] s) => (d, t, u) {
+            d = Identity(c)
+            t = If(c) <then_branch = p () => (v) { v = l.f(s) },
+                       else_branch = q () => (w) { w = Constant <value = float[2] {1, 2}> () }>
+            u = Cast <to = 10> (i)
+        }>
+    }
+    <domain: "l", opset_import: ["": 21]>
+    f <k: float = 0.5> (a) => (b) { b = LeakyRelu <alpha: float = @k> (a) }""",
+    "quantized": """g (float[2, 2] x) => (y) <float s = {0.5}, uint8[2, 2] w = {1, 2, 3, 4}> {
+        q = QuantizeLinear(x, s)
+        m = MatMulInteger(q, w)
+        y = DequantizeLinear(m, s)
+    }""",
+}
+
+
 if __name__ == "__main__":
     (SEEDS / "gguf/metadata").write_bytes(metadata())
     (SEEDS / "gguf/blocks").write_bytes(blocks())
     (SEEDS / "npz/stored").write_bytes(archive(zipfile.ZIP_STORED))
     with patch("zipfile.ZIP64_LIMIT", 10):
         (SEEDS / "npz/deflated64").write_bytes(archive(zipfile.ZIP_DEFLATED))
+    for name, text in MODELS.items():
+        onnx_files.write(SEEDS / "onnx_model" / name, onnx_files.parse(text, '"": 21, "l": 1'))
