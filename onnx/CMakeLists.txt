@@ -86,6 +86,12 @@ add_library(tenon_onnx_objects OBJECT
     ops/signal/fourier.c
     ops/signal/spectra.c
     ops/table.c
+    ops/windows/convolution.c
+    ops/windows/deform_conv.c
+    ops/windows/integer_convolution.c
+    ops/windows/pool.c
+    ops/windows/unpool.c
+    ops/windows/window.c
     run/attributes.c
     run/call.c
     run/constants.c

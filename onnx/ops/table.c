@@ -14,6 +14,8 @@
     X(channel_norms) \
     X(codes) \
     X(containers) \
+    X(convolution) \
+    X(deform_conv) \
     X(determinant) \
     X(einsum) \
     X(features) \
@@ -23,6 +25,7 @@
     X(grids) \
     X(group_query) \
     X(grouped_matmul) \
+    X(integer_convolution) \
     X(integer_products) \
     X(linear_attention) \
     X(log_scan) \
@@ -34,6 +37,7 @@
     X(packed_blocks) \
     X(pad) \
     X(parts) \
+    X(pool) \
     X(products) \
     X(random) \
     X(rearrange) \
@@ -54,6 +58,7 @@
     X(unary) \
     X(unique) \
     X(unit_vectors) \
+    X(unpool) \
     /* one line for each file of mappings */
 /* clang-format on */
 
