@@ -1,4 +1,8 @@
 tenon_python_test(bad_files)
 tenon_python_test(bad_graphs)
+tenon_python_test(channel_norms)
 tenon_python_test(external_data)
 tenon_python_test(reading)
+tenon_python_test(regions)
+tenon_python_test(resize)
+tenon_python_test(scatter)

@@ -24,11 +24,12 @@ static tn_tensor *resize_along(const tn_tensor *x, tn_list axes, tn_list size,
     return result;
 }
 
+/* A place that misses the middle of two elements only by rounding counts as that middle. */
 static int64_t nearest_index(const resized_axis *axis, rounding how, int64_t result)
 {
-    double place = rounded_place(axis, result);
-    double index = how == HALVES_DOWN  ? ceil(place - 0.5)
-                   : how == HALVES_UP  ? floor(place + 0.5)
+    double place = rounded_place(axis, result), tie = 1e-6;
+    double index = how == HALVES_DOWN  ? ceil(place - 0.5 - tie)
+                   : how == HALVES_UP  ? floor(place + 0.5 + tie)
                    : how == ROUND_DOWN ? floor(place)
                                        : ceil(place);
     return (int64_t)fmin(fmax(index, 0), (double)(axis->from - 1));

@@ -90,7 +90,7 @@ tn_status plan_resize(node_call *call, resize_plan *plan)
                            ? PLACED_ASYMMETRIC
                            : (placement)choice_attribute(call, "coordinate_transformation_mode");
     tn_list listed;
-    resized_axis given[TN_MAX_RANK];
+    resized_axis given[TN_MAX_RANK] = {0};
     TRY(axes_attribute(call, plan->result.rank, &listed));
     for (int32_t i = 0; i < listed.count; i++) {
         int axis = (int)listed.values[i];
@@ -115,8 +115,8 @@ float rounded_place(const resized_axis *axis, int64_t index)
     float start = (float)axis->start, end = (float)axis->end, steps = (float)(axis->to - 1);
     float centre = (i + 0.5F) / scale;
     switch (axis->placed) {
-    case PLACED_SYMMETRIC:
-        return from / 2 * (1 - (float)axis->to / (scale * from)) + centre - 0.5F;
+    case PLACED_SYMMETRIC: /* in this form the two middles meet exactly */
+        return (from - 1) / 2 + (i - steps / 2) / scale;
     case PLACED_AS_PYTORCH:
         return axis->to > 1 ? centre - 0.5F : 0;
     case PLACED_BY_CORNERS:
