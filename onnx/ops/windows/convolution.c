@@ -1,20 +1,21 @@
 /* Convolutions of floats. */
 #include "ops/windows/window.h"
 
-static tn_tensor *convolution(node_call *call)
+static tn_status convolve(node_call *call, tn_tensor **y)
 {
     window w;
     tn_list kernel = spatial_dims(input_shape(call, 1));
-    if (read_window(call, input_shape(call, 0), &kernel, &w) != TN_OK) {
-        return NULL;
-    }
-    return tn_conv(input(call, 0), input(call, 1), optional_input(call, 2), w.stride,
-                   window_padding(&w), w.dilation, int_attribute(call, "group", 1));
+    TRY(read_window(call, input_shape(call, 0), &kernel, &w));
+    *y = tn_conv(input(call, 0), input(call, 1), optional_input(call, 2), w.stride,
+                 window_padding(&w), w.dilation, int_attribute(call, "group", 1));
+    return *y ? TN_OK : failed();
 }
 
 static tn_status map_conv(node_call *call)
 {
-    return give(call, 0, convolution(call));
+    tn_tensor *y = NULL;
+    TRY(convolve(call, &y));
+    return give(call, 0, y);
 }
 
 /* In the order of the row's choices. */
@@ -30,7 +31,8 @@ static tn_status map_fused_conv(node_call *call)
         return misfit("expected %d activation_params, got %d", needed, count);
     }
     double first = count > 0 ? given->floats[0] : 0, second = count > 1 ? given->floats[1] : 0;
-    tn_tensor *y = convolution(call);
+    tn_tensor *y = NULL;
+    TRY(convolve(call, &y));
     y = has_input(call, 3) ? tn_add(y, input(call, 3)) : y;
     switch (find_attribute(call, "activation") ? activation : -1) {
     case RELU:
@@ -78,14 +80,18 @@ static tn_status map_conv_transpose(node_call *call)
     auto_pad rule = (auto_pad)choice_attribute(call, "auto_pad");
     for (int32_t i = 0; i < w.rank; i++) {
         int64_t scaled = 0;
+        if (__builtin_mul_overflow(w.size.values[i], w.stride.values[i], &scaled)) {
+            return misfit("expected a result of fewer than 2^63 elements");
+        }
         if (wanted.count != 0) {
             TRY(fit_result(&w, i, wanted.values[wanted.count - w.rank + i], rule, &extra));
         } else if (rule == PAD_VALID) {
             share_padding(&w, i, 0, rule);
         } else if (rule != PAD_AS_GIVEN) {
-            bool overflows = __builtin_mul_overflow(w.size.values[i], w.stride.values[i], &scaled);
-            TRY(fit_result(&w, i, overflows ? INT64_MAX : scaled, rule, &extra));
+            TRY(fit_result(&w, i, scaled, rule, &extra));
         }
+        TRY(expect_result(call, TN_SHAPE(scaled)));
+        TRY(expect_result(call, TN_SHAPE(window_span(&w, i) + extra.values[i])));
     }
     return give(call, 0,
                 tn_conv_transpose(input(call, 0), input(call, 1), optional_input(call, 2), w.stride,
@@ -109,6 +115,7 @@ static tn_status map_causal_conv(node_call *call)
     if (has_input(call, 3) && (past.rank != 3 || past.dims[2] != state.dims[2])) {
         return misfit("expected a past_state [batch, channels, %" PRId64 "]", state.dims[2]);
     }
+    TRY(expect_result(call, state));
     const tn_tensor *parts[] = {
         has_input(call, 3) ? input(call, 3)
                            : filled(call, state, TN_INT(0), tn_tensor_dtype(input(call, 0))),

@@ -63,12 +63,16 @@ static tn_tensor *convolve_volumes(node_call *call, const window *w, integer_ope
     return tn_transpose(tn_reshape(total, apart), 1, 2);
 }
 
-static tn_tensor *integer_sums(node_call *call, integer_operands o)
+static tn_status read_window_of_weight(node_call *call, int32_t weight, window *w)
 {
-    window w;
-    tn_list kernel = spatial_dims(tn_tensor_shape(o.weight)), places;
-    if (!o.x || !o.weight || read_window(call, tn_tensor_shape(o.x), &kernel, &w) != TN_OK ||
-        window_places(&w, &places) != TN_OK) {
+    tn_list kernel = spatial_dims(input_shape(call, weight));
+    return read_window(call, input_shape(call, 0), &kernel, w);
+}
+
+static tn_tensor *integer_sums(node_call *call, window w, integer_operands o)
+{
+    tn_list places;
+    if (!o.x || !o.weight || window_places(&w, &places) != TN_OK) {
         return NULL;
     }
     for (int32_t i = 0; i < w.rank; i++) {
@@ -88,9 +92,11 @@ static tn_tensor *integer_sums(node_call *call, integer_operands o)
 
 static tn_status map_conv_integer(node_call *call)
 {
+    window w;
+    TRY(read_window_of_weight(call, 1, &w));
     integer_operands operands = {input(call, 0), input(call, 1), TN_NO_TENSOR,
                                  optional_input(call, 2), optional_input(call, 3)};
-    return give(call, 0, integer_sums(call, operands));
+    return give(call, 0, integer_sums(call, w, operands));
 }
 
 enum { X, X_SCALE, X_ZERO, WEIGHT, WEIGHT_SCALE, WEIGHT_ZERO, Y_SCALE, Y_ZERO, BIAS };
@@ -102,9 +108,11 @@ static tn_tensor *single(node_call *call, int32_t index)
 
 static tn_status map_qlinear_conv(node_call *call)
 {
+    window w;
+    TRY(read_window_of_weight(call, WEIGHT, &w));
     integer_operands operands = {input(call, X), input(call, WEIGHT), optional_input(call, BIAS),
                                  input(call, X_ZERO), input(call, WEIGHT_ZERO)};
-    tn_tensor *sums = integer_sums(call, operands);
+    tn_tensor *sums = integer_sums(call, w, operands);
     TRY(sums ? TN_OK : failed());
     tn_tensor *scales = tn_reshape(input(call, WEIGHT_SCALE), TN_SHAPE(-1));
     TRY(scales ? TN_OK : failed());

@@ -55,13 +55,39 @@ static tn_status map_max_pool(node_call *call)
                                : TN_OK;
 }
 
+/* How far the last window reaches past the image. */
+static int64_t overhang(const window *w, const tn_list *places, int32_t axis)
+{
+    return window_source(w, axis, places->values[axis] - 1, w->kernel.values[axis] - 1) + 1 -
+           w->size.values[axis];
+}
+
+/* ONNX does not say whether count_include_pad counts the taps that ceil_mode puts past the padding.
+ * Its reference counts them, and PyTorch and ONNX Runtime do not. PyTorch's exports settle that for
+ * windows without dilation, but nothing does for the others. */
+static tn_status check_divisor_is_agreed(const window *w)
+{
+    tn_list places;
+    TRY(window_places(w, &places));
+    for (int32_t i = 0; i < w->rank; i++) {
+        if (window_span(w, i) > w->kernel.values[i] &&
+            overhang(w, &places, i) > w->after.values[i]) {
+            return unsupported("count_include_pad for a dilated window that ceil_mode puts past "
+                               "the padding, since runtimes disagree on its divisor");
+        }
+    }
+    return TN_OK;
+}
+
 static tn_status map_average_pool(node_call *call)
 {
     window w;
     TRY(read_window(call, input_shape(call, 0), NULL, &w));
+    bool counts_padding = int_attribute(call, "count_include_pad", 0) != 0;
+    TRY(counts_padding && w.ceil_mode ? check_divisor_is_agreed(&w) : TN_OK);
     return give(call, 0,
                 tn_avg_pool(input(call, 0), w.kernel, w.stride, window_padding(&w), w.dilation,
-                            w.ceil_mode, int_attribute(call, "count_include_pad", 0) != 0));
+                            w.ceil_mode, counts_padding));
 }
 
 static tn_status read_power(const node_call *call, int64_t *p)
@@ -93,8 +119,7 @@ static tn_status map_lp_pool(node_call *call)
     TRY(window_places(&w, &places));
     double taps = 1;
     for (int32_t i = 0; i < w.rank; i++) {
-        int64_t past = window_source(&w, i, places.values[i] - 1, w.kernel.values[i] - 1) + 1 -
-                       w.size.values[i];
+        int64_t past = overhang(&w, &places, i);
         w.after.values[i] = !w.ceil_mode ? w.after.values[i] : past > 0 ? past : 0;
         taps *= (double)w.kernel.values[i];
     }

@@ -1,7 +1,6 @@
 /* Ops that put the elements of windows back into an image. */
+#include "ops/checks.h"
 #include "ops/windows/window.h"
-
-#include <string.h>
 
 static tn_status unpooled_shape(node_call *call, tn_shape *shape)
 {
@@ -9,13 +8,8 @@ static tn_status unpooled_shape(node_call *call, tn_shape *shape)
     *shape = input_shape(call, 0);
     TRY(read_any_window(call, *shape, NULL, &w));
     if (has_input(call, 2)) {
-        tn_list given;
-        TRY(read_list(call, 2, &given));
-        if (given.count != shape->rank) {
-            return misfit("expected %d ints in output_shape, got %d", shape->rank, given.count);
-        }
-        *shape = tn_shape_make(given.count, given.values);
-        return TN_OK;
+        TRY(expect_shape(call, 2, "output_shape", TN_SHAPE(shape->rank)));
+        return read_shape(call, 2, shape);
     }
     for (int32_t i = 0; i < w.rank; i++) {
         __int128 size = (__int128)(w.size.values[i] - 1) * w.stride.values[i] + w.kernel.values[i] -
@@ -35,12 +29,10 @@ static tn_tensor *flattened(const tn_tensor *x)
 
 static tn_status map_max_unpool(node_call *call)
 {
-    tn_shape x = input_shape(call, 0), indices = input_shape(call, 1), shape;
+    tn_shape shape;
     TRY(unpooled_shape(call, &shape));
-    if (indices.rank != x.rank ||
-        memcmp(indices.dims, x.dims, sizeof *x.dims * (size_t)x.rank) != 0) {
-        return misfit("expected indices of the input's shape");
-    }
+    TRY(expect_shape(call, 1, "I", input_shape(call, 0)));
+    TRY(expect_result(call, shape));
     tn_tensor *zeros = filled(call, shape, TN_INT(0), tn_tensor_dtype(input(call, 0)));
     tn_tensor *y = tn_scatter(flattened(zeros), flattened(input(call, 1)),
                               flattened(input(call, 0)), 0, false);
@@ -63,6 +55,7 @@ static tn_status map_col2im(node_call *call)
     window w;
     tap_table table;
     TRY(read_any_window(call, image, &kernel, &w));
+    TRY(expect_result(call, image));
     TRY(pixel_table(call, &w, true, &table));
     if (columns.rank != 3 || columns.dims[1] % table.taps != 0 || columns.dims[2] != table.places) {
         return misfit("expected an input [batch, channels * %" PRId64 ", %" PRId64 "]", table.taps,

@@ -101,7 +101,7 @@ void share_padding(window *self, int32_t axis, int64_t total, auto_pad rule)
     self->after.values[axis] = total - self->before.values[axis];
 }
 
-tn_status read_window(const node_call *call, tn_shape x, const tn_list *kernel, window *to)
+tn_status read_window(node_call *call, tn_shape x, const tn_list *kernel, window *to)
 {
     TRY(read_window_as_given(call, x, kernel, to));
     auto_pad rule = find_attribute(call, "auto_pad") ? (auto_pad)choice_attribute(call, "auto_pad")
@@ -112,7 +112,11 @@ tn_status read_window(const node_call *call, tn_shape x, const tn_list *kernel, 
         share_padding(to, i, rule == PAD_VALID ? 0 : last + window_span(to, i) - size, rule);
     }
     TRY(check_axes(&to->before, "a padding", to->rank, 0));
-    return check_axes(&to->after, "a padding", to->rank, 0);
+    TRY(check_axes(&to->after, "a padding", to->rank, 0));
+    for (int32_t i = 0; i < to->rank; i++) {
+        x.dims[2 + i] += to->before.values[i] + to->after.values[i];
+    }
+    return expect_result(call, x);
 }
 
 tn_list window_padding(const window *self)

@@ -32,8 +32,9 @@ tn_status read_any_window(const node_call *call, tn_shape x, const tn_list *kern
 tn_status read_window_as_given(const node_call *call, tn_shape x, const tn_list *kernel,
                                window *to);
 
-/* The same, and it applies auto_pad. */
-tn_status read_window(const node_call *call, tn_shape x, const tn_list *kernel, window *to);
+/* The same, and it applies auto_pad. It comes before any use of a tensor, since padding can make a
+ * large result of small inputs. */
+tn_status read_window(node_call *call, tn_shape x, const tn_list *kernel, window *to);
 
 /* The spatial dims of an image or a weight. */
 tn_list spatial_dims(tn_shape shape);
