@@ -13,8 +13,26 @@ void call_end(node_call *call)
     free(call->blocks.items);
 }
 
+/* A model chooses the size of a table as it does that of a tensor, so the same limit holds. Small
+ * ones are not worth the question. */
+static tn_status check_host_limit(tn_device *host, size_t count, size_t size)
+{
+    enum { UNCHECKED_BYTES = 1 << 20 };
+    double bytes = (double)count * (double)size;
+    tn_memory_stats stats = {.size = sizeof stats};
+    TRY(bytes > UNCHECKED_BYTES ? tn_device_memory_stats(host, &stats) : TN_OK);
+    if (stats.limit && bytes > (double)stats.limit) {
+        return fail(TN_ERR_OUT_OF_MEMORY, "a table of %.0f bytes is past the memory_limit of %s",
+                    bytes, tn_device_name(host));
+    }
+    return TN_OK;
+}
+
 void *call_memory(node_call *call, size_t count, size_t size)
 {
+    if (check_host_limit(call->walk->model->host, count, size) != TN_OK) {
+        return NULL;
+    }
     void *block = calloc(count ? count : 1, size);
     if (!block || !list_append(&call->blocks, &block, sizeof block)) {
         free(block);

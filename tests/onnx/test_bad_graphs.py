@@ -3,6 +3,8 @@
 import pytest
 
 import onnx_files as f
+from binding import Device, TenonError
+from onnx_models import run_model
 from onnx_refusals import refusal
 
 LOCAL = '<domain: "l", opset_import: ["": 21, "l": 1]>'
@@ -117,3 +119,10 @@ def test_a_cycle_through_twenty_thousand_nodes(tmp_path):
     ring = names(20_000)
     nodes = [f.node("Neg", a, b) for a, b in zip(ring[1:] + ring[:1], ring, strict=True)]
     assert "cycle" in refusal(f.write(tmp_path / "m.onnx", f.model_of(nodes, outputs=ring[:1])))
+
+
+@pytest.mark.parametrize("node", ["HannWindow(n)", 'Resize(x, "", "", n)'])
+def test_the_memory_limit_holds_for_tables_on_the_host(node):
+    model = f.parse(f"g () => (y) <float[1] x = {{1}}, int64[1] n = {{50000000}}> {{ y = {node} }}")
+    with pytest.raises(TenonError, match="table of 400000000 bytes is past the memory_limit"):
+        run_model(model, device=Device("[device.cpu]\nmemory_limit = 1MiB"))
