@@ -1,5 +1,6 @@
 /* Opening and closing a model. */
 #include "model/create.h"
+#include "base/config.h"
 #include "base/sized.h"
 #include "model/link.h"
 #include "run/constants.h"
@@ -10,22 +11,14 @@
 /* The first device of the config's host backend. Without one, the model's own device serves. */
 static tn_device *host_for(tn_device *device)
 {
-    tn_backend *own = tn_device_backend(device);
-    tn_runtime *runtime = tn_backend_runtime(own);
-    for (int32_t i = 0; i < tn_runtime_config_count(runtime); i++) {
-        tn_config_entry entry = {.size = sizeof entry};
-        if (tn_runtime_config_entry(runtime, i, &entry) != TN_OK ||
-            strcmp(entry.section, "tenon") != 0 || strcmp(entry.key, "host") != 0 ||
-            strcmp(entry.value, "none") == 0 || strcmp(entry.value, tn_backend_name(own)) == 0) {
-            continue;
-        }
-        tn_device *host = tn_backend_device(tn_runtime_backend(runtime, entry.value), 0);
-        if (host) {
-            return host;
-        }
-        tn_clear_error();
+    const char *name = config_value(device, "host");
+    if (strcmp(name, "none") == 0 ||
+        strcmp(name, tn_backend_name(tn_device_backend(device))) == 0) {
+        return device;
     }
-    return device;
+    tn_device *host = tn_backend_device(tn_runtime_backend(runtime_of(device), name), 0);
+    tn_clear_error();
+    return host ? host : device;
 }
 
 static tn_status make_ready(tn_onnx_model *model, tn_device *device, const tn_onnx_options *options)

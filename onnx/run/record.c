@@ -2,6 +2,7 @@
  * inputs, those inputs come to steer the model: their values join the key, and the recording starts
  * again with them on the host. */
 #include "run/record.h"
+#include "base/config.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,6 +91,19 @@ static tn_status record_into(tn_graph *graph, pass *walk, const tn_tensor *const
     return TN_OK;
 }
 
+static void log_program(const tn_onnx_model *model, const tn_program *program)
+{
+    if (strcmp(config_value(model->device, "log"), "debug") != 0) {
+        return;
+    }
+    char *listing = tn_program_to_string(program), *rest = NULL;
+    for (char *line = listing ? strtok_r(listing, "\n", &rest) : NULL; line;
+         line = strtok_r(NULL, "\n", &rest)) {
+        tn_runtime_log(runtime_of(model->device), TN_LOG_DEBUG, "%s", line);
+    }
+    free(listing);
+}
+
 /* Fills the entry, and sets `*wanted` to the inputs that must steer another attempt. */
 static tn_status attempt(tn_onnx_model *model, const tn_tensor *const *inputs,
                          const tn_onnx_run_options *options, kept_program *entry,
@@ -113,9 +127,12 @@ static tn_status attempt(tn_onnx_model *model, const tn_tensor *const *inputs,
     if (recorded) {
         const tn_compile_options compiling = {sizeof compiling, model->options.compile_flags};
         entry->program = tn_graph_compile(graph, &compiling);
-        model->programs_compiled += entry->program != NULL;
+        if (entry->program) {
+            model->programs_compiled++;
+            log_program(model, entry->program);
+        }
     } else if (!*wanted) {
-        tn_runtime_log(tn_backend_runtime(tn_device_backend(model->device)), TN_LOG_INFO,
+        tn_runtime_log(runtime_of(model->device), TN_LOG_INFO,
                        "a model runs eagerly for these inputs: %s", tn_last_error());
     }
     tn_graph_release(graph);

@@ -2,6 +2,7 @@
 #include "ops/checks.h"
 #include "ops/signal/fourier.h"
 
+#include <float.h>
 #include <math.h>
 
 static tn_status check_length(const char *name, int64_t length, int64_t least)
@@ -106,6 +107,19 @@ static tn_status map_dft(node_call *call)
     return give(call, 0, tn_transpose(tn_reshape(as_dtype(y, dtype), shape), axis, last - 1));
 }
 
+/* The first bin of a real signal is real. PyTorch exports atan2 with the test `imaginary > 0`,
+ * which makes the phase of a negative one -pi, although the model was trained with +pi. So such a
+ * bin gets the least positive imaginary part, on the side where ONNX Runtime's rounding puts it
+ * too. */
+static tn_tensor *above_the_branch_cut(const tn_tensor *y)
+{
+    tn_tensor *real = tn_slice(tn_slice(y, 1, 0, 1, 1), 2, 0, 1, 1);
+    tn_tensor *is_negative = tn_cast(tn_lt_scalar(real, TN_INT(0)), tn_tensor_dtype(y));
+    const tn_tensor *parts[] = {real, tn_mul_scalar(is_negative, TN_FLOAT(FLT_MIN))};
+    const tn_tensor *bins[] = {tn_concat(parts, 2, 2), tn_slice(y, 1, 1, INT64_MAX, 1)};
+    return tn_concat(bins, 2, 1);
+}
+
 static tn_status map_stft(node_call *call)
 {
     /* Some exporters leave out the last axis of a real signal. */
@@ -142,6 +156,7 @@ static tn_status map_stft(node_call *call)
     }
     rows = tn_reshape(rows, TN_SHAPE(-1, length, parts));
     tn_tensor *y = fourier_transform(call, rows, bins, false);
+    y = y && parts == 1 ? above_the_branch_cut(y) : y;
     return give(call, 0, tn_reshape(as_dtype(y, dtype), result));
 }
 

@@ -1,0 +1,15 @@
+/* What the config of a device's runtime says. */
+#ifndef ONNX_BASE_CONFIG_H
+#define ONNX_BASE_CONFIG_H
+
+#include <tenon/tenon.h>
+
+static inline tn_runtime *runtime_of(const tn_device *device)
+{
+    return tn_backend_runtime(tn_device_backend(device));
+}
+
+/* The value of a key of [tenon], or "". */
+const char *config_value(const tn_device *device, const char *key);
+
+#endif
