@@ -66,6 +66,22 @@ add_subdirectory(plugins/opencl)
 add_subdirectory(plugins/onednn)
 add_subdirectory(plugins/cpu)
 add_subdirectory(plugins/gpu)
+
+# Models run on each of these.
+# "bare" is a plugin without kernels. The sanitizers see little more of the others than of it.
+set(other_backends bare npu-wide)
+if(TARGET tenon-opencl AND NOT TENON_SANITIZE)
+    list(APPEND other_backends opencl)
+endif()
+if(TARGET tenon-onednn AND NOT TENON_SANITIZE)
+    list(APPEND other_backends onednn)
+endif()
+foreach(vendor cuda hip)
+    if(TARGET tenon-${vendor} AND TARGET sim AND NOT TENON_SANITIZE)
+        list(APPEND other_backends ${vendor})
+    endif()
+endforeach()
+
 if(TENON_BUILD_EXAMPLES)
     add_subdirectory(examples)
 endif()

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import binding
+from binding import BUILD_DIR
+from command import POCL, loader_plugin
 
 ISA_FLAGS = {
     "baseline": set(),
@@ -60,3 +62,18 @@ def device(request):
     if request.config.getoption("device"):
         return binding.Device("[tenon]\nfallback = error", request.param)
     return binding.Device(f"[backend.cpu]\nthreads = 3\n{request.param}")
+
+
+@pytest.fixture
+def elsewhere(pytestconfig, tmp_path):
+    """The environment that chooses the backend."""
+    name = pytestconfig.getoption("device")
+    config = tmp_path / "tenon.ini"
+    config.write_text(f"[backend.bare]\nlibrary = {loader_plugin('mock')}\n")
+    stand_in = {"LD_LIBRARY_PATH": f"{BUILD_DIR}/sim/driver:{BUILD_DIR}/sim/blas"}
+    ways = {"bare": {"TENON_CONFIG": config}, "opencl": POCL, "cuda": stand_in, "hip": stand_in}
+    ways["npu-wide"] = {"TENON_CONFIG": BUILD_DIR / "tests" / "npu.ini"}
+    ways["onednn"] = {}
+    if name not in ways:
+        pytest.fail(f"run these through CTest, or with --device and one of {', '.join(ways)}")
+    return ways[name] | {"TENON_DEVICE": name}

@@ -1,11 +1,9 @@
-"""Small inputs for the examples, and the backends that they run on."""
+"""Small inputs for the examples."""
 
 import numpy as np
 import pytest
 
 import idx_files
-from binding import BUILD_DIR
-from command import POCL, loader_plugin
 from tests.examples import tiny_gpt2, tiny_llama
 
 
@@ -37,18 +35,3 @@ def model(tmp_path):
 def llama(tmp_path):
     """A tiny Llama, whose files are not written yet."""
     return tiny_llama.Model(tmp_path / "llama 羊驼")
-
-
-@pytest.fixture
-def elsewhere(pytestconfig, tmp_path):
-    """The environment that chooses the backend."""
-    name = pytestconfig.getoption("device")
-    config = tmp_path / "tenon.ini"
-    config.write_text(f"[backend.bare]\nlibrary = {loader_plugin('mock')}\n")
-    stand_in = {"LD_LIBRARY_PATH": f"{BUILD_DIR}/sim/driver:{BUILD_DIR}/sim/blas"}
-    ways = {"bare": {"TENON_CONFIG": config}, "opencl": POCL, "cuda": stand_in, "hip": stand_in}
-    ways["npu-wide"] = {"TENON_CONFIG": BUILD_DIR / "tests" / "npu.ini"}
-    ways["onednn"] = {}
-    if name not in ways:
-        pytest.fail(f"run these through CTest, or with --device and one of {', '.join(ways)}")
-    return ways[name] | {"TENON_DEVICE": name}

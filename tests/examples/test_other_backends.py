@@ -5,13 +5,9 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from command import natively
 from tests.examples import programs
 from tests.examples.tiny_llama import LLAMA3_SCALING, Model, as_types
-
-
-def natively(env):
-    """A GPU needs the CPU for nothing."""
-    return env | {"TENON_FALLBACK": "error" if env["TENON_DEVICE"] in ("cuda", "hip") else "allow"}
 
 
 def test_training(elsewhere, pictures, tmp_path):

@@ -7,3 +7,15 @@ tenon_python_test(regions)
 tenon_python_test(resize)
 tenon_python_test(scatter)
 tenon_python_test(windows)
+tenon_python_test(basic_ops)
+tenon_python_test(control)
+tenon_python_test(nodes)
+tenon_python_test(programs)
+tenon_test(threads THREADS LIBRARIES tenon::onnx Threads::Threads)
+
+foreach(backend IN LISTS other_backends)
+    add_test(NAME onnx/on_${backend} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+        COMMAND ${TENON_PYTHON} -m pytest --device ${backend} test_other_backends.py)
+    set_tests_properties(onnx/on_${backend} PROPERTIES
+        ENVIRONMENT "${python_environment}" LABELS python)
+endforeach()

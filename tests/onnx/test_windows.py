@@ -114,7 +114,9 @@ def test_conv_integer_with_signed_codes_and_a_zero_point_for_each_filter():
     x, weight, zeros = codes(np.int8, 1, 3, 9), codes(np.int8, 4, 3, 3), codes(np.int8, 4)
     centered = np.float32(x) + 5, np.float32(weight) - zeros[:, None, None]
     [exact] = run_peer(*node_model("Conv", *centered, pads=[2, 0]))
-    check_node("ConvInteger", x, weight, np.int8(-5), zeros, pads=[2, 0], expected=[np.int32(exact)])
+    check_node(
+        "ConvInteger", x, weight, np.int8(-5), zeros, pads=[2, 0], expected=[np.int32(exact)]
+    )
 
 
 @EACH_DRAW

@@ -58,3 +58,8 @@ def write_config(folder, top="", **backends):
 
 def is_printable(text):
     return text.replace("\n", "").isprintable()
+
+
+def natively(env):
+    """A GPU needs the CPU for nothing."""
+    return env | {"TENON_FALLBACK": "error" if env["TENON_DEVICE"] in ("cuda", "hip") else "allow"}

@@ -6,8 +6,8 @@ import numpy as np
 import onnxruntime
 from onnx import helper, numpy_helper
 
-from binding import Device
-from onnx_binding import Model
+from binding import Device, Model
+
 
 EAGER = -1
 

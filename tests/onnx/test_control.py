@@ -1,0 +1,99 @@
+"""If, Loop, Scan and a model's own functions."""
+
+import numpy as np
+import pytest
+
+from binding import TenonError
+from onnx_files import parse
+from onnx_models import EAGER, check_model, open_model, run_model
+from tests.onnx.small_models import normal
+
+# It doubles x until its sum passes the limit, and gives each x on the way.
+DOUBLING = parse("""g (int64 most, bool go, float[2] x, float limit)
+        => (float[2] y, float[n, 2] all) {
+    y, all = Loop<body = b (int64 i, bool was, float[2] old)
+            => (bool on, float[2] new, float[2] seen) {
+        new = Add(old, old) sum = ReduceSum<keepdims = 0>(new) on = Less(sum, limit)
+        seen = Identity(old) }>(most, go, x) }""")
+
+
+def doubling(most, go=True, limit=100):
+    values = np.array(most), np.array(go), np.float32([1, 2]), np.array(limit, np.float32)
+    return dict(zip(("most", "go", "x", "limit"), values, strict=True))
+
+
+@pytest.mark.parametrize("inputs", [doubling(3), doubling(50), doubling(0), doubling(5, go=False)])
+def test_a_loop_ends_by_its_count_or_its_condition(inputs):
+    check_model(DOUBLING, inputs)
+
+
+@pytest.mark.parametrize("max_programs", [EAGER, 0])
+def test_the_caller_can_bound_loops(max_programs):
+    counting = parse("""g (int64 most, float x) => (y) {
+        y = Loop<body = b (i, go, old) => (go, new) { new = Add(old, x) }>(most, , x) }""")
+    model, one = open_model(counting, None, max_programs), np.float32(1)
+    assert model.run({"most": 5, "x": one}, max_iterations=5) == [6]
+    for most in (5, 2**62):
+        with pytest.raises(TenonError, match="past the bound of 4 iterations"):
+            model.run({"most": most, "x": one}, max_iterations=4)
+
+
+def test_a_loop_that_is_too_long_to_unroll_runs_eagerly():
+    model = open_model(
+        parse("""g (int64 x) => (y) <int64 most = {11000}> {
+            y = Loop<body = b (i, go, old) => (go, new) { new = Add(old, i) }>(most, , x) }""")
+    )
+    assert model.run({"x": 1}) == [1 + sum(range(11000))]
+    assert model.info.programs_compiled == 0
+
+
+@pytest.mark.parametrize("outer", [True, False])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_branches_nest_and_read_outer_values(outer, sign):
+    model = parse("""g (bool outer, float[3] x) => (float[3] y) <float zero = {0}> {
+        e = Exp(x)
+        y = If<else_branch = f () => (float[3] same) { same = Identity(x) },
+            then_branch = t () => (float[3] z) {
+                s = ReduceSum<keepdims = 0>(x) inner = Greater(s, zero)
+                z = If<then_branch = tt () => (float[3] a) { a = Add(e, s) },
+                    else_branch = tf () => (float[3] b) { b = Mul(e, x) }>(inner) }>(outer) }""")
+    check_model(model, {"outer": np.array(outer), "x": sign * np.float32([1, 2, 3])})
+
+
+def test_a_branch_that_is_not_taken_may_be_faulty():
+    model = parse("""g (bool c) => (y) <float[2] w = {1, 2}, int64[1] three = {3}> {
+        y = If<then_branch = t () => (a) { a = Reshape(w, three) },
+            else_branch = e () => (b) { b = Neg(w) }>(c) }""")
+    check_model(model, {"c": False}, [np.float32([-1, -2])])
+    with pytest.raises(TenonError, match="Reshape node that gives 'a'"):
+        run_model(model, {"c": True})
+
+
+def test_a_scan_takes_axes_and_directions():
+    model = parse("""g (float[2] first, float[2, 5] a, float[5, 2] b)
+            => (float[2] y, float[2, 5] all) {
+        y, all = Scan<num_scan_inputs = 2, scan_input_axes = [-1, 0],
+            scan_input_directions = [0, 1], scan_output_axes = [1], scan_output_directions = [1],
+            body = b (float[2] old, float[2] p, float[2] q) => (float[2] new, float[2] seen) {
+                product = Mul(old, p) new = Add(product, q) seen = Neg(new) }>(first, a, b) }""")
+    check_model(model, {"first": normal(2), "a": normal(2, 5), "b": normal(5, 2)})
+
+
+def test_a_body_of_the_wrong_size_is_named():
+    model = parse("g (float x) => (y) { y = Loop<body = b (i, go) => (go) {}>(, , x) }")
+    with pytest.raises(TenonError, match="expected a body with 3 inputs"):
+        run_model(model, {"x": np.float32(1)})
+
+
+def test_functions_nest_and_take_attributes_and_defaults():
+    head = '<domain: "own", opset_import: ["": 21, "own": 1]>'
+    model = parse(
+        f"""g (float[4] x) => (float[4] y, float[4] z) {{
+            y = own.Twice<slope = 0.5>(x) z = own.Leak(x) }}
+        {head} Leak<slope: float = 0.25>(a) => (b) {{ b = LeakyRelu<alpha: float = @slope>(a) }}
+        {head} Twice<slope>(a) => (c) {{
+            b = own.Leak<slope: float = @slope>(a) c = own.Leak<slope: float = @slope>(b) }}""",
+        '"": 21, "own": 1',
+    )
+    x = np.float32([-8, -4, 0, 4])
+    check_model(model, {"x": x}, [np.float32([-2, -1, 0, 4])] * 2)
