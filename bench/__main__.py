@@ -8,6 +8,7 @@ from bench import check, files, gpt2, isolation, knn, llama, npu, overhead, repo
 from bench.conv import suite as conv
 from bench.graphs import suite as graphs
 from bench.int8 import suite as int8
+from bench.models import suite as models
 from bench.onednn import suite as onednn
 from bench.ops import suite
 from bench.products import suite as products
@@ -24,6 +25,7 @@ BENCHMARKS = {
     "conv": conv,
     "int8": int8,
     "onednn": onednn,
+    "models": models,
     "knn": knn,
     "train": train,
     "gpt2": gpt2,
@@ -35,11 +37,10 @@ BENCHMARKS = {
 }
 # For each word, ./dev bench first calls its function need_WORD.
 NEEDS = {
-    "weights": {"onnxruntime"},
-    "products": {"onnxruntime", "torch"},
-    "conv": {"onnxruntime", "torch"},
-    "int8": {"onnxruntime"},
-    "onednn": {"onednn", "onnxruntime"},
+    "products": {"torch"},
+    "conv": {"torch"},
+    "onednn": {"onednn"},
+    "models": {"onnx_models"},
     "npu": {"npu", "gpt2"},
     "train": {"torch"},
     "gpt2": {"transformers", "llama_cpp", "gpt2"},

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.settings import BUILD_DIR, SOURCE_DIR, BenchError, Settings
+from bench.settings import BUILD_DIR, MODELS_DIR, SOURCE_DIR, BenchError, Settings
 
 Command = Sequence[str | Path | int]
 
@@ -30,7 +30,11 @@ def environment(settings: Settings) -> Iterator[dict[str, str]]:
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "tenon.ini")
         config.write_text(settings.config, encoding="utf-8")
-        yield variables | {"TENON_CONFIG": str(config), "TENON_BUILD_DIR": str(BUILD_DIR)}
+        yield variables | {
+            "TENON_CONFIG": str(config),
+            "TENON_BUILD_DIR": str(BUILD_DIR),
+            "TENON_ONNX_DIR": str(MODELS_DIR),
+        }
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 SOURCE_DIR = Path(__file__).resolve().parents[1]
 BUILD_DIR = Path(os.environ.get("TENON_BUILD_DIR", SOURCE_DIR / "build" / "release"))
 PROGRAMS = BUILD_DIR / "bench"
+MODELS_DIR = Path(os.environ.get("TENON_ONNX_DIR", SOURCE_DIR / "build" / "onnx"))
 DOCS = SOURCE_DIR / "docs"
 TORCH_PYTHON = Path(os.environ.get("TENON_TORCH_ENV", SOURCE_DIR / "build/torch")) / "bin/python"
 

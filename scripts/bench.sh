@@ -15,7 +15,7 @@ command_bench() {
     done
     build_product bench/all examples/all
     TENON_TORCH_ENV=${torch_env:?} TENON_GPT2_DIR=${gpt2_dir:?} TENON_LLAMA_DIR=${llama_dir:?} \
-        "$python" -m bench "$@"
+        TENON_ONNX_DIR=${onnx_dir:?} "$python" -m bench "$@"
 }
 
 # The NPU is one of the tests' backends.

@@ -3,6 +3,7 @@
 
 gpt2_dir=$(environment_dir "${TENON_GPT2_DIR:-}" build/gpt2)
 llama_dir=$(environment_dir "${TENON_LLAMA_DIR:-}" build/llama)
+onnx_dir=$(environment_dir "${TENON_ONNX_DIR:-}" build/onnx)
 
 # download_model REPOSITORY FOLDER FILE...
 # A file gets its name once it is whole, so an interrupted download is made again.
@@ -27,6 +28,22 @@ need_gpt2() {
 need_llama() {
     download_model HuggingFaceTB/SmolLM2-135M-Instruct "$llama_dir" \
         config.json generation_config.json tokenizer.json tokenizer_config.json model.safetensors
+}
+
+need_onnx_models() {
+    download_model Xenova/all-MiniLM-L6-v2 "$onnx_dir/minilm" onnx/model{,_quantized}.onnx
+    download_model Xenova/whisper-tiny "$onnx_dir/whisper" onnx/{encoder_model,decoder_model_merged}.onnx
+    download_model rhasspy/piper-voices "$onnx_dir/piper" \
+        en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx
+    download_model onnx-community/Kokoro-82M-v1.0-ONNX "$onnx_dir/kokoro" onnx/model.onnx
+    local name
+    for name in resnet18 resnet50; do
+        [[ ! -f $onnx_dir/$name/model.onnx ]] || continue
+        download_model "timm/$name.a1_in1k" "$onnx_dir/$name" model.safetensors
+        need_exporter
+        say "Exporting $name with PyTorch"
+        "${torch_python:?}" -m bench.models.export "$onnx_dir/$name" >&2
+    done
 }
 
 # run_model EXAMPLE FOLDER [FLAG...]: downloads the example's model, unless the flags need none.

@@ -3,8 +3,6 @@
 
 TORCH_VERSION=2.14.1
 TRANSFORMERS_VERSION=5.27.1
-ONNXRUNTIME_VERSION=1.32.0
-ONNX_VERSION=1.24.0
 LLAMA_CPP_PYTHON_VERSION=0.3.38
 
 # environment_dir SETTING DEFAULT: a setting is relative to the folder that ./dev was run from.
@@ -58,12 +56,11 @@ need_transformers() {
     fi
 }
 
-# The package onnx only writes the models that the runtime is given.
-need_onnxruntime() {
-    if ! "$python" -c 'import onnx, onnxruntime' 2>/dev/null; then
-        say "Installing ONNX Runtime $ONNXRUNTIME_VERSION into $venv"
-        "$python" -m pip install --quiet "onnxruntime==$ONNXRUNTIME_VERSION" \
-            "onnx==$ONNX_VERSION" >&2
+need_exporter() {
+    need_torch
+    if ! "$torch_python" -c 'import onnxscript, safetensors' 2>/dev/null; then
+        say "Installing PyTorch's exporter into $torch_env"
+        "$torch_python" -m pip install --quiet onnxscript safetensors >&2
     fi
 }
 
