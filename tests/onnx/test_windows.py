@@ -1,5 +1,7 @@
 """Convolutions, pools and their inverses, beside ONNX Runtime or ONNX's reference."""
 
+import json
+
 import numpy as np
 import pytest
 from onnx import helper
@@ -9,6 +11,7 @@ from binding import Device, TenonError
 from onnx_models import (
     EAGER,
     Constant,
+    assert_same,
     check_model,
     check_node,
     graph_model,
@@ -217,6 +220,47 @@ def test_halves_and_an_empty_batch():
         [wide] = run_peer(*node_model(op, *map(np.float32, operands), **attributes))
         check_node(op, *operands, expected=[np.float16(wide)], rtol=2e-3, **attributes)
         check_node(op, x[:0], *operands[1:], expected=[np.float16(wide[:0])], **attributes)
+
+
+@pytest.fixture
+def trace_file(tmp_path, capfd):
+    yield tmp_path / "trace.json"
+    capfd.readouterr()  # the summary
+
+
+def steps_of(nodes, x, constants, path):
+    """The names of the steps of the model's program, which must agree with ONNX Runtime."""
+    model = graph_model(nodes, {"x": x}, ["y"], constants)
+    results = run_model(model, {"x": x}, Device(f"[tenon]\nlayers = trace\ntrace_file = {path}"))
+    assert_same(results, run_peer(model, {"x": x}), atol=1e-4)
+    events = [each for each in json.loads(path.read_text())["traceEvents"] if each["ph"] == "X"]
+    [start] = [each["ts"] for each in events if each["name"] == "program"]
+    return [each["name"] for each in events if each["ts"] >= start and each["name"] != "program"]
+
+
+@pytest.mark.parametrize(
+    ("size", "pads", "op"),
+    [([9, 9], [1] * 4, "conv2d"), ([9, 9], [0, 0, 2, 2], "conv"), ([50], [1, 1], "conv")],
+)
+def test_a_residual_block_is_one_step(trace_file, size, pads, op):
+    statistics = {name: 1 + np.abs(noise(16, seed=ord(name))) for name in "abcd"}
+    nodes = [
+        helper.make_node("Conv", ["x", "w"], ["sums"], pads=pads),
+        helper.make_node("BatchNormalization", ["sums", *statistics], ["normal"]),
+        helper.make_node("Add", ["normal", "x"], ["joined"]),
+        helper.make_node("Relu", ["joined"], ["y"]),
+    ]
+    constants = statistics | {"w": noise(16, 16, *[3] * len(size))}
+    assert steps_of(nodes, noise(1, 16, *size), constants, trace_file) == [f"{op}+add+relu"]
+
+
+def test_a_line_and_its_gelu_are_one_step(trace_file):
+    nodes = [
+        helper.make_node("Conv", ["x", "w", "b"], ["sums"], pads=[1, 1], strides=[2]),
+        helper.make_node("Gelu", ["sums"], ["y"]),
+    ]
+    constants = {"w": noise(16, 8, 3), "b": noise(16)}
+    assert steps_of(nodes, noise(1, 8, 50), constants, trace_file) == ["conv+gelu"]
 
 
 LINE, TAPS, BYTES = noise(1, 2, 5), noise(2, 2, 3), codes(np.uint8, 1, 2, 5)
