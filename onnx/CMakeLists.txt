@@ -119,3 +119,4 @@ target_link_options(tenon_onnx PRIVATE LINKER:-z,nodelete)
 
 install(TARGETS tenon_onnx EXPORT tenon
     LIBRARY DESTINATION lib COMPONENT runtime NAMELINK_COMPONENT development)
+add_subdirectory(provider)

@@ -5,6 +5,7 @@ command_package() {
     (($# == 0)) || die_usage "package takes no argument, got '$1'"
     need_packages "${BUILD_PACKAGES[@]}"
     want_packages dpkg-dev file
+    need_onnxruntime
     configure release -DTENON_BUILD_TESTS=OFF -DTENON_BUILD_EXAMPLES=OFF
     build release
     say "Packaging the plugins whose toolchains are installed"

@@ -83,3 +83,17 @@ need_packages() {
 want_packages() {
     (need_packages "$@") || say "Going on without them"
 }
+
+# want_conda_package FOLDER NAME VERSION BUILD [FLAG...] does the same with one of conda-forge's, if
+# micromamba is here. conda writes a package's record once its files are in place.
+want_conda_package() {
+    local folder=$1 name=$2 version=$3 build=$4 verb=create
+    if compgen -G "$folder/conda-meta/$name-$version-$build.json" >/dev/null ||
+        ! has_program micromamba; then
+        return
+    fi
+    [[ ! -d $folder/conda-meta ]] || verb=install
+    say "Installing $name $version into $folder"
+    micromamba $verb --yes --quiet "${@:5}" --prefix "$folder" --channel conda-forge \
+        "$name=$version=$build" >&2 || say "Going on without it"
+}

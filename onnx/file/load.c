@@ -141,7 +141,8 @@ static tn_tensor *load_large(const weight *wanted)
                                     wanted->shape, dtype, device)
                    : NULL;
     }
-    if (verbatim && !stored && on_host && (uintptr_t)tensor->data % tn_dtype_bytes(dtype, 1) == 0) {
+    if (verbatim && !stored && !tensor->lent && on_host &&
+        (uintptr_t)tensor->data % tn_dtype_bytes(dtype, 1) == 0) {
         return borrow(wanted);
     }
     /* A slice of a packed tensor might start inside a byte, and a twin's cannot be assigned. */

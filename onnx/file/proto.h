@@ -23,6 +23,7 @@ typedef struct proto_tensor {
     size_t bytes;
     const struct stored_elements *stored;
     bool sparse; /* it is stored as indices and values */
+    bool lent;   /* `data` lasts only while the model opens, so load_tensor copies it */
 } proto_tensor;
 
 static inline bool proto_tensor_is_readable(const proto_tensor *tensor)

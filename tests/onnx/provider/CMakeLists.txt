@@ -1,0 +1,6 @@
+if(NOT TENON_SANITIZE)
+    tenon_python_test(building)
+endif()
+if(TARGET tenon-onnxruntime)
+    tenon_python_test(sessions)
+endif()
