@@ -50,8 +50,15 @@ add_library(tenon_onnx_objects OBJECT
     ops/control/scan.c
     ops/control/sequence_map.c
     ops/helpers.c
+    ops/microsoft/block_gather.c
+    ops/microsoft/coded_ops.c
+    ops/microsoft/coded_products.c
+    ops/microsoft/codes.c
+    ops/microsoft/embedding.c
     ops/microsoft/fused.c
+    ops/microsoft/fused_gemm.c
     ops/microsoft/group_query.c
+    ops/microsoft/multi_head.c
     ops/other/bits.c
     ops/other/containers.c
     ops/other/determinant.c

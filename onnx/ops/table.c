@@ -8,19 +8,24 @@
     X(arithmetic) \
     X(attention) \
     X(bits) \
+    X(block_gather) \
     X(block_products) \
     X(branches) \
     X(casts) \
     X(channel_norms) \
+    X(coded_ops) \
+    X(coded_products) \
     X(codes) \
     X(containers) \
     X(convolution) \
     X(deform_conv) \
     X(determinant) \
     X(einsum) \
+    X(embedding) \
     X(features) \
     X(flex_attention) \
     X(fused) \
+    X(fused_gemm) \
     X(gated) \
     X(grids) \
     X(group_query) \
@@ -31,6 +36,7 @@
     X(log_scan) \
     X(loop) \
     X(loss) \
+    X(multi_head) \
     X(norms) \
     X(one_hot) \
     X(optimizers) \

@@ -19,4 +19,5 @@ foreach(backend IN LISTS other_backends)
     set_tests_properties(onnx/on_${backend} PROPERTIES
         ENVIRONMENT "${python_environment}" LABELS python)
 endforeach()
+add_subdirectory(microsoft)
 add_subdirectory(provider)

@@ -18,6 +18,7 @@ enum {
     COSINES,
     SINES,
     POSITIONS,
+    SCORE_BIAS,
     LACKING_INPUTS
 };
 
@@ -67,6 +68,22 @@ static tn_tensor *updated_cache(const attention *a, int32_t index, const tn_tens
                       false);
 }
 
+/* It has a column for each key in use, and the cache may be longer. */
+static tn_status read_score_bias(attention *a)
+{
+    int64_t total = 0;
+    TRY(read_int(a->call, TOTAL_LENGTH, &total));
+    TRY(expect_rank(a->call, SCORE_BIAS, "attention_bias", 4));
+    tn_shape given = input_shape(a->call, SCORE_BIAS);
+    TRY(expect_shape(a->call, SCORE_BIAS, "attention_bias",
+                     TN_SHAPE(given.dims[0], given.dims[1], a->queries, total)));
+    a->mask = tn_pad(input(a->call, SCORE_BIAS), TN_LIST(0, 0, 0, 0),
+                     TN_LIST(0, 0, 0, a->keys - total), TN_FLOAT(0));
+    tn_shape scores = tn_tensor_shape(a->q);
+    scores.dims[3] = a->keys;
+    return tn_broadcast_to(a->mask, scores) ? TN_OK : failed();
+}
+
 static tn_status map_group_query_attention(node_call *call)
 {
     int64_t window = int_attribute(call, "local_window_size", -1);
@@ -97,6 +114,7 @@ static tn_status map_group_query_attention(node_call *call)
     TRY(places && a.q && a.k ? TN_OK : failed());
     a.k = updated_cache(&a, CACHED_K, a.k, places);
     a.v = updated_cache(&a, CACHED_V, a.v, places);
+    TRY(has_input(call, SCORE_BIAS) ? read_score_bias(&a) : TN_OK);
     TRY(give(call, PRESENT_K, a.k));
     TRY(give(call, PRESENT_V, a.v));
     return give(call, Y, merge_heads(attend(&a)));
@@ -106,10 +124,14 @@ static const char *group_query_lack(const node_call *call)
 {
     for (int32_t i = LACKING_INPUTS; i < input_count(call); i++) {
         if (has_input(call, i)) {
-            return "an input after position_ids";
+            return "an input after attention_bias";
         }
     }
-    return int_attribute(call, "smooth_softmax", 0) == 1 ? "smooth_softmax" : NULL;
+    return int_attribute(call, "smooth_softmax", 0) == 1    ? "smooth_softmax"
+           : int_attribute(call, "causal", 1) != 1          ? "causal other than 1"
+           : int_attribute(call, "sliding_window_cache", 0) ? "sliding_window_cache"
+           : int_attribute(call, "qk_output", 0)            ? "qk_output"
+                                                            : NULL;
 }
 
 const op_mapping group_query_mappings[] = {
@@ -117,7 +139,9 @@ const op_mapping group_query_mappings[] = {
      OUTPUTS(3),
      ATTRIBUTES(REQUIRED(INT, "num_heads"), REQUIRED(INT, "kv_num_heads"), FLOAT("scale"),
                 FLOAT("softcap"), INT("local_window_size"), INT("do_rotary"),
-                INT("rotary_interleaved"), INT("smooth_softmax")),
+                INT("rotary_interleaved"), INT("smooth_softmax"), INT("causal"), INT("qk_output"),
+                INT("sliding_window_cache"), FLOAT("qk_norm_epsilon"),
+                CHOICE("k_quant_type", "NONE"), CHOICE("v_quant_type", "NONE")),
      .lack = group_query_lack},
     {0},
 };

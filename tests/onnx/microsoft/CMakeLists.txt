@@ -1,0 +1,2 @@
+tenon_python_test(float_ops)
+tenon_python_test(quantized_ops)
