@@ -222,17 +222,12 @@ def test_halves_and_an_empty_batch():
         check_node(op, x[:0], *operands[1:], expected=[np.float16(wide[:0])], **attributes)
 
 
-@pytest.fixture
-def trace_file(tmp_path, capfd):
-    yield tmp_path / "trace.json"
-    capfd.readouterr()  # the summary
-
-
-def steps_of(nodes, x, constants, path):
+def steps_of(nodes, x, constants, folder, capfd):
     """The names of the steps of the model's program, which must agree with ONNX Runtime."""
-    model = graph_model(nodes, {"x": x}, ["y"], constants)
+    model, path = graph_model(nodes, {"x": x}, ["y"], constants), folder / "trace.json"
     results = run_model(model, {"x": x}, Device(f"[tenon]\nlayers = trace\ntrace_file = {path}"))
     assert_same(results, run_peer(model, {"x": x}), atol=1e-4)
+    assert "fallbacks" in capfd.readouterr().err  # the heading of the summary
     events = [each for each in json.loads(path.read_text())["traceEvents"] if each["ph"] == "X"]
     [start] = [each["ts"] for each in events if each["name"] == "program"]
     return [each["name"] for each in events if each["ts"] >= start and each["name"] != "program"]
@@ -242,7 +237,7 @@ def steps_of(nodes, x, constants, path):
     ("size", "pads", "op"),
     [([9, 9], [1] * 4, "conv2d"), ([9, 9], [0, 0, 2, 2], "conv"), ([50], [1, 1], "conv")],
 )
-def test_a_residual_block_is_one_step(trace_file, size, pads, op):
+def test_a_residual_block_is_one_step(tmp_path, capfd, size, pads, op):
     statistics = {name: 1 + np.abs(noise(16, seed=ord(name))) for name in "abcd"}
     nodes = [
         helper.make_node("Conv", ["x", "w"], ["sums"], pads=pads),
@@ -251,16 +246,16 @@ def test_a_residual_block_is_one_step(trace_file, size, pads, op):
         helper.make_node("Relu", ["joined"], ["y"]),
     ]
     constants = statistics | {"w": noise(16, 16, *[3] * len(size))}
-    assert steps_of(nodes, noise(1, 16, *size), constants, trace_file) == [f"{op}+add+relu"]
+    assert steps_of(nodes, noise(1, 16, *size), constants, tmp_path, capfd) == [f"{op}+add+relu"]
 
 
-def test_a_line_and_its_gelu_are_one_step(trace_file):
+def test_a_line_and_its_gelu_are_one_step(tmp_path, capfd):
     nodes = [
         helper.make_node("Conv", ["x", "w", "b"], ["sums"], pads=[1, 1], strides=[2]),
         helper.make_node("Gelu", ["sums"], ["y"]),
     ]
     constants = {"w": noise(16, 8, 3), "b": noise(16)}
-    assert steps_of(nodes, noise(1, 8, 50), constants, trace_file) == ["conv+gelu"]
+    assert steps_of(nodes, noise(1, 8, 50), constants, tmp_path, capfd) == ["conv+gelu"]
 
 
 LINE, TAPS, BYTES = noise(1, 2, 5), noise(2, 2, 3), codes(np.uint8, 1, 2, 5)
