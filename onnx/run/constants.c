@@ -23,8 +23,10 @@ static void count_graph(const tn_onnx_model *model, const linked_graph *graph)
 {
     for (int32_t n = 0; n < graph->node_count; n++) {
         count_readers(model, graph->nodes[n]->inputs);
-        for (int i = 0; i < MAX_SUBGRAPHS && graph->nodes[n]->subgraphs[i]; i++) {
-            count_graph(model, graph->nodes[n]->subgraphs[i]);
+        for (int i = 0; i < MAX_SUBGRAPHS; i++) {
+            if (graph->nodes[n]->subgraphs[i]) {
+                count_graph(model, graph->nodes[n]->subgraphs[i]);
+            }
         }
     }
     count_readers(model, graph->outputs);
@@ -145,8 +147,10 @@ static tn_status fold_graph(folder *state, const linked_graph *graph)
         linked_node *node = graph->nodes[n];
         TRY(can_fold(state->walk.model, node) ? fold(state, node) : TN_OK);
         TRY(pass_readers(state, node->inputs, !node->folded));
-        for (int i = 0; i < MAX_SUBGRAPHS && node->subgraphs[i]; i++) {
-            TRY(fold_graph(state, node->subgraphs[i]));
+        for (int i = 0; i < MAX_SUBGRAPHS; i++) {
+            if (node->subgraphs[i]) {
+                TRY(fold_graph(state, node->subgraphs[i]));
+            }
         }
     }
     return pass_readers(state, graph->outputs, true);
@@ -179,8 +183,10 @@ static void release_derived(const linked_graph *graph)
         for (int i = 0; i < MAX_DERIVED; i++) {
             tn_release(graph->nodes[n]->derived[i]);
         }
-        for (int i = 0; i < MAX_SUBGRAPHS && graph->nodes[n]->subgraphs[i]; i++) {
-            release_derived(graph->nodes[n]->subgraphs[i]);
+        for (int i = 0; i < MAX_SUBGRAPHS; i++) {
+            if (graph->nodes[n]->subgraphs[i]) {
+                release_derived(graph->nodes[n]->subgraphs[i]);
+            }
         }
     }
 }
