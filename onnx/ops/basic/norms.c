@@ -1,11 +1,10 @@
 /* Softmax, and the norms over the last axes. */
-#include "ops/mapping.h"
+#include "ops/basic/norms.h"
 
 enum { PLAIN, LOGARITHMIC };
 
-/* ONNX wants a logarithm near 0 to keep its digits, which tn_log_softmax does not promise. So the
- * largest term, which is 1, stays out of the sum. */
-static tn_tensor *log_softmax(const tn_tensor *given, int axis)
+/* The largest term, which is 1, stays out of the sum. */
+tn_tensor *precise_log_softmax(const tn_tensor *given, int axis)
 {
     if (tn_tensor_count(given) == 0) {
         return tn_log_softmax(given, axis);
@@ -23,7 +22,7 @@ static tn_status map_softmax(node_call *call)
 {
     const tn_tensor *x = input(call, 0);
     tn_tensor *(*softmax)(const tn_tensor *, int) =
-        call_variant(call) == LOGARITHMIC ? log_softmax : tn_softmax;
+        call_variant(call) == LOGARITHMIC ? precise_log_softmax : tn_softmax;
     bool is_old = call_opset(call) < 13;
     int axis = 0;
     TRY(axis_attribute(call, "axis", is_old ? 1 : -1, rank_of(x), &axis));

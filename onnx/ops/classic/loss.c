@@ -1,4 +1,5 @@
 /* The losses of classifiers. */
+#include "ops/basic/norms.h"
 #include "ops/checks.h"
 
 enum { SCORES, CLASSES, WEIGHTS };
@@ -25,7 +26,7 @@ static tn_status map_loss(node_call *call)
     tn_dtype dtype = onnx_type_dtype(input_type(call, SCORES));
     tn_tensor *logs = widened(input(call, SCORES));
     if (call_variant(call) == OF_LOGITS) {
-        logs = tn_log_softmax(logs, 1);
+        logs = precise_log_softmax(logs, 1);
         TRY(has_output(call, 1) ? give(call, 1, as_dtype(logs, dtype)) : TN_OK);
     }
     tn_tensor *classes = as_dtype(input(call, CLASSES), TN_I64);
