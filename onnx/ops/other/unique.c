@@ -25,10 +25,14 @@ static tn_status map_compress(node_call *call)
     TRY(read_sliced(call, &x, &axis));
     int64_t *places = NULL, count = 0, kept = 0;
     TRY(read_ints(call, 1, &places, &count));
-    for (int64_t i = 0; i < count && i < tn_tensor_dim(x, axis); i++) {
+    for (int64_t i = 0; i < count; i++) {
         if (places[i]) {
             places[kept++] = i;
         }
+    }
+    if (kept > 0 && places[kept - 1] >= tn_tensor_dim(x, axis)) {
+        return fail(TN_ERR_INDEX, "condition selects slice %" PRId64 ", but there are %" PRId64,
+                    places[kept - 1], tn_tensor_dim(x, axis));
     }
     return give(call, 0, tn_take(x, tensor_of_ints(call, places, TN_SHAPE(kept)), axis));
 }
