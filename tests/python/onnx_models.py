@@ -17,6 +17,11 @@ def cpu():
     return Device()
 
 
+def floats(*shape):
+    """Normal f32 values, which are seeded by the shape."""
+    return np.float32(np.random.default_rng(shape).normal(size=shape))
+
+
 def port(name, array):
     return helper.make_tensor_value_info(
         name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape
