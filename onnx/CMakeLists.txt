@@ -42,6 +42,7 @@ add_library(tenon_onnx_objects OBJECT
     ops/checks.c
     ops/classic/features.c
     ops/classic/loss.c
+    ops/classic/n_grams.c
     ops/classic/optimizers.c
     ops/classic/trees.c
     ops/control/branches.c

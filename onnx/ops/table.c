@@ -37,6 +37,7 @@
     X(loop) \
     X(loss) \
     X(multi_head) \
+    X(n_grams) \
     X(norms) \
     X(one_hot) \
     X(optimizers) \

@@ -94,6 +94,30 @@ def test_weighted_n_grams(mode):
     check_node("TfIdfVectorizer", TOKENS, mode=mode, **GRAMS)
 
 
+ROWS = np.float32([[1, -4, 2], [0, 0, 0], [-1, -2, -3]])
+LINE = {"coefficients": [1.0, 2.0, 3.0, -1.0, 0.5, 0.0], "targets": 2}
+
+
+@pytest.mark.parametrize(
+    ("op", "x", "attributes"),
+    [
+        ("Scaler", np.int64(ROWS), {"offset": [1.0, 2.0, 3.0], "scale": [0.5, 2.0, 1.0]}),
+        ("Scaler", np.float64(ROWS[0]) + 1e9, {"offset": [1e9], "scale": [0.5]}),
+        ("Imputer", np.int64(ROWS), {"imputed_value_int64s": [7, 8, 9]}),
+        (
+            "Imputer",
+            np.float32([[np.nan, 0]]),
+            {"imputed_value_floats": [7.0], "replaced_value_float": np.nan},
+        ),
+        *(("Normalizer", ROWS, {"norm": norm}) for norm in ("MAX", "L1", "L2")),
+        ("LinearRegressor", ROWS, LINE),
+        ("LinearRegressor", ROWS[0], LINE | {"intercepts": [1.0, -1.0]}),
+    ],
+)
+def test_feature_ops(op, x, attributes):
+    check_node(f"ai.onnx.ml.{op}", x, **attributes)
+
+
 ADAM = "ai.onnx.preview.training.Adam"
 
 
@@ -105,6 +129,9 @@ ADAM = "ai.onnx.preview.training.Adam"
         ("SoftmaxCrossEntropyLoss", [floats(3), np.int64(0)], {}, "needs a batch and classes"),
         ("TfIdfVectorizer", [TOKENS], GRAMS | {"ngram_counts": [0, 2, 99]}, "does not fit"),
         ("TfIdfVectorizer", [TOKENS], GRAMS | {"ngram_indexes": [-1] * 5}, "holds -1"),
+        ("ai.onnx.ml.Scaler", [ROWS], {"offset": [1.0, 2.0]}, "offset has 2 values"),
+        ("ai.onnx.ml.Imputer", [ROWS], {"imputed_value_int64s": [1]}, "floats has 0 values"),
+        ("ai.onnx.ml.LinearRegressor", [ROWS], LINE | {"targets": 3}, "coefficients has 6 values"),
         (ADAM, [np.float32(0.1), np.int64(1), *[floats(2)] * 5], {}, "needs 4 inputs"),
     ],
 )

@@ -64,7 +64,8 @@ FAULTS = {
     "0 tensors cannot be joined": "e = SequenceEmpty() y = ConcatFromSequence <axis = 0> (e)",
     "the optional is empty": "o = Optional <type = float[2]> () y = OptionalGetElement(o)",
     "lengths of 5 and 3": f"""{ROWS} t = SplitToSequence(x, two)
-        u = SequenceMap <body = b (p, q) => (r) {{ r = Add(p, q) }}> (s, t) y = SequenceLength(u)""",
+        u = SequenceMap <body = b (p, q) => (r) {{ r = Add(p, q) }}> (s, t)
+        y = SequenceLength(u)""",
     "unsupported: output 'y' is no tensor": "y = SequenceConstruct(x)",
 }
 

@@ -8,7 +8,6 @@ from onnx import helper, numpy_helper
 
 from binding import Device, Model
 
-
 EAGER = -1
 
 

@@ -1,7 +1,7 @@
-/* Ops that prepare the features of classical models. */
+/* Ops on the features of classical models, which lie along the last axis. */
 #include "ops/checks.h"
 
-#include <stdlib.h>
+#include <math.h>
 
 static tn_status map_array_feature_extractor(node_call *call)
 {
@@ -18,138 +18,108 @@ static tn_status map_binarizer(node_call *call)
     return give(call, 0, as_dtype(above, tn_tensor_dtype(x)));
 }
 
-/* TfIdfVectorizer looks its n-grams up on the host, in a sorted list. */
-typedef struct gram {
-    const int64_t *tokens;
-    int64_t length, stride;
-    int64_t column; /* of the result */
-} gram;
-
-typedef struct vocabulary {
-    gram *grams;
-    int64_t count, columns;
-    int64_t shortest, longest, most_skipped;
-} vocabulary;
-
-static int compare_grams(const void *left, const void *right)
+/* An attribute of floats or ints, as a vector. It must have `count` values, or with `or_one` one.
+ */
+static tn_tensor *attribute_vector(node_call *call, const char *name, int64_t count, bool or_one)
 {
-    const gram *a = left, *b = right;
-    if (a->length != b->length) {
-        return a->length < b->length ? -1 : 1;
+    const proto_attribute *given = find_attribute(call, name);
+    if (!given || (given->count != count && !(or_one && given->count == 1))) {
+        (void)misfit("%s has %d values, but must have %" PRId64, name, given ? given->count : 0,
+                     count);
+        return NULL;
     }
-    for (int64_t i = 0; i < a->length; i++) {
-        int64_t first = a->tokens[i * a->stride], second = b->tokens[i * b->stride];
-        if (first != second) {
-            return first < second ? -1 : 1;
-        }
+    tn_shape shape = TN_SHAPE(given->count);
+    if (given->type == ATTRIBUTE_INTS) {
+        return tensor_of_ints(call, given->ints, shape);
     }
-    return 0;
+    return tn_from_bytes(given->floats, (size_t)given->count * sizeof(float), shape,
+                         TN_OPTIONS(.device = call_device(call), .dtype = TN_F32));
 }
 
-static tn_status read_vocabulary(node_call *call, vocabulary *known)
+static tn_status count_features(const node_call *call, int64_t *count)
 {
-    const proto_attribute *pool = find_attribute(call, "pool_int64s");
-    const proto_attribute *starts = find_attribute(call, "ngram_counts");
-    const proto_attribute *columns = find_attribute(call, "ngram_indexes");
-    *known = (vocabulary){.grams = call_memory(call, (size_t)columns->count, sizeof(gram)),
-                          .shortest = int_attribute(call, "min_gram_length", 0),
-                          .longest = int_attribute(call, "max_gram_length", 0),
-                          .most_skipped = int_attribute(call, "max_skip_count", 0)};
-    TRY(known->grams ? TN_OK : failed());
-    if (known->shortest < 1 || known->longest < known->shortest || known->longest > starts->count ||
-        known->most_skipped < 0) {
-        return misfit("the lengths of n-grams must be from 1 to %d, and max_skip_count 0 or more",
-                      starts->count);
+    tn_shape shape = input_shape(call, 0);
+    if (shape.rank < 1 || shape.rank > 2) {
+        return misfit("X has rank %d, but must have rank 1 or 2", shape.rank);
     }
-    for (int32_t length = 1; length <= starts->count; length++) {
-        int64_t start = starts->ints[length - 1];
-        int64_t end = length < starts->count ? starts->ints[length] : pool->count;
-        if (start < 0 || end < start || end > pool->count || (end - start) % length != 0 ||
-            (end - start) / length > columns->count - known->count) {
-            return misfit("ngram_counts does not fit pool_int64s and ngram_indexes");
-        }
-        for (; start < end; start += length, known->count++) {
-            known->grams[known->count] =
-                (gram){pool->ints + start, length, 1, columns->ints[known->count]};
-        }
-    }
-    for (int32_t i = 0; i < columns->count; i++) {
-        if (columns->ints[i] < 0 || columns->ints[i] >= INT32_MAX) {
-            return misfit("ngram_indexes holds %" PRId64, columns->ints[i]);
-        }
-        known->columns = columns->ints[i] < known->columns ? known->columns : columns->ints[i] + 1;
-    }
-    qsort(known->grams, (size_t)known->count, sizeof(gram), compare_grams);
+    *count = shape.dims[shape.rank - 1];
     return TN_OK;
 }
 
-static void count_grams(const vocabulary *known, const int64_t *tokens, int64_t count,
-                        double *frequencies)
+static tn_status map_scaler(node_call *call)
 {
-    for (int64_t length = known->shortest; length <= known->longest; length++) {
-        int64_t most_skipped = length == 1 ? 0 : known->most_skipped;
-        for (int64_t skip = 0; skip <= most_skipped && (length - 1) * (skip + 1) < count; skip++) {
-            for (int64_t start = 0; start + (length - 1) * (skip + 1) < count; start++) {
-                const gram sought = {tokens + start, length, skip + 1, 0};
-                const gram *found = bsearch(&sought, known->grams, (size_t)known->count,
-                                            sizeof(gram), compare_grams);
-                if (found) {
-                    frequencies[found->column]++;
-                }
-            }
-        }
-    }
+    int64_t count = 0;
+    TRY(count_features(call, &count));
+    tn_dtype dtype = input_type(call, 0) == ONNX_F64 ? TN_F64 : TN_F32;
+    tn_tensor *offset = as_dtype(attribute_vector(call, "offset", count, true), dtype);
+    tn_tensor *scale =
+        offset ? as_dtype(attribute_vector(call, "scale", count, true), dtype) : NULL;
+    TRY(scale ? TN_OK : failed());
+    tn_tensor *y = tn_mul(tn_sub(as_dtype(input(call, 0), dtype), offset), scale);
+    return give(call, 0, as_dtype(y, TN_F32));
 }
 
-enum { TERM_FREQUENCY, INVERSE_DOCUMENT_FREQUENCY, BOTH_FREQUENCIES };
-
-static tn_status map_tf_idf(node_call *call)
+static tn_status map_imputer(node_call *call)
 {
-    vocabulary known;
-    TRY(read_vocabulary(call, &known));
-    const proto_attribute *weights = find_attribute(call, "weights");
-    const proto_attribute *columns = find_attribute(call, "ngram_indexes");
-    tn_shape shape = input_shape(call, 0);
-    TRY(expect_kind(call, 0, "X", TN_KIND_INT));
-    if (shape.rank < 1 || shape.rank > 2 || (weights && weights->count != columns->count)) {
-        return misfit("X must have rank 1 or 2, and weights as many values as ngram_indexes");
-    }
-    int64_t *tokens = NULL, count = 0, length = shape.dims[shape.rank - 1];
-    int64_t rows = shape.rank == 2 ? shape.dims[0] : 1;
-    TRY(read_ints(call, 0, &tokens, &count));
-    size_t row_bytes = ((size_t)known.columns + 1) * sizeof(double);
-    double *frequencies = call_memory(call, (size_t)rows, row_bytes);
-    double *scales = frequencies ? call_memory(call, 1, row_bytes) : NULL;
-    TRY(scales ? TN_OK : failed());
-    for (int64_t row = 0; row * length < count; row++) {
-        count_grams(&known, tokens + row * length, length, frequencies + row * known.columns);
-    }
-    shape.dims[shape.rank - 1] = known.columns;
-    tn_tensor *y = tensor_of_doubles(call, frequencies, shape, TN_F32);
-    int32_t mode = choice_attribute(call, "mode");
-    y = mode == INVERSE_DOCUMENT_FREQUENCY ? tn_minimum_scalar(y, TN_FLOAT(1)) : y;
-    if (weights && mode != TERM_FREQUENCY) {
-        for (int32_t i = 0; i < weights->count; i++) {
-            scales[columns->ints[i]] = weights->floats[i];
-        }
-        y = tn_mul(y, tensor_of_doubles(call, scales, TN_SHAPE(known.columns), TN_F32));
-    }
-    return give(call, 0, y);
+    int64_t count = 0;
+    TRY(count_features(call, &count));
+    const tn_tensor *x = input(call, 0);
+    bool is_float = tn_tensor_kind(x) == TN_KIND_FLOAT;
+    tn_tensor *stand_ins = attribute_vector(
+        call, is_float ? "imputed_value_floats" : "imputed_value_int64s", count, true);
+    TRY(stand_ins ? TN_OK : failed());
+    tn_scalar gap = is_float ? TN_FLOAT(float_attribute(call, "replaced_value_float", 0))
+                             : TN_INT(int_attribute(call, "replaced_value_int64", 0));
+    tn_tensor *is_gap = isnan(gap.real) ? tn_isnan(x) : tn_eq_scalar(x, gap);
+    return give(call, 0, tn_where(is_gap, as_dtype(stand_ins, tn_tensor_dtype(x)), x));
 }
 
-static const char *tf_idf_lack(const node_call *call)
+enum { BY_MAX, BY_L1, BY_L2 };
+
+/* A row whose divisor is 0 stays as it is. */
+static tn_status map_normalizer(node_call *call)
 {
-    return find_attribute(call, "pool_int64s") ? NULL : "no pool_int64s";
+    int64_t count = 0;
+    TRY(count_features(call, &count));
+    tn_tensor *x = as_dtype(input(call, 0), TN_F32);
+    if (count == 0) {
+        return give(call, 0, x);
+    }
+    int32_t norm = choice_attribute(call, "norm");
+    tn_tensor *divisor = norm == BY_MAX  ? tn_max(x, TN_AXES(-1), true)
+                         : norm == BY_L1 ? tn_sum(tn_abs(x), TN_AXES(-1), true)
+                                         : tn_sqrt(tn_sum(tn_square(x), TN_AXES(-1), true));
+    return give(call, 0, tn_where(tn_eq_scalar(divisor, TN_FLOAT(0)), x, tn_div(x, divisor)));
+}
+
+static tn_status map_linear_regressor(node_call *call)
+{
+    int64_t count = 0, targets = int_attribute(call, "targets", 1);
+    TRY(count_features(call, &count));
+    if (targets < 1 || count < 1) {
+        return misfit("it needs a target and a feature");
+    }
+    tn_shape shape = TN_SHAPE(targets, count);
+    tn_tensor *weight = attribute_vector(call, "coefficients", dims_product(shape, 0, 2), false);
+    const tn_tensor *bias = weight && find_attribute(call, "intercepts")
+                                ? attribute_vector(call, "intercepts", targets, false)
+                                : TN_NO_TENSOR;
+    TRY(weight && bias ? TN_OK : failed());
+    tn_tensor *rows = tn_reshape(as_dtype(input(call, 0), TN_F32), TN_SHAPE(-1, count));
+    return give(call, 0, tn_linear(rows, tn_reshape(weight, shape), bias));
 }
 
 const op_mapping features_mappings[] = {
     {"ai.onnx.ml.ArrayFeatureExtractor", map_array_feature_extractor, INPUTS(2, 2)},
     {"ai.onnx.ml.Binarizer", map_binarizer, INPUTS(1, 1), ATTRIBUTES(FLOAT("threshold"))},
-    {"TfIdfVectorizer", map_tf_idf, INPUTS(1, 1),
-     ATTRIBUTES(CHOICE("mode", "TF", "IDF", "TFIDF"), REQUIRED(INT, "min_gram_length"),
-                REQUIRED(INT, "max_gram_length"), REQUIRED(INT, "max_skip_count"),
-                REQUIRED(INTS, "ngram_counts"), REQUIRED(INTS, "ngram_indexes"),
-                INTS("pool_int64s"), FLOATS("weights")),
-     .lack = tf_idf_lack},
+    {"ai.onnx.ml.Scaler", map_scaler, INPUTS(1, 1), ATTRIBUTES(FLOATS("offset"), FLOATS("scale"))},
+    {"ai.onnx.ml.Imputer", map_imputer, INPUTS(1, 1),
+     ATTRIBUTES(FLOATS("imputed_value_floats"), INTS("imputed_value_int64s"),
+                FLOAT("replaced_value_float"), INT("replaced_value_int64"))},
+    {"ai.onnx.ml.Normalizer", map_normalizer, INPUTS(1, 1),
+     ATTRIBUTES(CHOICE("norm", "MAX", "L1", "L2"))},
+    {"ai.onnx.ml.LinearRegressor", map_linear_regressor, INPUTS(1, 1),
+     ATTRIBUTES(FLOATS("coefficients"), FLOATS("intercepts"), INT("targets"),
+                CHOICE("post_transform", "NONE"))},
     {0},
 };
