@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# ./dev gpt2 and ./dev llama, and the models that they share with the benchmarks.
+# ./dev gpt2, ./dev llama and ./dev onnx, and the models that they share with the benchmarks.
 
 gpt2_dir=$(environment_dir "${TENON_GPT2_DIR:-}" build/gpt2)
 llama_dir=$(environment_dir "${TENON_LLAMA_DIR:-}" build/llama)
@@ -65,4 +65,16 @@ command_gpt2() {
 
 command_llama() {
     run_model llama "$llama_dir" "$@"
+}
+
+# The flags are those of tenon run. The sentence is one token, 128 times.
+command_onnx() {
+    download_model Xenova/all-MiniLM-L6-v2 "$onnx_dir/minilm" onnx/model.onnx
+    need_packages "${BUILD_PACKAGES[@]}"
+    build_product
+    local tenon=$PWD/build/release/bin/tenon folder=$onnx_dir/minilm
+    cd -- "${caller_dir:?}" || exit
+    "$tenon" --device cpu op ones shape=1,128 dtype=i64 -o "$folder/ones.npy" >/dev/null
+    exec "$tenon" run "$folder/onnx/model.onnx" -o "$folder/embedding.npy" --repeat 20 \
+        --input={input_ids,attention_mask,token_type_ids}="$folder/ones.npy" "$@"
 }

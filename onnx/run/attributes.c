@@ -5,12 +5,16 @@
 
 void blame_node(const proto_node *node)
 {
-    if (*node->name || node->output_count == 0) {
+    int32_t first = 0;
+    while (first < node->output_count && !*node->outputs[first]) {
+        first++;
+    }
+    if (*node->name || first == node->output_count) {
         tn_set_error(failed(), "%s node '%s': %s", shown(node->op).text, shown(node->name).text,
                      tn_last_error());
     } else {
         tn_set_error(failed(), "%s node that gives '%s': %s", shown(node->op).text,
-                     shown(node->outputs[0]).text, tn_last_error());
+                     shown(node->outputs[first]).text, tn_last_error());
     }
 }
 

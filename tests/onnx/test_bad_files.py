@@ -9,9 +9,8 @@ import pytest
 import safetensors.numpy
 
 import onnx_files as f
-from binding import TenonError
+from binding import Model, TenonError
 from command import tenon
-from onnx_binding import Model
 from onnx_models import cpu
 from onnx_refusals import cap, refusal
 

@@ -1,1 +1,0 @@
-from binding import *  # noqa: F403
