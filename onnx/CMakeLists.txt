@@ -115,6 +115,7 @@ add_library(tenon_onnx_objects OBJECT
 target_include_directories(tenon_onnx_objects PUBLIC .)
 target_include_directories(tenon_onnx_objects SYSTEM PRIVATE ${NANOPB_INCLUDE_DIR})
 target_link_libraries(tenon_onnx_objects PUBLIC tenon::tenon ${NANOPB_LIBRARY} Threads::Threads m)
+tenon_count_lines(tenon_onnx_objects INTERFACE)
 
 add_library(tenon_onnx SHARED)
 add_library(tenon::onnx ALIAS tenon_onnx)

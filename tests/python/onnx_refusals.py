@@ -3,14 +3,17 @@
 import os
 import resource
 
+from binding import BUILD_DIR
 from command import is_printable, tenon
 
 IS_SANITIZED = "LD_PRELOAD" in os.environ  # then it is slower, and reserves far more address space
+COUNTS_LINES = BUILD_DIR.name == "coverage"  # then it is not optimised
 
 
 def cap():
     if not IS_SANITIZED:
         resource.setrlimit(resource.RLIMIT_AS, (256_000_000, 256_000_000))
+    if not IS_SANITIZED and not COUNTS_LINES:
         resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
 
 
