@@ -138,20 +138,29 @@ static void deliver_strip(const piece *p, const sheet *s, int64_t filter)
 }
 
 /* Filters that stay in the cache need no fetching. So in a pointwise convolution the first of them
- * fetch the pixels of the next block instead. */
+ * fetch the pixels of the next block instead. They stop at the last channel, since fetching from
+ * a page that is not mapped is very slow. */
 static void fetch_next_pixels(const piece *p, int64_t first, sheet *s)
 {
     const sliding *conv = &p->job->conv;
     const int64_t size = cpu_dtype_size(conv->dtype), area = window_inputs(&conv->window);
     const int64_t channel = first / SHEET_ROWS * (s->depth / STRETCH);
     const int64_t next = p->block.column + p->block.columns + p->loose;
-    if (p->job->fetches_pixels && channel < conv->channels && next < conv->batch * area) {
+    const int64_t end = channel + cpu_ceil_div(s->rows, SHEET_ROWS) * (s->depth / STRETCH);
+    if (p->job->fetches_pixels && end <= conv->channels && next < conv->batch * area) {
         const int64_t plane =
             (next / area * conv->groups + p->block.group) * conv->channels + channel;
         s->b_ahead = conv->x + (plane * area + next % area) * size;
         s->ahead_row = area * size;
         s->ahead_bytes = p->block.columns * size;
     }
+}
+
+/* Filters usually fetch the next few. If they lie a multiple of half a page apart, those would
+ * drive them out of a first-level cache of 8 ways, so each fetches further along its own row. */
+static int64_t filters_ahead(int64_t row_bytes)
+{
+    return VECTOR_BYTES == 32 && row_bytes % 2048 == 0 ? 128 : SHEET_ROWS * row_bytes;
 }
 
 static void multiply_strip(const piece *p, int64_t first, int64_t rows)
@@ -167,7 +176,7 @@ static void multiply_strip(const piece *p, int64_t first, int64_t rows)
                .columns = p->block.columns,
                .a = conv->weight + (filter * job->depth + k) * stored,
                .a_row = job->depth * stored,
-               .a_ahead = SHEET_ROWS * job->depth * stored,
+               .a_ahead = filters_ahead(job->depth * stored),
                .b = p->panels,
                .add = k > 0,
                .bias = conv->bias && k == 0 ? conv->bias + filter * size : NULL};
