@@ -64,9 +64,30 @@ CPU_INLINE void start_panel(tn_dtype sum, const attention *job, const workbench 
     p->total[0] = p->total[1] = (vf32){0};
 }
 
+/* A mask of padding has one row for all queries. */
+static bool share_a_mask(const query_panel *p)
+{
+    for (int64_t i = 1; i < p->count; i++) {
+        if (p->queries[i].mask != p->queries[0].mask) {
+            return false;
+        }
+    }
+    return true;
+}
+
 CPU_INLINE void apply_mask(tn_dtype sum, const attention *job, const workbench *w,
                            const query_panel *p, int64_t first, int64_t count)
 {
+    if (share_a_mask(p)) {
+        attention_mask(w->rows, job, &p->queries[0], first, count);
+        vf32 *scores = (vf32 *)w->scores;
+        for (int64_t key = 0; key < count; key++, scores += 2) {
+            const vf32 mask = sums_broadcast(sum, w->rows + key * sum_size(sum));
+            scores[0] = scores_masked(sum, job, scores[0], mask);
+            scores[1] = scores_masked(sum, job, scores[1], mask);
+        }
+        return;
+    }
     for (int64_t i = 0; i < p->count; i++) {
         attention_mask(w->rows + i * count * sum_size(sum), job, &p->queries[i], first, count);
     }
