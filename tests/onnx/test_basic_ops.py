@@ -142,6 +142,11 @@ def test_dropout_in_training_gives_its_mask():
     assert mask.mean() == pytest.approx(0.25, abs=0.02)
 
 
+def test_a_cast_to_nothing_does_not_open():
+    with pytest.raises(TenonError, match=r"TN_ERR_FORMAT.*attribute 'to' is missing"):
+        run_model(*node_model("Cast", X))
+
+
 def test_all_that_is_lacking_is_named_at_once():
     model = parse("""g (string[1] text, float[2] x) => (a, b, c) {
         a = StringNormalizer(text) b = Relu<fast = 1>(x) c = Cast<to = 14>(x) }""")

@@ -63,7 +63,8 @@ static tn_status map_cast_like(node_call *call)
 #define ROUNDING INT("saturate"), CHOICE("round_mode", "up", "down", "nearest")
 
 const op_mapping casts_mappings[] = {
-    {"Cast", map_cast, INPUTS(1, 1), ATTRIBUTES(TYPE("to"), ROUNDING)},
+    {"Cast", map_cast, INPUTS(1, 1),
+     ATTRIBUTES({"to", ATTRIBUTE_INT, .required = true, .names_type = true}, ROUNDING)},
     {"CastLike", map_cast_like, INPUTS(2, 2), ATTRIBUTES(ROUNDING), .traits = MAPS_TYPE_OF_SECOND},
     {0},
 };
