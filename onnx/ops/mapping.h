@@ -78,9 +78,8 @@ typedef enum mapping_trait {
     MAPS_KEEPS_TYPE = 4,  /* its results hold elements of input 0, which may be narrow ints */
     MAPS_SHAPE_ONLY = 8,  /* it reads only input_shape and input_type, and runs on the host */
     MAPS_CONTAINERS = 16, /* it takes or gives sequences and optionals, by run/values.h */
-    MAPS_NEVER_FOLDED = 32,   /* even constant inputs are left for each run */
-    MAPS_ALWAYS_FOLDED = 64,  /* of constant tensors it makes tensors, despite MAPS_CONTAINERS */
-    MAPS_TYPE_OF_SECOND = 128 /* of input 1 it reads only input_type */
+    MAPS_ALWAYS_FOLDED = 32, /* of constant tensors it makes tensors, despite MAPS_CONTAINERS */
+    MAPS_TYPE_OF_SECOND = 64 /* of input 1 it reads only input_type */
 } mapping_trait;
 
 typedef struct op_mapping {
@@ -114,7 +113,7 @@ const proto_attribute *find_attribute(const node_call *call, const char *name); 
 int64_t int_attribute(const node_call *call, const char *name, int64_t otherwise);
 double float_attribute(const node_call *call, const char *name, double otherwise);
 const char *string_attribute(const node_call *call, const char *name, const char *otherwise);
-tn_status list_attribute(const node_call *call, const char *name, tn_list *list);
+tn_status list_attribute(const node_call *call, const char *name, tn_list *values);
 
 /* The place of a CHOICE's value among the rule's choices. The first of them is the default. */
 int32_t choice_attribute(const node_call *call, const char *name);
@@ -143,15 +142,16 @@ bool input_is_known(const node_call *call, int32_t index);
 
 /* The values of an input, for shapes and the like. If it was computed from the model's inputs, the
  * program comes to depend on those values, or the model runs eagerly. A failure must be passed on
- * at once. An input that is left out gives a list with a count of 0, or leaves `*value` as it was.
- * read_ints and read_doubles convert any number of elements, into memory that lasts for the call.
+ * at once. An input that is left out gives a list with a count of 0, or leaves the number as it
+ * was. read_ints and read_doubles convert any number of elements, into memory that lasts for the
+ * call.
  */
 const tn_tensor *input_values(node_call *call, int32_t index);
-tn_status read_list(node_call *call, int32_t index, tn_list *list);
+tn_status read_list(node_call *call, int32_t index, tn_list *values);
 tn_status read_shape(node_call *call, int32_t index, tn_shape *shape); /* no dim is negative */
 tn_status read_axes(node_call *call, int32_t index, tn_list *axes);    /* or the attribute `axes` */
-tn_status read_scalar(node_call *call, int32_t index, tn_scalar *value);
-tn_status read_int(node_call *call, int32_t index, int64_t *value);
+tn_status read_scalar(node_call *call, int32_t index, tn_scalar *scalar);
+tn_status read_int(node_call *call, int32_t index, int64_t *number);
 tn_status read_ints(node_call *call, int32_t index, int64_t **values, int64_t *count);
 tn_status read_doubles(node_call *call, int32_t index, double **values, int64_t *count);
 

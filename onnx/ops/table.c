@@ -73,7 +73,7 @@
 MAPPING_TABLES(DECLARE)
 
 #define LIST(name) name##_mappings,
-static const op_mapping *const tables[] = {MAPPING_TABLES(LIST)};
+static const op_mapping *const tables[] = {MAPPING_TABLES(LIST) NULL};
 
 static bool is_named(const op_mapping *row, const char *domain, const char *op)
 {
@@ -90,7 +90,7 @@ static bool is_named(const op_mapping *row, const char *domain, const char *op)
 
 const op_mapping *find_mapping(const char *domain, const char *op)
 {
-    for (size_t i = 0; i < sizeof tables / sizeof *tables && !strchr(op, '.'); i++) {
+    for (size_t i = 0; tables[i] && !strchr(op, '.'); i++) {
         for (const op_mapping *row = tables[i]; row->name; row++) {
             if (is_named(row, domain, op)) {
                 return row;

@@ -106,8 +106,7 @@ static tn_status pass_readers(folder *state, value_list values, bool in_runs)
 static bool can_fold(const tn_onnx_model *model, const linked_node *node)
 {
     uint32_t traits = node->mapping->traits;
-    bool can = traits & MAPS_ALWAYS_FOLDED ||
-               !(traits & (MAPS_RANDOM | MAPS_CONTAINERS | MAPS_NEVER_FOLDED));
+    bool can = traits & MAPS_ALWAYS_FOLDED || !(traits & (MAPS_RANDOM | MAPS_CONTAINERS));
     for (int32_t i = 0; can && i < node->inputs.count; i++) {
         int32_t id = node->inputs.ids[i];
         can = id == NO_VALUE || model->constants[id].is_constant ||

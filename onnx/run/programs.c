@@ -49,7 +49,7 @@ static kept_program *look_up(const program_cache *cache, program_key key)
 
 static bool has_come_before(program_cache *cache, program_key key)
 {
-    uint64_t hash = XXH64(key.words, key.count * sizeof *key.words, 0);
+    uint64_t hash = key.words ? XXH64(key.words, key.count * sizeof *key.words, 0) : 0;
     for (uint64_t i = 0; i < RECENT_KEYS && i < cache->misses; i++) {
         if (cache->recent[i] == hash) {
             return true;

@@ -39,7 +39,7 @@ static tn_status run_eagerly(const request *run)
         status = run->inputs[i] ? value_copy(&walk.values[main->inputs.ids[i]], &given) : TN_OK;
     }
     status = status == TN_OK ? run_graph(&walk, main) : status;
-    for (int32_t i = 0; status == TN_OK && i < main->outputs.count; i++) {
+    for (int32_t i = 0; status == TN_OK && run->outputs && i < main->outputs.count; i++) {
         run->outputs[i] = own_output(&walk, i);
         status = run->outputs[i] ? TN_OK : failed();
     }

@@ -12,19 +12,19 @@ enum { ADD, SUB, MUL, DIV, MAXIMUM, MINIMUM, EQ, LT, LE, GT, GE, AND, OR, XOR };
 
 static const binary_forms binaries[] = {
     [ADD] = {tn_add, tn_add_scalar, .commutes = true},
-    [SUB] = {tn_sub, tn_sub_scalar, tn_scalar_sub},
+    [SUB] = {tn_sub, tn_sub_scalar, tn_scalar_sub, .commutes = false},
     [MUL] = {tn_mul, tn_mul_scalar, .commutes = true},
-    [DIV] = {tn_div, tn_div_scalar, tn_scalar_div},
+    [DIV] = {tn_div, tn_div_scalar, tn_scalar_div, .commutes = false},
     [MAXIMUM] = {tn_maximum, tn_maximum_scalar, .commutes = true},
     [MINIMUM] = {tn_minimum, tn_minimum_scalar, .commutes = true},
     [EQ] = {tn_eq, tn_eq_scalar, .commutes = true},
-    [LT] = {tn_lt, tn_lt_scalar},
-    [LE] = {tn_le, tn_le_scalar},
-    [GT] = {tn_gt, tn_gt_scalar},
-    [GE] = {tn_ge, tn_ge_scalar},
-    [AND] = {tn_and},
-    [OR] = {tn_or},
-    [XOR] = {tn_xor},
+    [LT] = {tn_lt, tn_lt_scalar, .commutes = false},
+    [LE] = {tn_le, tn_le_scalar, .commutes = false},
+    [GT] = {tn_gt, tn_gt_scalar, .commutes = false},
+    [GE] = {tn_ge, tn_ge_scalar, .commutes = false},
+    [AND] = {tn_and, .commutes = false},
+    [OR] = {tn_or, .commutes = false},
+    [XOR] = {tn_xor, .commutes = false},
 };
 
 /* Whether an input is a known number, which need not go to the device. */

@@ -68,7 +68,7 @@ static tn_status map_dropout(node_call *call)
                : TN_OK;
 }
 
-#define DRAWS .traits = MAPS_RANDOM | MAPS_FRESH
+#define DRAWS .traits = (MAPS_RANDOM | MAPS_FRESH)
 #define SEEDED TYPE("dtype"), FLOAT("seed")
 
 const op_mapping random_mappings[] = {
