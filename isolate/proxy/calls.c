@@ -68,26 +68,33 @@ static uint64_t mix_operands(uint64_t hash, const tn_operand *const *operands, i
 /* A seed, a bound or a rate may differ in every call, and is no usual reason to decline. */
 static uint64_t mix_attrs(uint64_t hash, const tn_attrs *attrs)
 {
-    const int64_t numbers[] = {attrs->approximate | attrs->saturate << 1 | attrs->descending << 2 |
-                                   attrs->largest << 3 | attrs->add << 4 | attrs->causal << 5 |
-                                   attrs->interleaved << 6 | (attrs->ignore_index.type != 0) << 7 |
-                                   (attrs->min.type != 0) << 8 | (attrs->max.type != 0) << 9 |
-                                   (attrs->correction != 0) << 10,
-                               attrs->k,
-                               attrs->diagonal,
-                               attrs->groups,
-                               attrs->scheme,
-                               attrs->block,
-                               attrs->bits,
-                               attrs->interpolation | attrs->coordinates << 4 | attrs->border << 8 |
-                                   attrs->reduction << 12 | attrs->antialias << 16,
-                               attrs->rotary_size};
+    const int64_t numbers[] = {
+        attrs->approximate | attrs->saturate << 1 | attrs->descending << 2 | attrs->largest << 3 |
+            attrs->add << 4 | attrs->causal << 5 | attrs->interleaved << 6 |
+            (attrs->ignore_index.type != 0) << 7 | (attrs->min.type != 0) << 8 |
+            (attrs->max.type != 0) << 9 | (attrs->correction != 0) << 10,
+        attrs->k,
+        attrs->diagonal,
+        attrs->groups,
+        attrs->scheme,
+        attrs->block,
+        attrs->bits,
+        attrs->interpolation | attrs->coordinates << 4 | attrs->border << 8 |
+            attrs->reduction << 12 | attrs->antialias << 16 | attrs->exclude_outside << 17 |
+            attrs->ceil_mode << 18 | attrs->count_padding << 19,
+        attrs->rotary_size};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         hash = mix(hash, numbers[i]);
     }
     for (int i = 0; i < 2; i++) {
         hash = mix(mix(hash, attrs->kernel[i]), attrs->stride[i]);
         hash = mix(mix(hash, attrs->padding[i]), attrs->dilation[i]);
+    }
+    const tn_window *window = &attrs->window;
+    for (int i = 0; i < 3; i++) {
+        hash = mix(hash, (int64_t)window->kernel[i] << 32 | window->stride[i]);
+        hash = mix(hash, (int64_t)window->before[i] << 32 | window->after[i]);
+        hash = mix(hash, window->dilation[i]);
     }
     return hash;
 }
