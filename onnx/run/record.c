@@ -121,7 +121,9 @@ static tn_status attempt(tn_onnx_model *model, const tn_tensor *const *inputs,
     if (scope) {
         tn_scope_end(scope);
     }
-    if (!graph) {
+    /* The next run may have another bound, so this failure says nothing about the key. */
+    if (!graph || (options->max_iterations > 0 && entry->iterations > options->max_iterations)) {
+        tn_graph_release(graph);
         return failed();
     }
     if (recorded) {

@@ -9,8 +9,8 @@
 tn_status make_key(const tn_onnx_model *model, const tn_tensor *const *inputs, origin_set steering,
                    program_key *key);
 
-/* A new entry, or NULL if compiling fails. It has no program if the model cannot be recorded, and
- * also if a node fails: the eager run then says why. */
+/* A new entry, or NULL if compiling fails or the loops pass their bound. It has no program if the
+ * model cannot be recorded, and also if a node fails: the eager run then says why. */
 kept_program *record_model(tn_onnx_model *model, const tn_tensor *const *inputs,
                            const tn_onnx_run_options *options);
 
