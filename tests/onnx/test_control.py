@@ -38,6 +38,52 @@ def test_the_caller_can_bound_loops(max_programs):
             model.run({"most": most, "x": one}, max_iterations=4)
 
 
+def test_a_run_past_its_bound_does_not_keep_later_runs_eager():
+    model = open_model(
+        parse("""g (float x) => (y) <int64 most = {5}> {
+            y = Loop<body = b (i, go, old) => (go, new) { new = Add(old, x) }>(most, , x) }""")
+    )
+    with pytest.raises(TenonError, match=r"Loop node .* past the bound"):
+        model.run({"x": np.float32(1)}, max_iterations=2)
+    assert model.run({"x": np.float32(1)}) == [6]
+    assert model.info.program_runs == 1
+
+
+@pytest.mark.parametrize("shape", ["", "[1]"])
+@pytest.mark.parametrize("condition", ['""', "go"])
+def test_a_body_gets_its_counter_and_condition_in_the_shape_that_it_declares(shape, condition):
+    model = parse(f"""g (float[3, 2] x, bool{shape} go) => (rows, flags) <int64 most = {{3}}> {{
+        rows, flags = Loop<body = b (int64{shape} i, bool{shape} was)
+                => (bool{shape} on, row, flag) {{
+            on = Identity(was) row = Gather(x, i) flag = Not(was) }}>(most, {condition}) }}""")
+    check_model(model, {"x": normal(3, 2), "go": np.array([True] if shape else True)})
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "zero = Loop<body = b (i, go) => (go, each) { each = Identity(z) }>(once)",
+        "zero = Scan<num_scan_inputs = 1, body = b (item) => (item) {}>(z)",
+        "zero = Scan<num_scan_inputs = 1, body = b (state, item) => (state) {}>(z, x)",
+    ],
+)
+def test_narrow_ints_keep_their_range_through_a_body(node):
+    model = parse(f"""g (float[1] x) => (y) <int4[1] z = {{0}}, float one = {{1}},
+            int64 once = {{1}}, int64[1] flat = {{1}}> {{
+        {node} point = Reshape(zero, flat)
+        codes = QuantizeLinear(x, one, point) y = DequantizeLinear(codes, one, point) }}""")
+    check_model(model, {"x": np.float32([100])}, [np.float32([7])])
+
+
+def test_each_turn_of_a_loop_draws_anew():
+    proto = parse("""g (float[3] x) => (y) <int64 most = {4}> {
+        y = Loop<body = b (i, go) => (go, draw) { draw = RandomNormalLike(x) }>(most) }""")
+    for max_programs in (EAGER, 0):
+        model = open_model(proto, None, max_programs)
+        draws = np.reshape([model.run({"x": normal(3)}) for _ in range(3)], (12, 3))
+        assert len(np.unique(draws, axis=0)) == 12
+
+
 def test_a_loop_that_is_too_long_to_unroll_runs_eagerly():
     model = open_model(
         parse("""g (int64 x) => (y) <int64 most = {11000}> {
@@ -77,6 +123,19 @@ def test_a_scan_takes_axes_and_directions():
             body = b (float[2] old, float[2] p, float[2] q) => (float[2] new, float[2] seen) {
                 product = Mul(old, p) new = Add(product, q) seen = Neg(new) }>(first, a, b) }""")
     check_model(model, {"first": normal(2), "a": normal(2, 5), "b": normal(5, 2)})
+
+
+def test_an_old_scan_has_one_batch_size():
+    model = parse(
+        """g (float[a, 2] first, float[b, 4, 2] x) => (y, all) {
+            y, all = Scan<num_scan_inputs = 1, body = b (float[2] old, float[2] p)
+                => (float[2] new, float[2] seen) {
+                    new = Add(old, p) seen = Neg(new) }>(, first, x) }""",
+        '"": 8',
+    )
+    check_model(model, {"first": normal(3, 2), "x": normal(3, 4, 2)})
+    with pytest.raises(TenonError, match="input 2: expected one batch size"):
+        run_model(model, {"first": normal(2, 2), "x": normal(3, 4, 2)})
 
 
 def test_a_body_of_the_wrong_size_is_named():

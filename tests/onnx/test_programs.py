@@ -99,6 +99,16 @@ def test_random_ops_draw_anew_and_a_seed_repeats_the_series(max_programs):
     assert np.array_equal(series(", seed = 5.0"), series(", seed = 5.0"))
 
 
+def test_a_default_is_not_folded_into_the_runs_that_replace_it():
+    model = open_model(
+        parse("g (float[1] x, float[1] w) => (y) <float[1] w = {1}> { v = Neg(w) y = Add(x, v) }")
+    )
+    for w in (None, 5, 6, None, 7):
+        given = {"w": np.float32([w])} if w else {}
+        assert_same(model.run({"x": np.float32([0])} | given), [np.float32([-(w or 1)])])
+    assert counts(model) == (2, 4, 1)
+
+
 def test_a_wrong_declared_shape_of_an_output_is_no_fault():
     proto = parse("g (float[n] x) => (float[7, 7] y) { y = Neg(x) }")
     check_model(proto, {"x": np.float32([1, 2])}, [np.float32([-1, -2])])

@@ -74,6 +74,12 @@ tn_status iterate(iteration *loop, const value *others)
     return TN_OK;
 }
 
+onnx_type series_type(const iteration *loop, int32_t index)
+{
+    const value *items = loop->series[index].items;
+    return items ? items->type : loop->body->proto->outputs[loop->state_count + index].type;
+}
+
 static tn_tensor *empty_series(const iteration *loop, int32_t index, int64_t given_axis)
 {
     const proto_port *port = &loop->body->proto->outputs[loop->state_count + index];

@@ -22,6 +22,9 @@ void iteration_end(iteration *loop);
 /* Runs the body once. It borrows `others`, which are the inputs beside the state. */
 tn_status iterate(iteration *loop, const value *others);
 
+/* That of a series' items, or without any the one that the body declares. */
+onnx_type series_type(const iteration *loop, int32_t index);
+
 /* A series along a new axis. One without items has the shape that the body declares. */
 tn_tensor *stacked_series(const iteration *loop, int32_t index, int64_t axis, bool reversed);
 

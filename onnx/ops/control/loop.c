@@ -3,21 +3,27 @@
 #include "ops/control/iteration.h"
 #include "run/interpret.h"
 
-/* It borrows a tensor of the open scope. */
-static value host_value(const node_call *call, tn_scalar number, onnx_type type)
+enum { COUNTER, CONDITION }; /* the body's first inputs */
+
+/* It borrows a tensor of the open scope. As in ONNX Runtime, that is a vector if the body declares
+ * one, and else a scalar. */
+static value host_value(const iteration *loop, int32_t place, tn_scalar number)
 {
+    onnx_type type = place == COUNTER ? ONNX_I64 : ONNX_BOOL;
+    tn_shape shape = loop->body->proto->inputs[place].rank > 0 ? TN_SHAPE(1) : TN_SHAPE_SCALAR;
     const tn_options *options =
-        TN_OPTIONS(.device = call->walk->model->host, .dtype = onnx_type_dtype(type));
-    return (value){VALUE_TENSOR, type, .on_host = tn_full(TN_SHAPE_SCALAR, number, options)};
+        TN_OPTIONS(.device = loop->call->walk->model->host, .dtype = onnx_type_dtype(type));
+    return (value){VALUE_TENSOR, type, .on_host = tn_full(shape, number, options)};
 }
 
 static tn_status fill_state(iteration *loop)
 {
-    const value always = host_value(loop->call, TN_TRUE, ONNX_BOOL);
-    TRY(always.on_host ? TN_OK : failed());
+    tn_scalar starts = TN_TRUE;
+    TRY(read_scalar(loop->call, 1, &starts));
+    const value condition = host_value(loop, CONDITION, tn_scalar_bool(starts.real != 0));
+    TRY(condition.on_host ? TN_OK : failed());
     for (int32_t i = 0; i < loop->state_count; i++) {
-        const value *given =
-            i == 0 && !has_input(loop->call, 1) ? &always : input_value(loop->call, i + 1);
+        const value *given = i == 0 ? &condition : input_value(loop->call, i + 1);
         TRY(given ? value_copy(&loop->state[i], given) : failed());
     }
     return TN_OK;
@@ -33,7 +39,7 @@ static tn_status step(iteration *loop, int64_t number, bool *goes_on)
         return TN_OK;
     }
     TRY(check_iterations(&walk->options, ++walk->iterations));
-    const value counter = host_value(loop->call, TN_INT(number), ONNX_I64);
+    const value counter = host_value(loop, COUNTER, TN_INT(number));
     return counter.on_host ? iterate(loop, &counter) : failed();
 }
 
@@ -56,8 +62,9 @@ static tn_status run_loop(iteration *loop)
     }
     for (int32_t i = 0; i < loop->series_count; i++) {
         int32_t output = loop->state_count - 1 + i;
-        TRY(has_output(call, output) ? give(call, output, stacked_series(loop, i, 0, false))
-                                     : TN_OK);
+        TRY(has_output(call, output)
+                ? give_as(call, output, stacked_series(loop, i, 0, false), series_type(loop, i))
+                : TN_OK);
     }
     return TN_OK;
 }

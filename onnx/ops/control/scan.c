@@ -13,6 +13,14 @@ static tn_tensor *item_of(const tn_tensor *x, int axis, int64_t index)
     return tn_squeeze(tn_slice(x, axis, index, index + 1, 1), TN_AXES(axis));
 }
 
+/* A value that borrows a part of an input. The node's lengths do not count in `index`. */
+static value part_of_input(const node_call *call, int32_t index, const tn_tensor *part)
+{
+    value result = result_value(call, part);
+    result.type = input_type(call, index + (call_opset(call) < 9));
+    return result;
+}
+
 static tn_status step(iteration *loop, const tn_tensor *const *scanned, value *items,
                       int64_t number)
 {
@@ -30,20 +38,25 @@ static tn_status step(iteration *loop, const tn_tensor *const *scanned, value *i
         tn_tensor *item =
             item_of(scanned[i], axis, entry(call, directions, i) ? length - 1 - number : number);
         TRY(item ? TN_OK : failed());
-        items[i] = result_value(call, item);
+        items[i] = part_of_input(call, loop->state_count + i, item);
     }
     return iterate(loop, items);
 }
 
+typedef struct scan_result {
+    const tn_tensor *tensor;
+    onnx_type type;
+} scan_result;
+
 /* `given` has the state and then the scanned inputs. `results` gets the state and the series. */
-static tn_status run_scan(iteration *loop, const tn_tensor *const *given, const tn_tensor **results)
+static tn_status run_scan(iteration *loop, const tn_tensor *const *given, scan_result *results)
 {
     node_call *call = loop->call;
     const tn_tensor *const *scanned = given + loop->state_count;
     value *items = call_memory(call, (size_t)loop->after, sizeof(value));
     TRY(items ? TN_OK : failed());
     for (int32_t i = 0; i < loop->state_count; i++) {
-        const value first = result_value(call, given[i]);
+        const value first = part_of_input(call, i, given[i]);
         TRY(value_copy(&loop->state[i], &first));
     }
     int axis = 0;
@@ -60,17 +73,18 @@ static tn_status run_scan(iteration *loop, const tn_tensor *const *given, const 
         if (series >= loop->series_count) {
             return misfit("its body has no result %d", i);
         }
-        results[i] = series < 0
-                         ? tn_clone(value_tensor(call, &loop->state[i]))
-                         : stacked_series(loop, series, entry(call, "scan_output_axes", series),
-                                          entry(call, "scan_output_directions", series));
-        TRY(results[i] ? TN_OK : failed());
+        results[i].type = series < 0 ? loop->state[i].type : series_type(loop, series);
+        results[i].tensor =
+            series < 0 ? tn_clone(value_tensor(call, &loop->state[i]))
+                       : stacked_series(loop, series, entry(call, "scan_output_axes", series),
+                                        entry(call, "scan_output_directions", series));
+        TRY(results[i].tensor ? TN_OK : failed());
     }
     return TN_OK;
 }
 
 /* Scans the inputs, or with a `batch` of 0 or more that item of each. */
-static tn_status scan(node_call *call, int64_t batch, const tn_tensor **results)
+static tn_status scan(node_call *call, int64_t batch, scan_result *results)
 {
     int32_t first = batch >= 0, count = input_count(call) - first;
     int64_t scanned = int_attribute(call, "num_scan_inputs", 0);
@@ -90,27 +104,45 @@ static tn_status scan(node_call *call, int64_t batch, const tn_tensor **results)
     return status;
 }
 
-static tn_status map_scan(node_call *call)
+static tn_status read_batch(const node_call *call, int64_t *batch)
 {
-    size_t count = (size_t)output_count(call);
-    const tn_tensor **results = call_memory(call, 2 * count, sizeof(void *));
-    TRY(results ? TN_OK : failed());
-    if (call_opset(call) >= 9) {
-        TRY(scan(call, -1, results));
-    } else {
-        const tn_tensor **latest = results + count;
-        tn_shape first = input_shape(call, 1);
-        TRY(first.rank > 0 && first.dims[0] > 0 ? TN_OK : misfit("expected a batch of 1 or more"));
-        for (int64_t batch = 0; batch < first.dims[0]; batch++) {
-            TRY(scan(call, batch, latest));
-            for (size_t i = 0; i < count; i++) {
-                const tn_tensor *both[] = {results[i], tn_unsqueeze(latest[i], TN_AXES(0))};
-                results[i] = batch == 0 ? both[1] : tn_concat(both, 2, 0);
-            }
+    for (int32_t i = 1; i == 1 || i < input_count(call); i++) {
+        tn_shape shape = input_shape(call, i);
+        if (shape.rank < 1 || shape.dims[0] < 1 || shape.dims[0] > INT32_MAX ||
+            (i > 1 && shape.dims[0] != *batch)) {
+            return misfit("input %d: expected one batch size in all inputs, from 1 to %d", i,
+                          INT32_MAX);
+        }
+        *batch = shape.dims[0];
+    }
+    return TN_OK;
+}
+
+static tn_status scan_batch(node_call *call, scan_result *results)
+{
+    int64_t batch = 0, count = output_count(call);
+    TRY(read_batch(call, &batch));
+    const tn_tensor **parts = call_memory(call, (size_t)(count * batch), sizeof(void *));
+    TRY(parts ? TN_OK : failed());
+    for (int64_t member = 0; member < batch; member++) {
+        TRY(scan(call, member, results));
+        for (int64_t i = 0; i < count; i++) {
+            parts[i * batch + member] = results[i].tensor;
         }
     }
-    for (size_t i = 0; i < count; i++) {
-        TRY(give(call, (int32_t)i, results[i]));
+    for (int64_t i = 0; i < count; i++) {
+        results[i].tensor = tn_stack(parts + i * batch, (int32_t)batch, 0);
+    }
+    return TN_OK;
+}
+
+static tn_status map_scan(node_call *call)
+{
+    scan_result *results = call_memory(call, (size_t)output_count(call), sizeof *results);
+    TRY(results ? TN_OK : failed());
+    TRY(call_opset(call) < 9 ? scan_batch(call, results) : scan(call, -1, results));
+    for (int32_t i = 0; i < output_count(call); i++) {
+        TRY(give_as(call, i, results[i].tensor, results[i].type));
     }
     return TN_OK;
 }

@@ -14,9 +14,7 @@ static tn_status map_items(iteration *loop, int64_t count)
         TRY(iterate(loop, items));
     }
     for (int32_t i = 0; i < output_count(call) && i < loop->series_count; i++) {
-        const value *results = loop->series[i].items;
-        onnx_type type = count > 0 ? results->type : loop->body->proto->outputs[i].type;
-        TRY(give_sequence(call, i, results, count, type));
+        TRY(give_sequence(call, i, loop->series[i].items, count, series_type(loop, i)));
     }
     return TN_OK;
 }
