@@ -154,3 +154,8 @@ def test_all_that_is_lacking_is_named_at_once():
         run_model(model)
     for lack in ("op StringNormalizer", "attribute fast of Relu", "complex64", "type string"):
         assert lack in str(caught.value)
+
+
+@pytest.mark.parametrize("shape", [[0, 9, -1, 16], [0, 9, 2, -1], [-1, 0], [0, 0, -1], [-1, 32]])
+def test_reshaping_an_empty_batch_as_pytorch_exports_it(shape):
+    check_node("Reshape", np.zeros((0, 9, 32), np.float32), np.array(shape), allowzero=1)

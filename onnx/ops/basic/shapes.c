@@ -30,6 +30,16 @@ static tn_status map_size(node_call *call)
 }
 
 /* A dim of 0 copies the input's. Beside a -1, the copies of an empty dim count as 1. */
+static int64_t product_without_zeros(tn_shape shape)
+{
+    for (int i = 0; i < shape.rank; i++) {
+        shape.dims[i] = shape.dims[i] == 0 ? 1 : shape.dims[i];
+    }
+    return dims_product(shape, 0, shape.rank);
+}
+
+/* ONNX forbids a -1 beside a 0 with allowzero, but PyTorch's exports meet that with an empty batch.
+ * As in ONNX Runtime, the -1 then follows from the dims that are not 0. */
 static tn_status map_reshape(node_call *call)
 {
     tn_list asked;
@@ -48,8 +58,10 @@ static tn_status map_reshape(node_call *call)
         }
     }
     int64_t others = dims_product(known, 0, known.rank);
-    if (free_axis >= 0 && others > 0 && dims_product(given, 0, given.rank) == 0) {
-        shape.dims[free_axis] = dims_product(rest, 0, rest.rank) / others;
+    if (free_axis >= 0 && dims_product(given, 0, given.rank) == 0) {
+        int64_t whole = others ? dims_product(rest, 0, rest.rank) : product_without_zeros(given);
+        others = product_without_zeros(known);
+        shape.dims[free_axis] = others > 0 && whole % others == 0 ? whole / others : -1;
     }
     return give(call, 0, tn_reshape(input(call, 0), shape));
 }
