@@ -92,22 +92,17 @@ static tn_status map_global_average_pool(node_call *call)
     return give_codes(call, tn_mean(operand(call, 0), axes, true));
 }
 
+/* Unlike that of AveragePool, its count_include_pad also counts the taps that ceil_mode adds. */
 static tn_status map_average_pool(node_call *call)
 {
     tn_tensor *x = with_channels_moved(call, operand(call, 0), false);
     window w;
     TRY(x ? read_window(call, tn_tensor_shape(x), NULL, &w) : failed());
+    bool counts_padding = int_attribute(call, "count_include_pad", 0) != 0;
+    TRY(counts_padding ? ceil_mode_as_padding(&w) : TN_OK);
     tn_tensor *y = tn_avg_pool(x, w.kernel, w.stride, window_padding(&w), w.dilation, w.ceil_mode,
-                               int_attribute(call, "count_include_pad", 0) != 0);
+                               counts_padding);
     return give_codes(call, with_channels_moved(call, y, true));
-}
-
-/* With both, ONNX Runtime counts the taps past the padding too, which AveragePool does not. */
-static const char *average_pool_lack(const node_call *call)
-{
-    return int_attribute(call, "ceil_mode", 0) && int_attribute(call, "count_include_pad", 0)
-               ? "both ceil_mode and count_include_pad"
-               : window_lack(call);
 }
 
 const op_mapping coded_ops_mappings[] = {
@@ -125,6 +120,6 @@ const op_mapping coded_ops_mappings[] = {
     {"com.microsoft.QLinearAveragePool", map_average_pool, INPUTS(2, 5),
      ATTRIBUTES(REQUIRED(INTS, "kernel_shape"), INTS("strides"), INTS("pads"), AUTO_PAD,
                 INT("ceil_mode"), INT("count_include_pad"), INT("channels_last")),
-     .lack = average_pool_lack},
+     .lack = window_lack},
     {0},
 };

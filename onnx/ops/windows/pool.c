@@ -55,13 +55,6 @@ static tn_status map_max_pool(node_call *call)
                                : TN_OK;
 }
 
-/* How far the last window reaches past the image. */
-static int64_t overhang(const window *w, const tn_list *places, int32_t axis)
-{
-    return window_source(w, axis, places->values[axis] - 1, w->kernel.values[axis] - 1) + 1 -
-           w->size.values[axis];
-}
-
 /* ONNX does not say whether count_include_pad counts the taps that ceil_mode puts past the padding.
  * Its reference counts them, and PyTorch and ONNX Runtime do not. PyTorch's exports settle that for
  * windows without dilation, but nothing does for the others. */
@@ -71,7 +64,7 @@ static tn_status check_divisor_is_agreed(const window *w)
     TRY(window_places(w, &places));
     for (int32_t i = 0; i < w->rank; i++) {
         if (window_span(w, i) > w->kernel.values[i] &&
-            overhang(w, &places, i) > w->after.values[i]) {
+            window_overhang(w, &places, i) > w->after.values[i]) {
             return unsupported("count_include_pad for a dilated window that ceil_mode puts past "
                                "the padding, since runtimes disagree on its divisor");
         }
@@ -112,15 +105,12 @@ static tn_status give_root(node_call *call, const tn_tensor *sums, int64_t p)
 static tn_status map_lp_pool(node_call *call)
 {
     window w;
-    tn_list places;
     int64_t p = 0;
     TRY(read_power(call, &p));
     TRY(read_window(call, input_shape(call, 0), NULL, &w));
-    TRY(window_places(&w, &places));
+    TRY(ceil_mode_as_padding(&w));
     double taps = 1;
     for (int32_t i = 0; i < w.rank; i++) {
-        int64_t past = overhang(&w, &places, i);
-        w.after.values[i] = !w.ceil_mode ? w.after.values[i] : past > 0 ? past : 0;
         taps *= (double)w.kernel.values[i];
     }
     tn_tensor *means = tn_avg_pool(powers_of(input(call, 0), p), w.kernel, w.stride,

@@ -147,6 +147,18 @@ tn_status window_places(const window *self, tn_list *places)
     return TN_OK;
 }
 
+tn_status ceil_mode_as_padding(window *self)
+{
+    tn_list places;
+    TRY(window_places(self, &places));
+    for (int32_t i = 0; self->ceil_mode && i < self->rank; i++) {
+        int64_t past = window_overhang(self, &places, i);
+        self->after.values[i] = past > 0 ? past : 0;
+    }
+    self->ceil_mode = false;
+    return TN_OK;
+}
+
 tn_status new_tap_table(node_call *call, const window *self, tap_table *table)
 {
     tn_list places;

@@ -63,6 +63,16 @@ static inline int64_t window_source(const window *self, int32_t axis, int64_t pl
 /* The places of the window along each axis. It fails if the window does not fit. */
 tn_status window_places(const window *self, tn_list *places);
 
+/* How far the last of these places reaches past the image. */
+static inline int64_t window_overhang(const window *self, const tn_list *places, int32_t axis)
+{
+    return window_source(self, axis, places->values[axis] - 1, self->kernel.values[axis] - 1) + 1 -
+           self->size.values[axis];
+}
+
+/* Turns ceil_mode off, and pads the ends so that the window keeps its places. */
+tn_status ceil_mode_as_padding(window *self);
+
 /* A table of taps by places, each in row-major order, in memory that lasts for the call. */
 typedef struct tap_table {
     int64_t taps, places;

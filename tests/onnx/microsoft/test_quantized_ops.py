@@ -72,6 +72,20 @@ def test_arithmetic(op, dtype):
             (0.0173, 99),
             {"kernel_shape": [2, 2], "strides": [2, 2], "ceil_mode": 1},
         ),
+        *(
+            (
+                "QLinearAveragePool",
+                (0.0173, 99),
+                {
+                    "kernel_shape": [3, 2],
+                    "strides": [2, 2],
+                    "ceil_mode": 1,
+                    "count_include_pad": 1,
+                    **more,
+                },
+            )
+            for more in ({}, {"pads": [1, 0, 1, 0]}, {"channels_last": 1})
+        ),
         (
             "QLinearAveragePool",
             (0.0173, 99),
