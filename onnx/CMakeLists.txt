@@ -40,6 +40,7 @@ add_library(tenon_onnx_objects OBJECT
     ops/basic/sources.c
     ops/basic/unary.c
     ops/checks.c
+    ops/classic/experimental.c
     ops/classic/features.c
     ops/classic/loss.c
     ops/classic/n_grams.c

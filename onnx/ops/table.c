@@ -22,6 +22,7 @@
     X(determinant) \
     X(einsum) \
     X(embedding) \
+    X(experimental) \
     X(features) \
     X(flex_attention) \
     X(fused) \

@@ -149,6 +149,7 @@ const op_mapping parts_mappings[] = {
      ATTRIBUTES(INT("axis"), INTS("split"), INT("num_outputs")), .traits = MAPS_KEEPS_TYPE},
     {"Slice", map_slice, INPUTS(1, 5), ATTRIBUTES(INTS("starts"), INTS("ends"), INTS("axes")),
      .traits = MAPS_KEEPS_TYPE},
+    {"DynamicSlice", map_slice, INPUTS(3, 4), .traits = MAPS_KEEPS_TYPE},
     {"Gather", map_gather, INPUTS(2, 2), ATTRIBUTES(INT("axis")), .traits = MAPS_KEEPS_TYPE},
     {"GatherElements", map_gather_elements, INPUTS(2, 2), ATTRIBUTES(INT("axis")),
      .traits = MAPS_KEEPS_TYPE | MAPS_FRESH},

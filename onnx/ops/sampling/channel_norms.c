@@ -100,16 +100,22 @@ static tn_status map_group_norm(node_call *call)
     return give(call, 0, as_first_dtype(call, y));
 }
 
+/* Before opset 9 it had across_channels and normalize_variance in the place of axes. */
 static tn_status map_mean_variance_norm(node_call *call)
 {
-    tn_list axes = TN_AXES(0, 2, 3);
+    tn_list axes =
+        int_attribute(call, "across_channels", 0) ? TN_AXES(0, 1, 2, 3) : TN_AXES(0, 2, 3);
     if (find_attribute(call, "axes")) {
         TRY(axes_attribute(call, input_shape(call, 0).rank, &axes));
     }
     tn_tensor *x = widened(input(call, 0));
+    tn_tensor *centered = tn_sub(x, tn_mean(x, axes, true));
+    if (!int_attribute(call, "normalize_variance", 1)) {
+        return give(call, 0, as_first_dtype(call, centered));
+    }
     tn_tensor *spread = tn_add_scalar(tn_sqrt(tn_var(x, axes, true, 0)),
                                       TN_FLOAT(float_attribute(call, "epsilon", 1e-9F)));
-    return give(call, 0, as_first_dtype(call, tn_div(tn_sub(x, tn_mean(x, axes, true)), spread)));
+    return give(call, 0, as_first_dtype(call, tn_div(centered, spread)));
 }
 
 const op_mapping channel_norms_mappings[] = {
@@ -122,6 +128,7 @@ const op_mapping channel_norms_mappings[] = {
      ATTRIBUTES(FLOAT("epsilon"), REQUIRED(INT, "num_groups"), TYPE("stash_type")),
      .traits = MAPS_FRESH},
     {"MeanVarianceNormalization", map_mean_variance_norm, INPUTS(1, 1),
-     ATTRIBUTES(INTS("axes"), FLOAT("epsilon")), .traits = MAPS_FRESH},
+     ATTRIBUTES(INTS("axes"), FLOAT("epsilon"), INT("across_channels"), INT("normalize_variance")),
+     .traits = MAPS_FRESH},
     {0},
 };
