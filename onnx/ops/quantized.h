@@ -8,6 +8,10 @@
  * its scale. `zero` broadcasts to it, or is TN_NO_TENSOR. */
 tn_tensor *round_to_codes(const tn_tensor *scaled, const tn_tensor *zero, onnx_type type);
 
+/* i32 sums times an f32 factor, as f32. The sums may lie beyond the range of a device that holds
+ * f32 as f16. */
+tn_tensor *sums_times(const tn_tensor *sums, const tn_tensor *factor);
+
 /* The results of DynamicQuantizeLinear. After a failure `codes` is NULL. */
 typedef struct dynamic_codes {
     tn_tensor *codes, *scale, *zero;

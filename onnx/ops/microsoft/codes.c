@@ -48,5 +48,5 @@ tn_tensor *scaled_sums(node_call *call, const tn_tensor *sums, const tn_tensor *
         return NULL;
     }
     tn_tensor *scale = tn_mul(widened(a_scale), widened(squeezed_input(call, b_scale)));
-    return tn_mul(tn_cast(sums, TN_F32), tn_broadcast_to(scale, tn_tensor_shape(sums)));
+    return sums_times(sums, tn_broadcast_to(scale, tn_tensor_shape(sums)));
 }

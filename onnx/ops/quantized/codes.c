@@ -14,6 +14,23 @@ tn_tensor *round_to_codes(const tn_tensor *scaled, const tn_tensor *zero, onnx_t
     return tn_cast(codes, dtype);
 }
 
+static bool holds_f32_as_f16(const tn_tensor *x)
+{
+    return x && tn_device_held_dtype(tn_tensor_device(x), TN_F32) == TN_F16;
+}
+
+tn_tensor *sums_times(const tn_tensor *sums, const tn_tensor *factor)
+{
+    if (!holds_f32_as_f16(sums)) {
+        return tn_mul(tn_cast(sums, TN_F32), factor);
+    }
+    /* Each sum is high * unit + low, and both parts fit f16. */
+    const tn_scalar unit = TN_INT(49152);
+    tn_tensor *high = tn_div_scalar(sums, unit), *low = tn_sub(sums, tn_mul_scalar(high, unit));
+    return tn_add(tn_mul_scalar(tn_mul(tn_cast(high, TN_F32), factor), unit),
+                  tn_mul(tn_cast(low, TN_F32), factor));
+}
+
 /* A scale or a zero point, which is for the whole of input 0, for each place along an axis, or for
  * each block along it. The result broadcasts to that input. */
 static const tn_tensor *spread(node_call *call, int32_t index, tn_dtype dtype)
@@ -68,6 +85,11 @@ static tn_status map_dequantize(node_call *call)
 {
     tn_dtype dtype = onnx_type_dtype(int_attribute(call, "output_dtype", ONNX_UNDEFINED));
     dtype = dtype != TN_DTYPE_NONE ? dtype : onnx_type_dtype(input_type(call, 1));
+    if (input_type(call, 0) == ONNX_I32 && holds_f32_as_f16(input(call, 0))) {
+        const tn_tensor *sums = input(call, 0);
+        sums = has_input(call, 2) ? tn_sub(sums, spread(call, 2, TN_I32)) : sums;
+        return give(call, 0, as_dtype(sums_times(sums, spread(call, 1, TN_F32)), dtype));
+    }
     tn_tensor *x = tn_cast(input(call, 0), TN_F32);
     x = has_input(call, 2) ? tn_sub(x, spread(call, 2, TN_F32)) : x;
     x = tn_mul(x, spread(call, 1, TN_F32));

@@ -29,7 +29,7 @@ static tn_status map_qlinear_matmul(node_call *call)
         tn_matmul_int8(input(call, 0), input(call, 3), input(call, 2), input(call, 5));
     tn_tensor *factor =
         tn_div(tn_mul(scale_of(call, 1, true), scale_of(call, 4, false)), scale_of(call, 6, true));
-    tn_tensor *scaled = tn_mul(tn_cast(sums, TN_F32), factor);
+    tn_tensor *scaled = sums_times(sums, factor);
     return give(call, 0, round_to_codes(scaled, scale_of(call, 7, true), input_type(call, 7)));
 }
 

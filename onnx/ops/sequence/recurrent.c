@@ -162,8 +162,8 @@ static tn_tensor *project(node_call *call, const projection *by, const tn_tensor
         return tn_linear(x, by->weight, by->bias);
     }
     dynamic_codes in = quantize_dynamically(call, x);
-    tn_tensor *sums = tn_cast(tn_matmul_int8(in.codes, by->weight, in.zero, by->zero), TN_F32);
-    tn_tensor *y = tn_mul(sums, tn_mul(in.scale, by->scale));
+    tn_tensor *sums = tn_matmul_int8(in.codes, by->weight, in.zero, by->zero);
+    tn_tensor *y = sums_times(sums, tn_mul(in.scale, by->scale));
     return by->bias == TN_NO_TENSOR ? y : tn_add(y, by->bias);
 }
 

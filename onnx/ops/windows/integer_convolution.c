@@ -121,7 +121,7 @@ static tn_status map_qlinear_conv(node_call *call)
         return misfit("expected 1 or %" PRId64 " values in w_scale, got %" PRId64, filters, count);
     }
     scales = tn_div(tn_mul(single(call, X_SCALE), scales), single(call, Y_SCALE));
-    tn_tensor *scaled = tn_mul(tn_cast(sums, TN_F32), along_axis(scales, rank_of(sums), 1));
+    tn_tensor *scaled = sums_times(sums, along_axis(scales, rank_of(sums), 1));
     return give(call, 0, round_to_codes(scaled, single(call, Y_ZERO), input_type(call, Y_ZERO)));
 }
 
