@@ -134,9 +134,6 @@ const tn_tensor *optional_input(node_call *call, int32_t index);
 tn_shape input_shape(const node_call *call, int32_t index);
 onnx_type input_type(const node_call *call, int32_t index);
 
-/* Whether it is the same in every run. One that is left out is. */
-bool input_is_constant(const node_call *call, int32_t index);
-
 /* Whether reading its values on the host costs nothing: no wait, and no further program. */
 bool input_is_known(const node_call *call, int32_t index);
 
@@ -183,6 +180,12 @@ tn_status give_as(node_call *call, int32_t index, const tn_tensor *tensor, onnx_
 static inline int32_t rank_of(const tn_tensor *tensor)
 {
     return tn_tensor_shape(tensor).rank;
+}
+
+/* How many parts of a positive size it takes to hold a count. */
+static inline int64_t ceil_div(int64_t count, int64_t size)
+{
+    return count / size + (count % size != 0);
 }
 
 /* New tensors on call_device. `filled` is a read-only view of one element. */

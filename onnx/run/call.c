@@ -154,7 +154,7 @@ onnx_type input_type(const node_call *call, int32_t index)
     return held ? held->type : ONNX_UNDEFINED;
 }
 
-bool input_is_constant(const node_call *call, int32_t index)
+static bool input_is_constant(const node_call *call, int32_t index)
 {
     const value *held = held_input(call, index);
     return !held || held->is_constant;

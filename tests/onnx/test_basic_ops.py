@@ -29,6 +29,7 @@ def case(op, *operands, **attributes):
         case("Add", X[0], Constant(np.ones((1, 1, 1), np.float32))),
         case("Clip", X, min=-0.5, opset=10),
         case("Clip", X, np.float32([0.5])[0, ...], Constant(np.float32(0.1))),
+        case("PRelu", X, X[0, :, 0], opset=6, expected=[np.where(X < 0, X * X[0, :, :1], X)]),
         case("Softmax", X, opset=11),
         case("LogSoftmax", X, axis=0, opset=11),
         case("Slice", X, starts=[1, -3], ends=[9, -1], axes=[0, 2], opset=9),

@@ -44,7 +44,7 @@ static tn_status map_split(node_call *call)
     if (asked != parts) {
         return misfit("it has %" PRId64 " outputs for %" PRId64 " parts", parts, asked);
     }
-    int64_t length = tn_tensor_dim(x, axis), even = (length + parts - 1) / parts, start = 0;
+    int64_t length = tn_tensor_dim(x, axis), even = ceil_div(length, parts), start = 0;
     for (int32_t i = 0; i < parts; i++) {
         int64_t rest = length - start, size = count ? sizes[i] : even < rest ? even : rest;
         if (size < 0 || size > rest || (i == parts - 1 && size != rest)) {

@@ -72,8 +72,12 @@ static tn_status map_leaky_relu(node_call *call)
 
 static tn_status map_prelu(node_call *call)
 {
-    const tn_tensor *x = input(call, 0);
-    return give(call, 0, tn_where(tn_lt_scalar(x, TN_INT(0)), tn_mul(x, input(call, 1)), x));
+    const tn_tensor *x = input(call, 0), *slope = input(call, 1);
+    /* Before opset 7, a vector has a slope for each channel. */
+    if (call_opset(call) < 7 && rank_of(slope) == 1 && rank_of(x) > 2) {
+        slope = along_axis(slope, rank_of(x), 1);
+    }
+    return give(call, 0, tn_where(tn_lt_scalar(x, TN_INT(0)), tn_mul(x, slope), x));
 }
 
 static tn_status map_gelu(node_call *call)

@@ -28,7 +28,7 @@ static tn_status read_layout(node_call *call, block_gather *g)
     if (g->block < 1 || __builtin_mul_overflow(shape.dims[g->quantized], 8 / g->bits, &g->length)) {
         return misfit("block_size must be positive, and a row's length must fit 64 bits");
     }
-    g->blocks = shape.dims[g->quantized] = g->length / g->block + (g->length % g->block != 0);
+    g->blocks = shape.dims[g->quantized] = ceil_div(g->length, g->block);
     TRY(expect_kind(call, SCALES, "scales", TN_KIND_FLOAT));
     TRY(expect_shape(call, SCALES, "scales", shape));
     shape.dims[g->quantized] = tn_scheme_row_bytes(g->bits, g->blocks);

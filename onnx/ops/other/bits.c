@@ -54,18 +54,13 @@ static tn_status read_packing(const node_call *call, packing *p)
     return axis_attribute(call, "axis", -1, input_shape(call, 0).rank, &p->axis);
 }
 
-static int64_t divided_up(int64_t count, int64_t size)
-{
-    return count / size + (count % size != 0);
-}
-
 /* How many words `codes` take. */
 static tn_status count_words(const packing *p, int64_t codes, int64_t word_bits, int64_t *words)
 {
     if (codes < 0 || codes > INT64_MAX / 128) {
         return misfit("a row cannot have %" PRId64 " codes", codes);
     }
-    *words = divided_up(divided_up(codes, p->group) * p->width, word_bits);
+    *words = ceil_div(ceil_div(codes, p->group) * p->width, word_bits);
     return TN_OK;
 }
 
@@ -81,7 +76,7 @@ static tn_tensor *regroup(node_call *call, const tn_tensor *rows, int64_t from, 
                           int64_t count)
 {
     int64_t spanned =
-        from % to == 0 || to % from == 0 ? divided_up(to, from) : divided_up(to - 1, from) + 1;
+        from % to == 0 || to % from == 0 ? ceil_div(to, from) : ceil_div(to - 1, from) + 1;
     rows = padded_rows(rows, (count - 1) * to / from + spanned);
     tn_tensor *starts = tn_mul_scalar(counting(call, count, TN_I64), TN_INT(to));
     tn_tensor *first = tn_div_scalar(starts, TN_INT(from));
@@ -121,7 +116,7 @@ static tn_status map_pack(node_call *call)
     if (input_type(call, 0) != ONNX_U8 || (type != ONNX_U8 && type != ONNX_U32)) {
         return fail(TN_ERR_DTYPE_MISMATCH, "the codes must be u8, and the words u8 or u32");
     }
-    int64_t codes = input_shape(call, 0).dims[p.axis], groups = divided_up(codes, p.group);
+    int64_t codes = input_shape(call, 0).dims[p.axis], groups = ceil_div(codes, p.group);
     TRY(count_words(&p, codes, onnx_type_bits(type), &words));
     const tn_tensor *rows = TN_NO_TENSOR;
     if (tn_tensor_count(input(call, 0)) > 0) {
@@ -148,7 +143,7 @@ static tn_status map_unpack(node_call *call)
     TRY(expect_shape(call, 0, "X", shape));
     const tn_tensor *rows = TN_NO_TENSOR;
     if (tn_tensor_count(input(call, 0)) > 0) {
-        int64_t groups = divided_up(codes, p.group);
+        int64_t groups = ceil_div(codes, p.group);
         rows = regroup(call, input_rows(call, p.axis), onnx_type_bits(type), p.width, groups);
         if (p.group > 1) {
             rows = tn_div(tn_unsqueeze(rows, TN_AXES(2)),

@@ -101,7 +101,7 @@ static tn_status read_sizes(node_call *call, int64_t length, int64_t **sizes, in
     if (size < 1) {
         return misfit("split is %" PRId64 ", but must be positive", size);
     }
-    *count = length / size + (length % size != 0);
+    *count = ceil_div(length, size);
     if (*count > MAX_PARTS) {
         return unsupported("%" PRId64 " parts; the limit is %d", *count, MAX_PARTS);
     }

@@ -23,7 +23,7 @@ static tn_tensor *quantized_weight(node_call *call)
     tn_quantization layout = {sizeof layout, TN_SCHEME_CENTERED, .axis = 1,
                               .block = int_attribute(call, "block_size", 0),
                               .bits = (int32_t)int_attribute(call, "bits", 4)};
-    int64_t blocks = length / layout.block + (length % layout.block != 0);
+    int64_t blocks = ceil_div(length, layout.block);
     tn_tensor *codes = tn_reshape(input(call, CODES), TN_SHAPE(rows, -1));
     codes = tn_slice(codes, 1, 0, tn_scheme_code_bytes(layout.bits, length), 1);
     tn_tensor *scales = tn_reshape(input(call, SCALES), TN_SHAPE(rows, blocks));

@@ -54,7 +54,7 @@ static const tn_tensor *spread(node_call *call, int32_t index, tn_dtype dtype)
                    ? along_axis(given, shape.rank, axis)
                    : NULL;
     }
-    shape.dims[axis] = length / block + (length % block != 0);
+    shape.dims[axis] = ceil_div(length, block);
     return tn_tensor_check_shape(given, shape) == TN_OK
                ? tn_take(given, tn_div_scalar(counting(call, length, TN_I64), TN_INT(block)), axis)
                : NULL;

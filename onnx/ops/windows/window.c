@@ -108,7 +108,7 @@ tn_status read_window(node_call *call, tn_shape x, const tn_list *kernel, window
                                                      : PAD_AS_GIVEN;
     for (int32_t i = 0; i < to->rank && rule != PAD_AS_GIVEN; i++) {
         int64_t size = to->size.values[i], stride = to->stride.values[i];
-        int64_t last = ((size + stride - 1) / stride - 1) * stride;
+        int64_t last = (ceil_div(size, stride) - 1) * stride;
         share_padding(to, i, rule == PAD_VALID ? 0 : last + window_span(to, i) - size, rule);
     }
     TRY(check_axes(&to->before, "a padding", to->rank, 0));
