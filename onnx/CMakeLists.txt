@@ -25,6 +25,7 @@ add_library(tenon_onnx_objects OBJECT
     model/describe.c
     model/effort.c
     model/functions.c
+    model/fuse.c
     model/link.c
     model/names.c
     model/order.c

@@ -1,6 +1,7 @@
 #include "model/link.h"
 #include "model/effort.h"
 #include "model/functions.h"
+#include "model/fuse.h"
 #include "model/names.h"
 #include "model/order.h"
 #include "ops/control/branches.h"
@@ -287,6 +288,7 @@ static tn_status link_graph(linker *state, place *here, const linked_node *calle
         }
     }
     TRY(link_outputs(state, here));
+    fuse_scaled_sums(state->model, nodes, here->proto->node_count, here->depth);
     return order_nodes(state->model, here->graph, nodes, here->proto->node_count);
 }
 

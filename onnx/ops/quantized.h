@@ -12,6 +12,9 @@ tn_tensor *round_to_codes(const tn_tensor *scaled, const tn_tensor *zero, onnx_t
  * f32 as f16. */
 tn_tensor *sums_times(const tn_tensor *sums, const tn_tensor *factor);
 
+/* A node that does so with its two inputs, which model/fuse.h makes. */
+extern const op_mapping scaled_sums_mapping;
+
 /* The results of DynamicQuantizeLinear. After a failure `codes` is NULL. */
 typedef struct dynamic_codes {
     tn_tensor *codes, *scale, *zero;

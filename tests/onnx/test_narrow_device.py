@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from binding import BUILD_DIR, Device
+from onnx_files import parse
 from onnx_models import EAGER, Constant, floats, node_model, run_model
 from tests.onnx.small_models import MODELS
 
@@ -59,3 +60,13 @@ def test_sums_that_f16_cannot_hold_until_they_are_scaled(npu, op):
 def test_a_bias_whose_scale_f16_cannot_hold(npu):
     bias, scale = np.int32([-30_000_000, 7_000_000]), np.float32(1e-8)
     check_roughly(npu, *node_model("DequantizeLinear", Constant(bias), Constant(scale)))
+
+
+@pytest.mark.parametrize("operands", ["real, scale", "scale, real"])
+def test_the_sums_of_a_dynamically_quantized_product_may_pass_f16s_range(npu, operands):
+    model = parse(f"""g (uint8[3, 64] a, uint8[64, 5] b, float[5] scale) => (y) {{
+        sums = MatMulInteger(a, b) real = Cast<to = 1>(sums) y = Mul({operands}) }}""")
+    a, b = (np.random.default_rng(0).integers(100, 256, s, np.uint8) for s in ((3, 64), (64, 5)))
+    inputs = {"a": a, "b": b, "scale": np.float32([1, 2, 3, 4, 5]) / 4096}
+    np.testing.assert_allclose(run_model(model, inputs)[0], np.int32(a) @ b * inputs["scale"], 1e-6)
+    check_roughly(npu, model, inputs)

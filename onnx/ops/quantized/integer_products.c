@@ -8,6 +8,13 @@ static tn_status map_matmul_integer(node_call *call)
                                optional_input(call, 3)));
 }
 
+static tn_status map_scaled_sums(node_call *call)
+{
+    return give(call, 0, sums_times(input(call, 0), input(call, 1)));
+}
+
+const op_mapping scaled_sums_mapping = {"", map_scaled_sums, .traits = MAPS_FRESH};
+
 /* A vector of several is for the rows of the first matrix, or for the columns of the second. */
 static tn_tensor *scale_of(node_call *call, int32_t index, bool is_for_rows)
 {
