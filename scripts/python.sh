@@ -25,8 +25,8 @@ need_python() {
     if [[ -x $python ]] && cmp -s $wanted "$installed"; then
         return
     fi
-    python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
-        die "expected Python 3.10 or later, got $(python3 --version)"
+    python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+        die "expected Python 3.11 or later, got $(python3 --version)"
     say "Installing the Python tools into $venv"
     python3 -m venv "$venv"
     "$python" -m pip install --quiet --requirement $wanted >&2

@@ -1,13 +1,18 @@
 """Keeps the user's own settings out of the Python tests, and gives them devices."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
 import binding
-from binding import BUILD_DIR
 from command import POCL, loader_plugin
+from tree import BUILD_DIR
+
+# The tests import the build tree's package, and so do the interpreters that they start.
+sys.path.insert(0, str(BUILD_DIR / "python"))
+os.environ["PYTHONPATH"] = str(BUILD_DIR / "python")
 
 ISA_FLAGS = {
     "baseline": set(),

@@ -5,8 +5,9 @@ import pytest
 
 import binding
 from command import tenon, tenon_json
+from tree import BUILD_DIR
 
-SECTION = f"[backend.frozen]\nlibrary = {binding.BUILD_DIR}/tests/libtenon-frozen.so\n"
+SECTION = f"[backend.frozen]\nlibrary = {BUILD_DIR}/tests/libtenon-frozen.so\n"
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from binding import BUILD_DIR
 from command import loader_plugin, tenon, tenon_json
+from tree import BUILD_DIR
 
 DROP_IN = "[backend.mock]\nlibrary = libtenon-mock.so\npriority = 1000\n"
 # What Python needs in order to load a sanitized library.

@@ -7,8 +7,8 @@ import pytest
 import safetensors.numpy
 from numpy.testing import assert_array_equal
 
-from binding import BUILD_DIR
 from command import tenon, tenon_json
+from tree import BUILD_DIR
 
 X = np.array([[3, 1, 2], [4, 6, 5]], np.float32)
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from binding import SOURCE_DIR
+from tree import SOURCE_DIR
 
 FLOORS = ["base", "config", "runtime", "tensor", "ops"]
 PLUGIN_HEADERS = [f"tenon/{path.name}" for path in (SOURCE_DIR / "include/tenon").glob("plugin*.h")]

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from binding import BUILD_DIR, SOURCE_DIR
 from command import succeed, tenon
+from tree import BUILD_DIR, SOURCE_DIR
 
 PAGES = [*SOURCE_DIR.glob("README.md"), *sorted((SOURCE_DIR / "docs").glob("*.md"))]
 HEADERS = [

@@ -1,7 +1,7 @@
 """Runs the examples as a user would: on the CPU, unless `env` says otherwise."""
 
-from binding import BUILD_DIR
 from command import tenon
+from tree import BUILD_DIR
 
 
 def run(name, *flags, env=None, **options):

@@ -1,7 +1,7 @@
 """The extension example runs its own code on a primitive, and mends both mismatches."""
 
-from binding import BUILD_DIR
 from command import succeed
+from tree import BUILD_DIR
 
 
 def test_it_cubes_each_tensor_and_prints_each_mismatch():

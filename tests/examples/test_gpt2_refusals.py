@@ -6,8 +6,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from binding import BUILD_DIR
 from tests.examples import programs
+from tree import BUILD_DIR
 
 FILES = ["config.json", "vocab.json", "merges.txt", "model.safetensors"]
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import idx_files
-from binding import BUILD_DIR
+from tree import BUILD_DIR
 
 KNN = BUILD_DIR / "bin" / "knn"
 

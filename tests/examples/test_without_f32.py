@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from binding import BUILD_DIR
 from tests.examples import programs
 from tests.examples.tiny_llama import as_types
+from tree import BUILD_DIR
 
 
 @pytest.fixture(params=["npu", "half", "half-basic"])

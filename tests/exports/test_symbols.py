@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from binding import BUILD_DIR, SOURCE_DIR
 from command import succeed
+from tree import BUILD_DIR, SOURCE_DIR
 
 HEADERS = SOURCE_DIR / "include" / "tenon"
 IO_HEADER = HEADERS / "io.h"

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from backward import gradients, replayed_gradients
-from binding import BUILD_DIR, DTYPES, Device, TenonError, function, op, tensor
+from binding import DTYPES, Device, TenonError, function, op, tensor
 from command import tenon, tenon_json
 from graphs import Graph
 from tests.layers.test_gradients import CASES, prepare
+from tree import BUILD_DIR
 
 TESTS = BUILD_DIR / "tests"
 HALF = f"library = {TESTS}/libtenon-half.so\n"

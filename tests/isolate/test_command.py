@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from binding import BUILD_DIR
 from command import loader_plugin, succeed, tenon, tenon_json, write_config
+from tree import BUILD_DIR
 
 PARTS = BUILD_DIR / "lib/tenon/isolate"
 LIBRARIES = {

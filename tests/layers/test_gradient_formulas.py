@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from backward import case, gradients, make_input, replayed_gradients
-from binding import BUILD_DIR, Device, op, tensor
+from binding import Device, op, tensor
+from tree import BUILD_DIR
 
 # Most are large enough to be cut into blocks or tiles.
 CASES = [

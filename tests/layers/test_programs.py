@@ -10,8 +10,9 @@ from safetensors.numpy import load_file
 
 import faulty
 from backward import backward, to_twin
-from binding import BUILD_DIR, Device, TenonError, op, tensor
+from binding import Device, TenonError, op, tensor
 from graphs import NO_GROUPS, Graph
+from tree import BUILD_DIR
 
 X = np.float32([[1, -2, 3], [-4, 5, -6]])
 

@@ -10,8 +10,9 @@ from safetensors.numpy import load_file
 
 import binding
 from command import tenon
+from tree import BUILD_DIR
 
-REMOTE = f"[backend.remote]\nlibrary = {binding.BUILD_DIR}/tests/libremote.so\nkernels = true\n"
+REMOTE = f"[backend.remote]\nlibrary = {BUILD_DIR}/tests/libremote.so\nkernels = true\n"
 
 
 def remote(settings, more=""):
@@ -84,7 +85,7 @@ def test_verify_is_silent_on_a_right_backend(tmp_path, capfd):
 SECOND_CPU = f"""[backend.cpu]
 isa = baseline
 [backend.second]
-library = {binding.BUILD_DIR}/lib/tenon/libtenon-cpu.so
+library = {BUILD_DIR}/lib/tenon/libtenon-cpu.so
 """
 
 

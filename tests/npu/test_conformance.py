@@ -2,8 +2,8 @@
 
 import pytest
 
-from binding import BUILD_DIR
 from command import tenon, tenon_json
+from tree import BUILD_DIR
 
 NARROW = ["--config", BUILD_DIR / "tests" / "npu.ini"]
 CONFIG = [*NARROW, "--device", "npu-wide"]

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from binding import BUILD_DIR, Device
+from binding import Device
 from onnx_files import parse
 from onnx_models import EAGER, Constant, floats, node_model, run_model
 from tests.onnx.small_models import MODELS
+from tree import BUILD_DIR
 
 MS = "com.microsoft."
 

@@ -2,9 +2,9 @@
 
 import shutil
 
-from binding import SOURCE_DIR
 from command import succeed, tenon_json
 from installed import CONSUMER, assert_consumers_work, build_project, install_and_move
+from tree import SOURCE_DIR
 
 # What is tested is the build's wiring, so the kernels are compiled once and not optimised.
 CHEAP = ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_C_FLAGS_DEBUG=-O0", "-DTENON_CPU_BASELINE_ONLY=ON"]

@@ -5,9 +5,9 @@ import shlex
 
 import pytest
 
-from binding import BUILD_DIR, SOURCE_DIR
 from command import succeed, tenon
 from installed import CONSUMER, assert_consumers_work, build_project, install_and_move
+from tree import BUILD_DIR, SOURCE_DIR
 
 
 @pytest.fixture(scope="module")

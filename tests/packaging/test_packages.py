@@ -4,8 +4,8 @@ import tarfile
 
 import pytest
 
-from binding import BUILD_DIR, SOURCE_DIR
 from command import succeed, tenon_json
+from tree import BUILD_DIR, SOURCE_DIR
 
 PLUGINS = sorted(path.stem for path in BUILD_DIR.glob("share/tenon/backends.d/*.ini"))
 

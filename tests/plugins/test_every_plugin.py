@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from binding import BUILD_DIR, SOURCE_DIR
 from command import succeed
+from tree import BUILD_DIR, SOURCE_DIR
 
 SUFFIXES = {".c", ".h", ".cu", ".cuh", ".cl"}
 PLUGINS = sorted(path.name for path in (SOURCE_DIR / "plugins").iterdir() if path.is_dir())

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from binding import BUILD_DIR
 from command import tenon, tenon_json
+from tree import BUILD_DIR
 
 # Each way of being inexact, the least level that allows it, and cases that show it.
 WAYS = [

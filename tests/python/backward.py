@@ -7,8 +7,9 @@ from ctypes import POINTER, byref, c_int32, c_uint32, c_uint64, c_void_p
 import numpy as np
 import pytest
 
-from binding import SOURCE_DIR, Tensor, check, function, made, op, tensor
+from binding import Tensor, check, function, made, op, tensor
 from graphs import Graph
+from tree import SOURCE_DIR
 
 
 def case(name, *inputs, **attributes):

@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from binding import BUILD_DIR
+from tree import BUILD_DIR
 
 TENON = BUILD_DIR / "bin" / "tenon"
 

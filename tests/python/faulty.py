@@ -1,6 +1,6 @@
 """The two faulty plugins of tests/cli/check, each with one fault or none."""
 
-from binding import BUILD_DIR
+from tree import BUILD_DIR
 
 LIBRARY = BUILD_DIR / "tests" / "libtenon-faulty.so"
 GRAPH_LIBRARY = BUILD_DIR / "tests" / "libtenon-faulty-graphs.so"

@@ -1,7 +1,7 @@
 """Tenon as its users get it: installed, and built against."""
 
-from binding import BUILD_DIR, SOURCE_DIR
 from command import succeed
+from tree import BUILD_DIR, SOURCE_DIR
 
 CONSUMER = SOURCE_DIR / "tests" / "packaging" / "consumer"
 

@@ -3,8 +3,8 @@
 import os
 import resource
 
-from binding import BUILD_DIR
 from command import is_printable, tenon
+from tree import BUILD_DIR
 
 IS_SANITIZED = "LD_PRELOAD" in os.environ  # then it is slower, and reserves far more address space
 COUNTS_LINES = BUILD_DIR.name == "coverage"  # then it is not optimised

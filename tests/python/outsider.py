@@ -3,8 +3,8 @@
 import shutil
 
 import installed
-from binding import BUILD_DIR
 from command import succeed
+from tree import BUILD_DIR
 
 
 def install(folder):

@@ -13,6 +13,7 @@ import pytest
 import binding
 from properties import RULES, Trial
 from properties.replay import Replayer
+from tree import BUILD_DIR
 
 TRIALS = 32
 REPLAYED_TRIALS = 12
@@ -22,7 +23,7 @@ NPU = f"""[tenon]
 fallback = allow
 compile_cache = none
 [backend.npu]
-library = {binding.BUILD_DIR}/tests/libtenon-npu.so
+library = {BUILD_DIR}/tests/libtenon-npu.so
 dtypes = all
 launch_us = 0
 compile_us = 0"""

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from binding import SOURCE_DIR
+from tree import SOURCE_DIR
 
 TIDY = [sys.executable, SOURCE_DIR / "scripts/tidy.py"]
 

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import faulty
-from binding import BUILD_DIR
 from command import tenon, tenon_json
+from tree import BUILD_DIR
 
 
 @pytest.fixture(scope="module")

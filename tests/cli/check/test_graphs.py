@@ -6,8 +6,8 @@ For a longer search: pytest tests/cli/check/test_graphs.py --rounds 20 --seed 7 
 import pytest
 
 import faulty
-from binding import BUILD_DIR
 from command import tenon, tenon_json
+from tree import BUILD_DIR
 
 TESTS = BUILD_DIR / "tests"
 REMOTE = f"library = {TESTS}/libremote.so\n"

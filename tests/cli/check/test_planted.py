@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from binding import BUILD_DIR
 from command import tenon, tenon_json
+from tree import BUILD_DIR
 
 # Each bug, and a case that finds it.
 BUGS = {

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 import pytest
 
 import faulty
-from binding import SOURCE_DIR
 from command import TENON, tenon, tenon_json
+from tree import SOURCE_DIR
 
 TWO_CASES = ("--filter", "add/f32/short,add/f32/aligned")
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from binding import SOURCE_DIR
 from command import TENON, succeed
+from tree import SOURCE_DIR
 
 INCLUDE = SOURCE_DIR / "include"
 HEADERS = "".join(f"#include <tenon/{h.name}>\n" for h in INCLUDE.glob("tenon/plugin*.h"))

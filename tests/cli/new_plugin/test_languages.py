@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import installed
-from binding import BUILD_DIR
 from command import TENON, succeed, tenon
+from tree import BUILD_DIR
 
 # Each name is awkward in its language, and as a Debian package's.
 NAMES = {"c++": "new_class-", "rust": "self--fn_2"}

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 import outsider
-from binding import SOURCE_DIR
 from command import succeed, tenon
+from tree import SOURCE_DIR
 
 
 @pytest.fixture(scope="module")

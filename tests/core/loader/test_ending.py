@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from binding import BUILD_DIR
 from command import succeed, write_config
+from tree import BUILD_DIR
 
 STATICS = ["late static", "early static"]
 

@@ -1,7 +1,7 @@
 """Plain loops for a few ops, with the core's preparation and compositions, conform."""
 
-from binding import BUILD_DIR
 from command import tenon_json
+from tree import BUILD_DIR
 
 
 def test_the_conformance_suite_passes_without_a_fallback(tmp_path):

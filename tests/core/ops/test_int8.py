@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import binding
-from binding import BUILD_DIR, TenonError
+from binding import TenonError
 from command import tenon
 from graphs import Graph
 from properties.networks import convolve
+from tree import BUILD_DIR
 
 RNG = np.random.default_rng(0)
 IMAGES = [((1, 2, 4, 4), "u8"), ((3, 2, 1, 1), "i8")]

@@ -2,7 +2,7 @@
 
 import re
 
-from binding import SOURCE_DIR
+from tree import SOURCE_DIR
 
 
 def test_the_reference_has_each_op_once_with_its_dtypes_inputs_and_attributes():

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from binding import SOURCE_DIR
+from tree import SOURCE_DIR
 
 
 @pytest.mark.parametrize(

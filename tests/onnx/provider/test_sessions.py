@@ -11,8 +11,8 @@ import pytest
 from onnx import numpy_helper
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
-from binding import BUILD_DIR, SOURCE_DIR
 from command import succeed
+from tree import BUILD_DIR, SOURCE_DIR
 
 NAME = "TenonExecutionProvider"
 LIBRARY = BUILD_DIR / "lib" / "libtenon-onnxruntime.so"

@@ -2,8 +2,8 @@
 
 import re
 
-from binding import BUILD_DIR
 from command import succeed, tenon
+from tree import BUILD_DIR
 
 EXAMPLE = BUILD_DIR / "bin" / "extension-cuda"
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from binding import BUILD_DIR
+from tree import BUILD_DIR
 
 
 @pytest.fixture

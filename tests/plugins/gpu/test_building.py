@@ -6,9 +6,9 @@ import struct
 
 import pytest
 
-from binding import BUILD_DIR, SOURCE_DIR
 from command import succeed, tenon_json
 from installed import build_project, install_and_move
+from tree import BUILD_DIR, SOURCE_DIR
 
 KERNELS = SOURCE_DIR / "plugins" / "gpu" / "kernels"
 

@@ -5,8 +5,8 @@ import os
 import numpy as np
 import pytest
 
-from binding import BUILD_DIR, SOURCE_DIR
 from command import succeed, tenon, tenon_json
+from tree import BUILD_DIR, SOURCE_DIR
 
 DEV = SOURCE_DIR / "dev"
 IN_THIS_TREE = {"TENON_BUILD_DIR": str(BUILD_DIR), "TENON_FALLBACK": "error"}

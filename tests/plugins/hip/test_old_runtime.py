@@ -1,7 +1,7 @@
 """A plugin for ROCm 5 also loads on runtimes that would not record its launches."""
 
-from binding import BUILD_DIR
 from command import tenon
+from tree import BUILD_DIR
 
 
 def test_a_runtime_before_5_6_runs_programs_without_device_graphs():

@@ -7,8 +7,8 @@ import pytest
 
 import installed
 import outsider
-from binding import BUILD_DIR, SOURCE_DIR
 from command import succeed, tenon, tenon_json
+from tree import BUILD_DIR, SOURCE_DIR
 
 PLUGIN = SOURCE_DIR / "plugins" / "onednn"
 NO_SEARCH = [

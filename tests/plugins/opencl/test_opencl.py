@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import outsider
-from binding import SOURCE_DIR
 from command import POCL, succeed, tenon, tenon_json
+from tree import SOURCE_DIR
 
 
 @pytest.fixture(scope="module")
