@@ -15,7 +15,7 @@ import pytest
 from command import succeed, tenon
 from tree import BUILD_DIR, SOURCE_DIR
 
-PAGES = [*SOURCE_DIR.glob("README.md"), *sorted((SOURCE_DIR / "docs").glob("*.md"))]
+PAGES = [*sorted(SOURCE_DIR.glob("*.md")), *sorted((SOURCE_DIR / "docs").glob("*.md"))]
 HEADERS = [
     "math.h",
     "stdio.h",

@@ -2,5 +2,6 @@
 if(NOT TENON_SANITIZE)
     tenon_python_test(install)
     tenon_python_test(from_source)
+    tenon_python_test(manual)
     tenon_python_test(packages)
 endif()

@@ -32,6 +32,11 @@ def assert_notices(root, packages):
             assert "Redistributions in binary form" in notices
 
 
+def assert_manual(root):
+    for page in SOURCE_DIR.glob("docs/*"):
+        assert (root / "share/doc/tenon" / page.name).read_bytes() == page.read_bytes()
+
+
 def test_the_tarball_runs_where_it_is_unpacked(tmp_path):
     pack("TGZ", tmp_path)
     (tarball,) = tmp_path.glob("*.tar.gz")
@@ -39,6 +44,7 @@ def test_the_tarball_runs_where_it_is_unpacked(tmp_path):
     with tarfile.open(tarball) as archive:
         (top,) = {name.split("/")[0] for name in archive.getnames()}
     assert sorted(backends_of(tmp_path / top)) == PLUGINS
+    assert_manual(tmp_path / top)
     assert_notices(tmp_path / top, ["tenon", *(f"tenon-{name}" for name in PLUGINS)])
     report = tenon_json("--device", "cpu", "devices", program=tmp_path / top / "bin/tenon")
     assert report["chosen"] == "cpu:0"
@@ -79,6 +85,7 @@ def test_each_package_carries_the_licences_of_what_it_holds(debs, tmp_path):
 def test_a_backend_comes_with_its_package(debs, tmp_path):
     succeed("dpkg-deb", "-x", debs["tenon"], tmp_path)
     assert backends_of(tmp_path / "usr") == set()
+    assert_manual(tmp_path / "usr")
     succeed("dpkg-deb", "-x", debs["tenon-cpu"], tmp_path)
     report = tenon_json("--device", "cpu", "devices", program=tmp_path / "usr/bin/tenon")
     assert report["chosen"] == "cpu:0"
