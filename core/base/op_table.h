@@ -60,7 +60,7 @@ static inline const char *attribute_word(const op_attribute *attribute, int64_t 
     return NULL;
 }
 
-enum { OP_FAMILY_COUNT = TN_FAMILY_INDEX_ND + 1 };
+enum { OP_FAMILY_COUNT = TN_FAMILY_SEARCH + 1 };
 enum { MAX_OP_RESULTS = 3, MAX_OP_ATTRIBUTES = 10, ANY_INPUT_COUNT = INT32_MAX };
 
 typedef struct op_traits {

@@ -18,5 +18,5 @@ target_sources(tenon PRIVATE
     run/narrow_indices.c run/nonzero.c run/origin.c run/outputs.c run/padding_rows.c run/pieces.c
     run/quantized_inputs.c run/reduce_tree.c run/view.c run/adapt.c run/narrowing.c run/slices.c
     api/sampling.c compose/grid_sample.c compose/index_nd.c compose/resize.c compose/tables.c
-    families/index_nd.c families/sample.c
+    compose/search.c families/index_nd.c families/sample.c families/search.c
     api/custom_routes.c compose/custom.c formula/build.c formula/evaluate.c formula/parse.c)

@@ -47,6 +47,7 @@ static const op_family *const families[OP_FAMILY_COUNT] = {
     [TN_FAMILY_GRID_SAMPLE] = &grid_sample_family,
     [TN_FAMILY_CHANNEL_NORM] = &channel_norm_family,
     [TN_FAMILY_INDEX_ND] = &index_nd_family,
+    [TN_FAMILY_SEARCH] = &search_family,
 };
 
 const op_family *family_of(tn_op op)

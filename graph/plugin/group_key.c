@@ -17,7 +17,7 @@ static void add_scalar(hasher *to, const tn_scalar *scalar)
     hasher_add(to, &scalar->real, sizeof scalar->real);
 }
 
-_Static_assert(offsetof(tn_attrs, shifts) + 2 * sizeof(double) == sizeof(tn_attrs),
+_Static_assert(offsetof(tn_attrs, right) + _Alignof(tn_attrs) == sizeof(tn_attrs),
                "add each new field of tn_attrs to add_attrs, and name the last one here");
 
 /* Field by field, since the padding between them holds anything. */
@@ -35,7 +35,7 @@ static void add_attrs(hasher *to, const tn_attrs *attrs)
         ADD_NUMBERS(to, attrs->kernel[i], attrs->stride[i], attrs->padding[i], attrs->dilation[i]);
     }
     ADD_NUMBERS(to, attrs->interpolation, attrs->coordinates, attrs->border, attrs->reduction,
-                attrs->antialias, attrs->exclude_outside);
+                attrs->antialias, attrs->exclude_outside, attrs->right);
     hasher_add(to, attrs->scales, sizeof attrs->scales);
     hasher_add(to, attrs->shifts, sizeof attrs->shifts);
     add_scalar(to, &attrs->min);

@@ -65,6 +65,7 @@
  *               x [B, C, I], and each other input [C] -> [B, C, I]
  *   INDEX_ND    gather_nd: x [B, K sizes, I], indices [B, M, K] -> [B, M, I]
  *               scatter_nd: x [K sizes, I], indices [M, K], values [M, I] -> the dims of x
+ *   SEARCH      sorted [N], values [M] -> [M]
  *
  * In the two INT8 families a zero point that serves a whole tensor has one element, so all of its
  * dims are 1. The bias and the output are i32, and sums are exact modulo 2^32. Such a kernel names
@@ -157,6 +158,7 @@ typedef struct tn_attrs {
     int64_t interpolation, coordinates, border, reduction;
     bool antialias, exclude_outside;
     double scales[2], shifts[2]; /* of resize: height, width */
+    bool right;
 } tn_attrs;
 
 /* One run of a kernel. All of it is borrowed until the kernel returns. */

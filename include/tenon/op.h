@@ -169,7 +169,14 @@ TN_BEGIN_DECLS
       "eps=1e-5") \
     X(GROUP_NORM, "group_norm", 139, CHANNEL_NORM, FLOAT, "x weight? bias?", "groups=1 eps=1e-5") \
     X(GATHER_ND, "gather_nd", 140, INDEX_ND, UNPACKED, "x indices", "batch_axes=0") \
-    X(SCATTER_ND, "scatter_nd", 141, INDEX_ND, UNPACKED, "x indices values", "reduction=none")
+    X(SCATTER_ND, "scatter_nd", 141, INDEX_ND, UNPACKED, "x indices values", "reduction=none") \
+    X(LOG10, "log10", 142, MAP, FLOAT, "x", "") \
+    X(HYPOT, "hypot", 143, MAP, FLOAT, "a b", "") \
+    X(LOGADDEXP, "logaddexp", 144, MAP, FLOAT, "a b", "") \
+    X(COPYSIGN, "copysign", 145, MAP, FLOAT, "a b", "") \
+    X(NEXTAFTER, "nextafter", 146, MAP, FLOAT, "a b", "") \
+    X(SIGNBIT, "signbit", 147, TEST, FLOAT, "x", "") \
+    X(SEARCHSORTED, "searchsorted", 148, SEARCH, ORDERED, "sorted values", "right=false")
 /* clang-format on */
 
 #define TN_OP_ENUM_(id, name, number, family, dtypes, inputs, attributes) TN_OP_##id = (number),
@@ -177,7 +184,7 @@ typedef enum tn_op { TN_OP_NONE = 0, TN_OP_TABLE(TN_OP_ENUM_) } tn_op;
 #undef TN_OP_ENUM_
 
 /* One more than the highest op number in this release. */
-#define TN_OP_COUNT 142
+#define TN_OP_COUNT 149
 
 /* The most that any op gives. */
 #define TN_MAX_OUTPUTS 8
@@ -226,7 +233,8 @@ typedef enum tn_op_family {
     TN_FAMILY_RESIZE = 39,
     TN_FAMILY_GRID_SAMPLE = 40,
     TN_FAMILY_CHANNEL_NORM = 41,
-    TN_FAMILY_INDEX_ND = 42
+    TN_FAMILY_INDEX_ND = 42,
+    TN_FAMILY_SEARCH = 43
 } tn_op_family;
 
 /* The values of the attributes that have these names. Each is an int, and as text it is the last

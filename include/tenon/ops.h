@@ -11,12 +11,13 @@
 
 TN_BEGIN_DECLS
 
-/* Elementwise, on floats. The last two give bools. */
+/* Elementwise, on floats. The last three give bools. */
 TN_API tn_tensor *tn_exp(const tn_tensor *x);
 TN_API tn_tensor *tn_expm1(const tn_tensor *x);
 TN_API tn_tensor *tn_log(const tn_tensor *x);
 TN_API tn_tensor *tn_log1p(const tn_tensor *x);
 TN_API tn_tensor *tn_log2(const tn_tensor *x);
+TN_API tn_tensor *tn_log10(const tn_tensor *x);
 TN_API tn_tensor *tn_sqrt(const tn_tensor *x);
 TN_API tn_tensor *tn_rsqrt(const tn_tensor *x);
 TN_API tn_tensor *tn_recip(const tn_tensor *x);
@@ -39,6 +40,7 @@ TN_API tn_tensor *tn_round(const tn_tensor *x);
 TN_API tn_tensor *tn_trunc(const tn_tensor *x);
 TN_API tn_tensor *tn_isnan(const tn_tensor *x);
 TN_API tn_tensor *tn_isinf(const tn_tensor *x);
+TN_API tn_tensor *tn_signbit(const tn_tensor *x);
 
 /* Elementwise, on floats and ints. A bound of clip may be TN_NO_SCALAR. */
 TN_API tn_tensor *tn_abs(const tn_tensor *x);
@@ -68,6 +70,13 @@ TN_API tn_tensor *tn_pow(const tn_tensor *a, const tn_tensor *b);
 TN_API tn_tensor *tn_maximum(const tn_tensor *a, const tn_tensor *b);
 TN_API tn_tensor *tn_minimum(const tn_tensor *a, const tn_tensor *b);
 TN_API tn_tensor *tn_atan2(const tn_tensor *a, const tn_tensor *b);
+
+/* On floats: sqrt(a^2 + b^2) and log(exp(a) + exp(b)), neither of which overflows on the way; `a`
+ * with the sign of `b`; and the value of the dtype that follows `a` in the direction of `b`. */
+TN_API tn_tensor *tn_hypot(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_logaddexp(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_copysign(const tn_tensor *a, const tn_tensor *b);
+TN_API tn_tensor *tn_nextafter(const tn_tensor *a, const tn_tensor *b);
 
 /* Comparisons, which give bools. */
 TN_API tn_tensor *tn_eq(const tn_tensor *a, const tn_tensor *b);
@@ -139,6 +148,10 @@ TN_API tn_tensor *tn_sort(const tn_tensor *x, int axis, bool descending);
 TN_API tn_tensor *tn_argsort(const tn_tensor *x, int axis, bool descending);
 TN_API tn_tensor *tn_topk(const tn_tensor *x, int64_t k, int axis, bool largest,
                           tn_tensor **indices);
+
+/* For each of the values, how many elements of the vector `sorted` come before it, as an i64. With
+ * `right` the equal ones count too. The vector must be in the ascending order of tn_sort. */
+TN_API tn_tensor *tn_searchsorted(const tn_tensor *sorted, const tn_tensor *values, bool right);
 
 /* NumPy's take, take_along_axis, put_along_axis, add.at and argwhere; none changes `x`. Indices are
  * of any int dtype and may be negative; one out of range is TN_ERR_INDEX. */

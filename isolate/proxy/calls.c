@@ -81,7 +81,7 @@ static uint64_t mix_attrs(uint64_t hash, const tn_attrs *attrs)
         attrs->bits,
         attrs->interpolation | attrs->coordinates << 4 | attrs->border << 8 |
             attrs->reduction << 12 | attrs->antialias << 16 | attrs->exclude_outside << 17 |
-            attrs->ceil_mode << 18 | attrs->count_padding << 19,
+            attrs->ceil_mode << 18 | attrs->count_padding << 19 | attrs->right << 20,
         attrs->rotary_size};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         hash = mix(hash, numbers[i]);

@@ -23,7 +23,7 @@ static tolerance_rule relaxed(tolerance_rule rule, tn_op op)
         bool is_periodic = op == TN_OP_SIN || op == TN_OP_COS || op == TN_OP_TAN;
         /* A logarithm turns a relative error of its input into an absolute one. Fast forms round
          * the input to reduce it, so near 1 they are off by what a relaxed input may be. */
-        bool is_logarithm = op == TN_OP_LOG || op == TN_OP_LOG2;
+        bool is_logarithm = op == TN_OP_LOG || op == TN_OP_LOG2 || op == TN_OP_LOG10;
         rule.absolute = is_logarithm ? RELAXED_FACTOR * rule.relative : FAST_MATH_ABSOLUTE;
         rule.relative = FAST_MATH_RELATIVE;
         rule.source = is_periodic ? ERROR_ANGLE : ERROR_FIXED;

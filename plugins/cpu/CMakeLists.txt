@@ -88,6 +88,7 @@ set(kernel_sources
     kernels/int8/product.c
     kernels/int8/quad_tiles.c
     kernels/kernels.c
+    kernels/map/bits.c
     kernels/map/choose.c
     kernels/map/float.c
     kernels/map/integer.c
@@ -100,6 +101,7 @@ set(kernel_sources
     kernels/order/order.c
     kernels/order/quicksort.c
     kernels/order/rank.c
+    kernels/order/search.c
     kernels/product/bf16_tile.c
     kernels/product/blocked.c
     kernels/product/gemv.c

@@ -75,6 +75,11 @@ tn_tensor *tn_argsort(const tn_tensor *x, int axis, bool descending)
     return along(TN_OP_ARGSORT, x, axis, descending);
 }
 
+tn_tensor *tn_searchsorted(const tn_tensor *sorted, const tn_tensor *values, bool right)
+{
+    return op_result(TN_OP_SEARCHSORTED, INPUTS(sorted, values), &(op_args){.attrs.right = right});
+}
+
 tn_tensor *tn_topk(const tn_tensor *x, int64_t k, int axis, bool largest, tn_tensor **indices)
 {
     op_args args = {.axis = axis, .attrs = {.k = k, .largest = largest}};

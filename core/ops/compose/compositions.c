@@ -8,6 +8,7 @@
 #include "ops/compose/int8.h"
 #include "ops/compose/resize.h"
 #include "ops/compose/rope.h"
+#include "ops/compose/search.h"
 #include "ops/compose/windows/conv.h"
 #include "ops/compose/windows/pool.h"
 
@@ -44,6 +45,33 @@ static tn_tensor *recip(const op_request *request)
 static tn_tensor *rsqrt(const op_request *request)
 {
     return tn_recip(tn_sqrt(X));
+}
+
+static tn_tensor *log10_by_log(const op_request *request)
+{
+    return tn_mul_scalar(tn_log(X), TN_FLOAT(M_LOG10E));
+}
+
+/* Only the ratio of the two is squared. An infinity wins even over NaN. */
+static tn_tensor *hypot_by_ratio(const op_request *request)
+{
+    tn_tensor *a = tn_abs(X);
+    tn_tensor *b = tn_abs(request->inputs[1]);
+    tn_tensor *larger = tn_maximum(a, b);
+    tn_tensor *ratio = tn_div(tn_minimum(a, b), larger);
+    tn_tensor *length = tn_mul(larger, tn_sqrt(tn_add_scalar(tn_square(ratio), TN_INT(1))));
+    length = tn_where(tn_eq_scalar(larger, TN_INT(0)), larger, length);
+    length = tn_where(tn_eq_scalar(a, TN_FLOAT(INFINITY)), a, length);
+    return tn_where(tn_eq_scalar(b, TN_FLOAT(INFINITY)), b, length);
+}
+
+/* Equal infinities are no distance apart, though their difference is NaN. */
+static tn_tensor *logaddexp(const op_request *request)
+{
+    const tn_tensor *b = request->inputs[1];
+    tn_tensor *larger = tn_maximum(X, b);
+    tn_tensor *below = tn_where(tn_eq(X, b), constant_like(X, 0), tn_sub(tn_minimum(X, b), larger));
+    return tn_add(larger, tn_log1p(tn_exp(below)));
 }
 
 static tn_tensor *is_nan(const op_request *request)
@@ -269,6 +297,15 @@ const composition compositions[] = {
     {.op = TN_OP_NEG, .rounds_once = true, .needs = {TN_OP_MUL}, .build = neg},
     {.op = TN_OP_RECIP, .rounds_once = true, .needs = {TN_OP_DIV}, .build = recip},
     {.op = TN_OP_RSQRT, .needs = {TN_OP_SQRT, TN_OP_RECIP}, .build = rsqrt},
+    {.op = TN_OP_LOG10, .needs = {TN_OP_LOG, TN_OP_MUL}, .build = log10_by_log},
+    {.op = TN_OP_HYPOT,
+     .needs = {TN_OP_ABS, TN_OP_MAXIMUM, TN_OP_MINIMUM, TN_OP_DIV, TN_OP_MUL, TN_OP_ADD, TN_OP_SQRT,
+               TN_OP_EQ, TN_OP_WHERE},
+     .build = hypot_by_ratio},
+    {.op = TN_OP_LOGADDEXP,
+     .needs = {TN_OP_MAXIMUM, TN_OP_MINIMUM, TN_OP_SUB, TN_OP_ADD, TN_OP_EXP, TN_OP_LOG1P, TN_OP_EQ,
+               TN_OP_WHERE},
+     .build = logaddexp},
     {.op = TN_OP_ISNAN, .rounds_once = true, .needs = {TN_OP_NE}, .build = is_nan},
     {.op = TN_OP_RELU,
      .rounds_once = true,
@@ -347,6 +384,12 @@ const composition compositions[] = {
      .needs = {TN_OP_TAKE, TN_OP_SCATTER, TN_OP_WHERE, TN_OP_MAXIMUM, TN_OP_MINIMUM},
      .i64_needs = {TN_OP_TAKE, TN_OP_ADD, TN_OP_ARGSORT, TN_OP_EQ, TN_OP_WHERE},
      .build = scatter_nd_by_rows},
+    {.op = TN_OP_SEARCHSORTED,
+     .ints_too = true,
+     .rounds_once = true,
+     .needs = {TN_OP_TAKE, TN_OP_LE, TN_OP_NE},
+     .i64_needs = {TN_OP_ADD, TN_OP_MINIMUM, TN_OP_WHERE},
+     .build = searchsorted_by_halving},
     {.op = TN_OP_LINEAR, .ints_too = true, .needs = {TN_OP_MATMUL, TN_OP_ADD}, .build = linear},
     {.op = TN_OP_CROSS_ENTROPY,
      .needs = {TN_OP_LOG_SOFTMAX, TN_OP_GATHER, TN_OP_MEAN, TN_OP_NEG},

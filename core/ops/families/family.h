@@ -37,6 +37,6 @@ extern const op_family map_family, where_family, clip_family, cast_family, reduc
     dequantize_family, index_assign_family, rope_family, random_from_family, dropout_family,
     matmul_int8_family, conv_int8_family, conv_gradient_family, pool_gradient_family,
     attention_gradient_family, conv_nd_family, pool_nd_family, resize_family, grid_sample_family,
-    channel_norm_family, index_nd_family, custom_family;
+    channel_norm_family, index_nd_family, search_family, custom_family;
 
 #endif

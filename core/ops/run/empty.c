@@ -132,6 +132,7 @@ static tn_status (*const by_family[OP_FAMILY_COUNT])(op_request *request) = {
     [TN_FAMILY_CONV_ND] = bias_alone,
     [TN_FAMILY_CONV_GRADIENT] = zeros,
     [TN_FAMILY_ATTENTION_GRADIENT] = attention_gradient_in_tiles,
+    [TN_FAMILY_SEARCH] = zeros,
 };
 
 tn_status empty_run(op_request *request)

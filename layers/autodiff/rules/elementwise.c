@@ -56,6 +56,11 @@ static tn_tensor *log2_gradient(step *s, int32_t index)
     return tn_div(s->g, times(s->x[index], M_LN2));
 }
 
+static tn_tensor *log10_gradient(step *s, int32_t index)
+{
+    return tn_div(s->g, times(s->x[index], M_LN10));
+}
+
 static tn_tensor *sqrt_gradient(step *s, int32_t index)
 {
     return tn_div(s->g, times(s->y[index], 2));
@@ -286,6 +291,31 @@ static tn_tensor *atan2_gradient(step *s, int32_t index)
     return tn_div(tn_mul(s->g, index == 0 ? s->x[1] : tn_neg(s->x[0])), *squared_radius);
 }
 
+static tn_tensor *hypot_gradient(step *s, int32_t index)
+{
+    return tn_mul(s->g, tn_div(s->x[index], tn_hypot(s->x[0], s->x[1])));
+}
+
+static tn_tensor *logaddexp_gradient(step *s, int32_t index)
+{
+    return tn_div(s->g, plus(tn_exp(tn_sub(s->x[1 - index], s->x[index])), 1));
+}
+
+static tn_tensor *copysign_gradient(step *s, int32_t index)
+{
+    if (index == 1) {
+        return zeros(s, index);
+    }
+    const tn_tensor *a = s->x[0];
+    return tn_mul(s->g, tn_where(is_zero(a), constant(s, 0), tn_div(s->y[0], a)));
+}
+
+/* The result is `a` but for one step, whatever the size of `b`. */
+static tn_tensor *nextafter_gradient(step *s, int32_t index)
+{
+    return index == 0 ? unchanged(s, index) : zeros(s, index);
+}
+
 static tn_tensor *where_gradient(step *s, int32_t index)
 {
     tn_tensor *zero = constant(s, 0);
@@ -313,6 +343,7 @@ const gradient_rule elementwise_rules[] = {
     {TN_OP_LOG, log_gradient, {X0}, SHORT},
     {TN_OP_LOG1P, log1p_gradient, {X0}, SHORT},
     {TN_OP_LOG2, log2_gradient, {X0}, SHORT},
+    {TN_OP_LOG10, log10_gradient, {X0}, SHORT},
     {TN_OP_SQRT, sqrt_gradient, {Y}, SHORT},
     {TN_OP_RSQRT, rsqrt_gradient, {Y}, LONG},
     {TN_OP_RECIP, recip_gradient, {Y}, SHORT},
@@ -346,6 +377,10 @@ const gradient_rule elementwise_rules[] = {
     {TN_OP_MAXIMUM, maximum_gradient, {X0 | X1, X0 | X1}, LONG},
     {TN_OP_MINIMUM, minimum_gradient, {X0 | X1, X0 | X1}, LONG},
     {TN_OP_ATAN2, atan2_gradient, {X0 | X1, X0 | X1}, LONG},
+    {TN_OP_HYPOT, hypot_gradient, {X0 | X1, X0 | X1}, LONG},
+    {TN_OP_LOGADDEXP, logaddexp_gradient, {X0 | X1, X0 | X1}, LONG},
+    {TN_OP_COPYSIGN, copysign_gradient, {X0 | Y}, LONG},
+    {TN_OP_NEXTAFTER, nextafter_gradient, {0}, 0},
     {TN_OP_WHERE, where_gradient, {0, X0, X0}, 0},
     {0},
 };

@@ -16,6 +16,7 @@
 #define CPU_KERNEL_GROUPS(X) \
     X(assign) \
     X(cast) \
+    X(map_bits) \
     X(map_choose) \
     X(map_float) \
     X(map_integer) \
@@ -31,6 +32,7 @@
     X(conv2d) \
     X(pool2d) \
     X(order) \
+    X(search) \
     X(gather) \
     X(scatter) \
     X(index_assign) \

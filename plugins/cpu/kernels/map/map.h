@@ -43,7 +43,7 @@ tn_status cpu_map_as_is(const tn_call *call, cpu_loop loop);
 #define MAP_KERNEL_WITH(kernel, id, set, cost, ...)                                                \
     {                                                                                              \
         .op = TN_OP_##id, .dtypes = TN_DTYPES_##set, .function = (kernel),                         \
-        .flags = TN_KERNEL_STRIDED | TN_KERNEL_IMMEDIATE,                                          \
+        .flags = TN_KERNEL_STRIDED | TN_KERNEL_IMMEDIATE, .abi_minor = 1,                          \
         .data = &(const cpu_loops){GRAIN_##cost, {__VA_ARGS__}},                                   \
     }
 

@@ -105,11 +105,24 @@ CPU_INLINE vf32 vf32_atan2(vf32 a, vf32 b)
     return __builtin_convertvector(y.whole, vf32);
 }
 
+/* Equal infinities are no distance apart, though their difference is NaN. */
+CPU_INLINE vf32 vf32_logaddexp(vf32 a, vf32 b)
+{
+    vf32 below = vf32_select(a == b, vf32_splat(0), -vf32_abs(a - b));
+    return vf32_select(a > b, a, b) + libm_log1p_f32(libm_exp_f32(below));
+}
+
+CPU_INLINE vf64 vf64_logaddexp(vf64 a, vf64 b)
+{
+    vf64 below = vf64_select(a == b, vf64_splat(0), vf64_negative_abs(a - b));
+    return vf64_select(a > b, a, b) + libm_log1p_f64(libm_exp_f64(below));
+}
+
 /* clang-format off */
 #define LIBM_OPS(X) \
     X(EXPM1, expm1) X(LOG, log) X(LOG1P, log1p) X(LOG2, log2) X(SIN, sin) X(COS, cos) X(TAN, tan) \
     X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) X(ASINH, asinh) \
-    X(ACOSH, acosh) X(ATANH, atanh) X(ERF, erf)
+    X(ACOSH, acosh) X(ATANH, atanh) X(ERF, erf) X(LOG10, log10)
 #define LIBM_LOOPS(id, name) EACH_FLOAT(FROM_LIBM, name)
 #define LIBM_KERNEL(id, name) MAP_KERNEL(id, FLOAT, HEAVY, FOR_FLOATS(name)),
 
@@ -135,6 +148,10 @@ VECTOR_LOOP(f32, general_pow, 1, 1, vf32_pow(a, b))
 VECTOR_LOOP(f64, general_pow, 1, 1, vf64_pow(a, b))
 VECTOR_LOOP(f32, atan2, 1, 1, vf32_atan2(a, b))
 VECTOR_LOOP(f64, atan2, 1, 1, libm_atan2_f64(a, b))
+VECTOR_LOOP(f32, hypot, 1, 1, libm_hypot_f32(a, b))
+VECTOR_LOOP(f64, hypot, 1, 1, libm_hypot_f64(a, b))
+VECTOR_LOOP(f32, logaddexp, 1, 1, vf32_logaddexp(a, b))
+VECTOR_LOOP(f64, logaddexp, 1, 1, vf64_logaddexp(a, b))
 EACH_FLOAT(UNARY, square, a * a)
 EACH_FLOAT(UNARY, cube, a * a * a)
 
@@ -188,6 +205,8 @@ static const cpu_kernel kernels[] = {
     MAP_KERNEL(GELU, FLOAT, HEAVY, FOR_FLOATS(gelu)),
     MAP_KERNEL(POW, FLOAT, HEAVY, FOR_FLOATS(pow)),
     MAP_KERNEL(ATAN2, FLOAT, HEAVY, FOR_FLOATS(atan2)),
+    MAP_KERNEL(HYPOT, FLOAT, HEAVY, FOR_FLOATS(hypot)),
+    MAP_KERNEL(LOGADDEXP, FLOAT, HEAVY, FOR_FLOATS(logaddexp)),
 };
 /* clang-format on */
 CPU_KERNEL_GROUP(map_math, kernels)

@@ -8,8 +8,8 @@
 /* clang-format off */
 #define LIBM_UNARY(X) \
     X(exp) X(expm1) X(log) X(log1p) X(log2) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) \
-    X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc)
-#define LIBM_BINARY(X) X(pow) X(atan2)
+    X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc) X(log10)
+#define LIBM_BINARY(X) X(pow) X(atan2) X(hypot)
 /* clang-format on */
 
 #ifdef CPU_HAS_LIBMVEC
