@@ -65,9 +65,12 @@ static int create_nameless(const char *folder, mode_t mode)
     return open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
 }
 
-/* A draft that will be copied can lie anywhere. */
-static int create_elsewhere(void)
+/* A draft that will be copied can lie anywhere. For a sealed runtime that is in memory. */
+static int create_elsewhere(const draft *file)
 {
+    if (file->runtime && tn_runtime_is_sealed(file->runtime)) {
+        return memfd_create("tenon-draft", MFD_CLOEXEC);
+    }
     const char *folder = secure_getenv("TMPDIR");
     int descriptor = create_nameless(folder && *folder ? folder : P_tmpdir, PRIVATE_MODE);
     return descriptor >= 0 ? descriptor : memfd_create("tenon-draft", MFD_CLOEXEC);
@@ -100,7 +103,7 @@ tn_status draft_begin(draft *file, const char *path)
         }
         place->obstacle = "no temporary file can be created in its folder";
     }
-    if (descriptor < 0 && (descriptor = create_elsewhere()) < 0) {
+    if (descriptor < 0 && (descriptor = create_elsewhere(file)) < 0) {
         return system_failure("create a temporary file");
     }
     file->stream = fdopen(descriptor, "wb");
@@ -145,7 +148,6 @@ static tn_status write_packed(draft *file, const tn_tensor *tensor)
 
 tn_status draft_write_tensor(draft *file, const tn_tensor *tensor)
 {
-    file->runtime = tn_backend_runtime(tn_device_backend(tn_tensor_device(tensor)));
     size_t bytes = tn_tensor_bytes(tensor);
     if (bytes <= CHUNK_BYTES) {
         return write_whole(file, tensor);

@@ -8,13 +8,13 @@
 #include <stdio.h>
 #include <tenon/tenon.h>
 
-/* Start with {0}, and end with draft_discard whatever happens. */
+/* Start with zeros and `runtime`, and end with draft_discard whatever happens. */
 typedef struct draft {
     destination place;
     FILE *stream;    /* a draft without a name stays open until it is discarded */
     char *temporary; /* the draft's own name, while it has one */
     off_t bytes;
-    const tn_runtime *runtime; /* that of the tensors, whose log takes the warnings */
+    const tn_runtime *runtime; /* that of the tensors, or NULL if there are none */
 } draft;
 
 /* The path is borrowed until the draft is discarded. */

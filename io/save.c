@@ -14,12 +14,18 @@ static tn_status check_handle(const tn_tensor *tensor, const char *function)
                                     : fail(tn_last_status(), "%s: %s", function, tn_last_error());
 }
 
+static const tn_runtime *runtime_of(const tn_tensor *tensor)
+{
+    return tn_backend_runtime(tn_device_backend(tn_tensor_device(tensor)));
+}
+
 static tn_status write_single(draft *file, const char *path, const tn_tensor *tensor)
 {
     tn_format format = tn_format_of_path(path);
     if (format == TN_FORMAT_NONE) {
         return failed();
     }
+    file->runtime = runtime_of(tensor);
     contents what = {.tensors = &(tn_named_tensor){.name = "out", .tensor = tensor}, .count = 1};
     tn_status status = format == TN_FORMAT_NPY ? npy_write(file, path, tensor)
                                                : quantized_write(file, path, &what);
@@ -95,7 +101,7 @@ tn_status tn_save_safetensors(const char *path, const tn_named_tensor *tensors, 
             return failed();
         }
     }
-    draft file = {0};
+    draft file = {.runtime = count ? runtime_of(tensors[0].tensor) : NULL};
     contents what = {tensors, count, metadata, metadata_count};
     bool saved = quantized_write(&file, path, &what) == TN_OK && draft_finish(&file) == TN_OK &&
                  draft_commit(&file) == TN_OK;

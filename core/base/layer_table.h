@@ -29,6 +29,7 @@ typedef struct op_layer {
     /* Optional. It takes what a plugin gives to add_event, with a name and an end, on any thread.
      */
     void (*take_event)(tn_backend *backend, const struct tn_event *event);
+    bool has_default_file; /* it writes one even if its first key is unset */
 } op_layer;
 
 /* The outermost first, and then rows of zeros. */

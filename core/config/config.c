@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/spelling.h"
+#include "config/paths.h"
 
 #include <string.h>
 
@@ -114,6 +115,14 @@ config_section *config_find_backend(const config *settings, const char *name)
         section = section->next;
     }
     return section;
+}
+
+tn_status config_check_path(const config *settings, const char *path)
+{
+    return settings->sealed && path_starts_at_home(path)
+               ? fail(TN_ERR_CONFIG,
+                      "%.400s: a sealed runtime does not look up '~'; give the whole path", path)
+               : TN_OK;
 }
 
 void config_blame(const config_origin *origin, const char *key)

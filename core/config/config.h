@@ -18,9 +18,15 @@ typedef enum source_rank {
 
 typedef struct config_origin {
     source_rank rank;
-    int32_t line;       /* 0 unless the source is a file */
-    const char *source; /* an absolute path, a variable's name, or "default" */
+    int32_t line;       /* 0 unless the source is a file or a text */
+    const char *source; /* an absolute path, a variable's name, or words such as "default" */
 } config_origin;
+
+/* The file that a value stands in, or NULL. */
+static inline const char *origin_file(const config_origin *origin)
+{
+    return origin->line && *origin->source == '/' ? origin->source : NULL;
+}
 
 typedef struct config_entry {
     struct config_entry *next;
@@ -45,8 +51,9 @@ typedef struct config_section {
     const device_name *subject; /* what follows the dot */
     config_origin origin;       /* of its header of the highest rank */
     config_entry *entries;
-    const char *drop_in;       /* the last that has this section, or NULL */
-    const char *also_searched; /* the other places that lack a backend's library, or NULL */
+    const char *drop_in;             /* the last that has this section, or NULL */
+    const char *also_searched;       /* the other places that lack a backend's library, or NULL */
+    const tn_linked_backend *linked; /* what its `library` names, if that is no file */
 } config_section;
 
 typedef struct config_folder {
@@ -60,12 +67,17 @@ typedef struct config {
     const char *path;               /* of the config file, or NULL */
     config_section *sections;       /* [tenon] comes first */
     config_folder *drop_in_folders; /* in the order of reading; none unless `discover` is true */
+    bool sealed;
 } config;
 
-/* Reads every source into a zeroed config. `path` may be NULL. The caller frees `memory`, after a
- * failure too. */
-tn_status config_load(config *settings, const char *path, const tn_config_entry *const *overrides,
-                      int32_t count);
+/* Reads every source into a zeroed config. The caller frees `memory`, after a failure too. */
+tn_status config_load(config *settings, const tn_runtime_options *options);
+
+/* Fails for whatever in its drop-in would draw a warning from config_load. */
+tn_status config_check_linked(const tn_linked_backend *backend);
+
+/* Fails if the path starts at the user's home, which a sealed runtime does not look up. */
+tn_status config_check_path(const config *settings, const char *path);
 
 /* The section of this name, which is added if it is new; NULL for want of memory. */
 config_section *config_add_section(config *settings, const config_section *header);

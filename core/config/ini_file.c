@@ -139,10 +139,11 @@ static char *next_pair(char *head, int capacity, void *context)
     return NULL;
 }
 
-tn_status ini_file_read(arena *memory, const char *path, ini_item **items)
+tn_status ini_file_read(arena *memory, const char *path, const char *text, ini_item **items)
 {
     *items = NULL;
-    parser state = {.memory = memory, .rest = text_file_read(memory, path), .tail = items};
+    parser state = {.memory = memory, .tail = items};
+    state.rest = text ? text_file_copy(memory, path, text) : text_file_read(memory, path);
     if (!state.rest) {
         return failed();
     }

@@ -16,7 +16,8 @@ typedef struct ini_item {
     char *value; /* without quotes or a comment; NULL for a header */
 } ini_item;
 
-/* Lists a file's items in order. A failure names the file and the line. */
-tn_status ini_file_read(arena *memory, const char *path, ini_item **items);
+/* Lists a file's items in order. A failure names the file and the line. With a `text`, that is read
+ * in place of a file, and `path` is only its name. */
+tn_status ini_file_read(arena *memory, const char *path, const char *text, ini_item **items);
 
 #endif

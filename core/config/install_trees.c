@@ -93,10 +93,22 @@ static bool is_in_own_tree(const char *program)
     return strcmp(file, own_folder) == 0;
 }
 
+/* Only the link of the static library defines this symbol, so that both kinds of library can be
+ * made of the same objects. */
+extern const char built_as_archive __attribute__((weak, visibility("hidden")));
+
+bool install_tree_is_absent(void)
+{
+    return &built_as_archive != NULL;
+}
+
 /* The paths can be relative, so they are resolved before the program can change its working
  * directory. */
 __attribute__((constructor)) static void find_trees(void)
 {
+    if (install_tree_is_absent()) {
+        return;
+    }
     const char *library = own_library_path();
     const char *program = own_program_path();
     char file[PATH_MAX];

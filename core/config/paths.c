@@ -16,6 +16,11 @@ int path_folder_length(const char *path)
     return slash ? (int)(slash - path) : 0;
 }
 
+bool path_starts_at_home(const char *path)
+{
+    return strncmp(path, "~/", 2) == 0;
+}
+
 bool path_is_same_file(const char *a, const char *b)
 {
     struct stat first;
@@ -24,12 +29,8 @@ bool path_is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-char *path_resolve(arena *memory, const char *path, const char *file)
+static char *make_absolute(arena *memory, const char *path, const char *file)
 {
-    const char *home = environment_value("HOME");
-    if (strncmp(path, "~/", 2) == 0 && home && *home == '/') {
-        return arena_printf(memory, "%s%s", home, path + 1);
-    }
     if (*path == '/') {
         return arena_copy(memory, path);
     }
@@ -45,6 +46,34 @@ char *path_resolve(arena *memory, const char *path, const char *file)
                          strerror(errno));
     }
     return arena_printf(memory, "%s/%s", folder[1] ? folder : "", path);
+}
+
+char *path_resolve(arena *memory, const char *path, const char *file)
+{
+    const char *home = path_starts_at_home(path) ? environment_value("HOME") : NULL;
+    return home && *home == '/' ? arena_printf(memory, "%s%s", home, path + 1)
+                                : make_absolute(memory, path, file);
+}
+
+char *path_of_folder(arena *memory, const char *folder)
+{
+    if (!folder || !*folder) {
+        return fail_null(TN_ERR_INVALID_ARGUMENT, "expected the path of a folder, got %s",
+                         folder ? "an empty string" : "NULL");
+    }
+    struct stat facts;
+    if (stat(folder, &facts) != 0) {
+        return fail_null(TN_ERR_CONFIG, "%.400s: cannot read the drop-in folder: %s", folder,
+                         strerror(errno));
+    }
+    if (!S_ISDIR(facts.st_mode)) {
+        return fail_null(TN_ERR_CONFIG, "%s: expected a folder of drop-ins, got a file", folder);
+    }
+    char *path = make_absolute(memory, folder, NULL);
+    for (size_t end = path ? strlen(path) : 0; end > 1 && path[end - 1] == '/'; end--) {
+        path[end - 1] = '\0';
+    }
+    return path;
 }
 
 tn_status path_of_user(arena *memory, const char *variable, const char *usual, const char *name,

@@ -10,6 +10,8 @@
 /* The length of what comes before the last slash; 0 if there is none. */
 int path_folder_length(const char *path);
 
+bool path_starts_at_home(const char *path);
+
 /* Whether both paths lead to one file. */
 bool path_is_same_file(const char *a, const char *b);
 
@@ -17,6 +19,10 @@ bool path_is_same_file(const char *a, const char *b);
  * folder of the absolute path `file`, or with NULL at the working directory. "~/" is the home.
  * The result is NULL after a failure. */
 char *path_resolve(arena *memory, const char *path, const char *file);
+
+/* An absolute form of a folder that the program names, in which nothing is expanded. It is NULL,
+ * after a failure, unless the folder exists. */
+char *path_of_folder(arena *memory, const char *folder);
 
 /* The path of `name` in the XDG folder that `variable` gives, which is otherwise `usual` under the
  * home. It is NULL if there is neither. */

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "config/install_trees.h"
 #include "config/paths.h"
+#include "config/registry.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -48,7 +49,7 @@ static tn_status add_lexical_place(places *list, const char *path, const char *f
 /* A path starts beside the file that holds it, or beside any link on the way to that file. */
 static tn_status list_for_path(places *list, const config_entry *library)
 {
-    if (!library->origin.line) {
+    if (!origin_file(&library->origin)) {
         return add_place(list, library->path);
     }
     link_chain chain = link_chain_begin(library->origin.source);
@@ -59,15 +60,17 @@ static tn_status list_for_path(places *list, const config_entry *library)
     return TN_OK;
 }
 
-/* A name is sought in the installed trees, and then in the tree that the drop-in belongs to. */
-static tn_status list_for_name(places *list, const char *name, const char *drop_in)
+/* A name is sought in the installed trees, and then in the tree that the drop-in belongs to. The
+ * trees after the first depend on how the program was started, so a sealed runtime leaves them. */
+static tn_status list_for_name(places *list, const config *settings, const config_section *section)
 {
+    const char *name = config_find(section, "library")->value, *drop_in = section->drop_in;
     const char *file =
         strstr(name, ".so") ? name : arena_printf(list->memory, "libtenon-%s.so", name);
     if (!file) {
         return failed();
     }
-    for (int32_t tree = 0; tree < install_tree_count(); tree++) {
+    for (int32_t tree = 0; tree < install_tree_count() && !(settings->sealed && tree > 0); tree++) {
         TRY(add_place(list, install_tree_plugin(list->memory, tree, file)));
     }
     link_chain chain = link_chain_begin(drop_in ? drop_in : "");
@@ -78,7 +81,7 @@ static tn_status list_for_name(places *list, const char *name, const char *drop_
                           arena_printf(list->memory, "%.*s/lib/tenon/%s", root, chain.path, file)));
         }
     } while (link_chain_next(&chain));
-    return list->count
+    return list->count || install_tree_is_absent()
                ? TN_OK
                : fail(TN_ERR_CONFIG, "cannot find the folder that libtenon was loaded from");
 }
@@ -93,17 +96,34 @@ static const char *first_that_exists(const places *list)
     return NULL;
 }
 
-static tn_status search(arena *memory, config_section *section)
+bool plugin_search_is_named(const char *library, const char *name)
 {
+    static const char prefix[] = "libtenon-";
+    const size_t start = strlen(prefix), length = strlen(name);
+    return strcmp(library, name) == 0 ||
+           (strncmp(library, prefix, start) == 0 && strncmp(library + start, name, length) == 0 &&
+            strcmp(library + start + length, ".so") == 0);
+}
+
+static tn_status search(config *settings, config_section *section)
+{
+    arena *memory = &settings->memory;
     config_entry *library = config_find(section, "library");
+    for (const registered *linked = registered_backends(); linked; linked = linked->next) {
+        if (plugin_search_is_named(library->value, linked->name)) {
+            section->linked = &linked->backend;
+            library->path = "(linked in)";
+            return TN_OK;
+        }
+    }
     places list = {.memory = memory};
     TRY(strchr(library->value, '/') ? list_for_path(&list, library)
-                                    : list_for_name(&list, library->value, section->drop_in));
+                                    : list_for_name(&list, settings, section));
     library->path = first_that_exists(&list);
     if (library->path) {
         return TN_OK;
     }
-    library->path = list.paths[0];
+    library->path = list.count ? list.paths[0] : "";
     for (int i = 1; i < list.count; i++) {
         TRY(config_append(memory, &section->also_searched, list.paths[i]));
     }
@@ -112,19 +132,19 @@ static tn_status search(arena *memory, config_section *section)
 
 /* Any key of a plugin's may turn out to be a path when the plugin loads. By then the program may
  * have another working directory or home. */
-static tn_status fix_paths(arena *memory, config_section *section)
+static tn_status fix_paths(config *settings, config_section *section)
 {
     for (config_entry *entry = section->entries; entry; entry = entry->next) {
-        if (!entry->was_read && (!entry->origin.line || *entry->value == '~')) {
-            const char *file = entry->origin.line ? entry->origin.source : NULL;
-            entry->path = path_resolve(memory, entry->value, file);
+        const char *file = origin_file(&entry->origin);
+        if (!entry->was_read && (path_starts_at_home(entry->value) ? !settings->sealed : !file)) {
+            entry->path = path_resolve(&settings->memory, entry->value, file);
             TRY(!entry->path && failed() == TN_ERR_OUT_OF_MEMORY ? failed() : TN_OK);
         }
     }
     return TN_OK;
 }
 
-const char *plugin_search_file(arena *memory, const config_entry *entry)
+const char *plugin_search_file(const config *settings, arena *memory, const config_entry *entry)
 {
     if (!*entry->value) {
         return fail_null(TN_ERR_CONFIG, "expected a path, got nothing");
@@ -132,7 +152,10 @@ const char *plugin_search_file(arena *memory, const config_entry *entry)
     if (entry->path) {
         return entry->path;
     }
-    if (!entry->origin.line) {
+    if (config_check_path(settings, entry->value) != TN_OK) {
+        return NULL;
+    }
+    if (!origin_file(&entry->origin)) {
         return fail_null(TN_ERR_CONFIG, "%s: cannot find the working directory", entry->value);
     }
     places list = {.memory = memory};
@@ -147,8 +170,8 @@ tn_status plugin_search_all(config *settings)
 {
     for (config_section *section = settings->sections; section; section = section->next) {
         if (section->type == SECTION_BACKEND) {
-            TRY(search(&settings->memory, section));
-            TRY(fix_paths(&settings->memory, section));
+            TRY(search(settings, section));
+            TRY(fix_paths(settings, section));
         }
     }
     return TN_OK;

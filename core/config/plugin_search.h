@@ -5,11 +5,16 @@
 #include "config/config.h"
 
 /* Once all sources are read: sets the `path` of each key `library` to the first place that has the
- * file. If none has, it is the first place, and the section's `also_searched` lists the others. */
+ * file. If none has, it is the first place, and the section's `also_searched` lists the others, and
+ * with no place at all it is empty. A
+ * name that a linked backend has sets the section's `linked` instead. */
 tn_status plugin_search_all(config *settings);
+
+/* Whether a value of `library` is NAME or libtenon-NAME.so. */
+bool plugin_search_is_named(const char *library, const char *name);
 
 /* The absolute path that a key of a plugin's stands for, which is sought as a `library` with a
  * slash is. NULL after a failure. */
-const char *plugin_search_file(arena *memory, const config_entry *entry);
+const char *plugin_search_file(const config *settings, arena *memory, const config_entry *entry);
 
 #endif

@@ -1,6 +1,7 @@
 #include "config/references.h"
 #include "base/error.h"
 #include "config/install_trees.h"
+#include "config/plugin_search.h"
 #include "config/text.h"
 
 #include <stdio.h>
@@ -14,7 +15,8 @@ static bool is_real_backend(const config_section *section)
         return false;
     }
     const config_entry *library = config_find(section, "library");
-    return library->origin.rank != RANK_DEFAULT || access(library->path, F_OK) == 0;
+    return library->origin.rank != RANK_DEFAULT || section->linked ||
+           access(library->path, F_OK) == 0;
 }
 
 static nearest_word nearest_backend(const config *settings, const char *name, char *list,
@@ -44,14 +46,23 @@ static void advise(const config *settings, const char *name)
                   tn_last_error(), name);
         return;
     }
-    error_set(status, "%s; install a plugin with its drop-in, or set 'library' in [backend.%.80s]",
-              tn_last_error(), name);
+    if (settings->sealed || install_tree_is_absent()) {
+        error_set(status,
+                  "%s; %s no installed drop-in: link the plugin in and call tn_register_backend, "
+                  "add the folder of its drop-in, or set 'library' in [backend.%.80s]",
+                  tn_last_error(),
+                  settings->sealed ? "a sealed runtime reads" : "the static library finds", name);
+    } else {
+        error_set(status,
+                  "%s; install a plugin with its drop-in, or set 'library' in [backend.%.80s]",
+                  tn_last_error(), name);
+    }
     for (const config_folder *folder = settings->drop_in_folders; folder; folder = folder->next) {
         error_set(status, "%s%s%s", tn_last_error(),
                   folder == settings->drop_in_folders ? "; drop-ins were sought in " : ", ",
                   folder->path);
     }
-    if (install_tree_count() == 0) {
+    if (install_tree_count() == 0 && !install_tree_is_absent()) {
         error_set(status, "%s; the folder that libtenon was loaded from cannot be found",
                   tn_last_error());
     }
@@ -150,4 +161,19 @@ tn_status references_check(const config *settings)
         status = check_section(settings, section);
     }
     return status;
+}
+
+tn_status references_check_linked(const config *settings, const char *name)
+{
+    for (const config_section *section = settings->sections; section; section = section->next) {
+        if (section->type == SECTION_BACKEND &&
+            !plugin_search_is_named(config_find(section, "library")->value, name)) {
+            error_set(TN_ERR_CONFIG,
+                      "expected [backend.%s], or a section with 'library = %s', got [%s]", name,
+                      name, section->name);
+            config_blame(&section->origin, NULL);
+            return TN_ERR_CONFIG;
+        }
+    }
+    return TN_OK;
 }

@@ -14,4 +14,8 @@ void references_refuse_all(const config *settings);
  * only if it is clearly a typo for one that exists. Else it draws a warning. */
 tn_status references_check(const config *settings);
 
+/* For a config that holds only one linked backend's drop-in. It fails if that has a section which
+ * the backend does not serve, as it has when the backend is registered under another name. */
+tn_status references_check_linked(const config *settings, const char *name);
+
 #endif

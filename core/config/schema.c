@@ -12,7 +12,7 @@
 #include <string.h>
 
 /* Fills in what entry->value means, and gives it its usual spelling. */
-typedef tn_status (*value_parser)(arena *memory, config_entry *entry);
+typedef tn_status (*value_parser)(config *settings, config_entry *entry);
 
 static tn_status set_value(config_entry *entry, const char *value)
 {
@@ -29,30 +29,30 @@ static tn_status parse_keyword(config_entry *entry, const char *const *keywords)
     return status == TN_OK ? set_value(entry, keywords[index]) : status;
 }
 
-static tn_status parse_fallback(arena *memory, config_entry *entry)
+static tn_status parse_fallback(config *settings, config_entry *entry)
 {
-    (void)memory;
+    (void)settings;
     static const char *const keywords[] = {"allow", "warn", "error", NULL};
     return parse_keyword(entry, keywords);
 }
 
-static tn_status parse_log(arena *memory, config_entry *entry)
+static tn_status parse_log(config *settings, config_entry *entry)
 {
-    (void)memory;
+    (void)settings;
     static const char *const keywords[] = {"error", "warn", "info", "debug", NULL};
     return parse_keyword(entry, keywords);
 }
 
-static tn_status parse_precision(arena *memory, config_entry *entry)
+static tn_status parse_precision(config *settings, config_entry *entry)
 {
-    (void)memory;
+    (void)settings;
     return entry->origin.rank == RANK_DROP_IN
                ? fail(TN_ERR_CONFIG, "a drop-in cannot set it, because it is the user's choice")
                : parse_keyword(entry, precision_names);
 }
 
 /* The number is a set of layer_bit. Layers are listed and spelled from the innermost out. */
-static tn_status parse_layers(arena *memory, config_entry *entry)
+static tn_status parse_layers(config *settings, config_entry *entry)
 {
     const char *names[MAX_LAYERS + 2] = {0};
     unsigned bits[MAX_LAYERS + 1] = {0};
@@ -64,7 +64,7 @@ static tn_status parse_layers(arena *memory, config_entry *entry)
         }
     }
     names[count] = "none";
-    char *rest = arena_copy(memory, entry->value);
+    char *rest = arena_copy(&settings->memory, entry->value);
     if (!rest) {
         return failed();
     }
@@ -83,15 +83,15 @@ static tn_status parse_layers(arena *memory, config_entry *entry)
     const char *list = entry->number ? "" : "none";
     for (int32_t i = 0; i < count && list; i++) {
         if (entry->number & bits[i]) {
-            list = arena_printf(memory, "%s%s%s", list, *list ? ", " : "", names[i]);
+            list = arena_printf(&settings->memory, "%s%s%s", list, *list ? ", " : "", names[i]);
         }
     }
     return set_value(entry, list);
 }
 
-static tn_status parse_devices(arena *memory, config_entry *entry)
+static tn_status parse_devices(config *settings, config_entry *entry)
 {
-    entry->devices = device_spec_parse(memory, entry->value);
+    entry->devices = device_spec_parse(&settings->memory, entry->value);
     if (!entry->devices) {
         return failed();
     }
@@ -99,7 +99,7 @@ static tn_status parse_devices(arena *memory, config_entry *entry)
     for (const device_name *name = entry->devices; name; name = name->next) {
         bytes += strlen(name->text) + 2;
     }
-    char *list = arena_zeroed(memory, bytes);
+    char *list = arena_zeroed(&settings->memory, bytes);
     char *end = list;
     for (const device_name *name = entry->devices; name && list; name = name->next) {
         end = stpcpy(stpcpy(end, name->text), name->next ? ", " : "");
@@ -107,19 +107,20 @@ static tn_status parse_devices(arena *memory, config_entry *entry)
     return set_value(entry, list);
 }
 
-static tn_status parse_backend(arena *memory, config_entry *entry)
+static tn_status parse_backend(config *settings, config_entry *entry)
 {
-    char *name =
-        backend_name_check(entry->value) == TN_OK ? arena_copy(memory, entry->value) : NULL;
+    char *name = backend_name_check(entry->value) == TN_OK
+                     ? arena_copy(&settings->memory, entry->value)
+                     : NULL;
     return set_value(entry, name ? text_lower(name) : NULL);
 }
 
-static tn_status parse_backends(arena *memory, config_entry *entry)
+static tn_status parse_backends(config *settings, config_entry *entry)
 {
     if (!*entry->value || same_word(entry->value, "none")) {
         return set_value(entry, "none");
     }
-    TRY(parse_devices(memory, entry));
+    TRY(parse_devices(settings, entry));
     for (const device_name *name = entry->devices; name; name = name->next) {
         if (name->which || strcmp(name->backend, "auto") == 0 ||
             strcmp(name->backend, "none") == 0) {
@@ -132,9 +133,9 @@ static tn_status parse_backends(arena *memory, config_entry *entry)
 }
 
 /* The number counts nanoseconds, and `none` is 0. */
-static tn_status parse_seconds(arena *memory, config_entry *entry)
+static tn_status parse_seconds(config *settings, config_entry *entry)
 {
-    (void)memory;
+    (void)settings;
     tn_scalar seconds;
     if (same_word(entry->value, "none")) {
         return set_value(entry, "none");
@@ -148,53 +149,58 @@ static tn_status parse_seconds(arena *memory, config_entry *entry)
     return TN_OK;
 }
 
-static tn_status parse_bool(arena *memory, config_entry *entry)
+static tn_status parse_bool(config *settings, config_entry *entry)
 {
-    (void)memory;
+    (void)settings;
     bool value = false;
     tn_status status = value_bool(entry->value, &value);
     entry->number = value;
     return status == TN_OK ? set_value(entry, value ? "true" : "false") : status;
 }
 
-static tn_status parse_priority(arena *memory, config_entry *entry)
+static tn_status parse_priority(config *settings, config_entry *entry)
 {
-    (void)memory;
+    (void)settings;
     return value_int(entry->value, INT32_MIN, INT32_MAX, &entry->number);
 }
 
-static tn_status parse_path(arena *memory, config_entry *entry)
+static tn_status parse_path(config *settings, config_entry *entry)
 {
     if (!*entry->value) {
         return fail(TN_ERR_CONFIG, "expected a path, got nothing");
     }
-    const char *file = entry->origin.line ? entry->origin.source : NULL;
-    entry->path = path_resolve(memory, entry->value, file);
+    TRY(config_check_path(settings, entry->value));
+    entry->path = path_resolve(&settings->memory, entry->value, origin_file(&entry->origin));
     return entry->path ? TN_OK : failed();
 }
 
 /* `none` has no path, and neither has `auto` for a user without a home. */
-static tn_status parse_compile_cache(arena *memory, config_entry *entry)
+static tn_status parse_compile_cache(config *settings, config_entry *entry)
 {
-    if (same_word(entry->value, "none")) {
+    if (same_word(entry->value, "none") ||
+        (settings->sealed && entry->origin.rank == RANK_DEFAULT)) {
         return set_value(entry, "none");
     }
     if (!same_word(entry->value, "auto")) {
-        return parse_path(memory, entry);
+        return parse_path(settings, entry);
+    }
+    if (settings->sealed) {
+        return fail(TN_ERR_CONFIG, "a sealed runtime does not look up the user's folder for "
+                                   "'auto'; expected the path of a folder, or none");
     }
     entry->value = "auto";
-    return path_of_user(memory, "XDG_CACHE_HOME", ".cache", "tenon", &entry->path);
+    return path_of_user(&settings->memory, "XDG_CACHE_HOME", ".cache", "tenon", &entry->path);
 }
 
 /* A name gets its path from plugin_search_all. */
-static tn_status parse_library(arena *memory, config_entry *entry)
+static tn_status parse_library(config *settings, config_entry *entry)
 {
-    return !*entry->value || strchr(entry->value, '/') ? parse_path(memory, entry) : TN_OK;
+    return !*entry->value || strchr(entry->value, '/') ? parse_path(settings, entry) : TN_OK;
 }
 
-static tn_status parse_dtype(arena *memory, config_entry *entry)
+static tn_status parse_dtype(config *settings, config_entry *entry)
 {
-    (void)memory;
+    (void)settings;
     tn_dtype dtype = TN_DTYPE_NONE;
     tn_kind kind = strcmp(entry->key, "int_dtype") == 0 ? TN_KIND_INT : TN_KIND_FLOAT;
     tn_status status = value_dtype(entry->value, kind, &dtype);
@@ -202,9 +208,9 @@ static tn_status parse_dtype(arena *memory, config_entry *entry)
     return status == TN_OK ? set_value(entry, tn_dtype_name(dtype)) : status;
 }
 
-static tn_status parse_size(arena *memory, config_entry *entry)
+static tn_status parse_size(config *settings, config_entry *entry)
 {
-    (void)memory;
+    (void)settings;
     uint64_t bytes = 0;
     tn_status status = value_bytes(entry->value, &bytes);
     entry->number = (int64_t)bytes;
@@ -299,7 +305,7 @@ tn_status schema_set(config *settings, config_section *section, const char *key,
     size_t rule_count = list_rules(rules);
     for (size_t i = 0; i < rule_count; i++) {
         if (rules[i].section == section->type && strcmp(rules[i].key, key) == 0) {
-            if (rules[i].parse(&settings->memory, &entry) != TN_OK) {
+            if (rules[i].parse(settings, &entry) != TN_OK) {
                 TRY(refuse_value(settings, section, &entry));
             }
             entry.was_read = true;

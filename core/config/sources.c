@@ -2,6 +2,7 @@
  * excuse bad values elsewhere. The drop-ins are last, since the others settle `discover` and `log`.
  * Ranks, and not this order, decide which value wins. */
 #include "base/compiler.h"
+#include "base/layer_table.h"
 #include "base/log.h"
 #include "base/platform/environment.h"
 #include "base/sized.h"
@@ -10,6 +11,7 @@
 #include "config/paths.h"
 #include "config/plugin_search.h"
 #include "config/references.h"
+#include "config/registry.h"
 #include "config/schema.h"
 #include "config/text.h"
 
@@ -19,16 +21,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-/* What is an error in the config file is a warning in a drop-in. */
-static tn_status tolerate(const config *settings, source_rank rank, const char *consequence)
-{
-    if (rank != RANK_DROP_IN || failed() == TN_ERR_OUT_OF_MEMORY) {
-        return failed();
-    }
-    config_warn(settings, consequence);
-    return TN_OK;
-}
 
 /* A key that a file sets twice. It is reported once `log` is known. */
 typedef struct repeat {
@@ -40,8 +32,20 @@ typedef struct repeat {
 
 typedef struct reading {
     config *settings;
+    const tn_runtime_options *options;
     repeat *repeats;
+    bool is_strict; /* about drop-ins too */
 } reading;
+
+/* What is an error in the config file is a warning in a drop-in. */
+static tn_status tolerate(const reading *state, source_rank rank, const char *consequence)
+{
+    if (rank != RANK_DROP_IN || state->is_strict || failed() == TN_ERR_OUT_OF_MEMORY) {
+        return failed();
+    }
+    config_warn(state->settings, consequence);
+    return TN_OK;
+}
 
 static tn_status apply_pair(reading *state, config_section *section, const ini_item *item,
                             config_origin origin)
@@ -79,17 +83,18 @@ static void put_devices_last(ini_item **items)
     *items = devices;
 }
 
-static tn_status read_file(reading *state, const char *path, source_rank rank)
+/* With a `text`, `path` is only its name. */
+static tn_status read_file(reading *state, const char *path, const char *text, source_rank rank)
 {
     config *settings = state->settings;
     ini_item *items = NULL;
-    if (ini_file_read(&settings->memory, path, &items) != TN_OK) {
-        return tolerate(settings, rank, "the drop-in is skipped");
+    if (ini_file_read(&settings->memory, path, text, &items) != TN_OK) {
+        return tolerate(state, rank, "the drop-in is skipped");
     }
     if (items && items->value) {
         error_set(TN_ERR_CONFIG, "%s:%d: expected a section such as [%s] above the key '%s'", path,
                   items->line, rank == RANK_DROP_IN ? "backend.NAME" : "tenon", items->name);
-        return tolerate(settings, rank, "the drop-in is skipped");
+        return tolerate(state, rank, "the drop-in is skipped");
     }
     if (rank == RANK_DROP_IN) {
         put_devices_last(&items);
@@ -100,9 +105,9 @@ static tn_status read_file(reading *state, const char *path, source_rank rank)
         config_origin origin = {.rank = rank, .line = item->line, .source = path};
         if (!item->value) {
             section = schema_section(settings, item->name, origin);
-            status = section ? TN_OK : tolerate(settings, rank, "the section is skipped");
+            status = section ? TN_OK : tolerate(state, rank, "the section is skipped");
         } else if (section && apply_pair(state, section, item, origin) != TN_OK) {
-            status = tolerate(settings, rank, "the key is skipped");
+            status = tolerate(state, rank, "the key is skipped");
         }
     }
     return status;
@@ -120,6 +125,7 @@ static tn_status find_file(config *settings, const char *given)
         if (!*given) {
             return fail(TN_ERR_CONFIG, "expected the path of a config file, got an empty string");
         }
+        TRY(config_check_path(settings, given));
         settings->path = path_resolve(&settings->memory, given, NULL);
         return settings->path ? TN_OK : failed();
     }
@@ -132,12 +138,22 @@ static tn_status find_file(config *settings, const char *given)
     return TN_OK;
 }
 
-static tn_status read_config_file(reading *state, const char *given)
+static tn_status read_config_file(reading *state)
 {
+    const char *given = state->options->config_path, *text = state->options->config_text;
+    if (given && text) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected config_path or config_text, got both");
+    }
+    if (text) {
+        return read_file(state, "config text", text, RANK_FILE);
+    }
+    if (!given && state->settings->sealed) {
+        return TN_OK;
+    }
     const char *variable = given ? NULL : environment_value("TENON_CONFIG");
     tn_status status = find_file(state->settings, given ? given : variable);
     if (status == TN_OK && state->settings->path) {
-        status = read_file(state, state->settings->path, RANK_FILE);
+        status = read_file(state, state->settings->path, NULL, RANK_FILE);
     }
     if (status != TN_OK && variable) {
         error_prefix("TENON_CONFIG");
@@ -239,10 +255,10 @@ static tn_status read_drop_in(reading *state, const config_folder *folder, const
     struct stat file;
     if (stat(path, &file) == 0 && S_ISFIFO(file.st_mode)) {
         error_set(TN_ERR_CONFIG, "%s: expected a file, got a pipe", path);
-        return tolerate(settings, RANK_DROP_IN, "the drop-in is skipped");
+        return tolerate(state, RANK_DROP_IN, "the drop-in is skipped");
     }
     log_write(config_log_level(settings), TN_LOG_DEBUG, "reading the drop-in %s", path);
-    return read_file(state, path, RANK_DROP_IN);
+    return read_file(state, path, NULL, RANK_DROP_IN);
 }
 
 static tn_status read_folder(reading *state, const config_folder *folder)
@@ -257,7 +273,7 @@ static tn_status read_folder(reading *state, const config_folder *folder)
         }
         error_set(errno == ENOMEM ? TN_ERR_OUT_OF_MEMORY : TN_ERR_CONFIG,
                   "%s: cannot read the drop-in folder: %s", folder->path, strerror(errno));
-        return tolerate(state->settings, RANK_DROP_IN, "it is skipped");
+        return tolerate(state, RANK_DROP_IN, "it is skipped");
     }
     tn_status status = TN_OK;
     for (int i = 0; i < count; i++) {
@@ -269,11 +285,12 @@ static tn_status read_folder(reading *state, const config_folder *folder)
 }
 
 /* `path` is NULL after a failure. */
-static tn_status add_folder(config *settings, const char *path, bool must_exist)
+static tn_status add_folder(reading *state, const char *path, bool must_exist)
 {
+    config *settings = state->settings;
     config_folder *folder = path ? arena_zeroed(&settings->memory, sizeof *folder) : NULL;
     if (!folder) {
-        return tolerate(settings, RANK_DROP_IN, "its drop-ins are skipped");
+        return tolerate(state, RANK_DROP_IN, "its drop-ins are skipped");
     }
     *folder = (config_folder){.path = path, .must_exist = must_exist};
     config_folder **link = &settings->drop_in_folders;
@@ -284,13 +301,30 @@ static tn_status add_folder(config *settings, const char *path, bool must_exist)
     return TN_OK;
 }
 
-static tn_status list_folders(config *settings)
+static tn_status list_folders_of_program(reading *state)
 {
-    arena *memory = &settings->memory;
-    for (int32_t tree = 0; tree < install_tree_count(); tree++) {
-        TRY(add_folder(settings, install_tree_drop_ins(memory, tree), false));
+    for (const registered *folder = registered_folders(); folder; folder = folder->next) {
+        TRY(add_folder(state, folder->name, true));
     }
-    TRY(add_folder(settings, "/etc/tenon/backends.d", false));
+    const char *const *own = state->options->drop_in_folders;
+    for (int32_t i = 0; i < state->options->drop_in_folder_count; i++) {
+        const char *path = path_of_folder(&state->settings->memory, own ? own[i] : NULL);
+        TRY(path ? add_folder(state, path, true) : named_status(failed(), "drop_in_folders"));
+    }
+    return TN_OK;
+}
+
+static tn_status list_folders(reading *state)
+{
+    if (state->settings->sealed) {
+        return list_folders_of_program(state);
+    }
+    arena *memory = &state->settings->memory;
+    for (int32_t tree = 0; tree < install_tree_count(); tree++) {
+        TRY(add_folder(state, install_tree_drop_ins(memory, tree), false));
+    }
+    TRY(list_folders_of_program(state));
+    TRY(add_folder(state, "/etc/tenon/backends.d", false));
     const char *variable = environment_value("TENON_BACKENDS_PATH");
     char *rest = arena_copy(memory, variable ? variable : "");
     if (!rest) {
@@ -299,7 +333,7 @@ static tn_status list_folders(config *settings)
     for (const char *folder = NULL; (folder = strsep(&rest, ":"));) {
         /* Unlike in PATH, an empty item is not the working directory. */
         if (*folder) {
-            TRY(add_folder(settings, path_resolve(memory, folder, NULL), true));
+            TRY(add_folder(state, path_resolve(memory, folder, NULL), true));
         }
     }
     return TN_OK;
@@ -307,7 +341,7 @@ static tn_status list_folders(config *settings)
 
 static tn_status read_drop_ins(reading *state)
 {
-    TRY(list_folders(state->settings));
+    TRY(list_folders(state));
     for (const config_folder *folder = state->settings->drop_in_folders; folder;
          folder = folder->next) {
         TRY(read_folder(state, folder));
@@ -315,17 +349,79 @@ static tn_status read_drop_ins(reading *state)
     return TN_OK;
 }
 
-tn_status config_load(config *settings, const char *path, const tn_config_entry *const *overrides,
-                      int32_t count)
+/* It comes after the other drop-ins, so that it replaces an installed plugin of its name. */
+static tn_status read_linked(reading *state, const tn_linked_backend *backend)
 {
-    reading state = {.settings = settings};
-    char header[] = "tenon";
-    if (!schema_section(settings, header, (config_origin){.source = "default"}) ||
-        read_overrides(settings, overrides, count) != TN_OK ||
-        read_config_file(&state, path) != TN_OK || read_environment(settings) != TN_OK ||
-        (config_number(settings->sections, "discover") && read_drop_ins(&state) != TN_OK)) {
+    config *settings = state->settings;
+    char *header = arena_printf(&settings->memory, "backend.%s", backend->name);
+    const config_origin origin = {
+        .rank = RANK_DROP_IN,
+        .source = arena_printf(&settings->memory, "linked backend %s", backend->name)};
+    if (!header || !origin.source) {
         return failed();
     }
+    TRY(read_file(state, origin.source, backend->drop_in, RANK_DROP_IN));
+    config_section *section = schema_section(settings, header, origin);
+    return section ? schema_set(settings, section, "library", backend->name, origin) : failed();
+}
+
+static tn_status begin(config *settings)
+{
+    char header[] = "tenon";
+    return schema_section(settings, header, (config_origin){.source = "default"}) ? TN_OK
+                                                                                  : failed();
+}
+
+tn_status config_check_linked(const tn_linked_backend *backend)
+{
+    config settings = {.sealed = true};
+    reading state = {.settings = &settings, .is_strict = true};
+    tn_status status = begin(&settings) == TN_OK ? read_linked(&state, backend) : failed();
+    if (status == TN_OK && *backend->drop_in) {
+        status = references_check_linked(&settings, backend->name);
+    }
+    arena_free(&settings.memory);
+    return status;
+}
+
+static tn_status read_sources(reading *state)
+{
+    config *settings = state->settings;
+    TRY(begin(settings));
+    TRY(read_overrides(settings, state->options->overrides, state->options->override_count));
+    TRY(read_config_file(state));
+    TRY(settings->sealed ? TN_OK : read_environment(settings));
+    TRY(config_number(settings->sections, "discover") ? read_drop_ins(state) : TN_OK);
+    for (const registered *linked = registered_backends(); linked; linked = linked->next) {
+        TRY(read_linked(state, &linked->backend));
+    }
+    return TN_OK;
+}
+
+/* A layer that would choose a file by itself must be told one. */
+static tn_status check_sealed_layers(const config *settings)
+{
+    const config_entry *chosen = config_find(settings->sections, "layers");
+    for (int32_t i = 0; i < MAX_LAYERS; i++) {
+        const op_layer *layer = &op_layers[i];
+        if ((chosen->number & layer_bit(i)) && layer->has_default_file &&
+            !config_find(settings->sections, layer->path_keys[0])) {
+            error_set(TN_ERR_CONFIG,
+                      "a sealed runtime writes only files that are named, so '%s' needs the key %s",
+                      layer->name, layer->path_keys[0]);
+            config_blame(&chosen->origin, chosen->key);
+            return TN_ERR_CONFIG;
+        }
+    }
+    return TN_OK;
+}
+
+tn_status config_load(config *settings, const tn_runtime_options *options)
+{
+    reading state = {.settings = settings, .options = options};
+    settings->sealed = options->sealed;
+    TRY(read_sources(&state));
+    TRY(settings->sealed ? check_sealed_layers(settings) : TN_OK);
     tn_log_level level = config_log_level(settings);
     log_write(level, TN_LOG_DEBUG, "the config file is %s",
               settings->path ? settings->path : "absent");

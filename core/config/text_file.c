@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,6 +18,12 @@ static tn_status refuse_unreadable(const char *path, int error)
         return fail(TN_ERR_CONFIG, "%s: expected a config file, got a directory", path);
     }
     return fail(TN_ERR_CONFIG, "%s: cannot read the config file: %s", path, strerror(error));
+}
+
+static tn_status refuse_large(const char *path)
+{
+    return fail(TN_ERR_CONFIG, "%s: a config file holds at most %d bytes, and this one is larger",
+                path, TEXT_FILE_MAX_BYTES);
 }
 
 static tn_status read_all(arena *memory, const char *path, int file, contents *out)
@@ -42,29 +47,50 @@ static tn_status read_all(arena *memory, const char *path, int file, contents *o
         }
         out->count += got < 0 ? 0 : (size_t)got;
     }
-    return fail(TN_ERR_CONFIG, "%s: a config file holds at most %d bytes, and this one is larger",
-                path, TEXT_FILE_MAX_BYTES);
+    return refuse_large(path);
 }
 
-/* Windows tools write UTF-16 with a byte order mark. */
+/* The 16 bits at `at`, or 0 past the end. */
+static uint32_t unit_at(const contents *text, size_t at)
+{
+    const unsigned char *bytes = (const unsigned char *)text->bytes;
+    size_t high = bytes[0] == 0xff;
+    return at + 2 <= text->count ? (uint32_t)bytes[at + high] << 8 | bytes[at + !high] : 0;
+}
+
+static char *put_utf8(char *to, uint32_t point)
+{
+    static const unsigned char marks[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    *to++ = (char)(marks[more] | point >> 6 * more);
+    while (more-- > 0) {
+        *to++ = (char)(0x80 | (point >> 6 * more & 0x3f));
+    }
+    return to;
+}
+
+/* Windows tools write UTF-16 with a byte order mark. iconv would load its decoder from a file,
+ * which neither a static program nor a sealed runtime can count on. */
 static tn_status decode_utf16(arena *memory, const char *path, contents *text)
 {
     if (strncmp(text->bytes, "\xff\xfe", 2) != 0 && strncmp(text->bytes, "\xfe\xff", 2) != 0) {
         return TN_OK;
     }
-    size_t room = text->count * 2;
-    char *decoded = arena_zeroed(memory, room + 1);
+    char *decoded = arena_zeroed(memory, text->count * 2 + 1);
     if (!decoded) {
         return failed();
     }
     char *end = decoded;
-    iconv_t decoder = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)decoder != -1) {
-        iconv(decoder, &text->bytes, &text->count, &end, &room);
-        iconv_close(decoder);
-    }
-    if (text->count) {
-        return fail(TN_ERR_CONFIG, "%s:1: cannot decode this UTF-16 text; save it as UTF-8", path);
+    for (size_t at = 2; at < text->count; at += 2) {
+        uint32_t point = unit_at(text, at);
+        if (point >> 10 == 0xd800 >> 10 && unit_at(text, at + 2) >> 10 == 0xdc00 >> 10) {
+            at += 2;
+            point = 0x10000 + ((point & 0x3ff) << 10 | (unit_at(text, at) & 0x3ff));
+        } else if (point >> 11 == 0xd800 >> 11 || at + 1 == text->count) {
+            return fail(TN_ERR_CONFIG, "%s:1: cannot decode this UTF-16 text; save it as UTF-8",
+                        path);
+        }
+        end = put_utf8(end, point);
     }
     *text = (contents){.bytes = decoded, .count = (size_t)(end - decoded)};
     return TN_OK;
@@ -117,4 +143,15 @@ char *text_file_read(arena *memory, const char *path)
         return NULL;
     }
     return text.bytes;
+}
+
+char *text_file_copy(arena *memory, const char *name, const char *text)
+{
+    contents copy = {.count = strnlen(text, TEXT_FILE_MAX_BYTES + 1)};
+    if (copy.count > TEXT_FILE_MAX_BYTES) {
+        refuse_large(name);
+        return NULL;
+    }
+    copy.bytes = arena_copy(memory, text);
+    return copy.bytes && unify_line_ends(name, &copy) == TN_OK ? copy.bytes : NULL;
 }

@@ -10,4 +10,7 @@ enum { TEXT_FILE_MAX_BYTES = 1 << 20 };
  * file. A pipe will do. */
 char *text_file_read(arena *memory, const char *path);
 
+/* The same for a text in memory, which errors call `name`. */
+char *text_file_copy(arena *memory, const char *name, const char *text);
+
 #endif

@@ -27,7 +27,11 @@ COLD static tn_runtime *hold_current(thread_state *thread)
 {
     let_go(thread);
     lock_acquire(&current_lock);
-    if (!current) {
+    if (!current && runtime_any_is_sealed()) {
+        error_set(TN_ERR_CONFIG,
+                  "there is no default runtime, and none is opened beside a sealed one; name a "
+                  "device, or call tn_runtime_set_default");
+    } else if (!current) {
         current = tn_runtime_open(NULL);
     }
     thread->default_runtime = current;

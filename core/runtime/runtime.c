@@ -1,5 +1,6 @@
 #include "base/compiler.h"
 #include "base/sized.h"
+#include "base/switches.h"
 #include "config/references.h"
 #include "runtime/device/custom_ops.h"
 #include "runtime/loader/choice.h"
@@ -7,6 +8,8 @@
 #include "runtime/loader/loader.h"
 
 #include <stdlib.h>
+
+static atomic_int sealed_count;
 
 static int by_priority_then_name(const void *left, const void *right)
 {
@@ -88,27 +91,76 @@ tn_runtime *tn_runtime_open(const char *config_path)
 tn_runtime *tn_runtime_open_with(const char *config_path, const tn_config_entry *const *overrides,
                                  int32_t count)
 {
+    return tn_runtime_open_options(&(tn_runtime_options){.size = sizeof(tn_runtime_options),
+                                                         .config_path = config_path,
+                                                         .overrides = overrides,
+                                                         .override_count = count > 0 ? count : 0});
+}
+
+static tn_status read_options(const tn_runtime_options *given, tn_runtime_options *options)
+{
+    if (!given) {
+        return TN_OK;
+    }
+    /* Options that are cut short must not open a runtime that was meant to be sealed. */
+    if (!TN_HAS_FIELD(given, tn_runtime_options, drop_in_folder_count)) {
+        return fail(TN_ERR_INVALID_ARGUMENT,
+                    "expected options with their size set, as in {.size = sizeof options}");
+    }
+    sized_read(options, sizeof *options, given);
+    if (options->override_count < 0 || options->drop_in_folder_count < 0) {
+        return fail(TN_ERR_INVALID_ARGUMENT, "expected counts of 0 or more, got %d and %d",
+                    options->override_count, options->drop_in_folder_count);
+    }
+    return TN_OK;
+}
+
+tn_runtime *tn_runtime_open_options(const tn_runtime_options *options)
+{
+    tn_runtime_options ours = {0};
+    if (read_options(options, &ours) != TN_OK) {
+        error_prefix("%s", __func__);
+        return NULL;
+    }
     tn_runtime *runtime = calloc(1, sizeof *runtime);
     if (!runtime) {
         return fail_null(TN_ERR_OUT_OF_MEMORY, "the host has no memory left for a runtime");
     }
     saved_error earlier = error_suspend();
-    bool opened = config_load(&runtime->settings, config_path, overrides, count) == TN_OK &&
-                  runtime_start(runtime) == TN_OK;
+    bool opened =
+        config_load(&runtime->settings, &ours) == TN_OK && runtime_start(runtime) == TN_OK;
     error_resume(earlier, opened);
     if (!opened) {
         destroy(&runtime->base);
         return NULL;
+    }
+    if (!ours.sealed) {
+        switches_read();
     }
     runtime->base.destroy = destroy;
     runtime_add_user(runtime);
     return runtime;
 }
 
+bool tn_runtime_is_sealed(const tn_runtime *runtime)
+{
+    if (!runtime) {
+        error_null_handle(__func__);
+        return false;
+    }
+    return runtime->settings.sealed;
+}
+
+bool runtime_any_is_sealed(void)
+{
+    return sealed_count > 0;
+}
+
 void runtime_add_user(tn_runtime *runtime)
 {
     if (atomic_fetch_add(&runtime->users, 1) == 0) {
         refcount_retain(&runtime->base);
+        sealed_count += runtime->settings.sealed;
     }
 }
 
@@ -117,6 +169,7 @@ void tn_runtime_release(tn_runtime *runtime)
     if (!runtime || atomic_fetch_sub(&runtime->users, 1) != 1) {
         return;
     }
+    sealed_count -= runtime->settings.sealed;
     saved_error earlier = error_suspend();
     for (int32_t i = 0; i < runtime->backend_count; i++) {
         backend_close_caches(&runtime->backends[i]);

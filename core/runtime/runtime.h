@@ -10,6 +10,9 @@ typedef enum fallback_policy { FALLBACK_ALLOW, FALLBACK_WARN, FALLBACK_ERROR } f
 /* Takes one more reference as a program would. */
 void runtime_add_user(tn_runtime *runtime);
 
+/* Whether the program holds a sealed runtime. */
+bool runtime_any_is_sealed(void);
+
 tn_log_level runtime_log_level(const tn_runtime *runtime);
 fallback_policy runtime_fallback(const tn_runtime *runtime);
 

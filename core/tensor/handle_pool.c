@@ -1,27 +1,18 @@
 #include "tensor/handle_pool.h"
-#include "base/platform/environment.h"
 #include "base/platform/system.h"
+#include "base/switches.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-static enum {
-    HANDLES_REUSED,
-    HANDLES_FREED, /* a tool then holds their memory back, and may report its use */
-    HANDLES_KEPT   /* for as long as the process runs */
-} treatment;
+/* Handles are then freed, so that the tool holds their memory back and may report its use. */
+static bool heap_is_checked;
 
-/* So that no leak checker reports them. */
+/* Those that are kept for as long as the process runs, so that no leak checker reports them. */
 static _Atomic(tn_tensor *) kept;
 
-__attribute__((constructor)) static void choose_treatment(void)
+__attribute__((constructor)) static void look_for_checker(void)
 {
-    const char *value = environment_value("TENON_CHECK_HANDLES");
-    if (value && strcmp(value, "0") != 0) {
-        treatment = HANDLES_KEPT;
-    } else if (system_checks_heap()) {
-        treatment = HANDLES_FREED;
-    }
+    heap_is_checked = system_checks_heap();
 }
 
 NOINLINE bool handle_pool_refill(handle_pool *pool)
@@ -58,10 +49,9 @@ void handle_pool_put(handle_pool *pool, tn_tensor *tensor)
             free(handle_pool_take(pool));
         }
         handle_pool_append(pool, tensor);
-    } else if (treatment == HANDLES_KEPT) {
+    } else if (switch_checks_handles()) {
         tensor->next = atomic_exchange(&kept, tensor);
-    } else if (treatment == HANDLES_REUSED && !pool->closed &&
-               thread_at_exit(EXIT_HANDLE_POOL, close_pool)) {
+    } else if (!heap_is_checked && !pool->closed && thread_at_exit(EXIT_HANDLE_POOL, close_pool)) {
         open_pool(pool, tensor);
     } else {
         free(tensor);

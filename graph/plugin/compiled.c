@@ -151,7 +151,8 @@ tn_status group_compile(tn_device *device, const tn_subgraph *group, bool use_ca
         return compile_in_helper(device->plain, group, use_cache, out);
     }
     cache_slot slot = {.device = device->plain};
-    if (use_cache && device->hardware->graphs.table.save) {
+    const int64_t *build = device->plain->backend->loader->progress.build;
+    if (use_cache && device->hardware->graphs.table.save && (build[0] || build[1])) {
         slot.folder = runtime_path_setting(device->runtime, "compile_cache");
     }
     if (slot.folder) {

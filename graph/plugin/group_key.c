@@ -136,13 +136,13 @@ static bool is_plugins_key(const char *key)
            strcmp(key, "enabled") != 0;
 }
 
-/* The library's size and time tell two builds of a plugin apart, which its version may not. */
+/* A plugin's version may not tell two builds of it apart. */
 static void add_backend(hasher *to, const tn_backend *backend)
 {
     const struct backend_loader *loader = backend->loader;
     hasher_add_text(to, backend->name);
     hasher_add_text(to, loader->description);
-    ADD_NUMBERS(to, backend->plugin.abi, loader->progress.file_bytes, loader->progress.file_time);
+    ADD_NUMBERS(to, backend->plugin.abi, loader->progress.build[0], loader->progress.build[1]);
     for (const config_entry *entry = loader->section->entries; entry; entry = entry->next) {
         if (is_plugins_key(entry->key)) {
             const plugin_key *known = plugin_key_find(backend, entry->key);

@@ -35,7 +35,7 @@ typedef struct tn_backend_record {
     int32_t priority;
     uint32_t abi; /* the plugin's, or 0 before its table was read */
     const char *name;
-    const char *library;     /* the path that is opened */
+    const char *library;     /* the path that is opened, or "(linked in)" */
     const char *description; /* the plugin's own, or "" */
     const char *reason;      /* why loading stopped, or "" */
     const char *advice;      /* what to do about it, or "" */

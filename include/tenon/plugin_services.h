@@ -107,7 +107,20 @@ typedef struct tn_plugin_services {
      * unknown. Both read files, so call them once. */
     int32_t (*cpu_quota)(void);
     uint64_t (*usable_memory)(void);
+
+    /* Whether the program has sealed the runtime. The plugin should then read no variable, and no
+     * file that its keys do not name. */
+    bool (*is_sealed)(tn_backend *backend);
 } tn_plugin_services;
+
+/* is_sealed, for a plugin that loads into older hosts too. They seal nothing. */
+static inline bool tn_is_sealed(const tn_host *host, tn_backend *backend)
+{
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the field is a pointer to a struct */
+    return TN_HAS_FIELD(host, tn_host, services) &&
+           TN_HAS_FIELD(host->services, tn_plugin_services, is_sealed) &&
+           host->services->is_sealed(backend);
+}
 
 /* describe_option, for a plugin that loads into a 1.0 host too. There it does nothing. */
 static inline void tn_describe_option(const tn_host *host, tn_backend *backend, const char *key,

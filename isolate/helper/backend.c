@@ -6,7 +6,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct served {
     tn_device *device;
@@ -139,22 +138,11 @@ static void send_event(tn_backend *from, const tn_event *event)
     send_message(MESSAGE_EVENT, &words);
 }
 
-/* One that has read no file and no variable, and so has no backend yet. */
-static tn_runtime *open_empty_runtime(void)
-{
-    const tn_config_entry setting = {
-        .size = sizeof setting, .section = "tenon", .key = "discover", .value = "false"};
-    char **variables = environ;
-    environ = (char *[]){NULL};
-    tn_runtime *empty = tn_runtime_open_with("/dev/null", &(const tn_config_entry *){&setting}, 1);
-    environ = variables;
-    return empty;
-}
-
 static tn_status start_runtime(reader *words)
 {
     static const op_layer event_sender = {.take_event = send_event};
-    if (!(runtime = open_empty_runtime())) {
+    const tn_runtime_options empty = {.size = sizeof empty, .sealed = true};
+    if (!(runtime = tn_runtime_open_options(&empty))) {
         return failed();
     }
     core = runtime->internals;

@@ -186,6 +186,7 @@ static tn_status start(remote_backend *self, const char *folder)
     progress->exit_renewals = &exit_renewals;
     char program[PATH_MAX];
     snprintf(program, sizeof program, "%s/" HELPER_FILE, folder);
+    self->channel.helper.is_sealed = self->backend->runtime->settings.sealed;
     TRY(channel_open(&self->channel, program));
     tn_status status = channel_end(&self->channel, load(self));
     if (*self->channel.loss) {

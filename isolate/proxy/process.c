@@ -84,11 +84,13 @@ static int spawn(process *self, const char *program, int socket, int memory)
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_init(&attributes);
-    char *const words[] = {(char *)program, NULL};
+    char *const words[] = {(char *)program, NULL}, *const none[] = {NULL};
+    char *const *variables = self->is_sealed ? none : environ;
     int error = set_attributes(&attributes);
     error = error ? error : posix_spawn_file_actions_adddup2(&actions, socket, SOCKET_DESCRIPTOR);
     error = error ? error : posix_spawn_file_actions_adddup2(&actions, memory, MEMORY_DESCRIPTOR);
-    error = error ? error : posix_spawn(&self->id, program, &actions, &attributes, words, environ);
+    error =
+        error ? error : posix_spawn(&self->id, program, &actions, &attributes, words, variables);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     self->id = error ? 0 : self->id;

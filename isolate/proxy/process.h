@@ -15,9 +15,11 @@ typedef struct process {
     /* Once it has gone: ENDED_BY_SIGNAL or ENDED_BY_EXIT with its number. It is left alone if the
      * program has reaped it, or has had the system do so. */
     uint32_t ending;
+    bool is_sealed; /* it is started with no variables */
 } process;
 
-/* `self` has no socket and is otherwise zeros. The caller disconnects it, after a failure too. */
+/* `self` has no socket and is otherwise zeros, but for `is_sealed`. The caller disconnects it,
+ * after a failure too. */
 tn_status process_start(process *self, const char *program);
 
 /* Reaps it, if it ends within that time. */

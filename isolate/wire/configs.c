@@ -50,6 +50,7 @@ static bool get_entries(reader *from, arena *memory, config_entry **link)
 void put_config(writer *to, const config *settings)
 {
     put_text(to, settings->path);
+    put_word(to, settings->sealed);
     for (const config_section *section = settings->sections; section; section = section->next) {
         const device_name *subject = section->subject ? section->subject : &(device_name){0};
         put_word(to, true);
@@ -61,14 +62,26 @@ void put_config(writer *to, const config *settings)
         put_origin(to, &section->origin);
         put_text(to, section->drop_in);
         put_text(to, section->also_searched);
+        put_word(to, section->linked != NULL);
         put_entries(to, section->entries);
     }
     put_word(to, false);
 }
 
+static const tn_plugin *refuse_linked(uint32_t host_abi, const tn_host *host)
+{
+    (void)host_abi;
+    (host->fail)(TN_ERR_PLUGIN,
+                 "it is linked into the program, so the helper process of an isolated "
+                 "backend cannot fall back on it");
+    return NULL;
+}
+
 bool get_config(reader *from, config *settings)
 {
+    static const tn_linked_backend out_of_reach = {.name = "", .entry = refuse_linked};
     settings->path = get_optional_text(from);
+    settings->sealed = get_bool(from);
     for (config_section **link = &settings->sections; get_bool(from); link = &(*link)->next) {
         config_section *section = *link = core->arena_zeroed(&settings->memory, sizeof *section);
         device_name *subject = core->arena_zeroed(&settings->memory, sizeof *subject);
@@ -84,6 +97,7 @@ bool get_config(reader *from, config *settings)
         get_origin(from, &section->origin);
         section->drop_in = get_optional_text(from);
         section->also_searched = get_optional_text(from);
+        section->linked = get_bool(from) ? &out_of_reach : NULL;
         if (!get_entries(from, &settings->memory, &section->entries)) {
             return false;
         }

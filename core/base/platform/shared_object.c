@@ -82,10 +82,64 @@ static tn_status refuse_link(const char *path, const char *reason, const char **
 
 void *shared_object_load(const char *path, const char **advice)
 {
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    /* Naming dlopen would draw a warning from the linker of every static program. */
+    __typeof__(dlopen) *open_object = (__typeof__(dlopen) *)dlsym(RTLD_DEFAULT, "dlopen");
+    if (!open_object) {
+        (void)dlerror();
+        *advice = "link the plugin in and call tn_register_backend";
+        return fail_null(TN_ERR_PLUGIN, "a fully static program cannot load a shared object");
+    }
+    void *handle = open_object(path, RTLD_NOW | RTLD_LOCAL);
     if (!handle) {
         const char *reason = dlerror();
         refuse_link(path, reason ? reason : "out of memory", advice);
     }
     return handle;
+}
+
+typedef struct id_search {
+    uintptr_t code;
+    int64_t *id;
+} id_search;
+
+static void read_notes(const char *notes, const ElfW(Phdr) * segment, id_search *search)
+{
+    const size_t mask = segment->p_align == 8 ? 7 : 3, most = 2 * sizeof *search->id;
+    ElfW(Nhdr) note;
+    for (size_t at = 0; at + sizeof note <= segment->p_filesz;) {
+        memcpy(&note, notes + at, sizeof note);
+        const size_t name = at + sizeof note, contents = (name + note.n_namesz + mask) & ~mask;
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU" &&
+            memcmp(notes + name, "GNU", sizeof "GNU") == 0) {
+            memcpy(search->id, notes + contents, note.n_descsz < most ? note.n_descsz : most);
+        }
+        at = (contents + note.n_descsz + mask) & ~mask;
+    }
+}
+
+static int look_for_id(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    id_search *search = context;
+    const ElfW(Phdr) *segments = object->dlpi_phdr;
+    bool holds_code = false;
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        holds_code |= segments[i].p_type == PT_LOAD &&
+                      search->code - object->dlpi_addr - segments[i].p_vaddr < segments[i].p_memsz;
+    }
+    for (int i = 0; i < object->dlpi_phnum && holds_code; i++) {
+        if (segments[i].p_type == PT_NOTE) {
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives an address as a number */
+            read_notes((const char *)(object->dlpi_addr + segments[i].p_vaddr), &segments[i],
+                       search);
+        }
+    }
+    return holds_code;
+}
+
+void shared_object_build_id(const void *code, int64_t id[2])
+{
+    id[0] = id[1] = 0;
+    id_search search = {.code = (uintptr_t)code, .id = id};
+    dl_iterate_phdr(look_for_id, &search);
 }

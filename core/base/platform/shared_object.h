@@ -12,4 +12,8 @@ tn_status shared_object_check(int file, uint64_t size, const char **advice);
 /* A handle for dlsym, with every symbol resolved; NULL on failure. */
 void *shared_object_load(const char *path, const char **advice);
 
+/* The start of the build ID of the program or library that holds `code`, padded with zeros. It is
+ * all zeros if its linker gave it none. */
+void shared_object_build_id(const void *code, int64_t id[2]);
+
 #endif

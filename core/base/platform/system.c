@@ -1,8 +1,8 @@
 #include "base/platform/system.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <malloc.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -27,10 +27,15 @@ long system_thread_id(void)
 }
 
 /* Each of valgrind's tools preloads a library of its own, so callgrind does not count here. */
+static int is_memcheck(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    return library->dlpi_name && strstr(library->dlpi_name, "vgpreload_memcheck");
+}
+
 bool system_checks_heap(void)
 {
-    const char *preloaded = getenv("LD_PRELOAD");
     bool has_asan = dlsym(RTLD_DEFAULT, "__asan_address_is_poisoned") != NULL;
     (void)dlerror(); /* the program must not find this failure there */
-    return has_asan || (preloaded && strstr(preloaded, "vgpreload_memcheck"));
+    return has_asan || dl_iterate_phdr(is_memcheck, NULL);
 }

@@ -59,6 +59,20 @@ tn_status isolation_load(tn_backend *backend)
 {
     struct backend_loader *loader = backend->loader;
     loader->progress.stage = TN_STAGE_CONFIG;
+    if (loader->section->linked || install_tree_is_absent()) {
+        loader->progress.advice = "take the backend out of 'isolate'";
+        loader->users_mistake = true;
+        const config_entry *key = config_find(backend->runtime->settings.sections, "isolate");
+        error_set(
+            TN_ERR_CONFIG, "%s",
+            loader->section->linked
+                ? "it is linked into the program, so a helper process cannot load it; take it "
+                  "out of this list, or set its 'library' to the path of a shared object"
+                : "the static library has no helper process; take the backend out of this "
+                  "list, or link the program with libtenon.so");
+        config_blame(&key->origin, key->key);
+        return TN_ERR_CONFIG;
+    }
     loader->progress.advice = "install Tenon again, or take the backend out of 'isolate'";
     const char *folder = NULL;
     isolation_entry *entry = find_proxy(&loader->memory, &folder);

@@ -21,7 +21,7 @@ static struct entered_library {
     entry_point entry;
     const tn_plugin *table; /* NULL until then */
     /* Of the file that was loaded. Its code stays in use even if that file is replaced. */
-    int64_t file_bytes, file_time;
+    int64_t build[2];
     atomic_int exit_renewals;
 } * entered;
 static lock entered_lock;
@@ -52,9 +52,9 @@ static tn_status check_file(const char *path, load_progress *progress)
                       S_ISDIR(facts.st_mode) ? "directory" : "special file");
     } else {
         progress->stage = TN_STAGE_LINK;
-        progress->file_bytes = facts.st_size;
-        progress->file_time = (int64_t)((uint64_t)facts.st_mtim.tv_sec * 1000000000 +
-                                        (uint64_t)facts.st_mtim.tv_nsec);
+        progress->build[0] = facts.st_size;
+        progress->build[1] = (int64_t)((uint64_t)facts.st_mtim.tv_sec * 1000000000 +
+                                       (uint64_t)facts.st_mtim.tv_nsec);
         status = shared_object_check(file, (uint64_t)facts.st_size, &progress->advice);
     }
     close(file);
@@ -72,10 +72,8 @@ static struct entered_library *find_or_add(entry_point entry, const load_progres
     if (!library) {
         return fail_null(TN_ERR_OUT_OF_MEMORY, "the host has no memory left to load it");
     }
-    *library = (struct entered_library){.next = entered,
-                                        .entry = entry,
-                                        .file_bytes = progress->file_bytes,
-                                        .file_time = progress->file_time};
+    *library = (struct entered_library){
+        .next = entered, .entry = entry, .build = {progress->build[0], progress->build[1]}};
     entered = library;
     return library;
 }
@@ -87,8 +85,7 @@ static const tn_plugin *enter_locked(entry_point entry, const tn_host *host,
     if (!library) {
         return NULL;
     }
-    progress->file_bytes = library->file_bytes;
-    progress->file_time = library->file_time;
+    memcpy(progress->build, library->build, sizeof library->build);
     progress->exit_renewals = &library->exit_renewals;
     uint32_t serial = error_serial();
     if (!library->table && !(library->table = entry(TN_ABI_VERSION, host))) {
@@ -138,6 +135,20 @@ static tn_status copy_table(const tn_plugin *theirs, tn_plugin *table, load_prog
     return TN_OK;
 }
 
+static tn_status enter(entry_point entry, const tn_host *host, tn_plugin *table,
+                       load_progress *progress)
+{
+    progress->advice = "see the plugin's documentation";
+    lock_acquire(&entered_lock);
+    const tn_plugin *theirs = enter_locked(entry, host, progress);
+    lock_release(&entered_lock);
+    if (!theirs) {
+        return failed();
+    }
+    progress->stage = TN_STAGE_TABLE;
+    return copy_table(theirs, table, progress);
+}
+
 static tn_status link_and_enter(const char *path, const tn_host *host, tn_plugin *table,
                                 load_progress *progress)
 {
@@ -152,20 +163,18 @@ static tn_status link_and_enter(const char *path, const tn_host *host, tn_plugin
                            "exports the function that it declares";
         return fail(TN_ERR_PLUGIN, "it has no entry point: tn_plugin_entry is not exported");
     }
-    progress->advice = "see the plugin's documentation";
-    lock_acquire(&entered_lock);
-    const tn_plugin *theirs = enter_locked(entry, host, progress);
-    lock_release(&entered_lock);
-    if (!theirs) {
-        return failed();
-    }
-    progress->stage = TN_STAGE_TABLE;
-    return copy_table(theirs, table, progress);
+    return enter(entry, host, table, progress);
 }
 
 tn_status library_open(const char *path, const tn_host *host, tn_plugin *table,
                        load_progress *progress)
 {
+    if (!*path) {
+        progress->stage = TN_STAGE_FIND;
+        progress->advice = "link the plugin in and call tn_register_backend, or set 'library' to "
+                           "its path";
+        return fail(TN_ERR_PLUGIN, "the static library has no folder of plugins to find it in");
+    }
     tn_status status = check_file(path, progress);
     if (status == TN_OK) {
         status = link_and_enter(path, host, table, progress);
@@ -174,4 +183,12 @@ tn_status library_open(const char *path, const tn_host *host, tn_plugin *table,
         error_prefix("%s", path);
     }
     return status;
+}
+
+tn_status library_open_linked(const tn_linked_backend *linked, const tn_host *host,
+                              tn_plugin *table, load_progress *progress)
+{
+    progress->stage = TN_STAGE_ENTRY;
+    shared_object_build_id((const void *)linked->entry, progress->build);
+    return enter(linked->entry, host, table, progress);
 }

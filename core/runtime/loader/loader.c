@@ -103,8 +103,11 @@ static tn_status load(tn_backend *backend)
     if (backend_is_isolated(backend)) {
         return isolation_load(backend);
     }
-    tn_status status = backend->runtime->open_library(loader->library, &host_services,
-                                                      &backend->plugin, &loader->progress);
+    const tn_linked_backend *linked = loader->section->linked;
+    tn_status status =
+        linked ? library_open_linked(linked, &host_services, &backend->plugin, &loader->progress)
+               : backend->runtime->open_library(loader->library, &host_services, &backend->plugin,
+                                                &loader->progress);
     if (status != TN_OK && loader->progress.stage == TN_STAGE_FIND) {
         const config_entry *library = config_find(loader->section, "library");
         if (loader->section->also_searched) {

@@ -47,7 +47,9 @@ static bool is_vendor_of(const tn_backend *backend, const char *name)
 {
     static const char prefix[] = "/libtenon-";
     const char *file = strrchr(backend->loader->library, '/');
+    const tn_linked_backend *linked = backend->loader->section->linked;
     return spells_vendor(backend->name, name, "") ||
+           (linked && spells_vendor(linked->name, name, "")) ||
            (file && strncmp(file, prefix, strlen(prefix)) == 0 &&
             spells_vendor(file + strlen(prefix), name, ".so"));
 }

@@ -164,7 +164,8 @@ tn_status option_path(tn_backend *backend, const char *key, const char **path)
     if (!entry) {
         return TN_OK;
     }
-    const char *found = plugin_search_file(&backend->loader->memory, entry);
+    const char *found =
+        plugin_search_file(&backend->runtime->settings, &backend->loader->memory, entry);
     if (!found) {
         return blame_option(backend, entry, failed());
     }

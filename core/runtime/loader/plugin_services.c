@@ -92,6 +92,11 @@ static uint64_t usable_memory(void)
     return machine <= 0 ? 0 : (uint64_t)(limit < machine ? limit : machine);
 }
 
+static bool is_sealed(tn_backend *backend)
+{
+    return backend && backend->runtime->settings.sealed;
+}
+
 const tn_plugin_services plugin_services = {
     .size = sizeof plugin_services,
     .option_path = option_path,
@@ -101,4 +106,5 @@ const tn_plugin_services plugin_services = {
     .add_event = add_event,
     .cpu_quota = cpu_quota,
     .usable_memory = usable_memory,
+    .is_sealed = is_sealed,
 };
