@@ -135,7 +135,7 @@ typedef struct tn_window {
  * TN_OP_TABLE mean anything. Later releases add fields at the end. A new field is zero when the
  * op does what it did without it, and a call in which it is not zero goes only to kernels whose
  * `abi_minor` is recent enough. */
-typedef struct tn_attrs {
+typedef struct tn_attrs { /* NOLINT(clang-analyzer-optin.performance.Padding): the ABI */
     uint32_t size;
     bool approximate, saturate, descending, largest, add, causal;
     int64_t k, diagonal, groups;

@@ -107,6 +107,7 @@ static const sample samples[] = {
     {"argmax", "x", {"axis=2"}},
     {"cumsum", "i", {"axis=1"}},
     {"topk", "x", {"k=3", "axis=2", "largest=false"}},
+    {"searchsorted", "vx", {"right=true"}},
     {"nonzero", "b", {0}},
     {"triu", "x", {"diagonal=2"}},
     {"matmul", "xx", {0}},

@@ -26,9 +26,10 @@ WIDE = (2048, 2048)
 LINE = (1 << 22,)
 UNARY = "exp expm1 log log1p log2 sqrt rsqrt recip sin cos tan asin acos atan sinh cosh tanh asinh"
 UNARY += " acosh atanh erf floor ceil round trunc abs neg sign square relu sigmoid silu softplus"
-UNARY += " mish"
+UNARY += " mish log10"
 UNARY += " leaky_relu gelu contiguous tril triu flip squeeze"
 BINARY = ["add", "sub", "mul", "div", "floor_div", "rem", "pow", "maximum", "minimum", "atan2"]
+BINARY += ["hypot", "logaddexp", "copysign", "nextafter"]
 REDUCTIONS = ["sum", "prod", "mean", "max", "min", "var"]
 ALONG_LINES = ["cumsum", "cumprod", "sort", "softmax", "log_softmax", "layer_norm", "rms_norm"]
 

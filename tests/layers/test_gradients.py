@@ -35,13 +35,14 @@ BINARY = ["add", "sub", "mul", "div", "floor_div", "rem", "pow", "maximum", "min
 
 CASES = [
     *(case(name, M) for name in SMOOTH.split()),
-    *(case(name, POSITIVE) for name in ["log", "log1p", "log2", "sqrt", "rsqrt", "recip"]),
+    *(case(name, POSITIVE) for name in ["log", "log1p", "log2", "log10", "sqrt", "rsqrt", "recip"]),
     *(case(name, (M, -0.8, 0.8)) for name in ["tan", "asin", "acos", "atanh"]),
     case("acosh", (M, 1.5, 3.0)),
     case("leaky_relu", M, alpha=0.2),
     case("gelu", M),
     case("gelu", M, approximate=True),
     *(case(name, ((2, 1, 3), 0.5, 3.0), ((4, 1), 0.5, 2.0)) for name in BINARY),
+    *(case(name, (2, 1, 3), (4, 1)) for name in ["hypot", "logaddexp", "copysign", "nextafter"]),
     *(case(f"{name}_scalar", POSITIVE, value=1.3) for name in BINARY),
     *(case(f"scalar_{name}", POSITIVE, value=1.3) for name in ["sub", "div", "pow"]),
     case("where", np.array([True, False, True]), (2, 1), M),

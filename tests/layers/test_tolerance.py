@@ -291,7 +291,7 @@ def test_a_call_that_makes_no_sense_is_an_error(op, got, more, message):
         compare(op, F32([0, 0]), got, **more)
 
 
-@pytest.mark.parametrize("op", ["log", "log2"])
+@pytest.mark.parametrize("op", ["log", "log2", "log10"])
 def test_a_relaxed_logarithm_may_be_that_of_a_slightly_other_input(op):
     """Near 1 the result is tiny, so no relative bound covers that."""
     x = np.linspace(0.99, 1.01, 1001, dtype=F32)

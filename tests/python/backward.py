@@ -92,7 +92,7 @@ def differentiable_ops():
     table = (SOURCE_DIR / "include/tenon/op.h").read_text()
     rows = re.findall(r'X\(\w+, "(\w+)", \d+, (\w+), (\w+),', table)
     assert len(rows) + 1 == int(re.search(r"TN_OP_COUNT (\d+)", table)[1])
-    no_float_result = {"TEST", "ARG_REDUCE", "NONZERO"}
+    no_float_result = {"TEST", "ARG_REDUCE", "NONZERO", "SEARCH"}
     no_float_input = {"RANDOM", "RANDOM_FROM", "CREATE"}
     names = {
         name

@@ -170,6 +170,14 @@ const sample sample_table[] = {
     {IN(LINEAR), "inner-0", "2x0 3x0 3"},
     {IN(LINEAR), "large", "131x259 133x259 133", NULL, 260, .flags = LARGE_ONCE},
 
+    {IN(SEARCH), "small", "37 5x19", .flags = MAIN},
+    {IN(SEARCH), "right", "64 131", "right=true"},
+    {IN(SEARCH), "special", "69 529", .edge = EDGE_PAIRS},
+    {IN(SEARCH), "special-right", "69 529", "right=true", .edge = EDGE_PAIRS},
+    {IN(SEARCH), "one", "1 s"},
+    {IN(SEARCH), "empty", "0 7"},
+    {IN(SEARCH), "large", "259 66601", .flags = LARGE_ONCE},
+
     {IN(INDEX_ND), "small", "7x6x19 5x2 5x19", .flags = MAIN},
     {IN(INDEX_ND), "elements", "9x8x7 6x3 6", .flags = SAMPLE_I32_INDICES},
     {IN(INDEX_ND), "rows", "11x3x5 7x1 3x1"},

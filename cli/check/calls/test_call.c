@@ -147,9 +147,39 @@ static void spoil_unused(const call_input *lengths, call_input *input)
     }
 }
 
-/* A variance is not negative, and a grid reaches well past the image. */
+/* A number that grows with the code's value, and is largest for NaN. */
+static uint64_t rank_of(tn_dtype dtype, uint64_t code)
+{
+    uint64_t sign = (uint64_t)1 << (tn_dtype_bits(dtype) - 1);
+    if (!(TN_DTYPE_BIT(dtype) & TN_DTYPES_FLOAT)) {
+        return TN_DTYPE_BIT(dtype) & TN_DTYPES_SIGNED ? code ^ sign : code;
+    }
+    return isnan(element_real(dtype, code)) ? UINT64_MAX
+           : code & sign                    ? sign - (code ^ sign)
+                                            : sign + code;
+}
+
+/* By insertion, since the samples' vectors are short. */
+static void put_in_order(call_input *input)
+{
+    int32_t bits = tn_dtype_bits(input->dtype);
+    for (int64_t i = 1; i < shape_count(input->place.shape); i++) {
+        uint64_t code = element_load(input->dense, bits, i), rank = rank_of(input->dtype, code);
+        int64_t at = i;
+        for (; at > 0 && rank_of(input->dtype, element_load(input->dense, bits, at - 1)) > rank;
+             at--) {
+            element_store(input->dense, bits, at, element_load(input->dense, bits, at - 1));
+        }
+        element_store(input->dense, bits, at, code);
+    }
+}
+
+/* A variance is not negative, a grid reaches well past the image, and a sorted vector ascends. */
 static void suit_role(const char *role, call_input *input)
 {
+    if (starts_with(role, "sorted")) {
+        put_in_order(input);
+    }
     bool is_grid = starts_with(role, "grid");
     int32_t bits = tn_dtype_bits(input->dtype);
     int64_t count = is_grid || starts_with(role, "variance") ? shape_count(input->place.shape) : 0;

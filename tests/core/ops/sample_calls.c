@@ -36,6 +36,7 @@ static const char *const calls[TN_OP_COUNT][2] = {
     [TN_OP_CAST] = {"x", "dtype=f4e2m1"},
     [TN_OP_SUM] = {"n", "axes=0 keepdims=true"},
     [TN_OP_TOPK] = {"x", "k=2"},
+    [TN_OP_SEARCHSORTED] = {"vx", "right=true"},
     [TN_OP_TAKE] = {"xj", "axis=1"},
     [TN_OP_INDEX_ADD] = {"xiv", ""},
     [TN_OP_GATHER] = {"xj", "axis=1"},

@@ -79,9 +79,10 @@ typedef struct function {
 static const function functions[] = {
     ULP(exp), ULP(expm1), ULP(log), ULP(log1p), ULP(log2), ULP(sqrt), ULP(rsqrt), ULP(recip),
     ULP(sin), ULP(cos), ULP(tan), ULP(asin), ULP(acos), ULP(atan), ULP(sinh), ULP(cosh), ULP(tanh),
-    ULP(asinh), ULP(acosh), ULP(atanh), ULP(erf),
+    ULP(asinh), ULP(acosh), ULP(atanh), ULP(erf), ULP(log10),
     EXACT(floor, floor), EXACT(ceil, ceil), EXACT(round, rint), EXACT(trunc, trunc),
     {.op = "pow", .binary = pow, .limit = 4}, {.op = "atan2", .binary = atan2, .limit = 4},
+    {.op = "hypot", .binary = hypot, .limit = 4},
     {.op = "pow_scalar", .unary = cube, .limit = 4, .attribute = "value=3"},
     ACTIVATION(sigmoid, sigmoid, NULL), ACTIVATION(silu, silu, NULL),
     ACTIVATION(softplus, softplus, NULL), ACTIVATION(gelu, gelu, NULL),

@@ -59,7 +59,10 @@ TEST(every_op_gives_the_same_bits_in_every_dtype_and_either_word)
     for (tn_op number = 1; tn_op_name(number); number++) {
         tn_op_info op = {.size = sizeof op};
         assert_ok(tn_op_describe(tn_op_name(number), &op));
-        const bool is_elementwise = op.family == TN_FAMILY_MAP || op.family == TN_FAMILY_TEST;
+        const bool runs_on_host =
+            number == TN_OP_SIGNBIT || number == TN_OP_COPYSIGN || number == TN_OP_NEXTAFTER;
+        const bool is_elementwise =
+            !runs_on_host && (op.family == TN_FAMILY_MAP || op.family == TN_FAMILY_TEST);
         for (size_t i = 0; i < 2 * ORDERED_DTYPES && is_elementwise; i++) {
             if (op.dtypes & TN_DTYPE_BIT(ordered_dtype(i / 2))) {
                 twins_begin();

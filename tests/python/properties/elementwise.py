@@ -16,6 +16,7 @@ WITHIN_4_ULP = {
     **{name: getattr(np, name) for name in ("exp", "expm1", "log", "log1p", "log2", "sqrt")},
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "asin", "acos", "atan")},
     **{name: getattr(np, name) for name in ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")},
+    "log10": np.log10,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "recip": lambda x: 1 / x,
     "erf": erf,
@@ -23,7 +24,7 @@ WITHIN_4_ULP = {
 
 EXACT_UNARY = {
     **{name: getattr(np, name) for name in ("floor", "ceil", "round", "trunc", "isnan", "isinf")},
-    **{name: getattr(np, name) for name in ("abs", "sign", "square")},
+    **{name: getattr(np, name) for name in ("abs", "sign", "square", "signbit")},
     "neg": np.negative,
     "not": np.invert,
     "relu": lambda x: np.maximum(x, x.dtype.type(0)),
@@ -54,6 +55,7 @@ BINARY = {
     **WITH_SCALARS,
     **{"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor},
     **{"shl": np.left_shift, "shr": np.right_shift},
+    **{"hypot": np.hypot, "copysign": np.copysign},
 }
 
 
@@ -126,7 +128,7 @@ def expect_binary(t, name, inputs, attributes, a, b):
     # Dense copies, since NumPy takes a shortcut for a repeated exponent that is wrong at -inf.
     shape = np.broadcast_shapes(np.shape(a), np.shape(b))
     a, b = (np.array(np.broadcast_to(x, shape)).astype(t.compute).reshape(-1) for x in (a, b))
-    if t.is_float and name in ("pow", "atan2"):
+    if t.is_float and name in ("pow", "atan2", "hypot"):
         exact = getattr(np, name)(wide(a), wide(b))
         expect_within_4_ulp(t, inputs, attributes, exact.reshape(shape))
     elif t.is_float and name == "floor_div":  # Python's, in f64: NumPy's f32 one rounds twice
@@ -148,6 +150,19 @@ def operands(t, *dtypes):
 def binary(t):
     a, b = operands(t, t.dtype, t.dtype)
     expect_binary(t, t.op, [a, b], {}, a, b)
+
+
+@rule("logaddexp")
+def logaddexp(t):
+    a, b = operands(t, t.dtype, t.dtype)
+    exact = np.asarray(np.logaddexp(wide(a), wide(b)))
+    t.expect_near([a, b], {}, exact, 4 * t.eps * np.maximum(1, np.abs(exact)))
+
+
+@rule("nextafter")
+def nextafter(t):
+    a, b = operands(t, t.dtype, t.dtype)
+    t.expect([a, b], {}, np.where(a == b, b, np.nextafter(a, b)))  # NumPy's f16 one gives `a`
 
 
 @rule(*(f"{name}_scalar" for name in WITH_SCALARS), "scalar_sub", "scalar_div", "scalar_pow")

@@ -132,6 +132,18 @@ def sort(t):
     t.expect([x], attributes, order if t.op == "argsort" else np.take_along_axis(x, order, axis))
 
 
+@rule("searchsorted")
+def searchsorted(t):
+    kind, right = t.pick("ties", "any"), t.pick(None, False, True, True)
+    elements, values = t.array((t.size(),), values=kind), t.array(t.shape(), values=kind)
+    if elements.size and t.chance(0.5):
+        values = np.asarray(t.rng.choice(elements, values.shape))
+    elements = elements[np.argsort(wide(elements))]
+    places = np.searchsorted(wide(elements), wide(values), "right" if right else "left")
+    t.expect([elements, values], {"right": right}, np.asarray(places))
+    t.expect_error([elements[None], values], {}, "TN_ERR_SHAPE")
+
+
 @rule("topk")
 def topk(t):
     x, attributes, axis = along(t, t.pick("ties", "any"))
