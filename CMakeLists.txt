@@ -33,6 +33,7 @@ add_subdirectory(plugins/cuda)
 add_subdirectory(plugins/hip)
 add_subdirectory(plugins/opencl)
 add_subdirectory(plugins/onednn)
+add_subdirectory(python)
 
 if(TENON_BUILD_EXAMPLES)
     add_subdirectory(examples)

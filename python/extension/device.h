@@ -1,0 +1,28 @@
+/* tenon.Device. A device has one object at a time, which also stands for its autodiff twin. */
+#ifndef PYTHON_DEVICE_H
+#define PYTHON_DEVICE_H
+
+#include "python_api.h"
+
+typedef struct device_object {
+    PyObject ob_base;
+    tn_device *handle; /* the plain device */
+    tn_device_info info;
+    PyObject *runtime; /* or None if C code opened it */
+    tn_tensor *anchor; /* a phantom, which keeps `handle` valid in either case */
+    struct device_object *next;
+} device_object;
+
+/* A new reference to a device's object. Given NULL, it raises the last error. */
+PyObject *device_wrap(tn_device *device);
+
+/* A new reference, from a Device, a str that names one, or None for the config's choice. */
+device_object *device_from(PyObject *spec);
+
+/* The dtype that a Python number of this kind gets on the device. */
+tn_dtype device_default_dtype(const device_object *device, tn_kind kind);
+
+/* Whether tensors of the dtype can be made there. */
+bool device_supports(const device_object *device, tn_dtype dtype);
+
+#endif

@@ -1,0 +1,13 @@
+/* tenon.Runtime, and the default one. */
+#ifndef PYTHON_RUNTIME_H
+#define PYTHON_RUNTIME_H
+
+#include "python_api.h"
+
+/* A new reference to the object that owns this runtime, or to None if C code opened it. */
+PyObject *runtime_wrap(const tn_runtime *runtime);
+
+/* The default runtime's Device for a str, or with None the one that its config chooses. */
+PyObject *default_runtime_device(PyObject *spec);
+
+#endif

@@ -1,0 +1,47 @@
+"""Arrays and models on any of Tenon's backends.
+
+This module is a namespace of the Array API standard, with compile(), value_and_grad(), files and
+ONNX models beside it.
+"""
+
+from tenon import _core, _native
+from tenon._native import *  # noqa: F403
+
+__version__ = _core.version
+__array_api_version__ = "2025.12"
+
+# The rest is imported when one of its names is first used, so that a short script starts quickly.
+# Each of these has an __all__, and they are tried in this order.
+_PARTS = (
+    "_asarray",
+    "_dlpack",
+)
+_SUBMODULES: tuple[str, ...] = ()
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tenon._asarray import *  # noqa: F403
+    from tenon._dlpack import *  # noqa: F403
+else:
+
+    def _import(name: str) -> object:
+        return __import__(f"{__name__}.{name}", fromlist=["__name__"])
+
+    def __getattr__(name: str) -> object:
+        if name in _SUBMODULES:
+            return _import(name)
+        if name == "__all__":
+            names = [each for part in _PARTS for each in _import(part).__all__]
+            return [*_native.__all__, *names, *_SUBMODULES]
+        if not name.startswith("_") or name.startswith("__array_"):
+            for part in map(_import, _PARTS):
+                globals().update({each: getattr(part, each) for each in part.__all__})
+                if name in part.__all__:
+                    return globals()[name]
+        raise AttributeError(f"module 'tenon' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__getattr__("__all__"), "__version__", "__array_api_version__"]
+
+
+del TYPE_CHECKING

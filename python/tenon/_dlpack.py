@@ -1,0 +1,93 @@
+"""Sharing memory with other libraries, by the DLPack protocol."""
+
+from __future__ import annotations
+
+from tenon import _core
+from tenon._asarray import convert
+from tenon._core import Array
+from tenon._runtime import host_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tenon._core import Device, Runtime
+
+__all__ = ["from_dlpack"]
+
+_VERSION = (1, 1)
+_HOST = (1, 0)
+_HOST_TYPES = (1, 3, 11)  # the last two are memory that a GPU's driver has pinned
+_TYPES_WITH_STREAMS = (2, 10)  # CUDA and ROCm
+
+
+def from_dlpack(
+    x: object, /, *, device: Device | str | None = None, copy: bool | None = None
+) -> Array:
+    """An array on the memory of another library's. Without a device, it stays where that is."""
+    if not hasattr(x, "__dlpack__"):
+        raise AttributeError(f"{type(x).__name__} has no __dlpack__; try tenon.asarray()")
+    wanted = None if device is None else _core.get_device(device)
+    shared = x if isinstance(x, Array) else share(x, wanted or _core.get_device())
+    return convert(shared, None, wanted or shared.device, copy)
+
+
+def share(x: Any, near: Device) -> Array:
+    """Imports x on the device that holds its memory, which is `near` or one of its runtime's."""
+    kind, index = map(int, x.__dlpack_device__())
+    place = _HOST if kind in _HOST_TYPES else (kind, index)
+    holder = near if near.dlpack_device == place else _find(near.runtime, place)
+    # The producer orders its own work before whatever this stream does next.
+    stream = (holder.stream or None) if kind in _TYPES_WITH_STREAMS else None
+    try:
+        capsule = x.__dlpack__(stream=stream, max_version=_VERSION)
+    except TypeError:
+        capsule = x.__dlpack__() if stream is None else x.__dlpack__(stream=stream)
+    return _core.from_capsule(capsule, holder)
+
+
+def _find(runtime: Runtime, place: tuple[int, int]) -> Device:
+    if place == _HOST and (host := runtime.device("cpu")).dlpack_device == place:
+        return host
+    for device in runtime.devices():
+        if device.dlpack_device == place:
+            return device
+    raise BufferError(
+        f"no device here has DLPack type {place[0]} and id {place[1]}; "
+        "`tenon doctor` says which backends load"
+    )
+
+
+def array___dlpack_device__(x: Array, /) -> tuple[int, int]:
+    place = x.device.dlpack_device
+    if place is None:
+        raise BufferError(f"{x.device} does not share its memory; use to_device('cpu')")
+    return place
+
+
+def array___dlpack__(
+    x: Array,
+    /,
+    *,
+    stream: int | None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> object:
+    """An export waits for the device, so it is ready for any stream."""
+    if stream is not None and not isinstance(stream, int):
+        raise TypeError(f"expected a stream as an int, got {type(stream).__name__}")
+    device = x.device
+    if (
+        dl_device is not None
+        and (place := (int(dl_device[0]), dl_device[1])) != device.dlpack_device
+    ):
+        if copy is False:
+            raise BufferError(f"the array is on {device}, so it needs a copy, but copy is False")
+        device = host_of(device) if place == _HOST else _find(device.runtime, place)
+    try:
+        exported = convert(x, None, device, copy)
+        versioned = max_version is not None and max_version[0] >= _VERSION[0]
+        return _core.to_capsule(exported, versioned, exported is not x)
+    except (_core.ReadOnlyError, _core.UnsupportedDTypeError, _core.UnsupportedOpError) as error:
+        raise BufferError(str(error)) from error
