@@ -46,13 +46,13 @@ lint_shell() {
 
 lint_ruff() {
     local status=0
-    check '\.py$' "${python:?}" -m ruff check --quiet || status=1
-    check '\.py$' "$python" -m ruff format --diff --quiet || status=1
+    check '\.pyi?$' "${python:?}" -m ruff check --quiet || status=1
+    check '\.pyi?$' "$python" -m ruff format --diff --quiet || status=1
     return $status
 }
 
 lint_mypy() {
-    check '^(\./)?(bench|examples|scripts)/.*\.py$' "$python" -m mypy --no-error-summary
+    check '^(\./)?(bench|examples|python|scripts)/.*\.py$' "$python" -m mypy --no-error-summary
 }
 
 lint_tidy() {
