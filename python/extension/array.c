@@ -284,7 +284,15 @@ static PyObject *from_address(PyObject *Py_UNUSED(module), PyObject *address)
     return PyErr_Occurred() ? NULL : array_new(tensor);
 }
 
+static PyObject *zeros_like(PyObject *Py_UNUSED(module), PyObject *object)
+{
+    array_object *like = array_from(object);
+    return like ? array_new_on(tn_zeros_like(like->tensor), like->device) : NULL;
+}
+
 static PyMethodDef functions[] = {
+    {"zeros_like", zeros_like, METH_O,
+     "zeros_like(x, /)\n--\n\nZeros like the array. If it is traced, so are they."},
     {"from_address", from_address, METH_O,
      "from_address(address, /)\n--\n\n"
      "Takes over a tn_tensor that ctypes got. Like ctypes, it cannot check the address."},

@@ -14,14 +14,38 @@ __array_api_version__ = "2025.12"
 # Each of these has an __all__, and they are tried in this order.
 _PARTS = (
     "_asarray",
+    "_creation",
+    "_constants",
+    "_data_types",
+    "_manipulation",
+    "_statistics",
+    "_searching",
+    "_utilities",
+    "_products",
+    "_taking",
+    "_sorting",
+    "_inspection",
     "_dlpack",
+    "_sets",
 )
 _SUBMODULES: tuple[str, ...] = ()
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tenon._asarray import *  # noqa: F403
+    from tenon._constants import *  # noqa: F403
+    from tenon._creation import *  # noqa: F403
+    from tenon._data_types import *  # noqa: F403
     from tenon._dlpack import *  # noqa: F403
+    from tenon._inspection import *  # noqa: F403
+    from tenon._manipulation import *  # noqa: F403
+    from tenon._products import *  # noqa: F403
+    from tenon._searching import *  # noqa: F403
+    from tenon._sets import *  # noqa: F403
+    from tenon._sorting import *  # noqa: F403
+    from tenon._statistics import *  # noqa: F403
+    from tenon._taking import *  # noqa: F403
+    from tenon._utilities import *  # noqa: F403
 else:
 
     def _import(name: str) -> object:
