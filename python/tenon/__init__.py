@@ -25,6 +25,7 @@ _PARTS = (
     "_taking",
     "_sorting",
     "_inspection",
+    "_elementwise",
     "_dlpack",
     "_sets",
 )
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from tenon._creation import *  # noqa: F403
     from tenon._data_types import *  # noqa: F403
     from tenon._dlpack import *  # noqa: F403
+    from tenon._elementwise import *  # noqa: F403
     from tenon._inspection import *  # noqa: F403
     from tenon._manipulation import *  # noqa: F403
     from tenon._products import *  # noqa: F403

@@ -35,7 +35,7 @@ float real_result(int op, float x, float y, float slope)
     case TN_OP_NEG:
         return -x;
     case TN_OP_SIGN:
-        return isnan(x) ? x : sign(x);
+        return isnan(x) ? x : (x > 0) - (x < 0);
     case TN_OP_SQUARE:
         return x * x;
     case TN_OP_RELU:
