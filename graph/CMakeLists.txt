@@ -12,5 +12,6 @@ target_sources(tenon PRIVATE
     plugin/eager_groups.c plugin/eager_kernels.c plugin/group_key.c plugin/grouping.c
     plugin/one_node.c
     record/api.c record/copies.c record/handles.c record/nodes.c record/recorder.c
+    record/tracing.c
     run/api.c run/device_graph.c run/execute.c run/host.c run/run.c run/workspace.c)
 add_subdirectory(plugin)

@@ -61,7 +61,7 @@ struct tn_graph {
     recorder recorder; /* traced tensors keep the struct alive, but not what it points to */
     tn_device *device; /* a plain one */
     tn_device *given_device;
-    const char *ended;   /* why it records no more, or NULL */
+    const char *_Atomic ended; /* why it records no more, or NULL */
     bool rounds_to_half; /* it has f32 that is narrowed, or ops that were composed in f16 or bf16 */
     int32_t recorded_ops, most_ops, state_count;
 
