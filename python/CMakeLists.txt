@@ -23,6 +23,7 @@ add_library(tenon-python MODULE
     extension/apply.c
     extension/arguments.c
     extension/array.c
+    extension/autodiff.c
     extension/buffer.c
     extension/capsule.c
     extension/delegate.c
@@ -30,13 +31,20 @@ add_library(tenon-python MODULE
     extension/dtype.c
     extension/elementwise.c
     extension/errors.c
+    extension/files.c
+    extension/graph.c
+    extension/handles.c
     extension/index.c
     extension/module.c
     extension/nested.c
+    extension/onnx.c
     extension/op.c
     extension/operators.c
     extension/promote.c
+    extension/quantize.c
     extension/runtime.c
+    extension/staleness.c
+    extension/tracer.c
     extension/values.c
 )
 target_include_directories(tenon-python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})

@@ -9,6 +9,9 @@ static bool needs_cast(const array_object *x, unsigned traits)
 
 PyObject *apply_unary(const unary_function *function, PyObject *x)
 {
+    if (is_tracing()) {
+        return trace_unary(function, x);
+    }
     array_object *array = array_from(x);
     if (!array) {
         return NULL;
@@ -83,6 +86,9 @@ static PyObject *apply_mixed(const binary_function *function, PyObject *a, PyObj
 
 PyObject *apply_operator(const binary_function *function, PyObject *a, PyObject *b)
 {
+    if (is_tracing()) {
+        return trace_binary(function, a, b, false);
+    }
     const array_object *x = (array_object *)a, *y = (array_object *)b;
     if (!is_array(a) || !is_array(b) || x->dtype != y->dtype || x->on_twin != y->on_twin ||
         needs_cast(x, function->traits)) {
@@ -96,6 +102,9 @@ PyObject *apply_operator(const binary_function *function, PyObject *a, PyObject 
 
 PyObject *apply_in_place(const binary_function *function, PyObject *a, PyObject *b)
 {
+    if (is_tracing()) {
+        return trace_binary(function, a, b, true);
+    }
     PyObject *result = apply_operator(function, a, b);
     if (!result || result == Py_NotImplemented) {
         return result;

@@ -125,6 +125,9 @@ static PyObject *get_address(array_object *self, void *Py_UNUSED(closure))
 
 static PyObject *get_matrix_transpose(array_object *self, void *Py_UNUSED(closure))
 {
+    if (is_tracing()) {
+        return trace_call("compute", "builtins", "getattr", Py_BuildValue("Os", self, "mT"));
+    }
     int32_t rank = tn_tensor_shape(self->tensor).rank;
     if (rank < 2) {
         tn_set_error(TN_ERR_SHAPE, "mT: expected two axes or more, got %d", rank);
@@ -165,11 +168,15 @@ static PyObject *to_device(array_object *self, PyObject *arguments, PyObject *ke
         Py_XDECREF((PyObject *)device);
         return device ? Py_NewRef((PyObject *)self) : NULL;
     }
+    if (!trace_read(self)) {
+        Py_DECREF((PyObject *)device);
+        return NULL;
+    }
     PyThreadState *state = work_begin(self->traced, false);
     tn_device *place = self->on_twin ? tn_device_autodiff(device->handle) : device->handle;
     tn_tensor *moved = tn_to_device(self->tensor, place);
     work_end(state);
-    PyObject *result = array_new_on(moved, device);
+    PyObject *result = trace_made(array_new_on(moved, device), Py_None);
     Py_DECREF((PyObject *)device);
     return result;
 }
@@ -201,11 +208,17 @@ METHODS_IN_PYTHON(DEFINE_METHOD)
 
 static PyObject *to_repr(PyObject *self)
 {
+    if (is_tracing()) {
+        return trace_call("compute", "builtins", "repr", PyTuple_Pack(1, self));
+    }
     return call_python("tenon._printing", "describe", PyTuple_Pack(1, self), NULL);
 }
 
 static PyObject *to_text(array_object *self)
 {
+    if (is_tracing()) {
+        return trace_call("compute", "builtins", "str", PyTuple_Pack(1, self));
+    }
     if (self->traced) {
         return to_repr((PyObject *)self);
     }

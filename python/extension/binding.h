@@ -15,5 +15,6 @@
 #include "dtype.h"
 #include "errors.h"
 #include "module.h"
+#include "tracer.h"
 
 #endif

@@ -44,6 +44,9 @@ static const char *misfit(const Py_buffer *view, int flags)
 int array_get_buffer(array_object *self, Py_buffer *view, int flags)
 {
     view->obj = NULL;
+    if (!trace_read(self)) {
+        return -1;
+    }
     size_t bytes = tn_tensor_bytes(self->tensor);
     if (!formats[self->dtype] || !shares_memory(self->device) || bytes > PY_SSIZE_T_MAX) {
         PyErr_Format(PyExc_BufferError, "this array of %s on %s is no buffer; use tobytes()",
@@ -243,7 +246,7 @@ static PyObject *from_buffer(PyObject *Py_UNUSED(module), PyObject *arguments)
         return NULL;
     }
     device_object *device = device_from(spec);
-    PyObject *result = device ? import_buffer(object, device, may_copy) : NULL;
+    PyObject *result = device ? trace_made(import_buffer(object, device, may_copy), object) : NULL;
     Py_XDECREF((PyObject *)device);
     return result;
 }
@@ -263,6 +266,7 @@ static PyObject *from_bytes(PyObject *Py_UNUSED(module), PyObject *arguments, Py
     device_object *device = read ? device_from(spec) : NULL;
     PyObject *result = device ? upload(data.buf, data.len, shape, dtype, device) : NULL;
     Py_XDECREF((PyObject *)device);
+    result = trace_made(result, data.obj ? data.obj : Py_None);
     PyBuffer_Release(&data);
     return result;
 }

@@ -24,7 +24,8 @@ static PyObject *to_capsule(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     array_object *x = NULL;
     int versioned = 0, copied = 0;
-    if (!PyArg_ParseTuple(arguments, "O!pp:to_capsule", array_type, &x, &versioned, &copied)) {
+    if (!PyArg_ParseTuple(arguments, "O!pp:to_capsule", array_type, &x, &versioned, &copied) ||
+        !trace_read(x)) {
         return NULL;
     }
     PyThreadState *state = work_begin(x->traced, x->small);

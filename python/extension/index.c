@@ -152,6 +152,9 @@ PyObject *array_get(array_object *self, PyObject *key)
     if (!parts.basic) {
         return call_python("tenon._indexing", "get", PyTuple_Pack(2, self, key), NULL);
     }
+    if (is_tracing()) {
+        return trace_call("compute", "operator", "getitem", PyTuple_Pack(2, self, key));
+    }
     tn_tensor *view = view_of(self, &parts);
     return view ? array_new_on(view, self->device) : NULL;
 }
@@ -169,6 +172,12 @@ int array_set(array_object *self, PyObject *key, PyObject *value)
     if (!parts.basic || (!is_array(value) && number_kind(value) == TN_KIND_NONE)) {
         PyObject *done =
             call_python("tenon._indexing", "assign", PyTuple_Pack(3, self, key, value), NULL);
+        Py_XDECREF(done);
+        return done ? 0 : -1;
+    }
+    if (is_tracing()) {
+        PyObject *done =
+            trace_call("write", "operator", "setitem", PyTuple_Pack(3, self, key, value));
         Py_XDECREF(done);
         return done ? 0 : -1;
     }

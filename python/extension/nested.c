@@ -147,7 +147,8 @@ static PyObject *from_nested(PyObject *Py_UNUSED(module), PyObject *const *argum
         return NULL;
     }
     device_object *device = device_from(arguments[2]);
-    PyObject *result = device ? read_nested(arguments[0], dtype, device) : NULL;
+    PyObject *result =
+        device ? trace_made(read_nested(arguments[0], dtype, device), Py_None) : NULL;
     Py_XDECREF((PyObject *)device);
     return result;
 }

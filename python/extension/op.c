@@ -176,6 +176,9 @@ static PyObject *run(call *self)
 static PyObject *op(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count,
                     PyObject *names)
 {
+    if (is_tracing()) {
+        return trace_fast_call("op", "op", arguments, count, names);
+    }
     if (count == 0 || !PyUnicode_Check(arguments[0])) {
         return raise_expected("an op's name first", count ? arguments[0] : Py_None);
     }

@@ -193,6 +193,9 @@ static PyObject *converted(PyObject *object, const promotion *to)
 
 static PyObject *promote(PyObject *Py_UNUSED(module), PyObject *const *objects, Py_ssize_t count)
 {
+    if (is_tracing()) {
+        return trace_fast_call("compute", "promote", objects, count, NULL);
+    }
     promotion to;
     PyObject *arrays = promotion_of(objects, count, false, &to) ? PyTuple_New(count) : NULL;
     for (Py_ssize_t i = 0; arrays && i < count; i++) {
@@ -206,6 +209,9 @@ static PyObject *promote(PyObject *Py_UNUSED(module), PyObject *const *objects, 
 
 static PyObject *assignable(PyObject *Py_UNUSED(module), PyObject *const *objects, Py_ssize_t count)
 {
+    if (is_tracing()) {
+        return trace_fast_call("compute", "assignable", objects, count, NULL);
+    }
     array_object *array = expect_arguments("assignable", count, 2) ? array_from(objects[1]) : NULL;
     promotion to;
     return array && promotion_into(array, objects[0], &to) ? converted(objects[0], &to) : NULL;
@@ -225,6 +231,9 @@ static PyObject *promote_types(PyObject *Py_UNUSED(module), PyObject *const *obj
 
 static PyObject *astype(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
+    if (is_tracing()) {
+        return trace_call("compute", "tenon._core", "astype", Py_NewRef(arguments));
+    }
     array_object *x = NULL;
     PyObject *given = NULL;
     tn_dtype dtype = TN_DTYPE_NONE;

@@ -5,6 +5,9 @@
 
 static bool read_scalar(array_object *self, tn_scalar *scalar)
 {
+    if (!trace_read(self)) {
+        return false;
+    }
     int64_t count = tn_tensor_count(self->tensor);
     tn_status status = TN_OK;
     if (count != 1) {
@@ -71,6 +74,9 @@ int array_to_bool(array_object *self)
 
 PyObject *array_to_bytes(array_object *self, PyObject *Py_UNUSED(unused))
 {
+    if (!trace_read(self)) {
+        return NULL;
+    }
     size_t size = tn_tensor_bytes(self->tensor);
     if (size > PY_SSIZE_T_MAX / 2) {
         return PyErr_NoMemory();

@@ -28,20 +28,33 @@ _PARTS = (
     "_elementwise",
     "_dlpack",
     "_sets",
+    "_graphs",
+    "_quantizing",
+    "_files",
+    "_gradients",
+    "_compiling",
 )
-_SUBMODULES: tuple[str, ...] = ()
+_SUBMODULES: tuple[str, ...] = ("nn", "onnx", "random")
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tenon import nn as nn
+    from tenon import onnx as onnx
+    from tenon import random as random
     from tenon._asarray import *  # noqa: F403
+    from tenon._compiling import *  # noqa: F403
     from tenon._constants import *  # noqa: F403
     from tenon._creation import *  # noqa: F403
     from tenon._data_types import *  # noqa: F403
-    from tenon._dlpack import *  # noqa: F403
+    from tenon._dlpack import *  # noqa: F403  # noqa: F403
     from tenon._elementwise import *  # noqa: F403
+    from tenon._files import *  # noqa: F403
+    from tenon._gradients import *  # noqa: F403
+    from tenon._graphs import *  # noqa: F403
     from tenon._inspection import *  # noqa: F403
     from tenon._manipulation import *  # noqa: F403
     from tenon._products import *  # noqa: F403
+    from tenon._quantizing import *  # noqa: F403
     from tenon._searching import *  # noqa: F403
     from tenon._sets import *  # noqa: F403
     from tenon._sorting import *  # noqa: F403

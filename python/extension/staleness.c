@@ -1,0 +1,174 @@
+/* What tenon.compile asks in each call, in order to find a program and to trust it. */
+#include "handles.h"
+
+#include <string.h>
+#include <tenon/tracing.h>
+
+static PyObject *write_version(PyObject *Py_UNUSED(module), PyObject *array)
+{
+    const tn_tensor *x = tensor_of(array);
+    return x ? PyLong_FromUnsignedLongLong(tn_tensor_version(x)) : NULL;
+}
+
+static bool is_tuple(PyObject *object, Py_ssize_t least)
+{
+    if (!PyTuple_Check(object) || PyTuple_Size(object) < least) {
+        PyErr_Format(PyExc_TypeError, "expected a tuple of at least %zd items", least);
+        return false;
+    }
+    return true;
+}
+
+/* For pairs of an array and the version that it had. */
+static PyObject *any_written(PyObject *Py_UNUSED(module), PyObject *pairs)
+{
+    if (!is_tuple(pairs, 0)) {
+        return NULL;
+    }
+    for (Py_ssize_t i = 0, count = PyTuple_Size(pairs); i < count; i++) {
+        PyObject *pair = PyTuple_GetItem(pairs, i);
+        const tn_tensor *x = is_tuple(pair, 2) ? tensor_of(PyTuple_GetItem(pair, 0)) : NULL;
+        if (!x || tn_tensor_version(x) != PyLong_AsUnsignedLongLong(PyTuple_GetItem(pair, 1))) {
+            return PyErr_Occurred() ? NULL : Py_NewRef(Py_True);
+        }
+    }
+    Py_RETURN_FALSE;
+}
+
+/* Whether an array may overlap one of a tuple's, other than itself. */
+static PyObject *overlaps_another(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    tn_tensor *x = NULL;
+    PyObject *arrays = NULL;
+    if (!PyArg_ParseTuple(args, "O&O", convert_tensor, &x, &arrays)) {
+        return NULL;
+    }
+    tensor_list others;
+    bool ok = tensor_list_borrow(&others, arrays);
+    bool overlaps = false;
+    for (int32_t i = 0; ok && !overlaps && i < others.count; i++) {
+        overlaps = others.items[i] != x && tn_tensors_may_overlap(x, others.items[i]);
+    }
+    tensor_list_free(&others);
+    return ok ? PyBool_FromLong(overlaps) : NULL;
+}
+
+/* For a Variable of tenon._variables. It may leave an exception set if it answers false. */
+static bool is_still_bound(PyObject *holder, PyObject *key, PyObject *value)
+{
+    if (key == Py_Ellipsis) {
+        return PyObject_Size(holder) == PyLong_AsSsize_t(value);
+    }
+    if (PyDict_Check(holder)) {
+        return PyDict_GetItemWithError(holder, key) == value;
+    }
+    if (PyList_Check(holder)) {
+        return PyList_GetItem(holder, PyLong_AsSsize_t(key)) == value;
+    }
+    PyObject *now = PyObject_GetAttr(holder, key);
+    bool same = now == value;
+    Py_XDECREF(now);
+    return same;
+}
+
+static PyObject *first_rebound(PyObject *Py_UNUSED(module), PyObject *variables)
+{
+    if (!is_tuple(variables, 0)) {
+        return NULL;
+    }
+    for (Py_ssize_t i = 0, count = PyTuple_Size(variables); i < count; i++) {
+        PyObject *each = PyTuple_GetItem(variables, i);
+        if (!is_tuple(each, 3)) {
+            return NULL;
+        }
+        if (!is_still_bound(PyTuple_GetItem(each, 0), PyTuple_GetItem(each, 1),
+                            PyTuple_GetItem(each, 2)) ||
+            PyErr_Occurred()) {
+            PyErr_Clear(); /* it is gone, which is a change too */
+            return Py_NewRef(each);
+        }
+    }
+    Py_RETURN_NONE;
+}
+
+enum { MOST_WORDS = TN_MAX_RANK + 8, MOST_PLAIN_ARRAYS = 64 };
+
+/* Writes what a program's input is declared with, and gives the number of words. */
+static size_t describe(const tn_tensor *x, int64_t *words)
+{
+    tn_shape shape = tn_tensor_shape(x);
+    size_t count = 0;
+    words[count++] = (int64_t)(intptr_t)tn_tensor_device(x);
+    words[count++] = tn_tensor_dtype(x);
+    words[count++] = shape.rank;
+    for (int32_t axis = 0; axis < shape.rank; axis++) {
+        words[count++] = shape.dims[axis];
+    }
+    tn_quantization how = {.size = sizeof how};
+    if (tn_tensor_dtype(x) == TN_QFLOAT && tn_tensor_quantization(x, &how) == TN_OK) {
+        const int64_t more[] = {how.scheme, how.axis, how.block, how.bits, how.scale_dtype};
+        memcpy(words + count, more, sizeof more);
+        count += sizeof more / sizeof *more;
+    }
+    return count;
+}
+
+/* Bytes that tell the devices, dtypes and shapes of a tuple of arrays. None if the call is part of
+ * a trace or of a gradient. */
+static PyObject *signature(PyObject *Py_UNUSED(module), PyObject *arrays)
+{
+    if (!is_tuple(arrays, 0)) {
+        return NULL;
+    }
+    Py_ssize_t count = PyTuple_Size(arrays);
+    int64_t few[4 * MOST_WORDS];
+    int64_t *words = count <= 4 ? few : PyMem_Malloc((size_t)count * MOST_WORDS * sizeof *words);
+    if (!words) {
+        return PyErr_NoMemory();
+    }
+    size_t used = 0;
+    bool has_values = !is_tracing();
+    for (Py_ssize_t i = 0; has_values && i < count; i++) {
+        PyObject *each = PyTuple_GetItem(arrays, i);
+        const tn_tensor *x = is_array(each) ? tensor_of(each) : NULL;
+        has_values = x && !tn_tensor_is_traced(x) && !tn_is_require_grad(x);
+        used += has_values ? describe(x, words + used) : 0;
+    }
+    PyObject *result =
+        has_values ? PyBytes_FromStringAndSize((char *)words, (Py_ssize_t)(used * sizeof *words))
+                   : Py_NewRef(Py_None);
+    if (words != few) {
+        PyMem_Free(words);
+    }
+    return result;
+}
+
+/* The same for a call's arguments if they are a few distinct arrays, and else None. */
+static PyObject *plain_signature(PyObject *module, PyObject *arguments)
+{
+    if (!is_tuple(arguments, 0)) {
+        return NULL;
+    }
+    Py_ssize_t count = PyTuple_Size(arguments);
+    bool is_plain = count <= MOST_PLAIN_ARRAYS;
+    for (Py_ssize_t i = 1; is_plain && i < count; i++) {
+        for (Py_ssize_t j = 0; is_plain && j < i; j++) {
+            is_plain = PyTuple_GetItem(arguments, i) != PyTuple_GetItem(arguments, j);
+        }
+    }
+    return is_plain ? signature(module, arguments) : Py_NewRef(Py_None);
+}
+
+bool add_staleness(PyObject *module)
+{
+    static PyMethodDef functions[] = {
+        {"write_version", write_version, METH_O, NULL},
+        {"any_written", any_written, METH_O, NULL},
+        {"overlaps_another", overlaps_another, METH_VARARGS, NULL},
+        {"first_rebound", first_rebound, METH_O, NULL},
+        {"signature", signature, METH_O, NULL},
+        {"plain_signature", plain_signature, METH_O, NULL},
+        {0},
+    };
+    return PyModule_AddFunctions(module, functions) == 0;
+}

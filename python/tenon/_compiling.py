@@ -1,0 +1,294 @@
+"""tenon.compile: functions that run as programs."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+import warnings
+import weakref
+from collections.abc import Callable, Hashable
+from types import MethodType
+from typing import Any, Generic, ParamSpec, TypeVar, overload
+
+from tenon import _core
+from tenon._asarray import asarray
+from tenon._core import Array
+from tenon._gradients import this_thread
+from tenon._graphs import Program
+from tenon._recording import Call, Recording
+from tenon._trees import flatten, rebuild, value_key
+
+__all__ = ["Compiled", "compile"]
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_RETRACES_TO_WARN = 8
+_clock = itertools.count()
+
+
+class _Variants:
+    """The recordings for one key.
+
+    The general one takes any arrays, and copies back those that the function writes to. Once the
+    same arrays come twice in a row, a bound one is made, which has them as state.
+    """
+
+    __slots__ = ("bound", "general", "last_written", "patience", "retraces", "streak", "used")
+
+    def __init__(self) -> None:
+        self.general: Recording | None = None
+        self.bound: Recording | None = None
+        self.last_written: list[Array] = []
+        self.streak = 0
+        self.patience = 2  # doubles with each binding, so that arrays which take turns settle
+        self.retraces = 0
+        self.used = 0
+
+    def choose(self, arrays: tuple[Array, ...]) -> tuple[Recording | None, list[Array]]:
+        """The recording for these arrays, and those of them that a new one should have as state."""
+        bound, general = self.bound, self.general
+        if bound is not None:
+            state = bound.state
+            if all(map(operator.is_, state.values(), map(arrays.__getitem__, state))):
+                self.streak = 0
+                return bound, list(state.values())
+        if general is None or not general.copied_back:
+            return general, []
+        written = [arrays[at] for at in general.copied_back]
+        last, self.last_written = self.last_written, written
+        is_same = len(last) == len(written) and all(map(operator.is_, written, last))
+        self.streak = self.streak + 1 if is_same else 1
+        if self.streak < self.patience or not all(x.writable for x in written):
+            return general, []
+        self.patience *= 2
+        return None, written
+
+
+def _converted(leaves: list[Any]) -> dict[int, Any]:
+    """Replaces the arrays of other libraries, and gives what each new one was made from."""
+    device = next((x.device for x in leaves if isinstance(x, Array)), None)
+    made: dict[int, Array] = {}
+    foreign: dict[int, Any] = {}
+    for at, leaf in enumerate(leaves):
+        if not isinstance(leaf, Array) and hasattr(type(leaf), "__dlpack__"):
+            if id(leaf) not in made:
+                made[id(leaf)] = asarray(leaf, device=_core.get_device(device))
+                foreign[id(made[id(leaf)])] = leaf
+            leaves[at] = made[id(leaf)]
+    return foreign
+
+
+def _unhashable(leaves: list[Any]) -> TypeError:
+    def is_hashable(leaf: object) -> bool:
+        try:
+            hash(leaf)
+        except TypeError:
+            return isinstance(leaf, Array)
+        return True
+
+    culprit = next((leaf for leaf in leaves if not is_hashable(leaf)), None)
+    return TypeError(
+        "an argument of a compiled function must be an array, a hashable value, or a list, tuple, "
+        f"dict or dataclass of those, got {type(culprit).__name__}"
+    )
+
+
+def _call_weakly(
+    function: Callable[..., T], owner: weakref.ref[Any], /, *args: Any, **kwargs: Any
+) -> T:
+    return function(owner(), *args, **kwargs)
+
+
+class Compiled(Generic[P, T]):
+    """A function from tenon.compile."""
+
+    def __init__(
+        self, function: Callable[P, T], max_programs: int, options: dict[str, bool]
+    ) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+        self._max_programs = max_programs
+        self._options = options
+        self._cache: dict[Hashable, _Variants] = {}
+        self._methods: dict[int, Compiled[..., T]] = {}
+
+    @property
+    def programs(self) -> list[Program]:
+        """The programs that it keeps, one for each kind of call, the last one used at the end."""
+        kept = sorted(self._cache.values(), key=operator.attrgetter("used"))
+        return [best.program for each in kept if (best := each.bound or each.general)]
+
+    def clear(self) -> None:
+        """Drops its programs, so that the next call traces the function again."""
+        self._cache.clear()
+        for method in list(self._methods.values()):
+            method.clear()
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if this_thread.differentiating:
+            return self._function(*args, **kwargs)
+        key: Hashable = None if kwargs else _core.plain_signature(args)
+        if key is None:
+            return self._call_with_any(args, kwargs)
+        arrays: Any = args
+        variants = self._cache.get(key)
+        recording = variants and variants.general
+        if variants and recording and not recording.copied_back and not recording.staleness():
+            variants.used, variants.retraces = next(_clock), 0
+            result: T = recording.run(arrays, {})
+            return result
+        return self._call_with_any(args, kwargs, key)
+
+    def _call_with_any(self, args: Any, kwargs: Any, key: Hashable = None) -> T:
+        leaves: list[Any] = []
+        structure = flatten((args, kwargs), leaves)
+        others = [leaf for leaf in leaves if type(leaf) is not Array]
+        foreign = _converted(leaves) if others else {}
+        arrays = tuple({id(x): x for x in leaves if type(x) is Array}.values())
+        if key is None:
+            signature = _core.signature(arrays)
+            if signature is None:  # the call is part of another trace, or of a gradient
+                if foreign:
+                    args, kwargs = rebuild(structure, iter(leaves))
+                return self._function(*args, **kwargs)
+            place = {id(x): at for at, x in enumerate(arrays)}
+            is_plain = len(arrays) == len(leaves)
+            uses = (
+                []
+                if is_plain
+                else [place[id(x)] if type(x) is Array else value_key(x) for x in leaves]
+            )
+            key = structure, signature, tuple(uses)
+        try:
+            variants = self._cache.get(key) or _Variants()
+        except TypeError:
+            raise _unhashable(leaves) from None
+        recording, state = variants.choose(arrays)
+        reason = recording and recording.staleness()
+        variants.retraces = variants.retraces + 1 if reason else 0
+        if reason and variants.retraces == _RETRACES_TO_WARN:
+            name = getattr(self, "__qualname__", "a compiled function")
+            warnings.warn(
+                f"{name} is compiled for each call: {reason}", RuntimeWarning, stacklevel=3
+            )
+        if recording is None or reason:
+            recording = self._record(Call(structure, leaves, arrays), variants, state)
+            self._keep(key, variants)
+        variants.used = next(_clock)
+        result: T = recording.run(arrays, foreign)
+        return result
+
+    def _record(self, call: Call, variants: _Variants, state: list[Array]) -> Recording:
+        devices = {x.device.name: x.device for x in call.arrays}
+        if any(x.device is not call.arrays[0].device for x in call.arrays):
+            raise _core.DeviceMismatchError(
+                f"expected a compiled function's arrays on one device, got {', '.join(devices)}"
+            )
+        earlier = [each for each in (variants.general, variants.bound) if each]
+        outer = [x for each in earlier for x in each.changing_arrays()]
+        recording = Recording(self._function, call, state, outer, self._options)
+        if state:
+            variants.bound = recording
+        else:
+            variants.general = recording
+            variants.last_written = [call.arrays[at] for at in recording.copied_back]
+            variants.streak = max(variants.streak, 1)
+        return recording
+
+    def _keep(self, key: Hashable, variants: _Variants) -> None:
+        variants.used = next(_clock)
+        self._cache[key] = variants
+        kept = sorted(self._cache.copy().items(), key=lambda pair: pair[1].used)
+        for idle, _ in kept[: -self._max_programs]:
+            self._cache.pop(idle, None)
+
+    def __get__(self, instance: object, kind: type | None = None) -> Callable[..., T]:
+        """As a method, it has programs for each instance, which last as long as that does."""
+        if instance is None:
+            return self
+        method = self._methods.get(id(instance))
+        if method is None:
+            forget = functools.partial(self._methods.pop, id(instance))
+            try:
+                owner = weakref.ref(instance, forget)
+            except TypeError:
+                return MethodType(self, instance)
+            weak = functools.partial(_call_weakly, self._function, owner)
+            functools.update_wrapper(weak, self._function, updated=())
+            method = Compiled(weak, self._max_programs, self._options)
+            method = self._methods.setdefault(id(instance), method)
+        return _Method(method, instance)
+
+    def __reduce__(self) -> Any:
+        remake = functools.partial(compile, max_programs=self._max_programs, **self._options)
+        return remake, (self._function,)
+
+    def __repr__(self) -> str:
+        return f"<compiled {getattr(self, '__qualname__', self._function)}>"
+
+
+class _Method:
+    """A compiled method, which keeps its instance alive as any bound method does."""
+
+    __slots__ = ("__self__", "__wrapped__")
+
+    def __init__(self, compiled: Compiled[..., Any], instance: object) -> None:
+        self.__wrapped__, self.__self__ = compiled, instance
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__wrapped__(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "__wrapped__"), name)
+
+
+@overload
+def compile(
+    function: Callable[P, T],
+    /,
+    *,
+    max_programs: int = ...,
+    rewrites: bool = ...,
+    groups: bool = ...,
+    capture: bool = ...,
+    cache: bool = ...,
+) -> Compiled[P, T]: ...
+
+
+@overload
+def compile(
+    *,
+    max_programs: int = ...,
+    rewrites: bool = ...,
+    groups: bool = ...,
+    capture: bool = ...,
+    cache: bool = ...,
+) -> Callable[[Callable[P, T]], Compiled[P, T]]: ...
+
+
+def compile(
+    function: Any = ...,
+    /,
+    *,
+    max_programs: int = 64,
+    rewrites: bool = True,
+    groups: bool = True,
+    capture: bool = True,
+    cache: bool = True,
+) -> Any:
+    """Makes a function run as a program, which is compiled when a call of a new kind comes.
+
+    The kind of a call is the shapes, dtypes and device of its arrays, and its other arguments.
+    Programs are kept for the `max_programs` kinds that were last used. The other keywords turn off
+    parts of compiling. Without a function, it gives a decorator.
+    """
+    if operator.index(max_programs) < 1:
+        raise ValueError(f"expected max_programs of at least 1, got {max_programs}")
+    options = {"rewrites": rewrites, "groups": groups, "capture": capture, "cache": cache}
+    if function is ...:
+        return functools.partial(compile, max_programs=max_programs, **options)
+    if not callable(function):
+        raise TypeError(f"expected a function to compile, got {type(function).__name__}")
+    return Compiled(function, max_programs, options)
