@@ -164,6 +164,15 @@ void runtime_add_user(tn_runtime *runtime)
     }
 }
 
+tn_runtime *tn_runtime_retain(tn_runtime *runtime)
+{
+    if (!runtime) {
+        return null_handle_null(__func__);
+    }
+    runtime_add_user(runtime);
+    return runtime;
+}
+
 void tn_runtime_release(tn_runtime *runtime)
 {
     if (!runtime || atomic_fetch_sub(&runtime->users, 1) != 1) {

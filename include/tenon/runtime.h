@@ -15,6 +15,10 @@ TN_BEGIN_DECLS
  * file is searched for, and need not exist. The caller releases the result. */
 TN_API tn_runtime *tn_runtime_open(const char *config_path);
 
+/* Takes one more reference, for a caller that has only borrowed the runtime, and returns it. A
+ * memory cache that the last release has closed stays closed. */
+TN_API tn_runtime *tn_runtime_retain(tn_runtime *runtime);
+
 /* Gives up the caller's reference (NULL too). Tensors that remain still work, but without the
  * memory cache, and the last of them closes the devices. */
 TN_API void tn_runtime_release(tn_runtime *runtime);

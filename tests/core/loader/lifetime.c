@@ -121,6 +121,21 @@ TEST(the_default_runtime_holds_a_reference_of_its_own)
     expect_alive(counts, 0, 0, 0);
 }
 
+TEST(a_borrowed_runtime_can_be_retained)
+{
+    const mock_counts *counts = counts_of_mock();
+    make_default(ALONE MOCK("m"));
+    tn_tensor *tensor = tn_zeros(TN_SHAPE(3), NULL);
+    make_default(ALONE);
+    tn_runtime *runtime = tn_runtime_retain(tn_backend_runtime(tn_tensor_backend(tensor)));
+    tn_release(tensor);
+    expect_alive(counts, 1, 1, 0);
+    assert_string_equal(tn_device_name(tn_runtime_device(runtime, NULL)), "m:0");
+    tn_runtime_release(runtime);
+    expect_alive(counts, 0, 0, 0);
+    assert_refused(tn_runtime_retain(NULL), TN_ERR_INVALID_ARGUMENT, "tn_runtime_retain");
+}
+
 static void *use_default(void *context)
 {
     racer *self = context;
@@ -159,6 +174,7 @@ int main(void)
         cmocka_unit_test(racing_first_loads_make_one_instance_and_one_device),
         cmocka_unit_test(the_last_tensor_closes_what_the_release_left),
         cmocka_unit_test(the_default_runtime_holds_a_reference_of_its_own),
+        cmocka_unit_test(a_borrowed_runtime_can_be_retained),
         cmocka_unit_test(the_default_can_be_replaced_while_threads_use_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
