@@ -58,7 +58,8 @@ lint_mypy() {
 lint_tidy() {
     local all=()
     [[ ${TENON_WERROR:-} != ON ]] || all=(--all)
-    check '\.c$|new_plugin/.*\.cpp$' "$python" scripts/tidy.py \
+    # A header is checked with the sources that include it.
+    check '\.c$|(new_plugin|tests/cpp)/.*\.cpp$' "$python" scripts/tidy.py \
         --clang-tidy "$(llvm_tool clang-tidy)" --jobs "${jobs:?}" "${all[@]}" build/release
 }
 

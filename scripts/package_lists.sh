@@ -24,6 +24,7 @@ RUN_PACKAGES=(
 TEST_PACKAGES=(
     "${RUN_PACKAGES[@]}"
     cargo
+    clang
     dpkg-dev
     file
     git

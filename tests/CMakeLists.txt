@@ -7,13 +7,18 @@ add_subdirectory(support)
 
 add_custom_target(thread_tests DEPENDS tenon-cpu)
 
-# tenon_test(NAME [THREADS] [SOURCES more.c ...] [LIBRARIES ...]): NAME.c here is a cmocka program,
-# and CTest knows it as FOLDER/NAME. With THREADS, `./dev races` runs it under ThreadSanitizer too.
+# tenon_test(NAME [THREADS] [SOURCES more.c ...] [LIBRARIES ...]): NAME.c or NAME.cpp here is a cmocka
+# program, and CTest knows it as FOLDER/NAME. With THREADS, `./dev races` runs it under
+# ThreadSanitizer too.
 function(tenon_test name)
     cmake_parse_arguments(ARG "THREADS" "" "SOURCES;LIBRARIES" ${ARGN})
     file(RELATIVE_PATH id ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR}/${name})
     string(MAKE_C_IDENTIFIER "test_${id}" target)
-    add_executable(${target} ${name}.c ${ARG_SOURCES})
+    set(source ${name}.c)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
+        set(source ${name}.cpp)
+    endif()
+    add_executable(${target} ${source} ${ARG_SOURCES})
     target_link_libraries(${target} PRIVATE test_support ${ARG_LIBRARIES})
     add_test(NAME ${id} COMMAND ${target})
     if(ARG_THREADS)
@@ -93,6 +98,7 @@ if(TENON_BUILD_EXAMPLES AND NOT TENON_SANITIZE)
     add_subdirectory(scripts)
 endif()
 add_subdirectory(cli)
+add_subdirectory(cpp)
 add_subdirectory(fuzz)
 add_subdirectory(io)
 add_subdirectory(onnx)

@@ -2,7 +2,8 @@
 
 c       With a main, it is built and run. Bare statements are run inside a main, after their
         page's prelude. Functions alone are compiled.
-output  What the C block before it prints.
+cpp     The same, but all those without a main share one program, since C++ is slow to compile.
+output  What the block before it prints.
 ini     `tenon config` accepts it.
 sh      The commands of ./dev and tenon that it names exist.
 """
@@ -127,6 +128,35 @@ def test_c_builds_and_runs(block, tmp_path):
         assert result.stderr == ""
     else:
         assert result.stdout + result.stderr == block.output
+
+
+def build_cpp(source, folder):
+    (folder / "example.cpp").write_text(source)
+    compiler = ["c++", "-std=c++17", *COMPILE[2:]]
+    succeed(*compiler, folder / "example.cpp", "-o", folder / "example", *LINK)
+    return folder / "example"
+
+
+@pytest.fixture(scope="module")
+def cpp_statements(tmp_path_factory):
+    """A program that runs the block which its argument names."""
+    blocks = [block for block in BLOCKS if block.language == "cpp" and not block.is_program]
+    functions = "".join(block.source for block in blocks if block.is_functions)
+    cases = "".join(
+        f'if (argv[1] == std::string("{block}")) {{ {block.source} return 0; }}'
+        for block in blocks
+        if not block.is_functions
+    )
+    top = "#include <iostream>\n#include <tenon/tenon.hpp>\nusing namespace tenon;"
+    source = f"{top}{functions}int main(int, char **argv) {{ {cases} }}"
+    return build_cpp(source, tmp_path_factory.mktemp("cpp"))
+
+
+@each_block("cpp")
+def test_cpp_builds_and_runs(block, cpp_statements, tmp_path):
+    program = build_cpp(block.source, tmp_path) if block.is_program else cpp_statements
+    result = tenon(str(block), program=program, cwd=tmp_path, env={"TENON_DEVICE": "cpu"})
+    assert result.stdout + result.stderr == (block.output or "")
 
 
 @each_block("ini")

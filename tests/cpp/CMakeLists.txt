@@ -1,0 +1,24 @@
+# Only these tests need a C++ compiler, and a cross build has none for its target.
+if(NOT CMAKE_CROSSCOMPILING)
+    include(CheckLanguage)
+    check_language(CXX)
+endif()
+if(CMAKE_CROSSCOMPILING OR NOT CMAKE_CXX_COMPILER)
+    message(STATUS "Leaving out the tests of <tenon/tenon.hpp>: there is no C++ compiler")
+    return()
+endif()
+
+enable_language(CXX)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+# Without the optimiser they build in a third of the time, and each call stays in the program.
+add_compile_options(-O0 -Wpedantic -Wconversion)
+
+tenon_test(values)
+tenon_test(threads THREADS)
+tenon_test(ops)
+tenon_test(models LIBRARIES tenon::onnx tenon::io)
+
+if(NOT TENON_SANITIZE)
+    tenon_python_test(headers)
+endif()
