@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from tenon import _core
 from tenon._asarray import asarray
-from tenon._core import Array
+from tenon._core import Array, DType
 
 __all__ = ["clip"]
+
+
+def _range(dtype: DType) -> tuple[int, int]:
+    lowest = -(1 << dtype.bits - 1) if dtype.kind == "i" else 0
+    return lowest, lowest + (1 << dtype.bits) - 1
 
 
 def _bound(name: str, given: Array | float | None, x: Array) -> Array | float | None:
@@ -26,13 +31,17 @@ def _bound(name: str, given: Array | float | None, x: Array) -> Array | float | 
         )
     if isinstance(given, Array):
         return given
-    lowest = -(1 << x.dtype.bits - 1) if x.dtype.kind == "i" else 0
-    highest = lowest + (1 << x.dtype.bits) - 1
+    lowest, highest = _range(x.dtype)
     if given < lowest if name == "min" else given > highest:
         return None
     if not lowest <= given <= highest:
         raise OverflowError(f"clip: {name} leaves no value that {x.dtype.name} holds")
     return int(given)
+
+
+def _between(x: Array, low: float | None, high: float | None) -> Array:
+    clipped: Array = _core.op("clip", x, min=low, max=high)
+    return clipped
 
 
 def _cut(x: Array, name: str, bound: Array | float | None) -> Array:
@@ -55,7 +64,9 @@ def clip(x: Array, /, min: Array | float | None = None, max: Array | float | Non
         raise TypeError("clip: expected ints or floats, got bools")
     (x,) = _core.promote(x)  # which dequantizes
     low, high = _bound("min", min, x), _bound("max", max, x)
-    if isinstance(low, Array) or isinstance(high, Array):
-        return _core.astype(_cut(_cut(x, "min", low), "max", high), x.dtype, False)
-    clipped: Array = _core.op("clip", x, min=low, max=high)
-    return clipped
+    if not isinstance(low, Array) and not isinstance(high, Array):
+        return _between(x, low, high)
+    clipped = _cut(_cut(x, "min", low), "max", high)
+    if clipped.dtype is not x.dtype and x.dtype.kind != "f":
+        clipped = _between(clipped, *_range(x.dtype))  # so that a wider bound does not wrap
+    return _core.astype(clipped, x.dtype, False)
