@@ -65,7 +65,9 @@ def pytest_generate_tests(metafunc):
 def place(request):
     overrides = {"tenon": {"fallback": "allow"}}
     if request.param == "baseline":
-        return tenon.Runtime(overrides=overrides | {"backend.cpu": {"isa": "baseline"}}).device("cpu")
+        return tenon.Runtime(overrides=overrides | {"backend.cpu": {"isa": "baseline"}}).device(
+            "cpu"
+        )
     with pytest.MonkeyPatch.context() as patch:
         for variable, value in POCL.items() if request.param == "opencl" else ():
             patch.setenv(variable, str(value))
@@ -102,14 +104,17 @@ def reference(name, *operands):
     return result.reshape(shape)
 
 
-def assert_agrees(name, got, *operands):
-    want, got = reference(name, *operands), got.numpy()
+def assert_agrees(name, got, want, operands):
     assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    if got.tobytes() == want.tobytes():
+        return
     agrees = got == want
     if want.dtype.kind == "f":
         agrees |= np.isnan(got) & np.isnan(want)
         if name not in ("maximum", "minimum"):  # of two zeros they may give either
-            agrees &= (np.signbit(got) == np.signbit(want)) | (np.isnan(want) & (name != "copysign"))
+            agrees &= (np.signbit(got) == np.signbit(want)) | (
+                np.isnan(want) & (name != "copysign")
+            )
     if want.dtype.kind == "f" and name in ROUNDED.split():
         info = np.finfo(want.dtype)
         floor = info.eps if name == "logaddexp" else info.smallest_subnormal
@@ -135,9 +140,8 @@ def forms_of(name, first, result_like_first):
 
 def check(name, place, *operands):
     """The operands are NumPy arrays and Python numbers."""
-    first = np.asarray(operands[0])
-    shape = np.broadcast_shapes(*map(np.shape, operands))
-    fits = (first.dtype, first.shape) == (np.result_type(*operands), shape)
+    first, want = np.asarray(operands[0]), reference(name, *operands)
+    fits = (first.dtype, first.shape) == (want.dtype, want.shape)
     for form in forms_of(name, operands[0], fits):
         given = [
             tenon.asarray(x, device=place, copy=True) if isinstance(x, np.ndarray) else x
@@ -146,7 +150,7 @@ def check(name, place, *operands):
         got = form(*given)
         assert got.device is place
         assert (got is given[0]) == (form.__name__ == f"i{OPERATORS.get(name)}")
-        assert_agrees(name, got, *operands)
+        assert_agrees(name, got.numpy(), want, operands)
 
 
 def defined_for(name, x2):
@@ -171,6 +175,8 @@ def test_every_elementwise_function_of_the_standard_is_tested():
 def test_special_values(name, place):
     for dtype in DTYPES[name]:
         check(name, place, special_values(dtype))
+    for value in special_values(DTYPES[name][0]):  # one element takes a way of its own
+        check(name, place, np.asarray(value))
 
 
 @pytest.mark.parametrize("name", BINARY)
@@ -326,3 +332,35 @@ def test_nextafter_steps_through_every_code_of_a_16_bit_float(place, dtype):
     x = tenon.asarray(ladder, device=place)
     assert (tenon.nextafter(x, inf).numpy()[:-1] == ladder[1:]).all()
     assert (tenon.nextafter(x, -inf).numpy()[1:] == ladder[:-1]).all()
+
+
+@pytest.mark.parametrize("name", DTYPES)
+def test_a_compiled_function_agrees_too(name):
+    values = special_values(DTYPES[name][0])
+    operands = np.meshgrid(values, defined_for(name, values)) if name in BINARY else [values]
+    got = tenon.compile(getattr(tenon, name))(*map(tenon.asarray, operands))
+    assert_agrees(name, got.numpy(), reference(name, *operands), operands)
+
+
+def gradients_of(function, *lists):
+    arrays = [tenon.asarray(each) for each in lists]
+    _, gradients = tenon.value_and_grad(lambda given: tenon.sum(function(*given)))(arrays)
+    return [each.tolist() for each in gradients]
+
+
+def test_clip_gives_the_gradient_to_x_unless_a_bound_cuts_it():
+    x = [0.0, 1.0, 2.0, 3.0, 4.0]
+    assert gradients_of(lambda x: tenon.clip(x, 1, 3), x) == [[0, 1, 1, 1, 0]]
+    assert gradients_of(tenon.clip, x, 1.0, [3.0]) == [[0, 1, 1, 1, 0], 1, [1]]
+
+
+def test_floor_divide_has_a_gradient_of_zero_everywhere():
+    x = [1.0, inf, 0.0, 3.0]
+    assert gradients_of(tenon.floor_divide, x, [0.0, 2.0, inf, 2.0]) == [[0] * 4] * 2
+    for number in (0, 2, inf):
+        assert gradients_of(lambda x, number=number: x // number, x) == [[0] * 4]
+
+
+def test_imag_and_real_take_part_in_gradients_and_programs():
+    assert gradients_of(lambda x: tenon.real(x) + tenon.imag(x), [1.0, nan]) == [[1, 1]]
+    assert tenon.compile(tenon.imag)(tenon.asarray([1.0, nan])).tolist() == [0, 0]
