@@ -46,7 +46,9 @@ def _between(x: Array, low: float | None, high: float | None) -> Array:
 
 def _cut(x: Array, name: str, bound: Array | float | None) -> Array:
     if not isinstance(bound, Array):
-        return x if bound is None else _core.op("clip", x, **{name: bound})
+        if bound is None:
+            return x
+        return _between(x, bound, None) if name == "min" else _between(x, None, bound)
     x, bound = _core.promote(x, bound)
     cut = _core.maximum(x, bound) if name == "min" else _core.minimum(x, bound)
     # At a tie those two would share the gradient, but clip gives it all to x.
