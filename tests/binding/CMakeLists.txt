@@ -15,3 +15,5 @@ if(TARGET tenon-opencl AND NOT TENON_SANITIZE)
     set_tests_properties(binding/elementwise_opencl PROPERTIES
         ENVIRONMENT "${python_environment}" LABELS python)
 endif()
+tenon_python_test(abuse)
+tenon_python_test(arrays)

@@ -1,0 +1,215 @@
+"""No call crashes the interpreter. Each script runs in a process of its own, and must end cleanly."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tenon
+
+# A sanitized build needs these in each child too. conftest.py takes them away before a test runs.
+SANITIZER = {name: os.environ[name] for name in ("LD_PRELOAD", "ASAN_OPTIONS") if name in os.environ}
+
+
+def run(script, folder, *arguments):
+    environment = os.environ | SANITIZER | {"PYTHONPATH": str(Path(tenon.__file__).parents[1])}
+    command = [sys.executable, "-X", "faulthandler", "-W", "ignore", "-c", script, *arguments]
+    done = subprocess.run(
+        command, env=environment, cwd=folder, capture_output=True, text=True, timeout=200
+    )
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
+    return done.stdout
+
+
+WRONG_ARGUMENTS = """
+import inspect, random, sys, types
+import tenon
+from tenon import _core
+
+class Hostile:
+    def __index__(self): raise KeyError
+    def __len__(self): return 3
+    def __getitem__(self, index): return self
+    def __fspath__(self): return 1
+    def __dlpack__(self, **_): return self
+    def __dlpack_device__(self): return (1, 0)
+
+loop = []
+loop.append(loop)
+x = tenon.asarray([[1.0, 2.0], [3.0, 4.0]])
+arrays = [x, x[0], x[0, 0], x[:0], x > 2, tenon.asarray([1, 0]), tenon.asarray(b"ab"),
+          tenon.asarray(x, dtype=tenon.float4_e2m1fn), tenon.op("quantize", x, scheme="q8", block=0),
+          tenon.op("empty", shape=[0, 2**62]), tenon.op("reshape", x, shape=[1] * 15 + [4])]
+others = [None, True, 0, 1, -1, 2, 2**62, -2**63, 2**64, 0.5, float("nan"), 1j, "", "a\\0b", "\\udcff",
+          "sum", b"ab", (), (0,), (1, 0), (-1, -1), (2**62, 2**62), (1,) * 17, [x, x], [[1], 2], loop,
+          {}, {"a": x}, {1: 2}, ..., slice(None, None, 0), tenon.float32, tenon.bool, tenon.qfloat,
+          x.device, x.device.runtime, Hostile(), object(), int]
+targets = [getattr(module, name) for module in (tenon, _core) for name in dir(module)]
+targets += [getattr(module, name) for module in targets if isinstance(module, types.ModuleType)
+            for name in getattr(module, "__all__", ())]
+targets += [getattr(each, name) for each in (x, arrays[8], x.device, x.device.runtime, x.dtype)
+            for name in dir(each) if name not in ("__init_subclass__", "__class__")]
+targets = [each for each in targets if callable(each) and each is not _core.from_address]
+choose = random.Random(int(sys.argv[1]))
+succeeded = 0
+for target in dict.fromkeys(targets):
+    try:
+        names = list(inspect.signature(target).parameters)
+    except ValueError:
+        names = []
+    for _ in range(40):
+        def pick():
+            return choose.choice(arrays if choose.random() < 0.5 else others)
+        arguments = [pick() for _ in range(choose.randint(0, min(len(names), 3) or 2))]
+        keywords = {name: pick() for name in names[len(arguments):] if choose.random() < 0.3}
+        try:
+            target(*arguments, **keywords)
+            succeeded += 1
+        except SystemError:
+            raise
+        except Exception:
+            pass
+print(succeeded)
+"""
+
+
+def test_wrong_arguments_raise(tmp_path, pytestconfig):
+    for seed in range(pytestconfig.getoption("rounds")):
+        seed += pytestconfig.getoption("seed")
+        assert int(run(WRONG_ARGUMENTS, tmp_path, str(seed))) > 500
+
+
+HUGE = [
+    lambda: tenon.asarray([[[[0] * 10**5] * 10**5] * 10**5] * 10**5),
+    lambda: tenon.asarray(range(10**15)),
+    lambda: tenon.op("zeros", shape=[2**40, 2**40]),
+    lambda: tenon.op("zeros", shape=[2**70]),
+    lambda: tenon.op("zeros", shape=range(10**15)),
+    lambda: tenon.op("broadcast_to", tenon.asarray(1.0), shape=[2**62]).tobytes(),
+    lambda: tenon.op("broadcast_to", tenon.asarray(1.0), shape=[2**50]) + 1,
+    lambda: tenon.op("empty", shape=[2**50, 0]).tolist(),
+    lambda: tenon.asarray(1)[(None,) * 17],
+]
+
+
+@pytest.mark.parametrize("make", HUGE, ids=range(len(HUGE)))
+def test_what_is_huge_is_refused(make):
+    with pytest.raises((MemoryError, ValueError)):
+        make()
+
+
+OUTLIVING = """
+import atexit, gc, sys, threading
+import tenon
+
+device = tenon.Runtime().device("cpu")
+x = tenon.asarray([1.0, 2.0], device=device)
+borrowed = tenon.asarray(bytearray(b"ab"))
+view, capsule = memoryview(x), x.__dlpack__()
+big = tenon.op("ones", shape=[300, 300])
+tenon.set_default_runtime(tenon.Runtime())
+del device, tenon
+for name in [name for name in sys.modules if name.startswith("tenon")]:
+    sys.modules.pop(name).__dict__.clear()
+gc.collect()
+print(x + x, x[[1]].tolist(), view[1])
+
+import tenon
+print(tenon.add(x, 1), isinstance(x, tenon.Array))
+
+class Late:
+    def __del__(self, x=x, print=print):
+        print(x * x)
+
+late = Late()
+late.cycle = late
+atexit.register(lambda: print(borrowed + 1))
+
+def work():
+    while True:
+        big @ big
+
+threading.Thread(target=work, daemon=True).start()
+"""
+
+
+def test_arrays_outlive_their_runtime_and_the_module(tmp_path):
+    lines = run(OUTLIVING, tmp_path).splitlines()
+    assert lines[:3] == ["[2. 4.] [2.0] 2.0", "[2. 3.] True", "[98 99]"]
+
+
+THREADS_AND_FORK = """
+import os, sys, threading
+import tenon
+
+sys.setswitchinterval(1e-5)
+results, stop = [], threading.Event()
+
+def work(seed):
+    ones = tenon.op("ones", shape=[200, 200])
+    while not stop.is_set() or len(results) < 40:
+        shared = tenon.asarray(bytearray([seed] * 5000))
+        results.append((ones @ ones)[seed, 0].item() + shared[[0]].item() - seed)
+        tenon.Runtime().device("cpu")
+
+threads = [threading.Thread(target=work, args=[seed]) for seed in range(4)]
+for thread in threads:
+    thread.start()
+x = tenon.op("ones", shape=[300, 300])
+x @ x
+for _ in range(int(sys.argv[1])):
+    child = os.fork()
+    if child == 0:
+        os._exit((x @ x)[0, 0].item() != 300)
+    assert os.waitpid(child, 0)[1] == 0
+stop.set()
+for thread in threads:
+    thread.join()
+print(set(results))
+"""
+
+
+def test_threads_and_forks_get_right_results(tmp_path):
+    # ASan's own allocator has no fork handler, so a child of a busy process can hang in it.
+    assert run(THREADS_AND_FORK, tmp_path, "0" if SANITIZER else "10") == "{200.0}\n"
+
+
+# The timer's thread can send its signal only while the main one has given up the GIL.
+INTERRUPTED = """
+import os, signal, sys, threading
+import tenon
+
+x = tenon.op("ones", shape=[400, 400])
+sys.setswitchinterval(1000)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for work in (lambda: x @ x, lambda: tenon.exp(x), lambda: tenon.op("sort", x), x.tobytes):
+    go = threading.Lock()
+    go.acquire()
+    sender = threading.Thread(target=lambda: (go.acquire(), os.kill(os.getpid(), signal.SIGINT)))
+    sender.start()
+    try:
+        go.release()
+        for _ in range(100_000):
+            work()
+    except KeyboardInterrupt:
+        print((x @ x)[0, 0])
+    sender.join()
+"""
+
+
+def test_long_work_releases_the_gil_and_ctrl_c_ends_it(tmp_path):
+    assert run(INTERRUPTED, tmp_path).split() == ["400.0"] * 4
+
+
+def test_a_first_result_imports_nothing_slow(tmp_path):
+    script = """
+import sys
+before = set(sys.modules)
+import tenon
+print(tenon.asarray([1.0]) + 1, *set(sys.modules) - before)
+"""
+    result, *imported = run(script, tmp_path).split()
+    assert result == "[2.]"
+    assert not set(imported) & {"typing", "re", "collections", "numpy", "importlib.metadata"}
