@@ -12,6 +12,7 @@ from bench.models import suite as models
 from bench.onednn import suite as onednn
 from bench.ops import suite
 from bench.products import suite as products
+from bench.python import suite as python
 from bench.settings import BenchError, Settings
 from bench.weights import suite as weights
 
@@ -19,6 +20,7 @@ from bench.weights import suite as weights
 BENCHMARKS = {
     "ops": suite,
     "overhead": overhead,
+    "python": python,
     "graphs": graphs,
     "weights": weights,
     "products": products,

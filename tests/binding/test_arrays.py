@@ -45,7 +45,9 @@ def test_numbers_get_the_default_dtype_of_their_kind(numbers, dtype):
 
 
 def test_the_config_chooses_the_default_dtypes():
-    runtime = tenon.Runtime(overrides={"device.cpu": {"float_dtype": tenon.float64, "int_dtype": "i16"}})
+    runtime = tenon.Runtime(
+        overrides={"device.cpu": {"float_dtype": tenon.float64, "int_dtype": "i16"}}
+    )
     device = runtime.device("cpu")
     ints = tenon.asarray([1], device=device)
     assert (ints.dtype, (ints / 2).dtype, (ints + 0.5).dtype) == (
@@ -222,7 +224,9 @@ def test_an_operator_in_place_changes_neither_the_shape_nor_the_kind():
 def random_part(random, size):
     choices = [
         lambda: int(random.integers(-size, size)),
-        lambda: slice(*(random.choice([None, *range(-5, 6)]) for _ in "ab"), random.choice([1, 2, -1])),
+        lambda: slice(
+            *(random.choice([None, *range(-5, 6)]) for _ in "ab"), random.choice([1, 2, -1])
+        ),
         lambda: random.integers(-size, size, [(), (2,), (3, 1), (1,)][random.integers(4)]),
         lambda: random.permutation(size)[:2].tolist(),
         lambda: random.permutation(size) < 2,

@@ -3,12 +3,14 @@
 c       With a main, it is built and run. Bare statements are run inside a main, after their
         page's prelude. Functions alone are compiled.
 cpp     The same, but all those without a main share one program, since C++ is slow to compile.
+python  It is run, if it imports tenon.
 output  What the block before it prints.
 ini     `tenon config` accepts it.
 sh      The commands of ./dev and tenon that it names exist.
 """
 
 import re
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -91,8 +93,8 @@ def read_blocks(page):
 BLOCKS = [block for page in PAGES for block in read_blocks(page)]
 
 
-def each_block(language):
-    blocks = [block for block in BLOCKS if block.language == language]
+def each_block(language, holding=""):
+    blocks = [block for block in BLOCKS if block.language == language and holding in block.text]
     assert blocks
     return pytest.mark.parametrize("block", blocks, ids=str)
 
@@ -157,6 +159,14 @@ def test_cpp_builds_and_runs(block, cpp_statements, tmp_path):
     program = build_cpp(block.source, tmp_path) if block.is_program else cpp_statements
     result = tenon(str(block), program=program, cwd=tmp_path, env={"TENON_DEVICE": "cpu"})
     assert result.stdout + result.stderr == (block.output or "")
+
+
+@each_block("python", holding="import tenon")
+def test_python_runs(block, tmp_path):
+    (tmp_path / "example.py").write_text(block.text)
+    variables = {"TENON_DEVICE": "cpu", "PYTHONPATH": BUILD_DIR / "python"}
+    result = tenon("example.py", program=sys.executable, cwd=tmp_path, env=variables)
+    assert (result.stdout, result.stderr) == (block.output or "", "")
 
 
 @each_block("ini")
