@@ -1,5 +1,4 @@
 #include "binding.h"
-#include "buffer.h"
 #include "index.h"
 #include "operators.h"
 #include "values.h"
@@ -284,8 +283,6 @@ static PyType_Slot slots[] = {
     {Py_mp_ass_subscript, array_set},
     {Py_tp_iter, array_iterate},
     {Py_sq_contains, array_contains},
-    {Py_bf_getbuffer, array_get_buffer},
-    {Py_bf_releasebuffer, array_release_buffer},
     OPERATOR_SLOTS{0},
 };
 

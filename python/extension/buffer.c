@@ -1,98 +1,12 @@
-/* A buffer crosses as a DLPack struct, so that Tenon checks it and knows who else can write. */
-#include "buffer.h"
+/* Arrays from Python's buffers. A buffer crosses as a DLPack struct, so that Tenon checks it.
+ *
+ * An array is no buffer itself, because torch.asarray would take the bytes of any for f32 values.
+ */
 #include "binding.h"
-
-static const char *const formats[TN_DTYPE_COUNT] = {
-    [TN_F64] = "d", [TN_F32] = "f", [TN_F16] = "e", [TN_I8] = "b",  [TN_I16] = "h", [TN_I32] = "i",
-    [TN_I64] = "l", [TN_U8] = "B",  [TN_U16] = "H", [TN_U32] = "I", [TN_U64] = "L", [TN_BOOL] = "?",
-};
-
-typedef struct exported {
-    tn_dl_versioned *managed;
-    Py_ssize_t strides[TN_MAX_RANK];
-} exported;
 
 static bool shares_memory(const device_object *device)
 {
     return device->info.dlpack_type == TN_DL_DEVICE_CPU && !device->info.helper_process;
-}
-
-void array_release_buffer(PyObject *Py_UNUSED(self), Py_buffer *view)
-{
-    exported *held = view->internal;
-    held->managed->deleter((struct DLManagedTensorVersioned *)held->managed);
-    PyMem_Free(held);
-}
-
-/* What keeps the view from being the one that `flags` ask for, or NULL. */
-static const char *misfit(const Py_buffer *view, int flags)
-{
-    char order = (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? 0 : 'C';
-    if ((flags & PyBUF_C_CONTIGUOUS) == PyBUF_C_CONTIGUOUS) {
-        order = 'C';
-    } else if ((flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS) {
-        order = 'F';
-    } else if ((flags & PyBUF_ANY_CONTIGUOUS) == PyBUF_ANY_CONTIGUOUS) {
-        order = 'A';
-    }
-    if ((flags & PyBUF_WRITABLE) && view->readonly) {
-        return "the array is read-only";
-    }
-    return order && !PyBuffer_IsContiguous(view, order) ? "the array is not contiguous" : NULL;
-}
-
-int array_get_buffer(array_object *self, Py_buffer *view, int flags)
-{
-    view->obj = NULL;
-    if (!trace_read(self)) {
-        return -1;
-    }
-    size_t bytes = tn_tensor_bytes(self->tensor);
-    if (!formats[self->dtype] || !shares_memory(self->device) || bytes > PY_SSIZE_T_MAX) {
-        PyErr_Format(PyExc_BufferError, "this array of %s on %s is no buffer; use tobytes()",
-                     dtype_python_name(self->dtype), tn_device_name(self->device->handle));
-        return -1;
-    }
-    exported *held = PyMem_Malloc(sizeof *held);
-    if (!held) {
-        PyErr_NoMemory();
-        return -1;
-    }
-    held->managed = (tn_dl_versioned *)tn_to_dlpack(self->tensor);
-    if (!held->managed) {
-        PyMem_Free(held);
-        raise_last_error();
-        return -1;
-    }
-    const tn_dl_tensor *from = &held->managed->dl_tensor;
-    *view = (Py_buffer){.buf = from->data ? from->data : held,
-                        .len = (Py_ssize_t)bytes,
-                        .itemsize = from->dtype.bits / 8,
-                        .readonly = (held->managed->flags & TN_DL_FLAG_READ_ONLY) != 0,
-                        .ndim = from->ndim,
-                        .format = flags & PyBUF_FORMAT ? (char *)formats[self->dtype] : NULL,
-                        .shape = from->ndim ? from->shape : NULL,
-                        .strides = from->ndim ? held->strides : NULL,
-                        .internal = held};
-    for (int32_t axis = 0; axis < from->ndim; axis++) {
-        /* A stride that is never taken may be anything. */
-        if (__builtin_mul_overflow(from->strides[axis], view->itemsize, &held->strides[axis])) {
-            held->strides[axis] = 0;
-        }
-    }
-    const char *problem = misfit(view, flags);
-    if (problem) {
-        array_release_buffer(NULL, view);
-        PyErr_SetString(PyExc_BufferError, problem);
-        return -1;
-    }
-    view->strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? view->strides : NULL;
-    if (!(flags & PyBUF_ND)) {
-        view->shape = NULL;
-        view->ndim = 1;
-    }
-    view->obj = Py_NewRef((PyObject *)self);
-    return 0;
 }
 
 typedef struct imported {

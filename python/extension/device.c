@@ -4,6 +4,11 @@
 static PyTypeObject *device_type;
 static device_object *all_devices; /* borrowed: each leaves the list as it is freed */
 
+static tn_runtime *runtime_of(const tn_device *device)
+{
+    return tn_backend_runtime(tn_device_backend(device));
+}
+
 PyObject *device_wrap(tn_device *device)
 {
     tn_device *plain = device ? tn_device_plain(device) : NULL;
@@ -16,21 +21,16 @@ PyObject *device_wrap(tn_device *device)
         }
     }
     tn_device_info info = {.size = sizeof info};
-    const tn_options *there = TN_OPTIONS(.device = plain, .dtype = TN_BOOL);
-    bool described = tn_device_describe(plain, &info) == TN_OK;
-    tn_tensor *anchor = described ? tn_keep(tn_phantom(TN_SHAPE_SCALAR, there)) : NULL;
-    if (!anchor) {
+    if (tn_device_describe(plain, &info) != TN_OK) {
         return raise_last_error();
     }
     device_object *self = (device_object *)PyType_GenericAlloc(device_type, 0);
     if (!self) {
-        tn_release(anchor);
         return NULL;
     }
     self->handle = plain;
     self->info = info;
-    self->runtime = runtime_wrap(tn_backend_runtime(tn_device_backend(plain)));
-    self->anchor = anchor;
+    self->runtime = runtime_wrap(tn_runtime_retain(runtime_of(plain)));
     self->next = all_devices;
     all_devices = self;
     return (PyObject *)self;
@@ -49,7 +49,7 @@ static void free_device(device_object *self)
         link = &(*link)->next;
     }
     *link = self->next;
-    tn_release(self->anchor);
+    tn_runtime_release(runtime_of(self->handle));
     Py_DECREF(self->runtime);
     free_object((PyObject *)self);
 }

@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from tenon._constants import *  # noqa: F403
     from tenon._creation import *  # noqa: F403
     from tenon._data_types import *  # noqa: F403
-    from tenon._dlpack import *  # noqa: F403  # noqa: F403
+    from tenon._dlpack import *  # noqa: F403
     from tenon._elementwise import *  # noqa: F403
     from tenon._files import *  # noqa: F403
     from tenon._gradients import *  # noqa: F403

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 __all__ = ["from_dlpack"]
 
 _VERSION = (1, 1)
-_HOST = (1, 0)
+HOST = (1, 0)
 _HOST_TYPES = (1, 3, 11)  # the last two are memory that a GPU's driver has pinned
 _TYPES_WITH_STREAMS = (2, 10)  # CUDA and ROCm
 
@@ -35,7 +35,7 @@ def from_dlpack(
 def share(x: Any, near: Device) -> Array:
     """Imports x on the device that holds its memory, which is `near` or one of its runtime's."""
     kind, index = map(int, x.__dlpack_device__())
-    place = _HOST if kind in _HOST_TYPES else (kind, index)
+    place = HOST if kind in _HOST_TYPES else (kind, index)
     holder = near if near.dlpack_device == place else _find(near.runtime, place)
     # The producer orders its own work before whatever this stream does next.
     stream = (holder.stream or None) if kind in _TYPES_WITH_STREAMS else None
@@ -47,7 +47,7 @@ def share(x: Any, near: Device) -> Array:
 
 
 def _find(runtime: Runtime, place: tuple[int, int]) -> Device:
-    if place == _HOST and (host := runtime.device("cpu")).dlpack_device == place:
+    if place == HOST and (host := runtime.device("cpu")).dlpack_device == place:
         return host
     for device in runtime.devices():
         if device.dlpack_device == place:
@@ -84,7 +84,7 @@ def array___dlpack__(
     ):
         if copy is False:
             raise BufferError(f"the array is on {device}, so it needs a copy, but copy is False")
-        device = host_of(device) if place == _HOST else _find(device.runtime, place)
+        device = host_of(device) if place == HOST else _find(device.runtime, place)
     try:
         exported = convert(x, None, device, copy)
         versioned = max_version is not None and max_version[0] >= _VERSION[0]

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from tenon import _core
+from tenon._dlpack import HOST
 from tenon._runtime import host_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from tenon._core import Array
+    from tenon._core import Array, DType
 
 _FORMATS = {"f32": "f", "f64": "d", "bool": "?"}
 _FORMATS |= {f"i{bits}": code for bits, code in zip((8, 16, 32, 64), "bhiq", strict=True)}
 _FORMATS |= {f"u{bits}": code for bits, code in zip((8, 16, 32, 64), "BHIQ", strict=True)}
+
+
+def _numpy_has(dtype: DType) -> bool:
+    return dtype.short_name in _FORMATS or dtype is _core.float16
 
 
 def _as_float32(x: Array) -> Array:
@@ -41,7 +46,7 @@ def array_numpy(x: Array, /) -> Any:
 
     if x.dtype is _core.qfloat:
         x = _as_float32(x)
-    if x.dtype.short_name not in _FORMATS and x.dtype is not _core.float16:
+    if not _numpy_has(x.dtype):
         import ml_dtypes  # noqa: F401 - it teaches NumPy their names
 
     data = np.frombuffer(x.tobytes(), np.uint8)
@@ -52,16 +57,14 @@ def array_numpy(x: Array, /) -> Any:
 
 
 def array___array__(x: Array, /, dtype: Any = None, *, copy: bool | None = None) -> Any:
-    """NumPy calls this only for an array that it could not take as a buffer."""
     import numpy as np
 
-    try:
-        source = memoryview(x)  # type: ignore[arg-type, unused-ignore]
-    except BufferError as error:
-        if copy is False:
-            raise ValueError(f"NumPy needs a copy, but copy is False: {error}") from None
-        return np.asarray(x.numpy(), dtype)
-    return np.array(source, dtype) if copy else np.asarray(source, dtype)
+    if x.device.dlpack_device == HOST and _numpy_has(x.dtype):
+        shared = np.from_dlpack(x)
+        return np.array(shared, dtype) if copy else np.asarray(shared, dtype)
+    if copy is False:
+        raise ValueError(f"NumPy cannot share {x.dtype} on {x.device}, but copy is False")
+    return np.asarray(x.numpy(), dtype)
 
 
 def array___reduce__(x: Array, /) -> tuple[object, ...]:

@@ -109,7 +109,7 @@ import tenon
 device = tenon.Runtime().device("cpu")
 x = tenon.asarray([1.0, 2.0], device=device)
 borrowed = tenon.asarray(bytearray(b"ab"))
-view, capsule = memoryview(x), x.__dlpack__()
+view, capsule = tenon._core.from_capsule(x.__dlpack__(), device), x.__dlpack__()
 big = tenon.op("ones", shape=[300, 300])
 tenon.set_default_runtime(tenon.Runtime())
 del device, tenon

@@ -143,12 +143,11 @@ def test_read_only_memory_stays_so():
     assert not np.from_dlpack(x).flags.writeable
 
 
-def test_a_consumer_of_plain_bytes_gets_only_a_dense_array():
+def test_an_array_gives_its_bytes_but_is_no_buffer():
     x = tenon.asarray([[1, 2], [3, 4]], dtype=tenon.uint8)
-    assert b"".join([x]) == b"\1\2\3\4"
-    assert bytes(memoryview(x.T)) == x.T.tobytes() == b"\1\3\2\4"
+    assert x.T.tobytes() == b"\1\3\2\4"
     with pytest.raises(TypeError):
-        b"".join([x.T])
+        memoryview(x)
 
 
 def test_a_producer_of_the_older_dlpack_is_understood():
