@@ -34,7 +34,7 @@ TEST(only_a_near_name_is_suggested)
     tn_op_info info = {.size = sizeof info};
     assert_fails(tn_op_describe("sofmax", &info), TN_ERR_UNSUPPORTED_OP, "did you mean 'softmax'?");
     assert_fails(tn_op_describe("cat", &info), TN_ERR_UNSUPPORTED_OP, "did you mean 'concat'?");
-    require(tn_op_describe("log10", &info) != TN_OK && !strstr(tn_last_error(), "did you mean"));
+    require(tn_op_describe("conv3d", &info) != TN_OK && !strstr(tn_last_error(), "did you mean"));
     assert_fails(tn_op_describe("mul_scaler", &info), TN_ERR_UNSUPPORTED_OP, "'mul_scalar'?");
     assert_int_equal(tn_op_describe("einsum", &info), TN_ERR_UNSUPPORTED_OP);
     assert_string_equal(tn_last_error(), "unknown op 'einsum'");
