@@ -11,7 +11,15 @@ option(TENON_WERROR "Treat compiler warnings as errors" OFF)
 option(TENON_COVERAGE "Count the lines of the libraries that run" OFF)
 set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+if(TENON_SANITIZE OR TENON_COVERAGE OR TENON_WHEEL OR NOT PROJECT_IS_TOP_LEVEL)
+    set(static_by_default OFF)
+else()
+    set(static_by_default ON)
+endif()
+option(TENON_STATIC "Build the static libraries too" ${static_by_default})
+
 include(cmake/Settings.cmake)
+include(cmake/Archive.cmake)
 include(cmake/Library.cmake)
 
 # All that a plugin needs: the headers.
@@ -40,6 +48,9 @@ if(TENON_BUILD_EXAMPLES)
     add_subdirectory(bench)
 endif()
 
+if(TENON_STATIC)
+    include(cmake/Static.cmake)
+endif()
 include(cmake/Install.cmake)
 if(PROJECT_IS_TOP_LEVEL)
     include(cmake/Packages.cmake)

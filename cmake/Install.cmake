@@ -33,7 +33,8 @@ export(EXPORT tenon NAMESPACE tenon::
 install(EXPORT tenon NAMESPACE tenon:: FILE tenon-targets.cmake
     DESTINATION ${package_folder} COMPONENT development)
 configure_file(cmake/tenon-config.cmake ${package_folder}/tenon-config.cmake COPYONLY)
-install(FILES cmake/tenon-config.cmake
+configure_file(cmake/Archive.cmake ${package_folder}/Archive.cmake COPYONLY)
+install(FILES cmake/tenon-config.cmake cmake/Archive.cmake
     ${PROJECT_BINARY_DIR}/${package_folder}/tenon-config-version.cmake
     DESTINATION ${package_folder} COMPONENT development)
 

@@ -1,5 +1,5 @@
 # What `cpack` makes: one tarball, and a .deb for each install component. Every component but
-# `runtime` and `development` is a plugin.
+# `runtime`, `development` and `static` is a plugin.
 
 set(CPACK_GENERATOR TGZ)
 find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
@@ -33,8 +33,13 @@ set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS "tenon (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "The headers, the CMake package and the pkg-config files.")
 
+set(CPACK_DEBIAN_STATIC_PACKAGE_NAME tenon-static)
+set(CPACK_DEBIAN_STATIC_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_STATIC_PACKAGE_DEPENDS "tenon-dev (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_STATIC_DESCRIPTION "The static libraries, and the CPU backend as one.")
+
 get_cmake_property(plugins COMPONENTS)
-list(REMOVE_ITEM plugins runtime development)
+list(REMOVE_ITEM plugins runtime development static)
 foreach(plugin IN LISTS plugins)
     string(TOUPPER ${plugin} id)
     set(CPACK_DEBIAN_${id}_PACKAGE_NAME tenon-${plugin})

@@ -4,9 +4,9 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib>=1.2.9)
 
 add_library(tenon_io SHARED
     attributes.c descriptor.c destination.c draft.c file.c foreign.c formats.c in_place.c
-    json_reader.c load.c message.c npy_read.c npy_write.c open.c parts.c quantized_read.c
-    quantized_write.c safetensors_limits.c safetensors_read.c safetensors_write.c save.c shards.c
-    source.c stream.c
+    json_reader.c json_seed.c load.c message.c npy_read.c npy_write.c open.c parts.c
+    quantized_read.c quantized_write.c safetensors_limits.c safetensors_read.c safetensors_write.c
+    save.c shards.c source.c stream.c
     gguf/convert.c gguf/fields.c gguf/header.c gguf/metadata.c gguf/rows.c gguf/split.c
     gguf/types.c
     npz/npz.c npz/zip.c)

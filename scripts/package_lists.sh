@@ -35,6 +35,7 @@ TEST_PACKAGES=(
     qemu-user
     rustc
     rustfmt
+    strace
     valgrind
 )
 

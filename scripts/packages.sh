@@ -35,7 +35,8 @@ is_provided() {
     zlib1g-dev) has_library zlib ;;
     libcmocka-dev) has_library cmocka ;;
     # Debian's serial OpenBLAS answers to the same name, and is not safe to call from two threads.
-    libopenblas-pthread-dev) is_installed "$1" || { ! has_apt && has_library openblas; } ;;
+    # Other systems may have no archive to offer, and the CPU plugin builds without one.
+    libopenblas-pthread-dev) is_installed "$1" || ! has_apt ;;
     # The tests build with Debian's Rust, which is the oldest that they support, beside any other.
     cargo | rustc) is_installed "$1" || { ! has_apt && has_program "$1"; } ;;
     dataset-fashion-mnist) [[ -d /usr/share/datasets/fashion-mnist ]] ;;

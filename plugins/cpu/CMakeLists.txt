@@ -14,9 +14,7 @@ include(blas/OpenBLAS.cmake)
 set(frame_sources
     ../common/space.c
     affinity.c
-    blas/blas.c
-    blas/startup.c
-    blas/workspace.c
+    ${blas_sources}
     graph/backend.c
     heap.c
     isa.c
@@ -186,8 +184,12 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_library(tenon-cpu MODULE ${frame_sources})
-target_link_libraries(tenon-cpu PRIVATE tenon-cpu-settings tenon-cpu-openblas ${CMAKE_DL_LIBS})
-target_link_options(tenon-cpu PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+target_link_libraries(tenon-cpu PRIVATE tenon-cpu-settings ${blas_archive} ${CMAKE_DL_LIBS})
+if(blas_archive)
+    target_include_directories(tenon-cpu SYSTEM PRIVATE ${TENON_OPENBLAS_INCLUDE_DIR})
+    set(blas_notice OpenBLAS ${blas_archive})
+endif()
+target_link_options(tenon-cpu PRIVATE ${blas_link_options} LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 set_target_properties(tenon-cpu PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tenon)
 
 foreach(isa IN LISTS isas)
@@ -196,6 +198,7 @@ foreach(isa IN LISTS isas)
     target_compile_definitions(tenon-cpu-${isa} PRIVATE CPU_ISA=${isa})
     target_compile_options(tenon-cpu-${isa} PRIVATE ${${isa}_flags})
     target_sources(tenon-cpu PRIVATE $<TARGET_OBJECTS:tenon-cpu-${isa}>)
+    list(APPEND kernel_targets tenon-cpu-${isa})
 endforeach()
 
 set(drop_in ${CMAKE_CURRENT_SOURCE_DIR}/../../config/cpu.ini)
@@ -206,4 +209,10 @@ install(TARGETS tenon-cpu LIBRARY DESTINATION lib/tenon COMPONENT cpu)
 install(FILES ${drop_in} DESTINATION share/tenon/backends.d COMPONENT cpu)
 
 include(../../cmake/Notices.cmake)
-tenon_notices(cpu tenon-cpu OpenBLAS ${TENON_OPENBLAS_ARCHIVE})
+tenon_notices(cpu tenon-cpu ${blas_notice})
+
+if(TENON_STATIC AND NOT PROJECT_NAME STREQUAL tenon-cpu)
+    tenon_backend_archive(cpu DROP_IN ${drop_in} FROM tenon-cpu ${kernel_targets}
+        ARCHIVES ${blas_archive} LINK_OPTIONS ${blas_link_options})
+    set_target_properties(tenon-cpu-static PROPERTIES TENON_NOTICES "${blas_notice}")
+endif()

@@ -40,8 +40,8 @@ static void add_all_threads(cpu_mask *mask)
 
 static bool openmp_may_bind(void)
 {
-    return getenv("OMP_PROC_BIND") || getenv("OMP_PLACES") || getenv("GOMP_CPU_AFFINITY") ||
-           getenv("KMP_AFFINITY");
+    return secure_getenv("OMP_PROC_BIND") || secure_getenv("OMP_PLACES") ||
+           secure_getenv("GOMP_CPU_AFFINITY") || secure_getenv("KMP_AFFINITY");
 }
 
 /* Python's packages load their own copies privately, under names such as libgomp-a34b3233.so.1. */
@@ -61,9 +61,14 @@ static int find_openmp(struct dl_phdr_info *library, size_t size, void *path)
  * other. Its places then still describe the mask that it found. */
 static void add_openmp_places(cpu_mask *mask)
 {
+    /* Naming dlopen would draw a warning from the linker of every static program. */
+    __typeof__(dlopen) *open_object = (__typeof__(dlopen) *)dlsym(RTLD_DEFAULT, "dlopen");
+    if (!open_object) {
+        return;
+    }
     char *path = NULL;
     dl_iterate_phdr(find_openmp, (void *)&path);
-    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD); /* without a path, the program */
+    void *library = open_object(path, RTLD_LAZY | RTLD_NOLOAD); /* without a path, the program */
     free(path);
     if (!library) {
         return;
@@ -112,16 +117,16 @@ static void watch_forks(void)
     (void)pthread_atfork(prepare_fork, NULL, record_fork);
 }
 
-int32_t cpu_process_mask(cpu_mask *mask)
+int32_t cpu_process_mask(cpu_mask *mask, bool sealed)
 {
     static pthread_once_t fork_watch = PTHREAD_ONCE_INIT;
     pthread_once(&fork_watch, watch_forks);
     fork_is_recorded = false;
-    const long online = sysconf(_SC_NPROCESSORS_ONLN);
+    const long online = sealed ? 1 : sysconf(_SC_NPROCESSORS_ONLN);
     memset(mask, 0, sizeof *mask);
     add_thread(mask, 0);
     add_thread(mask, getpid());
-    if (count_of(mask) < online && openmp_may_bind()) {
+    if (!sealed && count_of(mask) < online && openmp_may_bind()) {
         add_openmp_places(mask);
     }
     if (count_of(mask) == 0) { /* the system would not say */
@@ -147,10 +152,12 @@ bool cpu_child_mask(cpu_mask *mask)
     return had_more && count_of(mask) == 1;
 }
 
-bool cpu_others_reach_beyond(const cpu_mask *mask)
+bool cpu_others_reach_beyond(const cpu_mask *mask, bool sealed)
 {
     cpu_mask wider = *mask;
     add_thread(&wider, getppid());
-    add_all_threads(&wider);
+    if (!sealed) {
+        add_all_threads(&wider);
+    }
     return count_of(&wider) > count_of(mask);
 }

@@ -13,6 +13,7 @@ typedef struct cpu_instance {
     bool vnni;     /* whether that set's dot products of bytes are there, and may be used */
     bool bf16;     /* the same for its dot products of bf16 */
     bool winograd; /* whether conv2d may use that method */
+    bool cgroup;   /* whether it reads the limits of its container */
     cpu_pool *pool;
 } cpu_instance;
 

@@ -2,7 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <tenon/plugin_services.h>
+#include <unistd.h>
 
+#include "blas/blas.h"
 #include "graph/backend.h"
 #include "instance.h"
 #include "memory.h"
@@ -27,7 +29,7 @@ static void destroy(void *instance)
  */
 static void warn_if_pinned(tn_backend *backend, const cpu_mask *mask)
 {
-    if (cpu_others_reach_beyond(mask)) {
+    if (cpu_others_reach_beyond(mask, tn_is_sealed(cpu_host, backend))) {
         cpu_host->log(backend, TN_LOG_WARN,
                       "the main thread is pinned to one CPU, so ops will use no other; open the "
                       "device before pinning it, or set `threads = 1` if one CPU is intended");
@@ -44,15 +46,17 @@ static void place_child(void *backend, cpu_mask *mask)
 }
 
 /* `threads` is 0 for the default. */
-static cpu_pool *create_pool(tn_backend *backend, int64_t threads)
+static cpu_pool *create_pool(tn_backend *backend, int64_t threads, bool cgroup)
 {
     cpu_mask mask;
-    const int32_t cpus = cpu_process_mask(&mask);
+    const bool sealed = tn_is_sealed(cpu_host, backend);
+    const int32_t cpus = cpu_process_mask(&mask, sealed);
+    blas_start(sealed ? cpus : sysconf(_SC_NPROCESSORS_ONLN)); /* which reads /sys */
     if (cpus == 1 && threads != 1) {
         warn_if_pinned(backend, &mask);
     }
     if (threads == 0) {
-        const int32_t quota = has_services() ? cpu_host->services->cpu_quota() : cpus;
+        const int32_t quota = cgroup ? cpu_host->services->cpu_quota() : cpus;
         threads = cpus < quota ? cpus : quota;
     }
     cpu_pool *pool =
@@ -70,12 +74,14 @@ static tn_status create(tn_backend *backend, void **instance)
     bool vnni = true;
     bool bf16 = true;
     bool winograd = true;
+    bool cgroup = !tn_is_sealed(cpu_host, backend);
     tn_describe_option(cpu_host, backend, "threads", "one for each CPU",
                        "how many work on an op, the caller's included");
     tn_describe_option(cpu_host, backend, "isa", NULL, "the instruction set");
     tn_describe_option(cpu_host, backend, "vnni", NULL, "uses VNNI if the CPU has it");
     tn_describe_option(cpu_host, backend, "bf16", NULL, "uses AVX512-BF16 if the CPU has it");
     tn_describe_option(cpu_host, backend, "winograd", NULL, "lets conv2d use Winograd's method");
+    tn_describe_option(cpu_host, backend, "cgroup", NULL, "reads the limits of a container");
     tn_status status = cpu_isa_choose(backend, &isa);
     if (status == TN_OK) {
         status = cpu_host->option_int(backend, "threads", 1, CPU_MAX_THREADS, &threads);
@@ -89,10 +95,14 @@ static tn_status create(tn_backend *backend, void **instance)
     if (status == TN_OK) {
         status = cpu_host->option_bool(backend, "winograd", &winograd);
     }
+    if (status == TN_OK) {
+        status = cpu_host->option_bool(backend, "cgroup", &cgroup);
+    }
     if (status != TN_OK) {
         return status;
     }
-    cpu_pool *pool = create_pool(backend, threads);
+    cgroup = cgroup && has_services();
+    cpu_pool *pool = create_pool(backend, threads, cgroup);
     cpu_instance *cpu = pool ? malloc(sizeof *cpu) : NULL;
     if (!cpu) {
         cpu_pool_destroy(pool);
@@ -103,9 +113,16 @@ static tn_status create(tn_backend *backend, void **instance)
                           .vnni = vnni && cpu_isa_has_vnni(isa),
                           .bf16 = bf16 && cpu_isa_has_bf16(isa),
                           .winograd = winograd,
+                          .cgroup = cgroup,
                           .pool = pool};
     *instance = cpu;
     return TN_OK;
+}
+
+static uint64_t machine_memory(void)
+{
+    const long pages = sysconf(_SC_PHYS_PAGES);
+    return pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
 }
 
 static tn_status list_devices(void *instance, tn_backend *backend)
@@ -113,19 +130,19 @@ static tn_status list_devices(void *instance, tn_backend *backend)
     const cpu_instance *cpu = instance;
     int32_t threads = cpu_pool_threads(cpu->pool);
     char model[64];
-    char name[128];
+    char name[160];
     cpu_model_name(model, sizeof model);
-    snprintf(name, sizeof name, "%s (%s%s%s, %d thread%s)", model, cpu_isa_name(cpu->isa),
+    snprintf(name, sizeof name, "%s (%s%s%s, %d thread%s%s)", model, cpu_isa_name(cpu->isa),
              cpu->vnni ? " with vnni" : "",
              !cpu->bf16  ? ""
              : cpu->vnni ? " and bf16"
                          : " with bf16",
-             threads, threads == 1 ? "" : "s");
+             threads, threads == 1 ? "" : "s", blas_is_present ? "" : ", no OpenBLAS");
     tn_device_desc device = {
         .size = sizeof device,
         .host_memory = true,
         .model = name,
-        .memory_bytes = has_services() ? cpu_host->services->usable_memory() : 0,
+        .memory_bytes = cpu->cgroup ? cpu_host->services->usable_memory() : machine_memory(),
     };
     return cpu_host->add_device(backend, &device);
 }
@@ -143,7 +160,7 @@ const tn_plugin *tn_plugin_entry(uint32_t host_abi, const tn_host *host)
     static const tn_plugin plugin = {
         .size = sizeof plugin,
         .abi = TN_ABI_VERSION,
-        .description = "Tenon's CPU backend",
+        .description = blas_plugin_description,
         .list_devices = list_devices,
         .allocate = cpu_allocate,
         .free = cpu_free,

@@ -26,7 +26,9 @@ static tn_status read_threads(tn_backend *backend, int32_t *threads)
             backend, "threads", "this build of oneDNN does not use OpenMP; leave the key out");
     }
     /* OpenMP knows the process's affinity, but not its container's quota. */
-    const int32_t offered = threads_current(), quota = onednn_host->services->cpu_quota();
+    const int32_t offered = threads_current();
+    const int32_t quota =
+        tn_is_sealed(onednn_host, backend) ? offered : onednn_host->services->cpu_quota();
     *threads = given ? (int32_t)given : offered < quota ? offered : quota;
     return status;
 }
@@ -69,7 +71,8 @@ static tn_status list_devices(void *instance, tn_backend *backend)
         .size = sizeof device,
         .host_memory = true,
         .model = model,
-        .memory_bytes = onednn_host->services->usable_memory(),
+        .memory_bytes =
+            tn_is_sealed(onednn_host, backend) ? 0 : onednn_host->services->usable_memory(),
     };
     return onednn_host->add_device(backend, &device);
 }

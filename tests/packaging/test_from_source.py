@@ -2,7 +2,7 @@
 
 import shutil
 
-from command import succeed, tenon_json
+from command import succeed, tenon, tenon_json
 from installed import CONSUMER, assert_consumers_work, build_project, install_and_move
 from tree import SOURCE_DIR
 
@@ -25,11 +25,15 @@ def test_fetch_content_from_a_git_url(tmp_path):
     assert not (build / "_deps/tenon-build/tests").exists()
 
 
-def test_the_cpu_plugin_builds_alone_against_an_install(tmp_path):
+def test_the_cpu_plugin_builds_alone_against_an_install_and_without_openblas(tmp_path):
     prefix = install_and_move(tmp_path, ["runtime", "development"])
     options = {"program": prefix / "bin/tenon"}
     assert tenon_json("--device", "cpu", "devices", status=1, **options)["chosen"] is None
     build = tmp_path / "build"
-    build_project(SOURCE_DIR / "plugins/cpu", build, f"-DCMAKE_PREFIX_PATH={prefix}", *CHEAP)
+    flags = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DTENON_OPENBLAS=OFF", *CHEAP]
+    build_project(SOURCE_DIR / "plugins/cpu", build, *flags)
     succeed("cmake", "--install", build, "--prefix", prefix)
     assert tenon_json("--device", "cpu", "devices", **options)["chosen"] == "cpu:0"
+    assert "no OpenBLAS" in tenon("devices", **options).stdout
+    assert "built without OpenBLAS" in tenon("doctor", **options).stdout
+    tenon("--device", "cpu", "check", "--quick", "--filter", "matmul/f32", **options)

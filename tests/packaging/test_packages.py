@@ -23,8 +23,10 @@ def assert_notices(root, packages):
     for package in packages:
         notices = (root / "share/doc" / package / "copyright").read_text()
         assert notices.startswith((SOURCE_DIR / "LICENSE").read_text())
-        assert ("The OpenBLAS Project" in notices) == (package == "tenon-cpu")
-        if package == "tenon":
+        assert ("The OpenBLAS Project" in notices) == (package in ("tenon-cpu", "tenon-static"))
+        if package == "tenon-static":
+            assert all(f"parts of {name}" in notices for name in ("inih", "Jansson", "zlib"))
+        if package in ("tenon", "tenon-static"):
             assert "Petteri Aimonen" in notices  # of nanopb, which Debian has only as an archive
         if package == "tenon-onednn":
             assert ("Apache License" in notices) == (root / "lib/tenon/onednn").exists()
@@ -58,7 +60,8 @@ def debs(tmp_path_factory):
 
 
 def test_each_plugin_has_a_package_of_its_own(debs):
-    assert set(debs) == {"tenon", "tenon-dev", *(f"tenon-{name}" for name in PLUGINS)}
+    others = {"tenon", "tenon-dev", "tenon-static"}
+    assert set(debs) == {*others, *(f"tenon-{name}" for name in PLUGINS)}
     for name in PLUGINS:
         listing = succeed("dpkg-deb", "-c", debs[f"tenon-{name}"]).splitlines()
         files = {line.split()[-1] for line in listing if line.startswith("-")}

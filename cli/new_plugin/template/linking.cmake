@@ -5,4 +5,5 @@ target_link_options(tenon-@NAME@ PRIVATE
     -Xlinker "--version-script=${PROJECT_BINARY_DIR}/exports.map")
 
 set(library $<TARGET_FILE:tenon-@NAME@>)
+set(archive_parts FROM tenon-@NAME@)
 install(TARGETS tenon-@NAME@ LIBRARY DESTINATION lib/tenon)

@@ -10,6 +10,13 @@ find_package(tenon REQUIRED)
 #include "library"
 install(FILES @NAME@.ini DESTINATION share/tenon/backends.d)
 
+option(BUILD_ARCHIVE "Also build libtenon-@NAME@.a, to be linked into a program" OFF)
+if(BUILD_ARCHIVE)
+    enable_language(C)
+    tenon_backend_archive(@NAME@ DROP_IN @NAME@.ini ${archive_parts})
+    install(TARGETS tenon-@NAME@-static ARCHIVE DESTINATION lib)
+endif()
+
 # `ctest` runs the conformance suite, at each precision level.
 enable_testing()
 find_program(TENON_COMMAND tenon HINTS ${tenon_DIR}/../../../bin)

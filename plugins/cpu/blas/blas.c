@@ -5,6 +5,9 @@
 
 #include "workspace.h"
 
+const bool blas_is_present = true;
+const char blas_plugin_description[] = "Tenon's CPU backend";
+
 typedef struct blas_layout {
     enum CBLAS_TRANSPOSE order;
     int64_t leading;
@@ -23,6 +26,11 @@ static blas_layout layout_of(const matrix *x, int64_t rows, int64_t columns)
         layout.leading = 0;
     }
     return layout;
+}
+
+void blas_start(long cpus)
+{
+    blas_workspaces_provide(cpus);
 }
 
 bool blas_takes(const product *p)

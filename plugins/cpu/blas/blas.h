@@ -1,5 +1,5 @@
 /* The plugin's private copy of OpenBLAS. It runs on the calling thread alone, and any number of
- * threads may call it. */
+ * threads may call it. In a build without OpenBLAS, absent.c stands in and takes no product. */
 #ifndef CPU_BLAS_H
 #define CPU_BLAS_H
 
@@ -25,6 +25,14 @@ static inline tn_dtype dtype_of_b(const product *p)
 {
     return p->b_dtype ? p->b_dtype : p->dtype;
 }
+
+extern const bool blas_is_present;
+
+/* The plugin's, which says so if OpenBLAS is absent. */
+extern const char blas_plugin_description[];
+
+/* Comes before any product, and makes room for callers on that many CPUs. */
+void blas_start(long cpus);
 
 /* Whether BLAS can read and write the operands where they lie: f32 or f64, each row-major or
  * column-major, with sizes and strides that its 32-bit ints hold. */

@@ -1,11 +1,14 @@
 /* How the private OpenBLAS starts and stops.
  *
  * Its constructor reads its settings from the environment. The linker sends the plugin's getenv
- * calls here, so that it gets ours while the program's variables stay as they are. */
+ * calls here, so that it gets ours and none of the program's, which stay as they are. The rest of
+ * the plugin calls secure_getenv. */
 #include <stddef.h>
 #include <string.h>
+#include <unistd.h>
 
-char *__real_getenv(const char *name);
+long __real_sysconf(int name);
+long __wrap_sysconf(int name);
 char *__wrap_getenv(const char *name);
 void __wrap_gotoblas_dynamic_quit(void);
 
@@ -42,23 +45,18 @@ static char *kernel_family(void)
 
 #endif
 
-static int starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 char *__wrap_getenv(const char *name)
 {
     if (strcmp(name, "OPENBLAS_NUM_THREADS") == 0) {
         return "1"; /* so it starts none */
     }
-    if (strcmp(name, "OPENBLAS_CORETYPE") == 0) {
-        return kernel_family();
-    }
-    if (starts_with(name, "OPENBLAS_") || starts_with(name, "GOTO")) {
-        return NULL;
-    }
-    return __real_getenv(name);
+    return strcmp(name, "OPENBLAS_CORETYPE") == 0 ? kernel_family() : NULL;
+}
+
+/* It counts the processors, which the C library does by reading /sys. */
+long __wrap_sysconf(int name)
+{
+    return name == _SC_NPROCESSORS_CONF ? 1 : __real_sysconf(name);
 }
 
 /* Its destructor would forget the kernel table, which a thread may still use during exit. */

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <time.h>
-#include <unistd.h>
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
@@ -27,8 +26,7 @@ typedef struct workspace {
 
 /* Like OpenBLAS's own state, these belong to the library and not to one backend. */
 static workspace workspaces[MAX_WORKSPACES];
-static long workspace_count;
-static pthread_once_t counted = PTHREAD_ONCE_INIT;
+static atomic_long workspace_count;
 static _Thread_local workspace *claimed;
 static atomic_bool used_since_trim;
 static _Atomic int64_t paid_until; /* when the trims so far will have been earned */
@@ -41,12 +39,20 @@ static void release_all(void)
     }
 }
 
-/* More callers than processors gain nothing; the slack is for those that were preempted. */
-static void count_workspaces(void)
+static void watch_forks(void)
 {
-    const long wanted = 2 * sysconf(_SC_NPROCESSORS_ONLN) + 4;
-    workspace_count = wanted < MAX_WORKSPACES ? wanted : MAX_WORKSPACES;
     (void)pthread_atfork(NULL, NULL, release_all);
+}
+
+/* More callers than processors gain nothing; the slack is for those that were preempted. */
+void blas_workspaces_provide(long cpus)
+{
+    static pthread_once_t fork_watch = PTHREAD_ONCE_INIT;
+    pthread_once(&fork_watch, watch_forks);
+    const long wanted = 2 * cpus + 4 < MAX_WORKSPACES ? 2 * cpus + 4 : MAX_WORKSPACES;
+    long had = workspace_count;
+    while (had < wanted && !atomic_compare_exchange_weak(&workspace_count, &had, wanted)) {
+    }
 }
 
 static bool take(workspace *w)
@@ -81,7 +87,6 @@ static char *map_workspace(void)
 
 bool blas_workspace_claim(void)
 {
-    pthread_once(&counted, count_workspaces);
     claimed = take_first_free();
     if (!claimed->memory) {
         claimed->memory = map_workspace();

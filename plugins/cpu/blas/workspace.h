@@ -12,6 +12,9 @@
  * many rows, so the limit is what bounds the workspace. */
 #define BLAS_MAX_ROWS 1024
 
+/* Allows enough workspaces for that many CPUs. Their number never falls. */
+void blas_workspaces_provide(long cpus);
+
 /* Gives this thread a workspace, waiting while all are in use. False if memory ran out. */
 TN_MUST_USE bool blas_workspace_claim(void);
 void blas_workspace_release(void);

@@ -8,4 +8,7 @@ add_custom_target(tenon-@NAME@ ALL VERBATIM COMMAND_EXPAND_LISTS BYPRODUCTS ${li
     COMMAND ${CMAKE_COMMAND} -E copy_if_different
         ${target_folder}/$<IF:$<CONFIG:Debug>,debug,release>/libtenon_backend.so ${library})
 
+# The linker keeps only what the entry point needs of Rust's own library.
+set(archive_parts DEPENDS tenon-@NAME@ ${library} LINK_OPTIONS -Wl,--gc-sections
+    ${target_folder}/$<IF:$<CONFIG:Debug>,debug,release>/libtenon_backend.a)
 install(FILES ${library} DESTINATION lib/tenon)
