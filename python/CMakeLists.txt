@@ -25,6 +25,7 @@ add_library(tenon-python MODULE
     extension/array.c
     extension/autodiff.c
     extension/buffer.c
+    extension/call_key.c
     extension/capsule.c
     extension/delegate.c
     extension/device.c

@@ -297,12 +297,17 @@ static PyObject *from_address(PyObject *Py_UNUSED(module), PyObject *address)
 static PyObject *zeros_like(PyObject *Py_UNUSED(module), PyObject *object)
 {
     array_object *like = array_from(object);
+    if (like && is_tracing()) { /* it may be kept past the call, as an optimiser's first state is */
+        const tn_options *options =
+            TN_OPTIONS(.device = like->device->handle, .dtype = like->dtype);
+        return trace_made(array_new(tn_zeros(tn_tensor_shape(like->tensor), options)), Py_None);
+    }
     return like ? array_new_on(tn_zeros_like(like->tensor), like->device) : NULL;
 }
 
 static PyMethodDef functions[] = {
     {"zeros_like", zeros_like, METH_O,
-     "zeros_like(x, /)\n--\n\nZeros like the array. If it is traced, so are they."},
+     "zeros_like(x, /)\n--\n\nZeros like the array. If it is a Graph's, so are they."},
     {"from_address", from_address, METH_O,
      "from_address(address, /)\n--\n\n"
      "Takes over a tn_tensor that ctypes got. Like ctypes, it cannot check the address."},

@@ -13,6 +13,7 @@ void free_object(PyObject *self);
 bool add_array(PyObject *module);
 bool add_autodiff(PyObject *module);
 bool add_buffers(PyObject *module);
+bool add_call_key(PyObject *module);
 bool add_capsules(PyObject *module);
 bool add_devices(PyObject *module);
 bool add_dtypes(PyObject *module);

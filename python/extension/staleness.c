@@ -1,7 +1,6 @@
-/* What tenon.compile asks in each call, in order to find a program and to trust it. */
+/* What tenon.compile asks in each call, in order to trust the program that it has kept. */
 #include "handles.h"
 
-#include <string.h>
 #include <tenon/tracing.h>
 
 static PyObject *write_version(PyObject *Py_UNUSED(module), PyObject *array)
@@ -91,74 +90,6 @@ static PyObject *first_rebound(PyObject *Py_UNUSED(module), PyObject *variables)
     Py_RETURN_NONE;
 }
 
-enum { MOST_WORDS = TN_MAX_RANK + 8, MOST_PLAIN_ARRAYS = 64 };
-
-/* Writes what a program's input is declared with, and gives the number of words. */
-static size_t describe(const tn_tensor *x, int64_t *words)
-{
-    tn_shape shape = tn_tensor_shape(x);
-    size_t count = 0;
-    words[count++] = (int64_t)(intptr_t)tn_tensor_device(x);
-    words[count++] = tn_tensor_dtype(x);
-    words[count++] = shape.rank;
-    for (int32_t axis = 0; axis < shape.rank; axis++) {
-        words[count++] = shape.dims[axis];
-    }
-    tn_quantization how = {.size = sizeof how};
-    if (tn_tensor_dtype(x) == TN_QFLOAT && tn_tensor_quantization(x, &how) == TN_OK) {
-        const int64_t more[] = {how.scheme, how.axis, how.block, how.bits, how.scale_dtype};
-        memcpy(words + count, more, sizeof more);
-        count += sizeof more / sizeof *more;
-    }
-    return count;
-}
-
-/* Bytes that tell the devices, dtypes and shapes of a tuple of arrays. None if the call is part of
- * a trace or of a gradient. */
-static PyObject *signature(PyObject *Py_UNUSED(module), PyObject *arrays)
-{
-    if (!is_tuple(arrays, 0)) {
-        return NULL;
-    }
-    Py_ssize_t count = PyTuple_Size(arrays);
-    int64_t few[4 * MOST_WORDS];
-    int64_t *words = count <= 4 ? few : PyMem_Malloc((size_t)count * MOST_WORDS * sizeof *words);
-    if (!words) {
-        return PyErr_NoMemory();
-    }
-    size_t used = 0;
-    bool has_values = !is_tracing();
-    for (Py_ssize_t i = 0; has_values && i < count; i++) {
-        PyObject *each = PyTuple_GetItem(arrays, i);
-        const tn_tensor *x = is_array(each) ? tensor_of(each) : NULL;
-        has_values = x && !tn_tensor_is_traced(x) && !tn_is_require_grad(x);
-        used += has_values ? describe(x, words + used) : 0;
-    }
-    PyObject *result =
-        has_values ? PyBytes_FromStringAndSize((char *)words, (Py_ssize_t)(used * sizeof *words))
-                   : Py_NewRef(Py_None);
-    if (words != few) {
-        PyMem_Free(words);
-    }
-    return result;
-}
-
-/* The same for a call's arguments if they are a few distinct arrays, and else None. */
-static PyObject *plain_signature(PyObject *module, PyObject *arguments)
-{
-    if (!is_tuple(arguments, 0)) {
-        return NULL;
-    }
-    Py_ssize_t count = PyTuple_Size(arguments);
-    bool is_plain = count <= MOST_PLAIN_ARRAYS;
-    for (Py_ssize_t i = 1; is_plain && i < count; i++) {
-        for (Py_ssize_t j = 0; is_plain && j < i; j++) {
-            is_plain = PyTuple_GetItem(arguments, i) != PyTuple_GetItem(arguments, j);
-        }
-    }
-    return is_plain ? signature(module, arguments) : Py_NewRef(Py_None);
-}
-
 bool add_staleness(PyObject *module)
 {
     static PyMethodDef functions[] = {
@@ -166,8 +97,6 @@ bool add_staleness(PyObject *module)
         {"any_written", any_written, METH_O, NULL},
         {"overlaps_another", overlaps_another, METH_VARARGS, NULL},
         {"first_rebound", first_rebound, METH_O, NULL},
-        {"signature", signature, METH_O, NULL},
-        {"plain_signature", plain_signature, METH_O, NULL},
         {0},
     };
     return PyModule_AddFunctions(module, functions) == 0;

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
+import sys
 import warnings
 import weakref
 from collections.abc import Callable, Hashable
@@ -17,7 +18,7 @@ from tenon._core import Array
 from tenon._gradients import this_thread
 from tenon._graphs import Program
 from tenon._recording import Call, Recording
-from tenon._trees import flatten, rebuild, value_key
+from tenon._trees import expand, flatten, rebuild
 
 __all__ = ["Compiled", "compile"]
 
@@ -25,6 +26,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _RETRACES_TO_WARN = 8
+_NOTHING: dict[int, Any] = {}
 _clock = itertools.count()
 
 
@@ -49,11 +51,11 @@ class _Variants:
     def choose(self, arrays: tuple[Array, ...]) -> tuple[Recording | None, list[Array]]:
         """The recording for these arrays, and those of them that a new one should have as state."""
         bound, general = self.bound, self.general
-        if bound is not None:
-            state = bound.state
-            if all(map(operator.is_, state.values(), map(arrays.__getitem__, state))):
-                self.streak = 0
-                return bound, list(state.values())
+        if bound and all(
+            map(operator.is_, bound.state, map(arrays.__getitem__, bound.state_places))
+        ):
+            self.streak = 0
+            return bound, bound.state
         if general is None or not general.copied_back:
             return general, []
         written = [arrays[at] for at in general.copied_back]
@@ -66,29 +68,27 @@ class _Variants:
         return None, written
 
 
-def _converted(leaves: list[Any]) -> dict[int, Any]:
-    """Replaces the arrays of other libraries, and gives what each new one was made from."""
-    device = next((x.device for x in leaves if isinstance(x, Array)), None)
-    made: dict[int, Array] = {}
-    foreign: dict[int, Any] = {}
-    for at, leaf in enumerate(leaves):
-        if not isinstance(leaf, Array) and hasattr(type(leaf), "__dlpack__"):
-            if id(leaf) not in made:
-                made[id(leaf)] = asarray(leaf, device=_core.get_device(device))
-                foreign[id(made[id(leaf)])] = leaf
-            leaves[at] = made[id(leaf)]
-    return foreign
+def _converted(given: tuple[Any, ...]) -> tuple[tuple[Array, ...], dict[int, Any]]:
+    """The arrays as Tenon's own, and by the id of each new one what it was made from."""
+    device = _core.get_device(next((x.device for x in given if isinstance(x, Array)), None))
+    arrays = tuple([x if isinstance(x, Array) else asarray(x, device=device) for x in given])
+    return arrays, {id(x): old for x, old in zip(arrays, given, strict=True) if x is not old}
 
 
-def _unhashable(leaves: list[Any]) -> TypeError:
-    def is_hashable(leaf: object) -> bool:
+def _call_of(args: Any, kwargs: Any, arrays: tuple[Array, ...], foreign: dict[int, Any]) -> Call:
+    leaves: list[Any] = []
+    structure = flatten((args, kwargs), leaves)
+    own = {id(foreign[id(x)]): x for x in arrays if id(x) in foreign}
+    return Call(structure, [own.get(id(leaf), leaf) for leaf in leaves], arrays)
+
+
+def _unhashable(tokens: tuple[object, ...]) -> TypeError:
+    culprit = None
+    for token in tokens:
         try:
-            hash(leaf)
+            hash(token)
         except TypeError:
-            return isinstance(leaf, Array)
-        return True
-
-    culprit = next((leaf for leaf in leaves if not is_hashable(leaf)), None)
+            culprit = token
     return TypeError(
         "an argument of a compiled function must be an array, a hashable value, or a list, tuple, "
         f"dict or dataclass of those, got {type(culprit).__name__}"
@@ -127,58 +127,40 @@ class Compiled(Generic[P, T]):
             method.clear()
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        if this_thread.differentiating:
-            return self._function(*args, **kwargs)
-        key: Hashable = None if kwargs else _core.plain_signature(args)
-        if key is None:
-            return self._call_with_any(args, kwargs)
-        arrays: Any = args
-        variants = self._cache.get(key)
-        recording = variants and variants.general
-        if variants and recording and not recording.copied_back and not recording.staleness():
-            variants.used, variants.retraces = next(_clock), 0
-            result: T = recording.run(arrays, {})
-            return result
-        return self._call_with_any(args, kwargs, key)
-
-    def _call_with_any(self, args: Any, kwargs: Any, key: Hashable = None) -> T:
-        leaves: list[Any] = []
-        structure = flatten((args, kwargs), leaves)
-        others = [leaf for leaf in leaves if type(leaf) is not Array]
-        foreign = _converted(leaves) if others else {}
-        arrays = tuple({id(x): x for x in leaves if type(x) is Array}.values())
-        if key is None:
+        tokens, arrays = _core.take_apart(args, kwargs, expand)
+        foreign = _NOTHING
+        signature = _core.signature(arrays)
+        if signature is None:
+            arrays, foreign = _converted(arrays)
             signature = _core.signature(arrays)
-            if signature is None:  # the call is part of another trace, or of a gradient
-                if foreign:
-                    args, kwargs = rebuild(structure, iter(leaves))
-                return self._function(*args, **kwargs)
-            place = {id(x): at for at, x in enumerate(arrays)}
-            is_plain = len(arrays) == len(leaves)
-            uses = (
-                []
-                if is_plain
-                else [place[id(x)] if type(x) is Array else value_key(x) for x in leaves]
-            )
-            key = structure, signature, tuple(uses)
+        if signature is None or this_thread.differentiating:
+            # The call is part of another trace, or of a gradient.
+            if foreign:
+                call = _call_of(args, kwargs, arrays, foreign)
+                args, kwargs = rebuild(call.structure, iter(call.leaves))
+            return self._function(*args, **kwargs)
         try:
-            variants = self._cache.get(key) or _Variants()
+            variants = self._cache.get((tokens, signature)) or _Variants()
         except TypeError:
-            raise _unhashable(leaves) from None
+            raise _unhashable(tokens) from None
         recording, state = variants.choose(arrays)
-        reason = recording and recording.staleness()
-        variants.retraces = variants.retraces + 1 if reason else 0
+        reason = None if recording is None else recording.staleness()
+        if recording is None or reason:
+            self._count_retrace(variants, reason)
+            recording = self._record(_call_of(args, kwargs, arrays, foreign), variants, state)
+            self._keep((tokens, signature), variants)
+        else:
+            variants.retraces, variants.used = 0, next(_clock)
+        result: T = recording.run(arrays, foreign)
+        return result
+
+    def _count_retrace(self, variants: _Variants, reason: str | None) -> None:
+        variants.retraces += reason is not None
         if reason and variants.retraces == _RETRACES_TO_WARN:
-            name = getattr(self, "__qualname__", "a compiled function")
+            name = getattr(self, "__qualname__", "a function")
             warnings.warn(
                 f"{name} is compiled for each call: {reason}", RuntimeWarning, stacklevel=3
             )
-        if recording is None or reason:
-            recording = self._record(Call(structure, leaves, arrays), variants, state)
-            self._keep(key, variants)
-        variants.used = next(_clock)
-        result: T = recording.run(arrays, foreign)
-        return result
 
     def _record(self, call: Call, variants: _Variants, state: list[Array]) -> Recording:
         devices = {x.device.name: x.device for x in call.arrays}
@@ -222,6 +204,9 @@ class Compiled(Generic[P, T]):
         return _Method(method, instance)
 
     def __reduce__(self) -> Any:
+        name = getattr(self, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
         remake = functools.partial(compile, max_programs=self._max_programs, **self._options)
         return remake, (self._function,)
 

@@ -12,6 +12,7 @@ from tenon._core import Array, Device, DType
 from tenon._graphs import Owner
 from tenon._paths import SystemErrors
 from tenon._quantizing import Quantization
+from tenon._runtime import host_of
 
 __all__ = ["Entry", "File", "load", "load_all", "save"]
 
@@ -121,9 +122,9 @@ def load_all(
 
 
 def _as_array(x: Any) -> Array:
-    if not hasattr(x, "__dlpack__"):
+    if not hasattr(x, "__dlpack__") and not hasattr(x, "__array_interface__"):
         raise TypeError(f"expected an array to save, got {type(x).__name__}")
-    return x if isinstance(x, Array) else asarray(x)
+    return x if isinstance(x, Array) else asarray(x, device=host_of(_core.get_device()))
 
 
 def save(

@@ -84,7 +84,7 @@ class Recording:
         tracer = Tracer(call.arrays[0].device if call.arrays else None, changing)
         try:
             result = _call_traced(function, call, tracer, set(map(id, state)))
-            outputs = self._plan_result(result, tracer)
+            outputs = self._plan_result(result, tracer, before)
             del result
             after = find_variables(function, others)
             _refuse_replaced_arrays(before, after, tracer)
@@ -95,44 +95,50 @@ class Recording:
             tracer.close()
         self._handle = self.program._open()
         self._variables = to_watch(before, after)
+        # A traced array that is stored for the next call must fail in that call.
+        self._has_leaked = after.hold_traced_array and not before.hold_traced_array
         self._values_read = tuple(tracer.values_read.values())
         self._buffers_copied = tracer.buffers_copied
         self._process = os.getpid()
 
-    def _plan_result(self, result: Any, tracer: Tracer) -> list[Array]:
+    def _plan_result(self, result: Any, tracer: Tracer, variables: Variables) -> list[Array]:
         """Each leaf of a result is picked from the arguments, the fixed values and the outputs."""
         leaves: list[Any] = []
         self._structure = flatten(result, leaves)
         place = {id(use.stand_in): at for at, use in enumerate(tracer.arguments)}
         fixed: list[Any] = []
         outputs: list[Array] = []
-        new = {id(leaf): leaf for leaf in leaves if id(leaf) not in place}
-        for leaf in new.values():
-            is_inner = id(leaf) in tracer.uses and tracer.uses[id(leaf)].is_inner
-            is_computed = isinstance(leaf, Array) and (leaf.traced or is_inner)
-            (outputs if is_computed else fixed).append(leaf)
+        named = {id(each.value) for each in variables.found.values()}
+        for leaf in {id(leaf): leaf for leaf in leaves if id(leaf) not in place}.values():
+            if hasattr(leaf, "__next__") or hasattr(leaf, "__await__"):
+                raise TypeError(
+                    f"a compiled function cannot return a {type(leaf).__name__}, which can be used "
+                    "only once; return a list"
+                )
+            is_output = isinstance(leaf, Array) and tracer.needs_output(leaf, id(leaf) in named)
+            (outputs if is_output else fixed).append(leaf)
         place.update(zip(map(id, fixed + outputs), itertools.count(len(tracer.arguments))))
         self._fixed = tuple(fixed)
         self._picks = [place[id(leaf)] for leaf in leaves]
         self._is_one_output = self._structure is None and bool(outputs)
         self._output_count = len(outputs)
-        return [x if x.traced else tracer.output(x) for x in outputs]
+        return [tracer.output(x) for x in outputs]
 
     def _plan_writes(self, tracer: Tracer) -> list[Array]:
         """What is written but is not state becomes an output, which is copied back after a run."""
         arguments = tracer.arguments
         outer = [use for use in tracer.uses.values() if not use.is_inner]
         kept = tracer.kept_inner_arrays()
-        self.state = {at: use.array for at, use in enumerate(arguments) if use.is_state}
+        self.state = [use.array for use in arguments if use.is_state]
+        self.state_places = [at for at, use in enumerate(arguments) if use.is_state]
+        self._is_input = [not use.is_state for use in arguments]
         self.copied_back = [
             at for at, use in enumerate(arguments) if use.is_written and not use.is_state
         ]
-        self._is_plain = not self.state and all(
-            use.array.dtype is not _core.qfloat for use in arguments
-        )
+        self._has_quantized = any(use.array.dtype is _core.qfloat for use in arguments)
         targets = [use for use in outer + kept if use.is_written and not use.is_state]
         self._targets = [use.array for use in targets if use.array.writable]
-        self._outer = [use.array for use in outer]
+        self._outer = [use.array for use in outer] + [x for x, _, _ in tracer.values_read.values()]
         self._outer_state = [use.array for use in outer if use.is_state]
         self._versions = tuple((use.array, use.version) for use in outer + kept if not use.is_state)
         # An array that is new to this trace may be one that each call makes anew.
@@ -148,6 +154,8 @@ class Recording:
         changed: Variable | None = _core.first_rebound(self._variables)
         if changed is not None:
             return f"{changed} has changed"
+        if self._has_leaked:
+            return "it stores a traced array"
         if self._is_single_use:
             return "it writes to an array on NumPy's memory that it makes in each call"
         if _core.any_written(self._versions):
@@ -168,13 +176,11 @@ class Recording:
         return self._outer_state + written
 
     def _inputs(self, arrays: Sequence[Array]) -> tuple[Array, ...]:
-        inputs: list[Array] = []
-        for at, x in enumerate(arrays):
-            if x.dtype is _core.qfloat:
-                inputs += _core.quantized_parts(x)
-            elif at not in self.state:
-                inputs.append(x)
-        return tuple(inputs)
+        inputs = tuple(itertools.compress(arrays, self._is_input))
+        if not self._has_quantized:
+            return inputs
+        parts = (_core.quantized_parts(x) if x.dtype is _core.qfloat else [x] for x in inputs)
+        return tuple(itertools.chain.from_iterable(parts))
 
     def _run_alone(self, lock: threading.Lock, inputs: tuple[Array, ...]) -> tuple[Array, ...]:
         """After a fork the lock's owner may be gone, and the core refuses the run if so."""
@@ -204,7 +210,7 @@ class Recording:
         """The function's result. `foreign` has what the caller gave for the converted arrays."""
         copies_back = self.copied_back or self._targets
         destinations = self._destinations(arrays, foreign) if copies_back else None
-        inputs = arrays if self._is_plain else self._inputs(arrays)
+        inputs = self._inputs(arrays) if self.state or self._has_quantized else arrays
         if self._lock is None:
             outputs = _core.program_run(self._handle, inputs)
         else:

@@ -162,10 +162,14 @@ class Tracer:
         """The same for an array that is only read."""
         return x if self._is_constant(x) else self.stand_in(x)
 
+    def needs_output(self, x: Array, is_named: bool) -> bool:
+        """Whether a returned array must be new in each call. One that a variable names need not."""
+        is_inner = id(x) in self.uses and self.uses[id(x)].is_inner
+        return x.traced or is_inner or not (is_named or self._is_elsewhere(x))
+
     def output(self, x: Array) -> Array:
-        """The same for an inner array that is returned, which it keeps no reference to."""
-        stand_in = self.uses[id(x)].stand_in
-        return _core.untrack(x) if stand_in is None else stand_in
+        """What a returned array is computed from. It is never an inner array's own object."""
+        return _core.untrack(self.source(x))
 
     def _as_given(self, result: Any) -> Any:
         """An op that gives its operand back must not give the stand-in."""

@@ -3,68 +3,79 @@
 from __future__ import annotations
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from numbers import Number
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 from tenon._core import Array
 
-# None for a leaf. For a container: its type, its keys, its parts, and what else tells it apart.
+# None for a leaf. For a container: its type, its keys, its parts, and a defaultdict's factory.
 Structure: TypeAlias = "tuple[Any, Any, tuple[Structure, ...], Any] | None"
 
-_PLAIN = frozenset({str, int, bool, bytes, type(None)})
-_LEAVES = _PLAIN | {Array, float}
-
-
-def value_key(value: Any) -> object:
-    """Equal keys mean values that act alike, which 1 and 1.0, or 0.0 and -0.0, do not."""
-    kind = type(value)
-    if kind in _PLAIN:
-        return kind, value
-    if isinstance(value, tuple):
-        return kind, tuple(map(value_key, value))
-    if isinstance(value, frozenset):
-        return kind, frozenset(map(value_key, value))
-    if isinstance(value, float | complex) or hasattr(kind, "is_integer") or hasattr(kind, "is_nan"):
-        return kind, repr(value)
-    return kind, value
+_DICTS = (dict, OrderedDict, defaultdict)
 
 
 def _fields(record: Any) -> dict[str, Any]:
-    declared = getattr(record, "__dataclass_fields__", ())
-    fields = {name: getattr(record, name) for name in declared if hasattr(record, name)}
-    return fields | getattr(record, "__dict__", {})
+    if not hasattr(record, "__slots__"):
+        return {**vars(record)}
+    names = (name for name in record.__dataclass_fields__ if hasattr(record, name))
+    return {name: getattr(record, name) for name in names} | getattr(record, "__dict__", {})
+
+
+def _contents(tree: Any) -> Sequence[Any] | dict[Any, Any] | None:
+    """The parts of a container, or None for a leaf."""
+    kind = type(tree)
+    if kind is SimpleNamespace or hasattr(kind, "__dataclass_fields__"):
+        return _fields(tree)
+    is_named_tuple = isinstance(tree, tuple) and hasattr(kind, "_make")
+    return tree if kind is tuple or kind is list or kind in _DICTS or is_named_tuple else None
+
+
+def expand(value: Any) -> tuple[object, object] | None:
+    """For _core.take_apart: what tells a value from others of its type, and its parts.
+
+    It gives None for an array of another library.
+    """
+    contents = _contents(value)
+    if isinstance(contents, dict):
+        factory = value.default_factory if isinstance(value, defaultdict) else None
+        return factory, contents if type(contents) is dict else dict(contents.items())
+    if contents is not None:
+        return None, tuple(contents)
+    kind = type(value)
+    if hasattr(kind, "__dlpack__"):
+        return None
+    # Equality does not tell 0.0 from -0.0, nor 1 from 1.0 in a set, and NaN equals nothing.
+    if isinstance(value, Number):
+        return (value == value and value, repr(value)), None
+    return value, tuple(value) if isinstance(value, frozenset | tuple) else None
 
 
 def flatten(tree: Any, leaves: list[Any]) -> Structure:
     """Appends the leaves of a tree, in order."""
-    kind = type(tree)
-    if kind not in _LEAVES:
-        if kind is tuple or kind is list or (isinstance(tree, tuple) and hasattr(kind, "_make")):
-            return kind, None, tuple([flatten(part, leaves) for part in tree]), None
-        if kind is dict or kind is OrderedDict or kind is defaultdict:
-            parts = tuple([flatten(part, leaves) for part in tree.values()])
-            exact = [value_key(key) for key in tree if type(key) is not str]
-            return kind, tuple(tree), parts, (getattr(tree, "default_factory", None), *exact)
-        if kind is SimpleNamespace or hasattr(kind, "__dataclass_fields__"):
-            fields = _fields(tree)
-            parts = tuple([flatten(part, leaves) for part in fields.values()])
-            return kind, tuple(fields), parts, None
-    leaves.append(tree)
-    return None
+    contents = _contents(tree)
+    if contents is None:
+        leaves.append(tree)
+        return None
+    if not isinstance(contents, dict):
+        return type(tree), None, tuple([flatten(part, leaves) for part in contents]), None
+    parts = tuple([flatten(part, leaves) for part in contents.values()])
+    factory = tree.default_factory if isinstance(tree, defaultdict) else None
+    return type(tree), tuple(contents), parts, factory
 
 
 def rebuild(structure: Structure, leaves: Iterator[Any]) -> Any:
     """The reverse of flatten, with new containers."""
     if structure is None:
         return next(leaves)
-    kind, keys, inner, details = structure
+    kind, keys, inner, factory = structure
     parts = [next(leaves) if each is None else rebuild(each, leaves) for each in inner]
     if keys is None:
         return kind(parts) if kind is tuple or kind is list else kind._make(parts)
     pairs = zip(keys, parts, strict=True)
-    if details is not None:
-        return defaultdict(details[0], pairs) if kind is defaultdict else kind(pairs)
+    if kind in _DICTS:
+        return defaultdict(factory, pairs) if kind is defaultdict else kind(pairs)
     record = kind() if kind is SimpleNamespace else object.__new__(kind)
     for name, part in pairs:
         object.__setattr__(record, name, part)

@@ -8,14 +8,14 @@ and dicts, and the same for each function of the user's that it can reach that w
 from __future__ import annotations
 
 import contextlib
-import dis
 import functools
 import os
 import weakref
 from collections.abc import Iterable
-from types import CellType, CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
-from typing import Any, NamedTuple, TypeAlias
+from types import CellType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from typing import Any, NamedTuple
 
+from tenon._bytecode import names_in
 from tenon._core import Array
 
 MOST_VARIABLES = 20_000
@@ -45,21 +45,20 @@ class Variable(NamedTuple):
         return f"the variable {self.name!r}" if named else f"a {type(self.holder).__name__}"
 
 
-Variables: TypeAlias = dict[tuple[int, Any], Variable]
+class Variables(NamedTuple):
+    """The variables by the id of their holder and their key, and the names that the code reads."""
+
+    found: dict[tuple[int, Any], Variable]
+    read: set[str]
+
+    @property
+    def hold_traced_array(self) -> bool:
+        """Whether one of them does."""
+        return any(_is_traced(each.value) for each in self.found.values())
 
 
-@functools.lru_cache(maxsize=1024)
-def _names_in(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
-    """The globals and the attributes that the code reads, with its inner functions."""
-    read = [(each.opname, each.argval) for each in dis.get_instructions(code)]
-    global_names = {name for action, name in read if action in ("LOAD_GLOBAL", "LOAD_NAME")}
-    attributes = {name for action, name in read if action.endswith(("_ATTR", "LOAD_METHOD"))}
-    attributes.update(each for each in code.co_consts if isinstance(each, str))  # for getattr
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            global_names |= _names_in(inner)[0]
-            attributes |= _names_in(inner)[1]
-    return frozenset(global_names), frozenset(attributes)
+def _is_traced(value: object) -> bool:
+    return isinstance(value, Array) and value.traced
 
 
 def _package_of(thing: object) -> str:
@@ -78,7 +77,8 @@ def _attribute(thing: object, name: str) -> Any:
 class _Search:
     def __init__(self, own_package: str) -> None:
         self.own_package = own_package
-        self.found: Variables = {}
+        self.found: dict[tuple[int, Any], Variable] = {}
+        self.read: set[str] = set()
         self.attributes = {"__call__", "__getitem__"}
         self.pending: list[Any] = []
         self.seen: dict[int, Any] = {}
@@ -107,9 +107,10 @@ class _Search:
         self.pending.append(getattr(function, "__wrapped__", None))
         if self.is_library(function, code.co_filename):
             return
-        global_names, attributes = _names_in(code)
-        self.attributes |= attributes
-        self.add_names(function.__globals__, global_names)
+        names = names_in(code)
+        self.attributes |= names.attributes
+        self.read |= names.read
+        self.add_names(function.__globals__, names.of_globals)
         self.pending += (function.__defaults__, function.__kwdefaults__)
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             if cell != CellType():
@@ -171,7 +172,7 @@ class _Search:
             for thing in self.objects:
                 self.visit_attributes(thing)
             self.pending = list(filter(self.is_new, self.pending))
-        return self.found
+        return Variables(self.found, self.read)
 
 
 def find_variables(function: Any, arguments: Iterable[Any]) -> Variables:
@@ -181,7 +182,7 @@ def find_variables(function: Any, arguments: Iterable[Any]) -> Variables:
 
 def rebound(before: Variables, after: Variables) -> list[tuple[Variable, Variable]]:
     """The variables that have another value than they had, as they were and as they are."""
-    pairs = ((old, after.get(place, old)) for place, old in before.items())
+    pairs = ((old, after.found.get(place, old)) for place, old in before.found.items())
     return [
         (old, new)
         for old, new in pairs
@@ -190,16 +191,20 @@ def rebound(before: Variables, after: Variables) -> list[tuple[Variable, Variabl
 
 
 def to_watch(before: Variables, after: Variables) -> tuple[Variable, ...]:
-    """Leaves out what the function changes itself, such as a count of its calls, or a log."""
-    changed = [new for _, new in rebound(before, after)]
-    resized = {
-        id(each.holder) for each in changed if each.key is LENGTH and isinstance(each.holder, list)
-    }
-    own = {(id(each.holder), each.key) for each in changed}
+    """The variables, with the values that the program is right for.
 
-    def is_watched(place: tuple[int, Any], variable: Variable) -> bool:
-        if isinstance(variable.value, Array):
-            return not variable.value.traced
-        return place in before and place not in own and id(variable.holder) not in resized
-
-    return tuple(variable for place, variable in after.items() if is_watched(place, variable))
+    One that the function reads and also changes is stale at once. One that it only changes, such as
+    a count of its calls or a log, is left out.
+    """
+    changed = {(id(old.holder), old.key): old for old, _ in rebound(before, after)}
+    logs = {id(old.holder) for old in changed.values() if old.key is LENGTH}
+    watched = []
+    for place, variable in after.found.items():
+        if place in changed and isinstance(variable.name, str) and variable.name in after.read:
+            watched.append(changed[place])
+        elif isinstance(variable.value, Array):
+            watched += [] if variable.value.traced else [variable]
+        elif place in before.found and place not in changed:
+            is_logged = isinstance(variable.holder, list) and id(variable.holder) in logs
+            watched += [] if is_logged else [variable]
+    return tuple(watched)

@@ -153,7 +153,9 @@ def attention(
     """
     if length is None:
         return _op("attention", q, k, v, mask, scale=scale, causal=causal)
-    return _op("attention_up_to", q, k, v, _ints_beside(length, q), mask, scale=scale, causal=causal)
+    return _op(
+        "attention_up_to", q, k, v, _ints_beside(length, q), mask, scale=scale, causal=causal
+    )
 
 
 def rope(

@@ -4,6 +4,7 @@ import collections
 import copy
 import dataclasses
 import gc
+import pickle
 import threading
 import weakref
 
@@ -138,8 +139,9 @@ def test_an_argument_or_an_outer_array_comes_back_as_itself():
         assert (first is x, second is w, third is fourth) == (True, True, True)
 
 
-def test_a_constant_result_is_new_in_each_call():
-    f = tenon.compile(lambda: floats(1, 2) * 2)
+@pytest.mark.parametrize("make", [lambda: floats(1, 2) * 2, lambda: asarray(np.float32([2, 4]))])
+def test_a_constant_result_is_new_in_each_call(make):
+    f = tenon.compile(make)
     first = f()
     first += 1
     assert (first.tolist(), f().tolist()) == ([3, 5], [2, 4])
@@ -192,6 +194,23 @@ def test_a_method_has_programs_for_each_instance_and_does_not_keep_it():
     del double
     gc.collect()
     assert [each() for each in gone] == [None, None]
+
+
+@tenon.compile
+def negated(x):
+    return -x
+
+
+def test_a_compiled_function_can_be_pickled():
+    assert pickle.loads(pickle.dumps(negated)) is negated
+    assert float(pickle.loads(pickle.dumps(tenon.compile(tenon.sqrt)))(floats(4))) == 2
+
+
+def test_arguments_that_hold_themselves_are_refused():
+    endless = []
+    endless.append(endless)
+    with pytest.raises(RecursionError):
+        negated(endless)
 
 
 def test_a_compiled_function_inside_another_becomes_part_of_it():
@@ -322,5 +341,7 @@ def test_each_device_has_a_program_and_they_do_not_mix():
 
 def test_what_a_program_cannot_repeat_is_refused(tmp_path):
     w = floats(1)
+    with pytest.raises(TypeError, match="cannot return a generator"):
+        tenon.compile(lambda: (x for x in w))()
     with pytest.raises(tenon.InvalidArgumentError, match="cannot save a file"):
         tenon.compile(lambda: tenon.save(tmp_path / "w.npy", w))()

@@ -6,6 +6,7 @@ import tenon
 from tenon import asarray
 
 SCALE = 2.0
+MASK = asarray([True, False])
 
 
 def floats(*values):
@@ -114,6 +115,7 @@ READS = {
     "gathered": lambda x, w: x + w[asarray([1, 0])],
     "listed": lambda x, w: x * w.tolist()[0],
     "through numpy": lambda x, w: x * float(np.asarray(w).sum()),
+    "masked": lambda x, w: x + tenon.sum(x * MASK[MASK]) + w,
     "iterated": lambda x, w: x + sum(w),
     "differentiated": lambda x, w: x + tenon.grad(lambda v: tenon.op("sum", v * v))(w),
     "moved": lambda x, w: x + w.to_device(tenon.Runtime().device("cpu")).to_device(x.device),
@@ -223,6 +225,39 @@ def test_state_that_is_made_in_the_first_call_lasts():
     check_against_eager(make)
 
 
+class Momentum:
+    def __init__(self):
+        self.steps, self.velocity = 0, None
+
+    def lazy(self, x):
+        if self.velocity is None:
+            self.velocity = tenon.zeros_like(x)
+        self.velocity += x
+        return [self.velocity * 2]
+
+    def counting(self, x):
+        self.steps += 1
+        return [x * self.steps]
+
+
+@pytest.mark.parametrize("method", ["lazy", "counting"])
+def test_an_object_that_the_function_changes_and_reads(method):
+    check_against_eager(lambda: (getattr(Momentum(), method), lambda f, i: f(floats(i, 1))))
+
+
+def test_a_traced_array_that_is_stored_for_the_next_call_fails_there():
+    history = []
+
+    @tenon.compile
+    def f(x):
+        history.append(x)
+        return tenon.concat(history)
+
+    assert f(floats(1)).tolist() == [1]
+    with pytest.raises(tenon.InvalidArgumentError, match="graph"):
+        f(floats(2))
+
+
 def test_a_written_array_has_no_values_while_tracing():
     count = asarray(0)
     with pytest.raises(tenon.PhantomError, match="has written to this array"):
@@ -276,20 +311,22 @@ def test_a_variable_that_is_bound_anew_is_seen(monkeypatch):
 
 def test_a_count_of_calls_and_unread_variables_cause_no_trace():
     class Log:
-        rate, step = 2, 0
+        rate, step, calls = 2, 0, 0
 
-    calls, log = 0, Log()
+    calls, log, counts = 0, Log(), {"calls": 0}
 
     @tenon.compile
     def f(x):
         nonlocal calls
         calls += 1
+        log.calls = log.calls + 1
+        counts["calls"] += 1
         return x * log.rate
 
     for log.step in range(3):
         f(floats(1))
         f(floats(1, 2))
-    assert calls == 2
+    assert calls == log.calls == counts["calls"] == 2
 
 
 def test_compiling_for_each_call_is_warned_of():
