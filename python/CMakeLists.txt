@@ -29,6 +29,7 @@ add_library(tenon-python MODULE
     extension/capsule.c
     extension/delegate.c
     extension/device.c
+    extension/drop_ins.c
     extension/dtype.c
     extension/elementwise.c
     extension/errors.c

@@ -31,6 +31,7 @@ TEST_PACKAGES=(
     groff-base
     libcmocka-dev
     libdlpack-dev
+    python3-dev
     python3-venv
     qemu-user
     rustc

@@ -49,6 +49,7 @@ foreach(folder language cmake_language IN ZIP_LISTS folders languages cmake_lang
             add_project_file(tenon.hpp cpp/tenon.hpp)
         endif()
         add_project_file(@NAME@.ini drop-in.ini)
+        add_project_file(pyproject.toml wheel.toml)
         add_project_file(README.md readme.md)
     endforeach()
 endforeach()

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PLACEHOLDER "@NAME@"
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
 
 enum { MAX_NAME_LENGTH = 32 };
@@ -17,7 +16,7 @@ enum { MAX_NAME_LENGTH = 32 };
 typedef struct template_file {
     const char *language;
     bool takes_graphs;
-    const char *name, *text; /* both may hold the placeholder */
+    const char *name, *text; /* both may hold @NAME@ and @PACKAGE@ */
 } template_file;
 
 /* The files of one project follow each other. */
@@ -60,16 +59,27 @@ static const char *fault_of(const char *name)
     return NULL;
 }
 
+/* Takes `text` over. The caller frees the result. */
+static char *replace_all(char *text, const char *placeholder, const char *value)
+{
+    for (const char *at; (at = strstr(text, placeholder)) != NULL;) {
+        char *next =
+            format_text("%.*s%s%s", (int)(at - text), text, value, at + strlen(placeholder));
+        free(text);
+        text = next;
+    }
+    return text;
+}
+
 /* The caller frees the result. */
 static char *fill_in(const char *text, const char *name)
 {
-    char *filled = format_text("%s", text);
-    for (const char *at; (at = strstr(filled, PLACEHOLDER)) != NULL;) {
-        char *next =
-            format_text("%.*s%s%s", (int)(at - filled), filled, name, at + strlen(PLACEHOLDER));
-        free(filled);
-        filled = next;
-    }
+    /* A Python package's name has no dash, and that of a wheel ends in a letter or a digit. */
+    const char *ending = strchr("-_", name[strlen(name) - 1]) ? "backend" : "";
+    char *package = replace_all(format_text("tenon_%s%s", name, ending), "-", "_");
+    char *filled = replace_all(format_text("%s", text), "@NAME@", name);
+    filled = replace_all(filled, "@PACKAGE@", package);
+    free(package);
     return filled;
 }
 
@@ -165,7 +175,9 @@ static void print_next_steps(const char *name, const char *folder)
                "  cmake -B build -DCMAKE_PREFIX_PATH='%s'\n"
                "  cmake --build build\n"
                "  tenon check build/libtenon-%s.so\n"
-               "  cmake --install build --prefix '%s'",
+               "  cmake --install build --prefix '%s'\n"
+               "Or, for Tenon's Python package:\n"
+               "  pip install .",
                name, folder, where, name, where);
     free(prefix);
 }
@@ -203,10 +215,12 @@ const command new_plugin_command = {
     .min_operands = 2,
     .max_operands = 2,
     .summary = "write a plugin project that builds, installs and passes check",
-    .details = "DIR must be new or empty. The project builds libtenon-NAME.so with CMake, and\n"
-               "installs it and its drop-in under any prefix. NAME is lower-case letters, digits,\n"
-               "'_' and '-', and starts with a letter. Nothing is fetched: C++ needs a C++20\n"
-               "compiler, and Rust needs Cargo with Rust 1.63 or later.",
+    .details =
+        "DIR must be new or empty. The project builds libtenon-NAME.so with CMake, and\n"
+        "installs it and its drop-in under any prefix. NAME is lower-case letters, digits,\n"
+        "'_' and '-', and starts with a letter. Nothing is fetched: C++ needs a C++20\n"
+        "compiler, and Rust needs Cargo with Rust 1.63 or later. The project also builds as\n"
+        "a wheel, which announces the backend to Tenon's Python package.",
     .flags = (const flag[]){{"--graph", NULL, NULL,
                              "write a backend that takes whole graphs, and has no kernels"},
                             {"--language", NULL, "LANGUAGE", "c (the default), c++ or rust"},

@@ -201,6 +201,13 @@ foreach(isa IN LISTS isas)
     list(APPEND kernel_targets tenon-cpu-${isa})
 endforeach()
 
+# With this in it, the plugin also loads where libmvec is absent. The wheel's has it.
+if(TENON_HAS_LIBMVEC)
+    add_library(tenon-cpu-optional-libmvec OBJECT optional_libmvec.c)
+    target_link_libraries(tenon-cpu-optional-libmvec PRIVATE tenon-cpu-settings)
+    target_compile_definitions(tenon-cpu-optional-libmvec PRIVATE CPU_ISA=baseline)
+endif()
+
 set(drop_in ${CMAKE_CURRENT_SOURCE_DIR}/../../config/cpu.ini)
 set_property(TARGET tenon-cpu APPEND PROPERTY LINK_DEPENDS ${drop_in})
 add_custom_command(TARGET tenon-cpu POST_BUILD VERBATIM

@@ -16,6 +16,7 @@ bool add_buffers(PyObject *module);
 bool add_call_key(PyObject *module);
 bool add_capsules(PyObject *module);
 bool add_devices(PyObject *module);
+bool add_drop_ins(PyObject *module);
 bool add_dtypes(PyObject *module);
 bool add_elementwise(PyObject *module);
 bool add_errors(PyObject *module);

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from tenon import _core
+from tenon import _backends, _core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 def prepare(overrides: Mapping[str, Mapping[str, object]] | None) -> tuple[tuple[bytes, ...], ...]:
     """Runs before a runtime opens, and gives its overrides as rows of section, key and value."""
+    _backends.announce()
     try:
         sections = [(name, keys.items()) for name, keys in (overrides or {}).items()]
     except AttributeError:

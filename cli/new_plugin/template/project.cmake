@@ -5,7 +5,20 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
 endif()
 
-find_package(tenon REQUIRED)
+# Tenon is under CMAKE_PREFIX_PATH, or pip installed it: for the Python that is building a wheel of
+# this project, or in the environment whose `tenon` command is on the path.
+find_program(tenon_on_path tenon NO_CACHE)
+foreach(program IN ITEMS ${Python_EXECUTABLE} ${tenon_on_path})
+    cmake_path(SET root NORMALIZE ${program}/../../)
+    string(REGEX REPLACE "[][]" "?" root ${root})
+    file(GLOB packages ${root}lib*/python3*/*-packages/tenon)
+    list(APPEND tenon_hints ${packages})
+endforeach()
+find_package(tenon QUIET HINTS ${tenon_hints})
+if(NOT tenon_FOUND)
+    message(FATAL_ERROR "Tenon was not found. Activate the Python environment that has it, or set "
+        "CMAKE_PREFIX_PATH to the folder that holds its lib/cmake/tenon.")
+endif()
 
 #include "library"
 install(FILES @NAME@.ini DESTINATION share/tenon/backends.d)

@@ -53,7 +53,8 @@ def test_an_empty_or_new_folder_gets_the_project(tmp_path, inside):
     folder = tmp_path / inside
     files = tenon_json("new-plugin", "my-npu_2", f"{tmp_path}/{inside}")["files"]
     written = {path.name: path.read_text() for path in folder.iterdir()}
-    assert written.keys() == {"CMakeLists.txt", "README.md", "my-npu_2.c", "my-npu_2.ini"}
+    common = {"CMakeLists.txt", "README.md", "pyproject.toml"}
+    assert written.keys() == {*common, "my-npu_2.c", "my-npu_2.ini"}
     assert len(files) == len(written)
     assert len(written["my-npu_2.c"].splitlines()) <= 100
-    assert [name for name, text in written.items() if "@NAME@" in text] == []
+    assert [name for name, text in written.items() if "@NAME@" in text or "@PACKAGE@" in text] == []
