@@ -109,7 +109,8 @@ def load(path: Path, device: Device | str | None = None) -> Array:
         try:
             return _core.load(path, device)
         except _core.InvalidArgumentError as error:
-            error.add_note("tenon.load_all and tenon.File read a file of several arrays.")
+            if "expected a file with one tensor" in str(error):
+                error.add_note("tenon.load_all and tenon.File read a file of several arrays.")
             raise
 
 
