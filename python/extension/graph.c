@@ -205,6 +205,12 @@ static PyObject *program_info(PyObject *Py_UNUSED(module), PyObject *capsule)
         (unsigned long long)info.device_graph_runs, "precision", tn_precision_name(info.precision));
 }
 
+static PyObject *program_address(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    program *self = NULL;
+    return convert_program(capsule, (void *)&self) ? PyLong_FromVoidPtr(self->handle) : NULL;
+}
+
 static PyObject *program_text(PyObject *Py_UNUSED(module), PyObject *args)
 {
     program *self = NULL;
@@ -231,6 +237,7 @@ bool add_graph(PyObject *module)
         {"program_run", program_run, METH_VARARGS, NULL},
         {"program_run_into", program_run_into, METH_VARARGS, NULL},
         {"program_info", program_info, METH_O, NULL},
+        {"program_address", program_address, METH_O, NULL},
         {"program_text", program_text, METH_VARARGS, NULL},
         {0},
     };

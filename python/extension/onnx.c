@@ -113,6 +113,12 @@ static PyObject *onnx_info(PyObject *Py_UNUSED(module), PyObject *capsule)
         (unsigned long long)info.program_runs, "eager_runs", (unsigned long long)info.eager_runs);
 }
 
+static PyObject *onnx_address(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    model *self = NULL;
+    return convert_model(capsule, (void *)&self) ? PyLong_FromVoidPtr(self->handle) : NULL;
+}
+
 static PyObject *dim_at(const void *source, int64_t index)
 {
     const tn_onnx_port *port = source;
@@ -269,6 +275,7 @@ bool add_onnx(PyObject *module)
         {"onnx_open", onnx_open, METH_VARARGS, NULL},
         {"onnx_inspect", onnx_inspect, METH_O, NULL},
         {"onnx_info", onnx_info, METH_O, NULL},
+        {"onnx_address", onnx_address, METH_O, NULL},
         {"onnx_contents", onnx_contents, METH_O, NULL},
         {"onnx_run", onnx_run, METH_VARARGS, NULL},
         {0},

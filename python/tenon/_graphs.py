@@ -69,6 +69,11 @@ class Program(Owner):
         """What compiling made of the graph: the counts of its nodes, steps, groups and bytes."""
         return _core.program_info(self._open())
 
+    @property
+    def address(self) -> int:
+        """The address of its tn_program, for ctypes. It is valid until this is closed."""
+        return _core.program_address(self._open())
+
     def to_dot(self) -> str:
         """The steps, in Graphviz's language."""
         return _core.program_text(self._open(), True)

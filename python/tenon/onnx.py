@@ -58,6 +58,11 @@ class Model(Owner):
         """Its versions, producer and bytes of weights, and the counts of its programs and runs."""
         return _core.onnx_info(self._open())
 
+    @property
+    def address(self) -> int:
+        """The address of its tn_onnx_model, for ctypes. It is valid until this is closed."""
+        return _core.onnx_address(self._open())
+
     def _input(self, name: str, x: Any) -> Array:
         if isinstance(x, Array):
             return x
