@@ -31,6 +31,7 @@ def environment(settings: Settings) -> Iterator[dict[str, str]]:
         config = Path(folder, "tenon.ini")
         config.write_text(settings.config, encoding="utf-8")
         yield variables | {
+            "PYTHONPATH": str(BUILD_DIR / "python"),
             "TENON_CONFIG": str(config),
             "TENON_BUILD_DIR": str(BUILD_DIR),
             "TENON_ONNX_DIR": str(MODELS_DIR),

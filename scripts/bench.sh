@@ -13,7 +13,7 @@ command_bench() {
     for need in ${answer#needs:}; do
         "need_$need"
     done
-    build_product bench/all examples/all
+    build_product bench/all examples/all python/all
     TENON_TORCH_ENV=${torch_env:?} TENON_GPT2_DIR=${gpt2_dir:?} TENON_LLAMA_DIR=${llama_dir:?} \
         TENON_ONNX_DIR=${onnx_dir:?} "$python" -m bench "$@"
 }

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-import binding
 from command import POCL, loader_plugin
 from tree import BUILD_DIR
 
@@ -55,18 +54,24 @@ def _private_environment(tmp_path_factory):
     os.environ.pop("ASAN_OPTIONS", None)
 
 
+def open_device(*config):
+    from arrays import open_device  # only now is the package on the path
+
+    return open_device(*config)
+
+
 @pytest.fixture(scope="session")
 def cpu():
     """The CPU as a program gets it."""
-    return binding.Device()
+    return open_device()
 
 
 @pytest.fixture(scope="session")
 def device(request):
     """The CPU, once for each instruction set that this machine has; or what --device names."""
     if request.config.getoption("device"):
-        return binding.Device("[tenon]\nfallback = error", request.param)
-    return binding.Device(f"[backend.cpu]\nthreads = 3\n{request.param}")
+        return open_device("[tenon]\nfallback = error", request.param)
+    return open_device(f"[backend.cpu]\nthreads = 3\n{request.param}")
 
 
 @pytest.fixture

@@ -5,4 +5,4 @@ import functools
 from bench.graphs import with_tenon
 
 version = with_tenon.version
-ways = functools.partial(with_tenon.ways, flags=with_tenon.NO_GROUPS | with_tenon.NO_REWRITES)
+ways = functools.partial(with_tenon.ways, fused=False)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
+import tenon
 
 from bench.models import with_onnxruntime, with_tenon
 from bench.models.rows import ROWS, Row
 from bench.ops.rows import Array
 from bench.ops.with_tenon import DEVICE
-from tests.python import binding
 
 
 def distance(result: Array, expected: Array) -> float:
@@ -37,8 +37,9 @@ def distance_beside_spectrum(row: Row) -> float | None:
     expected, *_, spectrum = peer.run(None, row.inputs())
     model.graph.initializer.append(onnx.numpy_helper.from_array(spectrum, node.output[0]))
     model.graph.node.remove(node)
-    ours = binding.Model(model.SerializeToString(), DEVICE)
-    return distance(ours.run(row.inputs())[0], expected)
+    ours = tenon.onnx.load(model.SerializeToString(), DEVICE)
+    first, *_ = ours.run(row.inputs()).values()
+    return distance(first.numpy(), expected)
 
 
 def main(row: Row) -> None:

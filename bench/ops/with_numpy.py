@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from bench.ops.library import Way, python_way
 from bench.ops.rows import Array, Row
-from tests.python.binding import DTYPES
+from tests.python.arrays import DTYPES
 
 
 def version() -> str:

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from tenon import op
 
-import binding
+from arrays import open_device, tensor
 from command import tenon, tenon_json
 from tree import BUILD_DIR
 
@@ -44,5 +45,5 @@ def test_its_dtypes_and_its_custom_op_are_listed(flags):
 
 
 def test_its_custom_op_runs():
-    x = binding.tensor(np.float32([[1, 2], [3, 4]]), binding.Device(SECTION, "frozen"))
-    assert binding.op("frozen.affine", x, factor=3).numpy().tolist() == [4, 7, 10, 13]
+    x = tensor(np.float32([[1, 2], [3, 4]]), open_device(SECTION, "frozen"))
+    assert op("frozen.affine", x, factor=3).numpy().tolist() == [4, 7, 10, 13]

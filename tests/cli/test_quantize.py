@@ -9,9 +9,10 @@ import pytest
 from numpy.testing import assert_array_equal
 from safetensors import safe_open
 from safetensors.numpy import save_file
+from tenon import op
 
-import binding
 import gguf_files as g
+from arrays import tensor
 from command import is_printable, tenon, tenon_json
 from files import take
 
@@ -46,7 +47,7 @@ def by_name(report):
 
 
 def plain(tensor):
-    return binding.op("dequantize", tensor).numpy()
+    return op("dequantize", tensor).numpy()
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,7 @@ def test_matrices_are_quantized_and_the_rest_is_copied(model, cpu, format_):
     out = model.with_name("out.safetensors")
     rows, taken = by_name(report), take(out, MATRICES | OTHERS, cpu)
     for name, x in MATRICES.items():
-        expected = plain(binding.op("quantize", binding.tensor(x, cpu), **format_))
+        expected = plain(op("quantize", tensor(x, cpu), **format_))
         assert_array_equal(plain(taken[name]), expected)
         change = x.astype(np.float32).astype(np.float64) - expected
         error = np.linalg.norm(change) / (np.linalg.norm(x.astype(np.float64)) or 1)

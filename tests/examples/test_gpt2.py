@@ -7,8 +7,9 @@ import struct
 import ml_dtypes
 import numpy as np
 import pytest
+from tenon import op
 
-from binding import op, tensor
+from arrays import tensor
 from files import write_safetensors
 from tests.examples import tiny_gpt2
 

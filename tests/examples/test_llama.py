@@ -6,8 +6,9 @@ import gguf
 import ml_dtypes
 import numpy as np
 import pytest
+from tenon import op
 
-from binding import op, tensor
+from arrays import tensor
 from tests.examples.tiny_llama import LLAMA3_SCALING, Model, as_types, write_json
 from tests.examples.tiny_tokenizers import ByteLevel
 

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
+from tenon import op
 
 import idx_files
-from binding import op
 from tests.examples import programs
 
 NAMES = ["hidden.weight", "hidden.bias", "output.weight", "output.bias"]

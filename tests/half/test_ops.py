@@ -5,11 +5,12 @@ import functools
 
 import numpy as np
 import pytest
+from tenon import Error, Graph, OutOfMemoryError, OutOfRangeError, float16, float32, int64, op
 
+from arrays import DTYPES, as_tuple, open_device, tensor
 from backward import gradients, replayed_gradients
-from binding import DTYPES, Device, TenonError, function, op, tensor
+from c_abi import Handle, function
 from command import tenon, tenon_json
-from graphs import Graph
 from tests.layers.test_gradients import CASES, prepare
 from tree import BUILD_DIR
 
@@ -30,22 +31,22 @@ RANDOM = np.random.default_rng(5)
 def device(name, fallback="allow", precision="reduced"):
     settings = f"[tenon]\nfallback = {fallback}\ncompile_cache = none\nlog = error"
     sections = f"[backend.it]\n{BACKENDS[name]}\n[device.it]\nprecision = {precision}"
-    return Device(f"{settings}\n{sections}", "it")
+    return open_device(f"{settings}\n{sections}", "it")
 
 
 @functools.cache
 def cpu():
-    return Device()
+    return open_device()
 
 
 def run(where, name, arrays, attributes, *, recorded=False):
     given = [a if a is None else tensor(a, where) for a in arrays]
     if not recorded:
-        return op(name, *given, **attributes).numpy()
+        return as_tuple(op(name, *given, **attributes))[0].numpy()
     with Graph(where) as graph:
-        inputs = [a and graph.input(a.shape, a.dtype) for a in given]
-        program = graph.compile(op(name, *inputs, **attributes))
-    return program.run(*filter(None, given))[0].numpy()
+        inputs = [a if a is None else graph.input(a.shape, a.dtype) for a in given]
+        program = graph.compile(as_tuple(op(name, *inputs, **attributes))[0])
+    return program.run(*(a for a in given if a is not None))[0].numpy()
 
 
 def is_float(array):
@@ -169,7 +170,7 @@ def test_a_scalar_that_f16_lacks_is_compared_exactly(name, value):
 def test_other_such_scalars_round_only_at_reduced(name, value, size):
     arguments = name, [np.array([size], np.float16)], {"value": value}
     assert_near(run(device("basic", fallback="error"), *arguments), run(cpu(), *arguments), 1)
-    with pytest.raises(TenonError, match="fallback = error"):
+    with pytest.raises(Error, match="fallback = error"):
         run(device("basic", fallback="error", precision="strict"), *arguments)
 
 
@@ -194,7 +195,7 @@ BY_INDEX = [
 
 
 def downloaded_bytes(where):
-    backend = function("tn_device_backend", ctypes.c_void_p, ctypes.c_void_p)(where)
+    backend = function("tn_device_backend", ctypes.c_void_p, Handle)(where)
     find = function(
         "tn_backend_extension", ctypes.POINTER(ctypes.c_long), ctypes.c_void_p, ctypes.c_char_p
     )
@@ -218,14 +219,14 @@ def test_a_cache_is_written_where_it_lies():
     where = device("all", fallback="error")
     cache = tensor(np.zeros(CACHE, np.float32), where)
     with Graph(where) as graph:
-        inputs = graph.input([1], "i64"), graph.input([2, 2, 1, 64], "f32")
+        inputs = graph.input([1], int64), graph.input([2, 2, 1, 64], float32)
         op("index_assign", graph.state(cache), *inputs, axis=2)
         program = graph.compile()
     before = downloaded_bytes(where)
     program.run(tensor([-2], where), tensor(np.ones((2, 2, 1, 64), np.float32), where))
     assert downloaded_bytes(where) - before == 8
     assert cache.numpy().sum() == cache.numpy()[:, :, 998].sum() == 256
-    with pytest.raises(TenonError, match="TN_ERR_INDEX"):
+    with pytest.raises(OutOfRangeError):
         program.run(tensor([1000], where), tensor(np.ones((2, 2, 1, 64), np.float32), where))
 
 
@@ -241,7 +242,7 @@ def test_ints_that_are_not_stored_are_exact_and_obey_the_key_fallback(dtype):
             recorded=recorded,
         )
         np.testing.assert_array_equal(got, values + dtype(1), strict=True)
-        with pytest.raises(TenonError, match="fallback = error"):
+        with pytest.raises(Error, match="fallback = error"):
             run(device("all", fallback="error"), "neg", [values], {}, recorded=recorded)
 
 
@@ -267,15 +268,15 @@ def test_quantized_weights_serve_an_f32_program(backend, scheme):
         return op("dequantize", quantized), op("linear", tensor(x, where), quantized), rows
 
     for got, expected in zip(results(device(backend)), results(cpu()), strict=True):
-        assert got.dtype == "f32"
+        assert got.dtype is float32
         assert_near(got.numpy(), expected.numpy(), 2)
 
 
 def test_the_npu_has_512_mib():
     where = device("npu")
     kept = [op("empty", device=where, shape=[200 << 19]) for _ in range(2)]
-    assert kept[0].dtype == "f16"
-    with pytest.raises(TenonError, match="TN_ERR_OUT_OF_MEMORY"):
+    assert kept[0].dtype is float16
+    with pytest.raises(OutOfMemoryError):
         op("empty", device=where, shape=[200 << 19])
 
 

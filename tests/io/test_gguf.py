@@ -1,7 +1,8 @@
 """GGUF files that the gguf package writes, against what that package reads from them."""
 
 import ctypes
-from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_uint32, c_void_p
+from contextlib import contextmanager
+from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_uint32, c_void_p
 from pathlib import Path
 
 import gguf
@@ -10,11 +11,12 @@ import pytest
 from gguf import GGMLQuantizationType as Type
 from gguf import GGUFValueType as Value
 from numpy.testing import assert_array_equal
+from tenon import Error, ReadOnlyError, UnsupportedDTypeError, load, op, quantized_parts, save
 
-import binding
-from binding import TenonError, Tensor, check, function
+from arrays import DTYPES, open_device, tensor
+from c_abi import Handle, adopt, check, function, made, options
 from command import is_printable, tenon, tenon_json
-from files import io_function, load, opened, save_safetensors, take
+from files import take
 
 # The scheme, bits and block that each type becomes, and where the f16 fields of a block are.
 BLOCK_TYPES = {
@@ -60,8 +62,8 @@ def write(path, tensors, describe=lambda writer: None, **options):
     return path
 
 
-def assert_same_elements(tensor, kind, blocks):
-    ours = binding.op("dequantize", tensor).numpy()
+def assert_same_elements(weight, kind, blocks):
+    ours = op("dequantize", weight).numpy()
     theirs = gguf.quants.dequantize(blocks, Type[kind])
     if kind in ("Q3_K", "Q6_K"):
         # The package multiplies by a centered code, so its zeros can be negative. A product plus
@@ -70,10 +72,8 @@ def assert_same_elements(tensor, kind, blocks):
     assert_array_equal(ours.view(np.uint32), theirs.view(np.uint32), strict=True)
 
 
-def stored_bytes(tensor):
-    parts = [function(f"tn_quantized_{part}", c_void_p, c_void_p) for part in ("values", "scales")]
-    count = function("tn_tensor_bytes", c_size_t, c_void_p)
-    return sum(count(Tensor(part(tensor))) for part in parts)
+def stored_bytes(weight):
+    return sum(part.nbytes for part in quantized_parts(weight))
 
 
 @pytest.mark.parametrize("kind", BLOCK_TYPES)
@@ -83,9 +83,9 @@ def test_a_block_type_has_the_elements_that_the_package_gives(tmp_path, cpu, kin
     shapes = [(unit,), (2, 5, 3 * unit), (230, 2048 + unit), (2, 2**19 + unit)]
     blocks = {str(shape): random_blocks(kind, shape) for shape in shapes}
     path = write(tmp_path / "a", {name: (kind, data) for name, data in blocks.items()})
-    for name, tensor in take(path, blocks, cpu).items():
-        assert_same_elements(tensor, kind, blocks[name])
-        assert stored_bytes(tensor) <= 1.35 * blocks[name].nbytes
+    for name, weight in take(path, blocks, cpu).items():
+        assert_same_elements(weight, kind, blocks[name])
+        assert stored_bytes(weight) <= 1.35 * blocks[name].nbytes
     for listed, shape in zip(tenon_json("inspect", path)["tensors"], shapes, strict=True):
         assert (listed["scheme"], listed["bits"], listed["block"]) == BLOCK_TYPES[kind][:3]
         assert (listed["stored_dtype"], listed["axis"]) == (kind, len(shape) - 1)
@@ -95,20 +95,22 @@ def test_a_block_type_has_the_elements_that_the_package_gives(tmp_path, cpu, kin
 def test_block_types_pass_through_safetensors_unchanged(tmp_path, cpu):
     blocks = {kind: random_blocks(kind, (3, 512)) for kind in BLOCK_TYPES}
     path = write(tmp_path / "a", {kind: (kind, data) for kind, data in blocks.items()})
-    save_safetensors(tmp_path / "b", take(path, blocks, cpu), {})
-    for kind, tensor in take(tmp_path / "b", blocks, cpu).items():
-        assert_same_elements(tensor, kind, blocks[kind])
+    save(tmp_path / "b", take(path, blocks, cpu))
+    for kind, weight in take(tmp_path / "b", blocks, cpu).items():
+        assert_same_elements(weight, kind, blocks[kind])
 
 
 @pytest.mark.parametrize("kind", ["Q5_1", "MXFP4"])
 def test_a_block_type_loads_on_a_twin_and_in_isolation(tmp_path, cpu, kind):
     blocks = random_blocks(kind, (3, 64))
     path = write(tmp_path / "a", {"w": (kind, blocks)})
-    assert_same_elements(load(path, binding.Device("[tenon]\nisolate = cpu")), kind, blocks)
-    twin = function("tn_device_autodiff", c_void_p, c_void_p)(cpu)
-    tensor = load(path, type("Twin", (), {"_as_parameter_": twin}))
-    assert function("tn_tensor_device", c_void_p, c_void_p)(tensor) == twin
-    assert_same_elements(tensor, kind, blocks)
+    assert_same_elements(load(path, open_device("[tenon]\nisolate = cpu")), kind, blocks)
+    twin = function("tn_device_autodiff", c_void_p, Handle)(cpu)
+    where = options(cpu)
+    where.device = twin
+    loaded = adopt(function("tn_load", c_void_p, c_char_p, c_void_p)(bytes(path), byref(where)))
+    assert function("tn_tensor_device", c_void_p, Handle)(loaded) == twin
+    assert_same_elements(loaded, kind, blocks)
 
 
 def mapped_kilobytes(path):
@@ -132,18 +134,17 @@ def test_converted_data_does_not_stay_resident_beside_its_copy(tmp_path, cpu):
     taken = take(path, tensors, cpu)
     assert all(taken[f"norm{layer}"].numpy().sum() == 256 for layer in range(8))
     assert not mapped_kilobytes(path)
-    with pytest.raises(TenonError, match="TN_ERR_READ_ONLY"):
-        binding.op("assign", taken["norm0"], taken["norm1"])
+    with pytest.raises(ReadOnlyError):
+        op("assign", taken["norm0"], taken["norm1"])
 
 
 @pytest.mark.parametrize("alignment", [None, 8, 4096])
 def test_plain_types_are_used_in_place(tmp_path, cpu, alignment):
     numbers = np.random.default_rng(1).normal(0, 40, (2, 3, 5))
     arrays = {
-        t: numbers.astype(binding.DTYPES[t])
-        for t in ["f64", "f32", "f16", "i8", "i16", "i32", "i64"]
+        t: numbers.astype(DTYPES[t]) for t in ["f64", "f32", "f16", "i8", "i16", "i32", "i64"]
     }
-    halves = numbers.astype(binding.DTYPES["bf16"])
+    halves = numbers.astype(DTYPES["bf16"])
     path = write(
         tmp_path / "a",
         arrays | {"bf16": ("BF16", halves.view(np.uint8))},
@@ -151,11 +152,11 @@ def test_plain_types_are_used_in_place(tmp_path, cpu, alignment):
     )
     arrays["bf16"] = halves
     taken = take(path, arrays, cpu)
-    for name, tensor in taken.items():
-        assert_array_equal(tensor.numpy(), arrays[name], strict=True)
+    for name, each in taken.items():
+        assert_array_equal(each.numpy(), arrays[name], strict=True)
     assert mapped_kilobytes(path) > 0
-    with pytest.raises(TenonError, match="TN_ERR_READ_ONLY"):
-        binding.op("assign", taken["f32"], binding.tensor(arrays["f32"], cpu))
+    with pytest.raises(ReadOnlyError):
+        op("assign", taken["f32"], tensor(arrays["f32"], cpu))
 
 
 def test_each_other_type_is_listed_and_refused_by_name(tmp_path, cpu):
@@ -166,9 +167,19 @@ def test_each_other_type_is_listed_and_refused_by_name(tmp_path, cpu):
     for kind, listed in zip(kinds, tenon_json("inspect", path)["tensors"], strict=False):
         assert (listed["dtype"], listed["shape"], listed["supported"]) == (kind, [2, 256], False)
         assert listed["bytes"] == (0 if kind == "Q8_1" else blocks[kind][1].nbytes)
-        with pytest.raises(TenonError, match=f"UNSUPPORTED_DTYPE: .*/a: .* no dtype '{kind}'"):
+        with pytest.raises(UnsupportedDTypeError, match=f"/a: .* no dtype '{kind}'"):
             take(path, [kind], cpu)
     assert take(path, ["ok"], cpu)["ok"].numpy().tolist() == [1, 2]
+
+
+@contextmanager
+def opened(path):
+    """The tn_file itself, since the package gives an array of metadata as a list."""
+    file = made(function("tn_file_open", c_void_p, c_char_p)(bytes(path)))
+    try:
+        yield file
+    finally:
+        function("tn_file_close", None, c_void_p)(file)
 
 
 class MetadataArray(ctypes.Structure):
@@ -184,22 +195,20 @@ class MetadataArray(ctypes.Structure):
 
 def read_array(file, key):
     array = MetadataArray(ctypes.sizeof(MetadataArray))
-    call = io_function("tn_file_metadata_array", c_int32, c_void_p, c_char_p, c_void_p)
+    call = function("tn_file_metadata_array", c_int32, c_void_p, c_char_p, c_void_p)
     check(call(file, key.encode(), byref(array)))
     if array.count < 0:
         return None
     if not array.dtype:
         return [ctypes.string_at(array.strings[i], array.lengths[i]) for i in range(array.count)]
     name = function("tn_dtype_name", c_char_p, c_int32)(array.dtype).decode()
-    dtype = np.dtype(binding.DTYPES[name])
+    dtype = np.dtype(DTYPES[name])
     assert array.numbers % dtype.itemsize == 0
     return np.frombuffer(ctypes.string_at(array.numbers, array.count * dtype.itemsize), dtype)
 
 
 def read_text(file, key):
-    return io_function("tn_file_metadata", c_char_p, c_void_p, c_char_p)(
-        file, key.encode()
-    ).decode()
+    return function("tn_file_metadata", c_char_p, c_void_p, c_char_p)(file, key.encode()).decode()
 
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -268,7 +277,7 @@ def test_arrays_keep_their_types(tmp_path):
             assert_array_equal(read_array(file, dtype), array, strict=True)
         assert read_array(file, "words") == words
         assert read_text(file, "words") == "[20003 x string]"
-        with pytest.raises(TenonError, match=r"/a: metadata key 'nested': .* got one of arrays"):
+        with pytest.raises(Error, match=r"/a: metadata key 'nested': .* got one of arrays"):
             read_array(file, "nested")
     listed = tenon_json("inspect", path)["metadata"]
     assert listed["int8"] == "[3 x i8] -128, 1, 127"
@@ -318,10 +327,10 @@ def test_a_split_file_opens_by_its_first_part(cpu, parts):
 )
 def test_a_bad_part_is_named(cpu, parts, spoil, cause):
     spoil(parts)
-    with pytest.raises(TenonError, match=f"m-00001-of-00003.gguf: .*{cause}"):
+    with pytest.raises(Error, match=f"m-00001-of-00003.gguf: .*{cause}"):
         take(parts[0], [], cpu)
 
 
 def test_a_first_part_needs_its_name(tmp_path, cpu, parts):
-    with pytest.raises(TenonError, match=r"first of 3 parts.* ends in -00001-of-00003\.gguf"):
+    with pytest.raises(Error, match=r"first of 3 parts.* ends in -00001-of-00003\.gguf"):
         take(parts[0].rename(tmp_path / "m.gguf"), [], cpu)

@@ -2,15 +2,13 @@
 
 import os
 import struct
-from ctypes import POINTER, byref, c_char_p, c_void_p
 
 import numpy as np
 import pytest
+import tenon
 
-import binding
-from binding import Options, TenonError, Tensor
 from command import tenon_json
-from files import io_function, load, opened, take
+from files import take
 from gguf_files import (
     ARRAY,
     BOOL,
@@ -51,7 +49,7 @@ def test_version_2_scalars_empty_tensors_and_gaps_are_read(tmp_path, cpu):
     taken = take(path, ["scalar", "none", "nothing", "q"], cpu)
     assert taken["scalar"].numpy() == 1
     assert (taken["none"].shape, taken["nothing"].shape) == ((0, 64), (3, 0))
-    assert binding.op("dequantize", taken["q"]).numpy().tolist() == [i / 2 for i in range(32)]
+    assert tenon.op("dequantize", taken["q"]).numpy().tolist() == [i / 2 for i in range(32)]
     metadata = tenon_json("inspect", path)["metadata"]
     assert metadata == {"empty": "[0 x string]", "flags": "[1 x bool] true"}
 
@@ -66,17 +64,17 @@ def test_a_type_from_the_future_is_refused_only_when_taken(tmp_path, cpu):
     tensors = [description("w", [2]), description("new", [7], 999, 32)]
     path = written(tmp_path, gguf_bytes([], tensors, DATA.ljust(40)))
     assert take(path, ["w"], cpu)["w"].numpy().tolist() == [1, 2]
-    with pytest.raises(TenonError, match="tensor 'new': Tenon has no dtype 'GGUF type 999'"):
+    with pytest.raises(tenon.Error, match="tensor 'new': Tenon has no dtype 'GGUF type 999'"):
         take(path, ["new"], cpu)
 
 
 def test_a_file_is_refused_wherever_it_is_cut(tmp_path, cpu):
     pairs = [alignment(32), pair("words", ARRAY, array(STRING, 2, string("a") + string("bc")))]
     whole = gguf_bytes(pairs, [description("q", [1, 32], Q8_0)], BLOCK)
-    assert load(written(tmp_path, whole), cpu).shape == (1, 32)
+    assert tenon.load(written(tmp_path, whole), cpu).shape == (1, 32)
     for length in range(1, len(whole)):
-        with pytest.raises(TenonError, match=r"TN_ERR_FORMAT: .*/a: .*(truncated|a text file)"):
-            load(written(tmp_path, whole[:length]), cpu)
+        with pytest.raises(tenon.FormatError, match=r"/a: .*(truncated|a text file)"):
+            tenon.load(written(tmp_path, whole[:length]), cpu)
 
 
 def one_tensor(*fields):
@@ -130,7 +128,7 @@ LIES = [
 
 @pytest.mark.parametrize(("contents", "cause"), LIES, ids=[cause for _, cause in LIES])
 def test_a_lie_is_named(tmp_path, cpu, contents, cause):
-    with pytest.raises(TenonError, match=f"TN_ERR_FORMAT: .*/a: .*{cause}"):
+    with pytest.raises(tenon.FormatError, match=f"/a: .*{cause}"):
         take(written(tmp_path, contents), [], cpu)
 
 
@@ -146,14 +144,13 @@ def test_a_lie_is_named(tmp_path, cpu, contents, cause):
 )
 def test_a_large_file_does_not_excuse_a_large_header(tmp_path, cpu, start, cause):
     os.truncate(written(tmp_path, start), 2**33)
-    with pytest.raises(TenonError, match=cause):
+    with pytest.raises(tenon.Error, match=cause):
         take(tmp_path / "a", [], cpu)
 
 
 def test_blocks_that_are_cut_after_opening_are_an_error(tmp_path, cpu):
     path = written(tmp_path, gguf_bytes([], [description("q", [32], Q8_0)], BLOCK))
-    call = io_function("tn_file_tensor", c_void_p, c_void_p, c_char_p, POINTER(Options))
-    with opened(path) as file:
+    with tenon.File(path, cpu) as file:
         os.truncate(path, 10)
-        with pytest.raises(TenonError, match=r"TN_ERR_IO: .*tensor 'q': .*truncated while"):
-            Tensor(call(file, b"q", byref(binding.options(cpu))))
+        with pytest.raises(tenon.FileError, match=r"tensor 'q': .*truncated while"):
+            file.read("q")

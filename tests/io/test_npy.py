@@ -7,10 +7,9 @@ import struct
 import ml_dtypes
 import numpy as np
 import pytest
+import tenon
 
-import binding
-from binding import TenonError
-from files import load, save
+from arrays import tensor
 
 DTYPES = ["?", "f2", "f4", "f8", *(f"{sign}{size}" for sign in "iu" for size in (1, 2, 4, 8))]
 SHAPES = [(), (0,), (1,), (7,), (2, 3), (3, 0, 2), (2, 3, 4), (1,) * 16, (10**9, 0, *(1,) * 9)]
@@ -44,7 +43,7 @@ def with_header(text, data=bytes(range(6))):
 def read(tmp_path, cpu):
     def from_bytes(contents):
         (tmp_path / "a.npy").write_bytes(contents)
-        return load(tmp_path / "a.npy", cpu)
+        return tenon.load(tmp_path / "a.npy", cpu)
 
     return from_bytes
 
@@ -55,7 +54,7 @@ def test_files_go_both_ways_bit_for_bit(read, tmp_path, dtype):
         array = random_array(dtype, shape)
         tensor = read(npy_bytes(array))
         assert_same_bits(tensor, array)
-        save(tmp_path / "b.npy", tensor)
+        tenon.save(tmp_path / "b.npy", tensor)
         assert (tmp_path / "b.npy").read_bytes() == npy_bytes(array)
 
 
@@ -101,7 +100,7 @@ def test_data_after_the_array_is_left_alone_as_numpy_does(read):
     ],
 )
 def test_other_dtypes_are_refused_by_name(read, dtype, name):
-    with pytest.raises(TenonError, match=f"TN_ERR_UNSUPPORTED_DTYPE: .*a.npy: .*{name}"):
+    with pytest.raises(tenon.UnsupportedDTypeError, match=f"a.npy: .*{name}"):
         read(npy_bytes(np.zeros(2, dtype)))
 
 
@@ -140,21 +139,21 @@ def shaped(shape, descr="|u1"):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_malformed_file_is_refused_with_its_path_and_the_cause(read, contents, cause):
-    with pytest.raises(TenonError, match=f"a.npy: .*{re.escape(cause)}"):
+    with pytest.raises(tenon.Error, match=f"a.npy: .*{re.escape(cause)}"):
         read(contents)
 
 
 def test_a_file_cut_anywhere_is_refused(read):
     whole = npy_bytes(random_array("i2", (2, 3)))
     for size in range(len(whole)):
-        with pytest.raises(TenonError, match="TN_ERR_FORMAT"):
+        with pytest.raises(tenon.FormatError):
             read(whole[:size])
 
 
 def test_a_view_larger_than_a_chunk_is_saved_in_logical_order(tmp_path, cpu):
     array = random_array("u4", (1, 2_200_000, 2))
-    view = binding.op("permute", binding.tensor(array, cpu), axes=[0, 2, 1])
-    save(tmp_path / "a.npy", view)
+    view = tenon.op("permute", tensor(array, cpu), axes=[0, 2, 1])
+    tenon.save(tmp_path / "a.npy", view)
     assert np.array_equal(np.load(tmp_path / "a.npy"), array.transpose(0, 2, 1))
 
 
@@ -162,5 +161,5 @@ def test_a_view_larger_than_a_chunk_is_saved_in_logical_order(tmp_path, cpu):
 def test_an_array_larger_than_a_chunk_is_read(tmp_path, cpu, order):
     array = np.arange(1_100_000 * 2, dtype=">u4").reshape(-1, 2, order=order)
     np.save(tmp_path / "a.npy", array)
-    save(tmp_path / "b.npy", load(tmp_path / "a.npy", cpu))
+    tenon.save(tmp_path / "b.npy", tenon.load(tmp_path / "a.npy", cpu))
     assert np.array_equal(np.load(tmp_path / "b.npy"), array)

@@ -7,10 +7,10 @@ import zipfile
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from tenon import Error, FormatError, UnsupportedDTypeError, load
 
-from binding import TenonError
 from command import tenon, tenon_json
-from files import load, take
+from files import take
 
 RNG = np.random.default_rng(5)
 ARRAYS = {
@@ -107,7 +107,7 @@ def test_other_dtypes_are_listed_and_refused_when_taken(tmp_path, cpu, save):
     listed = tenon_json("inspect", tmp_path / "a.npz")["tensors"]
     assert [each["dtype"] for each in listed if not each["supported"]] == list(others)
     assert take(tmp_path / "a.npz", ["x"], cpu)["x"].numpy().tolist() == [1]
-    with pytest.raises(TenonError, match=r"UNSUPPORTED_DTYPE: .*tensor '<U2': .* no dtype '<U2'"):
+    with pytest.raises(UnsupportedDTypeError, match=r"tensor '<U2': .* no dtype '<U2'"):
         take(tmp_path / "a.npz", ["<U2"], cpu)
 
 
@@ -160,13 +160,13 @@ LIES = [
 
 @pytest.mark.parametrize(("contents", "cause"), LIES, ids=[cause for _, cause in LIES])
 def test_a_lie_is_named(tmp_path, cpu, contents, cause):
-    with pytest.raises(TenonError, match=f"TN_ERR_FORMAT: .*/a.npz: .*{cause}"):
+    with pytest.raises(FormatError, match=f"/a.npz: .*{cause}"):
         take(written(tmp_path, contents), ["x"], cpu)
 
 
 def test_a_file_is_refused_wherever_it_is_cut(tmp_path, cpu):
     for length in range(8, len(DEFLATED)):
-        with pytest.raises(TenonError, match=r"TN_ERR_FORMAT: .*/a.npz: the file is truncated"):
+        with pytest.raises(FormatError, match=r"/a.npz: the file is truncated"):
             load(written(tmp_path, DEFLATED[:length]), cpu)
 
 
@@ -174,5 +174,5 @@ def test_headers_cannot_unpack_without_bound(tmp_path, cpu):
     header = b"{'descr': '|u1', 'fortran_order': False, 'shape': (0,)}".ljust(2**20)
     member = b"\x93NUMPY\2\0" + struct.pack("<I", len(header)) + header
     path = written(tmp_path, archive({f"{i}.npy": member for i in range(97)}))
-    with pytest.raises(TenonError, match="at most 100000000 bytes in all"):
+    with pytest.raises(Error, match="at most 100000000 bytes in all"):
         take(path, [], cpu)

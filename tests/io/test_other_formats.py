@@ -11,9 +11,9 @@ import zipfile
 
 import numpy as np
 import pytest
+import tenon
 
-from binding import TenonError
-from files import entry, load, write_safetensors
+from files import entry, write_safetensors
 
 
 def written(write):
@@ -61,22 +61,22 @@ FILES = [
 @pytest.mark.parametrize(("contents", "what"), FILES, ids=[what for _, what in FILES])
 def test_it_is_named(tmp_path, cpu, name, contents, what):
     (tmp_path / name).write_bytes(contents)
-    with pytest.raises(TenonError, match=f"TN_ERR_FORMAT: .*{name}: expected .* got {what}"):
-        load(tmp_path / name, cpu)
+    with pytest.raises(tenon.FormatError, match=f"{name}: expected .* got {what}"):
+        tenon.load(tmp_path / name, cpu)
 
 
 @pytest.mark.parametrize("start", [b"\x80\x02\x01", b"\x08\x09\x12", b"\x1f\x8b\x08"])
 def test_a_header_length_that_looks_like_a_magic_is_still_a_length(tmp_path, cpu, start):
     header = json.dumps({"a": entry("U8", [2], 0, 2)}).encode()
     header = header.ljust(int.from_bytes(start, "little"))
-    load(write_safetensors(tmp_path / "whole", header, b"12"), cpu)
-    with pytest.raises(TenonError, match="truncated"):
-        load(write_safetensors(tmp_path / "cut", header, b"1"), cpu)
+    tenon.load(write_safetensors(tmp_path / "whole", header, b"12"), cpu)
+    with pytest.raises(tenon.Error, match="truncated"):
+        tenon.load(write_safetensors(tmp_path / "cut", header, b"1"), cpu)
 
 
 def test_a_bad_bool_is_located_without_advice_that_cannot_be_followed(tmp_path, cpu):
     data = np.zeros(5_000_000, np.uint8)
     data[-1] = 2
     np.save(tmp_path / "a.npy", data.view(np.bool_))
-    with pytest.raises(TenonError, match=r"0 or 1, got 2 at element 4999999$"):
-        load(tmp_path / "a.npy", cpu)
+    with pytest.raises(tenon.Error, match=r"0 or 1, got 2 at element 4999999$"):
+        tenon.load(tmp_path / "a.npy", cpu)

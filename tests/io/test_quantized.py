@@ -6,32 +6,32 @@ import numpy as np
 import pytest
 import safetensors
 from numpy.testing import assert_array_equal
+from tenon import Error, op, qfloat, save
 
-import binding
-from binding import TenonError
+from arrays import tensor
 from command import tenon, tenon_json
-from files import entry, save, save_safetensors, take, write_safetensors
+from files import entry, take, write_safetensors
 
 X = np.random.default_rng(3).normal(size=(3, 50)).astype(np.float32)
 VALUES = {"q8": "I8", "q4": "U8", "mxfp8": "F8_E4M3", "mxfp6": "F6_E2M3", "mxfp4": "F4"}
 
 
 def plain(tensor):
-    return binding.op("dequantize", tensor).numpy()
+    return op("dequantize", tensor).numpy()
 
 
 @pytest.mark.parametrize("scheme", VALUES)
 @pytest.mark.parametrize("block", [32, 7, 0])
 def test_a_tensor_and_its_views_come_back_as_they_were(tmp_path, cpu, scheme, block):
-    whole = binding.op("quantize", binding.tensor(X, cpu), scheme=scheme, block=block)
+    whole = op("quantize", tensor(X, cpu), scheme=scheme, block=block)
     tensors = {
         "w": whole,
-        "w.t": binding.op("transpose", whole, axis0=0, axis1=1),
-        "rows": binding.op("slice", whole, start=0, step=2),
+        "w.t": op("transpose", whole, axis0=0, axis1=1),
+        "rows": op("slice", whole, start=0, step=2),
     }
-    save_safetensors(tmp_path / "a", tensors | {"bias": binding.tensor(X[0], cpu)}, {"k": "v"})
+    save(tmp_path / "a", tensors | {"bias": tensor(X[0], cpu)}, metadata={"k": "v"})
     for name, back in take(tmp_path / "a", tensors, cpu).items():
-        assert back.dtype == "qfloat"
+        assert back.dtype is qfloat
         assert_array_equal(plain(back), plain(tensors[name]), strict=True)
     theirs = dict(safetensors.deserialize((tmp_path / "a").read_bytes()))
     assert theirs["w"]["dtype"] == VALUES[scheme]
@@ -51,9 +51,9 @@ def test_a_tensor_and_its_views_come_back_as_they_were(tmp_path, cpu, scheme, bl
 )
 def test_codes_come_back_with_their_bits(tmp_path, cpu, scheme, bits, block, scale_dtype):
     format_ = {"scheme": scheme, "bits": bits, "block": block, "scale_dtype": scale_dtype}
-    whole = binding.op("quantize", binding.tensor(X, cpu), **format_)
-    tensors = {"w": whole, "w.t": binding.op("transpose", whole, axis0=0, axis1=1)}
-    save_safetensors(tmp_path / "a", tensors, {})
+    whole = op("quantize", tensor(X, cpu), **format_)
+    tensors = {"w": whole, "w.t": op("transpose", whole, axis0=0, axis1=1)}
+    save(tmp_path / "a", tensors)
     for name, back in take(tmp_path / "a", tensors, cpu).items():
         assert_array_equal(plain(back), plain(tensors[name]), strict=True)
     for listed in tenon_json("inspect", tmp_path / "a")["tensors"]:
@@ -61,7 +61,7 @@ def test_codes_come_back_with_their_bits(tmp_path, cpu, scheme, bits, block, sca
 
 
 def test_a_scheme_of_one_width_is_described_without_it(tmp_path, cpu):
-    save(tmp_path / "a.safetensors", binding.op("quantize", binding.tensor(X, cpu), scheme="q4"))
+    save(tmp_path / "a.safetensors", op("quantize", tensor(X, cpu), scheme="q4"))
     with safetensors.safe_open(tmp_path / "a.safetensors", "numpy") as file:
         description = file.metadata()["tenon.quantized.out"]
     assert description == '{"scheme":"q4","axis":1,"block":32,"shape":[3,50]}'
@@ -106,19 +106,19 @@ def test_the_documented_layout_is_read_and_listed_as_one_tensor(tmp_path, cpu):
     ],
 )
 def test_parts_that_disagree_are_refused(tmp_path, cpu, changes, cause):
-    with pytest.raises(TenonError, match=f"/a: tensor 'w': .*{cause}"):
+    with pytest.raises(Error, match=f"/a: tensor 'w': .*{cause}"):
         take(write_q8(tmp_path / "a", **changes), ["w"], cpu)
 
 
 def test_what_would_be_read_back_wrongly_is_not_saved(tmp_path, cpu):
-    x = binding.tensor(X, cpu)
-    w = binding.op("quantize", x, scheme="q8")
-    with pytest.raises(TenonError, match="cannot hold dtype qfloat"):
+    x = tensor(X, cpu)
+    w = op("quantize", x, scheme="q8")
+    with pytest.raises(Error, match="cannot hold dtype qfloat"):
         save(tmp_path / "a.npy", w)
-    with pytest.raises(TenonError, match="duplicate name"):
-        save_safetensors(tmp_path / "a", {"w": w, "w.scales": x}, {})
-    with pytest.raises(TenonError, match="reserves the metadata key"):
-        save_safetensors(tmp_path / "a", {"x": x}, {"tenon.quantized.x": "{}"})
+    with pytest.raises(Error, match="duplicate name"):
+        save(tmp_path / "a", {"w": w, "w.scales": x})
+    with pytest.raises(Error, match="reserves the metadata key"):
+        save(tmp_path / "a", {"x": x}, metadata={"tenon.quantized.x": "{}"})
     assert not list(tmp_path.iterdir())
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
+import tenon
 
-import binding
-from binding import DTYPES, PACKED_BITS, TenonError
-from files import entry, save, save_safetensors, take, write_safetensors
+from arrays import DTYPES, PACKED_BITS, stored_bytes, tensor
+from files import entry, take, write_safetensors
 
 STORED = {name: re.sub(r"^F([68])(?=E)", r"F\1_", name.upper()) for name in DTYPES} | {
     "f4e2m1": "F4"
@@ -23,11 +23,6 @@ def random_array(dtype, shape):
     size = int(np.prod(shape)) * DTYPES[dtype].itemsize
     data = np.random.default_rng(2).integers(0, limit, size, np.uint8)
     return data.view(DTYPES[dtype]).reshape(shape)
-
-
-def stored_bytes(dtype, array):
-    packed = dtype in PACKED_BITS
-    return (binding.pack(array.view(np.uint8), PACKED_BITS[dtype]) if packed else array).tobytes()
 
 
 def test_a_file_of_the_package_is_read_and_written_again_bit_for_bit(tmp_path, cpu):
@@ -43,26 +38,27 @@ def test_a_file_of_the_package_is_read_and_written_again_bit_for_bit(tmp_path, c
     for name, array in arrays.items():
         got = tensors[name].numpy()
         assert (got.dtype, got.shape, got.tobytes()) == (array.dtype, array.shape, array.tobytes())
-    save_safetensors(tmp_path / "ours", tensors, metadata)
+    tenon.save(tmp_path / "ours", tensors, metadata=metadata)
     assert (tmp_path / "ours").read_bytes() == (tmp_path / "theirs").read_bytes()
 
 
 def test_the_package_reads_every_dtype(tmp_path, cpu):
     arrays = {dtype: random_array(dtype, (3, 4)) for dtype in DTYPES}
-    save_safetensors(tmp_path / "a", {k: binding.tensor(v, cpu) for k, v in arrays.items()}, {})
+    tenon.save(tmp_path / "a", {k: tensor(v, cpu) for k, v in arrays.items()})
     theirs = dict(safetensors.deserialize((tmp_path / "a").read_bytes()))
     ours = take(tmp_path / "a", arrays, cpu)
     for dtype, array in arrays.items():
-        data = stored_bytes(dtype, array)
+        data = stored_bytes(array).tobytes()
         assert theirs[dtype] == {"dtype": STORED[dtype], "shape": [3, 4], "data": data}
-        assert (ours[dtype].dtype, ours[dtype].numpy().tobytes()) == (dtype, array.tobytes())
+        assert ours[dtype].dtype.short_name == dtype
+        assert ours[dtype].numpy().tobytes() == array.tobytes()
 
 
 @pytest.mark.parametrize("dtype", ["f4e2m1", "f6e2m3"])
 def test_a_large_packed_tensor_whose_rows_end_inside_a_byte_is_saved_whole(tmp_path, cpu, dtype):
     array = random_array(dtype, (4, 4_300_001))
-    save_safetensors(tmp_path / "a", {"a": binding.tensor(array, cpu)}, {})
-    assert (tmp_path / "a").read_bytes().endswith(stored_bytes(dtype, array))
+    tenon.save(tmp_path / "a", {"a": tensor(array, cpu)})
+    assert (tmp_path / "a").read_bytes().endswith(stored_bytes(array).tobytes())
 
 
 @pytest.mark.parametrize("padding", range(8))
@@ -77,11 +73,11 @@ def test_white_space_and_any_alignment_are_valid(tmp_path, cpu, padding):
     path = write_safetensors(tmp_path / "a", text, b"\7" + struct.pack("<2d", 1.5, -2))
     tensors = take(path, ["", "b", "empty"], cpu)
     assert [each.numpy().tolist() for each in tensors.values()] == [7, [1.5, -2], []]
-    assert binding.op("neg", tensors["b"]).numpy().tolist() == [-1.5, 2]
+    assert tenon.op("neg", tensors["b"]).numpy().tolist() == [-1.5, 2]
 
 
 def test_a_file_may_hold_no_tensor(tmp_path, cpu):
-    save_safetensors(tmp_path / "a", {}, {})
+    tenon.save(tmp_path / "a", {})
     assert safetensors.numpy.load_file(tmp_path / "a") == take(tmp_path / "a", [], cpu) == {}
 
 
@@ -94,7 +90,7 @@ def test_a_tensor_that_tenon_cannot_hold_is_refused_alone(tmp_path, cpu):
     }
     path = write_safetensors(tmp_path / "a", header, bytes(range(11)))
     for name, cause in [("z", "no dtype 'C64'"), ("deep", "got 17"), ("flag", "0 or 1")]:
-        with pytest.raises(TenonError, match=f"/a: tensor '{name}': .*{cause}"):
+        with pytest.raises(tenon.Error, match=f"/a: tensor '{name}': .*{cause}"):
             take(path, [name], cpu)
     assert take(path, ["good"], cpu)["good"].numpy().tolist() == [10]
 
@@ -144,7 +140,7 @@ ONE = json.dumps(entry("U8", [4], 0, 4)).encode()
 )
 def test_a_malformed_file_is_refused_with_its_path_and_the_cause(tmp_path, cpu, header, cause):
     path = write_safetensors(tmp_path / "a", header, bytes(4))
-    with pytest.raises(TenonError, match=f"TN_ERR_FORMAT: .*/a: .*{re.escape(cause)}"):
+    with pytest.raises(tenon.FormatError, match=f"/a: .*{re.escape(cause)}"):
         take(path, [], cpu)
 
 
@@ -163,7 +159,7 @@ def test_the_length_is_checked_before_anything_is_read(tmp_path, cpu, start, cau
     with open(tmp_path / "a", "wb") as file:
         file.write(start)
         file.truncate(200_000_000)
-    with pytest.raises(TenonError, match=cause):
+    with pytest.raises(tenon.Error, match=cause):
         take(tmp_path / "a", [], cpu)
 
 
@@ -171,11 +167,11 @@ def test_a_file_cut_anywhere_is_refused(tmp_path, cpu):
     whole = safetensors.numpy.save({"a": random_array("f32", (2,))}, {"k": "v"})
     for size in range(len(whole)):
         (tmp_path / "a").write_bytes(whole[:size])
-        with pytest.raises(TenonError, match="TN_ERR_FORMAT"):
+        with pytest.raises(tenon.FormatError):
             take(tmp_path / "a", [], cpu)
 
 
 def test_a_packed_tensor_that_ends_inside_a_byte_is_not_saved(tmp_path, cpu):
-    with pytest.raises(TenonError, match="whole bytes"):
-        save(tmp_path / "a.safetensors", binding.tensor(random_array("f6e2m3", (3,)), cpu))
+    with pytest.raises(tenon.Error, match="whole bytes"):
+        tenon.save(tmp_path / "a.safetensors", tensor(random_array("f6e2m3", (3,)), cpu))
     assert not list(tmp_path.iterdir())

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from safetensors.numpy import save_file
+from tenon import Error, FormatError, ReadOnlyError, op, save
 
-import binding
-from binding import TenonError
+from arrays import tensor
 from command import tenon, tenon_json
-from files import save_safetensors, take
+from files import take
 
 ARRAYS = {name: np.float32([[i, 1], [2, 3]]) for i, name in enumerate("abc")}
 MAP = {"c": "2.safetensors", "a": "1.safetensors", "b": "1.safetensors"}
@@ -34,8 +34,8 @@ def folder(tmp_path):
 
 
 def assert_is_whole(index, cpu):
-    for name, tensor in take(index, ARRAYS, cpu).items():
-        assert_array_equal(tensor.numpy(), ARRAYS[name], strict=True)
+    for name, taken in take(index, ARRAYS, cpu).items():
+        assert_array_equal(taken.numpy(), ARRAYS[name], strict=True)
 
 
 def test_the_shards_are_one_file(folder, cpu):
@@ -46,8 +46,8 @@ def test_the_shards_are_one_file(folder, cpu):
     assert [(t["name"], t["file"]) for t in listing["tensors"]] == sorted(MAP.items())
     expected = {"total_size": "48", "by": "m\u00e9", "format": "pt", "n": "1", "last": "yes"}
     assert listing["metadata"] == expected
-    with pytest.raises(TenonError, match="TN_ERR_READ_ONLY"):
-        binding.op("assign", take(index, ["c"], cpu)["c"], binding.tensor(ARRAYS["a"], cpu))
+    with pytest.raises(ReadOnlyError):
+        op("assign", take(index, ["c"], cpu)["c"], tensor(ARRAYS["a"], cpu))
 
 
 def test_an_index_may_come_from_any_editor_under_any_name(folder, cpu):
@@ -72,10 +72,10 @@ def test_the_index_decides_between_copies_and_hides_nothing(folder, cpu):
 
 
 def test_a_quantized_tensor_may_be_listed_with_its_scales(folder, cpu):
-    weight = binding.op("quantize", binding.tensor(ARRAYS["a"], cpu), scheme="q8")
-    save_safetensors(folder / "q", {"w": weight}, {})
+    weight = op("quantize", tensor(ARRAYS["a"], cpu), scheme="q8")
+    save(folder / "q", {"w": weight})
     back = take(write_index(folder, {"w": "q", "w.scales": "q"}), ["w"], cpu)["w"]
-    assert_array_equal(*(binding.op("dequantize", each).numpy() for each in (weight, back)))
+    assert_array_equal(*(op("dequantize", each).numpy() for each in (weight, back)))
 
 
 def test_there_may_be_more_shards_than_descriptors(tmp_path):
@@ -107,7 +107,7 @@ def test_there_may_be_more_shards_than_descriptors(tmp_path):
     ids=range(12),
 )
 def test_a_wrong_index_is_refused(folder, cpu, changes, cause):
-    with pytest.raises(TenonError, match=f"index.json: .*{cause}"):
+    with pytest.raises(Error, match=f"index.json: .*{cause}"):
         take(write_index(folder, MAP | changes), [], cpu)
 
 
@@ -124,13 +124,13 @@ def test_a_wrong_index_is_refused(folder, cpu, changes, cause):
 )
 def test_a_malformed_index_is_refused(folder, cpu, text, cause):
     (folder / "index").write_text(text)
-    with pytest.raises(TenonError, match=f"TN_ERR_FORMAT: .*/index: .*{cause}"):
+    with pytest.raises(FormatError, match=f"/index: .*{cause}"):
         take(folder / "index", [], cpu)
 
 
 def test_a_large_index_is_refused_unread(folder, cpu):
     os.truncate(write_index(folder), 2**33)
-    with pytest.raises(TenonError, match="an index has at most 100000000 bytes"):
+    with pytest.raises(Error, match="an index has at most 100000000 bytes"):
         take(folder / "model.safetensors.index.json", [], cpu)
 
 
@@ -145,5 +145,5 @@ def test_a_large_index_is_refused_unread(folder, cpu):
 def test_a_bad_shard_is_named(folder, cpu, change, cause):
     shard = folder / MAP["c"]
     shard.write_bytes(change(shard.read_bytes()))
-    with pytest.raises(TenonError, match=f"index.json: shard '2.safetensors': .*{cause}"):
+    with pytest.raises(Error, match=f"index.json: shard '2.safetensors': .*{cause}"):
         take(write_index(folder), [], cpu)

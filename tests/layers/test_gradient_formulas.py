@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from tenon import op
 
+from arrays import open_device, tensor
 from backward import case, gradients, make_input, replayed_gradients
-from binding import Device, op, tensor
 from tree import BUILD_DIR
 
 # Most are large enough to be cut into blocks or tiles.
@@ -26,7 +27,7 @@ CASES = [
 def plain():
     """Its kernels are those of the first release, and it may not fall back."""
     library = BUILD_DIR / "tests" / "libtenon-plain.so"
-    return Device(f"[tenon]\nfallback = error\n[backend.plain]\nlibrary = {library}", "plain")
+    return open_device(f"[tenon]\nfallback = error\n[backend.plain]\nlibrary = {library}", "plain")
 
 
 @pytest.mark.parametrize("find", [gradients, replayed_gradients])

@@ -1,21 +1,19 @@
 """No gradient needs much more memory than its op's operands and result."""
 
 import math
-from ctypes import c_int32, c_void_p
 
 import numpy as np
 import pytest
+from tenon import _core, op
 
+from arrays import DTYPES, as_tuple, open_device, tensor
 from backward import (
     backward,
     case,
     differentiable_ops,
-    memory_stats,
     random_ints,
     set_memory_limit,
-    to_twin,
 )
-from binding import DTYPES, Device, check, function, op, tensor
 
 # docs/autodiff.md states these.
 USUAL_MULTIPLE = 3
@@ -118,37 +116,37 @@ UNCUT_CASES = [
 @pytest.fixture
 def fresh():
     """A device whose peak is still 0."""
-    return Device("[backend.cpu]\nthreads = 2")
+    return open_device("[backend.cpu]\nthreads = 2")
 
 
 def counted_bytes(x):
     """An element counts as 4 bytes at least, which is what f16 and bf16 compute in."""
-    return math.prod(x.shape) * max(DTYPES[x.dtype].itemsize, 4)
+    return math.prod(x.shape) * max(x.dtype.bits // 8, 4)
 
 
 def leaf(device, shape, dtype="f32"):
-    return to_twin(op("uniform", shape=shape, dtype=dtype, device=device), device, True)
+    return _core.track(op("uniform", shape=shape, dtype=dtype, device=device))
 
 
 def weighted_sum(result, device):
     """A loss that gives `result` a dense gradient, as the next op of a model would."""
     weight = op("full", shape=[], value=0.5, dtype=result.dtype, device=device)
-    return op("sum", op("mul", result, to_twin(weight, device, False)))
+    return op("sum", op("mul", result, weight))
 
 
 def assert_backward_fits(device, loss, leaves, job_bytes, multiple=USUAL_MULTIPLE):
-    check(function("tn_device_trim", c_int32, c_void_p)(device))
-    before = memory_stats(device)
-    bound = before.in_use + multiple * job_bytes + ALLOWANCE
-    if before.peak > bound:  # the way forward hides the peak of the way back
+    device.trim()
+    before = device.memory_stats()
+    bound = before["in_use"] + multiple * job_bytes + ALLOWANCE
+    if before["peak"] > bound:  # the way forward hides the peak of the way back
         set_memory_limit(device, bound)
     backward(loss, leaves)
-    assert memory_stats(device).peak <= max(bound, before.peak)
+    assert device.memory_stats()["peak"] <= max(bound, before["peak"])
 
 
 def constant(device, array, dtype):
     values = array.astype(DTYPES[dtype]) if array.dtype.kind == "f" else array
-    return to_twin(tensor(values, device), device, False)
+    return tensor(values, device)
 
 
 @pytest.mark.parametrize("dtype", ["f32", "bf16"])
@@ -163,7 +161,7 @@ def constant(device, array, dtype):
 def test_it_stays_within_the_bound(fresh, name, specs, attributes, multiple, dtype):
     inputs = [(leaf if isinstance(spec, tuple) else constant)(fresh, spec, dtype) for spec in specs]
     leaves = [x for x, spec in zip(inputs, specs, strict=True) if isinstance(spec, tuple)]
-    result = op(name, *inputs, **attributes)
+    result = as_tuple(op(name, *inputs, **attributes))[0]
     job_bytes = sum(map(counted_bytes, [*inputs, result]))
     assert_backward_fits(fresh, weighted_sum(result, fresh), leaves, job_bytes, multiple)
 
@@ -172,8 +170,7 @@ def test_it_stays_within_the_bound(fresh, name, specs, attributes, multiple, dty
 @pytest.mark.parametrize("form", ["linear", "matmul", "matmul from the left"])
 def test_a_quantized_weight_is_never_expanded_whole(fresh, form, dtype):
     size = 4096
-    plain = op("quantize", op("uniform", shape=[size, size], device=fresh), scheme="q4")
-    weight = to_twin(plain, fresh, False)
+    weight = op("quantize", op("uniform", shape=[size, size], device=fresh), scheme="q4")
     if form == "matmul from the left":
         x = leaf(fresh, (size, 2), dtype)
         result = op("matmul", weight, x)

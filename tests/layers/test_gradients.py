@@ -2,20 +2,20 @@
 
 import numpy as np
 import pytest
+from tenon import Error, op
 
+from arrays import DTYPES, as_tuple, open_device, tensor
 from backward import (
     backward,
     case,
     differentiable_ops,
     gradients,
     make_input,
-    memory_stats,
     random_ints,
     replayed_gradients,
     set_memory_limit,
-    to_twin,
+    tracked_if,
 )
-from binding import DTYPES, Device, TenonError, op, tensor
 
 STEP = 1e-6
 
@@ -194,7 +194,7 @@ LARGE_CASES = [
 
 def run(name, arrays, attributes, device):
     inputs = [a if a is None else tensor(a, device) for a in arrays]
-    return op(name, *inputs, **attributes).numpy()
+    return as_tuple(op(name, *inputs, **attributes))[0].numpy()
 
 
 def differences(name, arrays, attributes, weights, index, device):
@@ -303,7 +303,7 @@ def test_a_quantized_operand_counts_as_its_values(cpu, name, shapes, quantized, 
     arrays = [random.integers(1, 8, shape).astype(dtype) / 4 for shape in shapes]
     arrays[quantized].flat[0] = 7 / 4  # so that the scale is a quarter, and the values are exact
     wanted = [i for i in range(len(arrays)) if i != quantized]
-    inputs = [to_twin(tensor(a, cpu), cpu, i in wanted) for i, a in enumerate(arrays)]
+    inputs = [tracked_if(i in wanted, tensor(a, cpu)) for i, a in enumerate(arrays)]
     inputs[quantized] = op("quantize", inputs[quantized], scheme="q4", block=0)
     got = backward(op("sum", op(name, *inputs)), [inputs[i] for i in wanted])
     expected = gradients(name, arrays, {}, dtype(1), wanted, cpu)
@@ -313,20 +313,20 @@ def test_a_quantized_operand_counts_as_its_values(cpu, name, shapes, quantized, 
 
 @pytest.mark.parametrize(("name", "specs", "attributes"), LARGE_CASES)
 def test_a_large_one_that_runs_out_of_memory_says_so_and_keeps_nothing(name, specs, attributes):
-    device = Device("[backend.cpu]\nthreads = 2")
+    device = open_device("[backend.cpu]\nthreads = 2")
     arrays, floats, _ = prepare(name, specs, attributes, device)
-    inputs = [to_twin(tensor(a, device), device, i in floats) for i, a in enumerate(arrays)]
+    inputs = [tracked_if(i in floats, tensor(a, device)) for i, a in enumerate(arrays)]
     loss = op("sum", op(name, *inputs, **attributes))
-    in_use = memory_stats(device).in_use
+    in_use = device.memory_stats()["in_use"]
     for room in (int(64 * 1.5**i) for i in range(40)):
         set_memory_limit(device, in_use + room)
         try:
             backward(loss, [])
             break
-        except TenonError as error:
+        except Error as error:
             status = error.status
         assert status == "TN_ERR_OUT_OF_MEMORY"
-        assert memory_stats(device).in_use == in_use
+        assert device.memory_stats()["in_use"] == in_use
     else:
         pytest.fail("no limit was enough")
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
+from tenon import Error, Graph, _core, float32, float64, op
 
 import faulty
-from backward import backward, to_twin
-from binding import Device, TenonError, op, tensor
-from graphs import NO_GROUPS, Graph
+from arrays import open_device, tensor
+from backward import backward
 from tree import BUILD_DIR
 
 X = np.float32([[1, -2, 3], [-4, 5, -6]])
@@ -19,7 +19,7 @@ X = np.float32([[1, -2, 3], [-4, 5, -6]])
 
 def interpreter(settings, fault="none"):
     section = faulty.section(fault, faulty.GRAPH_LIBRARY)
-    return Device(f"[tenon]\nfallback = allow\n{settings}\n{section}", "faulty")
+    return open_device(f"[tenon]\nfallback = allow\n{settings}\n{section}", "faulty")
 
 
 def traced(folder, work):
@@ -31,11 +31,11 @@ def traced(folder, work):
     return trace["traceEvents"], rows
 
 
-def two_runs(device, flags=0):
+def two_runs(device, groups=True):
     with Graph(device) as graph:
-        x = graph.input(X.shape, "f32")
+        x = graph.input(X.shape, float32)
         y = op("sin", op("cos", op("tanh", op("add", op("mul", x, x), x))))
-        program = graph.compile(op("neg", y), flags=flags)
+        program = graph.compile(op("neg", y), groups=groups)
     for _ in range(2):
         program.run(tensor(X, device))
 
@@ -52,7 +52,7 @@ def test_a_trace_has_each_run_and_each_group_with_its_ops(tmp_path, capfd):
 
 
 def test_a_node_in_no_group_is_traced_as_an_op(tmp_path):
-    events, rows = traced(tmp_path, lambda device: two_runs(device, NO_GROUPS))
+    events, rows = traced(tmp_path, lambda device: two_runs(device, groups=False))
     assert {"mul", "add", "tanh", "neg"} < rows.keys()
     assert events[0]["args"]["inputs"] == "f32 [2, 3], f32 [2, 3]"
 
@@ -61,9 +61,9 @@ def test_a_long_group_has_a_short_name_and_all_its_ops(tmp_path):
     def work(_):
         npu = f"[backend.npu]\nlibrary = {BUILD_DIR}/tests/libtenon-npu.so\ndtypes = all"
         settings = f"layers = trace\ntrace_file = {tmp_path}/trace.json\ncompile_cache = none"
-        device = Device(f"[tenon]\n{settings}\n{npu}", "npu")
+        device = open_device(f"[tenon]\n{settings}\n{npu}", "npu")
         with Graph(device) as graph:
-            x = graph.input(X.shape, "f32")
+            x = graph.input(X.shape, float32)
             for _ in range(10000):
                 x = op("tanh", op("neg", x))
             graph.compile(x).run(tensor(X, device))
@@ -78,11 +78,11 @@ def test_recording_and_compiling_leave_no_event_and_no_report(tmp_path, capfd):
         w = tensor(X, device)
         with Graph(device) as graph:
             state = graph.state(w)
-            leaf = to_twin(state, device, True)
-            x = to_twin(graph.input(X.shape, "f32"), device, False)
+            leaf = _core.track(state)
+            x = graph.input(X.shape, float32)
             loss = op("mean", op("softmax", op("gelu", op("linear", op("flip", x), leaf))))
             op("assign", state, op("sub", state, *backward(loss, [leaf])))
-            with pytest.raises(TenonError):
+            with pytest.raises(Error):
                 op("matmul", x, x)
             graph.compile(state)
         op("abs", w)
@@ -98,7 +98,7 @@ def update(device):
     state = tensor(X, device)
     with Graph(device) as graph:
         old = graph.state(state)
-        op("assign", old, op("add", op("abs", old), graph.input(X.shape, "f32")))
+        op("assign", old, op("add", op("abs", old), graph.input(X.shape, float32)))
         return graph.compile(), state
 
 
@@ -134,14 +134,14 @@ def test_verify_sees_each_operand_of_a_group_closely(tmp_path, capfd, fault):
 @pytest.mark.parametrize("dtype", ["f32", "f16", "bf16"])
 @pytest.mark.parametrize("magnitude", [1e-3, 1, 1e3])
 def test_verify_is_silent_on_the_hosts_own_groups(tmp_path, capfd, dtype, magnitude):
-    device = Device(f"[tenon]\nlayers = verify\nverify_folder = {tmp_path}")
+    device = open_device(f"[tenon]\nlayers = verify\nverify_folder = {tmp_path}")
     values = np.random.default_rng(0).normal(0, magnitude, (64, 300))
     with Graph(device) as graph:
-        x = op("cast", graph.input(values.shape, "f64"), dtype=dtype)
+        x = op("cast", graph.input(values.shape, float64), dtype=dtype)
         back = op("sub", op("add_scalar", op("square", x), value=100), op("mul", x, x))
         flags = op("cast", op("gt_scalar", back, value=100), dtype=dtype)
         program = graph.compile(back, op("sum", op("mul", flags, op("tanh", x)), axes=1))
-    assert program.info.groups > 0
+    assert program.info["groups"] > 0
     program.run(tensor(values, device))
     assert "disagrees" not in capfd.readouterr().err
     assert not list(tmp_path.iterdir())

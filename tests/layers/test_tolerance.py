@@ -5,8 +5,11 @@ from ctypes import POINTER, c_int32, c_int64, c_uint32, c_void_p
 
 import numpy as np
 import pytest
+import tenon
 
-import binding
+import c_abi
+from arrays import NAMES, tensor
+from errors import refused
 
 F32 = np.float32
 MAGNITUDES = [1e-12, 1e-4, 1, 1e4, 1e12]
@@ -23,7 +26,7 @@ class Comparison(ctypes.Structure):
         ("inputs", POINTER(c_void_p)),
         ("input_count", c_int32),
         ("attrs", c_void_p),
-        ("axes", POINTER(binding.Shape)),
+        ("axes", POINTER(c_abi.Shape)),
         ("terms", c_int64),
         ("attributes", POINTER(ctypes.c_char_p)),
         ("precision", c_int32),
@@ -35,35 +38,34 @@ class Difference(ctypes.Structure):
         ("size", c_uint32),
         ("count", c_int64),
         ("first", c_int64),
-        ("expected", binding.Scalar),
-        ("got", binding.Scalar),
+        ("expected", c_abi.Scalar),
+        ("got", c_abi.Scalar),
     )
 
 
 def op_number(name):
-    name_of = binding.function("tn_op_name", ctypes.c_char_p, c_int32)
+    name_of = c_abi.function("tn_op_name", ctypes.c_char_p, c_int32)
     return next(op for op in range(1, 1000) if name_of(op) == name.encode())
 
 
 def compare(op, expected, got, inputs=(), axes=(-1,), **fields):
-    tensors = [binding.tensor(each) for each in inputs]
+    tensors = [tensor(each) for each in inputs]
     call = Comparison(
         ctypes.sizeof(Comparison),
         op_number(op) if isinstance(op, str) else op,
-        (c_void_p * len(tensors))(*(each._as_parameter_ for each in tensors)),
+        c_abi.handles(tensors),
         len(tensors),
-        axes=ctypes.pointer(binding.Shape.of(axes)),
+        axes=ctypes.pointer(c_abi.Shape.of(axes)),
     )
     for name, value in fields.items():
         setattr(call, name, value)
     arrays = [np.ascontiguousarray(each) for each in (expected, got)]
     views = [
-        View(binding.options(None, binding.NAMES[each.dtype]).dtype, each.ctypes.data, each.size)
-        for each in arrays
+        View(c_abi.dtype_number(NAMES[each.dtype]), each.ctypes.data, each.size) for each in arrays
     ]
     found = Difference(ctypes.sizeof(Difference))
-    function = binding.function("tn_compare", c_int32, c_void_p, View, View, c_void_p)
-    binding.check(function(ctypes.byref(call), *views, ctypes.byref(found)))
+    function = c_abi.function("tn_compare", c_int32, c_void_p, View, View, c_void_p)
+    c_abi.check(function(ctypes.byref(call), *views, ctypes.byref(found)))
     return found
 
 
@@ -211,7 +213,7 @@ def test_attributes_may_be_given_as_text():
     texts = (ctypes.c_char_p * 2)(b"axes=0", None)
     assert compare("sum", x.sum(0), x.sum(0) * F32([1, 1.001]), [x], attributes=texts).count == 1
     texts[0] = b"axs=0"
-    with pytest.raises(binding.TenonError, match="axs"):
+    with pytest.raises(tenon.Error, match="axs"):
         compare("sum", x.sum(0), x.sum(0), [x], attributes=texts)
 
 
@@ -287,7 +289,7 @@ def test_a_custom_op_gets_the_bound_of_a_chain():
     ],
 )
 def test_a_call_that_makes_no_sense_is_an_error(op, got, more, message):
-    with pytest.raises(binding.TenonError, match=message):
+    with refused(message):
         compare(op, F32([0, 0]), got, **more)
 
 

@@ -7,8 +7,9 @@ import shlex
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
+from tenon import Error, op
 
-import binding
+from arrays import DTYPES, open_device, tensor
 from command import tenon
 from tree import BUILD_DIR
 
@@ -16,16 +17,16 @@ REMOTE = f"[backend.remote]\nlibrary = {BUILD_DIR}/tests/libremote.so\nkernels =
 
 
 def remote(settings, more=""):
-    return binding.Device(f"[tenon]\nfallback = allow\n{settings}\n{REMOTE}{more}", "remote")
+    return open_device(f"[tenon]\nfallback = allow\n{settings}\n{REMOTE}{more}", "remote")
 
 
 def work(device):
-    x = binding.tensor(np.ones((2, 8), np.float32), device)
+    x = tensor(np.ones((2, 8), np.float32), device)
     for name in ["softmax", "cos", "cos"]:
-        binding.op(name, x)
-    binding.op("transpose", x, axis0=0, axis1=1)
-    with pytest.raises(binding.TenonError):
-        binding.op("matmul", x, x)
+        op(name, x)
+    op("transpose", x, axis0=0, axis1=1)
+    with pytest.raises(Error):
+        op("matmul", x, x)
 
 
 def test_a_trace_has_each_op_and_a_summary(tmp_path, capfd):
@@ -51,11 +52,11 @@ def test_a_trace_has_each_op_and_a_summary(tmp_path, capfd):
 
 def test_a_long_trace_is_valid_while_it_is_being_written(tmp_path):
     path = tmp_path / "trace.json"
-    x = binding.tensor(np.ones(1), remote(f"layers = trace\ntrace_file = {path}"))
+    x = tensor(np.ones(1), remote(f"layers = trace\ntrace_file = {path}"))
     for _ in range(1000):
-        binding.op("neg", x)
+        op("neg", x)
     assert len(json.loads(path.read_text())["traceEvents"]) > 500
-    x.release()
+    del x
     assert len(json.loads(path.read_text())["traceEvents"]) == 1000
 
 
@@ -67,17 +68,17 @@ def test_a_trace_that_cannot_be_written_stops_nothing(tmp_path, capfd):
 def test_verify_is_silent_on_a_right_backend(tmp_path, capfd):
     device = remote(f"layers = verify\nverify_folder = {tmp_path}")
     random = np.random.default_rng(0)
-    x = binding.tensor(random.normal(0, 1000, (1, 2, 40, 300)).astype(np.float32), device)
-    y = binding.op("cast", binding.op("div_scalar", x, value=1000), dtype="bf16")
+    x = tensor(random.normal(0, 1000, (1, 2, 40, 300)).astype(np.float32), device)
+    y = op("cast", op("div_scalar", x, value=1000), dtype="bf16")
     for each in (x, y):
         for name in ["sum", "mean", "var", "softmax", "layer_norm", "gelu", "cumsum", "argmax"]:
-            binding.op(name, each)
-        binding.op("matmul", each, binding.op("transpose", each, axis0=2, axis1=3))
-        binding.op("conv2d", each, each)
-        binding.op("quantize", each, scheme="q4")
-    binding.op("attention", y, y, y)
-    binding.op("assign", x, binding.op("flip", x))
-    binding.op("uniform", device=device, shape=[5])
+            op(name, each)
+        op("matmul", each, op("transpose", each, axis0=2, axis1=3))
+        op("conv2d", each, each)
+        op("quantize", each, scheme="q4")
+    op("attention", y, y, y)
+    op("assign", x, op("flip", x))
+    op("uniform", device=device, shape=[5])
     assert capfd.readouterr().err == ""
     assert not list(tmp_path.iterdir())
 
@@ -93,25 +94,25 @@ library = {BUILD_DIR}/lib/tenon/libtenon-cpu.so
 @pytest.mark.parametrize("dtype", ["f32", "f64", "bf16"])
 def test_verify_is_silent_on_data_of_any_magnitude(tmp_path, capfd, backend, dtype):
     settings = f"[tenon]\nfallback = allow\nlayers = verify\nverify_folder = {tmp_path}\n"
-    device = binding.Device(settings + REMOTE + SECOND_CPU, backend)
+    device = open_device(settings + REMOTE + SECOND_CPU, backend)
     random = np.random.default_rng(0)
-    classes = binding.tensor(random.integers(0, 3, 48), device)
+    classes = tensor(random.integers(0, 3, 48), device)
     for magnitude, offset in itertools.product([1e-15, 1e-3, 1, 1e3, 1e12], [0, 1000]):
         values = random.normal(offset, 1, (1, 8, 6, 200)) * magnitude
-        x = binding.tensor(values.astype(binding.DTYPES[dtype]), device)
-        rows = binding.op("reshape", x, shape=[48, 200])
+        x = tensor(values.astype(DTYPES[dtype]), device)
+        rows = op("reshape", x, shape=[48, 200])
         for name in ["sum", "mean", "var"]:
-            binding.op(name, x, axes=[1, 3])
+            op(name, x, axes=[1, 3])
         for name in ["cumsum", "softmax", "log_softmax", "layer_norm", "rms_norm"]:
-            binding.op(name, x)
+            op(name, x)
         for name in ["sigmoid", "silu", "softplus", "gelu", "tanh", "sin", "exp", "rsqrt"]:
-            binding.op(name, x)
-        binding.op("linear", x, rows)
-        binding.op("attention", x, x, x)
-        binding.op("conv2d", x, binding.op("slice", x, axis=3, stop=3))
-        binding.op("avg_pool2d", x, kernel=3)
-        binding.op("cross_entropy", rows, classes)
-        binding.op("index_add", rows, classes, rows)
+            op(name, x)
+        op("linear", x, rows)
+        op("attention", x, x, x)
+        op("conv2d", x, op("slice", x, axis=3, stop=3))
+        op("avg_pool2d", x, kernel=3)
+        op("cross_entropy", rows, classes)
+        op("index_add", rows, classes, rows)
     assert "disagrees" not in capfd.readouterr().err
     assert not list(tmp_path.iterdir())
 
@@ -120,10 +121,10 @@ def test_verify_reports_the_first_wrong_op_with_a_command_that_repeats_it(tmp_pa
     folder = tmp_path / "evidence here"
     device = remote(f"layers = verify\nverify_folder = {folder}", "wrong_add = true")
     values = np.array([1, 20, 3], np.float32)
-    small = binding.tensor(values, device)
-    large = binding.op("square", binding.op("add", small, small))
-    assert binding.op("add_scalar", large, value=0.5).numpy().tolist() == [4.5, 1601.5, 36.5]
-    binding.op("add", large, large)
+    small = tensor(values, device)
+    large = op("square", op("add", small, small))
+    assert op("add_scalar", large, value=0.5).numpy().tolist() == [4.5, 1601.5, 36.5]
+    op("add", large, large)
 
     (report,) = capfd.readouterr().err.splitlines()
     assert "verify: add_scalar(f32 [3]) on remote:0 disagrees with cpu:0" in report
@@ -137,5 +138,5 @@ def test_verify_reports_the_first_wrong_op_with_a_command_that_repeats_it(tmp_pa
 
 
 def test_verify_says_once_that_the_host_has_nothing_to_compare_with(capfd):
-    work(binding.Device("[tenon]\nlayers = verify"))
+    work(open_device("[tenon]\nlayers = verify"))
     assert capfd.readouterr().err.count("the host backend itself") == 1

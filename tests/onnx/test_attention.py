@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+import tenon
 from onnx.reference import ReferenceEvaluator
 
 import onnx_files as f
-from binding import TenonError
 from onnx_models import check_model, check_node, floats, node_model, run_model
 
 
@@ -98,7 +98,7 @@ def test_a_modifier_reads_the_outer_graph():
     ["prob_mod = m (s) => (t) { t = Neg(bias) }", "prob_mod = m (s, u) => (t) { t = Add(s, u) }"],
 )
 def test_a_modifier_that_does_not_fit(attribute):
-    with pytest.raises(TenonError, match="attribute 'prob_mod'"):
+    with pytest.raises(tenon.Error, match="attribute 'prob_mod'"):
         run_model(*flex_model(attribute))
 
 
@@ -124,5 +124,5 @@ TABLES = floats(10, 4), floats(10, 4)
     ],
 )
 def test_misfits(op, operands, attributes, cause):
-    with pytest.raises(TenonError, match=cause):
+    with pytest.raises(tenon.Error, match=cause):
         run_model(*node_model(op, *operands, opset=29, **attributes))

@@ -7,9 +7,10 @@ import struct
 import numpy as np
 import pytest
 import safetensors.numpy
+from tenon import Error
+from tenon.onnx import load
 
 import onnx_files as f
-from binding import Model, TenonError
 from command import tenon
 from onnx_models import cpu
 from onnx_refusals import cap, refusal
@@ -135,5 +136,5 @@ def test_every_cut_of_a_model_in_memory():
     whole = f.parse("g (float[n] x) => (y) <float[2] w = {1, 2}> { y = Add(x, w) }")
     contents = whole.SerializeToString()
     for size in range(len(contents)):
-        with pytest.raises(TenonError, match=r"cut short|empty"):
-            Model(contents[:size], cpu())
+        with pytest.raises(Error, match=r"cut short|empty"):
+            load(contents[:size], cpu())

@@ -1,9 +1,10 @@
 """A well-formed file whose graph makes no sense, or grows without bound, is refused by name."""
 
 import pytest
+import tenon
 
 import onnx_files as f
-from binding import Device, TenonError
+from arrays import open_device
 from onnx_models import run_model
 from onnx_refusals import refusal
 
@@ -124,5 +125,5 @@ def test_a_cycle_through_twenty_thousand_nodes(tmp_path):
 @pytest.mark.parametrize("node", ["HannWindow(n)", 'Resize(x, "", "", n)'])
 def test_the_memory_limit_holds_for_tables_on_the_host(node):
     model = f.parse(f"g () => (y) <float[1] x = {{1}}, int64[1] n = {{50000000}}> {{ y = {node} }}")
-    with pytest.raises(TenonError, match="table of 400000000 bytes is past the memory_limit"):
-        run_model(model, device=Device("[device.cpu]\nmemory_limit = 1MiB"))
+    with pytest.raises(tenon.Error, match="table of 400000000 bytes is past the memory_limit"):
+        run_model(model, device=open_device("[device.cpu]\nmemory_limit = 1MiB"))

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+import tenon
 from onnx import TensorProto
 
-from binding import TenonError
 from onnx_files import parse
 from onnx_models import Constant, check_model, check_node, node_model, run_model
 from tests.onnx.small_models import RANDOM, normal
@@ -83,7 +83,7 @@ def test_it_agrees_with_the_peer(op, operands, attributes):
     ],
 )
 def test_a_misfit_names_its_node(op, operands, attributes):
-    with pytest.raises(TenonError, match=f"{op} node that gives 'y0'"):
+    with pytest.raises(tenon.Error, match=f"{op} node that gives 'y0'"):
         run_model(*node_model(op, *operands, **attributes))
 
 
@@ -144,14 +144,14 @@ def test_dropout_in_training_gives_its_mask():
 
 
 def test_a_cast_to_nothing_does_not_open():
-    with pytest.raises(TenonError, match=r"TN_ERR_FORMAT.*attribute 'to' is missing"):
+    with pytest.raises(tenon.FormatError, match=r"attribute 'to' is missing"):
         run_model(*node_model("Cast", X))
 
 
 def test_all_that_is_lacking_is_named_at_once():
     model = parse("""g (string[1] text, float[2] x) => (a, b, c) {
         a = StringNormalizer(text) b = Relu<fast = 1>(x) c = Cast<to = 14>(x) }""")
-    with pytest.raises(TenonError, match="TN_ERR_UNSUPPORTED_OP: unsupported") as caught:
+    with pytest.raises(tenon.UnsupportedOpError, match=r"^unsupported") as caught:
         run_model(model)
     for lack in ("op StringNormalizer", "attribute fast of Relu", "complex64", "type string"):
         assert lack in str(caught.value)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from binding import TenonError
+from errors import refused
 from onnx_models import Constant, check_node, node_model, run_model
 
 
@@ -78,5 +78,5 @@ def test_mean_variance_norm_beside_a_large_mean(axes):
     ],
 )
 def test_what_does_not_fit_is_refused(op, operands, attributes, message):
-    with pytest.raises(TenonError, match=message):
+    with refused(message):
         run_model(*node_model(op, *operands, **attributes))

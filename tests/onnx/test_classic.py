@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+import tenon
 from onnx import numpy_helper
 
-from binding import TenonError
 from onnx_models import check_model, check_node, floats, node_model, run_model, run_peer
 
 
@@ -73,7 +73,7 @@ def test_the_transforms_of_a_forest():
     ],
 )
 def test_a_forest_that_does_not_fit(changes, cause):
-    with pytest.raises(TenonError, match=cause):
+    with pytest.raises(tenon.Error, match=cause):
         run_model(*forest_model(**changes))
 
 
@@ -136,5 +136,5 @@ ADAM = "ai.onnx.preview.training.Adam"
     ],
 )
 def test_misfits(op, operands, attributes, cause):
-    with pytest.raises(TenonError, match=cause):
+    with pytest.raises(tenon.Error, match=cause):
         run_model(*node_model(op, *operands, **attributes))

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+import tenon
 
 import onnx_files as f
-from binding import TenonError
-from onnx_models import assert_same, check_model, open_model, run_model, run_peer
+from onnx_models import assert_same, check_model, open_model, results_of, run_model, run_peer
 
 X = np.arange(120, dtype=np.float32).reshape(5, 24)
 
@@ -51,7 +51,7 @@ def test_it_agrees_with_the_peer(name):
     check_model(model, inputs(1))
     opened = open_model(model)
     for n in (1, 2, -1, 1):
-        assert_same(opened.run(inputs(n)), run_peer(model, inputs(n)))
+        assert_same(results_of(opened, inputs(n)), run_peer(model, inputs(n)))
 
 
 FAULTS = {
@@ -72,5 +72,5 @@ FAULTS = {
 
 @pytest.mark.parametrize("cause", FAULTS)
 def test_misfits(cause):
-    with pytest.raises(TenonError, match=cause):
+    with pytest.raises(tenon.Error, match=cause):
         run_model(model_of(FAULTS[cause]), inputs(5))

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+import tenon
 
-from binding import TenonError
 from onnx_files import parse
-from onnx_models import EAGER, check_model, open_model, run_model
+from onnx_models import COMPILED, EAGER, check_model, open_model, results_of, run_model
 from tests.onnx.small_models import normal
 
 # It doubles x until its sum passes the limit, and gives each x on the way.
@@ -27,15 +27,15 @@ def test_a_loop_ends_by_its_count_or_its_condition(inputs):
     check_model(DOUBLING, inputs)
 
 
-@pytest.mark.parametrize("max_programs", [EAGER, 0])
+@pytest.mark.parametrize("max_programs", [EAGER, COMPILED])
 def test_the_caller_can_bound_loops(max_programs):
     counting = parse("""g (int64 most, float x) => (y) {
         y = Loop<body = b (i, go, old) => (go, new) { new = Add(old, x) }>(most, , x) }""")
     model, one = open_model(counting, None, max_programs), np.float32(1)
-    assert model.run({"most": 5, "x": one}, max_iterations=5) == [6]
+    assert results_of(model, {"most": 5, "x": one}, max_iterations=5) == [6]
     for most in (5, 2**62):
-        with pytest.raises(TenonError, match="past the bound of 4 iterations"):
-            model.run({"most": most, "x": one}, max_iterations=4)
+        with pytest.raises(tenon.Error, match="past the bound of 4 iterations"):
+            results_of(model, {"most": most, "x": one}, max_iterations=4)
 
 
 def test_a_run_past_its_bound_does_not_keep_later_runs_eager():
@@ -43,10 +43,10 @@ def test_a_run_past_its_bound_does_not_keep_later_runs_eager():
         parse("""g (float x) => (y) <int64 most = {5}> {
             y = Loop<body = b (i, go, old) => (go, new) { new = Add(old, x) }>(most, , x) }""")
     )
-    with pytest.raises(TenonError, match=r"Loop node .* past the bound"):
-        model.run({"x": np.float32(1)}, max_iterations=2)
-    assert model.run({"x": np.float32(1)}) == [6]
-    assert model.info.program_runs == 1
+    with pytest.raises(tenon.Error, match=r"Loop node .* past the bound"):
+        results_of(model, {"x": np.float32(1)}, max_iterations=2)
+    assert results_of(model, {"x": np.float32(1)}) == [6]
+    assert model.info["program_runs"] == 1
 
 
 @pytest.mark.parametrize("shape", ["", "[1]"])
@@ -78,9 +78,9 @@ def test_narrow_ints_keep_their_range_through_a_body(node):
 def test_each_turn_of_a_loop_draws_anew():
     proto = parse("""g (float[3] x) => (y) <int64 most = {4}> {
         y = Loop<body = b (i, go) => (go, draw) { draw = RandomNormalLike(x) }>(most) }""")
-    for max_programs in (EAGER, 0):
+    for max_programs in (EAGER, COMPILED):
         model = open_model(proto, None, max_programs)
-        draws = np.reshape([model.run({"x": normal(3)}) for _ in range(3)], (12, 3))
+        draws = np.reshape([results_of(model, {"x": normal(3)}) for _ in range(3)], (12, 3))
         assert len(np.unique(draws, axis=0)) == 12
 
 
@@ -89,8 +89,8 @@ def test_a_loop_that_is_too_long_to_unroll_runs_eagerly():
         parse("""g (int64 x) => (y) <int64 most = {11000}> {
             y = Loop<body = b (i, go, old) => (go, new) { new = Add(old, i) }>(most, , x) }""")
     )
-    assert model.run({"x": 1}) == [1 + sum(range(11000))]
-    assert model.info.programs_compiled == 0
+    assert results_of(model, {"x": 1}) == [1 + sum(range(11000))]
+    assert model.info["programs_compiled"] == 0
 
 
 @pytest.mark.parametrize("outer", [True, False])
@@ -111,7 +111,7 @@ def test_a_branch_that_is_not_taken_may_be_faulty():
         y = If<then_branch = t () => (a) { a = Reshape(w, three) },
             else_branch = e () => (b) { b = Neg(w) }>(c) }""")
     check_model(model, {"c": False}, [np.float32([-1, -2])])
-    with pytest.raises(TenonError, match="Reshape node that gives 'a'"):
+    with pytest.raises(tenon.Error, match="Reshape node that gives 'a'"):
         run_model(model, {"c": True})
 
 
@@ -134,13 +134,13 @@ def test_an_old_scan_has_one_batch_size():
         '"": 8',
     )
     check_model(model, {"first": normal(3, 2), "x": normal(3, 4, 2)})
-    with pytest.raises(TenonError, match="input 2: expected one batch size"):
+    with pytest.raises(tenon.Error, match="input 2: expected one batch size"):
         run_model(model, {"first": normal(2, 2), "x": normal(3, 4, 2)})
 
 
 def test_a_body_of_the_wrong_size_is_named():
     model = parse("g (float x) => (y) { y = Loop<body = b (i, go) => (go) {}>(, , x) }")
-    with pytest.raises(TenonError, match="expected a body with 3 inputs"):
+    with pytest.raises(tenon.Error, match="expected a body with 3 inputs"):
         run_model(model, {"x": np.float32(1)})
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+import tenon
 
-from binding import TenonError
 from onnx_models import check_node, node_model, run_model
 
 
@@ -84,5 +84,5 @@ def test_random_equations():
     ],
 )
 def test_misfits(equation, shapes, cause):
-    with pytest.raises(TenonError, match=cause):
+    with pytest.raises(tenon.Error, match=cause):
         run_model(*node_model("Einsum", *arrays(shapes), equation=equation))

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from binding import Device
+from arrays import open_device
 from onnx_files import parse
-from onnx_models import EAGER, Constant, floats, node_model, run_model
+from onnx_models import COMPILED, EAGER, Constant, floats, node_model, run_model
 from tests.onnx.small_models import MODELS
 from tree import BUILD_DIR
 
@@ -15,12 +15,12 @@ MS = "com.microsoft."
 @pytest.fixture(scope="module")
 def npu():
     folder = BUILD_DIR / "tests"
-    return Device((folder / "npu.ini").read_text().replace("./", f"{folder}/"), "npu")
+    return open_device((folder / "npu.ini").read_text().replace("./", f"{folder}/"), "npu")
 
 
 def check_roughly(device, model, inputs):
     expected = run_model(model, inputs)
-    for max_programs in (EAGER, 0):
+    for max_programs in (EAGER, COMPILED):
         results = run_model(model, inputs, device, max_programs)
         for got, wanted in zip(results, expected, strict=True):
             assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+import tenon
 
-from binding import TenonError
 from onnx_models import Constant, check_node, floats, node_model, run_model
 
 X = floats(2, 4, 5, 6)
@@ -55,5 +55,5 @@ def test_mean_variance_normalization_before_it_had_axes(across, divides):
     ],
 )
 def test_attributes_that_do_not_fit_the_image(op, attributes, message):
-    with pytest.raises(TenonError, match=message):
+    with pytest.raises(tenon.Error, match=message):
         run_model(*node_model(op, X, opset=8, **attributes))

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+import tenon
 from onnx import TensorProto
 from onnx.reference import ReferenceEvaluator
 
-from binding import TenonError
 from onnx_models import Constant, check_model, check_node, floats, node_model, run_model
 
 
@@ -113,5 +113,5 @@ BYTES = np.zeros(18, np.uint8)
     ],
 )
 def test_misfits(op, operands, attributes, cause):
-    with pytest.raises(TenonError, match=cause):
+    with pytest.raises(tenon.Error, match=cause):
         run_model(*node_model(op, *operands, opset=29, **attributes))

@@ -3,9 +3,9 @@
 import ml_dtypes
 import numpy as np
 import pytest
+import tenon
 
-from binding import TenonError
-from onnx_models import EAGER, Constant, check_node, node_model, run_model, run_peer
+from onnx_models import COMPILED, EAGER, Constant, check_node, node_model, run_model, run_peer
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 STEPS, BATCH, FEATURES, HIDDEN = 5, 4, 3, 6
@@ -130,7 +130,7 @@ def zeros(*shape):
     return np.zeros(shape, np.float32)
 
 
-@pytest.mark.parametrize("max_programs", [EAGER, 0])
+@pytest.mark.parametrize("max_programs", [EAGER, COMPILED])
 @pytest.mark.parametrize(
     ("changes", "attributes", "cause"),
     [
@@ -152,7 +152,7 @@ def zeros(*shape):
 )
 def test_misfits(changes, attributes, cause, max_programs):
     operands = operands_of("LSTM", **changes).values()
-    with pytest.raises(TenonError, match=cause):
+    with pytest.raises(tenon.Error, match=cause):
         run_model(
             *node_model("LSTM", *operands, **settings("LSTM", **attributes)), None, max_programs
         )

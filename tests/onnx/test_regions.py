@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from binding import TenonError
+from errors import refused
 from onnx_models import Constant, check_node, node_model, run_model
 
 
@@ -104,5 +104,5 @@ MISFITS = [
 
 @pytest.mark.parametrize(("op", "operands", "attributes", "message"), MISFITS)
 def test_what_does_not_fit_is_refused(op, operands, attributes, message):
-    with pytest.raises(TenonError, match=message):
+    with refused(message):
         run_model(*node_model(op, *operands, **attributes))

@@ -6,8 +6,16 @@ import numpy as np
 import pytest
 from onnx.reference import ReferenceEvaluator
 
-from binding import TenonError
-from onnx_models import Constant, check_model, check_node, node_model, open_model, run_model
+from errors import refused
+from onnx_models import (
+    Constant,
+    check_model,
+    check_node,
+    node_model,
+    open_model,
+    results_of,
+    run_model,
+)
 
 PLACEMENTS = [
     "half_pixel",
@@ -118,7 +126,7 @@ def test_sizes_may_change_from_run_to_run():
     opened = open_model(model)
     for factor in (1, 2, 0, 2, 3):
         sizes = np.array([2, 3, 7, 10 * factor])
-        (got,) = opened.run(inputs | {"x3": sizes})
+        (got,) = results_of(opened, inputs | {"x3": sizes})
         np.testing.assert_array_equal(got, IMAGE.repeat(factor, -1), strict=True)
 
 
@@ -175,5 +183,5 @@ MISFITS = [
 
 @pytest.mark.parametrize(("op", "operands", "attributes", "message"), MISFITS)
 def test_what_does_not_fit_is_refused(op, operands, attributes, message):
-    with pytest.raises(TenonError, match=message):
+    with refused(message):
         run_model(*node_model(op, IMAGE, *operands, **attributes))

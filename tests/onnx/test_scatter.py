@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from binding import TenonError
+from errors import refused
 from onnx_models import Constant, check_node, node_model, run_model
 
 REDUCTIONS = ["add", "mul", "max", "min"]
@@ -97,5 +97,5 @@ def test_tensor_scatter(mode, starts):
     ],
 )
 def test_what_does_not_fit_is_refused(op, operands, attributes, message):
-    with pytest.raises(TenonError, match=message):
+    with refused(message):
         run_model(*node_model(op, DATA, *operands, opset=24, **attributes))

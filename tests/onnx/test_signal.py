@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+import tenon
 
-from binding import TenonError
 from onnx_models import Constant, check_node, floats, node_model, run_model
 
 
@@ -90,5 +90,5 @@ def test_mel_filters(changes):
     ],
 )
 def test_misfits(op, operands, cause):
-    with pytest.raises(TenonError, match=cause):
+    with pytest.raises(tenon.Error, match=cause):
         run_model(*node_model(op, *operands))

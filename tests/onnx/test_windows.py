@@ -4,11 +4,14 @@ import json
 
 import numpy as np
 import pytest
+import tenon
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
-from binding import Device, TenonError
+from arrays import open_device
+from errors import refused
 from onnx_models import (
+    COMPILED,
     EAGER,
     Constant,
     assert_same,
@@ -17,6 +20,7 @@ from onnx_models import (
     graph_model,
     node_model,
     open_model,
+    results_of,
     run_model,
     run_peer,
 )
@@ -225,7 +229,9 @@ def test_halves_and_an_empty_batch():
 def steps_of(nodes, x, constants, folder, capfd):
     """The names of the steps of the model's program, which must agree with ONNX Runtime."""
     model, path = graph_model(nodes, {"x": x}, ["y"], constants), folder / "trace.json"
-    results = run_model(model, {"x": x}, Device(f"[tenon]\nlayers = trace\ntrace_file = {path}"))
+    results = run_model(
+        model, {"x": x}, open_device(f"[tenon]\nlayers = trace\ntrace_file = {path}")
+    )
     assert_same(results, run_peer(model, {"x": x}), atol=1e-4)
     assert "fallbacks" in capfd.readouterr().err  # the heading of the summary
     events = [each for each in json.loads(path.read_text())["traceEvents"] if each["ph"] == "X"]
@@ -294,23 +300,23 @@ MISFITS = [
 
 @pytest.mark.parametrize(("op", "operands", "attributes", "message"), MISFITS)
 def test_a_misfit_is_named(op, operands, attributes, message):
-    for max_programs in (EAGER, 0):
-        with pytest.raises(TenonError, match=message):
+    for max_programs in (EAGER, COMPILED):
+        with refused(message):
             run_model(*node_model(op, *operands, **attributes), max_programs=max_programs)
 
 
 def test_a_mean_whose_divisor_is_disputed_is_unsupported():
     how = {"kernel_shape": [2], "strides": [2], "dilations": [2], "count_include_pad": 1}
     check_node("AveragePool", noise(1, 1, 7), ceil_mode=1, **how)
-    with pytest.raises(TenonError, match=r"unsupported.*disagree on its divisor"):
+    with pytest.raises(tenon.Error, match=r"unsupported.*disagree on its divisor"):
         run_model(*node_model("AveragePool", noise(1, 1, 8), ceil_mode=1, **how))
 
 
 def test_four_spatial_axes_are_unsupported():
     x = noise(1, 1, 2, 2, 2, 2)
-    with pytest.raises(TenonError, match=r"unsupported.*more than 3 spatial axes"):
+    with pytest.raises(tenon.Error, match=r"unsupported.*more than 3 spatial axes"):
         open_model(node_model("MaxPool", x, kernel_shape=[2] * 4)[0])
-    with pytest.raises(TenonError, match=r"unsupported.*4 spatial axes"):
+    with pytest.raises(tenon.Error, match=r"unsupported.*4 spatial axes"):
         run_model(*node_model("Conv", x, x))
 
 
@@ -325,7 +331,7 @@ def test_four_spatial_axes_are_unsupported():
 )
 def test_a_huge_result_of_constants_is_not_made_when_the_model_opens(op, operands, attributes):
     model, _ = node_model(op, *map(Constant, operands), **attributes)
-    device = Device("[device.cpu]\nmemory_limit = 64 MiB")
+    device = open_device("[device.cpu]\nmemory_limit = 64 MiB")
     opened = open_model(model, device)
-    with pytest.raises(TenonError, match="TN_ERR_OUT_OF_MEMORY"):
-        opened.run()
+    with pytest.raises(tenon.OutOfMemoryError):
+        results_of(opened)

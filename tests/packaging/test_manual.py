@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 import pytest
 
-from binding import SOURCE_DIR
 from installed import install_and_move
+from tree import SOURCE_DIR
 
 LINK = re.compile(r"\]\(([^)\s]*)[^)]*\)|^ *\[[^\]]+\]: +(\S+)|\b(?:href|src)=\"([^\"]*)\"", re.M)
 

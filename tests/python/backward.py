@@ -1,14 +1,14 @@
 """What the tests of gradients share: their cases, the gradient of one op, and its memory."""
 
-import ctypes
 import re
-from ctypes import POINTER, byref, c_int32, c_uint32, c_uint64, c_void_p
+from ctypes import c_int32, c_uint64
 
 import numpy as np
 import pytest
+from tenon import Graph, _core, op
 
-from binding import Tensor, check, function, made, op, tensor
-from graphs import Graph
+from arrays import as_tuple, tensor
+from c_abi import Handle, check, function
 from tree import SOURCE_DIR
 
 
@@ -29,29 +29,24 @@ def make_input(spec, random):
     return np.asarray(random.uniform(low, high, shape))
 
 
-def to_twin(plain, device, tracked):
-    twin = function("tn_device_autodiff", c_void_p, c_void_p)(device)
-    there = Tensor(function("tn_to_device", c_void_p, c_void_p, c_void_p)(plain, twin))
-    return Tensor(function("tn_require_grad", c_void_p, c_void_p)(there)) if tracked else there
+def tracked_if(is_wanted, x):
+    return _core.track(x) if is_wanted else x
 
 
 def backward(loss, leaves):
-    """The gradient of each leaf, as a tensor."""
-    found = made(function("tn_backward", c_void_p, c_void_p)(loss))
-    grad = function("tn_grad", c_void_p, c_void_p, c_void_p)
-    results = [Tensor(grad(found, leaf)) for leaf in leaves]
-    function("tn_gradients_release", None, c_void_p)(found)
-    return results
+    """The gradient of each leaf, on all of which the loss must depend."""
+    found = _core.gradients(loss, leaves)
+    assert all(each is not None for each in found)
+    return found
 
 
 def gradients(name, arrays, attributes, weights, wanted, device):
     """The gradients of sum(op(arrays) * weights) for the inputs whose numbers are `wanted`."""
     inputs = [
-        a if a is None else to_twin(tensor(a, device), device, i in wanted)
-        for i, a in enumerate(arrays)
+        a if a is None else tracked_if(i in wanted, tensor(a, device)) for i, a in enumerate(arrays)
     ]
-    result = op(name, *inputs, **attributes)
-    loss = op("sum", op("mul", result, to_twin(tensor(weights, device), device, False)))
+    result = as_tuple(op(name, *inputs, **attributes))[0]
+    loss = op("sum", op("mul", result, tensor(weights, device)))
     return [each.numpy() for each in backward(loss, [inputs[i] for i in wanted])]
 
 
@@ -60,31 +55,17 @@ def replayed_gradients(name, arrays, attributes, weights, wanted, device):
     given = [a if a is None else tensor(a, device) for a in [*arrays, weights]]
     with Graph(device) as graph:
         *inputs, traced_weights = (
-            a and to_twin(graph.input(a.shape, a.dtype), device, i in wanted)
+            a if a is None else tracked_if(i in wanted, graph.input(a.shape, a.dtype))
             for i, a in enumerate(given)
         )
-        loss = op("sum", op("mul", op(name, *inputs, **attributes), traced_weights))
+        result = as_tuple(op(name, *inputs, **attributes))[0]
+        loss = op("sum", op("mul", result, traced_weights))
         program = graph.compile(*backward(loss, [inputs[i] for i in wanted]))
-    return [each.numpy() for each in program.run(*filter(None, given))]
-
-
-class MemoryStats(ctypes.Structure):
-    _fields_ = (
-        ("size", c_uint32),
-        *((name, c_uint64) for name in ["in_use", "cached", "peak", "limit", "allocations"]),
-        ("attached", c_uint64),
-    )
-
-
-def memory_stats(device):
-    stats = MemoryStats(ctypes.sizeof(MemoryStats))
-    read = function("tn_device_memory_stats", c_int32, c_void_p, POINTER(MemoryStats))
-    check(read(device, byref(stats)))
-    return stats
+    return [each.numpy() for each in program.run(*(a for a in given if a is not None))]
 
 
 def set_memory_limit(device, limit):
-    check(function("tn_device_set_memory_limit", c_int32, c_void_p, c_uint64)(device, limit))
+    check(function("tn_device_set_memory_limit", c_int32, Handle, c_uint64)(device, limit))
 
 
 def differentiable_ops():

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from binding import DTYPES, PACKED_BITS
+from arrays import DTYPES, PACKED_BITS
 
 SMALL_FLOATS = [name for name in DTYPES if "f" in name and DTYPES[name].itemsize <= 2]
 

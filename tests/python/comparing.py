@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from binding import NAMES
+from arrays import NAMES
 
 
 def is_float(array):

@@ -4,16 +4,18 @@ import functools
 
 import numpy as np
 import onnxruntime
+import tenon
 from onnx import helper, numpy_helper
 
-from binding import Device, Model
+from arrays import open_device, tensor
 
-EAGER = -1
+# Values of max_programs.
+EAGER, COMPILED = 0, 16
 
 
 @functools.cache
 def cpu():
-    return Device()
+    return open_device()
 
 
 def floats(*shape):
@@ -60,12 +62,18 @@ def node_model(op, *operands, outputs=1, opset=21, **attributes):
     return graph_model([node], inputs, results, constants, opset), inputs
 
 
-def open_model(model, device=None, max_programs=0):
-    return Model(model.SerializeToString(), device or cpu(), max_programs)
+def open_model(model, device=None, max_programs=COMPILED):
+    return tenon.onnx.load(model.SerializeToString(), device or cpu(), max_programs=max_programs)
 
 
-def run_model(model, inputs=None, device=None, max_programs=0):
-    return open_model(model, device, max_programs).run(inputs)
+def results_of(opened, inputs=None, **options):
+    """The outputs of one run in their order, as NumPy arrays. The model gets dense copies."""
+    tensors = {name: tensor(array, opened.device) for name, array in (inputs or {}).items()}
+    return [result.numpy() for result in opened.run(tensors, **options).values()]
+
+
+def run_model(model, inputs=None, device=None, max_programs=COMPILED):
+    return results_of(open_model(model, device, max_programs), inputs)
 
 
 def run_peer(model, inputs=None):
@@ -92,7 +100,7 @@ def assert_same(results, expected, rtol=1e-4, atol=1e-5):
 def check_model(model, inputs=None, expected=None, device=None, **tolerances):
     """Eagerly and as a program, it gives `expected`, or else what ONNX Runtime gives."""
     expected = run_peer(model, inputs) if expected is None else expected
-    for max_programs in (EAGER, 0):
+    for max_programs in (EAGER, COMPILED):
         assert_same(run_model(model, inputs, device, max_programs), expected, **tolerances)
 
 

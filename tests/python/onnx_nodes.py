@@ -1,6 +1,7 @@
 """ONNX's own node tests, from the `onnx` package.
 
-As a program it reports on those whose names match a regular expression, or on all.
+As a program it reports on those whose names match a regular expression, or on all. It then needs
+the build tree's `python` folder on PYTHONPATH.
 """
 
 import collections
@@ -10,11 +11,12 @@ import warnings
 
 import numpy as np
 import onnx
+import tenon
 from onnx import numpy_helper
 from onnx.backend.test.case import node
 
-from binding import NAMES, TenonError
-from onnx_models import EAGER, assert_same, run_model
+from arrays import NAMES
+from onnx_models import COMPILED, EAGER, assert_same, run_model
 
 RIGHT, UNSUPPORTED, WRONG = "right", "unsupported", "wrong"
 
@@ -54,11 +56,11 @@ def check_case(case, device, max_programs):
 def verdict(case, device=None):
     """One of the three verdicts, and its reason. It runs eagerly and as a program."""
     try:
-        for max_programs in (EAGER, 0):
+        for max_programs in (EAGER, COMPILED):
             check_case(case, device, max_programs)
-    except TenonError as error:
+    except tenon.Error as error:
         is_refusal = error.status == "TN_ERR_UNSUPPORTED_OP" and "unsupported" in str(error)
-        return UNSUPPORTED if is_refusal else WRONG, str(error)
+        return UNSUPPORTED if is_refusal else WRONG, f"{error.status}: {error}"
     except AssertionError as error:
         return WRONG, " ".join(str(error).split())[:300]
     return RIGHT, ""

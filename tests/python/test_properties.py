@@ -9,8 +9,10 @@ import zlib
 
 import numpy as np
 import pytest
+import tenon
 
-import binding
+import c_abi
+from arrays import DTYPES, open_device
 from properties import RULES, Trial
 from properties.replay import Replayer
 from tree import BUILD_DIR
@@ -44,17 +46,15 @@ class OpInfo(ctypes.Structure):
 def dtypes_of(name):
     """None for a name that is no op."""
     info = OpInfo(ctypes.sizeof(OpInfo))
-    describe = binding.function("tn_op_describe", ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p)
+    describe = c_abi.function("tn_op_describe", ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p)
     if describe(name.encode(), ctypes.byref(info)) != 0:
         return None
-    return [
-        dtype for dtype in binding.DTYPES if info.dtypes >> binding.options(None, dtype).dtype & 1
-    ]
+    return [dtype for dtype in DTYPES if info.dtypes >> c_abi.dtype_number(dtype) & 1]
 
 
 def op_names():
     """The library's own table, with the scalar forms."""
-    name_of = binding.function("tn_op_name", ctypes.c_char_p, ctypes.c_int32)
+    name_of = c_abi.function("tn_op_name", ctypes.c_char_p, ctypes.c_int32)
     names = [name.decode() for name in itertools.takewhile(bool, map(name_of, itertools.count(1)))]
     forms = (form for name in names for form in (name, f"{name}_scalar", f"scalar_{name}"))
     return [form for form in forms if dtypes_of(form) is not None]
@@ -66,7 +66,7 @@ def test_every_op_has_a_rule():
 
 def run_trials(op, device, pytestconfig, count):
     if op in RUN_ON_THE_HOST and pytestconfig.getoption("device"):
-        device = binding.Device("[tenon]\nfallback = allow", pytestconfig.getoption("device"))
+        device = open_device("[tenon]\nfallback = allow", pytestconfig.getoption("device"))
     dtypes = dtypes_of("quantize" if op == "dequantize" else op)  # there, of the result
     large = [("f32" if "f32" in dtypes else "i32", True), (None, True)]
     small = [(dtype, False) for dtype in itertools.islice(itertools.cycle(dtypes), count)]
@@ -78,7 +78,7 @@ def run_trials(op, device, pytestconfig, count):
         try:
             with np.errstate(all="ignore"):
                 RULES[op](trial)
-        except (AssertionError, binding.TenonError, pytest.fail.Exception) as error:
+        except (AssertionError, tenon.Error, pytest.fail.Exception) as error:
             raise AssertionError(f"trial {index}, {trial.call}: {error}") from error
 
 
@@ -98,12 +98,12 @@ def pytest_generate_tests(metafunc):
 def replaying_device(request):
     """The CPU and the test NPU; or what --device names."""
     config = "[tenon]\nfallback = error" if request.config.getoption("device") else NPU
-    return binding.Device(config, request.param)
+    return open_device(config, request.param)
 
 
 @pytest.mark.parametrize("op", RULES)
 def test_op_agrees_with_numpy_when_it_is_replayed(op, replaying_device, pytestconfig, monkeypatch):
     replayer = Replayer(np.random.default_rng(pytestconfig.getoption("seed")))
-    monkeypatch.setattr(binding, "invoke", replayer)
+    monkeypatch.setattr(tenon, "op", replayer)
     run_trials(op, replaying_device, pytestconfig, REPLAYED_TRIALS)
     assert op in replayer.replayed or op in RUN_AT_ONCE

@@ -4,10 +4,11 @@ import ctypes
 
 import numpy as np
 import pytest
+import tenon
 
-import binding
+import c_abi
 import casts
-from binding import DTYPES, PACKED_BITS, Scalar, Shape
+from arrays import DTYPES, PACKED_BITS, tensor
 from comparing import assert_same
 
 pytestmark = [
@@ -41,21 +42,21 @@ def as_ml_dtypes_says(values, dtype, saturate):
 @pytest.mark.parametrize("target", ["f32", "f64"])
 def test_cast_decodes_every_code(dtype, target, device):
     codes = casts.every_code(dtype)
-    got = binding.op("cast", binding.tensor(codes, device), dtype=target)
+    got = tenon.op("cast", tensor(codes, device), dtype=target)
     assert_same(got.numpy(), codes.astype(DTYPES[target]))
 
 
 @pytest.mark.parametrize("saturate", [True, False])
 def test_cast_from_f32_agrees_around_every_boundary(dtype, saturate, device):
     values = probes(dtype, np.float32)
-    got = binding.op("cast", binding.tensor(values, device), dtype=dtype, saturate=saturate)
+    got = tenon.op("cast", tensor(values, device), dtype=dtype, saturate=saturate)
     assert_same(got.numpy(), as_ml_dtypes_says(values, dtype, saturate))
 
 
 @pytest.mark.parametrize("saturate", [True, False])
 def test_cast_from_f64_rounds_once(dtype, saturate, device):
     values = probes(dtype, np.float64)
-    got = binding.op("cast", binding.tensor(values, device), dtype=dtype, saturate=saturate)
+    got = tenon.op("cast", tensor(values, device), dtype=dtype, saturate=saturate)
     assert_same(got.numpy(), casts.cast(values, dtype, saturate))
 
 
@@ -65,46 +66,48 @@ def test_cast_from_ints_rounds_once(dtype, source, device):
     whole = {int(each) for each in casts.boundaries(dtype) if 1 <= each <= limits.max}
     near = [sign * (each + step) for each in whole for step in (-1, 0, 1) for sign in (1, -1)]
     values = np.array([n for n in near if limits.min <= n <= limits.max], limits.dtype)
-    got = binding.op("cast", binding.tensor(values, device), dtype=dtype)
+    got = tenon.op("cast", tensor(values, device), dtype=dtype)
     assert_same(got.numpy(), casts.cast(values, dtype))
 
 
 def test_cast_between_small_floats(dtype, device):
     codes = casts.every_code(dtype)
-    x = binding.tensor(codes, device)
+    x = tensor(codes, device)
     for target in casts.SMALL_FLOATS:
         expected = as_ml_dtypes_says(codes.astype(np.float32), target, saturate=True)
-        assert_same(binding.op("cast", x, dtype=target).numpy(), expected)
+        assert_same(tenon.op("cast", x, dtype=target).numpy(), expected)
 
 
 def test_to_scalar_decodes_every_code(dtype, cpu):
     pointer = ctypes.c_void_p
-    create = binding.function("tn_from_bytes", pointer, pointer, ctypes.c_size_t, Shape, pointer)
-    read = binding.function("tn_to_scalar", ctypes.c_int32, pointer, pointer)
+    create = c_abi.function(
+        "tn_from_bytes", pointer, pointer, ctypes.c_size_t, c_abi.Shape, pointer
+    )
+    read = c_abi.function("tn_to_scalar", ctypes.c_int32, c_abi.Handle, pointer)
     codes, where, shape, out = (
         casts.every_code(dtype),
-        binding.options(cpu, dtype),
-        Shape(),
-        Scalar(),
+        c_abi.options(cpu, dtype),
+        c_abi.Shape(),
+        c_abi.Scalar(),
     )
     got, first = np.empty(len(codes)), codes.ctypes.data
     for index in range(len(codes)):
         x = create(first + index * codes.itemsize, codes.itemsize, shape, ctypes.byref(where))
-        binding.check(read(binding.Tensor(x), ctypes.byref(out)))
+        c_abi.check(read(c_abi.adopt(x), ctypes.byref(out)))
         got[index] = out.real
     assert_same(got, codes.astype(np.float64))
 
 
 def test_full_agrees_around_every_boundary(dtype, cpu):
     pointer = ctypes.c_void_p
-    full = binding.function("tn_full", pointer, Shape, Scalar, pointer)
-    read = binding.function("tn_to_bytes", ctypes.c_int32, pointer, pointer, ctypes.c_size_t)
-    release = binding.function("tn_release", None, pointer)
-    values, where, shape = probes(dtype, np.float64), binding.options(cpu, dtype), Shape()
+    full = c_abi.function("tn_full", pointer, c_abi.Shape, c_abi.Scalar, pointer)
+    read = c_abi.function("tn_to_bytes", ctypes.c_int32, pointer, pointer, ctypes.c_size_t)
+    release = c_abi.function("tn_release", None, pointer)
+    values, where, shape = probes(dtype, np.float64), c_abi.options(cpu, dtype), c_abi.Shape()
     got = np.zeros(len(values), DTYPES[dtype])
     first, size, options = got.ctypes.data, got.itemsize, ctypes.addressof(where)
     for index, value in enumerate(values.tolist()):
-        x = full(shape, Scalar(1, value), options)
-        binding.check(read(x, first + index * size, size))
+        x = full(shape, c_abi.Scalar(1, value), options)
+        c_abi.check(read(x, first + index * size, size))
         release(x)
     assert_same(got, casts.cast(values, dtype))

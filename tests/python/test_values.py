@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from tenon import Error, op
 
-import binding
-from binding import DTYPES, op, tensor
+from arrays import DTYPES, open_device, tensor
 from comparing import assert_same
 
 HALVES = ["f16", "bf16"]
@@ -12,7 +12,7 @@ BINARY = ["add", "maximum", "eq", "matmul", "concat", "assign"]
 
 
 def status_of(name, *inputs, **attributes):
-    with pytest.raises(binding.TenonError) as failure:
+    with pytest.raises(Error) as failure:
         op(name, *inputs, **attributes)
     assert name in str(failure.value)
     return failure.value.status
@@ -46,20 +46,20 @@ def test_float_ops_refuse_ints(cpu, name):
     ("dtype", "value"), [("u8", 256), ("u8", -1), ("i8", -129), ("i32", 0.5), ("i64", 2**63)]
 )
 def test_a_scalar_that_the_dtype_cannot_hold_is_refused(cpu, dtype, value):
-    with pytest.raises(binding.TenonError, match=dtype):
+    with pytest.raises(Error, match=dtype):
         op("add_scalar", ones(cpu, dtype, 2), value=value)
 
 
 def test_a_broadcast_destination_is_refused(cpu):
     x = ones(cpu, "f32", 3)
-    with pytest.raises(binding.TenonError):
+    with pytest.raises(Error):
         op("assign", op("broadcast_to", x, shape=(2, 3)), op("neg", x))
     assert_same(x.numpy(), np.ones(3, np.float32))
 
 
 def test_empty_products_are_zeros_over_reused_memory(device):
     for dtype in ("f32", "f16", "i32"):
-        ones(device, dtype, 2, 3).release()
+        ones(device, dtype, 2, 3)  # it is released at once
         got = op("matmul", ones(device, dtype, 2, 0), ones(device, dtype, 0, 3))
         assert_same(got.numpy(), np.zeros((2, 3), DTYPES[dtype]))
     assert (
@@ -109,7 +109,7 @@ def test_nan_is_seen_at_every_boundary(device, dtype):
 @pytest.mark.parametrize("shape", [(700_001,), (300_007, 3), (1021, 515), (3, 200_003)])
 def test_reductions_give_the_same_bits_for_any_thread_count(name, shape):
     x = 1 + np.random.default_rng(1).standard_normal(shape, np.float32) / 1000
-    devices = [binding.Device(f"[backend.cpu]\nthreads = {count}") for count in (1, 2, 5)]
+    devices = [open_device(f"[backend.cpu]\nthreads = {count}") for count in (1, 2, 5)]
     for axes in (None, 0, -1):
         assert (
             len({op(name, tensor(x, each), axes=axes).numpy().tobytes() for each in devices}) == 1
@@ -117,7 +117,7 @@ def test_reductions_give_the_same_bits_for_any_thread_count(name, shape):
 
 
 def test_a_default_dtype_does_not_reach_results():
-    device = binding.Device("[device.cpu]\nfloat_dtype = f64\nint_dtype = i8")
+    device = open_device("[device.cpu]\nfloat_dtype = f64\nint_dtype = i8")
     x = ones(device, "f16", 2)
     dtypes = [op("concat", x, x).dtype, op("mean", x).dtype, op("argmax", x).dtype]
-    assert dtypes == ["f16", "f16", "i64"]
+    assert [dtype.short_name for dtype in dtypes] == ["f16", "f16", "i64"]

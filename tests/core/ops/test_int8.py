@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
+from tenon import Error, Graph, op
 
-import binding
-from binding import TenonError
+from arrays import DTYPES, open_device, tensor
 from command import tenon
-from graphs import Graph
 from properties.networks import convolve
 from tree import BUILD_DIR
 
@@ -16,18 +15,18 @@ MATRICES = [((2, 3), "u8"), ((3, 4), "i8")]
 
 
 def draw(shape, dtype):
-    return RNG.integers(0, 256, shape).astype(binding.DTYPES[dtype])
+    return RNG.integers(0, 256, shape).astype(DTYPES[dtype])
 
 
 def eagerly(name, arrays, device, **attributes):
-    inputs = [None if each is None else binding.tensor(each, device) for each in arrays]
-    return binding.op(name, *inputs, **attributes).numpy()
+    inputs = [None if each is None else tensor(each, device) for each in arrays]
+    return op(name, *inputs, **attributes).numpy()
 
 
 def replayed(name, arrays, device, **attributes):
-    first, *others = (binding.tensor(each, device) for each in arrays)
+    first, *others = (tensor(each, device) for each in arrays)
     with Graph(device) as graph:
-        result = binding.op(name, graph.input(first.shape, first.dtype), *others, **attributes)
+        result = op(name, graph.input(first.shape, first.dtype), *others, **attributes)
         return graph.compile(result).run(first)[0].numpy()
 
 
@@ -51,7 +50,7 @@ def replayed(name, arrays, device, **attributes):
     ],
 )
 def test_a_bad_call_says_what_was_expected(name, inputs, status, words, cpu):
-    with pytest.raises(TenonError) as failure:
+    with pytest.raises(Error) as failure:
         eagerly(f"{name}_int8", [each and draw(*each) for each in inputs], cpu)
     assert failure.value.status == f"TN_ERR_{status}"
     assert words in str(failure.value)
@@ -71,7 +70,7 @@ def test_matmul_still_wraps_in_its_own_dtype(cpu):
 @pytest.fixture(scope="module")
 def few_mixes():
     library = BUILD_DIR / "tests" / "libfew_mixes.so"
-    return binding.Device(f"[tenon]\nfallback = error\n[backend.few]\nlibrary = {library}", "few")
+    return open_device(f"[tenon]\nfallback = error\n[backend.few]\nlibrary = {library}", "few")
 
 
 @pytest.mark.parametrize("run", [eagerly, replayed])
@@ -85,7 +84,7 @@ def few_mixes():
     ],
 )
 def test_a_backend_gets_only_the_mixes_that_it_names(inputs, words, run, few_mixes):
-    with pytest.raises(TenonError, match=words):
+    with pytest.raises(Error, match=words):
         run("matmul_int8", [draw(*each) for each in inputs], few_mixes)
 
 
@@ -102,8 +101,8 @@ def test_a_large_view_is_cut_together_with_its_zero_points(zeros, cpu):
     """No one view has the rows of all the batch, so the product is copied in pieces."""
     stored, b = draw((2100, 3, 1400), "u8"), draw((1400, 2), "i8")
     a_zero, b_zero = draw(zeros, "u8"), draw((2,), "i8")
-    a = binding.op("transpose", binding.tensor(stored, cpu), axis0=0, axis1=1)
-    got = binding.op("matmul_int8", a, *(binding.tensor(x, cpu) for x in (b, a_zero, b_zero)))
+    a = op("transpose", tensor(stored, cpu), axis0=0, axis1=1)
+    got = op("matmul_int8", a, *(tensor(x, cpu) for x in (b, a_zero, b_zero)))
     rows = stored.swapaxes(0, 1).astype(float) - (a_zero[:, None] if a_zero.ndim == 1 else a_zero)
     assert np.array_equal(got.numpy(), rows @ (b.astype(float) - b_zero))
 

@@ -5,14 +5,14 @@ import ctypes
 import ml_dtypes
 import numpy as np
 import pytest
+import tenon
 
-import binding
+import c_abi
+from arrays import tensor
 
 
-def text_of(tensor):
-    pointer = binding.made(
-        binding.function("tn_to_string", ctypes.c_void_p, ctypes.c_void_p)(tensor)
-    )
+def text_of(x):
+    pointer = c_abi.made(c_abi.function("tn_to_string", ctypes.c_void_p, c_abi.Handle)(x))
     text = ctypes.string_at(pointer).decode()
     ctypes.CDLL(None).free(ctypes.c_void_p(pointer))
     return text
@@ -40,15 +40,15 @@ ARRAYS = [
 
 @pytest.mark.parametrize("array", ARRAYS, ids=range(len(ARRAYS)))
 def test_it_reads_as_numpy_prints_it(cpu, array):
-    assert text_of(binding.tensor(array, cpu)) == str(array)
+    assert text_of(tensor(array, cpu)) == str(array)
 
 
 def test_a_packed_dtype_shows_its_values(cpu):
     array = np.array([0.5, -6, 3, 1.5, 0], ml_dtypes.float6_e2m3fn)
-    assert text_of(binding.tensor(array, cpu)) == str(array.astype(np.float32))
+    assert text_of(tensor(array, cpu)) == str(array.astype(np.float32))
 
 
 def test_a_huge_view_is_elided_without_being_read_whole(cpu):
-    one = binding.tensor(np.int8(1), cpu)
-    assert text_of(binding.op("broadcast_to", one, shape=[2**60])) == "[1 1 1 ... 1 1 1]"
-    assert text_of(binding.op("broadcast_to", one, shape=[9] * 12)).count("1") == 2**12
+    one = tensor(np.int8(1), cpu)
+    assert text_of(tenon.op("broadcast_to", one, shape=[2**60])) == "[1 1 1 ... 1 1 1]"
+    assert text_of(tenon.op("broadcast_to", one, shape=[9] * 12)).count("1") == 2**12

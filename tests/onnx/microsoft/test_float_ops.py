@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+import tenon
 from onnx import helper
 
-from binding import TenonError
 from onnx_models import (
+    EAGER,
     Constant,
     check_model,
     check_node,
@@ -207,7 +208,7 @@ def test_rotary_embedding(positions, interleaved):
     ],
 )
 def test_a_form_that_is_not_mapped_is_refused_at_load(op, operands, attributes, words):
-    with pytest.raises(TenonError, match=f"unsupported: .*{words}"):
+    with pytest.raises(tenon.Error, match=f"unsupported: .*{words}"):
         open_model(node_model(MS + op, *operands, **attributes)[0])
 
 
@@ -235,5 +236,5 @@ def test_a_form_that_is_not_mapped_is_refused_at_load(op, operands, attributes, 
     ],
 )
 def test_operands_that_do_not_fit_are_named(op, operands, attributes, words):
-    with pytest.raises(TenonError, match=words):
-        run_model(*node_model(MS + op, *operands, **attributes), max_programs=-1)
+    with pytest.raises(tenon.Error, match=words):
+        run_model(*node_model(MS + op, *operands, **attributes), max_programs=EAGER)

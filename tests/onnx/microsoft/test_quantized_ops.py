@@ -3,10 +3,10 @@
 import ml_dtypes
 import numpy as np
 import pytest
+import tenon
 from onnx import helper
 
-from binding import TenonError
-from onnx_models import EAGER, Constant, check_node, node_model, run_model, run_peer
+from onnx_models import COMPILED, EAGER, Constant, check_node, node_model, run_model, run_peer
 
 MS = "com.microsoft."
 each_type = pytest.mark.parametrize("dtype", [np.uint8, np.int8])
@@ -38,7 +38,7 @@ def check_codes(op, *operands, softmax_opset=None, **attributes):
         model.graph.node[0].attribute.append(helper.make_attribute("opset", softmax_opset))
     (expected,) = run_peer(model, inputs)
     assert len(np.unique(expected)) > 3
-    for max_programs in (EAGER, 0):
+    for max_programs in (EAGER, COMPILED):
         (result,) = run_model(model, inputs, max_programs=max_programs)
         assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
         assert np.abs(result.astype(int) - expected).max() <= 1
@@ -192,5 +192,5 @@ CODED = BYTES, ONE, np.uint8(0)
     ],
 )
 def test_what_does_not_fit_is_refused(op, operands, attributes, words):
-    with pytest.raises(TenonError, match=words):
+    with pytest.raises(tenon.Error, match=words):
         run_model(*node_model(MS + op, *operands, **attributes))

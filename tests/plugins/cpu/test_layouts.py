@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from tenon import op
 
-from binding import DTYPES, op, tensor
+from arrays import DTYPES, tensor
 
 # Around a vector, a tile, a strip of lanes and a piece; and far longer on one side than the other.
 SHAPES = [(3, 5), (17, 33), (65, 129), (1030, 70), (70, 1030), (3, 40000), (40000, 3), (9, 4100)]

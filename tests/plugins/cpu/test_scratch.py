@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from tenon import Error, op
 
-from backward import memory_stats
-from binding import DTYPES, Device, TenonError, invocation, invoke, op, tensor
+from arrays import DTYPES, as_tuple, open_device, tensor
 
 MIB = 1 << 20
 THREADS = 2
@@ -14,13 +14,13 @@ BOUND = (4 * THREADS + 0.25) * MIB
 @pytest.fixture
 def fresh():
     """A device whose peak is this test's alone."""
-    return Device(f"[backend.cpu]\nthreads = {THREADS}")
+    return open_device(f"[backend.cpu]\nthreads = {THREADS}")
 
 
 def run_within(bound, device, name, *inputs, **attributes):
-    results = invoke(invocation(name, *inputs, **attributes))
-    stats = memory_stats(device)
-    assert stats.peak - stats.in_use <= bound
+    results = as_tuple(op(name, *inputs, **attributes))
+    stats = device.memory_stats()
+    assert stats["peak"] - stats["in_use"] <= bound
     return [result.numpy() for result in results]
 
 
@@ -70,9 +70,9 @@ def test_halves_are_added_block_by_block_and_rounded_once(fresh, dtype, is_list,
 def test_adding_halves_refuses_an_index_out_of_range(fresh, inner, index):
     x, values = (tensor(ints((rows, inner), "f16"), fresh) for rows in (7, 2))
     indices = np.array([0, index])
-    with pytest.raises(TenonError, match=f"index {index} is out of range"):
+    with pytest.raises(Error, match=f"index {index} is out of range"):
         op("index_add", x, tensor(indices, fresh), values)
-    with pytest.raises(TenonError, match=f"index {index} is out of range"):
+    with pytest.raises(Error, match=f"index {index} is out of range"):
         op("scatter", x, tensor(indices[:, None].repeat(inner, 1), fresh), values, add=True)
 
 
@@ -181,6 +181,6 @@ def test_winograd_transforms_a_large_weight_in_slices(fresh, groups, filters):
     arrays = [ints(shape, "f32", limit=4) for shape in shapes]
     inputs = [tensor(each, fresh) for each in arrays]
     (got,) = run_within(16 * MIB + BOUND, fresh, "conv2d", *inputs, padding=1, groups=groups)
-    direct = Device("[backend.cpu]\nwinograd = false")
+    direct = open_device("[backend.cpu]\nwinograd = false")
     expected = op("conv2d", *(tensor(each, direct) for each in arrays), padding=1, groups=groups)
     assert np.array_equal(got, expected.numpy())

@@ -1,8 +1,9 @@
 """More than 2^31 elements."""
 
 import numpy as np
+from tenon import op
 
-from binding import op, tensor
+from arrays import tensor
 
 ROW = 2**16 + 16
 ROWS = 2**15

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from tenon import op
 
-from binding import DTYPES, invocation, invoke, op, tensor
+from arrays import DTYPES, tensor
 
 
 def whole_numbers(shape, dtype="f32", most=4):
@@ -69,7 +70,7 @@ def test_sorts_within_a_tile_and_across_merges_are_stable(device, shape, dtype):
     x = tensor(array, device)
     assert_array_equal(op("argsort", x, axis=1).numpy(), array.argsort(1, kind="stable"))
     for k in {1, min(shape[1], 2500)}:
-        values, indices = invoke(invocation("topk", x, k=k, axis=1))
+        values, indices = op("topk", x, k=k, axis=1)
         assert_array_equal(indices.numpy(), (-array).argsort(1, kind="stable")[:, :k])
         assert_array_equal(values.numpy(), -np.sort(-array, 1)[:, :k])
 

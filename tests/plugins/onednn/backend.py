@@ -7,26 +7,26 @@ beside that.
 import json
 
 import numpy as np
+import tenon
 
-import binding
-import graphs
+from arrays import NAMES, open_device, tensor
 from comparing import assert_where
 
 
-def onednn(tenon="", device=""):
-    config = f"[tenon]\nfallback = error\n{tenon}\n[device.onednn]\n{device}\n"
-    return binding.Device(config + "[backend.onednn]\nthreads = 2", "onednn")
+def onednn(settings="", device=""):
+    config = f"[tenon]\nfallback = error\n{settings}\n[device.onednn]\n{device}\n"
+    return open_device(config + "[backend.onednn]\nthreads = 2", "onednn")
 
 
 def compiled(device, function, *arrays):
     """The function gets one that makes constants, and then the traced inputs."""
-    with graphs.Graph(device) as graph:
-        inputs = [graph.input(x.shape, binding.NAMES[x.dtype]) for x in arrays]
-        return graph.compile(*function(lambda x: binding.tensor(x, device), *inputs))
+    with tenon.Graph(device) as graph:
+        inputs = [graph.input(x.shape, tenon.DType(NAMES[x.dtype])) for x in arrays]
+        return graph.compile(*function(lambda x: tensor(x, device), *inputs))
 
 
 def results(device, program, *arrays):
-    return [y.numpy() for y in program.run(*(binding.tensor(x, device) for x in arrays))]
+    return [y.numpy() for y in program.run(*(tensor(x, device) for x in arrays))]
 
 
 def steps_of(folder, work, device=""):

@@ -4,11 +4,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from tenon import op
 
 from bench.onednn.networks import NETWORKS
 from bench.onednn.rows import Row
 from bench.onednn.spellings import SPELLINGS, TenonOps
-from binding import op
 from tests.plugins.onednn.backend import assert_close, compiled, onednn, results, steps_of
 
 ROWS = [Row("ResNet-18", 2, spelling, 32) for spelling in SPELLINGS]
@@ -27,7 +27,7 @@ def test_a_network_is_one_group_and_lets_nan_through(cpu, row):
     device, spoiled = onednn(), row.images().copy()
     spoiled[1, 2, 20, 9] = np.nan
     program = program_of(row, device)
-    assert (program.info.steps, program.info.groups, program.info.host_nodes) == (1, 1, 0)
+    assert (program.info["steps"], program.info["groups"], program.info["host_nodes"]) == (1, 1, 0)
     (expected,) = results(cpu, program_of(row, cpu), row.images())
     assert_close(*results(device, program, row.images()), expected)
     expected[1] = np.nan

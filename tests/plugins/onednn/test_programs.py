@@ -1,14 +1,13 @@
 """Groups on the oneDNN backend give eager code's results on the CPU, whatever their data holds."""
 
-import ctypes
+import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from tenon import Error, Graph, op
 
-import binding
-import graphs
-from binding import op
+from arrays import open_device, tensor
 from comparing import assert_same
 from tests.layers.test_tolerance import compare
 from tests.plugins.onednn.backend import assert_close, compiled, onednn, results, steps_of
@@ -36,10 +35,8 @@ def normal(random, *shape, scale=1):
 
 
 def eagerly(device, function, *arrays):
-    def tensor(x):
-        return binding.tensor(x, device)
-
-    return [y.numpy() for y in function(tensor, *map(tensor, arrays))]
+    upload = functools.partial(tensor, device=device)
+    return [y.numpy() for y in function(upload, *map(upload, arrays))]
 
 
 def random_layer(random, tensor, x, earlier):
@@ -88,7 +85,7 @@ def seeds(pytestconfig):
 
 def test_random_networks(strict, seeds):
     """Winograd's method would spread a NaN over a whole tile."""
-    cpu = binding.Device("[backend.cpu]\nwinograd = false")
+    cpu = open_device("[backend.cpu]\nwinograd = false")
     for seed in seeds:
         random, network = np.random.default_rng(seed), random_network(seed)
         x = normal(random, 2, random.choice([3, 8, 16, 19]), 9, 7)
@@ -149,7 +146,7 @@ def test_a_function_is_strict_over_its_whole_range(cpu, strict, name):
     codes = np.arange(0, 1 << 32, 65537, dtype=np.uint64).astype(np.uint32).view(F32)
     ordinary = np.concatenate([codes[np.abs(codes) < 1e11], np.linspace(-20, 20, 40001, dtype=F32)])
     for x in (ordinary, codes):
-        got, expected = (op(name, binding.tensor(x, on)).numpy() for on in (strict, cpu))
+        got, expected = (op(name, tensor(x, on)).numpy() for on in (strict, cpu))
         assert compare(name, expected, got, [x]).count == 0
 
 
@@ -158,8 +155,8 @@ def test_a_value_that_is_overwritten_is_read_in_its_recorded_order(cpu, strict):
     x, weight = normal(random, 1, 16, 6, 6), normal(random, 16, 16, 3, 3, scale=0.1)
 
     def run(device):
-        state, filters = binding.tensor(x, device), binding.tensor(weight, device)
-        with graphs.Graph(device) as graph:
+        state, filters = tensor(x, device), tensor(weight, device)
+        with Graph(device) as graph:
             traced = graph.state(state)
             y = op("conv2d", traced, filters, padding=1)
             op("assign", op("slice", traced, axis=1, stop=8), op("slice", y, axis=1, start=8))
@@ -182,22 +179,19 @@ def test_casts_are_offered_by_their_source_and_result_together(strict):
     assert_same(*eagerly(strict, cast("f32"), pixels), F32(pixels))
     assert_same(*results(strict, compiled(strict, cast("f32"), pixels), pixels), F32(pixels))
     relaxed = onednn(device="precision = relaxed")
-    assert compiled(relaxed, cast("f16"), F32(pixels)).info.groups == 1
+    assert compiled(relaxed, cast("f16"), F32(pixels)).info["groups"] == 1
     for device, dtype in ((strict, "f16"), (relaxed, "u8")):
-        with pytest.raises(binding.TenonError, match="fallback"):
+        with pytest.raises(Error, match="fallback"):
             compiled(device, cast(dtype), F32(pixels))
 
 
 def attached_bytes(device):
-    stats = (ctypes.c_uint64 * 7)(7 * 8)
-    read = binding.function("tn_device_memory_stats", ctypes.c_int32, *[ctypes.c_void_p] * 2)
-    binding.check(read(device, stats))
-    return stats[6]
+    return device.memory_stats()["attached"]
 
 
 def test_an_eager_weight_is_packed_on_its_second_use_and_until_it_is_written():
     device, random = onednn(), np.random.default_rng(0)
-    x, weight = (binding.tensor(normal(random, n, 32, 5, 5), device) for n in (2, 48))
+    x, weight = (tensor(normal(random, n, 32, 5, 5), device) for n in (2, 48))
     first = op("conv2d", x, weight).numpy()
     assert attached_bytes(device) == 0
     for _ in range(2):

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+import tenon
 
-import binding
-from binding import DTYPES
+from arrays import DTYPES
 
 F32 = np.float32
 GROUP = 256
@@ -20,7 +20,7 @@ class Format:
     scale_dtype: str = "none"
 
     def apply(self, x):
-        return binding.op("quantize", x, **vars(self))
+        return tenon.op("quantize", x, **vars(self))
 
 
 def draw_format(t, blocks):

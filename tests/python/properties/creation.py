@@ -4,10 +4,10 @@ import functools
 import math
 
 import numpy as np
+import tenon
 
-import binding
 import casts
-from binding import DTYPES
+from arrays import DTYPES, open_device
 from comparing import assert_rounded_once, assert_same
 from properties.elementwise import erf
 from properties.trial import INTS, rule, wide
@@ -16,8 +16,8 @@ from properties.trial import INTS, rule, wide
 @rule("empty")
 def empty(t):
     shape = t.shape()
-    made = binding.op("empty", device=t.device, shape=shape, dtype=t.dtype)
-    assert (made.dtype, made.shape) == (t.dtype, shape)
+    made = tenon.op("empty", device=t.device, shape=shape, dtype=t.dtype)
+    assert (made.dtype.short_name, made.shape) == (t.dtype, shape)
 
 
 @rule("zeros", "ones", "full")
@@ -47,7 +47,7 @@ def arange(t):
 
 @functools.cache
 def plain_device():
-    return binding.Device("[backend.cpu]\nisa = baseline\nthreads = 1")
+    return open_device("[backend.cpu]\nisa = baseline\nthreads = 1")
 
 
 @rule("uniform", "normal")
@@ -58,7 +58,7 @@ def random(t):
 
     def draw(seed):
         flat = {"shape": got.size + 5, "seed": seed, "dtype": t.dtype}
-        return binding.op(t.op, device=plain_device(), **flat).numpy()
+        return tenon.op(t.op, device=plain_device(), **flat).numpy()
 
     # An element depends on the seed and its index alone.
     longer, values = draw(seed), np.sort(wide(got), axis=None)
@@ -87,9 +87,7 @@ def draw_seed(t):
 def random_from(t):
     (seed, number), attributes = draw_seed(t), {"shape": t.shape(), "dtype": t.dtype}
     name = t.op.removesuffix("_from")
-    t.expect(
-        [seed], attributes, binding.op(name, device=t.device, seed=number, **attributes).numpy()
-    )
+    t.expect([seed], attributes, tenon.op(name, device=t.device, seed=number, **attributes).numpy())
 
 
 @rule("dropout")
@@ -97,7 +95,7 @@ def dropout(t):
     x, (seed, number) = t.array(t.shape()), draw_seed(t)
     given = t.pick(None, 0, 1, 0.1, 0.9)
     probability = 0.5 if given is None else given
-    chances = binding.op("uniform", device=plain_device(), shape=x.shape, seed=number).numpy()
+    chances = tenon.op("uniform", device=plain_device(), shape=x.shape, seed=number).numpy()
     scaled = x.astype(t.compute) * t.compute.type(1 / np.float64(1 - probability))
     expected = np.where(chances < np.float32(probability), 0, scaled).astype(x.dtype)
     t.expect([x, seed], {"probability": given}, expected)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import casts
-from binding import DTYPES
+from arrays import DTYPES
 from comparing import assert_where
 from properties.trial import rule, wide
 

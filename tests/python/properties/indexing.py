@@ -1,9 +1,9 @@
 """Ops that take or give indices."""
 
 import numpy as np
+import tenon
 
-import binding
-from binding import DTYPES
+from arrays import DTYPES
 from comparing import assert_same
 from properties.trial import rule, wide
 
@@ -165,12 +165,12 @@ def index_assign(t):
     base = hidden.base.copy()
     if t.chance(0.25) and count <= x.shape[axis]:  # the values are a part of the destination
         values = np.take(x, range(count), axis)
-        source = binding.op("slice", hidden.tensor, axis=axis, stop=count)
+        source = tenon.op("slice", hidden.tensor, axis=axis, stop=count)
     else:
         values = t.array(t.narrowed(replaced(x.shape, axis, count)))
         source = t.hide(values).tensor
     t.call = f"index_assign to {hidden} on axis {axis} from {source.shape}, {source.strides}"
-    binding.op("index_assign", hidden.tensor, t.hide(indices).tensor, source, axis=axis or None)
+    tenon.op("index_assign", hidden.tensor, t.hide(indices).tensor, source, axis=axis or None)
     places = replaced((slice(None),) * x.ndim, axis, indices.astype(np.int64).ravel())
     hidden.numpy_view(base)[places] = np.broadcast_to(values, replaced(x.shape, axis, count))
     assert_same(hidden.base_tensor.numpy(), base)

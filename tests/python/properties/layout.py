@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 import pytest
+import tenon
 
-import binding
 import casts
-from binding import PACKED_BITS
+from arrays import PACKED_BITS, tensor
 from comparing import assert_same
 from properties.indexing import replaced
 from properties.trial import rule
@@ -80,15 +80,15 @@ def view(t):
     t.call = f"{t.op} of {hidden} with {attributes}"
     expected = NUMPY_VIEWS[t.op](x, **attributes)
     if t.dtype in PACKED_BITS and not is_dense_from_a_byte(expected, base, PACKED_BITS[t.dtype]):
-        with pytest.raises(binding.TenonError, match=t.dtype):
-            binding.op(t.op, hidden.tensor, **attributes)
+        with pytest.raises(tenon.Error, match=t.dtype):
+            tenon.op(t.op, hidden.tensor, **attributes)
         return
 
-    got = binding.op(t.op, hidden.tensor, **attributes)
+    got = tenon.op(t.op, hidden.tensor, **attributes)
     assert_same(got.numpy(), expected)
     # Where NumPy made a view and not a copy, a later write shows in both.
     base[...] = t.array(base.shape)
-    binding.op("assign", hidden.base_tensor, binding.tensor(base, t.device))
+    tenon.op("assign", hidden.base_tensor, tensor(base, t.device))
     assert_same(got.numpy(), expected)
 
 
@@ -108,7 +108,7 @@ def overlapping_source(t, tensor, array):
         (a, b) for a in range(array.ndim) for b in range(a) if array.shape[a] == array.shape[b]
     ]:
         name, attributes = "transpose", dict(zip(("axis0", "axis1"), t.pick(*twins), strict=True))
-    return binding.op(name, tensor, **attributes), NUMPY_VIEWS[name](array, **attributes)
+    return tenon.op(name, tensor, **attributes), NUMPY_VIEWS[name](array, **attributes)
 
 
 @rule("assign")
@@ -125,10 +125,10 @@ def assign(t):
     else:
         common = {"axis": t.axis(to_array.ndim), "step": 1}
         ends = [{"start": 1, "stop": None}, {"start": None, "stop": -1}][:: t.pick(1, -1)]
-        to, source = (binding.op("slice", hidden.tensor, **common, **end) for end in ends)
+        to, source = (tenon.op("slice", hidden.tensor, **common, **end) for end in ends)
         to_array, from_array = [NUMPY_VIEWS["slice"](to_array, **common, **end) for end in ends]
     t.call = f"assign to {hidden} from {way} {source.shape} with strides {source.strides}"
-    binding.op("assign", to, source)
+    tenon.op("assign", to, source)
     to_array[...] = from_array.copy()
     assert_same(hidden.base_tensor.numpy(), base)
 

@@ -1,13 +1,12 @@
 """The five quantization schemes, calculated from their definitions, and the ops on them."""
 
-import ctypes
 from dataclasses import dataclass
 
 import numpy as np
+import tenon
 
-import binding
 import casts
-from binding import DTYPES
+from arrays import DTYPES, tensor
 from comparing import assert_rounded_once, assert_same
 from properties.trial import rule, wide
 
@@ -53,14 +52,9 @@ def quantize(x, scheme, block):
     return Quantized(values, scales, values * each)
 
 
-def part(tensor, name):
-    get = binding.function(f"tn_quantized_{name}", ctypes.c_void_p, ctypes.c_void_p)
-    return binding.Tensor(get(tensor)).numpy()
-
-
-def stored_values(tensor, scheme):
+def stored_values(weight, scheme):
     """With the padding at the end of each row."""
-    values = part(tensor, "values")
+    values = tenon.quantized_parts(weight)[0].numpy()
     if scheme == "q4":
         nibbles = np.stack([values << 4, values], -1).view(np.int8) >> 4
         values = nibbles.reshape(*values.shape[:-1], 2 * values.shape[-1])
@@ -75,59 +69,59 @@ def draw(t, shape, values, blocks=(0, 1, 2, 3, 7, 32, 32, 64, 1000, 5000)):
     scheme, block = t.pick(*SCHEMES), t.pick(*blocks)
     hidden = t.hide(x)
     t.call = f"{t.op} on {hidden} as {scheme} in blocks of {block}"
-    tensor = binding.op("quantize", hidden.tensor, scheme=scheme, block=block)
-    return tensor, scheme, quantize(x, scheme, block)
+    weight = tenon.op("quantize", hidden.tensor, scheme=scheme, block=block)
+    return weight, scheme, quantize(x, scheme, block)
 
 
 @rule("quantize")
 def values_and_scales(t):
     shape = t.shape(min_rank=1)
-    tensor, scheme, expected = draw(t, shape, t.pick("any", "special", "ties"))
-    assert (tensor.dtype, tensor.shape) == ("qfloat", shape)
-    stored = stored_values(tensor, scheme)
+    weight, scheme, expected = draw(t, shape, t.pick("any", "special", "ties"))
+    assert (weight.dtype, weight.shape) == (tenon.qfloat, shape)
+    stored = stored_values(weight, scheme)
     assert_same(stored[..., : shape[-1]], expected.values)
     assert not stored[..., shape[-1] :].any()
     if expected.values.size:
-        assert_same(part(tensor, "scales").astype(np.float32), expected.scales)
+        assert_same(tenon.quantized_parts(weight)[1].numpy().astype(np.float32), expected.scales)
 
 
 @rule("dequantize")
 def elements_through_views(t):
     shape = t.shape(min_rank=1)
-    tensor, _, expected = draw(t, shape, t.pick("any", "special", "tame"))
+    weight, _, expected = draw(t, shape, t.pick("any", "special", "tame"))
     elements = expected.elements
     if t.chance(0.4):
         axes = tuple(t.rng.permutation(len(shape)).tolist())
-        tensor, elements = binding.op("permute", tensor, axes=axes), elements.transpose(axes)
+        weight, elements = tenon.op("permute", weight, axes=axes), elements.transpose(axes)
     axis = t.axis(len(shape))
     size = elements.shape[axis]
     if size and t.chance(0.4):
         indices = t.indices((t.between(1, 5),), size)
-        taken = binding.op("take", tensor, binding.tensor(indices, t.device), axis=axis)
+        taken = tenon.op("take", weight, tensor(indices, t.device), axis=axis)
         assert_same(taken.numpy(), elements.take(indices.astype(np.int64), axis))
     if t.chance(0.4):
         start, step = t.between(0, size), t.pick(1, 2, -1)
-        tensor = binding.op("slice", tensor, axis=axis, start=start, step=step)
+        weight = tenon.op("slice", weight, axis=axis, start=start, step=step)
         elements = elements.take(np.arange(size)[start::step], axis)
-    if tensor.dtype == "qfloat":
-        got = binding.op("dequantize", tensor, dtype=t.dtype).numpy()
+    if weight.dtype is tenon.qfloat:
+        got = tenon.op("dequantize", weight, dtype=t.dtype).numpy()
         assert_same(got, elements.astype(DTYPES[t.dtype]))
     else:
-        assert_same(tensor.numpy(), elements)
+        assert_same(weight.numpy(), elements)
 
 
 def product(t, m, k, n, blocks):
     """linear or matmul, as t.op says, with a weight of [n, k] or [k, n]."""
     is_linear = t.op == "linear"
-    tensor, _, expected = draw(t, (n, k) if is_linear else (k, n), "special", blocks)
+    weight, _, expected = draw(t, (n, k) if is_linear else (k, n), "special", blocks)
     weight = wide(expected.elements.T if is_linear else expected.elements)
     x = t.array((m, k), values="tame")
     bias = t.array((n,), values="tame") if is_linear and t.chance(0.6) else None
     exact, magnitudes = wide(x) @ weight, np.abs(wide(x)) @ np.abs(weight)
-    inputs = [t.hide(x).tensor, tensor]
+    inputs = [t.hide(x).tensor, weight]
     if bias is not None:
         exact, magnitudes = exact + wide(bias), magnitudes + np.abs(wide(bias))
         inputs.append(t.hide(bias).tensor)
-    got = binding.op(t.op, *inputs).numpy()
+    got = tenon.op(t.op, *inputs).numpy()
     assert got.dtype == x.dtype
     assert_rounded_once(got, exact, t.sum_error(magnitudes, k))

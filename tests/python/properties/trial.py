@@ -6,10 +6,11 @@ import math
 import ml_dtypes
 import numpy as np
 import pytest
+import tenon
 
-import binding
+import c_abi
 import casts
-from binding import DTYPES, NAMES, PACKED_BITS
+from arrays import DTYPES, NAMES, PACKED_BITS, as_tuple
 from comparing import assert_rounded_once, assert_same
 from properties.views import Hidden
 
@@ -31,10 +32,10 @@ def rule(*names):
     return register
 
 
-def phantom_like(tensor, device):
-    create = binding.function("tn_phantom", ctypes.c_void_p, binding.Shape, ctypes.c_void_p)
-    where = binding.options(device, tensor.dtype)
-    return binding.Tensor(create(binding.Shape.of(tensor.shape), ctypes.byref(where)))
+def phantom_like(x):
+    create = c_abi.function("tn_phantom", ctypes.c_void_p, c_abi.Shape, ctypes.c_void_p)
+    where = c_abi.options(x.device, x.dtype.short_name)
+    return c_abi.adopt(create(c_abi.Shape.of(x.shape), ctypes.byref(where)))
 
 
 class Trial:
@@ -160,7 +161,7 @@ class Trial:
 
     def _invoke(self, tensors, attributes):
         device = None if tensors else self.device
-        return binding.invoke(binding.invocation(self.op, *tensors, device=device, **attributes))
+        return as_tuple(tenon.op(self.op, *tensors, device=device, **attributes))
 
     def run(self, arrays, attributes):
         """Gives the outputs, after checking that the inputs stay and that phantoms agree."""
@@ -170,7 +171,7 @@ class Trial:
         for each in filter(None, inputs):
             assert each.base_tensor.numpy().tobytes() == each.base.tobytes(), "an input changed"
         if inputs and self.op != "nonzero" and self.chance(0.3):
-            phantoms = [each and phantom_like(each.tensor, self.device) for each in inputs]
+            phantoms = [each and phantom_like(each.tensor) for each in inputs]
             inferred = self._invoke(phantoms, attributes)
             assert [(x.dtype, x.shape) for x in inferred] == [(x.dtype, x.shape) for x in outputs]
         return [output.numpy() for output in outputs]
@@ -186,7 +187,7 @@ class Trial:
         return got
 
     def expect_error(self, arrays, attributes, status):
-        with pytest.raises(binding.TenonError) as failure:
+        with pytest.raises(tenon.Error) as failure:
             self.run(arrays, attributes)
         assert failure.value.status == status
 

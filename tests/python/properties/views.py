@@ -1,8 +1,9 @@
 """Views that NumPy and Tenon both take, and random ways to hide an array behind them."""
 
 import numpy as np
+import tenon
 
-import binding
+from arrays import NAMES, tensor
 
 NUMPY_VIEWS = {
     "broadcast_to": lambda x, shape: np.broadcast_to(x, shape),
@@ -59,11 +60,11 @@ class Hidden:
         return base
 
     def upload(self, device):
-        self.base_tensor = self.tensor = binding.tensor(self.base, device)
+        self.base_tensor = self.tensor = tensor(self.base, device)
         for name, attributes in self.steps:
-            self.tensor = binding.op(name, self.tensor, **attributes)
+            self.tensor = tenon.op(name, self.tensor, **attributes)
         return self
 
     def __repr__(self):
         steps = "".join(f".{name}{tuple(values.values())}" for name, values in self.steps)
-        return f"{binding.NAMES[self.base.dtype]}{list(self.base.shape)}{steps}"
+        return f"{NAMES[self.base.dtype]}{list(self.base.shape)}{steps}"

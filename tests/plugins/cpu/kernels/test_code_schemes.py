@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
+import tenon
 
-import binding
-from binding import DTYPES
+from arrays import DTYPES, tensor
 from comparing import assert_rounded_once, assert_same
 from properties import Trial, codes
-from properties.quantized import part
 from properties.trial import wide
 
 ANY_BLOCK = (0, 1, 3, 16, 32, 32, 50, 1000, 5000)
@@ -33,11 +32,11 @@ def test_values_scales_and_elements_follow_the_definitions(dtype, device):
         x[..., : t.pick(0, 0, 32, 300)] = t.pick(0, 3)
         form = codes.draw_format(t, ANY_BLOCK)
         values, scales, elements = codes.quantize(x, form)
-        tensor = form.apply(binding.tensor(x, device))
-        assert_same(part(tensor, "values"), values)
-        assert_same(part(tensor, "scales"), scales)
+        weight = form.apply(tensor(x, device))
+        for part, stored in zip(tenon.quantized_parts(weight), (values, scales), strict=True):
+            assert_same(part.numpy(), stored)
         wanted = t.pick("f32", "f32", "f64", "f16")
-        got = binding.op("dequantize", tensor, dtype=wanted).numpy()
+        got = tenon.op("dequantize", weight, dtype=wanted).numpy()
         assert_same(got, elements.astype(DTYPES[wanted]))
 
 
@@ -52,7 +51,7 @@ def test_products_use_the_quantized_elements(op, dtype, device):
         weight = wide(codes.quantize(matrix, form)[2])
         weight = weight.T if op == "linear" else weight
         x = t.rng.standard_normal((rows, len(weight))).astype(DTYPES[dtype])  # errors of mixed sign
-        got = binding.op(op, t.hide(x).tensor, form.apply(binding.tensor(matrix, device))).numpy()
+        got = tenon.op(op, t.hide(x).tensor, form.apply(tensor(matrix, device))).numpy()
         error = t.sum_error(np.abs(wide(x)) @ np.abs(weight), len(weight))
         assert_rounded_once(got, wide(x) @ weight, error)
 
@@ -61,8 +60,8 @@ def test_an_offset_and_finer_levels_lose_less_than_q4(device):
     x = np.random.default_rng(0).standard_normal((64, 512)).astype(np.float32)
 
     def error(scheme):
-        tensor = binding.op("quantize", binding.tensor(x, device), scheme=scheme)
-        return np.square(binding.op("dequantize", tensor).numpy() - x).mean()
+        weight = tenon.op("quantize", tensor(x, device), scheme=scheme)
+        return np.square(tenon.op("dequantize", weight).numpy() - x).mean()
 
     assert max(error("affine"), error("nested")) < 0.7 * error("q4")
     assert max(error("centered"), error("nl4")) < 0.85 * error("q4")

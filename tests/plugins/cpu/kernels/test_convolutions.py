@@ -4,11 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from tenon import Graph, float32, op
 
-import binding
-from backward import memory_stats
-from binding import DTYPES, op, tensor
-from graphs import Graph
+from arrays import DTYPES, open_device, tensor
 from properties.gradients import input_gradient, weight_gradient
 from properties.networks import convolve
 
@@ -121,20 +119,20 @@ def test_a_program_gives_eagers_bits_with_its_epilogue_and_its_panels(device, la
     skip.flat[::11] = np.nan
     skip = tensor(skip, device)
     with Graph(device) as graph:
-        traced = op("conv2d", graph.input(x.shape, "f32"), weight, bias, **window)
-        program = graph.compile(ENDINGS[ending](traced, graph.input(y.shape, "f32")))
+        traced = op("conv2d", graph.input(x.shape, float32), weight, bias, **window)
+        program = graph.compile(ENDINGS[ending](traced, graph.input(y.shape, float32)))
     assert program.run(x, skip)[0].numpy().tobytes() == ENDINGS[ending](y, skip).numpy().tobytes()
 
 
 @pytest.mark.parametrize("layer", [name for name in LAYERS if name.startswith(("win", "chan"))])
 def test_filters_are_kept_from_their_second_use(layer):
-    device = binding.Device("[backend.cpu]\nthreads = 2")
+    device = open_device("[backend.cpu]\nthreads = 2")
     *arrays, window = operands(layer)
     inputs = [tensor(np.float32(a), device) for a in arrays]
     kept = []
     for _ in range(2):
         op("conv2d", *inputs, **window)
-        kept.append(memory_stats(device).attached)
+        kept.append(device.memory_stats()["attached"])
     assert kept[0] == 0
     assert kept[1] >= arrays[1].size * 4
 
@@ -146,9 +144,7 @@ def test_only_reduced_may_round_f32_to_bf16(layer):
     exact = convolve(x, weight, bias, **window)
     rounds = HAS_BF16 and weight.shape[1] > 1
     for precision in ("relaxed", "reduced"):
-        device = binding.Device(
-            f"[backend.cpu]\nthreads = 2\n[device.cpu]\nprecision = {precision}"
-        )
+        device = open_device(f"[backend.cpu]\nthreads = 2\n[device.cpu]\nprecision = {precision}")
         np.testing.assert_array_equal(
             run("conv2d", [x, weight, bias], "f32", device, **window), exact
         )

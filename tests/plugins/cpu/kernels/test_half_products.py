@@ -4,9 +4,10 @@ import ctypes
 
 import numpy as np
 import pytest
+import tenon
 
-import binding
-from binding import DTYPES
+import c_abi
+from arrays import DTYPES
 from comparing import assert_rounded_once
 from properties import Trial
 from properties.trial import wide
@@ -23,7 +24,7 @@ def trials(dtype, device, count):
 
 def as_seen(array, device, rows):
     """Only a device that multiplies f32 in bf16 has a kernel that needs this level."""
-    wanted = binding.function("tn_device_precision_wanted", ctypes.c_int32, ctypes.c_void_p)
+    wanted = c_abi.function("tn_device_precision_wanted", ctypes.c_int32, c_abi.Handle)
     rounds = wanted(device) == 2 and rows > MOST_ROWS_IN_F32
     return wide(array.astype(DTYPES["bf16"]) if rounds else array)
 
@@ -40,7 +41,7 @@ def test_linear_rounds_its_operands_only_where_the_manual_says(dtype, weights, d
         inputs = [t.hide(each).tensor for each in (x, weight, bias)]
         a, b = as_seen(x, device, m), as_seen(weight, device, m).T
         error = t.sum_error(np.abs(a) @ np.abs(b) + np.abs(wide(bias)), k)
-        results = [binding.op("linear", *inputs).numpy() for _ in range(3)]  # the last is packed
+        results = [tenon.op("linear", *inputs).numpy() for _ in range(3)]  # the last is packed
         assert_rounded_once(results[0], a @ b + wide(bias), error)
         assert results[0].tobytes() == results[2].tobytes()
 
@@ -57,7 +58,7 @@ def test_attention_over_a_long_cache(cache, device):
         mask = t.rng.random(keys) < t.pick(1, 0.5)
         mask[100:400], mask[0] = t.chance(0.5), True  # whole stretches may be hidden
         inputs = (t.hide(each).tensor for each in (q, k, v, lengths, mask))
-        got = binding.op("attention_up_to", *inputs, causal=True).numpy()
+        got = tenon.op("attention_up_to", *inputs, causal=True).numpy()
         for member, length in enumerate(lengths):
             own_k, own_v = (wide(x[member, :, :length]).repeat(heads, 0) for x in (k, v))
             seen = mask[:length] & np.tri(queries, length, length - queries, bool)

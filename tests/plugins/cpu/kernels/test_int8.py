@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+import tenon
 
-import binding
-from backward import memory_stats
+from arrays import tensor
 from properties.networks import convolve
 
 CPU_KEYS = ["vnni = true", "vnni = false"]
@@ -19,16 +19,16 @@ def draw(rng, shape, dtype):
 def test_one_packed_weight_serves_any_rows_and_zero_points(k, n, dtype, transposed, device):
     rng = np.random.default_rng(k)
     stored = draw(rng, (n, k) if transposed else (k, n), dtype)
-    values, weight = stored, binding.tensor(stored, device)
+    values, weight = stored, tensor(stored, device)
     if transposed:
-        values, weight = stored.T, binding.op("transpose", weight, axis0=0, axis1=1)
-    before, attached = memory_stats(device).attached, []
+        values, weight = stored.T, tenon.op("transpose", weight, axis0=0, axis1=1)
+    before, attached = device.memory_stats()["attached"], []
     for rows in (3, 3, 1, 2, 4, 5, 6, 7, 13, 270):
         a, b_zero = draw(rng, (rows, k), np.uint8), draw(rng, n, dtype)
-        left, zeros = binding.tensor(a, device), binding.tensor(b_zero, device)
-        got = binding.op("matmul_int8", left, weight, None, zeros).numpy()
+        left, zeros = tensor(a, device), tensor(b_zero, device)
+        got = tenon.op("matmul_int8", left, weight, None, zeros).numpy()
         assert np.array_equal(got, a @ (values.astype(float) - b_zero))
-        attached.append(memory_stats(device).attached - before)
+        attached.append(device.memory_stats()["attached"] - before)
     assert attached[0] == 0
     assert set(attached[1:]) == {attached[1]}
     assert k * n <= attached[1] <= 1.25 * k * n
@@ -41,15 +41,15 @@ def test_any_sizes_layouts_and_zero_points(a_dtype, b_dtype, device):
 
     def on_device(values):
         if rng.integers(2):
-            return binding.tensor(values, device)
-        return binding.op("transpose", binding.tensor(values.T.copy(), device), axis0=0, axis1=1)
+            return tensor(values, device)
+        return tenon.op("transpose", tensor(values.T.copy(), device), axis0=0, axis1=1)
 
     for k in (1, 2, 3, 5, 63, 64, 65, 130, 1023, 1024, 1025, 2050):
         m, n = rng.integers(1, 20), rng.integers(1, 330)
         a, b = draw(rng, (m, k), a_dtype), draw(rng, (k, n), b_dtype)
         a_zero = draw(rng, (rng.choice([1, m]), 1), a_dtype)
         b_zero = draw(rng, (1, rng.choice([1, n])), b_dtype)
-        got = binding.op("matmul_int8", *map(on_device, (a, b, a_zero, b_zero))).numpy()
+        got = tenon.op("matmul_int8", *map(on_device, (a, b, a_zero, b_zero))).numpy()
         assert np.array_equal(got, (a.astype(float) - a_zero) @ (b.astype(float) - b_zero))
 
 
@@ -73,7 +73,7 @@ def test_convolutions_by_each_method(x, weight, stride, padding, dilation, devic
     bias, zeros = rng.integers(-9999, 9999, weight[0], np.int32), draw(rng, weight[0], np.int8)
     geometry = {"stride": (stride,) * 2, "padding": (padding,) * 2, "dilation": (dilation,) * 2}
     geometry["groups"] = x[1] // weight[1]
-    inputs = [binding.tensor(each, device) for each in (images, filters, bias, np.uint8(77), zeros)]
+    inputs = [tensor(each, device) for each in (images, filters, bias, np.uint8(77), zeros)]
     centred = filters.astype(float) - zeros.reshape(-1, 1, 1, 1)
     expected = convolve(images - 77.0, centred, bias, **geometry)
-    assert np.array_equal(binding.op("conv2d_int8", *inputs, **geometry).numpy(), expected)
+    assert np.array_equal(tenon.op("conv2d_int8", *inputs, **geometry).numpy(), expected)

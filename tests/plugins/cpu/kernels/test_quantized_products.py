@@ -1,12 +1,11 @@
 """linear and matmul with a quantized weight, against its elements as NumPy calculates them."""
 
-import ctypes
-
 import numpy as np
 import pytest
+import tenon
 
-import binding
 import casts
+from arrays import DTYPES, tensor
 from comparing import assert_same
 from properties import Trial, quantized
 
@@ -34,15 +33,6 @@ def test_products_use_the_quantized_elements(op, dtype, device):
             raise AssertionError(f"trial {index}, {sizes}, {t.call}: {error}") from error
 
 
-class Quantization(ctypes.Structure):
-    _fields_ = (
-        ("size", ctypes.c_uint32),
-        ("scheme", ctypes.c_int32),
-        ("axis", ctypes.c_int32),
-        ("block", ctypes.c_int64),
-    )
-
-
 @pytest.mark.parametrize("scheme", quantized.MICROSCALING)
 @pytest.mark.parametrize("with_nan", [False, True])
 def test_one_row_product_reads_every_code_in_every_place(scheme, with_nan, device):
@@ -53,20 +43,18 @@ def test_one_row_product_reads_every_code_in_every_place(scheme, with_nan, devic
     places = np.arange(codes.size) % 32
     values = np.zeros((codes.size, 32), codes.dtype)
     values[np.arange(codes.size), places] = codes
-    scales = np.full((codes.size, 1), 4.0).astype(binding.DTYPES["f8e8m0"])
-    pointer = ctypes.c_void_p
-    join = binding.function("tn_from_quantized", pointer, pointer, pointer, binding.Shape, pointer)
-    layout = Quantization(ctypes.sizeof(Quantization), quantized.SCHEMES.index(scheme) + 1, 1, 32)
-    parts = [binding.tensor(each, device) for each in (values, scales)]
-    weight = binding.Tensor(join(*parts, binding.Shape.of(values.shape), ctypes.byref(layout)))
+    scales = np.full((codes.size, 1), 4.0).astype(DTYPES["f8e8m0"])
+    layout = tenon.Quantization(scheme, axis=1, block=32)
+    parts = [tensor(each, device) for each in (values, scales)]
+    weight = tenon.from_quantized(*parts, values.shape, layout)
     x = np.arange(1, 33, dtype=np.float32)
-    got = binding.op("linear", binding.tensor(x, device), weight).numpy()
+    got = tenon.op("linear", tensor(x, device), weight).numpy()
     assert_same(got, codes.astype(np.float32) * 4 * x[places], signed_zeros=False)
 
 
 @pytest.mark.parametrize("op", ["linear", "matmul"])
 def test_large_inputs_with_small_scales_do_not_overflow(op, device):
-    weight = binding.tensor(np.full((32, 32), 127 / 2**20, np.float32), device)
-    x = binding.tensor(np.full(32, 2.0**126, np.float32), device)
-    got = binding.op(op, x, binding.op("quantize", weight, scheme="q8")).numpy()
+    weight = tensor(np.full((32, 32), 127 / 2**20, np.float32), device)
+    x = tensor(np.full(32, 2.0**126, np.float32), device)
+    got = tenon.op(op, x, tenon.op("quantize", weight, scheme="q8")).numpy()
     assert_same(got, np.full(32, 127 * 2.0**111, np.float32))

@@ -4,8 +4,10 @@ import ctypes
 
 import numpy as np
 import pytest
+import tenon
 
-import binding
+import c_abi
+from arrays import tensor
 from comparing import assert_rounded_once
 from properties import Trial, codes
 from properties.trial import wide
@@ -16,7 +18,7 @@ CPU_KEYS = ["", "vnni = false"]
 
 def rounds_x(device):
     """A build without byte products has nothing that needs this level."""
-    wanted = binding.function("tn_device_precision_wanted", ctypes.c_int32, ctypes.c_void_p)
+    wanted = c_abi.function("tn_device_precision_wanted", ctypes.c_int32, c_abi.Handle)
     return wanted(device) > 0
 
 
@@ -29,11 +31,11 @@ def rounded(x, granule):
 
 
 def check(t, x, matrix, form):
-    weight = form.apply(binding.tensor(matrix, t.device))
-    elements = wide(binding.op("dequantize", weight).numpy())
+    weight = form.apply(tensor(matrix, t.device))
+    elements = wide(tenon.op("dequantize", weight).numpy())
     bias = t.array(matrix.shape[:1], values="tame") if t.chance(0.5) else None
     inputs = t.hide(x).tensor, weight, None if bias is None else t.hide(bias).tensor
-    got = binding.op("linear", *inputs).numpy()
+    got = tenon.op("linear", *inputs).numpy()
     whole_row = form.scheme != "nested" and not 0 < form.block < x.shape[1]
     granule = 32 if form.block % 32 == 0 or whole_row else 16
     seen = rounded(x, granule) if rounds_x(t.device) else wide(x)
@@ -86,6 +88,6 @@ def test_more_rows_than_are_rounded_at_once(device):
 def test_a_nan_spoils_only_its_own_row_or_column(scheme, rows, device):
     x, matrix = np.ones((rows, 96), np.float32), np.ones((9, 96), np.float32)
     x[1, 70] = matrix[4, 0] = np.nan
-    weight = codes.Format(scheme, 32).apply(binding.tensor(matrix, device))
-    got = binding.op("linear", binding.tensor(x, device), weight).numpy()
+    weight = codes.Format(scheme, 32).apply(tensor(matrix, device))
+    got = tenon.op("linear", tensor(x, device), weight).numpy()
     np.testing.assert_allclose(got, x @ matrix.T, rtol=1e-5)

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from tenon import OutOfRangeError, op
 
-from binding import DTYPES, TenonError, op, tensor
+from arrays import DTYPES, tensor
 from properties.networks import log_softmax
 
 RNG = np.random.default_rng(0)
@@ -62,7 +63,7 @@ def test_adding_to_small_matrices(device, inner, dtype):
 
     np.testing.assert_array_equal(scatter().numpy().astype(np.float32), exact)
     indices[3000, 4, 0] = 3
-    with pytest.raises(TenonError, match="TN_ERR_INDEX"):
+    with pytest.raises(OutOfRangeError):
         scatter()
 
 
