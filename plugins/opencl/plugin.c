@@ -34,6 +34,8 @@ static const kernel_group groups[] = {
     {OPS(TN_OP_MEAN, TN_OP_MAX, TN_OP_MIN, TN_OP_ARGMAX, TN_OP_ARGMIN), F32, TN_KERNEL_STRIDED,
      KERNEL_REDUCE, opencl_reduce},
     {OPS(TN_OP_SUM), F32 | TN_DTYPES_BITWISE, TN_KERNEL_STRIDED, KERNEL_REDUCE, opencl_reduce},
+    {OPS(TN_OP_ANY, TN_OP_ALL), TN_DTYPE_BIT(TN_BOOL), TN_KERNEL_STRIDED, KERNEL_REDUCE,
+     opencl_reduce},
     {OPS(TN_OP_TAKE, TN_OP_GATHER), TN_DTYPES_UNPACKED, TN_KERNEL_STRIDED, KERNEL_PICK,
      opencl_index},
     /* Each is listed twice. The first declines strides that BLAS cannot take, and the core then

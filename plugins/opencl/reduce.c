@@ -1,4 +1,4 @@
-/* Sums, means, extremes and their indices. */
+/* Sums, means, extremes and their indices, and any and all. */
 #include "opencl.h"
 
 /* With fewer results than this, a long axis is cut into parts so that the device has work. */

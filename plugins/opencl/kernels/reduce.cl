@@ -4,7 +4,7 @@
 typedef struct partial {
     float value;
     float lost; /* what rounding has dropped from a sum so far */
-    long whole; /* the sum of ints, or the index of `value`: -1 before the first */
+    long whole; /* the sum of ints, a truth, or the index of `value`: -1 before the first */
 } partial;
 
 bool is_sum(int op)
@@ -37,6 +37,9 @@ partial merge(int op, partial a, partial b)
     if (is_extreme(op)) {
         return beats(op, b, a) ? b : a;
     }
+    if (op == TN_OP_ANY || op == TN_OP_ALL) {
+        return (partial){0, 0, op == TN_OP_ANY ? a.whole | b.whole : a.whole & b.whole};
+    }
     if (!is_sum(op)) {
         return (partial){NAN, 0, 0};
     }
@@ -57,7 +60,7 @@ KERNEL(reduce)
     long end = result < a->count ? min(first + a->span, a->along) : 0;
     bool real = o[1].dtype == TN_F32;
 
-    partial mine = {0, 0, is_sum(op) ? 0 : -1};
+    partial mine = {0, 0, is_extreme(op) ? -1 : op == TN_OP_ALL};
     for (long n = first + lane; n < end; n += a->lanes) {
         long place = at.s1 + n * a->step;
         partial next = {real ? load_real(&o[1], x, place) : 0, 0,
@@ -74,6 +77,8 @@ KERNEL(reduce)
     }
     if (o[0].dtype == TN_F32) {
         ((global float *)out)[at.s0] = op == TN_OP_MEAN ? mine.value / a->factor : mine.value;
+    } else if (o[0].dtype == TN_BOOL) {
+        ((global uchar *)out)[at.s0] = mine.whole;
     } else {
         ((global long *)out)[at.s0] = mine.whole;
     }
