@@ -20,7 +20,7 @@ MAX_RANK = 16
 
 
 class AxisError(ShapeError, IndexError):
-    """An axis that the array does not have. It is both a ValueError and an IndexError."""
+    """An axis that is out of range or named twice. It is both a ValueError and an IndexError."""
 
     __module__ = "tenon"
 
@@ -84,6 +84,15 @@ def as_scalar(value: Any, name: str) -> Scalar:
     return number
 
 
+def as_operand(value: object, name: str) -> Array | Scalar:
+    """An array as it is, or else a Python number."""
+    if isinstance(value, Array):
+        return value
+    if getattr(value, "shape", None) != () and not isinstance(value, (int, float)):
+        raise TypeError(f"expected a tenon.Array or a number for {name}, got {type_name(value)}")
+    return as_scalar(value, name)
+
+
 def as_axis(axis: object, rank: int) -> int:
     """One of `rank` axes, counted from the first."""
     number = as_int(axis, "the axis")
@@ -97,7 +106,7 @@ def as_axes(axes: object, rank: int) -> tuple[int, ...]:
     given = as_ints(axes, "the axes")
     numbers = tuple([as_axis(axis, rank) for axis in given])
     if len(set(numbers)) < len(numbers):
-        raise ShapeError(f"expected each axis once, got {given} for rank {rank}")
+        raise AxisError(f"expected each axis once, got {given} for rank {rank}")
     return numbers
 
 

@@ -7,6 +7,7 @@ from tenon._arguments import (
     as_count,
     as_int,
     as_ints,
+    as_operand,
     as_scalar,
     check_array,
     check_dtype,
@@ -132,9 +133,7 @@ def full_like(
     device: DeviceLike = None,
 ) -> Array:
     """One value in the shape of `x`, and by default with its dtype and device."""
-    if not isinstance(fill_value, Array):
-        fill_value = as_scalar(fill_value, "fill_value")
-    return _like(x, fill_value, dtype, device)
+    return _like(x, as_operand(fill_value, "fill_value"), dtype, device)
 
 
 def arange(

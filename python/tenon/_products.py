@@ -6,7 +6,7 @@ from math import prod
 
 from tenon._arguments import AxisError, as_axes, as_axis, as_int, check_array, check_rank
 from tenon._core import ShapeError, matmul, op
-from tenon._manipulation import moveaxis
+from tenon._manipulation import broadcast_shapes, moveaxis
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,6 +70,7 @@ def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
         raise ShapeError(
             f"vecdot: expected one size along axis {axis}, got {x1.shape} and {x2.shape}"
         )
+    broadcast_shapes(x1.shape, x2.shape)  # refuses in terms of these shapes, and not of the views
     rows = op("unsqueeze", moveaxis(x1, axis, -1), axes=(-2,))
     columns = op("unsqueeze", moveaxis(x2, axis, -1), axes=(-1,))
     return op("squeeze", matmul(rows, columns), axes=(-2, -1))

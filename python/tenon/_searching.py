@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tenon import _core
-from tenon._arguments import as_scalar, axes_of, axis_of, check_array, check_rank
+from tenon._arguments import as_operand, axes_of, axis_of, check_array, check_rank
 from tenon._core import Array, ShapeError, op, promote
 from tenon._creation import full
 from tenon._data_types import fresh
@@ -71,12 +71,13 @@ def searchsorted(
                 f"searchsorted: expected a sorter of shape {x1.shape}, got {sorter.shape}"
             )
         x1 = op("take", x1, sorter)
-    return op("searchsorted", *promote(x1, x2), right=side == "right")
+    return op("searchsorted", *promote(x1, as_operand(x2, "x2")), right=side == "right")
 
 
 def where(condition: Array, x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """The elements of `x1` where the bool `condition` holds, and those of `x2` elsewhere."""
     check_array(condition)
+    x1, x2 = as_operand(x1, "x1"), as_operand(x2, "x2")
     if not isinstance(x1, Array) and not isinstance(x2, Array):
-        x1 = full((), as_scalar(x1, "x1"), device=condition.device)
+        x1 = full((), x1, device=condition.device)
     return op("where", condition, *promote(x1, x2))

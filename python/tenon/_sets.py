@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tenon import _core
+from tenon._arguments import as_operand
 from tenon._core import Array, op, promote
 from tenon._creation import full, full_like
 from tenon._manipulation import flatten
@@ -87,7 +88,7 @@ def unique_values(x: Array, /) -> Array:
 
 def isin(x1: Array | float, x2: Array | float, /, *, invert: bool = False) -> Array:
     """For each element of `x1`, whether it equals any of `x2`, or with `invert` none."""
-    elements, members = promote(x1, x2)
+    elements, members = promote(as_operand(x1, "x1"), as_operand(x2, "x2"))
     if members.size == 0:
         return full_like(elements, bool(invert), dtype=_core.bool)
     members = op("sort", flatten(members))
