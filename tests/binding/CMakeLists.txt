@@ -21,3 +21,17 @@ if(TENON_BUILD_EXAMPLES)
     tenon_python_test(training_example)
 endif()
 tenon_python_test(backends)
+
+tenon_python_test(namespace_edges)
+tenon_python_test(standard_indexing)
+if(NOT TENON_SANITIZE)
+    tenon_python_test(namespace)
+    tenon_python_test(consumers)
+endif()
+if(TARGET tenon-opencl AND NOT TENON_SANITIZE)
+    add_test(NAME binding/consumers_opencl WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+        COMMAND ${TENON_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/test_consumers.py
+            --device opencl)
+    set_tests_properties(binding/consumers_opencl PROPERTIES
+        ENVIRONMENT "${python_environment}" LABELS python)
+endif()
