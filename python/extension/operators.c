@@ -1,6 +1,7 @@
 #include "operators.h"
 #include "elementwise.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it takes `PyObject *` for a product */
 #define DEFINE_UNARY(slot, name)                                                                   \
     PyObject *operator_##slot(PyObject *x)                                                         \
     {                                                                                              \
@@ -16,6 +17,7 @@
     {                                                                                              \
         return apply_in_place(&name##_function, a, b);                                             \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 UNARY_OPERATORS(DEFINE_UNARY)
 BINARY_OPERATORS(DEFINE_BINARY)

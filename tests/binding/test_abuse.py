@@ -1,4 +1,4 @@
-"""No call crashes the interpreter. Each script runs in a process of its own, and must end cleanly."""
+"""No call crashes the interpreter. Each script has a process of its own, which must end well."""
 
 import os
 import subprocess
@@ -42,12 +42,14 @@ loop = []
 loop.append(loop)
 x = tenon.asarray([[1.0, 2.0], [3.0, 4.0]])
 arrays = [x, x[0], x[0, 0], x[:0], x > 2, tenon.asarray([1, 0]), tenon.asarray(b"ab"),
-          tenon.asarray(x, dtype=tenon.float4_e2m1fn), tenon.op("quantize", x, scheme="q8", block=0),
-          tenon.op("empty", shape=[0, 2**62]), tenon.op("reshape", x, shape=[1] * 15 + [4])]
-others = [None, True, 0, 1, -1, 2, 2**62, -2**63, 2**64, 0.5, float("nan"), 1j, "", "a\\0b", "\\udcff",
-          "sum", b"ab", (), (0,), (1, 0), (-1, -1), (2**62, 2**62), (1,) * 17, [x, x], [[1], 2], loop,
-          {}, {"a": x}, {1: 2}, ..., slice(None, None, 0), tenon.float32, tenon.bool, tenon.qfloat,
-          x.device, x.device.runtime, Hostile(), object(), int]
+          tenon.astype(x, tenon.float4_e2m1fn), tenon.quantize(tenon.ones((2, 32)), "q8"),
+          tenon.empty((0, 2**62)), tenon.reshape(x, [1] * 15 + [4])]
+tenon.compile(lambda x: arrays.append(x + 1))(x)
+tenon.grad(lambda x: arrays.append(x * 2) or tenon.sum(x))(x)
+others = [None, True, 0, 1, -1, 2, 2**62, -2**63, 2**64, 0.5, float("nan"), 1j, "", "a\\0b",
+          "\\udcff", "sum", b"ab", (), (0,), (1, 0), (-1, -1), (2**62, 2**62), (1,) * 17, [x, x],
+          [[1], 2], loop, {}, {"a": x}, {1: 2}, ..., slice(None, None, 0), tenon.float32,
+          tenon.bool, tenon.qfloat, x.device, x.device.runtime, Hostile(), object(), int]
 targets = [getattr(module, name) for module in (tenon, _core) for name in dir(module)]
 targets += [getattr(module, name) for module in targets if isinstance(module, types.ModuleType)
             for name in getattr(module, "__all__", ())]
