@@ -33,7 +33,7 @@ from tenon import _core
 class Hostile:
     def __index__(self): raise KeyError
     def __len__(self): return 3
-    def __getitem__(self, index): return self
+    def __getitem__(self, index): return [self, self, self][index]
     def __fspath__(self): return 1
     def __dlpack__(self, **_): return self
     def __dlpack_device__(self): return (1, 0)
