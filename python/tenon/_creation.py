@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import isfinite, ulp
+
 from tenon import _core
 from tenon._arguments import (
     as_count,
@@ -14,14 +16,14 @@ from tenon._arguments import (
     check_rank,
 )
 from tenon._core import Array, ShapeError, get_device, op
-from tenon._data_types import astype, default_dtype, finfo, fresh
+from tenon._data_types import astype, default_dtype, fresh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
     from tenon._arguments import DeviceLike, Scalar
-    from tenon._core import DType
+    from tenon._core import Device, DType
 
 __all__ = [
     "arange",
@@ -156,6 +158,25 @@ def arange(
     return op("arange", start=start, stop=stop, step=step, dtype=dtype, device=device)
 
 
+def _widest_float(device: Device) -> DType:
+    return next(filter(device.supports, (_core.float64, _core.float32)), device.default_float)
+
+
+def _evenly_spaced(first: float, last: float, steps: int, dtype: DType, device: Device) -> Array:
+    """One value more than `steps`. arange rounds each from a float64, and needs no kernel."""
+    if first == last:
+        return full(steps + 1, first, dtype=dtype, device=device)
+    step = (last - first) / steps
+    bound = last + step / 2
+    if isfinite(bound - first) and abs(step) > 8 * ulp(max(abs(first), abs(bound))):
+        return op("arange", start=first, stop=bound, step=step, dtype=dtype, device=device)
+    # The steps are too small for arange to count, or their sum is too large.
+    places = op("arange", stop=steps + 1, dtype=_widest_float(device), device=device)
+    if isfinite(step):
+        return astype(places * step + first, dtype, copy=False)
+    return astype((places * ((last / 2 - first / 2) / steps) + first / 2) * 2, dtype, copy=False)
+
+
 def linspace(
     start: float,
     stop: float,
@@ -172,13 +193,9 @@ def linspace(
     target = get_device(device)
     dtype = target.default_float if dtype is None else dtype
     check_dtype(dtype)
-    wide = next(filter(target.supports, (_core.float64, _core.float32)), target.default_float)
-    values = op("arange", stop=count, dtype=wide, device=target)
+    computed = dtype if dtype.kind == "f" and dtype.bits >= 16 else _widest_float(target)
     steps = max(count - 1 if endpoint else count, 1)
-    if abs(last - first) <= finfo(wide).max:
-        values = values * ((last - first) / steps) + first
-    else:
-        values = (values * ((last / 2 - first / 2) / steps) + first / 2) * 2
+    values = _evenly_spaced(first, last, steps, computed, target)[:count]
     if count > 0:
         values[0] = first
     if count > 1 and endpoint:

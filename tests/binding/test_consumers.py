@@ -73,3 +73,10 @@ def test_min_max_scaler(target, clip):
     assert_close(scaled, expected, target)
     assert_close(ours.scale_, theirs.scale_, target)
     assert_close(x, rows, target)
+
+
+def test_creating_arrays_needs_no_float64_on_the_device(target):
+    expected = np.linspace(0, 10, 5001, dtype=np.float32)
+    assert_close(tenon.linspace(0, 10, 5001, device=target), expected, target)
+    assert_close(tenon.linspace(2, 2, 3, device=target), np.full(3, 2, np.float32), target)
+    assert_close(tenon.eye(3, k=1, device=target), np.eye(3, k=1, dtype=np.float32), target)

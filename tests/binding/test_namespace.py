@@ -1,6 +1,7 @@
 """The namespace has the standard's names and signatures, and array-api-strict's results."""
 
 import inspect
+import math
 
 import array_api_strict as strict
 import ml_dtypes
@@ -149,6 +150,24 @@ def test_isin_of_any_dtypes_and_inverted(pytestconfig, target):
         assert_same(actual, np.isin(*pair, invert=invert))
 
     for_examples(pytestconfig, st.data(), check)
+
+
+def test_linspace_between_any_floats(pytestconfig):
+    def check(example):
+        start, stop, count = example
+        closed = tenon.linspace(start, stop, count + 1, dtype=tenon.float64).numpy()
+        assert (closed.size, closed[0], closed[-1]) == (count + 1, start, stop)
+        steps = np.arange(count + 1, dtype=np.longdouble) / count
+        error = 4 * math.ulp(max(abs(start), abs(stop))) + count * math.ulp(0)
+        assert np.abs(closed - (start * (1 - steps) + stop * steps)).max() <= error
+        half_open = tenon.linspace(start, stop, count, dtype=tenon.float64, endpoint=False)
+        assert_same(half_open, closed[:-1])
+
+    ends = st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from([2.0**53, 2.0**64])
+    near = st.tuples(st.floats(-1e300, 1e300), st.integers(-300, 300))
+    pairs = st.tuples(ends, ends) | near.map(lambda x: (x[0], x[0] + x[1] * math.ulp(x[0])))
+    examples = st.builds(lambda pair, count: (*pair, count), pairs, st.integers(1, 40))
+    for_examples(pytestconfig, examples, check, 60)
 
 
 def test_reshape_copies_exactly_where_numpy_must(pytestconfig):
