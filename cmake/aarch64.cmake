@@ -15,6 +15,9 @@ set(ENV{PKG_CONFIG_LIBDIR} ${root}/usr/lib/${triplet}/pkgconfig:${root}/usr/shar
 
 set(TENON_OPENBLAS_LICENSE ${root}/usr/share/doc/libopenblas-pthread-dev/copyright CACHE FILEPATH "")
 set(TENON_NANOPB_LICENSE ${root}/usr/share/doc/libnanopb-dev/copyright CACHE FILEPATH "")
+set(TENON_INIH_LICENSE ${root}/usr/share/doc/libinih1/copyright CACHE FILEPATH "")
+set(TENON_JANSSON_LICENSE ${root}/usr/share/doc/libjansson4/copyright CACHE FILEPATH "")
+set(TENON_ZLIB_LICENSE ${root}/usr/share/doc/zlib1g/copyright CACHE FILEPATH "")
 set(TENON_XXHASH_LICENSE ${root}/usr/share/doc/libxxhash-dev/copyright CACHE FILEPATH "")
 
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L ${root})

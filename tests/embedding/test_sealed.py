@@ -1,5 +1,6 @@
 """A sealed runtime of the shared libraries, on a machine whose settings would break any other."""
 
+import os
 import re
 
 import pytest
@@ -57,8 +58,12 @@ def test_a_key_lets_it_read_the_limits_of_its_container(program, tmp_path):
 
 def test_it_asks_for_no_variable(tmp_path):
     reporting = link(tmp_path, PRODUCT / "variables.c")
-    assert "variable TENON_CHECK_HANDLES\n" in run_product(tmp_path, reporting, CPU, "open")
-    assert run_product(tmp_path, reporting, CPU) == ""
+    os.mkfifo(tmp_path / "pipe.npy")
+    with open(tmp_path / "pipe.npy", "r+b", buffering=0) as pipe:
+        ordinary = run_product(tmp_path, reporting, CPU, "open")
+        assert {"HOME", "TENON_CHECK_HANDLES", "TMPDIR"} <= set(ordinary.split())
+        assert "variable" not in run_product(tmp_path, reporting, CPU)
+        assert pipe.read(4096).count(b"NUMPY") == 2
 
 
 def test_its_helper_process_gets_no_variable(program, tmp_path):

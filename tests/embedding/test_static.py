@@ -127,3 +127,13 @@ def test_scaffolded_backends_link_in_side_by_side(prefix, tmp_path):
     )
     lines = succeed(program, env={"TENON_FALLBACK": "error"}).splitlines()
     assert lines == ["cpu 0 6", "in-c -10 6", "in_cxx -10 6", "in_rust -10 6"]
+
+
+def test_the_compile_cache_tells_two_builds_of_a_linked_backend_apart(prefix, tmp_path):
+    tenon("new-plugin", "acme", tmp_path / "acme", "--graph")
+    program, counts = tmp_path / "cached", []
+    for build_id in ("0x01", "0x02", "none"):
+        flags = [tmp_path / "acme/acme.c", f"-Wl,--build-id={build_id}"]
+        link(prefix, program, ["tenon-static"], *flags, source="cached.c")
+        counts += [succeed(program, cwd=tmp_path).strip() for _ in range(2)]
+    assert counts == ["0 of 1", "1 of 1", "0 of 1", "1 of 1", "0 of 1", "0 of 1"]

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <tenon/io.h>
 #include <tenon/onnx.h>
+#include <unistd.h>
 
 static void check(bool ok)
 {
@@ -32,8 +33,12 @@ static void *multiply(void *result)
     return NULL;
 }
 
+/* What goes to a pipe is drafted elsewhere than in the pipe's folder. */
 static double save_and_load(void)
 {
+    if (access("pipe.npy", F_OK) == 0) {
+        check(tn_save("pipe.npy", tn_ones(TN_SHAPE(1), NULL)) == TN_OK);
+    }
     check(tn_save("x.safetensors", tn_exp(tn_zeros(TN_SHAPE(6), NULL))) == TN_OK);
     return sum_of(tn_load("x.safetensors", NULL));
 }
