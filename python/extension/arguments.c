@@ -103,7 +103,12 @@ bool shape_from(PyObject *object, tn_shape *shape)
     *shape = (tn_shape){.rank = (int32_t)rank};
     for (Py_ssize_t axis = 0; axis < rank && !PyErr_Occurred(); axis++) {
         PyObject *size = is_sequence ? PySequence_GetItem(object, axis) : Py_NewRef(object);
-        shape->dims[axis] = size ? PyNumber_AsSsize_t(size, PyExc_ValueError) : -1;
+        shape->dims[axis] = size ? PyNumber_AsSsize_t(size, PyExc_OverflowError) : -1;
+        if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_OverflowError)) {
+            PyErr_Clear();
+            tn_set_error(TN_ERR_SHAPE, "expected a size or an axis that int64 holds");
+            raise_last_error();
+        }
         Py_XDECREF(size);
     }
     return !PyErr_Occurred();

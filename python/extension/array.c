@@ -308,6 +308,8 @@ static PyObject *zeros_like(PyObject *Py_UNUSED(module), PyObject *object)
 static PyMethodDef functions[] = {
     {"zeros_like", zeros_like, METH_O,
      "zeros_like(x, /)\n--\n\nZeros like the array. If it is a Graph's, so are they."},
+    {"to_bytearray", to_bytearray, METH_O,
+     "to_bytearray(x, /)\n--\n\nWhat x.tobytes() gives, in memory that can be written to."},
     {"from_address", from_address, METH_O,
      "from_address(address, /)\n--\n\n"
      "Takes over a tn_tensor that ctypes got. Like ctypes, it cannot check the address."},

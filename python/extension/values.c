@@ -72,7 +72,7 @@ int array_to_bool(array_object *self)
     return read_scalar(self, &scalar) ? scalar.real != 0 : -1;
 }
 
-PyObject *array_to_bytes(array_object *self, PyObject *Py_UNUSED(unused))
+static PyObject *read_bytes(array_object *self, bool writable)
 {
     if (!trace_read(self)) {
         return NULL;
@@ -81,11 +81,12 @@ PyObject *array_to_bytes(array_object *self, PyObject *Py_UNUSED(unused))
     if (size > PY_SSIZE_T_MAX / 2) {
         return PyErr_NoMemory();
     }
-    PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size);
+    PyObject *bytes = writable ? PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size)
+                               : PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size);
     if (!bytes) {
         return NULL;
     }
-    char *data = PyBytes_AsString(bytes);
+    char *data = writable ? PyByteArray_AsString(bytes) : PyBytes_AsString(bytes);
     PyThreadState *state = work_begin(self->traced, self->small);
     tn_status status = tn_to_bytes(self->tensor, data, size);
     work_end(state);
@@ -94,4 +95,15 @@ PyObject *array_to_bytes(array_object *self, PyObject *Py_UNUSED(unused))
         return raise_last_error();
     }
     return bytes;
+}
+
+PyObject *array_to_bytes(array_object *self, PyObject *Py_UNUSED(unused))
+{
+    return read_bytes(self, false);
+}
+
+PyObject *to_bytearray(PyObject *Py_UNUSED(module), PyObject *x)
+{
+    array_object *array = array_from(x);
+    return array ? read_bytes(array, true) : NULL;
 }

@@ -11,5 +11,6 @@ PyObject *array_to_float(array_object *self);
 PyObject *array_to_int(array_object *self);
 PyObject *array_to_index(array_object *self);
 int array_to_bool(array_object *self);
+PyObject *to_bytearray(PyObject *module, PyObject *x);
 
 #endif

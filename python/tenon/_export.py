@@ -49,11 +49,11 @@ def array_numpy(x: Array, /) -> Any:
     if not _numpy_has(x.dtype):
         import ml_dtypes  # noqa: F401 - it teaches NumPy their names
 
-    data = np.frombuffer(x.tobytes(), np.uint8)
+    data = np.frombuffer(_core.to_bytearray(x), np.uint8)
     if (bits := x.dtype.bits) < 8:
         columns = np.unpackbits(data, count=x.size * bits, bitorder="little").reshape(x.size, bits)
         data = np.packbits(columns, axis=1, bitorder="little").reshape(-1)
-    return data.view(x.dtype.name).reshape(x.shape).copy()
+    return data.view(x.dtype.name).reshape(x.shape)
 
 
 def array___array__(x: Array, /, dtype: Any = None, *, copy: bool | None = None) -> Any:

@@ -7,6 +7,7 @@ import operator
 from tenon import _core
 from tenon._asarray import asarray
 from tenon._core import Array, OutOfRangeError, op
+from tenon._manipulation import broadcast_shapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -142,14 +143,10 @@ def _indices_of(part: Array, shape: tuple[int, ...]) -> list[Array]:
 
 
 def _broadcast_shape(shapes: list[tuple[int, ...]]) -> tuple[int, ...]:
-    result = [1] * max(map(len, shapes))
-    for shape in shapes:
-        for axis in range(-len(shape), 0):
-            if result[axis] == 1:
-                result[axis] = shape[axis]
-            elif shape[axis] not in (1, result[axis]):
-                raise OutOfRangeError(f"indices of shapes {shapes} do not broadcast together")
-    return tuple(result)
+    try:
+        return broadcast_shapes(*shapes)
+    except _core.ShapeError:
+        raise OutOfRangeError(f"indices of shapes {shapes} do not broadcast together") from None
 
 
 def get(x: Array, key: object) -> Array:

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 import tenon
 
 # A sanitized build needs these in each child too. conftest.py takes them away before a test runs.

@@ -11,7 +11,6 @@ import pickle
 import ml_dtypes
 import numpy as np
 import pytest
-
 import tenon
 
 INTS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
