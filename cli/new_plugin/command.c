@@ -171,14 +171,13 @@ static void print_next_steps(const char *name, const char *folder)
         *strrchr(prefix, '/') = '\0';
     }
     const char *where = prefix && *prefix ? prefix : "TENON_PREFIX";
-    print_line("Wrote the backend %s to %s. In that folder:\n"
-               "  cmake -B build -DCMAKE_PREFIX_PATH='%s'\n"
-               "  cmake --build build\n"
-               "  tenon check build/libtenon-%s.so\n"
-               "  cmake --install build --prefix '%s'\n"
-               "Or, for Tenon's Python package:\n"
-               "  pip install .",
-               name, folder, where, name, where);
+    print_line("Wrote the backend %s to %s. In that folder:", name, folder);
+    print_line("  cmake -B build -DCMAKE_PREFIX_PATH='%s'", where);
+    print_line("  cmake --build build");
+    print_line("  tenon check build/libtenon-%s.so", name);
+    print_line("  cmake --install build --prefix '%s'", where);
+    print_line("Or, for Tenon's Python package:");
+    print_line("  pip install .");
     free(prefix);
 }
 

@@ -222,6 +222,14 @@ def test_a_new_plugin_installs_with_pip_and_needs_no_config(venv, tmp_path):
     assert "acme" in tenon("--device", "acme", "devices", program=venv.tenon, status=1).stderr
 
 
+def test_a_plugins_build_finds_the_tenon_of_the_python_that_isolated_it(venv, tmp_path):
+    succeed(venv.python, "-m", "venv", "--without-pip", tmp_path / "isolated")
+    tenon("new-plugin", "acme", tmp_path / "acme")
+    python = f"-DPython_EXECUTABLE={tmp_path}/isolated/bin/python"
+    succeed("cmake", "-S", tmp_path / "acme", "-B", tmp_path / "build", python)
+    assert f"tenon_DIR:PATH={venv.prefix}/" in (tmp_path / "build/CMakeCache.txt").read_text()
+
+
 def test_a_plugins_build_says_how_to_find_tenon(tmp_path):
     tenon("new-plugin", "acme", tmp_path)
     words = ["-S", tmp_path, "-B", tmp_path / "build", "-DCMAKE_DISABLE_FIND_PACKAGE_tenon=ON"]

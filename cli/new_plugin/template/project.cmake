@@ -8,7 +8,13 @@ endif()
 # Tenon is under CMAKE_PREFIX_PATH, or pip installed it: for the Python that is building a wheel of
 # this project, or in the environment whose `tenon` command is on the path.
 find_program(tenon_on_path tenon NO_CACHE)
-foreach(program IN ITEMS ${Python_EXECUTABLE} ${tenon_on_path})
+cmake_path(SET environment NORMALIZE "${Python_EXECUTABLE}/../../pyvenv.cfg")
+if(Python_EXECUTABLE AND EXISTS ${environment})
+    # An isolated build may have an environment of its own, which names the Python that made it.
+    file(STRINGS ${environment} maker REGEX "^command = " ENCODING UTF-8)
+    string(REGEX REPLACE "^command = (.*) -m venv.*" "\\1" maker "${maker}")
+endif()
+foreach(program IN ITEMS ${Python_EXECUTABLE} ${maker} ${tenon_on_path})
     cmake_path(SET root NORMALIZE ${program}/../../)
     string(REGEX REPLACE "[][]" "?" root ${root})
     file(GLOB packages ${root}lib*/python3*/*-packages/tenon)

@@ -23,6 +23,12 @@ def test_a_folder_that_holds_anything_is_left_alone(tmp_path, kept):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {kept: "mine"}
 
 
+def test_the_next_steps_are_lines_of_their_own(tmp_path):
+    lines = tenon("new-plugin", "acme", tmp_path).stdout.splitlines()
+    assert {"  cmake --build build", "  pip install ."} <= set(lines)
+    assert [line for line in lines if "\\n" in line] == []
+
+
 @pytest.mark.parametrize("inside", ["", "below"])
 def test_a_file_is_no_folder(tmp_path, inside):
     (tmp_path / "file").write_text("mine")
