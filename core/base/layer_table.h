@@ -21,6 +21,7 @@ struct tn_event;
 typedef struct op_layer {
     const char *name;
     layer_choice chosen_by;
+    bool has_default_file;                      /* it writes one even if its first key is unset */
     const char *path_keys[MAX_KEYS_OF_A_LAYER]; /* its keys in [tenon], each of which is a path */
     tn_status (*apply)(struct op_request *request);
     /* Optional. It wraps each run of a program, and each group in it. A program's other nodes come
@@ -29,7 +30,6 @@ typedef struct op_layer {
     /* Optional. It takes what a plugin gives to add_event, with a name and an end, on any thread.
      */
     void (*take_event)(tn_backend *backend, const struct tn_event *event);
-    bool has_default_file; /* it writes one even if its first key is unset */
 } op_layer;
 
 /* The outermost first, and then rows of zeros. */

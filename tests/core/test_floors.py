@@ -40,7 +40,7 @@ def test_graphs_include_no_layer():
 
 
 def test_the_core_knows_no_layer_by_name():
-    names = re.findall(r'=\s+\{"(\w+)"', (SOURCE_DIR / "layers" / "layers.c").read_text())
+    names = re.findall(r'\.name = "(\w+)"', (SOURCE_DIR / "layers" / "layers.c").read_text())
     folders = {path.parent.name for path in (SOURCE_DIR / "layers").glob("*/*.c")}
     assert set(names) == folders - {"tolerance"}  # verify uses it, and it is no layer itself
     words = re.compile(rf"(?<![a-z])({'|'.join(names)}|custom_gradient)(?![a-z])", re.IGNORECASE)
