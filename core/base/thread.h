@@ -32,8 +32,10 @@ typedef struct thread_state {
     tn_status error_status;
     char *error_message; /* NULL if there was no memory for it */
 
-    int32_t pinned_attachments; /* by the calls that it is inside of */
-    int32_t gradient_walks;     /* that it is inside of */
+    int32_t pinned_attachments;     /* by the calls that it is inside of */
+    int32_t gradient_walks;         /* that it is inside of */
+    int32_t deleters;               /* likewise */
+    struct cache_entry *unreturned; /* lent storages whose deleters wait for the innermost one */
     uint64_t last_unique;
     uint64_t number;             /* a unique one, or 0 until it first declares state */
     tn_runtime *default_runtime; /* a reference to the one that it used last */

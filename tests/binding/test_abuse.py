@@ -143,6 +143,29 @@ def test_arrays_outlive_their_runtime_and_the_module(tmp_path):
     assert lines[:3] == ["[2. 4.] [2.0] 2.0", "[2. 3.] True", "[98 99]"]
 
 
+# Each array keeps the one before it alive. The stack is small, so that a short chain would fill it.
+ROUND_TRIPS = """
+import threading
+import numpy, tenon
+
+def work():
+    memory = bytearray(4)
+    x = tenon.asarray(memory)
+    for _ in range(10_000):
+        x = tenon.asarray(numpy.from_dlpack(x))
+    del x
+    memory.clear()  # which fails while the first array still has it
+    print("freed")
+
+threading.stack_size(1 << 19)
+threading.Thread(target=work).start()
+"""
+
+
+def test_a_long_chain_of_shared_arrays_is_freed(tmp_path):
+    assert run(ROUND_TRIPS, tmp_path) == "freed\n"
+
+
 THREADS_AND_FORK = """
 import os, sys, threading
 import tenon

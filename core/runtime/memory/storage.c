@@ -52,6 +52,28 @@ static void free_record(storage *self)
     refcount_release(owner);
 }
 
+/* Runs the deleter, and frees the record. A deleter may release a tensor on other lent memory, and
+ * such a chain can have any length. So past a depth the deleters take turns, and nest no further.
+ */
+static void give_back(storage *self)
+{
+    enum { MOST_NESTED = 16 };
+    thread_state *thread = this_thread();
+    self->entry.next = thread->unreturned;
+    thread->unreturned = &self->entry;
+    if (thread->deleters == MOST_NESTED) {
+        return;
+    }
+    thread->deleters++;
+    while (thread->unreturned) {
+        storage *next = (storage *)thread->unreturned;
+        thread->unreturned = next->entry.next;
+        next->deleter(next->context);
+        free_record(next);
+    }
+    thread->deleters--;
+}
+
 NOINLINE size_t storage_free_list(cache_entry *list)
 {
     if (!list) {
@@ -75,7 +97,8 @@ NOINLINE size_t storage_free_list(cache_entry *list)
         if (self->cache) {
             ledger_release(&device->hardware->ledger, list->bytes);
         } else if (self->deleter) {
-            self->deleter(self->context);
+            give_back(self);
+            continue;
         }
         free_record(self);
     }

@@ -192,6 +192,21 @@ TEST(a_chain_keeps_its_first_error)
     tn_release(phantom);
 }
 
+TEST(a_long_chain_of_imports_is_freed_whole)
+{
+    offer_init(&sample);
+    tn_tensor *last = offer_import(&sample, on_cpu(TN_F32));
+    for (int i = 0; i < 100000; i++) {
+        tn_tensor *next = tn_from_dlpack(tn_to_dlpack(last), NULL);
+        tn_release(last);
+        last = next;
+    }
+    require(last);
+    assert_int_equal(sample.deletions, 0);
+    tn_release(last);
+    assert_int_equal(sample.deletions, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +222,7 @@ int main(void)
         cmocka_unit_test(a_malformed_layout_is_refused),
         cmocka_unit_test(a_dtype_or_kind_in_the_options_is_checked),
         cmocka_unit_test(a_chain_keeps_its_first_error),
+        cmocka_unit_test(a_long_chain_of_imports_is_freed_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
