@@ -70,15 +70,11 @@ static PyObject *apply_promoted(const binary_function *function, PyObject *const
 
 static PyObject *apply_mixed(const binary_function *function, PyObject *a, PyObject *b)
 {
-    if (!is_array(a) && !is_array(b)) {
-        return Py_NewRef(Py_NotImplemented);
-    }
-    PyObject *array = is_array(a) ? a : b;
-    PyObject *other = as_operand(array == a ? b : a, ((array_object *)array)->device);
+    PyObject *objects[2] = {a, b};
+    PyObject *other = convert_other(objects);
     if (!other || other == Py_NotImplemented) {
         return other;
     }
-    PyObject *const objects[2] = {array == a ? a : other, array == a ? other : b};
     PyObject *result = apply_promoted(function, objects);
     Py_DECREF(other);
     return result;

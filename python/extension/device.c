@@ -4,11 +4,6 @@
 static PyTypeObject *device_type;
 static device_object *all_devices; /* borrowed: each leaves the list as it is freed */
 
-static tn_runtime *runtime_of(const tn_device *device)
-{
-    return tn_backend_runtime(tn_device_backend(device));
-}
-
 PyObject *device_wrap(tn_device *device)
 {
     tn_device *plain = device ? tn_device_plain(device) : NULL;
@@ -24,13 +19,15 @@ PyObject *device_wrap(tn_device *device)
     if (tn_device_describe(plain, &info) != TN_OK) {
         return raise_last_error();
     }
-    device_object *self = (device_object *)PyType_GenericAlloc(device_type, 0);
+    PyObject *runtime = runtime_wrap(tn_backend_runtime(tn_device_backend(plain)));
+    device_object *self = runtime ? (device_object *)PyType_GenericAlloc(device_type, 0) : NULL;
     if (!self) {
+        Py_XDECREF(runtime);
         return NULL;
     }
     self->handle = plain;
     self->info = info;
-    self->runtime = runtime_wrap(tn_runtime_retain(runtime_of(plain)));
+    self->runtime = runtime;
     self->next = all_devices;
     all_devices = self;
     return (PyObject *)self;
@@ -49,7 +46,6 @@ static void free_device(device_object *self)
         link = &(*link)->next;
     }
     *link = self->next;
-    tn_runtime_release(runtime_of(self->handle));
     Py_DECREF(self->runtime);
     free_object((PyObject *)self);
 }

@@ -8,7 +8,7 @@ typedef struct device_object {
     PyObject ob_base;
     tn_device *handle; /* the plain device */
     tn_device_info info;
-    PyObject *runtime; /* or None if C code opened it; the device has a reference in either case */
+    PyObject *runtime;
     struct device_object *next;
 } device_object;
 

@@ -92,7 +92,7 @@ static PyObject *graph_end(PyObject *Py_UNUSED(module), PyObject *capsule)
         return NULL;
     }
     tn_graph_end(graph);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *program_wrap(tn_program *handle)

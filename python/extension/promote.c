@@ -51,7 +51,8 @@ static tn_dtype promote_dtypes(tn_dtype a, tn_dtype b)
     return dtype_in(a, TN_DTYPES_INT) ? promote_ints(a, b) : promote_floats(a, b);
 }
 
-PyObject *as_operand(PyObject *object, device_object *device)
+/* A new reference, or Py_NotImplemented. */
+static PyObject *as_operand(PyObject *object, device_object *device)
 {
     if (is_array(object) || number_kind(object) != TN_KIND_NONE) {
         return Py_NewRef(object);
@@ -60,6 +61,16 @@ PyObject *as_operand(PyObject *object, device_object *device)
         return Py_NewRef(Py_NotImplemented);
     }
     return call_python("tenon._asarray", "array_on", PyTuple_Pack(2, object, device), NULL);
+}
+
+PyObject *convert_other(PyObject *operands[2])
+{
+    bool first = is_array(operands[0]);
+    if (!first && !is_array(operands[1])) {
+        return Py_NewRef(Py_NotImplemented);
+    }
+    operands[first] = as_operand(operands[first], ((array_object *)operands[!first])->device);
+    return operands[first];
 }
 
 static bool add_array_to(promotion *self, const array_object *array)

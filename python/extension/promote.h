@@ -18,9 +18,9 @@ typedef struct operand {
     tn_scalar scalar;
 } operand;
 
-/* A new reference to the object if it is an array or a Python number, and to an array on `device`
- * if it is NumPy's. Anything else gives Py_NotImplemented. */
-PyObject *as_operand(PyObject *object, device_object *device);
+/* Of an operator's two operands one must be an array. If the other is NumPy's, it is replaced by an
+ * array on that one's device. The result is a new reference to the other, or Py_NotImplemented. */
+PyObject *convert_other(PyObject *operands[2]);
 
 /* Each of the objects is an array or a Python number, and at least one must be an array. With
  * `to_float`, ints and bools give the device's default float dtype. */

@@ -11,6 +11,13 @@
 #include <string.h>
 #include <tenon/tenon.h>
 
+/* In the headers of 3.12 and 3.13 these take no reference, so a wheel built there would end 3.11.
+ */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+
 /* Any C function as a PyMethodDef holds it. */
 #define METHOD(function) ((PyCFunction)(void (*)(void))(function))
 

@@ -16,14 +16,28 @@ static tn_runtime *handle_of(PyObject *self)
     return ((runtime_object *)self)->handle;
 }
 
-PyObject *runtime_wrap(const tn_runtime *runtime)
+/* Takes the reference over. */
+static PyObject *runtime_new(tn_runtime *handle)
+{
+    runtime_object *self = (runtime_object *)PyType_GenericAlloc(runtime_type, 0);
+    if (!self) {
+        tn_runtime_release(handle);
+        return NULL;
+    }
+    self->handle = handle;
+    self->next = all_runtimes;
+    all_runtimes = self;
+    return (PyObject *)self;
+}
+
+PyObject *runtime_wrap(tn_runtime *runtime)
 {
     for (runtime_object *each = all_runtimes; each; each = each->next) {
         if (each->handle == runtime) {
             return Py_NewRef((PyObject *)each);
         }
     }
-    return Py_NewRef(Py_None);
+    return runtime_new(tn_runtime_retain(runtime));
 }
 
 /* `rows` is a tuple of (section, key, value) tuples of bytes. */
@@ -57,7 +71,8 @@ static tn_runtime *open_with(const char *path, PyObject *rows)
     return runtime;
 }
 
-static PyObject *open_runtime(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
+static PyObject *open_runtime(PyTypeObject *Py_UNUSED(type), PyObject *arguments,
+                              PyObject *keywords)
 {
     PyObject *config = Py_None, *overrides = Py_None, *path = NULL;
     char *names[] = {"config", "overrides", NULL};
@@ -70,15 +85,7 @@ static PyObject *open_runtime(PyTypeObject *type, PyObject *arguments, PyObject 
     tn_runtime *handle = rows ? open_with(path ? PyBytes_AsString(path) : NULL, rows) : NULL;
     Py_XDECREF(rows);
     Py_XDECREF(path);
-    runtime_object *self = handle ? (runtime_object *)PyType_GenericAlloc(type, 0) : NULL;
-    if (!self) {
-        tn_runtime_release(handle);
-        return NULL;
-    }
-    self->handle = handle;
-    self->next = all_runtimes;
-    all_runtimes = self;
-    return (PyObject *)self;
+    return handle ? runtime_new(handle) : NULL;
 }
 
 static void close_runtime(PyObject *self)

@@ -4,8 +4,8 @@
 
 #include "python_api.h"
 
-/* A new reference to the object that owns this runtime, or to None if C code opened it. */
-PyObject *runtime_wrap(const tn_runtime *runtime);
+/* A new reference to the runtime's one object, which is made if there is none. */
+PyObject *runtime_wrap(tn_runtime *runtime);
 
 /* The default runtime's Device for a str, or with None the one that its config chooses. */
 PyObject *default_runtime_device(PyObject *spec);

@@ -31,7 +31,7 @@ static PyObject *any_written(PyObject *Py_UNUSED(module), PyObject *pairs)
             return PyErr_Occurred() ? NULL : Py_NewRef(Py_True);
         }
     }
-    Py_RETURN_FALSE;
+    return Py_NewRef(Py_False);
 }
 
 /* Whether an array may overlap one of a tuple's, other than itself. */
@@ -87,7 +87,7 @@ static PyObject *first_rebound(PyObject *Py_UNUSED(module), PyObject *variables)
             return Py_NewRef(each);
         }
     }
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 bool add_staleness(PyObject *module)

@@ -67,16 +67,13 @@ PyObject *trace_binary(const binary_function *function, PyObject *a, PyObject *b
 {
     static PyMethodDef again[] = {{"operator", METHOD(again_binary), METH_FASTCALL, NULL},
                                   {"operator", METHOD(again_in_place), METH_FASTCALL, NULL}};
-    if (!is_array(a) && !is_array(b)) {
-        return Py_NewRef(Py_NotImplemented);
-    }
     /* One of NumPy's is converted first, so that the tracer sees that too. */
-    PyObject *array = is_array(a) ? a : b;
-    PyObject *other = as_operand(array == a ? b : a, ((array_object *)array)->device);
+    PyObject *objects[2] = {a, b};
+    PyObject *other = convert_other(objects);
     if (!other || other == Py_NotImplemented) {
         return other;
     }
-    PyObject *operands = array == a ? PyTuple_Pack(2, a, other) : PyTuple_Pack(2, other, b);
+    PyObject *operands = PyTuple_Pack(2, objects[0], objects[1]);
     Py_DECREF(other);
     return hand_over(in_place ? "write" : "compute", callable_of(&again[in_place], function),
                      operands, PyDict_New());

@@ -64,3 +64,13 @@ def test_mistakes_are_refused():
         copy.copy(program)
     with pytest.raises(ValueError, match="PyCapsule"):
         tenon.Program(object()).run()
+
+
+def test_a_result_has_a_runtime_after_its_object_has_gone():
+    device = tenon.Runtime(overrides={"backend.cpu": {"threads": 1}}).device("cpu")
+    with tenon.Graph(device) as graph:
+        program = graph.compile(graph.local(tenon.ones(2, device=device)) + 1)
+    del device, graph
+    (result,) = program.run()
+    assert result.device.runtime.config()["backend.cpu", "threads"] == "1"
+    assert result.device.runtime.device("cpu") is result.device
