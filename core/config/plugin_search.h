@@ -5,9 +5,9 @@
 #include "config/config.h"
 
 /* Once all sources are read: sets the `path` of each key `library` to the first place that has the
- * file. If none has, it is the first place, and the section's `also_searched` lists the others, and
- * with no place at all it is empty. A
- * name that a linked backend has sets the section's `linked` instead. */
+ * file. If none has, it is the first place, and the section's `also_searched` lists the others.
+ * With no place at all it is empty. The name of a linked backend sets the section's `linked`
+ * instead. */
 tn_status plugin_search_all(config *settings);
 
 /* Whether a value of `library` is NAME or libtenon-NAME.so. */

@@ -23,6 +23,7 @@ def test_fetch_content_from_a_git_url(tmp_path):
     build_project(CONSUMER, build, url, *CHEAP, targets=["in_c", "in_cxx", "run_model"])
     assert_consumers_work(build, build / "_deps/tenon-build")
     assert not (build / "_deps/tenon-build/tests").exists()
+    assert not (build / "_deps/tenon-build/python/tenon").exists()
 
 
 def test_the_cpu_plugin_builds_alone_against_an_install_and_without_openblas(tmp_path):
