@@ -30,6 +30,7 @@ endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/tenon)
 add_library(tenon-python MODULE
+    extension/advice.c
     extension/apply.c
     extension/arguments.c
     extension/array.c

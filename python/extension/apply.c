@@ -96,6 +96,24 @@ PyObject *apply_operator(const binary_function *function, PyObject *a, PyObject 
     return array_new_on(result, x->device);
 }
 
+/* No gradient flows through a write, so the name is bound to the result, in the target's dtype.
+ * Takes the result over. */
+static PyObject *in_place_of(const array_object *target, array_object *result)
+{
+    if (result->dtype == target->dtype) {
+        return (PyObject *)result;
+    }
+    PyObject *cast = NULL;
+    if (tn_dtype_kind(target->dtype) == TN_KIND_FLOAT) {
+        cast = array_new_on(tn_cast(result->tensor, target->dtype), result->device);
+    } else {
+        PyErr_Format(PyExc_TypeError, "an array of %s cannot take floats; convert one with astype",
+                     dtype_python_name(target->dtype));
+    }
+    Py_DECREF((PyObject *)result);
+    return cast;
+}
+
 PyObject *apply_in_place(const binary_function *function, PyObject *a, PyObject *b)
 {
     if (is_tracing()) {
@@ -113,9 +131,8 @@ PyObject *apply_in_place(const binary_function *function, PyObject *a, PyObject 
                      tn_last_error());
         return raise_last_error();
     }
-    /* No gradient flows through a write, so the name is bound to the new array instead. */
     if (tn_is_require_grad(value)) {
-        return result;
+        return in_place_of(target, (array_object *)result);
     }
     bool assigned = assign_value(target, target->tensor, result);
     Py_DECREF(result);

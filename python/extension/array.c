@@ -145,7 +145,7 @@ static PyObject *get_transpose(array_object *self, void *closure)
     return get_matrix_transpose(self, closure);
 }
 
-/* With this, NumPy's operators leave `numpy_array + array` to ours. */
+/* With this, a library that does not know __array_ufunc__ leaves its operators to ours. */
 static PyObject *get_priority(PyObject *Py_UNUSED(self), void *Py_UNUSED(closure))
 {
     return PyFloat_FromDouble(100);
@@ -188,6 +188,9 @@ static PyObject *to_device(array_object *self, PyObject *arguments, PyObject *ke
       "A DLPack capsule on the same memory.")                                                      \
     X(__dlpack_device__, "_dlpack", "($self, /)\n--\n\nIts device's DLPack type and id.")          \
     X(__array__, "_export", "($self, /, dtype=None, *, copy=None)\n--\n\nA NumPy array.")          \
+    X(__array_ufunc__, "_ufuncs",                                                                  \
+      "($self, ufunc, method, /, *inputs, **keywords)\n--\n\nFor NumPy.")                          \
+    X(__reversed__, "_indexing", "($self, /)\n--\n\nIts slices, from the last.")                   \
     X(numpy, "_export", "($self, /)\n--\n\nA copy as a NumPy array, from any device.")             \
     X(tolist, "_export", "($self, /)\n--\n\nThe elements as nested lists of Python numbers.")      \
     X(__reduce__, "_export", "($self, /)\n--\n\nFor pickle.")                                      \
@@ -218,7 +221,7 @@ static PyObject *to_text(array_object *self)
     if (is_tracing()) {
         return trace_call("compute", "builtins", "str", PyTuple_Pack(1, self));
     }
-    if (self->traced) {
+    if (self->traced || self->dtype == TN_QFLOAT) {
         return to_repr((PyObject *)self);
     }
     PyThreadState *state = work_begin(false, self->small);

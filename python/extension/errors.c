@@ -11,7 +11,7 @@ PyObject *raise_last_error(void)
 {
     size_t status = tn_last_status();
     bool known = status < sizeof errors / sizeof(PyObject *) && errors[status];
-    PyObject *message = text_wrap(tn_last_error());
+    PyObject *message = message_for_python(tn_last_error());
     tn_clear_error();
     if (message) {
         PyErr_SetObject(known ? errors[status] : base_error, message);

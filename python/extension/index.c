@@ -24,7 +24,10 @@ typedef struct selection {
 
 static bool is_int(PyObject *part)
 {
-    return !PyBool_Check(part) && !is_array(part) && PyIndex_Check(part) && !PySequence_Check(part);
+    /* An array of any library has a length. */
+    return PyLong_CheckExact(part) ||
+           (!PyBool_Check(part) && PyIndex_Check(part) &&
+            !PyObject_HasAttrString((PyObject *)Py_TYPE(part), "__len__"));
 }
 
 static bool refuse(void)

@@ -37,6 +37,10 @@ static PyObject *value_text(PyObject *value)
     if (PySequence_Check(value)) {
         return ints_text(value);
     }
+    if (is_array(value) && tn_is_require_grad(tensor_of(value))) {
+        return PyErr_Format(PyExc_TypeError, "no gradient flows through an op's attribute; "
+                                             "give a number, or use tenon.stop_gradient");
+    }
     /* NumPy's numbers and arrays of rank 0 have item(). */
     bool has_item = number_kind(value) == TN_KIND_NONE && PyObject_HasAttrString(value, "item");
     PyObject *item = has_item ? PyObject_CallMethod(value, "item", NULL) : Py_NewRef(value);

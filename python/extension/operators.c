@@ -1,5 +1,6 @@
 #include "operators.h"
 #include "elementwise.h"
+#include "errors.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it takes `PyObject *` for a product */
 #define DEFINE_UNARY(slot, name)                                                                   \
@@ -45,5 +46,11 @@ PyObject *operator_compare(PyObject *a, PyObject *b, int relation)
         return PyErr_Format(PyExc_TypeError, "an array cannot be compared with a list or a tuple; "
                                              "use tenon.asarray() or tolist()");
     }
-    return apply_operator(functions[relation], a, b);
+    PyObject *result = apply_operator(functions[relation], a, b);
+    if (result == Py_NotImplemented &&
+        (PyComplex_Check(b) || PyObject_HasAttrString((PyObject *)Py_TYPE(b), "__dlpack__"))) {
+        Py_DECREF(result);
+        return raise_expected("a real number, or an array of Tenon or NumPy, to compare with", b);
+    }
+    return result;
 }

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
     from tenon._core import Device
 
-    Axes: TypeAlias = int | tuple[int, ...]
+    Axes: TypeAlias = int | tuple[int, ...] | list[int]
+    Shape: TypeAlias = int | tuple[int, ...] | list[int]
     DeviceLike: TypeAlias = Device | str | None
     Scalar: TypeAlias = bool | int | float
 
@@ -36,6 +37,14 @@ def check_array(x: object) -> None:
     """Refuses what is not one of Tenon's arrays."""
     if not isinstance(x, Array):
         raise TypeError(f"expected a tenon.Array, got {type_name(x)}; tenon.asarray makes one")
+
+
+def check_untracked(x: Array, place: str) -> None:
+    """Refuses an array whose gradient would be lost in that place."""
+    if x.tracked:
+        raise TypeError(
+            f"no gradient flows through {place}; use Tenon's arithmetic, or tenon.stop_gradient"
+        )
 
 
 def check_dtype(dtype: object) -> None:
@@ -78,6 +87,8 @@ def as_count(value: object, name: str) -> int:
 
 def as_scalar(value: Any, name: str) -> Scalar:
     """A Python number, also from a NumPy scalar or an array of rank 0."""
+    if isinstance(value, Array):
+        check_untracked(value, name)
     number = value.item() if getattr(value, "shape", None) == () else value
     if not isinstance(number, (int, float)):
         raise TypeError(f"expected a bool, an int or a float for {name}, got {type_name(value)}")

@@ -54,7 +54,7 @@ def convert(x: Array, dtype: DType | None, device: Device, copy: bool | None) ->
     """The array in that dtype and on that device, with `copy` as asarray has it."""
     dtype = dtype or x.dtype
     if device is x.device and dtype is x.dtype:
-        return _core.astype(x, dtype, bool(copy))
+        return _core.astype(x, dtype, True) if copy else x
     if copy is False:
         raise ValueError(
             f"going from {x.dtype} on {x.device} to {dtype} on {device} needs a copy, "
@@ -70,7 +70,7 @@ def _from_foreign(obj: Any, dtype: DType | None, device: Device, copy: bool | No
     if not hasattr(obj, "__array_interface__") and hasattr(obj, "__dlpack__"):
         from tenon._dlpack import share
 
-        return share(obj, device)
+        return share(obj, device, copy)
     if not hasattr(obj, "__array_interface__") and hasattr(obj, "__array__"):
         obj = obj.__array__()
     name = getattr(getattr(obj, "dtype", None), "name", None)
@@ -115,16 +115,27 @@ def _from_numbers(obj: Any, dtype: DType | None, device: Device | str | None) ->
 def _stack(rows: Any, dtype: DType | None, device: Device | str | None) -> Array:
     """Lists that hold arrays, or numbers that are not Python's own."""
     if device is None:
-        device = _first_device(rows)
+        device, *others = _devices(rows) or [None]
+        if others:
+            raise _core.DeviceMismatchError(
+                f"expected the arrays in a list on one device, got {device} and {others[0]}; "
+                "name a device, or move one with to_device()"
+            )
     parts = [
         row if type(row) in (bool, int, float) else asarray(row, dtype=dtype, device=device)
         for row in rows
     ]
     stacked = _core.op("stack", *_core.promote(*parts))
+    if dtype is None and any(
+        isinstance(row, list | tuple) and isinstance(part, Array) and part.dtype != stacked.dtype
+        for row, part in zip(rows, parts, strict=True)
+    ):
+        # Python's numbers are rounded once, to the dtype that the other rows have decided.
+        return _stack(rows, stacked.dtype, device)
     return _core.astype(stacked, dtype or stacked.dtype, False)
 
 
-def _first_device(row: object, depth: int = 16) -> Device | None:
+def _devices(row: object, depth: int = 16) -> dict[Device, None]:
     if isinstance(row, list | tuple) and depth > 0:
-        return next(filter(None, (_first_device(each, depth - 1) for each in row)), None)
-    return row.device if isinstance(row, Array) else None
+        return {device: None for each in row for device in _devices(each, depth - 1)}
+    return {row.device: None} if isinstance(row, Array) else {}

@@ -22,7 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
-    from tenon._arguments import DeviceLike, Scalar
+    from tenon._arguments import DeviceLike, Scalar, Shape
     from tenon._core import Device, DType
 
 __all__ = [
@@ -49,23 +49,17 @@ def _create(name: str, shape: object, dtype: DType | None, device: DeviceLike) -
     return op(name, shape=as_ints(shape, "the shape"), dtype=dtype, device=device)
 
 
-def empty(
-    shape: int | tuple[int, ...], *, dtype: DType | None = None, device: DeviceLike = None
-) -> Array:
+def empty(shape: Shape, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
     """An array whose elements are not set."""
     return _create("empty", shape, dtype, device)
 
 
-def zeros(
-    shape: int | tuple[int, ...], *, dtype: DType | None = None, device: DeviceLike = None
-) -> Array:
+def zeros(shape: Shape, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
     """An array of zeros."""
     return _create("zeros", shape, dtype, device)
 
 
-def ones(
-    shape: int | tuple[int, ...], *, dtype: DType | None = None, device: DeviceLike = None
-) -> Array:
+def ones(shape: Shape, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
     """An array of ones."""
     return _create("ones", shape, dtype, device)
 
@@ -76,7 +70,7 @@ def _for_dtype(number: Scalar, dtype: DType) -> Scalar:
 
 
 def full(
-    shape: int | tuple[int, ...],
+    shape: Shape,
     fill_value: Scalar | Array,
     *,
     dtype: DType | None = None,
@@ -100,7 +94,8 @@ def _like(
     check_array(x)
     dtype = x.dtype if dtype is None else dtype
     target = x.device if device is None else get_device(device)
-    if x.traced and target is x.device:
+    is_traced_value = isinstance(fill_value, Array) and fill_value.traced
+    if x.traced and target is x.device and not is_traced_value:
         # An array that is not traced would be a constant, to which the program cannot write.
         local = astype(_core.zeros_like(x), dtype, copy=False)
         if fill_value is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tenon import _core
+from tenon._arguments import check_untracked
 from tenon._asarray import convert
 from tenon._core import Array
 from tenon._runtime import host_of
@@ -28,14 +29,18 @@ def from_dlpack(
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"{type(x).__name__} has no __dlpack__; try tenon.asarray()")
     wanted = None if device is None else _core.get_device(device)
-    shared = x if isinstance(x, Array) else share(x, wanted or _core.get_device())
+    shared = x if isinstance(x, Array) else share(x, wanted or _core.get_device(), copy)
     return convert(shared, None, wanted or shared.device, copy)
 
 
-def share(x: Any, near: Device) -> Array:
+def share(x: Any, near: Device, copy: bool | None) -> Array:
     """Imports x on the device that holds its memory, which is `near` or one of its runtime's."""
     kind, index = map(int, x.__dlpack_device__())
     place = HOST if kind in _HOST_TYPES else (kind, index)
+    if place == HOST != near.dlpack_device and hasattr(x, "__array__"):
+        host = host_of(near)
+        if host.dlpack_device != HOST:  # it is isolated, and so takes only copies
+            return _core.from_buffer(x.__array__(), host, copy is not False)
     holder = near if near.dlpack_device == place else _find(near.runtime, place)
     # The producer orders its own work before whatever this stream does next.
     stream = (holder.stream or None) if kind in _TYPES_WITH_STREAMS else None
@@ -77,6 +82,7 @@ def array___dlpack__(
     """An export waits for the device, so it is ready for any stream."""
     if stream is not None and not isinstance(stream, int):
         raise TypeError(f"expected a stream as an int, got {type(stream).__name__}")
+    check_untracked(x, "another library")
     device = x.device
     if (
         dl_device is not None

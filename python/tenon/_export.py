@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tenon import _core
+from tenon._arguments import check_untracked
 from tenon._dlpack import HOST
 from tenon._runtime import host_of
 
@@ -44,6 +45,7 @@ def _empty_lists(shape: tuple[int, ...]) -> list[Any]:
 def array_numpy(x: Array, /) -> Any:
     import numpy as np
 
+    check_untracked(x, "NumPy")
     if x.dtype is _core.qfloat:
         x = _as_float32(x)
     if not _numpy_has(x.dtype):

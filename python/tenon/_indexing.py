@@ -8,6 +8,7 @@ from tenon import _core
 from tenon._asarray import asarray
 from tenon._core import Array, OutOfRangeError, op
 from tenon._manipulation import broadcast_shapes
+from tenon._runtime import host_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,6 +65,8 @@ class _Selection:
 
     def scatter(self, values: Array) -> None:
         order, shape = self._order(), (*self.shape, *self.rest)
+        while values.ndim > len(shape) and values.shape[0] == 1:
+            values = values[0]
         values = op("broadcast_to", values, shape=[shape[axis] for axis in order])
         values = op("permute", values, axes=sorted(range(len(order)), key=order.__getitem__))
         if len(self.indices) > 1:
@@ -155,7 +158,12 @@ def get(x: Array, key: object) -> Array:
 
 def _read_values(x: Array, value: object) -> Array:
     if not isinstance(value, Array | bool | int | float):
-        array = _core.assignable(asarray(value, device=x.device), x)
+        try:
+            array = _core.assignable(asarray(value, device=x.device), x)
+        except _core.UnsupportedDTypeError:  # the device may lack the dtype of NumPy's array
+            host = host_of(x.device)
+            like = op("empty", shape=[0], dtype=x.dtype, device=host)
+            array = _core.assignable(asarray(value, device=host), like).to_device(x.device)
         # Python's numbers are rounded once, and checked against the range of an int dtype.
         value = asarray(value, dtype=x.dtype, device=x.device) if type(value) is list else array
     return _core.assignable(value, x)
@@ -179,6 +187,10 @@ def assign(x: Array, key: Any, value: object) -> None:
 
 def iterate(x: Array) -> Iterator[Array]:
     return map(x.__getitem__, range(len(x)))
+
+
+def array___reversed__(x: Array, /) -> Iterator[Array]:
+    return map(x.__getitem__, reversed(range(len(x))))
 
 
 def contains(x: Array, value: Any) -> Array:

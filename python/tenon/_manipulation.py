@@ -22,7 +22,7 @@ from tenon._data_types import fresh, result_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tenon._arguments import Axes
+    from tenon._arguments import Axes, Shape
 
 __all__ = [
     "AxisError",
@@ -53,7 +53,7 @@ def flatten(x: Array) -> Array:
     return op("reshape", x, shape=(x.size,))
 
 
-def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
+def broadcast_shapes(*shapes: Shape) -> tuple[int, ...]:
     """The shape to which arrays of these shapes broadcast."""
     given = [as_ints(shape, "the shape") for shape in shapes]
     result = [1] * max(map(len, given), default=0)
@@ -68,7 +68,7 @@ def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(result)
 
 
-def broadcast_to(x: Array, /, shape: tuple[int, ...]) -> Array:
+def broadcast_to(x: Array, /, shape: Shape) -> Array:
     """A view in a larger shape, which is read-only if it repeats elements."""
     check_array(x)
     return op("broadcast_to", x, shape=as_ints(shape, "the shape"))
@@ -135,7 +135,7 @@ def flip(x: Array, /, *, axis: Axes | None = None) -> Array:
     return op("flip", x, axes=axes_of(x, axis))
 
 
-def permute_dims(x: Array, /, axes: tuple[int, ...]) -> Array:
+def permute_dims(x: Array, /, axes: Axes) -> Array:
     """A view whose axis N is `axes[N]` of `x`."""
     check_array(x)
     return op("permute", x, axes=as_axes(axes, x.ndim))
@@ -173,7 +173,7 @@ def _needs_copy(x: Array, shape: tuple[int, ...]) -> bool:
     return False
 
 
-def reshape(x: Array, /, shape: tuple[int, ...], *, copy: bool | None = None) -> Array:
+def reshape(x: Array, /, shape: Shape, *, copy: bool | None = None) -> Array:
     """The same elements in another shape, where one size may be -1. It is a view if it can be."""
     check_array(x)
     sizes = as_ints(shape, "the shape")
@@ -250,7 +250,7 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     return _repeat_evenly(x, as_count(repeats.item(), "repeats") if repeats.size else 0, axis)
 
 
-def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
+def tile(x: Array, repetitions: Shape, /) -> Array:
     """Repeats the whole array along each axis. The repetitions are aligned to the last axis."""
     check_array(x)
     counts = [as_count(count, "repetitions") for count in as_ints(repetitions, "repetitions")]

@@ -50,5 +50,5 @@ class SystemErrors:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if type(error) is FileError and (code := _code_in(str(error))):
             specific = _CLASSES.get(code, FileError)(str(error))
-            specific.errno = code
+            specific.errno = vars(specific)["errno"] = code  # a pickle keeps only the second
             raise specific from None

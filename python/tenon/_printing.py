@@ -19,6 +19,8 @@ def describe(x: Array) -> str:
     facts = f"dtype={x.dtype}, device='{x.device}')"
     if x.traced:
         return f"{_PREFIX}traced, shape={x.shape}, {facts}"
+    if x.dtype.name == "qfloat":
+        return f"{_PREFIX}quantized, shape={x.shape}, {facts}"
     text = str(x[None])[1:-1] if x.ndim == 0 else str(x)
     if "..." in text or (x.size == 0 and x.ndim > 1):
         facts = f"shape={x.shape}, {facts}"

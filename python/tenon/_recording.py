@@ -12,6 +12,7 @@ from tenon import _core
 from tenon._asarray import asarray
 from tenon._core import Array
 from tenon._graphs import Program
+from tenon._runtime import host_of
 from tenon._tracing import Tracer, Use
 from tenon._trees import Structure, flatten, rebuild
 from tenon._variables import Variable, Variables, find_variables, rebound, to_watch
@@ -39,6 +40,7 @@ def _call_traced(function: Callable[..., Any], call: Call, tracer: Tracer, state
     except _core.PhantomError as error:
         error.add_note(_NO_VALUES)
         raise
+    tracer.check_buffers()
     left: list[Any] = []
     if flatten((args, kwargs), left) != call.structure or any(
         a is not b for a, b in zip(left, given, strict=True)
@@ -65,6 +67,15 @@ def _refuse_replaced_arrays(before: Variables, after: Variables, tracer: Tracer)
             f"a compiled function replaced the array in {replaced[0]} by a traced one, which its "
             "program cannot repeat; write to the array in place, as in w -= step or w[...] = new"
         )
+
+
+def _own_memory(given: Any, converted: Array) -> Array:
+    """An array through which a write reaches another library's argument."""
+    try:
+        return asarray(given, device=host_of(converted.device), copy=False)
+    except ValueError as error:
+        error.add_note("The compiled function writes to this argument. Give it a Tenon array.")
+        raise
 
 
 class Recording:
@@ -201,7 +212,7 @@ class Recording:
                     "also reaches through another argument or an outer variable; pass that "
                     "memory once, and take views of it inside the function"
                 )
-        written = [asarray(foreign[id(x)], copy=False) if id(x) in foreign else x for x in written]
+        written = [_own_memory(foreign[id(x)], x) if id(x) in foreign else x for x in written]
         if not all(x.writable for x in written):
             raise _core.ReadOnlyError("a compiled function writes to an argument that is read-only")
         return written

@@ -18,6 +18,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import sys
+import zlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -60,6 +61,11 @@ def _is_dense(x: Array) -> bool:
     return True
 
 
+def _checksum(buffer: Any) -> int:
+    with memoryview(buffer) as view:
+        return zlib.crc32(view if view.c_contiguous else view.tobytes())
+
+
 def _operands(items: Any) -> list[Array]:
     """The arrays among an op's arguments, which may be indices."""
     if isinstance(items, tuple | list):
@@ -84,6 +90,8 @@ class Tracer:
         self._graph = None if device is None else Graph(device)
         self._changing = {id(x): x for x in changing}  # the outer arrays that become state
         self._original: dict[int, Array] = {}  # by the id of a stand-in
+        self._lent: dict[int, tuple[Array, Any]] = {}  # arrays on a buffer's memory, by their ids
+        self._checksums: list[tuple[Any, int]] = []  # of those buffers, at their first use
         self.arguments: list[Use] = []
         self.uses: dict[int, Use] = {}
         self.values_read: dict[int, tuple[Array, int, bytes | None]] = {}
@@ -139,8 +147,19 @@ class Tracer:
                 # That is refused if another part of its storage is state.
                 with contextlib.suppress(_core.InvalidArgumentError):
                     return graph.local(x)
+        if id(x) in self._lent:
+            _, buffer = self._lent[id(x)]
+            self._checksums.append((buffer, _checksum(buffer)))
         use.is_state = True
         return graph.state(x)
+
+    def check_buffers(self) -> None:
+        """A program reads shared memory when it runs, and would miss the values that were there."""
+        if any(_checksum(buffer) != checksum for buffer, checksum in self._checksums):
+            raise _core.InvalidArgumentError(
+                "a compiled function changed a NumPy array after it had computed with it, which "
+                "its program cannot repeat; compute with its copy(), or write to a Tenon array"
+            )
 
     def stand_in(self, x: Array) -> Array:
         """The array that ops are recorded on in place of `x`."""
@@ -181,6 +200,8 @@ class Tracer:
             self.uses[id(x)] = Use(x, True)
             if buffer is not None and not isinstance(buffer, bytes):
                 self.buffers_copied.append((buffer, memoryview(buffer).tobytes()))
+        elif buffer is not None:
+            self._lent[id(x)] = x, buffer
 
     def compute(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: Any) -> Any:
         """Runs or records an op that writes to none of its operands."""

@@ -290,6 +290,7 @@ def test_a_bad_key_is_an_index_error_and_writes_nothing(key):
 def test_an_array_is_a_container():
     x = tenon.asarray([[1, 2], [3, 4]])
     assert [row.tolist() for row in x] == [[1, 2], [3, 4]]
+    assert [row.tolist() for row in reversed(x)] == [[3, 4], [1, 2]]
     assert (len(x), 3 in x, 5 in x, "abcd"[x[0, 1]]) == (2, True, False, "c")
     for refused in (len, iter):
         with pytest.raises(TypeError, match="rank 0"):
@@ -298,6 +299,19 @@ def test_an_array_is_a_container():
         bool(x)
     with pytest.raises(TypeError, match="list"):
         operator.eq(x, [1, 2])
+    with pytest.raises(TypeError, match="complex"):
+        operator.eq(x, 1 + 0j)
+
+
+def test_an_assigned_value_may_have_leading_axes_of_one():
+    x = tenon.zeros(3)
+    x[[0, 2]] = tenon.asarray([[[1.0, 2.0]]])
+    assert x.tolist() == [1, 0, 2]
+
+
+def test_numbers_beside_arrays_in_a_list_are_rounded_once():
+    wide = tenon.ones(2, dtype=tenon.float64)
+    assert tenon.asarray([[0.1, 0.2], wide]).tolist() == [[0.1, 0.2], [1, 1]]
 
 
 def test_copies_and_pickles_have_memory_of_their_own():

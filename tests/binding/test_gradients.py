@@ -65,6 +65,43 @@ def test_no_gradient_passes_stop_gradient(differentiate):
     assert float(differentiate(lambda x: squares(tenon.stop_gradient(x)))(floats(3))[1]) == 0
 
 
+@each_way
+def test_a_gradient_flows_through_a_fill_value(differentiate):
+    f = differentiate(lambda x: total(tenon.full_like(x, x[0])))
+    assert f(floats(1, 2))[1].tolist() == [2, 0]
+
+
+@each_way
+def test_an_operator_in_place_keeps_its_dtype(differentiate):
+    def accumulate(x, dtype):
+        result = tenon.zeros((), dtype=dtype)
+        result += total(x)
+        return result
+
+    value, gradient = differentiate(accumulate)(floats(1, 2), tenon.float16)
+    assert (value.dtype, float(value), gradient.tolist()) == (tenon.float16, 3, [1, 1])
+    with pytest.raises(TypeError, match="cannot take floats"):
+        differentiate(accumulate)(floats(1, 2), tenon.int32)
+
+
+@pytest.mark.parametrize(
+    "lose",
+    [
+        np.exp,
+        np.asarray,
+        np.from_dlpack,
+        tenon.Array.numpy,
+        lambda x: tenon.linspace(0, x, 3),
+        lambda x: tenon.arange(x),
+        lambda x: tenon.nn.leaky_relu(floats(-1), x),
+    ],
+)
+def test_a_gradient_is_not_lost_in_silence(lose):
+    with pytest.raises(TypeError, match="stop_gradient"):
+        grad(lambda x: total(asarray(lose(x))))(2.0)
+    assert float(grad(lambda x: total(asarray(lose(tenon.stop_gradient(x)))))(2.0)) == 0
+
+
 def test_a_compiled_function_may_close_over_what_is_tracked():
     assert float(grad(lambda w: total(tenon.compile(lambda x: x * w)(floats(4))))(floats(1))) == 4
 
