@@ -22,6 +22,13 @@ target_compile_options(tenon PRIVATE -fno-semantic-interposition -fno-tree-slp-v
 if(NOT TENON_COVERAGE)
     set_source_files_properties(ops/api/elementwise.c ops/api/views.c base/elements.c
         PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+
+    # These run once, or do little but call ops, so their size matters more than their speed.
+    set(cold config ops/compose ops/formula runtime/loader
+        ${PROJECT_SOURCE_DIR}/layers/autodiff/rules)
+    list(TRANSFORM cold APPEND /*.c)
+    file(GLOB_RECURSE cold_sources ${cold})
+    set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 endif()
 include(CheckIPOSupported)
 check_ipo_supported(RESULT has_lto LANGUAGES C)

@@ -51,3 +51,8 @@ def test_nothing_needs_static_thread_local_space():
     for library in libraries:
         assert "STATIC_TLS" not in succeed("readelf", "--dynamic", library), library
         assert not re.search(r"_TPOFF|_TPREL", succeed("readelf", "-rW", library)), library
+
+
+def test_the_core_stays_under_a_megabyte(tmp_path):
+    succeed("strip", "-o", tmp_path / "stripped", BUILD_DIR / "lib" / "libtenon.so")
+    assert (tmp_path / "stripped").stat().st_size < 1_000_000
