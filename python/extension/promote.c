@@ -167,6 +167,12 @@ static bool promotion_into(const array_object *array, PyObject *value, promotion
 
 bool assign_value(const array_object *array, tn_tensor *view, PyObject *value)
 {
+    /* Tenon would take a part of a broadcast that does not itself repeat. */
+    if (!tn_tensor_is_writable(array->tensor) && tn_tensor_is_writable(view)) {
+        tn_set_error(TN_ERR_READ_ONLY, "the array repeats its elements, so it is read-only");
+        raise_last_error();
+        return false;
+    }
     promotion to;
     operand source;
     if (!promotion_into(array, value, &to) || !operand_from(value, &to, &source)) {

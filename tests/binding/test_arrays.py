@@ -142,6 +142,14 @@ def test_read_only_memory_stays_so():
     assert not np.from_dlpack(x).flags.writeable
 
 
+@pytest.mark.parametrize("key", [0, (0, 1), slice(1), ..., ([0], [1]), (0, [1])], ids=repr)
+def test_no_key_writes_through_a_broadcast(key):
+    row = tenon.asarray([1, 2])
+    with pytest.raises(tenon.ReadOnlyError):
+        tenon.broadcast_to(row, (3, 2))[key] = 0
+    assert row.tolist() == [1, 2]
+
+
 def test_an_array_gives_its_bytes_but_is_no_buffer():
     x = tenon.asarray([[1, 2], [3, 4]], dtype=tenon.uint8)
     assert x.T.tobytes() == b"\1\3\2\4"
