@@ -44,11 +44,11 @@ static const char *after_function_name(const char *text)
     return named ? text + length + 2 : text;
 }
 
-PyObject *message_for_python(const char *text)
+PyObject *message_for_python(const char *text, bool reword)
 {
     text = after_function_name(text);
     PyObject *message = text_wrap(text);
-    for (size_t i = 0; message && i < sizeof phrases / sizeof *phrases; i++) {
+    for (size_t i = 0; reword && message && i < sizeof phrases / sizeof *phrases; i++) {
         if (strstr(text, phrases[i].c)) {
             PyObject *earlier = message;
             PyObject *c = text_wrap(phrases[i].c), *python = text_wrap(phrases[i].python);

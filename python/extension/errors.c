@@ -11,7 +11,9 @@ PyObject *raise_last_error(void)
 {
     size_t status = tn_last_status();
     bool known = status < sizeof errors / sizeof(PyObject *) && errors[status];
-    PyObject *message = message_for_python(tn_last_error());
+    /* These quote the user's paths and names, which must stay as they are. */
+    bool quotes = status == TN_ERR_IO || status == TN_ERR_FORMAT || status == TN_ERR_CONFIG;
+    PyObject *message = message_for_python(tn_last_error(), !quotes);
     tn_clear_error();
     if (message) {
         PyErr_SetObject(known ? errors[status] : base_error, message);

@@ -16,7 +16,8 @@ PyObject *raise_expected(const char *what, PyObject *got);
 /* A string of Tenon's, which may hold a path or a plugin's bytes that are not UTF-8. */
 PyObject *text_wrap(const char *text);
 
-/* A message of Tenon's, with Python's names in its advice. */
-PyObject *message_for_python(const char *text);
+/* A message of Tenon's, without its C function, and if `reword` with Python's names in its advice.
+ */
+PyObject *message_for_python(const char *text, bool reword);
 
 #endif

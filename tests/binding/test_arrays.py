@@ -374,3 +374,9 @@ def test_each_status_has_an_exception_of_its_own():
         assert pickle.loads(pickle.dumps(raised.value)).status == status
     statuses = [each.status for each in tenon.Error.__subclasses__()]
     assert len(set(statuses)) == 18
+
+
+def test_a_message_quotes_a_path_as_it_is(tmp_path):
+    for opens in (tenon.load, tenon.Runtime):
+        with pytest.raises(tenon.Error, match="tn_cast with cast"):
+            opens(tmp_path / "tn_cast with cast")
