@@ -113,12 +113,12 @@ def elements_through_views(t):
 def product(t, m, k, n, blocks):
     """linear or matmul, as t.op says, with a weight of [n, k] or [k, n]."""
     is_linear = t.op == "linear"
-    weight, _, expected = draw(t, (n, k) if is_linear else (k, n), "special", blocks)
+    stored, _, expected = draw(t, (n, k) if is_linear else (k, n), "special", blocks)
     weight = wide(expected.elements.T if is_linear else expected.elements)
     x = t.array((m, k), values="tame")
     bias = t.array((n,), values="tame") if is_linear and t.chance(0.6) else None
     exact, magnitudes = wide(x) @ weight, np.abs(wide(x)) @ np.abs(weight)
-    inputs = [t.hide(x).tensor, weight]
+    inputs = [t.hide(x).tensor, stored]
     if bias is not None:
         exact, magnitudes = exact + wide(bias), magnitudes + np.abs(wide(bias))
         inputs.append(t.hide(bias).tensor)
