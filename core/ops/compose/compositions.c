@@ -52,14 +52,18 @@ static tn_tensor *log10_by_log(const op_request *request)
     return tn_mul_scalar(tn_log(X), TN_FLOAT(M_LOG10E));
 }
 
-/* Only the ratio of the two is squared. An infinity wins even over NaN. */
+/* Only the ratio of the two is squared. The steps find what the result exceeds the larger by, so
+ * that their roundings count for little. An infinity wins even over NaN. */
 static tn_tensor *hypot_by_ratio(const op_request *request)
 {
     tn_tensor *a = tn_abs(X);
     tn_tensor *b = tn_abs(request->inputs[1]);
     tn_tensor *larger = tn_maximum(a, b);
-    tn_tensor *ratio = tn_div(tn_minimum(a, b), larger);
-    tn_tensor *length = tn_mul(larger, tn_sqrt(tn_add_scalar(tn_square(ratio), TN_INT(1))));
+    tn_tensor *smaller = tn_minimum(a, b);
+    tn_tensor *ratio = tn_div(smaller, larger);
+    tn_tensor *root = tn_sqrt(tn_add_scalar(tn_square(ratio), TN_INT(1)));
+    tn_tensor *excess = tn_mul(smaller, tn_div(ratio, tn_add_scalar(root, TN_INT(1))));
+    tn_tensor *length = tn_add(larger, excess);
     length = tn_where(tn_eq_scalar(larger, TN_INT(0)), larger, length);
     length = tn_where(tn_eq_scalar(a, TN_FLOAT(INFINITY)), a, length);
     return tn_where(tn_eq_scalar(b, TN_FLOAT(INFINITY)), b, length);
