@@ -42,6 +42,9 @@ static tolerance_rule relaxed(tolerance_rule rule, tn_op op)
     if (op == TN_OP_BATCH_NORM) { /* its factor comes from a sqrt and a div */
         rule.absolute += 2 * FAST_MATH_RELATIVE;
     }
+    if (op == TN_OP_LOGADDEXP) { /* in log1p(exp(x)) with x <= 0, the two errors have these parts */
+        rule.absolute += (0.5F + (float)M_LN2) * FAST_MATH_RELATIVE;
+    }
     return rule;
 }
 
