@@ -8,10 +8,7 @@ from pathlib import Path
 import pytest
 import tenon
 
-# A sanitized build needs these in each child too. conftest.py takes them away before a test runs.
-SANITIZER = {
-    name: os.environ[name] for name in ("LD_PRELOAD", "ASAN_OPTIONS") if name in os.environ
-}
+from command import SANITIZER
 
 
 def run(script, folder, *arguments):

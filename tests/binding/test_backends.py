@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from command import tenon
+from command import SANITIZER, tenon
 from tree import BUILD_DIR
 
 ADD = """import tenon
@@ -33,7 +33,7 @@ def write_entry_points(site, *targets, project="acme-1.0.dist-info"):
 
 def python(sites, *words, env=None, **options):
     path = os.pathsep.join(map(str, [BUILD_DIR / "python", *sites]))
-    env = {"PYTHONPATH": path, **(env or {})}
+    env = {"PYTHONPATH": path, **SANITIZER, **(env or {})}
     return tenon(*words, program=sys.executable, env=env, **options)
 
 
