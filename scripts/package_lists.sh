@@ -29,6 +29,7 @@ TEST_PACKAGES=(
     file
     git
     groff-base
+    iproute2
     libcmocka-dev
     libdlpack-dev
     python3-dev
@@ -42,10 +43,14 @@ TEST_PACKAGES=(
 
 # The toolchains of the optional plugins. Not every distribution has them.
 TOOLCHAIN_PACKAGES=(
+    clang-19
     hipcc
     libamdhip64-dev
     libclblast-dev
+    libopenmpi-dev
+    lld-19
     ocl-icd-opencl-dev
+    openmpi-bin
     pocl-opencl-icd
 )
 

@@ -60,8 +60,9 @@
  *          in the instance. The library is never unloaded.
  * Threads  Any function may be called from any thread, and those that take a tn_context from
  *          several at once.
- * Order    A device has one in-order stream. Kernels and `copy` may be deferred on it, and the core
- *          reuses a buffer as soon as the work on it is queued. It syncs before it calls `free`.
+ * Order    A device has one in-order stream, unless the plugin offers `streams`. Kernels and `copy`
+ *          may be deferred on it, and the core reuses a buffer as soon as the work on it is queued.
+ *          It syncs before it calls `free`.
  * Errors   Return host->fail(code, why). Never abort, exit or print. Say what the user can do.
  * Growth   Structs start with their size and grow only at the end. A plugin loads into any host of
  *          its major ABI version; test a newer service with TN_HAS_FIELD before using it.
@@ -96,6 +97,10 @@ typedef struct tn_device_desc {
     int32_t dlpack_type, dlpack_id;
     /* Since 1.1. The dtypes of new tensors, unless the config says otherwise. 0 is f32 or i32. */
     tn_dtype float_dtype, int_dtype;
+    /* Since 1.1. A second DLPack device type whose memory it can use, such as managed memory. */
+    int32_t dlpack_shared_type;
+    /* Since 1.1. A buffer handle is an address on the device, to which an offset may be added. */
+    bool device_addresses;
 } tn_device_desc;
 
 /* A request for device memory. */
@@ -233,6 +238,12 @@ typedef struct tn_plugin {
     /* Optional, since 1.1. Runs if the process exits before `destroy`, as most do.
      * <tenon/plugin_services.h> says what it may do. */
     void (*at_exit)(void *instance);
+
+    /* Optional, since 1.1. Events, and with them further streams: see <tenon/plugin_stream.h>. */
+    const struct tn_stream_backend *streams;
+
+    /* Optional, since 1.1. An engine for collectives: see <tenon/plugin_collective.h>. */
+    const struct tn_collective_engine *collectives;
 } tn_plugin;
 
 /* The one exported symbol. It touches no device, and may be called more than once. It returns a

@@ -31,7 +31,8 @@ TN_BEGIN_DECLS
     X(TN_ERR_NO_DEVICE, 16)                                                                        \
     X(TN_ERR_DEVICE_LOST, 17) /* sticky: every later use of that device gives it too */            \
     X(TN_ERR_IO, 18)          /* the operating system refused a read or a write */                 \
-    X(TN_ERR_FORMAT, 19)      /* a file or a foreign struct is malformed */
+    X(TN_ERR_FORMAT, 19)      /* a file or a foreign struct is malformed */                        \
+    X(TN_ERR_PEER, 20)        /* another rank disagrees, is late or is gone */
 
 #define TN_STATUS_ENUM_(name, number) name = (number),
 typedef enum tn_status { TN_STATUS_TABLE(TN_STATUS_ENUM_) } tn_status;

@@ -17,6 +17,7 @@
 #include <tenon/autodiff.h>
 #include <tenon/backend.h>
 #include <tenon/bridge.h>
+#include <tenon/collective.h>
 #include <tenon/create.h>
 #include <tenon/device.h>
 #include <tenon/dlpack.h>
@@ -33,6 +34,7 @@
 #include <tenon/runtime.h>
 #include <tenon/scope.h>
 #include <tenon/status.h>
+#include <tenon/stream.h>
 #include <tenon/tensor.h>
 #include <tenon/tolerance.h>
 
