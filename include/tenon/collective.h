@@ -1,7 +1,7 @@
 /* A communicator joins one device in each of several processes or threads, which are its ranks.
  *
  *     tn_communicator *world = tn_communicator_new(device, NULL); // under mpirun
- *     tn_tensor *mean = tn_all_reduce(world, gradient, TN_REDUCTION_MEAN);
+ *     tn_tensor *mean = tn_all_reduce(world, gradient, TN_REDUCE_MEAN);
  *     tn_communicator_release(world);
  *
  * Every rank makes the same calls in the same order, with the same dtype and shape. Ranks that
@@ -71,24 +71,24 @@ TN_API TN_MUST_USE tn_status tn_communicator_describe(const tn_communicator *com
                                                       tn_communicator_info *info);
 
 /* Ints wrap around. The mean is the sum divided by the number of ranks, and takes floats alone. */
-typedef enum tn_reduction {
-    TN_REDUCTION_SUM = 0,
-    TN_REDUCTION_PRODUCT = 1,
-    TN_REDUCTION_MIN = 2,
-    TN_REDUCTION_MAX = 3,
-    TN_REDUCTION_MEAN = 4
-} tn_reduction;
+typedef enum tn_reduce_op {
+    TN_REDUCE_SUM = 0,
+    TN_REDUCE_PRODUCT = 1,
+    TN_REDUCE_MIN = 2,
+    TN_REDUCE_MAX = 3,
+    TN_REDUCE_MEAN = 4
+} tn_reduce_op;
 
 /* The reduction of all ranks' tensors, element by element. Every rank gets the same bits. */
 TN_API tn_tensor *tn_all_reduce(tn_communicator *communicator, const tn_tensor *x,
-                                tn_reduction reduction);
+                                tn_reduce_op reduction);
 
 /* All ranks' tensors, joined along axis 0 in the order of the ranks. Scalars give a vector. */
 TN_API tn_tensor *tn_all_gather(tn_communicator *communicator, const tn_tensor *x);
 
 /* This rank's part of tn_all_reduce's result. The number of ranks must divide axis 0. */
 TN_API tn_tensor *tn_reduce_scatter(tn_communicator *communicator, const tn_tensor *x,
-                                    tn_reduction reduction);
+                                    tn_reduce_op reduction);
 
 /* The tensor of rank `root`. Of the other ranks' only the dtype and the shape are read. */
 TN_API tn_tensor *tn_broadcast(tn_communicator *communicator, const tn_tensor *x, int32_t root);

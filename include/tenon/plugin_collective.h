@@ -68,7 +68,7 @@ typedef struct tn_collective {
     /* The two reductions have f16, bf16, f32, f64, or a signed or unsigned int of 8, 32 or 64 bits.
      * The other kinds move bytes, and have u8. */
     tn_dtype dtype;
-    tn_reduction reduction; /* never the mean */
+    tn_reduce_op reduction; /* never the mean */
     int32_t peer;           /* the root, or the other end; never this rank for a send or receive */
     int64_t count;          /* at least 1, and it may pass 2^31 */
     /* Buffers of the device, with offsets in bytes, which do not overlap. The call is queued on
