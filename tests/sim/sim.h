@@ -4,6 +4,7 @@
  * What a real driver answers with an error code, it does too. What a real one would let pass, or
  * punish only now and then, ends the process with a line that starts "stand-in:".
  *
+ *   TENON_SIM_DEVICES   devices of each vendor, up to 8 (default 2); they take the targets in turn
  *   TENON_SIM_MEMORY    bytes on each device (default 16 GiB)
  *   TENON_SIM_TARGETS   the devices' architectures, such as "sm_70 sm_90 gfx90a gfx1030"
  *   TENON_SIM_VERSION   what the drivers give as their version

@@ -115,6 +115,23 @@ __attribute__((destructor)) static void print_counts(void)
     }
 }
 
+void sim_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void sim_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+void sim_pause(void)
+{
+    sim_unlock();
+    usleep(200);
+    sim_lock();
+}
+
 static void after_fork(void)
 {
     memcpy(forked, started, sizeof forked);

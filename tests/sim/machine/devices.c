@@ -1,4 +1,4 @@
-/* The four devices, as the environment describes them. */
+/* The devices, as the environment describes them. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,19 +7,33 @@
 
 sim_context *(*sim_current[2])(void);
 
-static sim_context primaries[2][SIM_DEVICES] = {
-    {{.vendor = SIM_CUDA, .index = 0}, {.vendor = SIM_CUDA, .index = 1}},
-    {{.vendor = SIM_HIP, .index = 0}, {.vendor = SIM_HIP, .index = 1}}};
+static sim_context primaries[2][SIM_MOST_DEVICES];
+
+int sim_device_count(void)
+{
+    const char *given = getenv("TENON_SIM_DEVICES");
+    const long count = given ? strtol(given, NULL, 10) : 2;
+    if (count < 1 || count > SIM_MOST_DEVICES) {
+        sim_misuse("TENON_SIM_DEVICES: expected 1 to %d, got '%s'", SIM_MOST_DEVICES, given);
+    }
+    return (int)count;
+}
 
 sim_context *sim_primary(sim_vendor vendor, int index)
 {
-    return index >= 0 && index < SIM_DEVICES ? &primaries[vendor][index] : NULL;
+    if (index < 0 || index >= sim_device_count()) {
+        return NULL;
+    }
+    sim_context *context = &primaries[vendor][index];
+    context->vendor = vendor;
+    context->index = index;
+    return context;
 }
 
 int64_t sim_live_contexts(void)
 {
     int64_t live = 0;
-    for (int index = 0; index < SIM_DEVICES; index++) {
+    for (int index = 0; index < SIM_MOST_DEVICES; index++) {
         live += (primaries[SIM_CUDA][index].references > 0) +
                 (primaries[SIM_HIP][index].references > 0);
     }
@@ -28,13 +42,13 @@ int64_t sim_live_contexts(void)
 
 const char *sim_target(sim_vendor vendor, int index)
 {
-    static char targets[2][SIM_DEVICES][16] = {{"sm_90", "sm_90"}, {"gfx90a", "gfx90a"}};
+    static char targets[2][2][16] = {{"sm_90", "sm_90"}, {"gfx90a", "gfx90a"}};
     const char *given = getenv("TENON_SIM_TARGETS");
     if (given && sscanf(given, "%15s %15s %15s %15s", targets[0][0], targets[0][1], targets[1][0],
                         targets[1][1]) != 4) {
         sim_misuse("TENON_SIM_TARGETS: expected four architectures, got '%s'", given);
     }
-    return targets[vendor][index];
+    return targets[vendor][index % 2];
 }
 
 int sim_warp_size(const sim_context *context)

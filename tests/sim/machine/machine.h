@@ -1,4 +1,4 @@
-/* The machine behind both vendors' libraries: two devices each, under one lock. */
+/* The machine behind both vendors' libraries: a few devices each, under one lock. */
 #ifndef SIM_MACHINE_H
 #define SIM_MACHINE_H
 
@@ -34,7 +34,7 @@ enum {
 #define SIM_SAME(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs " differs")
 
 typedef enum sim_vendor { SIM_CUDA, SIM_HIP } sim_vendor;
-enum { SIM_DEVICES = 2, SIM_MULTIPROCESSORS = 2 };
+enum { SIM_MOST_DEVICES = 8, SIM_MULTIPROCESSORS = 2 };
 
 typedef struct sim_context {
     sim_vendor vendor;
@@ -61,11 +61,18 @@ typedef enum sim_call_kind { SIM_STARTS, SIM_WORKS, SIM_RELEASES } sim_call_kind
 int sim_begin_call(sim_vendor vendor, const char *function, sim_call_kind kind);
 void sim_end_call(const int *verdict);
 
+/* Queued work that waits for another rank lets go of the lock meanwhile. The third does so for a
+ * moment, for a thread that waits behind such work. */
+void sim_lock(void);
+void sim_unlock(void);
+void sim_pause(void);
+
 extern struct sim_launches {
     _Atomic int64_t graphs, kernels;
 } sim_launched;
 
 /* devices.c. The context is NULL for an index that is out of range. */
+int sim_device_count(void);
 sim_context *sim_primary(sim_vendor vendor, int index);
 const char *sim_target(sim_vendor vendor, int index);
 int sim_warp_size(const sim_context *context);
@@ -84,6 +91,7 @@ typedef enum sim_kind {
     SIM_MODULE,
     SIM_FUNCTION,
     SIM_BLAS,
+    SIM_COMMUNICATOR,
     SIM_GRAPH,
     SIM_EXECUTABLE
 } sim_kind;

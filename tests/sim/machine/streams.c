@@ -18,6 +18,8 @@ typedef struct stream {
     struct stream *sibling;
     item *first, *last;
     uint64_t queued, done;
+    bool running; /* an item, which may have let go of the lock to wait for another rank */
+    int visitors; /* the threads in run_until */
 } stream;
 
 /* A point in a stream's work. */
@@ -35,13 +37,21 @@ static stream *streams;
 
 static void run_until(stream *queue, uint64_t done)
 {
-    while (queue->first && queue->done < done) {
+    queue->visitors++;
+    while (queue->done < done) {
+        if (queue->running) {
+            sim_pause();
+            continue;
+        }
         item *next = queue->first;
         queue->first = next->next;
-        queue->done++;
+        queue->running = true;
         next->work(queue->object.context, next->payload);
+        queue->running = false;
+        queue->done++;
         free(next);
     }
+    queue->visitors--;
 }
 
 static void reach_mark(sim_context *waiter, void *payload)
@@ -86,6 +96,9 @@ int sim_stream_destroy(void *stream_handle)
     }
     stream *queue = stream_handle, **link = &streams;
     run_until(queue, queue->queued);
+    while (queue->visitors > 0) {
+        sim_pause();
+    }
     while (*link != queue) {
         link = &(*link)->sibling;
     }
