@@ -1,9 +1,15 @@
 # shellcheck shell=bash
 # The linters. All of them run, so that one run shows every finding.
 
+# The steps that the analyzer may take in one function when the whole tree is checked. It visits new
+# blocks first, so most of the 225,000 that it takes otherwise go to more paths through the same ones.
+WHOLE_TREE_STEPS=25000
+
 # Sets `selected` to the project's files under PATH..., or to all of them.
 select_sources() {
     local path paths=()
+    tidy_flags=()
+    (($# > 0)) || tidy_flags=(--steps "$WHOLE_TREE_STEPS")
     for path; do
         [[ $path == /* ]] || path=${caller_dir:?}/$path
         [[ -e $path ]] || die_usage "expected a file or a folder, got '$path'"
@@ -56,11 +62,10 @@ lint_mypy() {
 }
 
 lint_tidy() {
-    local all=()
-    [[ ${TENON_WERROR:-} != ON ]] || all=(--all)
+    [[ ${TENON_WERROR:-} != ON ]] || tidy_flags+=(--all)
     # A header is checked with the sources that include it.
     check '\.c$|(new_plugin|tests/cpp)/.*\.cpp$' "$python" scripts/tidy.py \
-        --clang-tidy "$(llvm_tool clang-tidy)" --jobs "${jobs:?}" "${all[@]}" build/release
+        --clang-tidy "$(llvm_tool clang-tidy)" --jobs "${jobs:?}" "${tidy_flags[@]}" build/lint
 }
 
 lint_sources() {

@@ -44,7 +44,7 @@ is_provided() {
     gcc-aarch64-linux-gnu) has_program aarch64-linux-gnu-gcc ;;
     time) type -P time >/dev/null ;;
     qemu-user) has_program qemu-x86_64 ;;
-    python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
+    python3-venv) "${TENON_BASE_PYTHON:-python3}" -c 'import ensurepip, venv' 2>/dev/null ;;
     libpthreadpool-dev) has_header pthreadpool.h ;;
     libpcre2-dev) has_library libpcre2-8 ;;
     libutf8proc-dev) has_library libutf8proc ;;

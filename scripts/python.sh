@@ -25,10 +25,11 @@ need_python() {
     if [[ -x $python ]] && cmp -s $wanted "$installed"; then
         return
     fi
-    python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-        die "expected Python 3.11 or later, got $(python3 --version)"
+    local base=${TENON_BASE_PYTHON:-python3}
+    "$base" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+        die "expected Python 3.11 or later, got $("$base" --version)"
     say "Installing the Python tools into $venv"
-    python3 -m venv "$venv"
+    "$base" -m venv "$venv"
     "$python" -m pip install --quiet --requirement $wanted >&2
     cp $wanted "$installed"
 }

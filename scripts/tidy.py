@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -13,6 +14,9 @@ from pathlib import Path
 # The commands were written for GCC.
 CLANG_FLAGS = ["-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
 GCC_TUNING = re.compile(r" (--param=\S+|-fsched\S+|-mtls-dialect=\S+)")
+
+# The analyzer fills hundreds of megabytes, which takes far fewer faults in huge pages.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 # For a source that this build does not compile, such as one that a test builds against an install.
 PLAIN_FLAGS = "-D_GNU_SOURCE -Wall -Wextra -Iinclude -c"
@@ -32,11 +36,17 @@ def plain_command(file: Path) -> dict[str, str]:
     return {"directory": str(Path.cwd()), "file": path, "command": command}
 
 
-def is_clean(clang_tidy: str, database: str, file: str, optional: bool) -> bool:
+def tidy_command(clang_tidy: str, database: str, steps: int | None) -> list[str]:
+    budget = ["-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={steps}"] if steps else []
+    extra = [f"--extra-arg={flag}" for flag in CLANG_FLAGS + budget]
+    return [clang_tidy, "-p", database, "--quiet", *extra]
+
+
+def is_clean(command: list[str], file: str, optional: bool) -> bool:
     """An optional file passes if its headers are absent, as a GPU plugin's are without its SDK."""
-    extra = [f"--extra-arg={flag}" for flag in CLANG_FLAGS]
     result = subprocess.run(
-        [clang_tidy, "-p", database, "--quiet", *extra, file],
+        [*command, file],
+        env=HUGE_PAGES | dict(os.environ),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -54,6 +64,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clang-tidy", default="clang-tidy")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--steps", type=int, help="the analyzer's budget for each function")
     parser.add_argument("--all", action="store_true", help="fail on a file that cannot be checked")
     parser.add_argument("build", type=Path, help="the folder with compile_commands.json")
     parser.add_argument("files", type=Path, nargs="+")
@@ -65,10 +76,11 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(arguments.jobs) as pool:
         Path(database, "compile_commands.json").write_text(json.dumps(entries), encoding="utf-8")
+        command = tidy_command(arguments.clang_tidy, database, arguments.steps)
 
         def check(file: str) -> bool:
             optional = not arguments.all and Path(file) not in commands
-            return is_clean(arguments.clang_tidy, database, file, optional)
+            return is_clean(command, file, optional)
 
         clean = list(pool.map(check, (str(file.resolve()) for file in largest_first)))
     return 0 if all(clean) else 1

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -33,7 +34,7 @@ def dev(programs, *words, **variables):
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("words", [[], ["rnu"], ["lint", "no/such/file.c"]])
+@pytest.mark.parametrize("words", [[], ["rnu"], ["setup", "x"], ["lint", "no/such/file.c"]])
 def test_wrong_usage_exits_with_2(programs, words):
     result = dev(programs, *words)
     assert (result.returncode, result.stdout) == (2, "")
@@ -135,6 +136,16 @@ def test_tidy_checks_each_file_once_and_fails_with_any(tmp_path):
     assert len((tmp_path / "log").read_text().splitlines()) == 2
     result = subprocess.run([*command, *files, *flags], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (1, "a finding\n")
+
+
+@pytest.mark.parametrize(("flags", "budget"), [([], []), (["--steps", "9"], ["max-nodes=9"])])
+def test_the_analyzer_has_its_own_budget_unless_one_is_given(tmp_path, flags, budget):
+    (tmp_path / "compile_commands.json").write_text("[]")
+    (tmp_path / "any.c").touch()
+    tidy = fake(tmp_path, "tidy", 'echo "$@"; exit 1')
+    command = [*TIDY, tmp_path, tmp_path / "any.c", "--clang-tidy", tidy, *flags]
+    printed = subprocess.run(command, capture_output=True, text=True).stdout
+    assert re.findall(r"max-nodes=\d+", printed) == budget
 
 
 @pytest.mark.parametrize(("flags", "status"), [([], 0), (["--all"], 1)])
