@@ -46,6 +46,7 @@ if(NOT TENON_WHEEL)
     add_subdirectory(plugins/hip)
     add_subdirectory(plugins/opencl)
     add_subdirectory(plugins/onednn)
+    add_subdirectory(plugins/mpi)
 endif()
 add_subdirectory(python)
 

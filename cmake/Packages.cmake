@@ -46,5 +46,6 @@ foreach(plugin IN LISTS plugins)
     set(CPACK_DEBIAN_${id}_PACKAGE_DEPENDS "tenon (>= ${PROJECT_VERSION})")
     set(CPACK_DEBIAN_${id}_DESCRIPTION "The ${plugin} backend, and the drop-in that announces it.")
 endforeach()
+set(CPACK_DEBIAN_MPI_DESCRIPTION "The MPI engine for collectives, which serves every backend.")
 
 include(CPack)

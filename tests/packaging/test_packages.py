@@ -1,5 +1,6 @@
 """The tarball and the .deb files that `./dev package` makes."""
 
+import re
 import tarfile
 
 import pytest
@@ -61,6 +62,10 @@ def debs(tmp_path_factory):
 
 def test_each_plugin_has_a_package_of_its_own(debs):
     others = {"tenon", "tenon-dev", "tenon-static"}
+    if (BUILD_DIR / "lib/tenon/libtenon-mpi.so").exists():
+        others.add("tenon-mpi")
+        assert "./usr/lib/tenon/libtenon-mpi.so" in succeed("dpkg-deb", "-c", debs["tenon-mpi"])
+        assert re.search("lib(open)?mpi", succeed("dpkg-deb", "-f", debs["tenon-mpi"], "Depends"))
     assert set(debs) == {*others, *(f"tenon-{name}" for name in PLUGINS)}
     for name in PLUGINS:
         listing = succeed("dpkg-deb", "-c", debs[f"tenon-{name}"]).splitlines()
