@@ -75,9 +75,23 @@ int gpu_driver_sync_stream(void *stream)
     return (int)cuda.cuStreamSynchronize(stream);
 }
 
-int gpu_driver_create_event(void **event)
+void *gpu_driver_foreign_stream(void *stream)
 {
-    return (int)cuda.cuEventCreate((CUevent *)event, CU_EVENT_DISABLE_TIMING);
+    return stream == CU_STREAM_LEGACY ? NULL : stream;
+}
+
+int gpu_driver_is_capturing(void *stream, bool *is_capturing)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    const CUresult code = cuda.cuStreamIsCapturing(stream, &status);
+    *is_capturing = code == CUDA_SUCCESS && status != CU_STREAM_CAPTURE_STATUS_NONE;
+    return (int)code;
+}
+
+int gpu_driver_create_event(void **event, bool timed)
+{
+    return (int)cuda.cuEventCreate((CUevent *)event,
+                                   timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
 }
 
 int gpu_driver_destroy_event(void *event)
@@ -93,6 +107,18 @@ int gpu_driver_record_event(void *event, void *stream)
 int gpu_driver_sync_event(void *event)
 {
     return (int)cuda.cuEventSynchronize(event);
+}
+
+int gpu_driver_query_event(void *event, bool *reached)
+{
+    const CUresult code = cuda.cuEventQuery(event);
+    *reached = code == CUDA_SUCCESS;
+    return code == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : (int)code;
+}
+
+int gpu_driver_elapsed(void *start, void *end, float *milliseconds)
+{
+    return (int)cuda.cuEventElapsedTime(milliseconds, start, end);
 }
 
 int gpu_driver_wait_event(void *stream, void *event)

@@ -7,11 +7,12 @@
 #include "host/driver.h"
 #include "host/process.h"
 
-enum { DLPACK_CUDA = 2 };
+enum { DLPACK_CUDA = 2, DLPACK_CUDA_MANAGED = 13 };
 
 const gpu_vendor gpu_this_vendor = {
     .description = "Tenon for NVIDIA GPUs (" CUDA_TARGETS ")",
     .dlpack_type = DLPACK_CUDA,
+    .dlpack_shared_type = DLPACK_CUDA_MANAGED,
 };
 
 cuda_functions cuda;

@@ -80,7 +80,7 @@ function(tenon_gpu_plugin name)
         set(sources
             ../common/space.c graph/capture.c graph/chain.c graph/fusion.c graph/registers.c
             host/blas.c host/device.c host/kernels.c host/library.c host/memory.c host/plugin.c
-            host/process.c
+            host/process.c host/streams.c
             ops/attention.c ops/copy.c ops/index.c ops/lines.c ops/map.c ops/matmul.c
             ops/normalize.c ops/operand.c ops/pieces.c ops/quantized.c ops/random.c ops/reduce.c
             ops/rope.c ops/sort.c ops/table.c ops/walk.c ops/window.c)

@@ -66,9 +66,24 @@ int gpu_driver_sync_stream(void *stream)
     return hip.hipStreamSynchronize(stream);
 }
 
-int gpu_driver_create_event(void **event)
+/* Newer runtimes know the legacy stream as 1 too, but older ones take that for an address. */
+void *gpu_driver_foreign_stream(void *stream)
 {
-    return hip.hipEventCreateWithFlags((hipEvent_t *)event, hipEventDisableTiming);
+    return (uintptr_t)stream == 1 ? NULL : stream;
+}
+
+int gpu_driver_is_capturing(void *stream, bool *is_capturing)
+{
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+    const hipError_t code = hip.hipStreamIsCapturing(stream, &status);
+    *is_capturing = code == hipSuccess && status != hipStreamCaptureStatusNone;
+    return code;
+}
+
+int gpu_driver_create_event(void **event, bool timed)
+{
+    return hip.hipEventCreateWithFlags((hipEvent_t *)event,
+                                       timed ? hipEventDefault : hipEventDisableTiming);
 }
 
 int gpu_driver_destroy_event(void *event)
@@ -84,6 +99,23 @@ int gpu_driver_record_event(void *event, void *stream)
 int gpu_driver_sync_event(void *event)
 {
     return hip.hipEventSynchronize(event);
+}
+
+int gpu_driver_query_event(void *event, bool *reached)
+{
+    const hipError_t code = hip.hipEventQuery(event);
+    *reached = code == hipSuccess;
+    if (code != hipErrorNotReady) {
+        return code;
+    }
+    /* The runtime keeps this answer as the thread's last error, for the program to trip over. */
+    (void)hip.hipGetLastError();
+    return hipSuccess;
+}
+
+int gpu_driver_elapsed(void *start, void *end, float *milliseconds)
+{
+    return hip.hipEventElapsedTime(milliseconds, start, end);
 }
 
 int gpu_driver_wait_event(void *stream, void *event)

@@ -16,6 +16,7 @@
     X(hipMemcpyAsync) X(hipMemcpyPeerAsync) \
     X(hipStreamCreateWithFlags) X(hipStreamDestroy) X(hipStreamSynchronize) X(hipStreamWaitEvent) \
     X(hipEventCreateWithFlags) X(hipEventDestroy) X(hipEventRecord) X(hipEventSynchronize) \
+    X(hipEventQuery) X(hipEventElapsedTime) X(hipStreamIsCapturing) \
     X(hipModuleLoadData) X(hipModuleUnload) X(hipModuleGetFunction) X(hipModuleLaunchKernel) \
     X(hipStreamBeginCapture) X(hipStreamEndCapture) X(hipGraphDestroy) \
     X(hipGraphInstantiateWithFlags) X(hipGraphLaunch) X(hipGraphExecDestroy)

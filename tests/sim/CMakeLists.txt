@@ -47,7 +47,7 @@ endfunction()
 add_custom_target(sim)
 sim_library(sim-machine driver libtenon-sim.so ${kernels} machine/calls.c machine/captures.c
     machine/devices.c machine/gemm.c machine/graphs.c machine/memory.c machine/modules.c
-    machine/objects.c machine/streams.c machine/threads.c)
+    machine/clock.c machine/events.c machine/objects.c machine/streams.c machine/threads.c)
 target_include_directories(sim-machine PUBLIC .)
 target_compile_options(sim-machine PRIVATE -mf16c -fopenmp-simd)
 target_link_libraries(sim-machine PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
@@ -84,7 +84,7 @@ endif()
 
 # Their kernels run on fibers.
 if(NOT TENON_SANITIZE)
-    foreach(name IN ITEMS strictness capture_rules)
+    foreach(name IN ITEMS strictness capture_rules stream_rules)
         tenon_test(${name} SOURCES outcome.c LIBRARIES sim-machine Threads::Threads)
         set_target_properties(test_sim_${name} PROPERTIES ENABLE_EXPORTS ON)
     endforeach()

@@ -8,6 +8,7 @@
  *   TENON_SIM_MEMORY    bytes on each device (default 16 GiB)
  *   TENON_SIM_TARGETS   the devices' architectures, such as "sm_70 sm_90 gfx90a gfx1030"
  *   TENON_SIM_VERSION   what the drivers give as their version
+ *   TENON_SIM_SHUFFLE   a seed for sim_shuffle, from the start
  *   TENON_SIM_COUNTS    if it is set, the last line on stderr is "launched: G graphs, K kernels"
  */
 #ifndef SIM_H
@@ -38,6 +39,29 @@ int64_t sim_calls(const char *function);
 /* How many graphs were launched; and how many kernels and BLAS products, outside any graph. */
 int64_t sim_graph_launches(void);
 int64_t sim_kernel_launches(void);
+
+/* Work runs only when something waits for it. With a seed other than 0, streams also run ahead of
+ * each other at random, as far as their waits allow. */
+void sim_shuffle(uint64_t seed);
+
+/* While it is on, a stream's wait for an event does nothing. A test shows by it that it can fail.
+ */
+void sim_drop_waits(int dropping);
+
+/* Simulated time. A kernel or a product takes 1 ms, and a copy 10 us and 1 ns for each byte. The
+ * host's clock moves only when it waits, or learns that work is done. */
+enum { SIM_KERNEL_NANOSECONDS = 1000000, SIM_COPY_NANOSECONDS = 10000 };
+int64_t sim_nanoseconds(void);
+
+/* How often the host made a call that waits for a device: a sync, a free, or a synchronous copy. */
+int64_t sim_host_waits(void);
+
+/* Of the copies that were queued between these two calls, how many ran while such a kernel did. */
+typedef struct sim_overlaps {
+    int64_t uploads, downloads;
+} sim_overlaps;
+void sim_begin_timeline(void);
+sim_overlaps sim_end_timeline(void);
 
 /* How many contexts are alive; and how many buffers and handles of every other kind. */
 int64_t sim_live_contexts(void);

@@ -82,7 +82,7 @@ static tn_status find_workspace(gpu_stream *stream)
 static tn_status start(const tn_call *call, gpu_stream *stream)
 {
     const gpu_instance *instance = call->context->instance;
-    const gpu_device *device = call->context->device;
+    gpu_device *device = call->context->device;
     const bool automatic = strcmp(instance->blas, "auto") == 0;
     const char *const given[] = {instance->blas, NULL};
     gpu_reason why = {"it got a test product wrong"};
@@ -93,12 +93,14 @@ static tn_status start(const tn_call *call, gpu_stream *stream)
         (void)find_workspace(stream);
         blas = gpu_blas_start(library, &device->card, stream->native, stream->workspace, &why);
     }
-    bool right = false;
-    const tn_status status = blas ? try_product(call, blas, &right) : TN_OK;
+    /* The trial waits for the stream, so a device's further streams do without it. */
+    bool right = blas && device->trusts_blas;
+    const tn_status status = blas && !right ? try_product(call, blas, &right) : TN_OK;
     if (library) {
         gpu_watch_exit();
     }
     if (status == TN_OK && right) {
+        device->trusts_blas = true;
         stream->blas = blas;
         stream->blas_library = library;
         return TN_OK;
@@ -111,7 +113,7 @@ static tn_status start(const tn_call *call, gpu_stream *stream)
         gpu_driver_free(stream->workspace);
         stream->workspace = NULL;
     }
-    if (status == TN_OK) {
+    if (status == TN_OK && !atomic_exchange(&device->has_logged_no_blas, true)) {
         gpu_host->log(instance->backend, automatic && !library ? TN_LOG_INFO : TN_LOG_WARN,
                       "matrix products use the plugin's own, slower kernel, since %s cannot be "
                       "used: %s",

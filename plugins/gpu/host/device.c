@@ -63,6 +63,9 @@ static int start(gpu_device *device, gpu_stream *stream)
     if (code == 0 && (code = gpu_driver_allocate_pinned(&made, sizeof(gpu_report))) == 0) {
         stream->report = made;
         stream->report->index = 0;
+        stream->bit = (uint64_t)1 << device->streams_started++ % 64;
+        stream->sibling = device->streams;
+        device->streams = stream;
         stream->started = true;
     }
     gpu_driver_leave(token);
@@ -109,10 +112,24 @@ static void stop(gpu_stream *stream)
     }
 }
 
+static void unlist(gpu_device *device, const gpu_stream *stream)
+{
+    pthread_mutex_lock(&device->lock);
+    gpu_stream **link = &device->streams;
+    while (*link != stream) {
+        link = &(*link)->sibling;
+    }
+    *link = stream->sibling;
+    pthread_mutex_unlock(&device->lock);
+}
+
 void gpu_close_stream(void *device, void *opened)
 {
     gpu_stream *stream = opened;
     int token = 0;
+    if (stream->started && !gpu_is_abandoned()) {
+        unlist(device, stream);
+    }
     if (stream->native && gpu_enter_to_release(device, &token)) {
         gpu_driver_sync_stream(stream->native);
         if (stream->recorder) {
@@ -204,8 +221,41 @@ tn_status gpu_end_report(const tn_call *call, tn_status status)
         const tn_status found = wait_for_report(stream);
         status = found == TN_OK ? status : found;
         pthread_mutex_unlock(&stream->report_lock);
+    } else {
+        stream->unreported |= stream->bit;
     }
     return status;
+}
+
+/* A later kernel may be writing a report that is there, so its stream is waited for first. */
+tn_status gpu_collect_reports(gpu_device *device, uint64_t streams)
+{
+    if (streams == 0) {
+        return TN_OK;
+    }
+    tn_status status = TN_OK;
+    pthread_mutex_lock(&device->lock);
+    for (gpu_stream *each = device->streams; each && status == TN_OK; each = each->sibling) {
+        if (each->bit & streams && each->report->index != 0) {
+            pthread_mutex_lock(&each->report_lock);
+            status = wait_for_report(each);
+            pthread_mutex_unlock(&each->report_lock);
+        }
+    }
+    pthread_mutex_unlock(&device->lock);
+    return status;
+}
+
+int gpu_order_streams(void *earlier, void *later)
+{
+    void *event = NULL;
+    int code = gpu_driver_create_event(&event, false);
+    if (code == 0) {
+        code = gpu_driver_record_event(event, earlier);
+        code = code ? code : gpu_driver_wait_event(later, event);
+        gpu_driver_destroy_event(event);
+    }
+    return code;
 }
 
 tn_status gpu_finish(const tn_context *at)
@@ -215,9 +265,14 @@ tn_status gpu_finish(const tn_context *at)
     if (!instance->defer_index_errors) {
         return gpu_check(gpu_driver_sync_stream(stream->native), "finish the queued work");
     }
+    const uint64_t unreported = atomic_exchange(&stream->unreported, 0);
     pthread_mutex_lock(&stream->report_lock);
-    const tn_status status = wait_for_report(stream);
+    tn_status status = wait_for_report(stream);
     pthread_mutex_unlock(&stream->report_lock);
+    GPU_THEN(status, gpu_collect_reports(at->device, unreported));
+    if (status != TN_OK) {
+        stream->unreported |= unreported;
+    }
     return status;
 }
 

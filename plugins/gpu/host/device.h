@@ -34,7 +34,10 @@ typedef struct gpu_device {
     gpu_card card;
     atomic_bool started;
     atomic_uint_least64_t friends; /* the devices to which it has asked for a direct path */
-    pthread_mutex_t lock;          /* over starting, and `modules` */
+    pthread_mutex_t lock;          /* over starting, `streams` and `modules` */
+    struct gpu_stream *streams;    /* those that have started */
+    unsigned streams_started;
+    atomic_bool trusts_blas, has_logged_no_blas;
     void *modules[GPU_IMAGE_COUNT];
     void *_Atomic functions[GPU_KERNEL_COUNT][TN_DTYPE_COUNT];
 } gpu_device;
@@ -61,6 +64,11 @@ typedef struct gpu_stream {
     gpu_staging staging;
     pthread_mutex_t report_lock; /* over reading it; if a call reports, from its launch on */
     volatile gpu_report *report; /* pinned */
+    struct gpu_stream *sibling;
+    uint64_t bit; /* stands for it in a set of streams; past 64 streams, some share one */
+    /* With `index_errors = sync`: the streams whose reports bear on the work that is queued here.
+     */
+    atomic_uint_least64_t unreported;
     pthread_mutex_t blas_lock;
     struct gpu_blas *blas; /* NULL if there is none */
     void *blas_library, *workspace;
@@ -90,6 +98,14 @@ tn_status gpu_refuse_in_capture(const tn_context *at, const char *reason);
  */
 gpu_report *gpu_begin_report(const tn_call *call);
 tn_status gpu_end_report(const tn_call *call, tn_status status);
+
+/* On an entered device, after a wait for work that follows the index checks of a set of streams:
+ * TN_ERR_INDEX if one of them has a report. */
+tn_status gpu_collect_reports(gpu_device *device, uint64_t streams);
+
+/* Holds back what comes next on one of the driver's streams until what is now on the other is done.
+ * `earlier` is of the entered device. It returns the driver's code. */
+int gpu_order_streams(void *earlier, void *later);
 
 /* gpu_sync on an entered device. */
 tn_status gpu_finish(const tn_context *at);

@@ -11,6 +11,7 @@
 typedef struct gpu_vendor {
     const char *description;
     int32_t dlpack_type;
+    int32_t dlpack_shared_type; /* that of managed memory, or 0 */
 } gpu_vendor;
 
 extern const gpu_vendor gpu_this_vendor;
@@ -70,11 +71,17 @@ int gpu_driver_create_stream(void **stream);
 int gpu_driver_destroy_stream(void *stream);
 int gpu_driver_sync_stream(void *stream);
 
-int gpu_driver_create_event(void **event);
+/* What the driver calls a stream that the program names. The legacy default stream is NULL. */
+void *gpu_driver_foreign_stream(void *stream);
+int gpu_driver_is_capturing(void *stream, bool *is_capturing);
+
+int gpu_driver_create_event(void **event, bool timed);
 int gpu_driver_destroy_event(void *event);
 int gpu_driver_record_event(void *event, void *stream);
 int gpu_driver_sync_event(void *event);
+int gpu_driver_query_event(void *event, bool *reached);
 int gpu_driver_wait_event(void *stream, void *event);
+int gpu_driver_elapsed(void *start, void *end, float *milliseconds);
 
 /* Copies on a stream. The host's side is pinned. */
 int gpu_driver_upload(void *to, const void *from, size_t bytes, void *stream);

@@ -45,7 +45,7 @@ static int prepare(gpu_staging *staging)
     void *made = NULL;
     int code = 0;
     for (int half = 0; half < 2 && code == 0; half++) {
-        if (!staging->events[half] && (code = gpu_driver_create_event(&made)) == 0) {
+        if (!staging->events[half] && (code = gpu_driver_create_event(&made, false)) == 0) {
             staging->events[half] = made;
         }
     }
@@ -162,16 +162,14 @@ tn_status gpu_download(const tn_context *at, void *buffer, size_t offset, void *
 static tn_status order(const tn_context *earlier, const tn_context *later)
 {
     int token = 0;
-    void *event = NULL;
+    gpu_stream *first = earlier->stream, *second = later->stream;
     const tn_status status = gpu_enter(earlier, &token);
     if (status != TN_OK) {
         return status;
     }
-    int code = gpu_driver_create_event(&event);
-    if (code == 0) {
-        code = gpu_driver_record_event(event, ((gpu_stream *)earlier->stream)->native);
-        code = code ? code : gpu_driver_wait_event(((gpu_stream *)later->stream)->native, event);
-        gpu_driver_destroy_event(event);
+    const int code = gpu_order_streams(first->native, second->native);
+    if (earlier->device == later->device) {
+        second->unreported |= first->unreported;
     }
     gpu_driver_leave(token);
     return gpu_check(code, "order two streams");

@@ -12,6 +12,7 @@
 #include "host/blas.h"
 #include "host/memory.h"
 #include "host/process.h"
+#include "host/streams.h"
 #include "ops/ops.h"
 
 static tn_status read_blas(tn_backend *backend, const char **blas)
@@ -105,7 +106,9 @@ static tn_status list_devices(void *instance, tn_backend *backend)
                                        .uuid = uuid,
                                        .memory_bytes = card.memory_bytes,
                                        .dlpack_type = gpu_this_vendor.dlpack_type,
-                                       .dlpack_id = index};
+                                       .dlpack_id = index,
+                                       .dlpack_shared_type = gpu_this_vendor.dlpack_shared_type,
+                                       .device_addresses = true};
         GPU_THEN(status, gpu_host->add_device(backend, &device));
         if (status == TN_OK && usable != TN_OK) {
             usable = gpu_driver_check_target(&card);
@@ -177,6 +180,7 @@ static tn_plugin plugin = {
     .native_handle = native_handle,
     .list_kernels = gpu_list_kernels,
     .graphs = &graphs,
+    .streams = &gpu_streams,
 };
 
 static const tn_host *_Atomic offered_host;

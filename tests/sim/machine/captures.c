@@ -92,6 +92,13 @@ int sim_capture_status(const void *stream_handle)
     return running && running->invalidated ? SIM_CAPTURE_INVALIDATED : SIM_OK;
 }
 
+int sim_capture_state(const void *stream_handle, int *state)
+{
+    const capture *running = capture_of(stream_handle);
+    *state = running ? 1 + running->invalidated : 0;
+    return sim_check(stream_handle, SIM_STREAM, NULL);
+}
+
 int sim_invalidate(const void *stream_handle, int code)
 {
     capture *running = capture_of(stream_handle);

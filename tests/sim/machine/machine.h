@@ -100,6 +100,7 @@ typedef struct sim_object {
     sim_context *context;
     struct sim_object *next;
     uint64_t serial; /* no two handles share one, even at one address */
+    bool is_default; /* it is the driver's own, and so no leak */
 } sim_object;
 
 /* SIM_OK if work can be done in the context. */
@@ -118,6 +119,10 @@ int sim_allocate(sim_context *context, size_t bytes, bool pinned, void **address
 int sim_free(const sim_context *context, void *address, bool pinned);
 int64_t sim_live_buffers(void);
 
+/* Memory that the host and all of the vendor's devices reach at one address. It is freed as a
+ * device's is. */
+int sim_allocate_managed(sim_context *context, size_t bytes, void *address_out);
+
 /* A number that no other buffer has had; 0 for an address that is in none. */
 uint64_t sim_buffer_serial(const void *address);
 
@@ -127,9 +132,28 @@ void *sim_reach(const sim_context *context, const void *address, size_t bytes, b
 /* Makes the device addresses among a kernel's arguments ones that the host can follow. */
 void sim_translate(const sim_context *context, void *args, size_t bytes, const char *kernel);
 
+/* clock.c. Gives the time at which work ends, on a stream that is free from the given time. */
+typedef enum sim_activity {
+    SIM_IDLES,
+    SIM_COMPUTES,
+    SIM_UPLOADS,
+    SIM_DOWNLOADS,
+    SIM_COPIES,
+    SIM_ACTIVITY_COUNT
+} sim_activity;
+int64_t sim_schedule(int64_t free_from, sim_activity activity, size_t bytes);
+void sim_host_reaches(int64_t time, bool by_waiting);
+
 /* streams.c. Work runs only when something waits for it. `payload` is copied. */
 typedef void (*sim_work)(sim_context *context, void *payload);
 int sim_stream_create(sim_context *context, void *stream_out);
+
+/* A blocking stream and its context's legacy stream wait for each other's earlier work. */
+int sim_stream_create_blocking(sim_context *context, void *stream_out);
+
+/* The stream behind a handle. NULL and 1 are the context's legacy stream, and 2 is the calling
+ * thread's default stream there. */
+void *sim_resolve_stream(sim_context *context, void *stream_handle);
 int sim_stream_destroy(void *stream_handle);
 int sim_enqueue(const sim_context *context, void *stream_handle, sim_work work, const void *payload,
                 size_t bytes);
@@ -137,18 +161,26 @@ int sim_stream_sync(void *stream_handle);
 int sim_stream_query(void *stream_handle);
 int sim_context_sync(const sim_context *context);
 
-/* SIM_OK if the stream can take work of the context. The legacy stream, NULL, never can. */
+/* SIM_OK if the stream can take work of the context. NULL, which is unresolved, never can. */
 int sim_check_stream(const sim_context *context, const void *stream_handle);
 
 /* sim_enqueue for a kernel or a product, which it counts. */
 int sim_enqueue_kernel(const sim_context *context, void *stream_handle, sim_work work,
                        const void *payload, size_t bytes);
 void sim_drain(const sim_context *context);
-int sim_event_create(sim_context *context, void *event_out);
-int sim_event_destroy(void *event_handle);
-int sim_event_record(void *event_handle, void *stream_handle);
-int sim_event_sync(void *event_handle);
-int sim_event_wait(void *stream_handle, void *event_handle);
+
+/* A point in a stream's work, and its simulated time. */
+typedef struct sim_mark {
+    uint64_t serial, queued;
+    int64_t time;
+} sim_mark;
+sim_mark sim_mark_stream(void *stream_handle);
+void sim_hold_until(void *stream_handle, sim_mark mark);
+void sim_wait_for_mark(sim_mark mark);
+bool sim_is_reached(sim_mark mark);
+
+/* SIM_OK or SIM_NOT_READY. Work that is asked about moves on by one step, so that a loop ends. */
+int sim_poll_mark(sim_mark mark);
 
 typedef struct sim_side {
     const sim_context *context;
@@ -159,7 +191,18 @@ int sim_copy(const sim_context *context, sim_side to, sim_side from, size_t byte
              void *stream_handle);
 
 /* A synchronous copy from the device to any host memory. */
-int sim_download_now(const sim_context *context, void *to, const void *from, size_t bytes);
+int sim_download_now(sim_context *context, void *to, const void *from, size_t bytes);
+
+/* events.c. The flags are those that both vendors share. */
+enum { SIM_EVENT_UNTIMED = 2, SIM_EVENT_SHARED = 4 };
+int sim_event_create(sim_context *context, void *event_out);
+int sim_event_create_with_flags(sim_context *context, unsigned flags, void *event_out);
+int sim_event_destroy(void *event_handle);
+int sim_event_record(void *event_handle, void *stream_handle);
+int sim_event_sync(void *event_handle);
+int sim_event_query(void *event_handle);
+int sim_event_elapsed(float *milliseconds, void *start_handle, void *end_handle);
+int sim_event_wait(void *stream_handle, void *event_handle);
 
 /* graphs.c. An executable graph is a copy of a graph. */
 typedef struct sim_graph sim_graph;
@@ -182,6 +225,9 @@ sim_capture_mode sim_exchange_capture_mode(sim_vendor vendor, sim_capture_mode m
 /* The graph that a stream is recording, or NULL; and whether its capture was invalidated. */
 sim_graph *sim_capturing(const void *stream_handle);
 int sim_capture_status(const void *stream_handle);
+
+/* Sets `*state` as the vendors do: 0 outside a capture, 1 in one, and 2 in an invalidated one. */
+int sim_capture_state(const void *stream_handle, int *state);
 
 /* Passes on `code`, and if that is a failure, invalidates the stream's capture. */
 int sim_invalidate(const void *stream_handle, int code);

@@ -22,6 +22,7 @@ typedef struct buffer {
     sim_context *context;
     bool pinned;
     uint64_t serial;
+    bool managed;
 } buffer;
 
 static void *buffers;
@@ -57,7 +58,7 @@ uint64_t sim_buffer_serial(const void *address)
     return found ? found->serial : 0;
 }
 
-int sim_allocate(sim_context *context, size_t bytes, bool pinned, void **address)
+static int allocate(sim_context *context, size_t bytes, bool pinned, bool managed, void **address)
 {
     int code = bytes == 0 ? SIM_INVALID_VALUE : sim_usable(context);
     code = code ? code : sim_unsafe_call(context);
@@ -80,14 +81,15 @@ int sim_allocate(sim_context *context, size_t bytes, bool pinned, void **address
     memset(mapping + PAGE, MARGIN, PAGE);
     memset(mapping + inside, MARGIN, PAGE);
     memset(real, POISON, bytes < MOST_POISONED ? bytes : MOST_POISONED);
-    *made = (buffer){(uintptr_t)real | (pinned ? 0 : device_tag),
+    *made = (buffer){(uintptr_t)real | (pinned || managed ? 0 : device_tag),
                      bytes,
                      real,
                      mapping,
                      mapped,
                      context,
                      pinned,
-                     ++serial};
+                     ++serial,
+                     managed};
     if (!tsearch(made, &buffers, compare)) {
         sim_misuse("out of host memory");
     }
@@ -95,6 +97,22 @@ int sim_allocate(sim_context *context, size_t bytes, bool pinned, void **address
     live++;
     memcpy(address, &made->address, sizeof *address);
     return SIM_OK;
+}
+
+int sim_allocate(sim_context *context, size_t bytes, bool pinned, void **address)
+{
+    return allocate(context, bytes, pinned, false, address);
+}
+
+int sim_allocate_managed(sim_context *context, size_t bytes, void *address_out)
+{
+    return allocate(context, bytes, false, true, address_out);
+}
+
+static bool is_within_reach(const buffer *found, const sim_context *context)
+{
+    return found->context == context ||
+           (found->managed && context && found->context->vendor == context->vendor);
 }
 
 static void check_margin(const buffer *of, const unsigned char *from, const unsigned char *to)
@@ -106,6 +124,7 @@ static void check_margin(const buffer *of, const unsigned char *from, const unsi
     }
 }
 
+/* Of pinned memory too, it waits for all of the device's streams. */
 int sim_free(const sim_context *context, void *address, bool pinned)
 {
     buffer *found = find((uintptr_t)address);
@@ -131,7 +150,8 @@ int sim_free(const sim_context *context, void *address, bool pinned)
 void *sim_reach(const sim_context *context, const void *address, size_t bytes, bool pinned)
 {
     const buffer *found = find((uintptr_t)address);
-    if (!found || found->context != context || found->pinned != pinned) {
+    if (!found || !is_within_reach(found, context) ||
+        (found->pinned != pinned && !found->managed)) {
         return NULL;
     }
     const size_t offset = (uintptr_t)address - found->address;
@@ -159,7 +179,7 @@ void sim_translate(const sim_context *context, void *args, size_t bytes, const c
         memcpy(&word, (char *)args + at, sizeof word);
         const uintptr_t number = (uintptr_t)word;
         const buffer *found = find(number);
-        if (found && found->context != context) {
+        if (found && !is_within_reach(found, context)) {
             sim_misuse("%s got memory of another device, at byte %zu of its arguments", kernel, at);
         } else if (found) {
             word = (char *)found->real + (number - found->address);

@@ -19,7 +19,7 @@ int sim_create(sim_context *context, sim_kind kind, size_t bytes, void *handle_o
     if (!object) {
         return code == SIM_OK ? SIM_OUT_OF_MEMORY : code;
     }
-    *object = (sim_object){kind, context, objects, ++serial};
+    *object = (sim_object){kind, context, objects, ++serial, false};
     objects = object;
     memcpy(handle_out, &object, sizeof(void *));
     return SIM_OK;
@@ -58,7 +58,7 @@ int64_t sim_live_objects(void)
 {
     int64_t live = sim_live_buffers();
     for (const sim_object *object = objects; object; object = object->next) {
-        live++;
+        live += !object->is_default;
     }
     return live;
 }
