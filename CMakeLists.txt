@@ -36,6 +36,7 @@ target_include_directories(tenon_plugin INTERFACE
 add_subdirectory(core)
 add_subdirectory(graph)
 add_subdirectory(layers)
+add_subdirectory(collective)
 add_subdirectory(isolate)
 add_subdirectory(io)
 add_subdirectory(onnx)

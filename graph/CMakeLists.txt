@@ -13,5 +13,6 @@ target_sources(tenon PRIVATE
     plugin/one_node.c
     record/api.c record/copies.c record/handles.c record/nodes.c record/recorder.c
     record/tracing.c
-    run/api.c run/device_graph.c run/execute.c run/host.c run/run.c run/workspace.c)
+    run/api.c run/device_graph.c run/effects.c run/execute.c run/host.c run/run.c
+    run/workspace.c)
 add_subdirectory(plugin)

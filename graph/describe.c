@@ -86,7 +86,9 @@ static void print_attributes(FILE *out, const graph_node *node)
     for (const op_attribute *const *each = node_attributes(node); *each; each++) {
         tn_attribute attribute = attribute_get(*each, node->args);
         fprintf(out, ", %s=", attribute.name);
-        if (attribute.type == TN_ATTRIBUTE_DTYPE) {
+        if (node->custom && (*each)->choices) {
+            fputs(attribute_word(*each, attribute.scalar.integer), out);
+        } else if (attribute.type == TN_ATTRIBUTE_DTYPE) {
             fputs(tn_dtype_name((tn_dtype)attribute.scalar.integer), out);
         } else if (attribute.type == TN_ATTRIBUTE_SCHEME) {
             fputs(tn_scheme_name((tn_scheme)attribute.scalar.integer), out);
@@ -161,7 +163,8 @@ static void print_step_title(FILE *out, const tn_program *program, int32_t index
                                         [STEP_EAGER] = "eager op",
                                         [STEP_HOST] = "fallback"};
     const program_step *step = &program->steps.items[index];
-    fprintf(out, "step %d: %s on %s%s", index + 1, kinds[step->kind],
+    fprintf(out, "step %d: %s on %s%s", index + 1,
+            op_has_effect(step_nodes(program, step)[0]->custom) ? "collective" : kinds[step->kind],
             (step->host ? step->host : program)->graph->device->name,
             step->group.from_cache ? ", from the cache" : "");
     tn_precision level = step_precision(program, step);

@@ -62,6 +62,7 @@ struct tn_program {
 
     _Atomic(struct workspace *) workspaces;
     _Atomic uint64_t device_graph_runs;
+    atomic_bool is_running; /* kept only if it has effects */
 };
 
 /* Compiles a graph that nothing else uses, and takes it over even if it fails. NULL on failure. */

@@ -53,6 +53,8 @@ static const char *const environment[][2] = {
     {"TENON_CONFIG", "the config file, unless --config names one"},
     {"TENON_BACKENDS_PATH", "more folders of drop-ins, with colons between them"},
     {"TENON_CHECK_HANDLES", "1 makes every use of a released handle an error, and costs memory"},
+    {"TENON_COLLECTIVES", "overrides the key 'collectives': auto, or an engine's name or path"},
+    {"TENON_COLLECTIVE_TIMEOUT", "overrides the key 'collective_timeout': seconds, or none"},
     {"TENON_COMPILE_CACHE", "overrides the key 'compile_cache': a folder, auto or none"},
     {"TENON_DEVICE", "overrides the key 'device': auto, or a list such as 'cuda:1, cpu'"},
     {"TENON_FALLBACK", "overrides the key 'fallback': allow, warn or error"},

@@ -69,6 +69,10 @@ typedef struct op_args {
             };
             short_list stride, padding, dilation;
         } window; /* as given; the shape rule fills attrs.window from it */
+        struct {
+            tn_scalar argument; /* in the place of custom[0] */
+            struct effect_memo *memo;
+        } effect; /* see ops/effect.h */
     };
 } op_args;
 

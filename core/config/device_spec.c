@@ -31,6 +31,14 @@ tn_status backend_name_check(const char *name)
     return TN_OK;
 }
 
+tn_status engine_name_check(const char *name)
+{
+    return is_word(name, "_-.")
+               ? TN_OK
+               : fail(TN_ERR_CONFIG, "expected auto or an engine's name, such as mpi, got '%.80s'",
+                      name);
+}
+
 device_name *device_name_parse(arena *memory, const char *text)
 {
     device_name *name = arena_zeroed(memory, sizeof *name);

@@ -18,6 +18,7 @@ typedef struct device_name {
 
 /* Each fails with TN_ERR_CONFIG, or for want of memory. */
 tn_status backend_name_check(const char *name);
+tn_status engine_name_check(const char *name); /* of an engine for collectives, or "auto" */
 device_name *device_name_parse(arena *memory, const char *text);
 device_name *device_spec_parse(arena *memory, const char *spec);
 

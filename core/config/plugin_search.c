@@ -3,6 +3,7 @@
 #include "config/install_trees.h"
 #include "config/paths.h"
 #include "config/registry.h"
+#include "config/text.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -62,9 +63,9 @@ static tn_status list_for_path(places *list, const config_entry *library)
 
 /* A name is sought in the installed trees, and then in the tree that the drop-in belongs to. The
  * trees after the first depend on how the program was started, so a sealed runtime leaves them. */
-static tn_status list_for_name(places *list, const config *settings, const config_section *section)
+static tn_status list_for_name(places *list, const config *settings, const char *name,
+                               const char *drop_in)
 {
-    const char *name = config_find(section, "library")->value, *drop_in = section->drop_in;
     const char *file =
         strstr(name, ".so") ? name : arena_printf(list->memory, "libtenon-%s.so", name);
     if (!file) {
@@ -117,8 +118,9 @@ static tn_status search(config *settings, config_section *section)
         }
     }
     places list = {.memory = memory};
-    TRY(strchr(library->value, '/') ? list_for_path(&list, library)
-                                    : list_for_name(&list, settings, section));
+    TRY(strchr(library->value, '/')
+            ? list_for_path(&list, library)
+            : list_for_name(&list, settings, library->value, section->drop_in));
     library->path = first_that_exists(&list);
     if (library->path) {
         return TN_OK;
@@ -164,6 +166,17 @@ const char *plugin_search_file(const config *settings, arena *memory, const conf
     }
     const char *found = first_that_exists(&list);
     return found ? found : list.paths[0];
+}
+
+const char *plugin_search_engine(arena *memory, const config *settings, const char *name)
+{
+    places list = {.memory = memory};
+    char *file = arena_printf(memory, "libtenon-%s.so", name);
+    if (!file || list_for_name(&list, settings, text_lower(file), NULL) != TN_OK) {
+        return NULL;
+    }
+    const char *found = first_that_exists(&list);
+    return found ? found : list.count ? list.paths[0] : "";
 }
 
 tn_status plugin_search_all(config *settings)

@@ -17,4 +17,8 @@ bool plugin_search_is_named(const char *library, const char *name);
  * slash is. NULL after a failure. */
 const char *plugin_search_file(const config *settings, arena *memory, const config_entry *entry);
 
+/* The path of libtenon-NAME.so, an engine for collectives, as plugin_search_all would give it. NULL
+ * after a failure. */
+const char *plugin_search_engine(arena *memory, const config *settings, const char *name);
+
 #endif

@@ -198,6 +198,17 @@ static tn_status parse_library(config *settings, config_entry *entry)
     return !*entry->value || strchr(entry->value, '/') ? parse_path(settings, entry) : TN_OK;
 }
 
+/* The name of an engine, or the path of one's library. */
+static tn_status parse_engine(config *settings, config_entry *entry)
+{
+    if (strchr(entry->value, '/')) {
+        return parse_path(settings, entry);
+    }
+    TRY(engine_name_check(entry->value));
+    char *name = arena_copy(&settings->memory, entry->value);
+    return set_value(entry, name ? text_lower(name) : NULL);
+}
+
 static tn_status parse_dtype(config *settings, config_entry *entry)
 {
     (void)settings;
@@ -237,6 +248,8 @@ static const key_rule core_rules[] = {
     {SECTION_TENON, "layers", parse_layers, "none"},
     {SECTION_TENON, "isolate", parse_backends, "none"},
     {SECTION_TENON, "isolate_timeout", parse_seconds, "none"},
+    {SECTION_TENON, "collectives", parse_engine, "auto"},
+    {SECTION_TENON, "collective_timeout", parse_seconds, "300"},
     {SECTION_TENON, "discover", parse_bool, "true"},
     {SECTION_TENON, "compile_cache", parse_compile_cache, "auto"},
     {SECTION_TENON, "compile_cache_limit", parse_size, "4GiB"},

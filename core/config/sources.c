@@ -163,7 +163,9 @@ static tn_status read_config_file(reading *state)
 
 static tn_status read_environment(config *settings)
 {
-    static const char *const variables[][2] = {{"TENON_COMPILE_CACHE", "compile_cache"},
+    static const char *const variables[][2] = {{"TENON_COLLECTIVES", "collectives"},
+                                               {"TENON_COLLECTIVE_TIMEOUT", "collective_timeout"},
+                                               {"TENON_COMPILE_CACHE", "compile_cache"},
                                                {"TENON_DEVICE", "device"},
                                                {"TENON_FALLBACK", "fallback"},
                                                {"TENON_LAYERS", "layers"},

@@ -232,7 +232,8 @@ static tn_status add_resolved(const lowering *self)
     if (node->op == TN_OP_ASSIGN) {
         return add_copy(self, &node->views[1], &node->views[0]);
     }
-    if (node->is_irregular || !node_has_own_route(device, node, true)) {
+    if (node->is_irregular || op_has_effect(node->custom) ||
+        !node_has_own_route(device, node, true)) {
         return TN_DECLINED;
     }
     if (node->custom) {

@@ -57,7 +57,7 @@ static bool drops_padding_rows(const graph_node *node)
 bool node_has_own_route(tn_device *device, const graph_node *node, bool graph_kernels)
 {
     if (node->custom) {
-        return custom_op_has_kernel(node->custom, device, node->dtype);
+        return node->custom->effect || custom_op_has_kernel(node->custom, device, node->dtype);
     }
     if (node->op == TN_OP_ASSIGN || (node->is_irregular && has_empty_operand(node))) {
         return true;

@@ -43,7 +43,7 @@ typedef struct builder {
     tn_value *values;
     history_of_value *histories;
     read *reads;
-    int32_t read_count;
+    int32_t read_count, last_effect;
     int32_t *next_edge;
     tn_view *next_view;
     const tn_view **next_pointer;
@@ -202,17 +202,22 @@ static void show_node(builder *self, int32_t place, tn_node *shown)
             (i < node->input_count ? note_read : note_write)(self, view->value, place);
         }
     }
+    if (op_has_effect(node->custom)) {
+        add_edge(self, self->last_effect, place);
+        self->last_effect = place;
+    }
     shown->after_count = (int32_t)(self->next_edge - shown->after);
 }
 
-/* A view gives at most one edge to its last writer, and one from its next. */
+/* A view gives at most one edge to its last writer, and one from its next. An effect gives one to
+ * the effect before it. */
 static tn_status show_nodes(builder *self)
 {
     size_t count = (size_t)self->count;
     const tn_node **pointers = (const tn_node **)take(self, count, sizeof(tn_node *));
     tn_node *nodes = take(self, count, sizeof *nodes);
     self->reads = take(self, self->view_count, sizeof *self->reads);
-    self->next_edge = take(self, 2 * self->view_count, sizeof *self->next_edge);
+    self->next_edge = take(self, 2 * self->view_count + count, sizeof *self->next_edge);
     self->next_view = take(self, self->view_count, sizeof *self->next_view);
     self->next_pointer = (const tn_view **)take(self, self->view_count, sizeof(tn_view *));
     if (!pointers || !nodes || !self->reads || !self->next_edge || !self->next_view ||
@@ -234,7 +239,8 @@ tn_status subgraph_make(const subgraph_maker *maker, int32_t first, int32_t coun
                     .out = out,
                     .nodes = count ? maker->graph->nodes.items + first : NULL,
                     .first = first,
-                    .count = count};
+                    .count = count,
+                    .last_effect = NO_NODE};
     for (int32_t place = 0; place < count; place++) {
         self.view_count += (size_t)node_view_count(self.nodes[place]);
     }

@@ -44,6 +44,10 @@ void graph_release(tn_graph *self)
     for (int32_t i = 0; i < self->values.count; i++) {
         tn_release(self->values.items[i].tensor);
     }
+    for (int32_t i = 0; i < self->effects.count; i++) {
+        refcount_release(&self->effects.items[i]->custom->effect->base);
+    }
+    free((void *)self->effects.items);
     free(self->values.items);
     free((void *)self->nodes.items);
     free(self->inputs.items);
@@ -180,6 +184,23 @@ tn_status graph_add_copy(tn_graph *self, tn_view to, tn_view from, bool in_place
     return LIST_PUSH(self->nodes, node);
 }
 
+tn_status graph_append(tn_graph *self, graph_node *node)
+{
+    TRY(LIST_PUSH(self->nodes, node));
+    if (!op_has_effect(node->custom)) {
+        return TN_OK;
+    }
+    effect_memo *memo = arena_zeroed(&self->memory, sizeof *memo);
+    if (!memo || LIST_PUSH(self->effects, node) != TN_OK) {
+        self->nodes.count--;
+        return failed();
+    }
+    memo->is_recorded = true;
+    ((op_args *)node->args)->effect.memo = memo;
+    refcount_retain(&node->custom->effect->base);
+    return TN_OK;
+}
+
 graph_node *graph_import_node(tn_graph *self, const graph_node *node)
 {
     graph_node *copy =
@@ -197,7 +218,7 @@ graph_node *graph_import_node(tn_graph *self, const graph_node *node)
         }
         copy->views[i] = view;
     }
-    return LIST_PUSH(self->nodes, copy) == TN_OK ? copy : NULL;
+    return graph_append(self, copy) == TN_OK ? copy : NULL;
 }
 
 static tn_status import_value(tn_graph *self, const graph_value *value)

@@ -9,7 +9,7 @@
 
 #include "base/arena.h"
 #include "graph/ir/containers.h"
-#include "ops/request.h"
+#include "ops/effect.h"
 
 #include <tenon/graph.h>
 #include <tenon/plugin_graph.h>
@@ -67,6 +67,7 @@ struct tn_graph {
 
     LIST(graph_value) values;
     node_list nodes;
+    node_list effects; /* those of the nodes that have one, in the order that they keep */
     LIST(int32_t) inputs;
     LIST(graph_output) outputs;
     LIST(struct declaration *) declarations;
@@ -105,6 +106,10 @@ graph_node *graph_new_node(tn_graph *self, tn_op op, const op_args *args, int32_
 
 /* Appends a node that copies `from`, broadcast, to `to`. */
 tn_status graph_add_copy(tn_graph *self, tn_view to, tn_view from, bool in_place);
+
+/* Appends a node that has all of its fields. One with an effect gets a memo of its own, and keeps
+ * the effect's owner alive. */
+tn_status graph_append(tn_graph *self, graph_node *node);
 
 /* Appends a copy of another graph's node, with the same numbers of values. NULL on failure. */
 graph_node *graph_import_node(tn_graph *self, const graph_node *node);

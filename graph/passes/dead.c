@@ -12,7 +12,7 @@ static bool is_needed(const tn_graph *graph, const graph_node *node, const bool 
             return true;
         }
     }
-    return false;
+    return op_has_effect(node->custom);
 }
 
 tn_status pass_remove_dead(tn_graph *graph)

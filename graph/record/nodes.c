@@ -140,7 +140,7 @@ static tn_status set_outputs(tn_graph *self, op_request *request, graph_node *no
     return TN_OK;
 }
 
-/* A node that writes no element is left out. */
+/* A node that writes no element is left out, unless it has an effect. */
 static tn_status append(tn_graph *self, graph_node *node)
 {
     bool writes = false;
@@ -149,7 +149,7 @@ static tn_status append(tn_graph *self, graph_node *node)
         writes |= !is_empty;
         node->is_irregular |= is_empty;
     }
-    return writes ? LIST_PUSH(self->nodes, node) : TN_OK;
+    return writes || op_has_effect(node->custom) ? graph_append(self, node) : TN_OK;
 }
 
 tn_status record_node(tn_graph *self, op_request *request)

@@ -2,6 +2,7 @@
 #include "base/dtype.h"
 #include "base/shape.h"
 #include "graph/compile/externals.h"
+#include "graph/run/effects.h"
 #include "graph/run/run.h"
 #include "runtime/memory/declarations.h"
 #include "tensor/mismatch.h"
@@ -101,6 +102,19 @@ static bool are_given(const tn_tensor *const *tensors, int32_t count, const char
     return true;
 }
 
+static tn_status begin_run(tn_program *program, const char *function)
+{
+    if (!program) {
+        return null_handle(function);
+    }
+    return program_has_effects(program) ? named_status(effects_begin(program), function) : TN_OK;
+}
+
+static tn_status end_run(tn_program *program, tn_status status)
+{
+    return program_has_effects(program) ? effects_end(program, status) : status;
+}
+
 static tn_status run_for_new_outputs(tn_program *program, const tn_tensor *const *inputs,
                                      int32_t input_count, tn_tensor **outputs, int32_t capacity)
 {
@@ -118,12 +132,14 @@ static tn_status run_for_new_outputs(tn_program *program, const tn_tensor *const
 tn_status tn_program_run(tn_program *program, const tn_tensor *const *inputs, int32_t input_count,
                          tn_tensor **outputs, int32_t capacity)
 {
-    tn_status status = !program                                   ? null_handle(__func__)
-                       : are_given(inputs, input_count, __func__) ? TN_OK
-                                                                  : failed();
+    tn_status status = begin_run(program, __func__);
     if (status == TN_OK) {
-        status = named_status(run_for_new_outputs(program, inputs, input_count, outputs, capacity),
-                              __func__);
+        status =
+            are_given(inputs, input_count, __func__)
+                ? named_status(run_for_new_outputs(program, inputs, input_count, outputs, capacity),
+                               __func__)
+                : failed();
+        status = end_run(program, status);
     }
     for (int32_t i = status == TN_OK ? program->graph->outputs.count : 0; outputs && i < capacity;
          i++) {
@@ -193,12 +209,12 @@ static tn_status run_into(tn_program *program, const tn_tensor *const *inputs, i
 tn_status tn_program_run_into(tn_program *program, const tn_tensor *const *inputs,
                               int32_t input_count, tn_tensor *const *outputs, int32_t output_count)
 {
-    if (!program) {
-        return null_handle(__func__);
-    }
+    TRY(begin_run(program, __func__));
     if (!are_given(inputs, input_count, __func__) ||
         !are_given((const tn_tensor *const *)outputs, output_count, __func__)) {
-        return failed();
+        return end_run(program, failed());
     }
-    return named_status(run_into(program, inputs, input_count, outputs, output_count), __func__);
+    return end_run(
+        program,
+        named_status(run_into(program, inputs, input_count, outputs, output_count), __func__));
 }

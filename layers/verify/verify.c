@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "layers.h"
 #include "ops/compose/custom.h"
+#include "ops/effect.h"
 #include "ops/run/dispatch.h"
 #include "ops/run/fallback.h"
 #include "ops/run/frame.h"
@@ -152,13 +153,14 @@ static bool is_part_of_a_fallback(const op_request *request)
 }
 
 /* A view computes nothing, and what only carries on its parent's work is checked with the parent.
- * A custom op that runs as its composition is checked part by part. */
+ * A custom op that runs as its composition is checked part by part. An effect must not be
+ * repeated. */
 static bool has_nothing_to_check(const op_request *request)
 {
     return request->is_probe || request_carries_on(request, request->parent) ||
            is_part_of_a_fallback(request) || op_has(request->op, OP_UNDEFINED) ||
            op_table[request->op].family == TN_FAMILY_VIEW || request_has_phantom(request) ||
-           custom_must_compose(request);
+           custom_must_compose(request) || op_has_effect(request->custom);
 }
 
 tn_status verify_apply(op_request *request)

@@ -19,9 +19,11 @@ static kept_path *paths;
 
 __attribute__((constructor)) static void open_sandbox(void)
 {
-    static const char *const variables[] = {
-        "TENON_CONFIG", "TENON_DEVICE",        "TENON_FALLBACK",      "TENON_LAYERS",
-        "TENON_LOG",    "TENON_BACKENDS_PATH", "TENON_COMPILE_CACHE", "TENON_PRECISION"};
+    static const char *const variables[] = {"TENON_CONFIG",        "TENON_DEVICE",
+                                            "TENON_FALLBACK",      "TENON_LAYERS",
+                                            "TENON_LOG",           "TENON_BACKENDS_PATH",
+                                            "TENON_COMPILE_CACHE", "TENON_PRECISION",
+                                            "TENON_COLLECTIVES",   "TENON_COLLECTIVE_TIMEOUT"};
     const char *temporary = getenv("TMPDIR");
     snprintf(root, sizeof root, "%s/tenon-test-XXXXXX", temporary ? temporary : "/tmp");
     if (!mkdtemp(root)) {

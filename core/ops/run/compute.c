@@ -1,6 +1,7 @@
 #include "ops/run/compute.h"
 #include "ops/compose/compose.h"
 #include "ops/compose/custom.h"
+#include "ops/effect.h"
 #include "ops/infer.h"
 #include "ops/run/adapt.h"
 #include "ops/run/assign.h"
@@ -112,6 +113,9 @@ static tn_status on_phantoms(op_request *request)
 static tn_status make_outputs(op_request *request)
 {
     tn_op_family family = op_table[request->op].family;
+    if (op_has_effect(request->custom)) {
+        return request->custom->effect->perform(request);
+    }
     if (request_has_quantized(request) && !custom_must_compose(request)) {
         if (!quantized_suits_kernel(request)) {
             return quantized_rewrite(request);

@@ -18,6 +18,7 @@ typedef struct custom_op {
     tn_runtime *runtime;
     tn_backend *backend;                    /* NULL if tn_define_op added it */
     struct formula *formula;                /* of its own composition, or NULL */
+    struct effect *effect;                  /* NULL unless it is an op of ops/effect.h */
     tn_custom_op spec;                      /* its attributes are never NULL */
     _Atomic(void *) layer_data[MAX_LAYERS]; /* what each layer keeps for it; given to free */
     op_attribute attributes[TN_MAX_CUSTOM_ATTRIBUTES];

@@ -125,7 +125,7 @@ static tn_status copy_table(const tn_plugin *theirs, tn_plugin *table, load_prog
                     {"free", table->free},
                     {"upload", table->upload},
                     {"download", table->download}};
-    for (size_t i = 0; i < COUNT_OF(required); i++) {
+    for (size_t i = 0; i < COUNT_OF(required) && !progress->is_engine; i++) {
         if (!required[i].present) {
             return fail(TN_ERR_PLUGIN, "the required slot '%s' of its table is NULL",
                         required[i].name);

@@ -11,6 +11,7 @@ typedef struct load_progress {
     tn_load_stage stage; /* the step that is being taken */
     const char *advice;  /* what to do if it fails; a literal */
     uint32_t abi;
+    bool is_engine; /* the caller wants only its collectives, so it need not be a backend */
     /* What tells two builds of a plugin apart: its library's size and time, or the build ID of the
      * program that it is linked into. Zeros if nothing does. */
     int64_t build[2];
