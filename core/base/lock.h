@@ -23,6 +23,7 @@ typedef enum lock_rank {
     LOCK_ATTACHMENTS,
     LOCK_CACHE,
     LOCK_DECLARATIONS,
+    LOCK_ORDER,
     LOCK_OF_A_LAYER,
     LOCK_EAGER_GROUPS,
     LOCK_LOG,

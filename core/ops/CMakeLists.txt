@@ -14,7 +14,7 @@ target_sources(tenon PRIVATE
     families/norm.c families/quantize.c families/reduce.c families/rope.c families/seeded.c
     families/triangle.c families/view.c families/window.c
     run/assign.c run/compute.c run/create.c run/custom.c run/dispatch.c run/empty.c run/fallback.c
-    run/frame.c run/index_assign.c run/indices.c run/inputs.c run/join.c run/launch.c
+    run/frame.c run/index_assign.c run/indices.c run/in_order.c run/inputs.c run/join.c run/launch.c
     run/narrow_indices.c run/nonzero.c run/origin.c run/outputs.c run/padding_rows.c run/pieces.c
     run/quantized_inputs.c run/reduce_tree.c run/view.c run/adapt.c run/narrowing.c run/slices.c
     api/sampling.c compose/grid_sample.c compose/index_nd.c compose/resize.c compose/tables.c

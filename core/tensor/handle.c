@@ -6,6 +6,7 @@
 #include "base/shape.h"
 #include "runtime/memory/allocator.h"
 #include "tensor/handle_pool.h"
+#include "tensor/order.h"
 
 const tn_tensor no_tensor;
 
@@ -216,6 +217,9 @@ void tensor_set_writer(tn_tensor *tensor, bool is_writer)
     if (tensor->is_writer != is_writer) {
         tensor->is_writer = is_writer;
         (is_writer ? storage_add_writer : storage_remove_writer)(tensor->storage);
+        if (!is_writer && device_shares(tensor->device)) {
+            tensor_note_outside_write(tensor);
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/runtime.h"
 #include "tensor/copy/copy.h"
 #include "tensor/copy/read_write.h"
+#include "tensor/order.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -43,6 +44,7 @@ tn_status shown_write(const tn_tensor *tensor, const void *data)
 
 tn_status shown_read(const tn_tensor *tensor, void *out)
 {
+    TRY(tensor_await_read(tensor));
     TRY(view_read(tensor->device, &tensor->view, out));
     if (tensor->narrowed) {
         halves_widen(tensor->view.dtype, out, tensor->view.count);

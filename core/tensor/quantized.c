@@ -3,9 +3,9 @@
 #include "base/layout.h"
 #include "base/shape.h"
 #include "base/sized.h"
-#include "tensor/copy/copy.h"
 #include "tensor/mismatch.h"
 #include "tensor/narrowed.h"
+#include "tensor/order.h"
 #include "tensor/scope.h"
 #include "tensor/traced.h"
 
@@ -129,7 +129,7 @@ static tn_tensor *reinterpret(const tn_tensor *rows, tn_device *device, tn_dtype
                     (layout_is_dense(old) && old->offset * old->bits % bits == 0);
     tn_tensor *tensor = in_place ? tensor_alias(rows)
                         : graph  ? graph->copy(graph, rows)
-                                 : tensor_copy_of(device, old);
+                                 : tensor_copy_in_order(device, rows);
     if (!tensor) {
         return NULL;
     }

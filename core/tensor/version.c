@@ -1,6 +1,7 @@
 #include "tensor/version.h"
 #include "base/layout.h"
 #include "tensor/copy/read_write.h"
+#include "tensor/order.h"
 #include "tensor/quantized.h"
 
 #include <stdlib.h>
@@ -90,6 +91,7 @@ static tn_status add_tensor(uint64_t *checksum, const tn_tensor *tensor)
     if (tensor->phantom || view.count == 0) {
         return TN_OK;
     }
+    TRY(tensor_await_read(tensor));
     layout_drop_repeats(&view);
     byte_range span = layout_span(&view);
     size_t bytes = tn_dtype_bytes(view.dtype, view.count);

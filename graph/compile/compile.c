@@ -7,6 +7,7 @@
 #include "graph/passes/passes.h"
 #include "graph/record/recorder.h"
 #include "graph/run/workspace.h"
+#include "tensor/order.h"
 
 #include <stdlib.h>
 
@@ -85,6 +86,35 @@ static tn_status read_options(const tn_compile_options *given, tn_compile_option
                                 : TN_OK;
 }
 
+typedef struct compiling {
+    const tn_graph *recorded;
+    uint32_t flags;
+    tn_program *program;
+} compiling;
+
+/* The passes and the plugin read the constants. */
+static void list_constants(ordering *order, void *context)
+{
+    const tn_graph *graph = ((compiling *)context)->recorded;
+    for (int32_t i = 0; device_shares(graph->device) && i < graph->values.count; i++) {
+        if (graph->values.items[i].tensor) {
+            order_tensor(order, graph->values.items[i].tensor, false);
+        }
+    }
+}
+
+static tn_status compile_copy(void *context)
+{
+    compiling *job = context;
+    tn_graph *copy = recording_graph_new(job->recorded->given_device);
+    if (!copy || graph_import(copy, job->recorded) != TN_OK) {
+        graph_release(copy);
+        return failed();
+    }
+    job->program = program_compile(copy, job->flags);
+    return job->program ? TN_OK : failed();
+}
+
 tn_program *tn_graph_compile(tn_graph *graph, const tn_compile_options *options)
 {
     if (!graph) {
@@ -95,12 +125,9 @@ tn_program *tn_graph_compile(tn_graph *graph, const tn_compile_options *options)
         return named_result(NULL, __func__);
     }
     graph_end(graph, "compiled");
-    tn_graph *copy = recording_graph_new(graph->given_device);
-    if (!copy || graph_import(copy, graph) != TN_OK) {
-        graph_release(copy);
-        return named_result(NULL, __func__);
-    }
-    return named_result(program_compile(copy, ours.flags), __func__);
+    compiling job = {.recorded = graph, .flags = ours.flags};
+    named_status(run_in_order(list_constants, compile_copy, &job), __func__);
+    return job.program;
 }
 
 static void release_all(kept_tensors *list)

@@ -42,8 +42,8 @@ static tn_status check_pair(const survey *self, const extent *written, const ext
                     "state before any op uses it, and use only the traced handle",
                     SHAPE_TEXT(a->tensor->view), SHAPE_TEXT(b->tensor->view));
     }
-    if (a->tensor->storage != b->tensor->storage || a->layout->dtype != b->layout->dtype ||
-        tensors_may_overlap(a->tensor, b->tensor)) {
+    if (a->tensor->storage->root != b->tensor->storage->root ||
+        a->layout->dtype != b->layout->dtype || tensors_may_overlap(a->tensor, b->tensor)) {
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "the graph writes to the state %s, which overlaps its state %s; declare that "
                     "memory once, and take views of the traced handle",
@@ -64,7 +64,8 @@ static tn_status merge(survey *self, const extent *first, const extent *end)
     graph->values.items[whole].tensor = tensor_hold(model.tensor);
     for (const extent *each = first; each < end; each++) {
         const graph_value *value = &graph->values.items[each->number];
-        bool fits = value->kind == VALUE_STATE && value->tensor->storage == model.tensor->storage &&
+        bool fits = value->kind == VALUE_STATE &&
+                    value->tensor->storage->root == model.tensor->storage->root &&
                     value->layout->dtype == model.layout->dtype;
         TRY(fits ? TN_OK : check_pair(self, first, each));
         self->merged_into[each->number] = whole + 1;

@@ -22,23 +22,23 @@ eager_groups *eager_groups_new(void)
     return self;
 }
 
-static void destroy(eager_group *group, tn_device *device)
+static void destroy(eager_group *group)
 {
     if (!group->declined) {
-        group_release(device, &group->compiled);
+        group_release(group->device, &group->compiled);
     }
     free(group);
 }
 
 void eager_groups_free(eager_groups *self, tn_device *device)
 {
-    if (self->count > 0) {
-        device_sync_quietly(device);
+    for (tn_device *each = device; each && self->count > 0; each = each->next_view) {
+        device_sync_quietly(each);
     }
     for (int32_t i = 0; i < MOST_EAGER_GROUPS; i++) {
         for (eager_group *each = self->buckets[i], *next = NULL; each; each = next) {
             next = each->next;
-            destroy(each, device);
+            destroy(each);
         }
     }
     lock_destroy(&self->lock);
@@ -84,7 +84,7 @@ static eager_group *unlink_oldest(eager_groups *self)
     return group;
 }
 
-void eager_groups_add(eager_groups *self, tn_device *device, eager_group *group)
+void eager_groups_add(eager_groups *self, eager_group *group)
 {
     lock_acquire(&self->lock);
     eager_group **link = link_of(self, group->key);
@@ -98,16 +98,16 @@ void eager_groups_add(eager_groups *self, tn_device *device, eager_group *group)
     eager_group *evicted = self->count > MOST_EAGER_GROUPS ? unlink_oldest(self) : NULL;
     lock_release(&self->lock);
     if (evicted) {
-        eager_group_drop(evicted, device);
+        eager_group_drop(evicted);
     }
 }
 
-void eager_group_drop(eager_group *group, tn_device *device)
+void eager_group_drop(eager_group *group)
 {
     if (atomic_fetch_sub(&group->references, 1) == 1) {
         if (!group->declined) {
-            device_sync_quietly(device);
+            device_sync_quietly(group->device);
         }
-        destroy(group, device);
+        destroy(group);
     }
 }

@@ -26,6 +26,9 @@ static eager_group *find_or_compile(tn_device *device, const tn_subgraph *group)
 {
     eager_groups *known = device->hardware->graphs.eager;
     digest key = group_structure_key(device, group);
+    if (hardware_has_streams(device->hardware)) {
+        key.low += (uint64_t)device->stream->number; /* a group may keep state between its runs */
+    }
     eager_group *found = eager_groups_find(known, key);
     if (found) {
         return found;
@@ -39,9 +42,10 @@ static eager_group *find_or_compile(tn_device *device, const tn_subgraph *group)
         free(made);
         return NULL;
     }
+    made->device = device;
     made->key = key;
     made->declined = status == TN_DECLINED;
-    eager_groups_add(known, device, made);
+    eager_groups_add(known, made);
     return made;
 }
 
@@ -106,7 +110,7 @@ static tn_status run_as_graph(const tn_call *given)
     }
     tn_status status =
         group->declined ? TN_DECLINED : run_group(frame, &graph, group->compiled.handle);
-    eager_group_drop(group, device);
+    eager_group_drop(group);
     return status;
 }
 

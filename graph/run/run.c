@@ -4,6 +4,7 @@
 #include "graph/run/execute.h"
 #include "ops/run/outputs.h"
 #include "tensor/copy/copy.h"
+#include "tensor/order.h"
 #include "tensor/quantized.h"
 #include "tensor/scope.h"
 
@@ -118,14 +119,37 @@ static tn_status execute(const run *self)
 }
 
 /* All that can refuse a run comes before its first step. */
-static NOINLINE tn_status run_in_workspace(const run *self)
+static NOINLINE tn_status run_in_workspace(void *context)
 {
+    const run *self = context;
     TRY(place_inputs(self));
     TRY(self->destinations ? place_destinations(self) : place_new_outputs(self));
     mark_written(self, storage_add_writer);
     tn_status status = execute(self);
     mark_written(self, storage_remove_writer);
     return status;
+}
+
+static void list_kept(ordering *order, const kept_tensors *kept, bool writes)
+{
+    for (int32_t i = 0; i < kept->count; i++) {
+        order_tensor(order, kept->items[i].tensor, writes);
+    }
+}
+
+static void list_operands(ordering *order, void *context)
+{
+    const run *self = context;
+    const tn_program *program = self->space->program;
+    list_kept(order, &program->constants, false);
+    list_kept(order, &program->read_afresh, false);
+    list_kept(order, &program->written_state, true);
+    for (int32_t i = 0; i < self->graph->inputs.count; i++) {
+        order_tensor(order, self->inputs[i], program->writes_input[i]);
+    }
+    for (int32_t i = 0; self->destinations && i < self->graph->outputs.count; i++) {
+        order_tensor(order, self->destinations[i], true);
+    }
 }
 
 tn_status program_run_checked(tn_program *program, const tn_tensor *const *inputs,
@@ -138,7 +162,9 @@ tn_status program_run_checked(tn_program *program, const tn_tensor *const *input
     scope temporaries;
     scope_enter(&temporaries);
     float_modes callers = float_modes_enter();
-    tn_status status = run_in_workspace(&self);
+    tn_status status = UNLIKELY(device_shares(self.graph->device))
+                           ? run_in_order(list_operands, run_in_workspace, &self)
+                           : run_in_workspace(&self);
     float_modes_leave(callers);
     workspace_give_back(self.space);
     for (int32_t i = 0; outputs && i < program->graph->outputs.count; i++) {

@@ -4,6 +4,7 @@
 #include "base/shape.h"
 #include "ops/compose/compositions.h"
 #include "tensor/copy/copy.h"
+#include "tensor/order.h"
 #include "tensor/scope.h"
 
 #include <search.h>
@@ -170,7 +171,7 @@ static tn_status make_own(tn_tensor **gradient)
     recorder *graph = recorder_of(shared);
     if (!shared->dense || !storage_is_sole(shared->storage) || tensor_memory_is_read_only(shared)) {
         *gradient = tn_keep(graph ? graph->copy(graph, shared)
-                                  : tensor_copy_of(shared->device, &shared->view));
+                                  : tensor_copy_in_order(shared->device, shared));
         tensor_showing(*gradient, tensor_shown_dtype(shared));
         tn_release(shared);
     }

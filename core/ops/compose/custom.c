@@ -28,7 +28,7 @@ static tn_status run_part(op_request *part, void *context)
 static bool shares_storage(const tn_tensor *tensor, const tn_tensor *const *others, int32_t count)
 {
     for (int32_t i = 0; i < count; i++) {
-        if (others[i]->storage == tensor->storage) {
+        if (others[i]->storage && others[i]->storage->root == tensor->storage->root) {
             return true;
         }
     }

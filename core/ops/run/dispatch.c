@@ -7,6 +7,7 @@
 #include "ops/run/compute.h"
 #include "ops/run/empty.h"
 #include "ops/run/frame.h"
+#include "ops/run/in_order.h"
 #include "ops/run/inputs.h"
 #include "ops/run/launch.h"
 #include "ops/run/narrowing.h"
@@ -50,7 +51,8 @@ static NOINLINE tn_status apply_in_full(op_request *request)
     }
     if (status == TN_OK) {
         float_modes callers = float_modes_enter();
-        status = op_in_frame(request, op_continue);
+        status = op_in_frame(request,
+                             device_shares(request->device) ? op_continue_in_order : op_continue);
         float_modes_leave(callers);
     }
     return status == TN_OK ? TN_OK : name_failure(request, status);

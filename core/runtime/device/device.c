@@ -9,18 +9,34 @@
 
 tn_device *device_new(const tn_device *fields, const char *backend_name)
 {
-    size_t name_bytes = strlen(backend_name) + sizeof ":2147483647";
+    size_t name_bytes = strlen(backend_name) + sizeof ":2147483647/2147483647";
     tn_device *device = malloc(sizeof *device + name_bytes);
     if (!device) {
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a device of backend %s",
                          backend_name);
     }
     char *name = (char *)(device + 1);
-    snprintf(name, name_bytes, "%s:%d", backend_name, fields->hardware->context.index);
+    int32_t index = fields->hardware->context.index;
+    if (fields->stream->number > 0) {
+        snprintf(name, name_bytes, "%s:%d/%d", backend_name, index, fields->stream->number);
+    } else {
+        snprintf(name, name_bytes, "%s:%d", backend_name, index);
+    }
     *device = *fields;
     device->name = name;
     device->plain = fields->plain ? fields->plain : device;
     return device;
+}
+
+void hardware_set_flag(hardware *on, unsigned flag, bool is_set)
+{
+    for (tn_device *each = on->first; each; each = each->next_view) {
+        if (is_set) {
+            atomic_fetch_or(&each->flags, flag);
+        } else {
+            atomic_fetch_and(&each->flags, ~flag);
+        }
+    }
 }
 
 const char *tn_device_name(const tn_device *device)

@@ -9,7 +9,7 @@
 #include "runtime/memory/attachments.h"
 #include "runtime/memory/ledger.h"
 
-#include <tenon/plugin.h>
+#include <tenon/plugin_stream.h>
 
 enum { MAX_CUSTOM_OPS = 1024 }; /* of one backend */
 
@@ -31,6 +31,8 @@ typedef struct hardware {
     uint32_t usages[TN_DTYPE_COUNT];
     tn_device_desc desc;
     const tn_plugin *plugin;
+    tn_stream_backend streams; /* all zeros unless the plugin offers events */
+    tn_device *first;          /* the plain device of its first stream, which leads to the others */
     const struct isolation *isolation; /* NULL unless the plugin runs in a helper process */
     bool helper_maps_files;            /* its buffers are addresses in that process */
     tn_context context;                /* without a stream */
@@ -45,7 +47,15 @@ typedef struct hardware {
 
     lock declarations_lock; /* guards this count, and the lists in its storages */
     int64_t declaration_count;
+
+    lock order_lock; /* guards its marks, and what its storage and streams know of sharing */
+    uint64_t mark_count;
 } hardware;
+
+static inline bool hardware_has_streams(const hardware *self)
+{
+    return self->streams.size != 0;
+}
 
 /* Opens device number `index` of a plugin's instance. It has no kernels or dtypes yet, since a
  * plugin lists those on a stream. The strings in `desc` must outlive it. NULL on failure. */

@@ -16,7 +16,7 @@ void device_mark_lost(tn_device *device, const char *reason)
     if (!atomic_compare_exchange_strong(&device->hardware->lost_reason, &(char *){NULL}, copy)) {
         free(copy);
     }
-    atomic_fetch_or(&device->flags, DEVICE_LOST);
+    hardware_set_flag(device->hardware, DEVICE_LOST, true);
 }
 
 tn_status device_failure(tn_device *device, tn_status status, uint32_t serial)
@@ -59,9 +59,7 @@ tn_status device_check(tn_device *device)
 
 static tn_status sync_stream(tn_device *device)
 {
-    uint32_t serial = error_serial();
-    tn_status status = device->hardware->plugin->sync(&device->stream->context);
-    return status == TN_OK ? TN_OK : device_failure(device, status, serial);
+    return PLUGIN_CALL(device, device->hardware->plugin->sync(&device->stream->context));
 }
 
 tn_status tn_device_sync(tn_device *device)

@@ -26,6 +26,14 @@ void device_mark_lost(tn_device *device, const char *reason);
 /* As plugin_failure, and names the device and remembers if it is lost. */
 tn_status device_failure(tn_device *device, tn_status status, uint32_t serial) COLD;
 
+/* The status of a call of a plain device's plugin, with device_failure applied to a failure. */
+#define PLUGIN_CALL(device, call)                                                                  \
+    __extension__({                                                                                \
+        uint32_t serial_before = error_serial();                                                   \
+        tn_status returned = (call);                                                               \
+        returned == TN_OK ? TN_OK : device_failure(device, returned, serial_before);               \
+    })
+
 /* TN_OK, unless the device is lost or has a failure that nobody has been told of yet. */
 tn_status device_check(tn_device *device);
 

@@ -1,7 +1,9 @@
 #include "runtime/device/open.h"
 #include "base/error.h"
 #include "runtime/device/dtypes.h"
+#include "runtime/device/marks.h"
 #include "runtime/device/twin.h"
+#include "runtime/device/views.h"
 #include "runtime/loader/backend.h"
 #include "runtime/loader/plugin_table.h"
 
@@ -36,8 +38,9 @@ tn_device *device_open(tn_backend *backend, int32_t index, const tn_device_desc 
     if (!fields.hardware) {
         return NULL;
     }
-    fields.stream = stream_open(fields.hardware);
+    fields.stream = stream_open(fields.hardware, NULL);
     tn_device *device = fields.stream ? device_new(&fields, backend->name) : NULL;
+    fields.hardware->first = device;
     if (device && read_kernels(device) == TN_OK && read_graphs(device) == TN_OK) {
         dtypes_settle(device);
         return device;
@@ -56,6 +59,8 @@ tn_device *device_open(tn_backend *backend, int32_t index, const tn_device_desc 
 void device_close(tn_device *device)
 {
     graph_kernels_close(device);
+    device_close_views(device);
+    marks_free_spare(device);
     stream_close(device->stream, device->hardware);
     hardware_close(device->hardware);
     device_free_twins(device);

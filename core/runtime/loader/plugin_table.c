@@ -90,6 +90,12 @@ void plugin_fill_defaults(tn_plugin *plugin)
 #undef DEFAULT
 }
 
+bool plugin_opens_streams(const tn_plugin *plugin)
+{
+    return plugin->open_stream != no_open_stream && plugin->close_stream != no_close &&
+           plugin->sync != no_sync;
+}
+
 static bool is_error_code(tn_status status)
 {
 #define IS(name, number) || status == (name)

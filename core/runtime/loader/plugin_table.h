@@ -7,6 +7,9 @@
 /* Gives each optional slot that is NULL its default. */
 void plugin_fill_defaults(tn_plugin *plugin);
 
+/* Whether open_stream, close_stream and sync are the plugin's own. */
+bool plugin_opens_streams(const tn_plugin *plugin);
+
 /* What the default `dtype_usage` answers: the device has what the host backend has. */
 #define USAGE_AS_HOST UINT32_MAX
 

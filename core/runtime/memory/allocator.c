@@ -3,6 +3,7 @@
 #include "base/sized.h"
 #include "runtime/device/health.h"
 #include "runtime/loader/isolation.h"
+#include "runtime/memory/sharing.h"
 
 #include <inttypes.h>
 
@@ -22,8 +23,27 @@ static size_t round_to_grain(size_t bytes)
 static size_t empty_cache(tn_device *device, bool close)
 {
     lock_acquire(&device->hardware->ledger.lock);
-    size_t bytes = storage_free_list(cache_drain(&device->stream->cache, close));
+    size_t bytes = storage_free_list(sharing_take_all(device, close));
+    bytes += storage_free_list(cache_drain(&device->stream->cache, close));
     lock_release(&device->hardware->ledger.lock);
+    return bytes;
+}
+
+static size_t empty_all_caches(const hardware *on, bool close)
+{
+    size_t bytes = 0;
+    for (tn_device *each = on->first; each; each = each->next_view) {
+        bytes += empty_cache(each, close);
+    }
+    return bytes;
+}
+
+static uint64_t cached_bytes(const hardware *on)
+{
+    uint64_t bytes = 0;
+    for (const tn_device *each = on->first; each; each = each->next_view) {
+        bytes += cache_bytes(&each->stream->cache) + count_of_bytes(&each->stream->aside_bytes);
+    }
     return bytes;
 }
 
@@ -76,7 +96,7 @@ static tn_status try_to_allocate(storage *self, size_t bytes)
     self->buffer = buffer;
     self->entry = (cache_entry){.bytes = bytes, .size_class = (uint32_t)size_class_of(bytes)};
     self->cache = &device->stream->cache;
-    ledger_note_allocation(ledger, held, cache_bytes(self->cache));
+    ledger_note_allocation(ledger, held, cached_bytes(device->hardware));
     return TN_OK;
 }
 
@@ -88,7 +108,7 @@ static tn_status allocate_with_room(storage *self, size_t bytes)
     tn_device *device = self->device;
     lock_acquire(&device->hardware->ledger.lock);
     tn_status status = try_to_allocate(self, bytes);
-    while (status == TN_ERR_OUT_OF_MEMORY && empty_cache(device, false) > 0) {
+    while (status == TN_ERR_OUT_OF_MEMORY && empty_all_caches(device->hardware, false) > 0) {
         status = try_to_allocate(self, bytes);
     }
     lock_release(&device->hardware->ledger.lock);
@@ -137,6 +157,10 @@ NOINLINE storage *storage_allocate(thread_state *thread, tn_device *device, size
     if (UNLIKELY(decay_is_due)) {
         decay_cache(device);
     }
+    if (UNLIKELY(!self) && count_of_bytes(&device->stream->aside_bytes) > 0) {
+        storage_recycle_list(thread, sharing_take_finished(device));
+        self = (storage *)cache_take(&device->stream->cache, thread, wanted, &decay_is_due);
+    }
     if (UNLIKELY(!self) && device_check(device) == TN_OK) {
         self = allocate_from_plugin(device, wanted, exact, false);
         if (!self) {
@@ -164,9 +188,19 @@ storage *storage_new_uncached(tn_device *device, size_t bytes, bool optional)
                                          : NULL;
 }
 
-void device_close_cache(tn_device *device)
+void stream_empty_cache(tn_device *device)
+{
+    empty_cache(device, false);
+}
+
+void stream_close_cache(tn_device *device)
 {
     empty_cache(device, true);
+}
+
+void device_close_cache(tn_device *device)
+{
+    empty_all_caches(device->hardware, true);
 }
 
 tn_status tn_device_trim(tn_device *device)
@@ -175,7 +209,7 @@ tn_status tn_device_trim(tn_device *device)
         return null_handle(__func__);
     }
     attachments_trim(&device->hardware->attachments);
-    empty_cache(device->plain, false);
+    empty_all_caches(device->hardware, false);
     if (device->hardware->isolation) {
         device->hardware->isolation->trim(device->plain);
     }
@@ -218,7 +252,7 @@ tn_status tn_device_memory_stats(tn_device *device, tn_memory_stats *stats)
     }
     const memory_ledger *ledger = &device->hardware->ledger;
     uint64_t attached = atomic_load(&device->hardware->attachments.bytes);
-    uint64_t cached = cache_bytes(&device->stream->cache) + attached;
+    uint64_t cached = cached_bytes(device->hardware) + attached;
     uint64_t held = atomic_load(&ledger->held);
     cached = cached < held ? cached : held; /* other threads move both meanwhile */
     tn_memory_stats ours = {.in_use = held - cached,

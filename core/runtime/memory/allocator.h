@@ -23,8 +23,13 @@ storage *storage_new_optional(tn_device *device, size_t bytes);
  * storage_discard. `optional` is as above. */
 storage *storage_new_uncached(tn_device *device, size_t bytes, bool optional);
 
+/* Gives the cached buffers of one plain device's stream back to the plugin. */
+void stream_empty_cache(tn_device *device);
+
 /* For a runtime that its last user has released: frees the cached buffers, and caches no more. Each
- * of them drops a reference to the runtime, so the caller must hold one. */
+ * of them drops a reference to the runtime, so the caller must hold one. The first does so for one
+ * stream, and the second for all that the hardware has. */
+void stream_close_cache(tn_device *device);
 void device_close_cache(tn_device *device);
 
 #endif

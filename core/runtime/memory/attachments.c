@@ -22,6 +22,7 @@ struct attachment {
     attachment *sibling;      /* the next one of the same source */
     storage *source;          /* a root, or NULL once it is dropped */
     storage *data;
+    const void *queue; /* the plugin's stream that fills it, and that alone may read it */
     int32_t pins;
     bool in_budget;
     uint64_t version;
@@ -123,11 +124,18 @@ static bool views_are_equal(const tn_operand *a, const tn_operand *b)
     return equal;
 }
 
-static attachment *find(const storage *root, const tn_attachment *wanted)
+static const void *queue_of(const storage *source)
 {
+    return source->device->stream->context.stream;
+}
+
+static attachment *find(const storage *source, const tn_attachment *wanted)
+{
+    const storage *root = source->root;
     for (attachment *each = root->attachments; each; each = each->sibling) {
-        if (each->version == storage_version(root) && each->bytes == wanted->bytes &&
-            each->key_bytes == wanted->key_bytes && views_are_equal(&each->view, wanted->source) &&
+        if (each->queue == queue_of(source) && each->version == storage_version(root) &&
+            each->bytes == wanted->bytes && each->key_bytes == wanted->key_bytes &&
+            views_are_equal(&each->view, wanted->source) &&
             (!each->key_bytes || memcmp(each->key, wanted->key, each->key_bytes) == 0)) {
             return each;
         }
@@ -147,8 +155,9 @@ static void forget_old_notes(attachment_set *set, const storage *root)
     }
 }
 
-static attachment *add_note(attachment_set *set, storage *root, const tn_attachment *wanted)
+static attachment *add_note(attachment_set *set, storage *source, const tn_attachment *wanted)
 {
+    storage *root = source->root;
     forget_old_notes(set, root);
     attachment *self = malloc(sizeof *self + wanted->key_bytes);
     if (!self) {
@@ -158,6 +167,7 @@ static attachment *add_note(attachment_set *set, storage *root, const tn_attachm
                          .link = &set->first,
                          .sibling = root->attachments,
                          .source = root,
+                         .queue = queue_of(source),
                          .version = storage_version(root),
                          .view = *wanted->source,
                          .bytes = wanted->bytes,
@@ -190,18 +200,18 @@ static void begin_pause(attachment_set *set)
 }
 
 /* What the caller is to make now, given the note that there may be of it. NULL for nothing. */
-static attachment *admit(attachment_set *set, storage *root, attachment *note,
+static attachment *admit(attachment_set *set, storage *source, attachment *note,
                          const tn_attachment *wanted, bool eager)
 {
     if (!wanted->fill || set->shortages > 0 || (note && note->pins > 0) ||
-        !has_room(set, root->device, wanted->bytes, eager)) {
+        !has_room(set, source->device, wanted->bytes, eager)) {
         return NULL;
     }
     if (set->pause > 0) {
         set->pause--;
         return NULL;
     }
-    attachment *self = note ? note : add_note(set, root, wanted);
+    attachment *self = note ? note : add_note(set, source, wanted);
     if (!self || (eager && !note)) {
         return NULL;
     }
@@ -219,9 +229,9 @@ attachment *attachment_pin(attachment_set *set, storage *source, const tn_attach
         return NULL;
     }
     lock_acquire(&set->lock);
-    attachment *self = find(source->root, wanted);
+    attachment *self = find(source, wanted);
     if (!self || !self->data) {
-        self = admit(set, source->root, self, wanted, eager);
+        self = admit(set, source, self, wanted, eager);
     }
     if (self) {
         self->pins++;

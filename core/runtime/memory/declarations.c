@@ -28,7 +28,7 @@ declaration *declaration_begin(storage *state)
     }
     *self->link = self;
     on->declaration_count++;
-    atomic_fetch_or(&state->device->flags, DEVICE_DECLARED);
+    hardware_set_flag(on, DEVICE_DECLARED, true);
     lock_release(&on->declarations_lock);
     return self;
 }
@@ -42,7 +42,7 @@ void declaration_end(declaration *self)
         self->next->link = self->link;
     }
     if (--on->declaration_count == 0) {
-        atomic_fetch_and(&self->device->flags, ~(unsigned)DEVICE_DECLARED);
+        hardware_set_flag(on, DEVICE_DECLARED, false);
     }
     lock_release(&on->declarations_lock);
     free(self);

@@ -1,6 +1,7 @@
 #include "runtime/memory/storage.h"
 #include "base/error.h"
 #include "runtime/device/health.h"
+#include "runtime/memory/sharing.h"
 
 #include <stdlib.h>
 
@@ -41,6 +42,20 @@ storage *storage_slice(storage *parent, size_t offset, size_t bytes)
         self->offset = parent->offset + offset;
         self->entry.bytes = bytes;
         self->read_only = parent->read_only;
+    }
+    return self;
+}
+
+storage *storage_for_stream(storage *parent, tn_device *device)
+{
+    storage *self = storage_slice(parent, 0, parent->entry.bytes);
+    if (!self) {
+        return NULL;
+    }
+    self->device = device;
+    if (sharing_join(self) != TN_OK) {
+        storage_release(this_thread(), self);
+        return NULL;
     }
     return self;
 }
@@ -106,8 +121,7 @@ NOINLINE size_t storage_free_list(cache_entry *list)
     return total;
 }
 
-/* Sends the last release through storage_retire, so that the usual one need not test for this. */
-static void storage_divert_release(storage *root)
+void storage_divert_release(storage *root)
 {
     if (!atomic_exchange(&root->diverted, true)) {
         root->cache = NULL;
@@ -130,6 +144,22 @@ static COLD void end_diversion(storage *root)
     root->cache = root->buffer && !root->wrapped ? &root->device->stream->cache : NULL;
 }
 
+static void recycle(thread_state *thread, storage *root)
+{
+    if (!root->cache || !cache_put(root->cache, thread, &root->entry)) {
+        root->entry.next = NULL;
+        storage_free_list(&root->entry);
+    }
+}
+
+NOINLINE void storage_recycle_list(thread_state *thread, cache_entry *list)
+{
+    for (cache_entry *next = NULL; list; list = next) {
+        next = list->next;
+        recycle(thread, (storage *)list);
+    }
+}
+
 NOINLINE void storage_retire(thread_state *thread, storage *self)
 {
     storage *root = self->root;
@@ -140,11 +170,12 @@ NOINLINE void storage_retire(thread_state *thread, storage *self)
     }
     if (atomic_load_explicit(&self->diverted, memory_order_relaxed)) {
         end_diversion(self);
+        if (self->sharing) {
+            storage_recycle_list(thread, sharing_end(self));
+            return;
+        }
     }
-    if (!self->cache || !cache_put(self->cache, thread, &self->entry)) {
-        self->entry.next = NULL;
-        storage_free_list(&self->entry);
-    }
+    recycle(thread, self);
 }
 
 void storage_discard(storage *root)

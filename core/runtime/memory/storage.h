@@ -33,7 +33,8 @@ typedef struct storage {
     void (*page_out)(void *context, void *start, size_t bytes); /* see tn_buffer_desc */
     void *context;                                              /* for both */
     void (*_Atomic watcher)(struct storage *root);
-    struct attachment *attachments; /* under the lock of its hardware's attachment_set */
+    struct attachment *attachments;    /* under the lock of its hardware's attachment_set */
+    _Atomic(struct sharing *) sharing; /* NULL unless several streams use it */
 } storage;
 
 /* A record without a buffer, or NULL. */
@@ -45,6 +46,10 @@ storage *storage_wrap(tn_device *device, void *buffer, size_t bytes);
 /* The `bytes` from `offset` on of a storage, which the slice keeps alive. It has an identity of its
  * own, but shares the version, and is read-only if the parent is. NULL on failure. */
 storage *storage_slice(storage *parent, size_t offset, size_t bytes);
+
+/* A slice of all of it, through which another stream of the same hardware uses it. NULL on failure.
+ */
+storage *storage_for_stream(storage *parent, tn_device *device);
 
 static inline storage *storage_retain(storage *self)
 {
@@ -80,6 +85,12 @@ static ALWAYS_INLINE void storage_release(thread_state *thread, storage *self)
         storage_retire(thread, self);
     }
 }
+
+/* Sends the last release through storage_retire, so that the usual one need not test for this. */
+void storage_divert_release(storage *root);
+
+/* Puts a list of storage that nothing refers to in its caches, or frees it. */
+void storage_recycle_list(thread_state *thread, cache_entry *list);
 
 /* Gives the buffer of a root that has one reference back to the plugin, past the cache. */
 void storage_discard(storage *root);

@@ -8,22 +8,20 @@ tn_status transfer_upload(device_address to, const void *from, size_t bytes)
 {
     tn_device *device = to.device;
     TRY(device_check(device));
-    uint32_t serial = error_serial();
-    tn_status status = bytes ? device->hardware->plugin->upload(&device->stream->context, to.buffer,
-                                                                to.offset, from, bytes)
-                             : TN_OK;
-    return status == TN_OK ? TN_OK : device_failure(device, status, serial);
+    const tn_context *at = &device->stream->context;
+    return bytes ? PLUGIN_CALL(device, device->hardware->plugin->upload(at, to.buffer, to.offset,
+                                                                        from, bytes))
+                 : TN_OK;
 }
 
 tn_status transfer_download(void *to, device_address from, size_t bytes)
 {
     tn_device *device = from.device;
     TRY(device_check(device));
-    uint32_t serial = error_serial();
-    tn_status status = bytes ? device->hardware->plugin->download(
-                                   &device->stream->context, from.buffer, from.offset, to, bytes)
-                             : TN_OK;
-    return status == TN_OK ? TN_OK : device_failure(device, status, serial);
+    const tn_context *at = &device->stream->context;
+    return bytes ? PLUGIN_CALL(device, device->hardware->plugin->download(at, from.buffer,
+                                                                          from.offset, to, bytes))
+                 : TN_OK;
 }
 
 void *staging_new(size_t bytes)

@@ -1,9 +1,10 @@
-/* The public functions that copy elements between a tensor and a program's memory. */
+#include "tensor/copy/bytes.h"
 #include "base/elements.h"
 #include "base/platform/float_modes.h"
 #include "base/shape.h"
 #include "tensor/copy/read_write.h"
 #include "tensor/narrowed.h"
+#include "tensor/order.h"
 
 /* Whether `memory` can hold exactly the tensor's elements. */
 static tn_status check_host_memory(const tn_tensor *tensor, const void *memory, size_t bytes)
@@ -21,7 +22,7 @@ static tn_status check_host_memory(const tn_tensor *tensor, const void *memory, 
     return TN_OK;
 }
 
-static tn_status to_bytes(const tn_tensor *tensor, void *out, size_t bytes)
+tn_status tensor_read_bytes(const tn_tensor *tensor, void *out, size_t bytes)
 {
     TRY(check_host_memory(tensor, out, bytes));
     return shown_read(tensor, out);
@@ -29,29 +30,39 @@ static tn_status to_bytes(const tn_tensor *tensor, void *out, size_t bytes)
 
 tn_status tn_to_bytes(const tn_tensor *tensor, void *out, size_t bytes)
 {
-    return tensor_given(tensor, __func__) ? named_status(to_bytes(tensor, out, bytes), __func__)
-                                          : failed();
+    return tensor_given(tensor, __func__)
+               ? named_status(tensor_read_bytes(tensor, out, bytes), __func__)
+               : failed();
 }
 
-static tn_status assign_bytes(tn_tensor *tensor, const void *data, size_t bytes)
+tn_status tensor_check_assignable(const tn_tensor *tensor)
 {
-    const tn_operand *view = &tensor->view;
-    TRY(check_host_memory(tensor, data, bytes));
     if (!tn_tensor_is_writable(tensor) || tensor->device != tensor->device->plain) {
         return fail(TN_ERR_READ_ONLY,
                     "expected a writable tensor on a plain device, got one that "
                     "is read-only, is frozen, overlaps itself or is on a twin device");
     }
+    return TN_OK;
+}
+
+tn_status tensor_write_bytes(tn_tensor *tensor, const void *data, size_t bytes)
+{
+    const tn_operand *view = &tensor->view;
+    TRY(check_host_memory(tensor, data, bytes));
+    TRY(tensor_check_assignable(tensor));
     TRY(elements_check(data, view->dtype, view->count));
     TRY(device_check(tensor->device));
+    TRY(tensor_await_write(tensor));
     storage_count_write(tensor->storage);
-    return shown_write(tensor, data);
+    tn_status status = shown_write(tensor, data);
+    tensor_note_use(tensor, true);
+    return status;
 }
 
 tn_status tn_assign_bytes(tn_tensor *tensor, const void *data, size_t bytes)
 {
     return tensor_given(tensor, __func__)
-               ? named_status(assign_bytes(tensor, data, bytes), __func__)
+               ? named_status(tensor_write_bytes(tensor, data, bytes), __func__)
                : failed();
 }
 
@@ -64,6 +75,7 @@ static NOINLINE tn_status to_scalar(const tn_tensor *tensor, tn_scalar *out)
     if (!out) {
         return fail(TN_ERR_INVALID_ARGUMENT, "expected a scalar to write to, got NULL");
     }
+    TRY(tensor_await_read(tensor));
     return view_read_scalar(tensor->device, &tensor->view, tensor->view.offset, out);
 }
 

@@ -3,24 +3,43 @@
 #include "runtime/memory/declarations.h"
 #include "tensor/copy/read_write.h"
 #include "tensor/narrowed.h"
+#include "tensor/order.h"
 #include "tensor/quantized.h"
 #include "tensor/traced.h"
 
-tn_tensor *tensor_copy_to(tn_device *device, const tn_tensor *tensor)
+/* `move` takes a plain tensor with values to the device. */
+static tn_tensor *move_parts(tn_device *device, const tn_tensor *tensor,
+                             tn_tensor *(*move)(tn_device *, const tn_tensor *))
 {
     const tn_operand *view = &tensor->view;
     const quantized *parts = quantized_of(tensor);
     if (!parts) {
         return tensor->phantom ? tensor_new_phantom(device, view->dtype, view->rank, view->dims)
-                               : tensor_transfer(device, tensor->device, view);
+                               : move(device, tensor);
     }
-    tn_tensor *bytes = tensor_copy_to(device, parts->bytes);
-    tn_tensor *scales = bytes ? tensor_copy_to(device, parts->scales) : NULL;
+    tn_tensor *bytes = move_parts(device, parts->bytes, move);
+    tn_tensor *scales = bytes ? move_parts(device, parts->scales, move) : NULL;
     tn_tensor *copy =
         quantized_join(device, bytes, scales, &parts->format, view->dims[parts->format.axis]);
     tn_release(bytes);
     tn_release(scales);
     return copy;
+}
+
+static tn_tensor *copy_part(tn_device *device, const tn_tensor *part)
+{
+    return tensor_transfer(device, part->device, &part->view);
+}
+
+tn_tensor *tensor_copy_to(tn_device *device, const tn_tensor *tensor)
+{
+    return move_parts(device, tensor, copy_part);
+}
+
+static tn_tensor *share_part(tn_device *device, const tn_tensor *part)
+{
+    storage *shared = storage_for_stream(part->storage, device->plain);
+    return shared ? tensor_adopt(device, shared, &part->view) : NULL;
 }
 
 static tn_tensor *copy_as_shown(tn_device *device, const tn_tensor *tensor)
@@ -29,6 +48,19 @@ static tn_tensor *copy_as_shown(tn_device *device, const tn_tensor *tensor)
     tn_dtype held = device_narrowed(device, shown);
     return held == tensor->view.dtype ? tensor_showing(tensor_copy_to(device, tensor), shown)
                                       : shown_converted(device, held, tensor);
+}
+
+static tn_tensor *on_other_device(tn_device *device, const tn_tensor *tensor)
+{
+    if (device->hardware == tensor->device->hardware) {
+        return tensor_showing(move_parts(device, tensor, share_part), tensor_shown_dtype(tensor));
+    }
+    if (tensor_await_read(tensor) != TN_OK) {
+        return NULL;
+    }
+    tn_tensor *copy = copy_as_shown(device, tensor);
+    tensor_note_use(tensor, false);
+    return copy;
 }
 
 static tn_status check_movable(const tn_tensor *tensor)
@@ -54,7 +86,7 @@ tn_tensor *tn_to_device(const tn_tensor *tensor, tn_device *device)
     if (!twins && check_movable(tensor) != TN_OK) {
         return named_result(NULL, __func__);
     }
-    tn_tensor *result = twins ? tensor_alias(tensor) : copy_as_shown(device, tensor);
+    tn_tensor *result = twins ? tensor_alias(tensor) : on_other_device(device, tensor);
     if (result) {
         result->device = device;
     }

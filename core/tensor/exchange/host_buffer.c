@@ -4,6 +4,7 @@
 #include "base/elements.h"
 #include "base/error.h"
 #include "base/layout.h"
+#include "tensor/exchange/pinned.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,7 +13,7 @@
 /* Stands in for the NULL of an empty array, since NULL means "failed". */
 static uint64_t nothing;
 
-static tn_status check_length(tn_dtype dtype, int64_t length)
+tn_status host_length_check(tn_dtype dtype, int64_t length)
 {
     TRY(dtype_check_plain(dtype));
     if (tn_dtype_bytes(dtype, length) == SIZE_MAX) {
@@ -23,7 +24,7 @@ static tn_status check_length(tn_dtype dtype, int64_t length)
 
 static tn_status check_memory(tn_host_view view)
 {
-    TRY(check_length(view.dtype, view.length));
+    TRY(host_length_check(view.dtype, view.length));
     uintptr_t alignment = ((uintptr_t)dtype_table[view.dtype].bits + 7) / 8;
     if (view.length > 0 && (!view.data || (uintptr_t)view.data % alignment != 0)) {
         return fail(TN_ERR_INVALID_ARGUMENT, "expected memory that is aligned for %s, got %p",
@@ -61,20 +62,20 @@ const void *tn_host_view_data(tn_host_view view, tn_dtype expected)
     return view.data ? view.data : &nothing;
 }
 
-static tn_host_buffer *buffer_around(tn_dtype dtype, tn_host_memory memory, int64_t length)
+tn_host_buffer *host_buffer_around(tn_dtype dtype, tn_host_memory memory, int64_t length)
 {
     tn_host_buffer *buffer = malloc(sizeof *buffer);
     if (!buffer) {
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a buffer's record");
     }
     memory.data = memory.data ? memory.data : &nothing;
-    *buffer = (tn_host_buffer){dtype, length, memory};
+    *buffer = (tn_host_buffer){dtype, length, memory, NULL};
     return buffer;
 }
 
 tn_host_buffer *host_buffer_unset(tn_dtype dtype, int64_t length)
 {
-    if (check_length(dtype, length) != TN_OK) {
+    if (host_length_check(dtype, length) != TN_OK) {
         return NULL;
     }
     size_t bytes = tn_dtype_bytes(dtype, length);
@@ -82,7 +83,7 @@ tn_host_buffer *host_buffer_unset(tn_dtype dtype, int64_t length)
     if (posix_memalign(&data, CACHE_LINE, bytes ? bytes : 1) != 0) {
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for %zu bytes", bytes);
     }
-    tn_host_buffer *buffer = buffer_around(dtype, (tn_host_memory){data, free, data}, length);
+    tn_host_buffer *buffer = host_buffer_around(dtype, (tn_host_memory){data, free, data}, length);
     if (!buffer) {
         free(data);
     }
@@ -101,7 +102,7 @@ tn_host_buffer *tn_host_buffer_new(tn_dtype dtype, int64_t length)
 tn_host_buffer *tn_host_buffer_adopt(tn_dtype dtype, tn_host_memory memory, int64_t length)
 {
     bool valid = check_memory((tn_host_view){dtype, memory.data, length}) == TN_OK;
-    return named_result(valid ? buffer_around(dtype, memory, length) : NULL, __func__);
+    return named_result(valid ? host_buffer_around(dtype, memory, length) : NULL, __func__);
 }
 
 static tn_host_buffer *concat(const tn_host_view *parts, int32_t count, const char *function)
@@ -151,12 +152,18 @@ tn_host_buffer *tn_host_buffer_concat(const tn_host_view *parts, int32_t count)
     return concat(parts, count, __func__);
 }
 
+static tn_status check_access(const tn_host_buffer *buffer, tn_dtype expected, const char *function)
+{
+    TRY(expect_dtype(expected, buffer->dtype, function));
+    return named_status(pinned_wait(buffer->pinned), function);
+}
+
 tn_host_memory tn_host_buffer_into_memory(tn_host_buffer *buffer, tn_dtype expected)
 {
     if (!buffer) {
         error_null_handle(__func__);
     }
-    if (!buffer || expect_dtype(expected, buffer->dtype, __func__) != TN_OK) {
+    if (!buffer || check_access(buffer, expected, __func__) != TN_OK) {
         return (tn_host_memory){0};
     }
     tn_host_memory memory = buffer->memory;
@@ -176,6 +183,8 @@ tn_host_view tn_host_buffer_view(const tn_host_buffer *buffer)
 {
     if (!buffer) {
         error_null_handle(__func__);
+    }
+    if (!buffer || check_access(buffer, buffer->dtype, __func__) != TN_OK) {
         return (tn_host_view){0};
     }
     return (tn_host_view){buffer->dtype, buffer->memory.data, buffer->length};
@@ -183,12 +192,18 @@ tn_host_view tn_host_buffer_view(const tn_host_buffer *buffer)
 
 tn_dtype tn_host_buffer_dtype(const tn_host_buffer *buffer)
 {
-    return tn_host_buffer_view(buffer).dtype;
+    if (!buffer) {
+        error_null_handle(__func__);
+    }
+    return buffer ? buffer->dtype : TN_DTYPE_NONE;
 }
 
 int64_t tn_host_buffer_length(const tn_host_buffer *buffer)
 {
-    return tn_host_buffer_view(buffer).length;
+    if (!buffer) {
+        error_null_handle(__func__);
+    }
+    return buffer ? buffer->length : 0;
 }
 
 void *tn_host_buffer_data(tn_host_buffer *buffer, tn_dtype expected)
@@ -196,5 +211,5 @@ void *tn_host_buffer_data(tn_host_buffer *buffer, tn_dtype expected)
     if (!buffer) {
         return null_handle_null(__func__);
     }
-    return expect_dtype(expected, buffer->dtype, __func__) == TN_OK ? buffer->memory.data : NULL;
+    return check_access(buffer, expected, __func__) == TN_OK ? buffer->memory.data : NULL;
 }

@@ -5,6 +5,7 @@
 #include "tensor/exchange/host_buffer.h"
 #include "tensor/exchange/wrap.h"
 #include "tensor/narrowed.h"
+#include "tensor/order.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -43,6 +44,7 @@ static tn_status borrow(const tn_tensor *tensor, tn_host_view *out)
                     "expected a contiguous tensor, got strides %s for shape %s; use tn_contiguous",
                     shape_format(view->rank, view->strides).text, SHAPE_TEXT(*view));
     }
+    TRY(tensor_await_read(tensor));
     TRY(tn_device_sync(tensor->device));
     *out = (tn_host_view){view->dtype, view->count ? tn_operand_data(view) : NULL, view->count};
     return TN_OK;
@@ -65,7 +67,7 @@ static void release_storage(void *owned)
 static tn_host_buffer *take_memory(const tn_tensor *tensor)
 {
     tn_host_view view = {0};
-    if (borrow(tensor, &view) != TN_OK) {
+    if (tensor_await_write(tensor) != TN_OK || borrow(tensor, &view) != TN_OK) {
         return NULL;
     }
     tn_host_memory memory = {(void *)view.data, release_storage, tensor->storage};

@@ -5,6 +5,7 @@
 #include "tensor/handle.h"
 #include "tensor/mismatch.h"
 #include "tensor/narrowed.h"
+#include "tensor/order.h"
 #include "tensor/quantized.h"
 
 #include <tenon/scope.h>
@@ -18,7 +19,8 @@ static tn_status check_into(const tn_tensor *tensor, const tn_backend *backend, 
                     tn_bridge_kind_name(kind), tn_bridge_kind_name(actual));
     }
     TRY(narrowed_refuse(tensor->device, tensor->narrowed));
-    return tensor_check_real(tensor);
+    TRY(tensor_check_real(tensor));
+    return tensor_await_outside_use(tensor);
 }
 
 tn_primitive *tn_into_primitive(tn_tensor *tensor, tn_backend *backend, tn_bridge_kind kind)
@@ -102,7 +104,9 @@ static tn_primitive *part_of(const tn_primitive *primitive, bool scales, const c
         return NULL;
     }
     const quantized *parts = quantized_of(tensor);
-    tn_tensor *part = tensor_alias(scales ? parts->scales : parts->bytes);
+    const tn_tensor *held = scales ? parts->scales : parts->bytes;
+    tn_tensor *part =
+        named_status(tensor_await_outside_use(held), function) == TN_OK ? tensor_alias(held) : NULL;
     if (part) {
         part->device = tensor->device;
         tensor_set_writer(part, tn_tensor_is_writable(part));

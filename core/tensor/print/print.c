@@ -4,6 +4,7 @@
 #include "base/platform/float_modes.h"
 #include "base/shape.h"
 #include "tensor/copy/read_write.h"
+#include "tensor/order.h"
 #include "tensor/print/number_style.h"
 
 #include <stdio.h>
@@ -141,6 +142,7 @@ char *tn_to_string(const tn_tensor *tensor)
     size_t length = 0;
     printer self = {.tensor = tensor, .out = open_memstream(&text, &length)};
     tn_status status = tensor_check_readable(tensor);
+    status = status == TN_OK ? tensor_await_read(tensor) : status;
     if (self.out && status == TN_OK) {
         float_modes callers = float_modes_enter();
         status = tensor->view.count ? print_values(&self) : (put(&self, "[]"), TN_OK);
