@@ -44,6 +44,7 @@ add_library(tenon-opencl MODULE
     memory.c
     plugin.c
     reduce.c
+    streams.c
 )
 target_compile_definitions(tenon-opencl PRIVATE _GNU_SOURCE CL_TARGET_OPENCL_VERSION=120)
 target_include_directories(tenon-opencl PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, DLPACK_OPENCL = 4 };
@@ -61,9 +62,11 @@ static tn_status add_device(tn_backend *backend, cl_device_id id, int32_t index)
     char name[256] = "", uuid[2 * CL_UUID_SIZE_KHR + 5] = "";
     cl_ulong memory = 0;
     cl_uchar raw[CL_UUID_SIZE_KHR];
+    static const cl_uchar unknown[sizeof raw]; /* PoCL's answer for every device */
     clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof name - 1, name, NULL);
     clGetDeviceInfo(id, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof memory, &memory, NULL);
-    if (clGetDeviceInfo(id, CL_DEVICE_UUID_KHR, sizeof raw, raw, NULL) == CL_SUCCESS) {
+    if (clGetDeviceInfo(id, CL_DEVICE_UUID_KHR, sizeof raw, raw, NULL) == CL_SUCCESS &&
+        memcmp(raw, unknown, sizeof raw) != 0) {
         for (size_t i = 0, used = 0; i < sizeof raw; i++) {
             const char *dash = i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "";
             used += (size_t)snprintf(uuid + used, sizeof uuid - used, "%s%02x", dash, raw[i]);
@@ -152,11 +155,6 @@ void opencl_close_device(void *instance, void *device)
     (void)instance;
     opencl_device *self = device;
     if (!opencl_forked(self)) {
-        for (int i = 0; i < KERNEL_COUNT; i++) {
-            if (self->kernels[i]) {
-                clReleaseKernel(self->kernels[i]);
-            }
-        }
         if (self->program) {
             clReleaseProgram(self->program);
         }
@@ -167,19 +165,4 @@ void opencl_close_device(void *instance, void *device)
         clReleaseContext(self->context);
     }
     free(self);
-}
-
-tn_status opencl_open_stream(void *device, void **stream)
-{
-    const opencl_device *self = device;
-    cl_int code;
-    *stream = clCreateCommandQueue(self->context, self->id, 0, &code);
-    return opencl_status(code, "clCreateCommandQueue");
-}
-
-void opencl_close_stream(void *device, void *stream)
-{
-    if (!opencl_forked(device)) {
-        clReleaseCommandQueue(stream);
-    }
 }

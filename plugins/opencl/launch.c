@@ -10,8 +10,18 @@
 #define DTYPE_LINE(id, name, number, kind, bits, is_signed) "#define TN_" #id " " #number "\n"
 
 _Static_assert(MAX_RANK == TN_MAX_RANK, "the arguments hold any operand");
-_Static_assert(sizeof(arguments) + MAX_OPERANDS * sizeof(cl_mem) <= 1024,
-               "OpenCL promises no more room for arguments");
+
+/* A kernel gets its arguments by a `constant` pointer, since some compilers copy a struct that is
+ * passed by value into each work-item's scratch memory. A write that does not block reads the
+ * host's memory later, so each launch leaves a parcel, which is reused once its write is done. */
+typedef struct parcel {
+    struct parcel *next;
+    cl_event written; /* NULL if no write is queued */
+    arguments arguments;
+} parcel;
+
+/* With this many launches queued, the next waits for the first. */
+enum { MOST_PARCELS = 4096 };
 
 static const unsigned char kernel_source[] = {
 #include "kernel_source.inc"
@@ -79,20 +89,80 @@ void launch_set_operand(launch *l, int slot, const tn_operand *operand)
     l->buffers[slot] = operand->buffer;
 }
 
-static tn_status enqueue_locked(const tn_context *at, kernel_id which, const launch *l)
+/* Makes what the stream still lacks for a launch. */
+static tn_status prepare(const tn_context *at, kernel_id which)
 {
     opencl_device *device = at->device;
+    opencl_stream *stream = at->stream;
+    pthread_mutex_lock(&device->lock);
     tn_status status = device->program ? TN_OK : build_program(device);
+    pthread_mutex_unlock(&device->lock);
+    if (status == TN_OK && !stream->arguments) {
+        void *buffer = NULL;
+        status = opencl_create_buffer(at, CL_MEM_READ_ONLY, sizeof(arguments), &buffer);
+        stream->arguments = buffer;
+    }
     if (status != TN_OK) {
         return status;
     }
-    cl_int code = CL_SUCCESS;
-    if (!device->kernels[which]) {
-        device->kernels[which] = clCreateKernel(device->program, kernel_names[which], &code);
+    cl_int code;
+    stream->kernels[which] = clCreateKernel(device->program, kernel_names[which], &code);
+    return opencl_status(code, "clCreateKernel");
+}
+
+/* Makes the stream's newest parcel one that the queue does not read. */
+static cl_int take_parcel(opencl_stream *stream)
+{
+    parcel *taken = stream->oldest;
+    bool is_free = taken && !taken->written;
+    if (taken && taken->written) {
+        cl_int code =
+            stream->parcels < MOST_PARCELS ? CL_SUCCESS : clWaitForEvents(1, &taken->written);
+        code = code ? code : opencl_is_complete(taken->written, &is_free);
+        if (code != CL_SUCCESS) {
+            return code;
+        }
     }
-    cl_kernel kernel = device->kernels[which];
+    if (is_free) {
+        stream->oldest = taken->next;
+        if (taken->written) {
+            clReleaseEvent(taken->written);
+        }
+    } else if ((taken = malloc(sizeof *taken))) {
+        stream->parcels++;
+    } else {
+        return CL_OUT_OF_HOST_MEMORY;
+    }
+    taken->next = NULL;
+    taken->written = NULL;
+    *(stream->oldest ? &stream->newest->next : &stream->oldest) = taken;
+    stream->newest = taken;
+    return CL_SUCCESS;
+}
+
+static cl_int send_arguments(opencl_stream *stream, const arguments *given)
+{
+    const cl_int code = take_parcel(stream);
+    if (code != CL_SUCCESS) {
+        return code;
+    }
+    parcel *sent = stream->newest;
+    sent->arguments = *given;
+    return clEnqueueWriteBuffer(stream->queue, stream->arguments, CL_FALSE, 0, sizeof *given,
+                                &sent->arguments, 0, NULL, &sent->written);
+}
+
+static tn_status enqueue_locked(const tn_context *at, kernel_id which, const launch *l)
+{
+    opencl_stream *stream = at->stream;
+    const tn_status status = stream->kernels[which] ? TN_OK : prepare(at, which);
+    if (status != TN_OK) {
+        return status;
+    }
+    cl_kernel kernel = stream->kernels[which];
+    cl_int code = send_arguments(stream, &l->arguments);
     if (code == CL_SUCCESS) {
-        code = clSetKernelArg(kernel, 0, sizeof l->arguments, &l->arguments);
+        code = clSetKernelArg(kernel, 0, sizeof(cl_mem), &stream->arguments);
     }
     for (cl_uint slot = 0; slot < MAX_OPERANDS && code == CL_SUCCESS; slot++) {
         code = clSetKernelArg(kernel, 1 + slot, sizeof(cl_mem), &l->buffers[slot]);
@@ -100,19 +170,39 @@ static tn_status enqueue_locked(const tn_context *at, kernel_id which, const lau
     size_t group = GROUP_SIZE, items = (size_t)(l->arguments.count * l->arguments.lanes);
     items = (items + group - 1) / group * group;
     if (code == CL_SUCCESS) {
-        code = clEnqueueNDRangeKernel(at->stream, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
+        code =
+            clEnqueueNDRangeKernel(stream->queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
     }
-    return opencl_status(code == CL_SUCCESS ? clFlush(at->stream) : code, "launching a kernel");
+    return opencl_status(code == CL_SUCCESS ? clFlush(stream->queue) : code, "launching a kernel");
 }
 
 tn_status launch_enqueue(const tn_context *at, kernel_id which, const launch *l)
 {
-    opencl_device *device = at->device;
+    opencl_stream *stream = at->stream;
     tn_status status = opencl_check_process(at);
     if (status == TN_OK) {
-        pthread_mutex_lock(&device->lock);
+        pthread_mutex_lock(&stream->lock);
         status = enqueue_locked(at, which, l);
-        pthread_mutex_unlock(&device->lock);
+        pthread_mutex_unlock(&stream->lock);
     }
     return status;
+}
+
+void launch_release_stream(opencl_stream *stream)
+{
+    for (int i = 0; i < KERNEL_COUNT; i++) {
+        if (stream->kernels[i]) {
+            clReleaseKernel(stream->kernels[i]);
+        }
+    }
+    if (stream->arguments) {
+        clReleaseMemObject(stream->arguments);
+    }
+    for (parcel *gone; (gone = stream->oldest);) {
+        stream->oldest = gone->next;
+        if (gone->written) {
+            clReleaseEvent(gone->written);
+        }
+        free(gone);
+    }
 }

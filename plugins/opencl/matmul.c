@@ -49,7 +49,7 @@ static tn_status multiply(const tn_context *at, int64_t batches, const matrix *a
     if (opencl_forked(device)) {
         return opencl_check_process(at);
     }
-    cl_command_queue queue = at->stream;
+    cl_command_queue queue = opencl_queue(at);
     CLBlastStatusCode code = CLBlastSuccess;
     pthread_mutex_lock(&device->lock);
     device->used_clblast = true;

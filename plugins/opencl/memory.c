@@ -1,7 +1,8 @@
 /* Buffers, and moving their bytes. */
 #include "opencl.h"
 
-tn_status opencl_allocate(const tn_context *at, const tn_allocation *request, void **buffer)
+tn_status opencl_create_buffer(const tn_context *at, cl_mem_flags flags, size_t bytes,
+                               void **buffer)
 {
     const opencl_device *device = at->device;
     tn_status status = opencl_check_process(at);
@@ -9,7 +10,7 @@ tn_status opencl_allocate(const tn_context *at, const tn_allocation *request, vo
         return status;
     }
     cl_int code;
-    *buffer = clCreateBuffer(device->context, CL_MEM_READ_WRITE, request->bytes, NULL, &code);
+    *buffer = clCreateBuffer(device->context, flags, bytes, NULL, &code);
     if (code == CL_INVALID_BUFFER_SIZE) {
         cl_ulong most = 0;
         clGetDeviceInfo(device->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof most, &most, NULL);
@@ -17,6 +18,11 @@ tn_status opencl_allocate(const tn_context *at, const tn_allocation *request, vo
                                  (unsigned long long)most);
     }
     return opencl_status(code, "clCreateBuffer");
+}
+
+tn_status opencl_allocate(const tn_context *at, const tn_allocation *request, void **buffer)
+{
+    return opencl_create_buffer(at, CL_MEM_READ_WRITE, request->bytes, buffer);
 }
 
 void opencl_free(const tn_context *at, void *buffer, size_t bytes)
@@ -34,7 +40,7 @@ tn_status opencl_upload(const tn_context *at, void *buffer, size_t offset, const
         return opencl_check_process(at);
     }
     return opencl_status(
-        clEnqueueWriteBuffer(at->stream, buffer, CL_TRUE, offset, bytes, from, 0, NULL, NULL),
+        clEnqueueWriteBuffer(opencl_queue(at), buffer, CL_TRUE, offset, bytes, from, 0, NULL, NULL),
         "clEnqueueWriteBuffer");
 }
 
@@ -44,7 +50,7 @@ tn_status opencl_download(const tn_context *at, void *buffer, size_t offset, voi
         return opencl_check_process(at);
     }
     return opencl_status(
-        clEnqueueReadBuffer(at->stream, buffer, CL_TRUE, offset, bytes, to, 0, NULL, NULL),
+        clEnqueueReadBuffer(opencl_queue(at), buffer, CL_TRUE, offset, bytes, to, 0, NULL, NULL),
         "clEnqueueReadBuffer");
 }
 
@@ -55,12 +61,17 @@ tn_status opencl_copy(const tn_context *to, void *to_buffer, size_t to_offset,
         return opencl_check_process(to);
     }
     /* Each device has a context of its own, and OpenCL copies only within one. */
-    if (to->stream != from->stream) {
+    if (to->device != from->device) {
         return TN_DECLINED;
     }
-    return opencl_status(clEnqueueCopyBuffer(to->stream, from_buffer, to_buffer, from_offset,
-                                             to_offset, bytes, 0, NULL, NULL),
-                         "clEnqueueCopyBuffer");
+    cl_command_queue queue = opencl_queue(to), other = opencl_queue(from);
+    tn_status status = queue == other ? TN_OK : opencl_order(other, queue);
+    if (status == TN_OK) {
+        status = opencl_status(clEnqueueCopyBuffer(queue, from_buffer, to_buffer, from_offset,
+                                                   to_offset, bytes, 0, NULL, NULL),
+                               "clEnqueueCopyBuffer");
+    }
+    return status != TN_OK || queue == other ? status : opencl_order(queue, other);
 }
 
 tn_status opencl_sync(const tn_context *at)
@@ -68,5 +79,5 @@ tn_status opencl_sync(const tn_context *at)
     if (opencl_forked(at->device)) {
         return opencl_check_process(at);
     }
-    return opencl_status(clFinish(at->stream), "clFinish");
+    return opencl_status(clFinish(opencl_queue(at)), "clFinish");
 }

@@ -1,4 +1,4 @@
-/* What the files of the OpenCL backend share. A buffer handle is a cl_mem, and the stream is an
+/* What the files of the OpenCL backend share. A buffer handle is a cl_mem, and each stream has an
  * in-order cl_command_queue. */
 #ifndef OPENCL_OPENCL_H
 #define OPENCL_OPENCL_H
@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 #include <tenon/plugin_services.h>
+#include <tenon/plugin_stream.h>
 
 extern const tn_host *opencl_host;
 
@@ -23,13 +24,26 @@ typedef enum kernel_id {
 typedef struct opencl_device {
     cl_device_id id;
     cl_context context;
-    pid_t process; /* that opened it */
-    /* Guards what follows, and each launch: a cl_kernel holds its arguments. */
-    pthread_mutex_t lock;
-    cl_program program; /* built for the first launch */
-    cl_kernel kernels[KERNEL_COUNT];
+    pid_t process;        /* that opened it */
+    pthread_mutex_t lock; /* over what follows, and each call of CLBlast */
+    cl_program program;   /* built for the first launch */
     bool used_clblast;
 } opencl_device;
+
+typedef struct opencl_stream {
+    cl_command_queue queue;
+    /* Guards what follows, and each launch: a cl_kernel holds its arguments. */
+    pthread_mutex_t lock;
+    cl_kernel kernels[KERNEL_COUNT];
+    cl_mem arguments;               /* those of the latest launch, in the queue's order */
+    struct parcel *oldest, *newest; /* the host's copies of them, which the queue reads later */
+    int parcels;
+} opencl_stream;
+
+static inline cl_command_queue opencl_queue(const tn_context *at)
+{
+    return ((const opencl_stream *)at->stream)->queue;
+}
 
 /* errors.c: TN_OK for CL_SUCCESS, else a failure that names the function. */
 tn_status opencl_status(cl_int code, const char *function);
@@ -45,10 +59,19 @@ void opencl_destroy(void *instance);
 tn_status opencl_list_devices(void *instance, tn_backend *backend);
 tn_status opencl_open_device(void *instance, int32_t index, void **device);
 void opencl_close_device(void *instance, void *device);
+
+/* streams.c */
+extern const tn_stream_backend opencl_streams;
 tn_status opencl_open_stream(void *device, void **stream);
 void opencl_close_stream(void *device, void *stream);
 
+/* Holds back what comes next on `later` until what is now on `earlier` is done. */
+tn_status opencl_order(cl_command_queue earlier, cl_command_queue later);
+cl_int opencl_is_complete(cl_event command, bool *is_complete);
+
 /* memory.c */
+tn_status opencl_create_buffer(const tn_context *at, cl_mem_flags flags, size_t bytes,
+                               void **buffer);
 tn_status opencl_allocate(const tn_context *at, const tn_allocation *request, void **buffer);
 void opencl_free(const tn_context *at, void *buffer, size_t bytes);
 tn_status opencl_upload(const tn_context *at, void *buffer, size_t offset, const void *from,
@@ -69,6 +92,9 @@ typedef struct launch {
 launch launch_over(tn_op op, const tn_operand *output);
 void launch_set_operand(launch *l, int slot, const tn_operand *operand);
 tn_status launch_enqueue(const tn_context *at, kernel_id which, const launch *l);
+
+/* Frees what launches have left in a stream that is idle. */
+void launch_release_stream(opencl_stream *stream);
 
 /* The kernels. opencl_elementwise takes a pointer to a kernel_id as its data. */
 tn_status opencl_elementwise(const tn_call *call);

@@ -70,6 +70,9 @@ static tn_status list_kernels(const tn_context *at, tn_device *device)
 
 static void *native_handle(const tn_context *at, tn_native what, void *handle)
 {
+    if (what == TN_NATIVE_STREAM) {
+        return opencl_queue(at);
+    }
     return what == TN_NATIVE_DEVICE ? ((const opencl_device *)at->device)->id : handle;
 }
 
@@ -95,6 +98,7 @@ const tn_plugin *tn_plugin_entry(uint32_t host_abi, const tn_host *host)
         .copy = opencl_copy,
         .native_handle = native_handle,
         .list_kernels = list_kernels,
+        .streams = &opencl_streams,
     };
     opencl_host = host;
     return &plugin;

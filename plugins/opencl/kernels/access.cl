@@ -4,13 +4,12 @@
 
 #define KERNEL(name)                                                                               \
     kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void name(                      \
-        const arguments given, global void *out, global void *x, global void *y,             \
-        global void *z)
+        constant arguments *a, global void *out, global void *x, global void *y, global void *z)
 
 /* Where element number `index` of the output lies in each operand. */
-long4 places_of(const arguments *a, long index)
+long4 places_of(constant arguments *a, long index)
 {
-    const operand_arguments *o = a->operands;
+    constant operand_arguments *o = a->operands;
     long4 at = (long4)(o[0].offset, o[1].offset, o[2].offset, o[3].offset);
     for (int axis = a->rank - 1; axis >= 0; axis--) {
         long step = axis ? index % a->dims[axis] : index;
@@ -21,7 +20,7 @@ long4 places_of(const arguments *a, long index)
     return at;
 }
 
-ulong load_bits(const operand_arguments *o, global const void *buffer, long at)
+ulong load_bits(constant operand_arguments *o, global const void *buffer, long at)
 {
     if (o->is_immediate) {
         return o->immediate;
@@ -38,7 +37,7 @@ ulong load_bits(const operand_arguments *o, global const void *buffer, long at)
     }
 }
 
-void store_bits(const operand_arguments *o, global void *buffer, long at, ulong bits)
+void store_bits(constant operand_arguments *o, global void *buffer, long at, ulong bits)
 {
     switch (o->bytes) {
     case 1:
@@ -61,13 +60,13 @@ bool is_signed(int dtype)
 }
 
 /* For any int but u64, and for bool. */
-long load_int(const operand_arguments *o, global const void *buffer, long at)
+long load_int(constant operand_arguments *o, global const void *buffer, long at)
 {
     ulong sign = is_signed(o->dtype) ? 1UL << (8 * o->bytes - 1) : 0;
     return (load_bits(o, buffer, at) ^ sign) - sign;
 }
 
-float load_real(const operand_arguments *o, global const void *buffer, long at)
+float load_real(constant operand_arguments *o, global const void *buffer, long at)
 {
     return o->is_immediate ? as_float((uint)o->immediate) : ((global const float *)buffer)[at];
 }

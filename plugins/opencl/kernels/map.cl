@@ -87,11 +87,10 @@ bool test_result(int op, bool less, bool equal, bool greater)
 /* An op with one input has it as both operands. */
 KERNEL(map_real)
 {
-    const arguments *a = &given;
     if (get_global_id(0) >= a->count) {
         return;
     }
-    const operand_arguments *o = a->operands;
+    constant operand_arguments *o = a->operands;
     long4 at = places_of(a, get_global_id(0));
     float u = load_real(&o[1], x, at.s1), v = load_real(&o[2], y, at.s2);
     if (o[0].dtype == TN_F32) {
@@ -130,11 +129,10 @@ ulong int_result(int op, long x, long y, bool is_bool)
 
 KERNEL(map_int)
 {
-    const arguments *a = &given;
     if (get_global_id(0) >= a->count) {
         return;
     }
-    const operand_arguments *o = a->operands;
+    constant operand_arguments *o = a->operands;
     long4 at = places_of(a, get_global_id(0));
     long u = load_int(&o[1], x, at.s1), v = load_int(&o[2], y, at.s2);
     store_bits(&o[0], out, at.s0, int_result(a->op, u, v, o[1].dtype == TN_BOOL));

@@ -3,11 +3,10 @@
 /* assign copies x. where picks y or z by x. */
 KERNEL(move)
 {
-    const arguments *a = &given;
     if (get_global_id(0) >= a->count) {
         return;
     }
-    const operand_arguments *o = a->operands;
+    constant operand_arguments *o = a->operands;
     long4 at = places_of(a, get_global_id(0));
     ulong bits = load_bits(&o[1], x, at.s1);
     if (a->op == TN_OP_WHERE) {
@@ -20,11 +19,10 @@ KERNEL(move)
  * of `step`. z[0] is set if an index is out of range. */
 KERNEL(pick)
 {
-    const arguments *a = &given;
     if (get_global_id(0) >= a->count) {
         return;
     }
-    const operand_arguments *o = a->operands;
+    constant operand_arguments *o = a->operands;
     long4 at = places_of(a, get_global_id(0));
     long index = ((global const long *)y)[at.s2];
     index += index < 0 ? a->along : 0;
@@ -35,7 +33,7 @@ KERNEL(pick)
     }
 }
 
-long saturate_to(const operand_arguments *o, float value)
+long saturate_to(constant operand_arguments *o, float value)
 {
     long top = ~0UL >> (64 - 8 * o->bytes + is_signed(o->dtype));
     long bottom = is_signed(o->dtype) ? -top - 1 : 0;
@@ -48,11 +46,10 @@ long saturate_to(const operand_arguments *o, float value)
 /* Between f32, bool and the ints but u64. */
 KERNEL(convert)
 {
-    const arguments *a = &given;
     if (get_global_id(0) >= a->count) {
         return;
     }
-    const operand_arguments *o = a->operands;
+    constant operand_arguments *o = a->operands;
     long4 at = places_of(a, get_global_id(0));
     ulong bits;
     if (o[1].dtype == TN_F32) {

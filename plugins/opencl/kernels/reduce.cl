@@ -50,9 +50,8 @@ partial merge(int op, partial a, partial b)
 
 KERNEL(reduce)
 {
-    const arguments *a = &given;
     local partial shared[GROUP_SIZE];
-    const operand_arguments *o = a->operands;
+    constant operand_arguments *o = a->operands;
     int item = get_local_id(0), lane = item % a->lanes, op = a->op;
     long result = get_global_id(0) / a->lanes;
     long4 at = places_of(a, result);

@@ -64,6 +64,12 @@ def test_choosing_the_cpu_never_loads_it(prefix):
     assert "opencl" not in result.stderr.lower().replace(str(prefix).lower(), "")
 
 
+def test_devices_that_have_no_uuid_are_listed_without_one(prefix):
+    devices = report_of(prefix, "devices", **POCL, POCL_DEVICES="pthread basic")["devices"]
+    uuids = [device["uuid"] for device in devices if device["name"].startswith("opencl:")]
+    assert uuids == ["", ""]
+
+
 def test_no_platform_is_absent_hardware(prefix, no_platform):
     backends = report_of(prefix, "doctor", **no_platform)["backends"]
     assert {each["name"]: each["state"] for each in backends}["opencl"] == "no_device"
