@@ -73,21 +73,29 @@ lines array_lines(const array *self, int32_t axis)
     return sizes;
 }
 
+/* A division is slow, so the axis that takes all that is left of the index does without one. */
 int64_t array_place(const array *self, int64_t index)
 {
     if (self->dense) {
         return index;
     }
     int64_t place = 0;
-    for (int32_t axis = self->rank - 1; axis >= 0; index /= self->dims[axis--]) {
-        place += index % self->dims[axis] * self->strides[axis];
+    for (int32_t axis = self->rank - 1; axis >= 0; axis--) {
+        const int64_t size = self->dims[axis];
+        if (index < size) {
+            return place + index * self->strides[axis];
+        }
+        if (size > 1) {
+            place += index % size * self->strides[axis];
+            index /= size;
+        }
     }
     return place;
 }
 
-static void *element(const array *self, int64_t index)
+static inline void *element(const array *self, int64_t index)
 {
-    return self->data + array_place(self, index) * self->width;
+    return self->data + (self->dense ? index : array_place(self, index)) * self->width;
 }
 
 /* f16 and bf16 differ only in how they divide their 15 bits. */
@@ -221,23 +229,42 @@ static void list_f16_values(void)
     }
 }
 
+/* How many elements, from `first` on and `step` apart, lie along one axis; and their stride. */
+static int64_t run_from(const array *self, int64_t first, int64_t step, int64_t *stride)
+{
+    *stride = step;
+    if (self->dense) {
+        return INT64_MAX;
+    }
+    int64_t inner = 1;
+    for (int32_t axis = self->rank - 1; axis >= 0; inner *= self->dims[axis--]) {
+        if (inner == step && self->dims[axis] > 1) {
+            *stride = self->strides[axis];
+            return self->dims[axis] - first / step % self->dims[axis];
+        }
+    }
+    return 1;
+}
+
 void array_read(const array *self, int64_t first, int64_t step, int64_t count, double *values)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, list_f16_values);
-    if (self->dense && self->dtype == TN_F16) {
-        const uint16_t *codes = element(self, first);
-        for (int64_t i = 0; i < count; i++) {
-            values[i] = f16_values[codes[i * step]];
+    const tn_dtype dtype = self->dtype;
+    for (int64_t done = 0; done < count;) {
+        const int64_t from = first + done * step;
+        int64_t stride = 0;
+        int64_t run = run_from(self, from, step, &stride);
+        run = run < count - done ? run : count - done;
+        const void *at = element(self, from);
+        for (int64_t i = 0; i < run; i++) {
+            const uint16_t *codes = at;
+            values[done++] = dtype == TN_F32   ? ((const float *)at)[i * stride]
+                             : dtype == TN_F16 ? f16_values[codes[i * stride]]
+                             : dtype == TN_BF16
+                                 ? half_decode(codes[i * stride], fraction_bits(dtype))
+                                 : array_real(self, from + i * step);
         }
-        return;
-    }
-    bool is_one = true;
-    for (int32_t axis = 0; axis < self->rank; axis++) {
-        is_one &= self->strides[axis] == 0;
-    }
-    for (int64_t i = 0; i < count; i++) {
-        values[i] = is_one && i > 0 ? values[0] : array_real(self, first + i * step);
     }
 }
 
@@ -259,23 +286,23 @@ void array_move(const array *to, int64_t to_index, const array *from, int64_t fr
     memcpy(element(to, to_index), element(from, from_index), (size_t)to->width);
 }
 
-/* Sums that are apart let the compiler use vectors. */
+typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
+
+/* The sums stay in registers and the loads are wide, since a sanitizer checks each access. */
 double dot(const double *a, const double *b, int64_t count)
 {
-    enum { LANES = 8 };
-    double sums[LANES] = {0};
+    pair s0 = {0}, s1 = {0}, s2 = {0}, s3 = {0};
     int64_t i = 0;
-    for (; i + LANES <= count; i += LANES) {
-        for (int lane = 0; lane < LANES; lane++) {
-            sums[lane] += a[i + lane] * b[i + lane];
-        }
+    for (; i + 8 <= count; i += 8) {
+        const pair *x = (const pair *)(a + i), *y = (const pair *)(b + i);
+        s0 += x[0] * y[0];
+        s1 += x[1] * y[1];
+        s2 += x[2] * y[2];
+        s3 += x[3] * y[3];
     }
     double total = 0;
     for (; i < count; i++) {
         total += a[i] * b[i];
     }
-    for (int lane = 0; lane < LANES; lane++) {
-        total += sums[lane];
-    }
-    return total;
+    return total + s0[0] + s0[1] + s1[0] + s1[1] + s2[0] + s2[1] + s3[0] + s3[1];
 }

@@ -122,9 +122,8 @@ tn_status attention_run(const operation *self)
     double *next = work.weights + scores.dims[SIZE];
     for (int operand = Q; operand <= V; operand++) {
         work.of[operand] = next;
-        for (int64_t i = 0; i < in[operand].count; i++) {
-            *next++ = array_real(&in[operand], i);
-        }
+        array_read(&in[operand], 0, 1, in[operand].count, next);
+        next += in[operand].count;
     }
     for (int64_t row = 0; row < scores.count / scores.dims[SIZE]; row++) {
         attend(self, &mask, query_of(self, row), &work);

@@ -109,13 +109,12 @@ static void multiply(const operation *self, const product *p, int64_t member, do
 {
     int64_t count = p->rows * p->inner;
     double *weights = work + count;
-    for (int64_t i = 0; i < count; i++) {
-        work[i] = array_real(&p->a, member * count % p->a.count + i);
-    }
+    array_read(&p->a, member * count % p->a.count, 1, count, work);
     for (int64_t column = 0; column < p->columns; column++) {
         read_column(self, p, member, column, weights);
+        const double bias = p->bias->dtype ? array_real(p->bias, column) : 0;
         for (int64_t row = 0; row < p->rows; row++) {
-            double sum = p->bias->dtype ? array_real(p->bias, column) : 0;
+            double sum = bias;
             for (int64_t k = 0; k < p->inner; k += TILE) {
                 sum = self->sums_in_f16 && k > 0 ? real_in_f16(sum) : sum;
                 sum += dot(work + row * p->inner + k, weights + k,
