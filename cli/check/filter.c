@@ -1,7 +1,6 @@
 #include "check/filter.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 #include <string.h>
 
 bool filter_selects(const char *filter, const char *name)
@@ -12,7 +11,9 @@ bool filter_selects(const char *filter, const char *name)
     while (*(filter += strspn(filter, ", ")) != '\0') {
         char pattern[256];
         size_t length = strcspn(filter, ", ");
-        snprintf(pattern, sizeof pattern, "%.*s", (int)length, filter);
+        size_t kept = length < sizeof pattern ? length : sizeof pattern - 1;
+        memcpy(pattern, filter, kept);
+        pattern[kept] = '\0';
         if (fnmatch(pattern, name, FNM_LEADING_DIR | FNM_CASEFOLD) == 0) {
             return true;
         }

@@ -30,12 +30,6 @@ tn_scalar view_element(tn_host_view view, int64_t index)
     return scalar_decode(view.dtype, element_load(view.data, dtype_table[view.dtype].bits, index));
 }
 
-double view_finite(tn_host_view view, int64_t index)
-{
-    double value = view_real(view, index);
-    return isfinite(value) ? value : 0;
-}
-
 double view_largest(tn_host_view view)
 {
     double largest = 0;

@@ -2,6 +2,7 @@
 #ifndef LAYERS_TOLERANCE_FLOATS_H
 #define LAYERS_TOLERANCE_FLOATS_H
 
+#include <math.h>
 #include <tenon/host_buffer.h>
 #include <tenon/precision.h>
 #include <tenon/scalar.h>
@@ -26,7 +27,11 @@ static inline double view_real(tn_host_view view, int64_t index)
 }
 
 /* An element as a double. An infinity or NaN counts as 0, since it has no rounding error. */
-double view_finite(tn_host_view view, int64_t index);
+static inline double view_finite(tn_host_view view, int64_t index)
+{
+    double value = view_real(view, index);
+    return isfinite(value) ? value : 0;
+}
 
 /* The largest magnitude among the finite elements, or 0 if there are none. */
 double view_largest(tn_host_view view);

@@ -208,7 +208,12 @@ void op_list_add_all(case_list *list)
 {
     for (tn_op op = TN_OP_NONE + 1; op < TN_OP_COUNT; op++) {
         add_named(list, "", tn_op_name(op), "");
-        add_named(list, "", tn_op_name(op), "_scalar");
-        add_named(list, "scalar_", tn_op_name(op), "");
+        /* Only an op of two inputs has scalar forms. An unknown name is slow, as the core looks for
+         * one to suggest. */
+        tn_op_info info = {.size = sizeof info};
+        if (tn_op_describe(tn_op_name(op), &info) == TN_OK && info.min_inputs == 2) {
+            add_named(list, "", tn_op_name(op), "_scalar");
+            add_named(list, "scalar_", tn_op_name(op), "");
+        }
     }
 }

@@ -105,23 +105,43 @@ tn_tensor *layout_view(const placement *place, const tn_tensor *base)
     return tn_clone(base);
 }
 
-static int64_t position(const placement *place, int64_t index)
+/* An element of a placement, which moves from the last one to the first without dividing. */
+typedef struct cursor {
+    int64_t position;
+    int64_t steps_back[TN_MAX_RANK];
+} cursor;
+
+static cursor at_last(const placement *place)
 {
-    int64_t at = place->offset;
-    for (int32_t axis = place->shape.rank - 1; axis >= 0; axis--) {
-        at += index % place->shape.dims[axis] * place->strides[axis];
-        index /= place->shape.dims[axis];
+    cursor at = {.position = place->offset};
+    for (int32_t axis = 0; axis < place->shape.rank; axis++) {
+        at.position += (place->shape.dims[axis] - 1) * place->strides[axis];
     }
     return at;
+}
+
+static void step_back(const placement *place, cursor *at)
+{
+    for (int32_t axis = place->shape.rank - 1; axis >= 0; axis--) {
+        at->position -= place->strides[axis];
+        if (++at->steps_back[axis] < place->shape.dims[axis]) {
+            return;
+        }
+        at->position += place->shape.dims[axis] * place->strides[axis];
+        at->steps_back[axis] = 0;
+    }
 }
 
 void layout_scatter(const placement *place, int32_t bits, uint8_t *dense, uint8_t *base)
 {
     int64_t count = shape_count(place->shape);
-    for (int64_t i = count - 1; i >= 0; i--) {
-        element_store(base, bits, position(place, i), element_load(dense, bits, i));
+    cursor at = at_last(place);
+    for (int64_t i = count - 1; i >= 0; i--, step_back(place, &at)) {
+        element_store(base, bits, at.position, element_load(dense, bits, i));
     }
-    for (int64_t i = 0; place->kind == LAYOUT_BROADCAST && i < count; i++) {
-        element_store(dense, bits, i, element_load(base, bits, position(place, i)));
+    /* The cursor has come round to the last element again. */
+    for (int64_t i = count - 1; place->kind == LAYOUT_BROADCAST && i >= 0; i--) {
+        element_store(dense, bits, i, element_load(base, bits, at.position));
+        step_back(place, &at);
     }
 }
