@@ -15,6 +15,12 @@ tn_status cpu_add_kernels_avx2(const tn_context *at, tn_device *device);
 tn_status cpu_add_kernels_avx512(const tn_context *at, tn_device *device);
 extern const struct cpu_group_kind *const cpu_kinds_avx2[], *const cpu_kinds_avx512[];
 
+#ifdef CPU_WITHOUT_AVX512
+#define HAS_AVX512 0
+#else
+#define HAS_AVX512 1
+#endif
+
 /* The register state that the OS must save, as bits of XCR0. */
 enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6 };
 
@@ -41,7 +47,7 @@ static cpu_isa best_isa(void)
         return CPU_ISA_BASELINE;
     }
     bool wide = has_all(b, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
-    return wide && has_all(saved, SAVES_ZMM) ? CPU_ISA_AVX512 : CPU_ISA_AVX2;
+    return HAS_AVX512 && wide && has_all(saved, SAVES_ZMM) ? CPU_ISA_AVX512 : CPU_ISA_AVX2;
 }
 
 /* EAX of the second page of extended features. */
@@ -150,8 +156,10 @@ tn_status cpu_isa_add_kernels(const tn_context *at, tn_device *device)
 {
     switch (((const cpu_instance *)at->instance)->isa) {
 #if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
+#if HAS_AVX512
     case CPU_ISA_AVX512:
         return cpu_add_kernels_avx512(at, device);
+#endif
     case CPU_ISA_AVX2:
         return cpu_add_kernels_avx2(at, device);
 #endif
@@ -164,8 +172,10 @@ const struct cpu_group_kind *const *cpu_isa_group_kinds(cpu_isa isa)
 {
     switch (isa) {
 #if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
+#if HAS_AVX512
     case CPU_ISA_AVX512:
         return cpu_kinds_avx512;
+#endif
     case CPU_ISA_AVX2:
         return cpu_kinds_avx2;
 #endif
