@@ -46,11 +46,17 @@ if(TENON_SANITIZE MATCHES address)
         ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1)
 endif()
 
-# tenon_python_test(NAME): pytest runs test_NAME.py here, and CTest knows it as FOLDER/NAME.
+# tenon_python_test(NAME [PART...]): pytest runs test_NAME.py here, or else each test_PART.py, and
+# CTest knows it as FOLDER/NAME. Short files share a process, since the imports take seconds.
 function(tenon_python_test name)
+    set(files ${name})
+    if(ARGN)
+        set(files ${ARGN})
+    endif()
+    list(TRANSFORM files REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/test_\\0.py")
     file(RELATIVE_PATH id ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR}/${name})
     add_test(NAME ${id} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-        COMMAND ${TENON_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+        COMMAND ${TENON_PYTHON} -m pytest ${files})
     set_tests_properties(${id} PROPERTIES ENVIRONMENT "${python_environment}" LABELS python)
 endfunction()
 
