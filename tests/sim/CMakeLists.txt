@@ -1,6 +1,6 @@
 # The stand-in drivers and BLAS libraries, under sim/ in the build tree. They are never installed.
 #
-#   sim/driver    libcuda.so.1 and libamdhip64.so.N
+#   sim/driver    libcuda.so.1 and libamdhip64.so.N, libnccl.so.2 and librccl.so.1
 #   sim/blas      libcublas.so.N and librocblas.so.N
 #   sim/no-blas   libraries of those names that hold nothing, to hide any that the machine has
 include(${PROJECT_SOURCE_DIR}/plugins/gpu/Gpu.cmake)
@@ -48,6 +48,7 @@ add_custom_target(sim)
 sim_library(sim-machine driver libtenon-sim.so ${kernels} machine/calls.c machine/captures.c
     machine/devices.c machine/gemm.c machine/graphs.c machine/memory.c machine/modules.c
     machine/clock.c machine/events.c machine/objects.c machine/streams.c machine/threads.c)
+target_sources(sim-machine PRIVATE ranks/collectives.c ranks/meeting.c ranks/reductions.c)
 target_include_directories(sim-machine PUBLIC .)
 target_compile_options(sim-machine PRIVATE -mf16c -fopenmp-simd)
 target_link_libraries(sim-machine PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
@@ -63,6 +64,9 @@ if(TARGET tenon-cuda)
     sim_library(sim-cuda driver libcuda.so.1 vendors/cuda.c)
     sim_library(sim-cublas blas libcublas.so.${major} vendors/cublas.c)
     sim_library(sim-no-cublas no-blas libcublas.so.${major} vendors/nothing.c)
+    sim_library(sim-nccl driver libnccl.so.2 vendors/nccl.c)
+    target_compile_definitions(sim-nccl PRIVATE VENDOR=SIM_CUDA)
+    target_compile_options(sim-nccl PRIVATE -Wno-missing-prototypes)
     target_include_directories(sim-cuda SYSTEM PUBLIC ${TENON_CUDA_INCLUDE})
     target_include_directories(sim-cublas SYSTEM PRIVATE ${TENON_CUDA_INCLUDE})
 endif()
@@ -76,6 +80,11 @@ if(TARGET tenon-hip)
     sim_library(sim-hip driver libamdhip64.so.${major} vendors/hip.c)
     sim_library(sim-rocblas blas librocblas.so.${blas_major} vendors/rocblas.c)
     sim_library(sim-no-rocblas no-blas librocblas.so.${blas_major} vendors/nothing.c)
+    sim_library(sim-rccl driver librccl.so.1 vendors/nccl.c)
+    target_compile_definitions(sim-rccl PRIVATE VENDOR=SIM_HIP)
+    target_compile_options(sim-rccl PRIVATE -Wno-missing-prototypes)
+    target_link_libraries(sim-rccl PRIVATE sim-hip)
+    target_link_options(sim-rccl PRIVATE LINKER:--no-as-needed)
     target_include_directories(sim-hip SYSTEM PUBLIC ${TENON_HIP_INCLUDE})
     target_compile_definitions(sim-hip PUBLIC __HIP_PLATFORM_AMD__)
     target_compile_options(sim-rocblas PRIVATE -Wno-missing-prototypes)

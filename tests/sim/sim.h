@@ -10,6 +10,11 @@
  *   TENON_SIM_VERSION   what the drivers give as their version
  *   TENON_SIM_SHUFFLE   a seed for sim_shuffle, from the start
  *   TENON_SIM_COUNTS    if it is set, the last line on stderr is "launched: G graphs, K kernels"
+ *
+ * It also stands in for NCCL and RCCL:
+ *
+ *   TENON_SIM_NCCL_VERSION  what they give as their version, such as 21304
+ *   TENON_SIM_NCCL_SILENT   if it is set, no rank learns that another is gone, as on one machine
  */
 #ifndef SIM_H
 #define SIM_H

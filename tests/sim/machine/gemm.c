@@ -9,7 +9,7 @@
 static const int64_t sizes[] = {
     [SIM_F16] = 2, [SIM_BF16] = 2, [SIM_F32] = 4, [SIM_TF32] = 4, [SIM_F64] = 8};
 
-static double get(sim_type type, const void *data, int64_t at)
+double sim_get(sim_type type, const void *data, int64_t at)
 {
     if (type == SIM_F64 || type == SIM_F32 || type == SIM_TF32) {
         return type == SIM_F64 ? ((const double *)data)[at] : ((const float *)data)[at];
@@ -24,7 +24,7 @@ static double get(sim_type type, const void *data, int64_t at)
 static double factor(sim_type type, const void *data, int64_t at)
 {
     int exponent = 0;
-    const double value = get(type, data, at);
+    const double value = sim_get(type, data, at);
     if (type != SIM_TF32) {
         return value;
     }
@@ -32,7 +32,7 @@ static double factor(sim_type type, const void *data, int64_t at)
     return ldexp(rint(ldexp(fraction, 11)), exponent - 11);
 }
 
-static void put(sim_type type, void *data, int64_t at, double value)
+void sim_put(sim_type type, void *data, int64_t at, double value)
 {
     const float single = (float)value;
     uint32_t bits = 0;
@@ -102,8 +102,8 @@ static void run_gemm(sim_context *context, void *payload)
             }
             for (int64_t j = 0; j < n; j++) {
                 const int64_t at = place(&gemm->c, i, j);
-                const double kept = gemm->beta == 0 ? 0 : gemm->beta * get(gemm->type, c, at);
-                put(gemm->type, c, at, gemm->alpha * dot(row, columns + j * k, k) + kept);
+                const double kept = gemm->beta == 0 ? 0 : gemm->beta * sim_get(gemm->type, c, at);
+                sim_put(gemm->type, c, at, gemm->alpha * dot(row, columns + j * k, k) + kept);
             }
         }
     }
@@ -163,8 +163,8 @@ int sim_blas_gemm(sim_blas *blas, sim_gemm gemm, const void *alpha, const void *
     if (gemm.batches > 1 && gemm.c.stride < (int64_t)gemm.c.ld * (gemm.n - 1) + gemm.m) {
         sim_misuse("the results of a batch of products overlap");
     }
-    gemm.alpha = get(gemm.type == SIM_F64 ? SIM_F64 : SIM_F32, alpha, 0);
-    gemm.beta = get(gemm.type == SIM_F64 ? SIM_F64 : SIM_F32, beta, 0);
+    gemm.alpha = sim_get(gemm.type == SIM_F64 ? SIM_F64 : SIM_F32, alpha, 0);
+    gemm.beta = sim_get(gemm.type == SIM_F64 ? SIM_F64 : SIM_F32, beta, 0);
     const void *const used[] = {gemm.a.address, gemm.b.address, gemm.c.address, blas->workspace};
     for (size_t i = 0; i < sizeof used / sizeof used[0]; i++) {
         sim_need_buffer(blas->stream, used[i]);

@@ -280,6 +280,10 @@ typedef struct sim_blas {
     size_t workspace_bytes;
 } sim_blas;
 
+/* An element of memory that the host can reach. */
+double sim_get(sim_type type, const void *data, int64_t at);
+void sim_put(sim_type type, void *data, int64_t at, double value);
+
 int sim_blas_create(sim_vendor vendor, void *handle_out);
 int sim_blas_destroy(sim_blas *blas);
 int sim_blas_set_workspace(sim_blas *blas, const void *workspace, size_t bytes);
