@@ -57,7 +57,7 @@ endif()
 
 list(JOIN targets " " targets)
 message(STATUS "The CUDA plugin is for ${targets}")
-tenon_gpu_plugin(cuda SOURCES blas.c calls.c start.c
+tenon_gpu_plugin(cuda SOURCES blas.c calls.c nccl.c start.c
     COMMAND ${TENON_NVCC} -O3 -fatbin -Xptxas=-v ${flags})
 target_include_directories(tenon-cuda SYSTEM PRIVATE ${TENON_CUDA_INCLUDE})
 target_compile_definitions(tenon-cuda PRIVATE CUDA_TARGETS="${targets}")

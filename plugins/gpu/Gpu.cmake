@@ -81,6 +81,8 @@ function(tenon_gpu_plugin name)
             ../common/space.c graph/capture.c graph/chain.c graph/fusion.c graph/registers.c
             host/blas.c host/device.c host/kernels.c host/library.c host/memory.c host/plugin.c
             host/process.c host/streams.c
+            collective/engine.c collective/frees.c collective/group.c collective/interface.c
+            collective/watcher.c
             ops/attention.c ops/copy.c ops/index.c ops/lines.c ops/map.c ops/matmul.c
             ops/normalize.c ops/operand.c ops/pieces.c ops/quantized.c ops/random.c ops/reduce.c
             ops/rope.c ops/sort.c ops/table.c ops/walk.c ops/window.c)

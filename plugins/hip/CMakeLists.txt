@@ -60,7 +60,7 @@ endif()
 
 list(JOIN TENON_HIP_ARCHITECTURES " " targets)
 message(STATUS "The HIP plugin is for ${targets}")
-tenon_gpu_plugin(hip SOURCES blas.c calls.c start.c COMMAND ${hipcc} -O3 --genco ${flags})
+tenon_gpu_plugin(hip SOURCES blas.c calls.c rccl.c start.c COMMAND ${hipcc} -O3 --genco ${flags})
 target_include_directories(tenon-hip SYSTEM PRIVATE ${TENON_HIP_INCLUDE})
 target_compile_definitions(tenon-hip PRIVATE __HIP_PLATFORM_AMD__ HIP_TARGETS="${targets}")
 

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "collective/collective.h"
+#include "collective/frees.h"
 #include "host/blas.h"
 #include "host/memory.h"
 #include "host/process.h"
@@ -156,7 +158,9 @@ void gpu_close_device(void *instance, void *opened)
     (void)instance;
     gpu_device *device = opened;
     int token = 0;
+    gpu_close_collectives(device);
     if (gpu_enter_to_release(device, &token)) {
+        gpu_free_postponed(device, true);
         for (int image = 0; image < GPU_IMAGE_COUNT; image++) {
             if (device->modules[image]) {
                 gpu_driver_unload(device->modules[image]);
@@ -218,7 +222,7 @@ tn_status gpu_end_report(const tn_call *call, tn_status status)
     gpu_stream *stream = call->context->stream;
     if (reports_at_once(call->context)) {
         /* Also after a failure, so that no report is left for another call to find. */
-        const tn_status found = wait_for_report(stream);
+        const tn_status found = gpu_after_wait(call->context->device, wait_for_report(stream));
         status = found == TN_OK ? status : found;
         pthread_mutex_unlock(&stream->report_lock);
     } else {
@@ -285,7 +289,7 @@ tn_status gpu_sync(const tn_context *at)
     tn_status status = gpu_refuse_in_capture(at, "a call had to wait for the device");
     GPU_THEN(status, gpu_enter(at, &token));
     if (status == TN_OK) {
-        status = gpu_finish(at);
+        status = gpu_after_wait(at->device, gpu_finish(at));
         gpu_driver_leave(token);
     }
     return status;

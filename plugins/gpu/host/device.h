@@ -7,6 +7,7 @@
 
 #include "host/driver.h"
 #include "host/kernels.h"
+#include "host/library.h"
 #include "kernels/args.h"
 
 typedef struct gpu_instance {
@@ -15,6 +16,7 @@ typedef struct gpu_instance {
     bool tf32, tf32_is_set; /* by the key, which the precision level gives way to */
     bool defer_index_errors;
     bool fusion, device_graphs;
+    const char *collective_library; /* as `blas` */
 } gpu_instance;
 
 static inline bool gpu_is_reduced(const tn_context *at)
@@ -40,6 +42,12 @@ typedef struct gpu_device {
     atomic_bool trusts_blas, has_logged_no_blas;
     void *modules[GPU_IMAGE_COUNT];
     void *_Atomic functions[GPU_KERNEL_COUNT][TN_DTYPE_COUNT];
+
+    /* These belong to collective/. */
+    atomic_bool has_had_groups;
+    _Atomic tn_status spoiled; /* by an aborted collective, or TN_OK */
+    gpu_reason why_spoiled;
+    struct gpu_postponed *_Atomic postponed;
 } gpu_device;
 
 /* Two halves of pinned memory, so that the host fills one while the device drains the other. */

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "collective/collective.h"
+#include "collective/frees.h"
 #include "host/process.h"
 
 enum {
@@ -22,7 +24,10 @@ tn_status gpu_allocate(const tn_context *at, const tn_allocation *request, void 
     if (status != TN_OK) {
         return status;
     }
-    const int code = gpu_driver_allocate(buffer, request->bytes);
+    int code = gpu_driver_allocate(buffer, request->bytes);
+    if (gpu_driver_fault(code) == GPU_FAULT_OUT_OF_MEMORY && gpu_free_postponed(at->device, true)) {
+        code = gpu_driver_allocate(buffer, request->bytes);
+    }
     gpu_driver_leave(token);
     char action[64];
     snprintf(action, sizeof action, "allocate %zu bytes", request->bytes);
@@ -34,7 +39,7 @@ void gpu_free(const tn_context *at, void *buffer, size_t bytes)
     (void)bytes;
     int token = 0;
     if (gpu_enter_to_release(at->device, &token)) {
-        gpu_driver_free(buffer);
+        gpu_free_when_safe(at->device, buffer, false);
         gpu_driver_leave(token);
     }
 }
@@ -143,6 +148,7 @@ static tn_status transfer(const tn_context *at, bool downward, char *to, const c
     if (downward && instance->defer_index_errors) {
         GPU_THEN(status, gpu_finish(at));
     }
+    status = downward ? gpu_after_wait(at->device, status) : status;
     gpu_driver_leave(token);
     return status;
 }
@@ -209,6 +215,9 @@ tn_status gpu_copy_bytes(const tn_context *to, void *to_buffer, size_t offset,
         const char *reason = "a call had to copy between two streams";
         GPU_THEN(status, gpu_refuse_in_capture(to, reason));
         GPU_THEN(status, gpu_refuse_in_capture(from, reason));
+        if (to->device != from->device) {
+            GPU_THEN(status, gpu_settle_collectives(from));
+        }
         GPU_THEN(status, order(from, to));
     }
     GPU_THEN(status, queue_copy(to, (char *)to_buffer + offset, from->device,

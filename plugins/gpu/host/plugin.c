@@ -7,6 +7,7 @@
 #include <tenon/plugin_services.h>
 #include <unistd.h>
 
+#include "collective/collective.h"
 #include "graph/capture.h"
 #include "graph/fusion.h"
 #include "host/blas.h"
@@ -15,19 +16,20 @@
 #include "host/streams.h"
 #include "ops/ops.h"
 
-static tn_status read_blas(tn_backend *backend, const char **blas)
+static tn_status read_library(tn_backend *backend, const char *key, const char *name,
+                              const char **choice)
 {
-    const char *text = gpu_host->option(backend, "blas");
+    const char *text = gpu_host->option(backend, key);
     if (!text || strcasecmp(text, "auto") == 0) {
-        *blas = "auto";
+        *choice = "auto";
     } else if (strcasecmp(text, "off") == 0) {
-        *blas = "off";
+        *choice = "off";
     } else if (text[0] == '/' && access(text, R_OK) == 0) {
-        *blas = text;
+        *choice = text;
     } else {
         return gpu_host->reject_option(
-            backend, "blas", "expected auto, off, or the absolute path of a readable %s library",
-            gpu_this_blas.name);
+            backend, key, "expected auto, off, or the absolute path of a readable %s library",
+            name);
     }
     return TN_OK;
 }
@@ -36,6 +38,8 @@ static void describe_keys(tn_backend *backend)
 {
     tn_describe_option(gpu_host, backend, "blas", "auto",
                        "the library for float products: auto, off or an absolute path");
+    tn_describe_option(gpu_host, backend, "collective_library", "auto",
+                       "the library for collectives: auto, off or an absolute path");
     tn_describe_option(gpu_host, backend, "index_errors", NULL, "when a bad index is reported");
     tn_describe_option(gpu_host, backend, "fusion", NULL, "fuses a program's elementwise chains");
     tn_describe_option(gpu_host, backend, "device_graphs", NULL,
@@ -53,7 +57,9 @@ static tn_status create(tn_backend *backend, void **made)
     gpu_instance options = {.backend = backend, .fusion = true, .device_graphs = true};
     int32_t moment = 0;
     describe_keys(backend);
-    tn_status status = read_blas(backend, &options.blas);
+    tn_status status = read_library(backend, "blas", gpu_this_blas.name, &options.blas);
+    GPU_THEN(status, read_library(backend, "collective_library", gpu_this_collectives.library,
+                                  &options.collective_library));
     GPU_THEN(status, gpu_host->option_choice(backend, "index_errors", moments, &moment));
     GPU_THEN(status, gpu_host->option_bool(backend, "fusion", &options.fusion));
     GPU_THEN(status, gpu_host->option_bool(backend, "device_graphs", &options.device_graphs));
@@ -178,6 +184,7 @@ static tn_plugin plugin = {
     .sync = gpu_sync,
     .dtype_usage = dtype_usage,
     .native_handle = native_handle,
+    .collectives = &gpu_collective_engine,
     .list_kernels = gpu_list_kernels,
     .graphs = &graphs,
     .streams = &gpu_streams,
@@ -189,6 +196,7 @@ static void set_up(void)
 {
     gpu_host = offered_host;
     plugin.description = gpu_this_vendor.description;
+    gpu_collective_engine.name = gpu_this_collectives.engine;
 }
 
 /* Runtimes may load the plugin from several threads at once. In a child that was forked meanwhile,

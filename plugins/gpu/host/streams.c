@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "collective/collective.h"
+#include "collective/frees.h"
 #include "host/device.h"
 #include "host/process.h"
 
@@ -90,6 +92,7 @@ static tn_status sync_event(const tn_context *at, void *handle)
     if (status == TN_OK) {
         status = gpu_check(gpu_driver_sync_event(event->native), "wait for an event");
         GPU_THEN(status, gpu_collect_reports(at->device, event->unreported));
+        status = gpu_after_wait(at->device, status);
         gpu_driver_leave(token);
     }
     return status;
@@ -101,8 +104,11 @@ static tn_status query_event(const tn_context *at, void *handle, bool *reached)
     int token = 0;
     *reached = false;
     tn_status status = enter(at, &token);
-    GPU_THEN(status,
-             leave(token, gpu_driver_query_event(event->native, reached), "ask about an event"));
+    if (status == TN_OK) {
+        status = gpu_check(gpu_driver_query_event(event->native, reached), "ask about an event");
+        status = *reached ? gpu_after_wait(at->device, status) : status;
+        gpu_driver_leave(token);
+    }
     return status;
 }
 
@@ -141,7 +147,7 @@ static void free_pinned(const tn_context *at, tn_pinned memory)
 {
     int token = 0;
     if (gpu_enter_to_release(at->device, &token)) {
-        gpu_driver_free_pinned(memory.data);
+        gpu_free_when_safe(at->device, memory.data, true);
         gpu_driver_leave(token);
     }
 }
@@ -202,7 +208,8 @@ static tn_status wait_native(const tn_context *at, void *native)
 
 static tn_status hold_native(const tn_context *at, void *native)
 {
-    return order_with_native(at, native, false);
+    const tn_status status = gpu_settle_collectives(at);
+    return status == TN_OK ? order_with_native(at, native, false) : status;
 }
 
 const tn_stream_backend gpu_streams = {

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <tenon/plugin_collective.h>
 #include <tenon/plugin_graph.h>
 
 #include "plugins/gpu/common.h"
@@ -83,6 +84,14 @@ static tn_context open_context(void)
     assert_ok(plugin->open_stream(at.device, &at.stream));
     assert_ok(plugin->list_kernels(&at, NULL));
     return at;
+}
+
+static void close_context(const tn_context *at)
+{
+    plugin->close_stream(at->device, at->stream);
+    plugin->close_device(at->instance, at->device);
+    plugin->destroy(at->instance);
+    assert_int_equal(sim_live_objects(), 0);
 }
 
 typedef enum request {
@@ -169,16 +178,53 @@ TEST(what_a_capture_forbids_declines_it_and_a_copy_on_the_device_is_recorded)
 
     plugin->graphs->release_capture(&at, captured);
     plugin->free(&at, job.buffer, allocation.bytes);
-    plugin->close_stream(at.device, at.stream);
-    plugin->close_device(at.instance, at.device);
-    plugin->destroy(at.instance);
-    assert_int_equal(sim_live_objects(), 0);
+    close_context(&at);
+}
+
+typedef struct gathering {
+    void *group;
+    tn_collective call;
+} gathering;
+
+static tn_status gather(void *given, const tn_context *at)
+{
+    gathering *self = given;
+    return plugin->collectives->run(at, self->group, &self->call);
+}
+
+TEST(a_collective_declines_a_capture_before_it_sends_anything_and_then_runs)
+{
+    const tn_context at = open_context();
+    const tn_collective_engine *engine = plugin->collectives;
+    tn_communicator_id id;
+    float values[] = {5, 6};
+    void *buffer = NULL, *captured = NULL;
+    assert_ok(plugin->allocate(&at, &allocation, &buffer));
+    assert_ok(plugin->upload(&at, buffer, 0, values, sizeof values));
+    gathering job = {.call = {sizeof job.call, TN_COLLECTIVE_ALL_GATHER, TN_U8, .count = 4,
+                              .input = buffer, .output = buffer, .output_offset = 4}};
+    assert_ok(engine->make_id(&at, &id));
+    assert_ok(
+        engine->join(&at, &(tn_membership){sizeof(tn_membership), &id, 0, 1, 60}, &job.group));
+
+    assert_int_equal(plugin->graphs->capture(&at, gather, &job, &captured), TN_DECLINED);
+    assert_contains(said, "collective");
+    assert_int_equal(sim_calls("ncclAllGather"), 0);
+    assert_ok(gather(&job, &at));
+    assert_ok(plugin->download(&at, buffer, 0, values, sizeof values));
+    assert_true(values[1] == 5);
+
+    engine->leave(&at, job.group, false);
+    assert_int_equal(sim_calls("ncclCommDestroy"), 1);
+    plugin->free(&at, buffer, allocation.bytes);
+    close_context(&at);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_a_capture_forbids_declines_it_and_a_copy_on_the_device_is_recorded),
+        cmocka_unit_test(a_collective_declines_a_capture_before_it_sends_anything_and_then_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
