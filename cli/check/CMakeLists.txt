@@ -11,6 +11,7 @@ target_sources(tenon-cli PRIVATE
     graphs/elementwise_steps.c graphs/memory_steps.c graphs/network_steps.c graphs/spelled_steps.c
     memory/budget.c memory/gigabytes.c memory/mirror.c memory/moves.c
     runner/float_modes.c runner/supervisor.c runner/worker.c
+    streams/events.c streams/order.c
     reports/junit.c reports/reports.c
 )
 target_link_libraries(tenon-cli PRIVATE Threads::Threads m)

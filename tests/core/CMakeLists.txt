@@ -10,6 +10,7 @@ tenon_test(threads THREADS LIBRARIES fixture)
 
 add_subdirectory(ops)
 add_subdirectory(runtime)
+add_subdirectory(streams)
 add_subdirectory(tensor)
 tenon_python_test(floors)
 

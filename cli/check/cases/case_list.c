@@ -8,6 +8,7 @@
 #include "check/graphs/themes.h"
 #include "check/graphs/twists.h"
 #include "check/memory/memory_cases.h"
+#include "check/streams/stream_cases.h"
 #include "frame/output.h"
 
 #include <stdarg.h>
@@ -106,6 +107,8 @@ void case_list_make(case_list *list, case_choice choice)
     op_list_add_all(list);
     add_graphs(list);
     add_custom_ops(list);
+    add_named(list, stream_event_cases);
+    add_named(list, stream_order_cases);
     add_named(list, device_cases);
     case_list_add(list, (check_case){0}, "device/close");
 }

@@ -15,25 +15,58 @@ static tn_dtype float_dtype(tn_device *device)
                                            : TN_BF16;
 }
 
-/* Makes the same calls on each of two devices in turn, for the ops that most often keep state. */
+/* The ops that most often keep state. */
+static const sample stateful[] = {
+    {.name = "add", .shapes = "16x64"},
+    {.name = "sum", .shapes = "16x64"},
+    {.name = "softmax", .shapes = "16x64"},
+    {.name = "matmul", .shapes = "16x64 64x32"},
+    {.name = "linear", .shapes = "16x64 32x64 32"},
+    {.name = "conv2d", .shapes = "1x16x8x8 16x16x3x3"},
+};
+
+enum { STATEFUL_COUNT = sizeof stateful / sizeof *stateful };
+
+/* Fills the spec, and says whether the device has a kernel for it. */
+static bool is_native(call_spec *spec, tn_device *device, const sample *row)
+{
+    *spec = (call_spec){.dtype = float_dtype(device), .sample = row};
+    snprintf(spec->name, sizeof spec->name, "%s", row->name);
+    tn_op_info op = {.size = sizeof op};
+    return tn_op_describe(spec->name, &op) == TN_OK &&
+           tn_device_route(device, op.op, spec->dtype) == TN_ROUTE_NATIVE;
+}
+
+tn_status run_side_by_side(const device_pair *first, const device_pair *second, rng *random)
+{
+    tn_status status = TN_OK;
+    for (int i = 0; i < STATEFUL_COUNT && status == TN_OK; i++) {
+        call_spec spec;
+        if (!is_native(&spec, first->device, &stateful[i])) {
+            continue;
+        }
+        attempt earlier = {0}, later = {0};
+        status = attempt_prepare(&earlier, first, &spec, random);
+        status = status == TN_OK ? attempt_prepare(&later, second, &spec, random) : status;
+        status = status == TN_OK ? attempt_invoke(&earlier) : status;
+        status = status == TN_OK ? attempt_invoke(&later) : status;
+        status = status == TN_OK ? attempt_judge(&later) : status;
+        status = status == TN_OK ? attempt_judge(&earlier) : status;
+        attempt_free(&earlier);
+        attempt_free(&later);
+        status = status == TN_DECLINED ? TN_OK : status;
+    }
+    return status;
+}
+
+/* Makes the same calls on each of two devices in turn. */
 static tn_status alternate(const device_pair *first, const device_pair *second, rng *random)
 {
-    static const sample rows[] = {
-        {.name = "add", .shapes = "16x64"},
-        {.name = "sum", .shapes = "16x64"},
-        {.name = "softmax", .shapes = "16x64"},
-        {.name = "matmul", .shapes = "16x64 64x32"},
-        {.name = "linear", .shapes = "16x64 32x64 32"},
-        {.name = "conv2d", .shapes = "1x16x8x8 16x16x3x3"},
-    };
     tn_status status = TN_OK;
-    for (size_t i = 0; i < 3 * sizeof rows / sizeof *rows && status == TN_OK; i++) {
+    for (int i = 0; i < 3 * STATEFUL_COUNT && status == TN_OK; i++) {
         const device_pair *pair = i % 3 == 1 ? second : first;
-        call_spec spec = {.dtype = float_dtype(pair->device), .sample = &rows[i / 3]};
-        snprintf(spec.name, sizeof spec.name, "%s", spec.sample->name);
-        tn_op_info op = {.size = sizeof op};
-        if (tn_op_describe(spec.name, &op) == TN_OK &&
-            tn_device_route(pair->device, op.op, spec.dtype) == TN_ROUTE_NATIVE) {
+        call_spec spec;
+        if (is_native(&spec, pair->device, &stateful[i / 3])) {
             status = attempt_whole(pair, &spec, random);
             status = status == TN_DECLINED ? TN_OK : status;
         }

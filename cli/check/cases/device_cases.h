@@ -7,4 +7,7 @@
 /* The last row's name is NULL. */
 extern const named_case device_cases[];
 
+/* For each op that most often keeps state: queues a call on both devices, and then judges both. */
+tn_status run_side_by_side(const device_pair *first, const device_pair *second, rng *random);
+
 #endif
