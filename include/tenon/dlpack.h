@@ -22,7 +22,22 @@ TN_API struct DLManagedTensorVersioned *tn_to_dlpack(const tn_tensor *tensor);
 /* The same. A tensor that is not writable is TN_ERR_READ_ONLY, since this struct cannot say so. */
 TN_API struct DLManagedTensor *tn_to_dlpack_unversioned(const tn_tensor *tensor);
 
-/* Makes a tensor on the struct's memory. The producer's work on that memory must have finished.
+/* For a consumer that orders its work by itself. */
+#define TN_DL_UNORDERED ((intptr_t)-1)
+
+/* The same two for a consumer that works on a stream of the vendor's API, such as a CUstream. That
+ * stream waits in place of the host, as in tn_native_wait_device; 0 is the vendor's default stream.
+ *
+ * Once the deleter is called, Tenon may reuse the memory. Its stream then first waits for the
+ * vendor's default stream, unless the consumer named another or TN_DL_UNORDERED. Such a consumer
+ * must first finish its work, or give its stream to tn_device_wait_native. */
+TN_API struct DLManagedTensorVersioned *tn_to_dlpack_on_stream(const tn_tensor *tensor,
+                                                               intptr_t native_stream);
+TN_API struct DLManagedTensor *tn_to_dlpack_unversioned_on_stream(const tn_tensor *tensor,
+                                                                  intptr_t native_stream);
+
+/* Makes a tensor on the struct's memory. The producer's work on that memory must have finished, or
+ * be ordered before the stream of the tensor's device, which may be one from tn_device_new_stream.
  *
  * It always consumes the struct: the deleter runs after the last handle is released, or at once if
  * the call fails. Without a device in `options`, the tensor is on the default runtime's device that

@@ -35,3 +35,14 @@ tn_dtype dlpack_decode_dtype(tn_dl_dtype encoded)
     }
     return TN_DTYPE_NONE;
 }
+
+bool dlpack_has_addresses(const tn_device_desc *device)
+{
+    /* A plugin of 1.0 cannot say so, but DLPack defines `data` as an address for these types. */
+    static const int32_t types[] = {1, 2, 3, 10, 11, 13, 14};
+    bool found = device->host_memory || device->device_addresses;
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
+        found |= device->dlpack_type == types[i];
+    }
+    return found;
+}

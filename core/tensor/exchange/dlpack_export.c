@@ -1,23 +1,59 @@
 /* From a tensor to a DLPack struct. */
 #include "base/error.h"
+#include "base/layout.h"
 #include "runtime/loader/isolation.h"
 #include "tensor/exchange/dlpack.h"
 #include "tensor/handle.h"
 #include "tensor/narrowed.h"
+#include "tensor/order.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <tenon/scope.h>
+#include <tenon/stream.h>
+
+/* Vendors number their default streams up to this, and each of those is ordered with stream 0. */
+enum { LAST_DEFAULT_STREAM = 2 };
+
+typedef struct consumer {
+    bool reads_flags;
+    bool names_stream; /* if not, the host waits, and `stream` is 0 */
+    intptr_t stream;
+} consumer;
 
 /* One allocation holds both forms of the struct, and the consumer sees one of them. */
 typedef struct exported {
     tn_dl_versioned versioned;
     tn_dl_unversioned unversioned;
     tn_tensor *tensor;
+    bool on_default_stream; /* the consumer works there, for all that Tenon knows */
     int64_t shape[TN_MAX_RANK], strides[TN_MAX_RANK];
 } exported;
 
+/* The consumer's kernels may still be queued when it calls the deleter. Unlike
+ * tn_device_wait_native, this leaves an earlier failure of the device for a call that can report
+ * it. */
+static void wait_for_default_stream(tn_device *device)
+{
+    const tn_stream_backend *plugin = streams_of(device);
+    if (!plugin->wait_native || device_is_lost(device)) {
+        return;
+    }
+    saved_error earlier = error_suspend();
+    uint32_t serial = error_serial();
+    tn_status status = plugin->wait_native(&device->stream->context, NULL);
+    if (status > TN_DECLINED) {
+        device_failure(device, status, serial);
+    }
+    error_resume(earlier, true);
+}
+
 static void exported_free(exported *self)
 {
+    if (self->on_default_stream) {
+        wait_for_default_stream(self->tensor->device->plain);
+    }
     tn_release(self->tensor);
     free(self);
 }
@@ -32,8 +68,25 @@ static void delete_unversioned(struct DLManagedTensor *managed)
     exported_free(((tn_dl_unversioned *)managed)->manager_ctx);
 }
 
-static tn_status prepare(const tn_tensor *tensor, bool has_flags)
+static tn_status make_ready(const tn_tensor *tensor, consumer to)
 {
+    TRY(tensor_await_outside_use(tensor));
+    if (!to.names_stream) {
+        return tn_device_sync(tensor->device);
+    }
+    if (to.stream == TN_DL_UNORDERED) {
+        return device_check(tensor->device->plain);
+    }
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): DLPack's protocol has a stream as a number */
+    return tn_native_wait_device((void *)to.stream, tensor->device);
+}
+
+static tn_status prepare(const tn_tensor *tensor, consumer to)
+{
+    if (to.stream < TN_DL_UNORDERED) {
+        return fail(TN_ERR_INVALID_ARGUMENT,
+                    "expected a stream's handle, 0 or TN_DL_UNORDERED, got %" PRIdPTR, to.stream);
+    }
     TRY(tensor_check_readable(tensor));
     if (dlpack_encode_dtype(tensor->view.dtype).bits == 0) {
         return fail(TN_ERR_UNSUPPORTED_DTYPE, "DLPack has no dtype for %s; dequantize it first",
@@ -46,11 +99,25 @@ static tn_status prepare(const tn_tensor *tensor, bool has_flags)
                     tensor->device->name);
     }
     TRY(narrowed_refuse(tensor->device, tensor->narrowed));
-    if (!has_flags && !tn_tensor_is_writable(tensor)) {
+    if (!to.reads_flags && !tn_tensor_is_writable(tensor)) {
         return fail(TN_ERR_READ_ONLY, "expected a writable tensor, since the unversioned struct "
                                       "has no read-only flag; use tn_to_dlpack");
     }
-    return tn_device_sync(tensor->device);
+    return make_ready(tensor, to);
+}
+
+/* PyTorch takes f4e2m1 only as pairs along the last axis. A packed view is dense. */
+static void fold_pairs(tn_dl_tensor *described)
+{
+    int32_t last = described->ndim - 1;
+    if (last < 0 || described->shape[last] % 2 != 0) {
+        return;
+    }
+    described->dtype.lanes = 2;
+    described->shape[last] /= 2;
+    tn_operand pairs;
+    layout_init(&pairs, TN_U8, described->ndim, described->shape);
+    memcpy(described->strides, pairs.strides, (size_t)pairs.rank * sizeof *pairs.strides);
 }
 
 static tn_dl_tensor describe(exported *self)
@@ -67,7 +134,10 @@ static tn_dl_tensor describe(exported *self)
                               .dtype = dlpack_encode_dtype(view->dtype),
                               .shape = self->shape,
                               .strides = self->strides};
-    if (view->count > 0 && device->host_memory) {
+    if (view->dtype == TN_F4E2M1) {
+        fold_pairs(&described);
+    }
+    if (view->count > 0 && dlpack_has_addresses(device)) {
         described.data = tn_operand_data(view); /* some consumers ignore byte_offset */
     } else if (view->count > 0) {
         described.data = view->buffer;
@@ -76,12 +146,12 @@ static tn_dl_tensor describe(exported *self)
     return described;
 }
 
-static exported *export_tensor(const tn_tensor *tensor, bool has_flags, const char *function)
+static exported *export_tensor(const tn_tensor *tensor, consumer to, const char *function)
 {
     if (!tensor_given(tensor, function)) {
         return NULL;
     }
-    tn_tensor *clone = prepare(tensor, has_flags) == TN_OK ? tn_keep(tn_clone(tensor)) : NULL;
+    tn_tensor *clone = prepare(tensor, to) == TN_OK ? tn_keep(tn_clone(tensor)) : NULL;
     if (!clone) {
         return named_result(NULL, function);
     }
@@ -93,6 +163,7 @@ static exported *export_tensor(const tn_tensor *tensor, bool has_flags, const ch
     bool writable = tn_tensor_is_writable(clone);
     tensor_set_writer(clone, writable);
     self->tensor = clone;
+    self->on_default_stream = to.stream >= 0 && to.stream <= LAST_DEFAULT_STREAM;
     tn_dl_tensor described = describe(self);
     self->versioned = (tn_dl_versioned){.major = TN_DL_MAJOR,
                                         .minor = TN_DL_MINOR,
@@ -105,14 +176,36 @@ static exported *export_tensor(const tn_tensor *tensor, bool has_flags, const ch
     return self;
 }
 
+static struct DLManagedTensorVersioned *as_versioned(exported *self)
+{
+    return self ? (struct DLManagedTensorVersioned *)&self->versioned : NULL;
+}
+
+static struct DLManagedTensor *as_unversioned(exported *self)
+{
+    return self ? (struct DLManagedTensor *)&self->unversioned : NULL;
+}
+
 struct DLManagedTensorVersioned *tn_to_dlpack(const tn_tensor *tensor)
 {
-    exported *self = export_tensor(tensor, true, __func__);
-    return self ? (struct DLManagedTensorVersioned *)&self->versioned : NULL;
+    return as_versioned(export_tensor(tensor, (consumer){.reads_flags = true}, __func__));
 }
 
 struct DLManagedTensor *tn_to_dlpack_unversioned(const tn_tensor *tensor)
 {
-    exported *self = export_tensor(tensor, false, __func__);
-    return self ? (struct DLManagedTensor *)&self->unversioned : NULL;
+    return as_unversioned(export_tensor(tensor, (consumer){0}, __func__));
+}
+
+struct DLManagedTensorVersioned *tn_to_dlpack_on_stream(const tn_tensor *tensor,
+                                                        intptr_t native_stream)
+{
+    consumer to = {.reads_flags = true, .names_stream = true, .stream = native_stream};
+    return as_versioned(export_tensor(tensor, to, __func__));
+}
+
+struct DLManagedTensor *tn_to_dlpack_unversioned_on_stream(const tn_tensor *tensor,
+                                                           intptr_t native_stream)
+{
+    consumer to = {.names_stream = true, .stream = native_stream};
+    return as_unversioned(export_tensor(tensor, to, __func__));
 }

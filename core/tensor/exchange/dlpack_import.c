@@ -24,16 +24,23 @@ static bool is_host_memory(const tn_dl_tensor *from)
            from->device_type == 11;
 }
 
+/* Such memory, as managed memory is, belongs to no one device, and producers often give it id 0. */
+static bool can_share(const tn_device *device, const tn_dl_tensor *from)
+{
+    return from->device_type != 0 && from->device_type == device->hardware->desc.dlpack_shared_type;
+}
+
 static bool holds(const tn_device *device, const tn_dl_tensor *from)
 {
     const tn_device_desc *desc = device ? &device->hardware->desc : NULL;
     if (!desc || desc->dlpack_type == 0) {
         return false;
     }
-    if (desc->dlpack_type == TN_DL_DEVICE_CPU) {
-        return is_host_memory(from);
+    if (desc->dlpack_type == TN_DL_DEVICE_CPU && is_host_memory(from)) {
+        return true;
     }
-    return desc->dlpack_type == from->device_type && desc->dlpack_id == from->device_id;
+    return (desc->dlpack_type == from->device_type || can_share(device, from)) &&
+           desc->dlpack_id == from->device_id;
 }
 
 static tn_device *search_runtime(tn_runtime *runtime, const tn_dl_tensor *from)
@@ -59,7 +66,7 @@ static tn_device *search_runtime(tn_runtime *runtime, const tn_dl_tensor *from)
 /* `device` is the caller's if `named`, else the config's choice. */
 static tn_device *find_device(tn_device *device, bool named, const tn_dl_tensor *from)
 {
-    if (holds(device, from)) {
+    if (holds(device, from) || can_share(device, from)) {
         return device;
     }
     if (named && isolation_refuse(device->backend, "DLPack") != TN_OK) {
@@ -217,7 +224,8 @@ static tn_tensor *wrap(const offer *offered, const tn_options *options, bool dev
     }
     tn_device *device = find_device(options->device, device_named, from);
     if (!device ||
-        (view.count > 0 && locate(from, &view, device_has_host_memory(device), &desc) != TN_OK)) {
+        (view.count > 0 &&
+         locate(from, &view, dlpack_has_addresses(&device->hardware->desc), &desc) != TN_OK)) {
         return NULL;
     }
     desc.shape = tn_shape_make(view.rank, view.dims);

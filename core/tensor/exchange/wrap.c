@@ -3,6 +3,7 @@
 #include "base/layout.h"
 #include "base/shape.h"
 #include "runtime/loader/isolation.h"
+#include "tensor/exchange/dlpack.h"
 #include "tensor/narrowed.h"
 
 #include <inttypes.h>
@@ -37,8 +38,8 @@ static tn_status make_view(const tn_device *device, const tn_buffer_desc *desc, 
                     tn_dtype_name(view->dtype), SHAPE_TEXT(*view),
                     shape_format(view->rank, view->strides).text, view->offset, desc->bytes);
     }
-    if ((device_has_host_memory(device) || device->hardware->isolation) && view->bits > 8 &&
-        (uintptr_t)desc->buffer % (uintptr_t)(view->bits / 8) != 0) {
+    if ((dlpack_has_addresses(&device->hardware->desc) || device->hardware->isolation) &&
+        view->bits > 8 && (uintptr_t)desc->buffer % (uintptr_t)(view->bits / 8) != 0) {
         return fail(TN_ERR_INVALID_ARGUMENT,
                     "expected an address that is a multiple of %d for %s, got %p; copy the data "
                     "with tn_from_bytes",

@@ -1,5 +1,6 @@
-/* Two devices whose memory is not the host's, with the DLPack type of the key `dlpack_type`. An
- * upload reaches its buffer at once, and is counted as pending until the next sync. */
+/* Two devices whose memory is not the host's, with the DLPack type of the key `dlpack_type`. The
+ * keys `shared_type` and `addresses` set the fields of 1.1. An upload reaches its buffer at once,
+ * and is counted as pending until the next sync. */
 #include <stdlib.h>
 #include <string.h>
 #include <tenon/plugin.h>
@@ -9,11 +10,17 @@ static int pending;
 
 static tn_status list_devices(void *instance __attribute__((unused)), tn_backend *backend)
 {
-    int64_t type = 0;
+    int64_t type = 0, shared_type = 0, addresses = 0;
     tn_status status = host->option_int(backend, "dlpack_type", 0, 100, &type);
+    status = status ? status : host->option_int(backend, "shared_type", 0, 100, &shared_type);
+    status = status ? status : host->option_int(backend, "addresses", 0, 1, &addresses);
     for (int32_t index = 0; index < 2 && status == TN_OK; index++) {
-        tn_device_desc card = {
-            .size = sizeof card, .model = "Card", .dlpack_type = (int32_t)type, .dlpack_id = index};
+        tn_device_desc card = {.size = sizeof card,
+                               .model = "Card",
+                               .dlpack_type = (int32_t)type,
+                               .dlpack_id = index,
+                               .dlpack_shared_type = (int32_t)shared_type,
+                               .device_addresses = addresses};
         status = host->add_device(backend, &card);
     }
     return status;

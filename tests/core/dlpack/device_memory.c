@@ -1,8 +1,8 @@
-/* DLPack on devices whose buffer handles are not addresses. */
+/* DLPack on devices whose memory is not the host's. */
 #include "offer.h"
 #include "support/sandbox.h"
 
-enum { CARD_TYPE = 12 };
+enum { CARD_TYPE = 12, OLD_TYPE = 10, FLAT_TYPE = 40, SHARED_TYPE = 41 };
 
 static offer sample;
 
@@ -14,9 +14,12 @@ static tn_device *device(const char *spec)
 static int open_cards(void **state __attribute__((unused)))
 {
     const char *library = "library = " BUILD_DIR "/tests/libdlpack-card.so";
-    tn_runtime *runtime = sandbox_runtime("[tenon]\ndevice = bare\n[backend.bare]\n%s\n"
-                                          "[backend.card]\n%s\ndlpack_type = %d\n",
-                                          library, library, CARD_TYPE);
+    tn_runtime *runtime = sandbox_runtime(
+        "[tenon]\ndevice = bare\n[backend.bare]\n%s\n"
+        "[backend.card]\n%s\ndlpack_type = %d\n"
+        "[backend.old]\n%s\ndlpack_type = %d\n"
+        "[backend.flat]\n%s\ndlpack_type = %d\nshared_type = %d\naddresses = 1\n",
+        library, library, CARD_TYPE, library, OLD_TYPE, library, FLAT_TYPE, SHARED_TYPE);
     tn_status status = tn_runtime_set_default(runtime);
     tn_runtime_release(runtime);
     return status != TN_OK;
@@ -47,6 +50,57 @@ TEST(an_export_waits_and_keeps_the_offset_apart_from_the_handle)
     assert_ptr_equal(tn_tensor_device(back), device("card:1"));
     assert_holds(back, 4, 3, 2);
     tn_scope_end(scope);
+}
+
+/* The first says so, and DLPack defines the second's type as having addresses. */
+TEST(an_address_has_the_offset_folded_in)
+{
+    offer_init(&sample);
+    for (int i = 0; i < 2; i++) {
+        tn_scope *scope = tn_scope_begin();
+        tn_tensor *x = tn_from_bytes(sample.values, sizeof sample.values, TN_SHAPE(6),
+                                     TN_OPTIONS(.device = device(i ? "old:1" : "flat:1")));
+        tn_dl_versioned *out = (tn_dl_versioned *)tn_to_dlpack(tn_slice(x, 0, 4, 1, -1));
+        require(out);
+        assert_int_equal(out->dl_tensor.byte_offset, 0);
+        require(*(float *)out->dl_tensor.data == 4);
+        assert_holds(tn_from_dlpack((struct DLManagedTensorVersioned *)out, NULL), 4, 3, 2);
+        tn_scope_end(scope);
+    }
+    tn_dl_tensor *from = offer_init(&sample);
+    from->device_type = FLAT_TYPE, from->data = (char *)from->data + 2;
+    assert_offer_refused(&sample, NULL, TN_ERR_INVALID_ARGUMENT, "a multiple of 4");
+}
+
+TEST(shared_memory_goes_to_the_named_device_or_to_that_of_its_id)
+{
+    for (int named = 0; named < 2; named++) {
+        offer_on_card(named ? 0 : 1)->device_type = SHARED_TYPE;
+        tn_tensor *x = offer_import(&sample, named ? TN_OPTIONS(.device = device("flat:1")) : NULL);
+        assert_ptr_equal(tn_tensor_device(x), device("flat:1"));
+        assert_holds(x, 0, 1, 2, 3, 4, 5);
+    }
+    offer_on_card(0)->device_type = SHARED_TYPE;
+    assert_offer_refused(&sample, TN_OPTIONS(.device = device("card")), TN_ERR_DEVICE_MISMATCH,
+                         "type 41");
+}
+
+TEST(without_streams_an_export_for_one_waits_unless_it_is_unordered)
+{
+    offer_init(&sample);
+    tn_tensor *x = tn_from_bytes(sample.values, sizeof sample.values, TN_SHAPE(6),
+                                 TN_OPTIONS(.device = device("card")));
+    const int *pending = tn_backend_extension(tn_tensor_backend(x), "card.pending");
+    struct DLManagedTensor *unordered = tn_to_dlpack_unversioned_on_stream(x, TN_DL_UNORDERED);
+    require(unordered && *pending > 0);
+    struct DLManagedTensorVersioned *ordered = tn_to_dlpack_on_stream(x, 0);
+    require(ordered && *pending == 0);
+    assert_refused(tn_to_dlpack_on_stream(x, -2), TN_ERR_INVALID_ARGUMENT, "got -2");
+    tn_release(x);
+    tn_clear_error();
+    assert_holds(tn_from_dlpack(ordered, NULL), 0, 1, 2, 3, 4, 5);
+    assert_holds(tn_from_dlpack_unversioned(unordered, NULL), 0, 1, 2, 3, 4, 5);
+    assert_int_equal(tn_last_status(), TN_OK);
 }
 
 TEST(host_memory_goes_to_the_cpu_whatever_the_default_device)
@@ -93,6 +147,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_export_waits_and_keeps_the_offset_apart_from_the_handle),
+        cmocka_unit_test(an_address_has_the_offset_folded_in),
+        cmocka_unit_test(shared_memory_goes_to_the_named_device_or_to_that_of_its_id),
+        cmocka_unit_test(without_streams_an_export_for_one_waits_unless_it_is_unordered),
         cmocka_unit_test(host_memory_goes_to_the_cpu_whatever_the_default_device),
         cmocka_unit_test(memory_is_never_copied_to_a_named_device),
         cmocka_unit_test(a_view_stays_within_its_handle),

@@ -26,7 +26,8 @@ TEST(every_dtype_has_the_code_of_the_specification)
         tn_tensor *row = tn_slice(tn_ones(TN_SHAPE(3, 4), on_cpu(dtype)), 0, 1, 2, 1);
         tn_dl_versioned *out = (tn_dl_versioned *)tn_to_dlpack(row);
         require(out);
-        tn_dl_dtype expected = {codes[dtype], (uint8_t)tn_dtype_bits(dtype), 1};
+        tn_dl_dtype expected = {codes[dtype], (uint8_t)tn_dtype_bits(dtype),
+                                dtype == TN_F4E2M1 ? 2 : 1};
         assert_memory_equal(&out->dl_tensor.dtype, &expected, sizeof expected);
         assert_int_equal(out->major, 1);
         assert_int_equal(out->flags, 0);
@@ -113,6 +114,26 @@ TEST(fp4_with_two_lanes_doubles_the_last_axis)
     offer_init(&sample)->dtype = (tn_dl_dtype){17, 4, 2};
     sample.strides[0] = 4;
     assert_offer_refused(&sample, NULL, TN_ERR_SHAPE, "contiguous");
+}
+
+TEST(fp4_is_exported_in_pairs_if_its_last_axis_is_even)
+{
+    const tn_shape shapes[] = {TN_SHAPE(2, 3, 4), TN_SHAPE(1, 2, 3), TN_SHAPE(2, 0, 2)};
+    const int64_t expected[][4] = {{2, 2, 6, 2}, {1, 3, 6, 3}, {2, 1, -1, 1}};
+    for (int i = 0; i < 3; i++) {
+        tn_scope *scope = tn_scope_begin();
+        tn_dl_versioned *out =
+            (tn_dl_versioned *)tn_to_dlpack(tn_ones(shapes[i], on_cpu(TN_F4E2M1)));
+        require(out);
+        const tn_dl_tensor *got = &out->dl_tensor;
+        assert_int_equal(got->dtype.lanes, expected[i][0]);
+        assert_int_equal(got->shape[2], expected[i][1]);
+        require(!got->data || got->strides[0] == expected[i][2]);
+        assert_int_equal(got->strides[1], expected[i][3]);
+        tn_tensor *back = tn_from_dlpack((struct DLManagedTensorVersioned *)out, NULL);
+        assert_ok(tn_tensor_check_shape(back, shapes[i]));
+        tn_scope_end(scope);
+    }
 }
 
 TEST(another_major_version_is_deleted_unread)
@@ -217,6 +238,7 @@ int main(void)
         cmocka_unit_test(only_the_sum_of_data_and_offset_must_be_aligned),
         cmocka_unit_test(what_does_not_matter_is_not_read),
         cmocka_unit_test(fp4_with_two_lanes_doubles_the_last_axis),
+        cmocka_unit_test(fp4_is_exported_in_pairs_if_its_last_axis_is_even),
         cmocka_unit_test(another_major_version_is_deleted_unread),
         cmocka_unit_test(a_dtype_that_tenon_lacks_is_refused),
         cmocka_unit_test(a_malformed_layout_is_refused),
