@@ -38,12 +38,14 @@ add_library(tenon-python MODULE
     extension/buffer.c
     extension/call_key.c
     extension/capsule.c
+    extension/communicator.c
     extension/delegate.c
     extension/device.c
     extension/drop_ins.c
     extension/dtype.c
     extension/elementwise.c
     extension/errors.c
+    extension/event.c
     extension/files.c
     extension/graph.c
     extension/handles.c
@@ -53,11 +55,14 @@ add_library(tenon-python MODULE
     extension/onnx.c
     extension/op.c
     extension/operators.c
+    extension/pinned.c
     extension/promote.c
     extension/quantize.c
     extension/runtime.c
     extension/staleness.c
+    extension/stream.c
     extension/tracer.c
+    extension/turn.c
     extension/values.c
 )
 target_include_directories(tenon-python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})

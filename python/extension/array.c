@@ -159,10 +159,11 @@ static PyObject *to_device(array_object *self, PyObject *arguments, PyObject *ke
                                      &stream)) {
         return NULL;
     }
-    if (stream != Py_None) {
-        return PyErr_Format(PyExc_ValueError, "a device has one stream, so `stream` must be None");
-    }
     device_object *device = device_from(spec);
+    if (device && stream != Py_None) {
+        return call_python("tenon._streams", "move_on_stream",
+                           Py_BuildValue("ONO", self, device, stream), NULL);
+    }
     if (!device || device == self->device) {
         Py_XDECREF((PyObject *)device);
         return device ? Py_NewRef((PyObject *)self) : NULL;
@@ -175,7 +176,10 @@ static PyObject *to_device(array_object *self, PyObject *arguments, PyObject *ke
     tn_device *place = self->on_twin ? tn_device_autodiff(device->handle) : device->handle;
     tn_tensor *moved = tn_to_device(self->tensor, place);
     work_end(state);
-    PyObject *result = trace_made(array_new_on(moved, device), Py_None);
+    PyObject *result = array_new_on(moved, device);
+    if (tn_device_first_stream(device->handle) != tn_device_first_stream(self->device->handle)) {
+        result = trace_made(result, Py_None); /* on another stream it is a view, and not new */
+    }
     Py_DECREF((PyObject *)device);
     return result;
 }
@@ -235,7 +239,7 @@ static PyObject *to_text(array_object *self)
 static PyMethodDef methods[] = {
     {"to_device", METHOD(to_device), METH_VARARGS | METH_KEYWORDS,
      "to_device($self, device, /, *, stream=None)\n--\n\n"
-     "A copy on the device, or the array itself if it is there."},
+     "A copy on the device, a view on another stream of its own, or the array itself."},
     {"item", METHOD(array_item), METH_NOARGS,
      "item($self, /)\n--\n\nThe only element, as a Python number."},
     {"tobytes", METHOD(array_to_bytes), METH_NOARGS,

@@ -1,5 +1,6 @@
 /* The key under which tenon.compile keeps the program for a call. */
 #include "binding.h"
+#include "stream.h"
 
 #include <string.h>
 
@@ -104,6 +105,18 @@ static bool visit(walk *self, PyObject *object)
     return visited;
 }
 
+/* The arrays that a function makes go to the device of a `with`. Its address does not keep a stream
+ * from being given back. */
+static bool visit_default_device(walk *self)
+{
+    PyObject *device = entered_device();
+    bool visited = device == Py_None ||
+                   (device && add_token(self, device_type,
+                                        PyLong_FromVoidPtr(((device_object *)device)->handle)));
+    Py_XDECREF(device);
+    return visited;
+}
+
 /* Gives two tuples: all that tells a call apart except its arrays, and those. */
 static PyObject *take_apart(PyObject *Py_UNUSED(module), PyObject *const *given, Py_ssize_t count)
 {
@@ -112,7 +125,7 @@ static PyObject *take_apart(PyObject *Py_UNUSED(module), PyObject *const *given,
     }
     walk self = {PyList_New(0), PyList_New(0), PyDict_New(), given[2]};
     bool visited = self.tokens && self.arrays && self.places && visit(&self, given[0]) &&
-                   visit(&self, given[1]);
+                   visit(&self, given[1]) && visit_default_device(&self);
     PyObject *tokens = visited ? PyList_AsTuple(self.tokens) : NULL;
     PyObject *arrays = tokens ? PyList_AsTuple(self.arrays) : NULL;
     PyObject *result = arrays ? PyTuple_Pack(2, tokens, arrays) : NULL;

@@ -20,20 +20,39 @@ static void delete_untaken(PyObject *capsule)
     }
 }
 
+/* With None for a stream, the host waits. */
+static void *export_on(const array_object *x, bool versioned, PyObject *stream)
+{
+    intptr_t native = stream == Py_None ? 0 : PyLong_AsSsize_t(stream);
+    if (native == -1 && PyErr_Occurred()) {
+        return NULL;
+    }
+    void *managed = NULL;
+    PyThreadState *state = work_begin(x->traced, x->small);
+    if (stream != Py_None) {
+        managed = versioned ? (void *)tn_to_dlpack_on_stream(x->tensor, native)
+                            : (void *)tn_to_dlpack_unversioned_on_stream(x->tensor, native);
+    } else {
+        managed = versioned ? (void *)tn_to_dlpack(x->tensor)
+                            : (void *)tn_to_dlpack_unversioned(x->tensor);
+    }
+    work_end(state);
+    return managed ? managed : raise_last_error();
+}
+
 static PyObject *to_capsule(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     array_object *x = NULL;
     int versioned = 0, copied = 0;
-    if (!PyArg_ParseTuple(arguments, "O!pp:to_capsule", array_type, &x, &versioned, &copied) ||
+    PyObject *stream = Py_None;
+    if (!PyArg_ParseTuple(arguments, "O!pp|O:to_capsule", array_type, &x, &versioned, &copied,
+                          &stream) ||
         !trace_read(x)) {
         return NULL;
     }
-    PyThreadState *state = work_begin(x->traced, x->small);
-    void *managed =
-        versioned ? (void *)tn_to_dlpack(x->tensor) : (void *)tn_to_dlpack_unversioned(x->tensor);
-    work_end(state);
+    void *managed = export_on(x, versioned, stream);
     if (!managed) {
-        return raise_last_error();
+        return NULL;
     }
     if (versioned && copied) {
         ((tn_dl_versioned *)managed)->flags |= TN_DL_FLAG_COPIED;
@@ -71,11 +90,31 @@ static PyObject *from_capsule(PyObject *Py_UNUSED(module), PyObject *const *argu
     return result;
 }
 
+/* The core has the rule, so this asks it to import an empty tensor. */
+static PyObject *can_import(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    device_object *device = NULL;
+    tn_dl_unversioned empty = {
+        .dl_tensor = {.ndim = 1, .dtype = {1, 8, 1}, .shape = (int64_t[]){0}}};
+    if (!PyArg_ParseTuple(arguments, "O!ii:can_import", device_type, &device,
+                          &empty.dl_tensor.device_type, &empty.dl_tensor.device_id)) {
+        return NULL;
+    }
+    tn_tensor *tensor = tn_from_dlpack_unversioned((struct DLManagedTensor *)&empty,
+                                                   TN_OPTIONS(.device = device->handle));
+    tn_release(tensor);
+    tn_clear_error();
+    return PyBool_FromLong(tensor != NULL);
+}
+
 static PyMethodDef functions[] = {
     {"to_capsule", to_capsule, METH_VARARGS,
-     "to_capsule(x, versioned, copied, /)\n--\n\nA DLPack capsule on the array's memory."},
+     "to_capsule(x, versioned, copied, stream=None, /)\n--\n\nA DLPack capsule on the array's "
+     "memory."},
     {"from_capsule", METHOD(from_capsule), METH_FASTCALL,
      "from_capsule(capsule, device, /)\n--\n\nAn array on memory that the device holds."},
+    {"can_import", can_import, METH_VARARGS,
+     "can_import(device, type, id, /)\n--\n\nWhether it can use that DLPack device's memory."},
     {0},
 };
 

@@ -1,7 +1,8 @@
 #include "binding.h"
 #include "runtime.h"
+#include "stream.h"
 
-static PyTypeObject *device_type;
+PyTypeObject *device_type;
 static device_object *all_devices; /* borrowed: each leaves the list as it is freed */
 
 PyObject *device_wrap(tn_device *device)
@@ -33,10 +34,25 @@ PyObject *device_wrap(tn_device *device)
     return (PyObject *)self;
 }
 
+PyObject *stream_named(PyObject *runtime, const char *name)
+{
+    for (device_object *each = all_devices; each; each = each->next) {
+        if (each->owns_stream && each->runtime == runtime &&
+            strcmp(tn_device_name(each->handle), name) == 0) {
+            return Py_NewRef((PyObject *)each);
+        }
+    }
+    return NULL;
+}
+
 device_object *device_from(PyObject *spec)
 {
-    bool is_device = Py_IS_TYPE(spec, device_type);
-    return (device_object *)(is_device ? Py_NewRef(spec) : default_runtime_device(spec));
+    PyObject *given = spec == Py_None ? entered_device() : Py_NewRef(spec);
+    if (!given || Py_IS_TYPE(given, device_type)) {
+        return (device_object *)given;
+    }
+    Py_DECREF(given);
+    return (device_object *)default_runtime_device(spec);
 }
 
 static void free_device(device_object *self)
@@ -46,6 +62,11 @@ static void free_device(device_object *self)
         link = &(*link)->next;
     }
     *link = self->next;
+    if (self->owns_stream) {
+        PyThreadState *state = PyEval_SaveThread();
+        tn_device_release_stream(self->handle);
+        PyEval_RestoreThread(state);
+    }
     Py_DECREF(self->runtime);
     free_object((PyObject *)self);
 }
@@ -154,6 +175,16 @@ static PyObject *get_stream(device_object *self, void *Py_UNUSED(closure))
     return status == TN_OK ? PyLong_FromVoidPtr(info.stream) : raise_last_error();
 }
 
+static PyObject *get_first_stream(device_object *self, void *Py_UNUSED(closure))
+{
+    return device_wrap(tn_device_first_stream(self->handle));
+}
+
+static PyObject *get_has_streams(device_object *self, void *Py_UNUSED(closure))
+{
+    return PyBool_FromLong(tn_device_has_streams(self->handle));
+}
+
 static PyObject *get_address(device_object *self, void *Py_UNUSED(closure))
 {
     return PyLong_FromVoidPtr(self->handle);
@@ -194,6 +225,16 @@ static PyObject *memory_stats(device_object *self, PyObject *Py_UNUSED(arguments
                          "attached", stats.attached);
 }
 
+static PyObject *wait_native(PyObject *self, PyObject *stream)
+{
+    return call_python("tenon._streams", "device_wait_native", PyTuple_Pack(2, self, stream), NULL);
+}
+
+static PyObject *hold_native(PyObject *self, PyObject *stream)
+{
+    return call_python("tenon._streams", "device_hold_native", PyTuple_Pack(2, self, stream), NULL);
+}
+
 static PyObject *itself(PyObject *self, PyObject *Py_UNUSED(arguments))
 {
     return Py_NewRef(self);
@@ -215,6 +256,8 @@ static PyGetSetDef attributes[] = {
     {"default_int", (getter)get_default_int, NULL, "The dtype of a Python int.", NULL},
     {"dlpack_device", (getter)get_dlpack_device, NULL, "Its DLPack type and id, or None.", NULL},
     {"stream", (getter)get_stream, NULL, "The vendor's handle of its stream, or 0.", NULL},
+    {"first_stream", (getter)get_first_stream, NULL, "The device that it is a stream of.", NULL},
+    {"has_streams", (getter)get_has_streams, NULL, "Whether its streams' work can overlap.", NULL},
     {"address", (getter)get_address, NULL, "The address of its tn_device, for ctypes.", NULL},
     {0},
 };
@@ -226,6 +269,21 @@ static PyMethodDef methods[] = {
     {"trim", METHOD(trim), METH_NOARGS, "trim($self, /)\n--\n\nGives its cached memory back."},
     {"memory_stats", METHOD(memory_stats), METH_NOARGS,
      "memory_stats($self, /)\n--\n\nThe bytes that it holds, by the names in tn_memory_stats."},
+    {"new_stream", METHOD(device_new_stream), METH_NOARGS,
+     "new_stream($self, /)\n--\n\nA Device on the same memory, with a stream of its own."},
+    {"record_event", METHOD(device_record_event), METH_NOARGS,
+     "record_event($self, /)\n--\n\nAn Event at the end of the work that is now queued."},
+    {"wait_event", METHOD(device_wait_event), METH_O,
+     "wait_event($self, event, /)\n--\n\nHolds back its later work until the event is reached."},
+    {"wait_native", wait_native, METH_O,
+     "wait_native($self, stream, /)\n--\n\n"
+     "Holds back its later work until that of another library's stream is done."},
+    {"hold_native", hold_native, METH_O,
+     "hold_native($self, stream, /)\n--\n\n"
+     "Holds back the later work of another library's stream until its own is done."},
+    {"__enter__", device_enter, METH_NOARGS,
+     "__enter__($self, /)\n--\n\nMakes it the default device of this thread or task."},
+    {"__exit__", device_exit, METH_VARARGS, NULL},
     {"__copy__", itself, METH_NOARGS, NULL},
     {"__deepcopy__", itself, METH_O, NULL},
     {"__reduce__", reduce, METH_NOARGS, NULL},
@@ -256,7 +314,7 @@ static PyObject *get_device(PyObject *Py_UNUSED(module), PyObject *arguments)
 static PyMethodDef functions[] = {
     {"get_device", get_device, METH_VARARGS,
      "get_device(device=None, /)\n--\n\n"
-     "The default runtime's device for a spec such as 'cuda:0', or its config's choice."},
+     "The default runtime's device for a spec such as 'cuda:0', or the default device."},
     {0},
 };
 

@@ -1,6 +1,6 @@
 #include "binding.h"
 
-static PyObject *base_error, *errors[TN_ERR_FORMAT + 1];
+static PyObject *base_error, *errors[TN_ERR_PEER + 1];
 
 PyObject *text_wrap(const char *text)
 {
@@ -75,6 +75,7 @@ bool add_errors(PyObject *module)
         {TN_ERR_DEVICE_LOST, "tenon.DeviceLostError", PyExc_RuntimeError},
         {TN_ERR_IO, "tenon.FileError", PyExc_OSError},
         {TN_ERR_FORMAT, "tenon.FormatError", PyExc_ValueError},
+        {TN_ERR_PEER, "tenon.PeerError", PyExc_RuntimeError},
     };
     base_error = add_error(module, "tenon.Error", Py_NewRef(PyExc_Exception), "");
     for (size_t i = 0; base_error && i < sizeof rows / sizeof *rows; i++) {

@@ -11,19 +11,26 @@ typedef struct program {
     int32_t output_count;
 } program;
 
+/* Either may be the last to hold a communicator, whose end may wait for another thread's rank. */
 static void free_graph(PyObject *capsule)
 {
-    tn_graph_release(PyCapsule_GetPointer(capsule, GRAPH));
+    tn_graph *graph = PyCapsule_GetPointer(capsule, GRAPH);
+    tn_graph_end(graph);
+    PyThreadState *thread = PyEval_SaveThread();
+    tn_graph_release(graph);
+    PyEval_RestoreThread(thread);
 }
 
 static void free_program(PyObject *capsule)
 {
     program *self = PyCapsule_GetPointer(capsule, PROGRAM);
+    PyThreadState *thread = PyEval_SaveThread();
     tn_program_release(self->handle);
+    PyEval_RestoreThread(thread);
     PyMem_Free(self);
 }
 
-static int convert_graph(PyObject *object, void *graph)
+int convert_graph(PyObject *object, void *graph)
 {
     return (*(tn_graph **)graph = PyCapsule_GetPointer(object, GRAPH)) != NULL;
 }

@@ -13,6 +13,7 @@
 int convert_tensor(PyObject *object, void *tensor);
 int convert_shape(PyObject *object, void *shape);
 int convert_dtype(PyObject *object, void *dtype);
+int convert_graph(PyObject *object, void *graph); /* in graph.c */
 int convert_text(PyObject *object, void *bytes);
 
 /* The reverse of convert_text. */

@@ -1,10 +1,11 @@
 #include "module.h"
 
 static bool (*const parts[])(PyObject *module) = {
-    add_errors,   add_dtypes,      add_runtimes, add_devices, add_array,     add_buffers,
-    add_capsules, add_elementwise, add_nested,   add_op,      add_promotion, add_autodiff,
-    add_call_key, add_files,       add_graph,    add_onnx,    add_quantize,  add_staleness,
-    add_tracer,   add_drop_ins,    NULL, /* ends the list */
+    add_errors,    add_dtypes,   add_runtimes,       add_devices,       add_array,
+    add_buffers,   add_capsules, add_elementwise,    add_nested,        add_op,
+    add_promotion, add_autodiff, add_call_key,       add_files,         add_graph,
+    add_onnx,      add_quantize, add_staleness,      add_tracer,        add_drop_ins,
+    add_streams,   add_events,   add_pinned_buffers, add_communicators, NULL, /* ends the list */
 };
 
 PyTypeObject *add_type(PyObject *module, PyType_Spec *spec)

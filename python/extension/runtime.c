@@ -108,6 +108,10 @@ static PyObject *find_device(PyObject *self, PyObject *spec)
     if (!PyArg_Parse(spec, "z", &text)) {
         return NULL;
     }
+    PyObject *stream = text ? stream_named(self, text) : NULL;
+    if (stream) {
+        return stream;
+    }
     PyThreadState *state = PyEval_SaveThread();
     tn_device *device = tn_runtime_device(handle_of(self), text);
     PyEval_RestoreThread(state);

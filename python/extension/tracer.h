@@ -18,8 +18,9 @@ static inline bool is_tracing(void)
 PyObject *trace_unary(const unary_function *function, PyObject *x);
 PyObject *trace_binary(const binary_function *function, PyObject *a, PyObject *b, bool in_place);
 
-/* The same for a function of a module. `how` names the tracer's method: "compute", "write"
- * or "op". It takes the tuple `arguments` over, and fails if that is NULL. */
+/* The same for a function of a module. `how` names the tracer's method: "compute", "write",
+ * "op", "collective" or "barrier". It takes the tuple `arguments` over, and fails if that is NULL.
+ */
 PyObject *trace_call(const char *how, const char *module, const char *function,
                      PyObject *arguments);
 

@@ -33,6 +33,7 @@ _PARTS = (
     "_files",
     "_gradients",
     "_compiling",
+    "_collectives",
 )
 _SUBMODULES: tuple[str, ...] = ("nn", "onnx", "random")
 
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from tenon import onnx as onnx
     from tenon import random as random
     from tenon._asarray import *  # noqa: F403
+    from tenon._collectives import *  # noqa: F403
     from tenon._compiling import *  # noqa: F403
     from tenon._constants import *  # noqa: F403
     from tenon._creation import *  # noqa: F403

@@ -53,6 +53,8 @@ def array_on(obj: object, device: Device) -> Array:
 def convert(x: Array, dtype: DType | None, device: Device, copy: bool | None) -> Array:
     """The array in that dtype and on that device, with `copy` as asarray has it."""
     dtype = dtype or x.dtype
+    if device is not x.device and device.first_stream is x.device.first_stream:
+        x = x.to_device(device)  # which copies nothing
     if device is x.device and dtype is x.dtype:
         return _core.astype(x, dtype, True) if copy else x
     if copy is False:
@@ -71,7 +73,8 @@ def _from_foreign(obj: Any, dtype: DType | None, device: Device, copy: bool | No
         from tenon._dlpack import share
 
         return share(obj, device, copy)
-    if not hasattr(obj, "__array_interface__") and hasattr(obj, "__array__"):
+    is_buffer = isinstance(obj, _core.PinnedBuffer) and obj.dtype.name not in _SMALL_FLOATS
+    if not is_buffer and not hasattr(obj, "__array_interface__") and hasattr(obj, "__array__"):
         obj = obj.__array__()
     name = getattr(getattr(obj, "dtype", None), "name", None)
     if name in _SMALL_FLOATS:

@@ -110,6 +110,7 @@ class Recording:
         self._has_leaked = after.hold_traced_array and not before.hold_traced_array
         self._values_read = tuple(tracer.values_read.values())
         self._buffers_copied = tracer.buffers_copied
+        self._communicators = tuple(tracer.communicators)
         self._process = os.getpid()
 
     def _plan_result(self, result: Any, tracer: Tracer, variables: Variables) -> list[Array]:
@@ -179,6 +180,9 @@ class Recording:
         for buffer, values in self._buffers_copied:
             if memoryview(buffer).tobytes() != values:
                 return "a NumPy array that it copies has changed"
+        for communicator in self._communicators:
+            if communicator._handle is None:
+                return "a communicator that it uses has been closed"
         return None
 
     def changing_arrays(self) -> list[Array]:

@@ -51,7 +51,8 @@ def host_of(device: Device) -> Device:
 
 
 def reduce_device(device: Device) -> tuple[object, ...]:
-    return _core.get_device, (device.name,)
+    """A stream means nothing to another process, so it is loaded as its device."""
+    return _core.get_device, (device.first_stream.name,)
 
 
 def array___array_namespace__(_: Array, /, *, api_version: str | None = None) -> ModuleType:

@@ -20,11 +20,14 @@ import gc
 import sys
 import zlib
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tenon import _core
 from tenon._core import Array, Device
 from tenon._graphs import Graph
+
+if TYPE_CHECKING:
+    from tenon._collectives import Communicator
 
 
 class Use:
@@ -84,7 +87,7 @@ def _replaced(item: Any, replace: Callable[[Array], Array]) -> Any:
 
 
 class Tracer:
-    """The extension calls compute, write, op, read and made, and traces nothing within them."""
+    """The extension calls the methods that tracer.h names, and traces nothing within them."""
 
     def __init__(self, device: Device | None, changing: Iterable[Array]) -> None:
         self._graph = None if device is None else Graph(device)
@@ -95,6 +98,7 @@ class Tracer:
         self.arguments: list[Use] = []
         self.uses: dict[int, Use] = {}
         self.values_read: dict[int, tuple[Array, int, bytes | None]] = {}
+        self.communicators: set[Communicator] = set()
         self.buffers_copied: list[tuple[Any, bytes]] = []
 
     def graph(self, device: Device | None = None) -> Graph:
@@ -245,6 +249,30 @@ class Tracer:
             return found
         writes = name in ("assign", "index_assign")
         return (self.write if writes else self.compute)(function, args, kwargs)
+
+    def _graph_for(self, communicator: Communicator) -> Graph:
+        graph = self.graph(communicator.device)
+        if graph.device is not communicator.device:
+            raise _core.DeviceMismatchError(
+                f"a function that is compiled for {graph.device} cannot use a communicator of "
+                f"{communicator.device}"
+            )
+        self.communicators.add(communicator)
+        return graph
+
+    def collective(self, function: Callable[..., Any], args: tuple[Any, ...], _: Any) -> Any:
+        """Records a collective, even of a constant, since other ranks wait for it in each run."""
+        communicator, handle, x, *numbers = args
+        graph = self._graph_for(communicator)
+        x = self.source(x)
+        if not x.traced and not x.tracked:  # the core refuses a tracked one
+            x = graph.local(x)
+        return function(communicator, handle, x, *numbers)
+
+    def barrier(self, function: Callable[..., Any], args: tuple[Any, ...], _: Any) -> None:
+        """Records a barrier."""
+        communicator, handle, named_graph = args
+        function(communicator, handle, named_graph or self._graph_for(communicator)._open())
 
     def read(self, x: Array) -> None:
         """Notes that the values of an array leave the graph, as a number or for another device."""

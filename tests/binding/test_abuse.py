@@ -46,10 +46,14 @@ others = [None, True, 0, 1, -1, 2, 2**62, -2**63, 2**64, 0.5, float("nan"), 1j, 
           "\\udcff", "sum", b"ab", (), (0,), (1, 0), (-1, -1), (2**62, 2**62), (1,) * 17, [x, x],
           [[1], 2], loop, {}, {"a": x}, {1: 2}, ..., slice(None, None, 0), tenon.float32,
           tenon.bool, tenon.qfloat, x.device, x.device.runtime, Hostile(), object(), int]
+parallel = [x.device.new_stream(), x.device.record_event(), tenon.PinnedBuffer((2, 2)),
+            tenon.Communicator()]
+others += parallel
 targets = [getattr(module, name) for module in (tenon, _core) for name in dir(module)]
 targets += [getattr(module, name) for module in targets if isinstance(module, types.ModuleType)
             for name in getattr(module, "__all__", ())]
-targets += [getattr(each, name) for each in (x, arrays[8], x.device, x.device.runtime, x.dtype)
+owners = [x, arrays[8], x.device, x.device.runtime, x.dtype, *parallel]
+targets += [getattr(each, name) for each in owners
             for name in dir(each) if name not in ("__init_subclass__", "__class__")]
 targets = [each for each in targets if callable(each) and each is not _core.from_address]
 choose = random.Random(int(sys.argv[1]))
