@@ -76,6 +76,7 @@ add_subdirectory(precision)
 add_subdirectory(plugins)
 add_subdirectory(plugins/opencl)
 add_subdirectory(plugins/onednn)
+add_subdirectory(plugins/mpi)
 add_subdirectory(plugins/cpu)
 add_subdirectory(plugins/gpu)
 

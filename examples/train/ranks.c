@@ -142,7 +142,7 @@ void ranks_sum(const ranks *self, tn_tensor **tensors, int count)
     if (!self->communicator) {
         return;
     }
-    const tn_tensor *flat[8];
+    const tn_tensor *flat[8] = {0};
     for (int i = 0; i < count; i++) {
         flat[i] = tn_reshape(tensors[i], TN_SHAPE(-1));
     }
