@@ -85,7 +85,8 @@ function(tenon_gpu_plugin name)
             collective/watcher.c
             ops/attention.c ops/copy.c ops/index.c ops/lines.c ops/map.c ops/matmul.c
             ops/normalize.c ops/operand.c ops/pieces.c ops/quantized.c ops/random.c ops/reduce.c
-            ops/rope.c ops/sort.c ops/table.c ops/walk.c ops/window.c)
+            ops/rope.c ops/sort.c ops/table.c ops/walk.c ops/window.c
+            ops/attention_tiles.c ops/window_gradients.c)
         list(TRANSFORM sources PREPEND ${here}/)
         add_library(tenon-gpu OBJECT ${sources})
         target_compile_definitions(tenon-gpu PUBLIC _GNU_SOURCE)

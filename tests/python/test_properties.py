@@ -21,8 +21,6 @@ TRIALS = 32
 REPLAYED_TRIALS = 12
 # These have no input that could be traced, or a shape that depends on values.
 RUN_AT_ONCE = {"empty", "zeros", "ones", "full", "arange", "uniform", "normal", "nonzero"}
-# No GPU has a kernel for these, and no other op sees the bits of a float.
-RUN_ON_THE_HOST = {"signbit", "copysign", "nextafter"}
 NPU = f"""[tenon]
 fallback = allow
 compile_cache = none
@@ -65,8 +63,6 @@ def test_every_op_has_a_rule():
 
 
 def run_trials(op, device, pytestconfig, count):
-    if op in RUN_ON_THE_HOST and pytestconfig.getoption("device"):
-        device = open_device("[tenon]\nfallback = allow", pytestconfig.getoption("device"))
     dtypes = dtypes_of("quantize" if op == "dequantize" else op)  # there, of the result
     large = [("f32" if "f32" in dtypes else "i32", True), (None, True)]
     small = [(dtype, False) for dtype in itertools.islice(itertools.cycle(dtypes), count)]

@@ -10,6 +10,7 @@
     X(arithmetic)                                                                                  \
     X(attention)                                                                                   \
     X(cast)                                                                                        \
+    X(float_bits)                                                                                  \
     X(functions)                                                                                   \
     X(fused)                                                                                       \
     X(index)                                                                                       \
@@ -22,8 +23,10 @@
     X(random)                                                                                      \
     X(reduce)                                                                                      \
     X(rope)                                                                                        \
+    X(scores)                                                                                      \
     X(sort)                                                                                        \
-    X(window)
+    X(window)                                                                                      \
+    X(window_gradients)
 
 /* X(ID, name, image, how the instance NAME_SUFFIX follows from a dtype) */
 #define GPU_KERNELS(X)                                                                             \
@@ -31,6 +34,8 @@
     X(COMPARE, compare, arithmetic, EXACT)                                                         \
     X(COMMON, common, functions, EXACT)                                                            \
     X(RARE, rare, functions, EXACT)                                                                \
+    X(SIGNBIT, signbit, float_bits, SIZE)                                                          \
+    X(FLOAT_BITS, float_bits, float_bits, SIZE)                                                    \
     X(FUSED, fused, fused, SIZE)                                                                   \
     X(FUSED_RARE, fused_rare, fused, SIZE)                                                         \
     X(CAST, cast, cast, GROUP)                                                                     \
@@ -57,18 +62,26 @@
     X(MERGE_RUNS, merge_runs, sort, SIZE)                                                          \
     X(MATMUL, matmul, matmul, COMPUTE)                                                             \
     X(ATTEND, attend, attention, EXACT)                                                            \
+    X(CONVEY, convey, scores, COMPUTE)                                                             \
+    X(WEIGH, weigh, scores, COMPUTE)                                                               \
     X(FIND_LARGEST, find_largest, quantized, EXACT)                                                \
     X(QUANTIZE, quantize, quantized, EXACT)                                                        \
     X(DEQUANTIZE, dequantize, quantized, EXACT)                                                    \
     X(FIND_RANGES, find_ranges, codes, EXACT)                                                      \
     X(QUANTIZE_CODES, quantize_codes, codes, EXACT)                                                \
     X(DEQUANTIZE_CODES, dequantize_codes, codes, EXACT)                                            \
+    X(CODES_LINEAR, codes_linear, codes, EXACT)                                                    \
+    X(CODES_MATMUL, codes_matmul, codes, EXACT)                                                    \
     X(QUANTIZED_LINEAR_DENSE, quantized_linear_dense, quantized_dense, EXACT)                      \
     X(QUANTIZED_LINEAR, quantized_linear, quantized, EXACT)                                        \
     X(QUANTIZED_MATMUL, quantized_matmul, quantized, EXACT)                                        \
     X(POOL, pool, window, COMPUTE)                                                                 \
     X(CONVOLVE, convolve, window, COMPUTE)                                                         \
     X(UNFOLD, unfold, window, SIZE)                                                                \
+    X(SPREAD, spread, window_gradients, COMPUTE)                                                   \
+    X(COLLECT, collect, window_gradients, COMPUTE)                                                 \
+    X(FIND_WINNERS, find_winners, window_gradients, COMPUTE)                                       \
+    X(CORRELATE, correlate, window_gradients, COMPUTE)                                             \
     X(ROPE, rope, rope, EXACT)                                                                     \
     X(DRAW, draw, random, EXACT)
 

@@ -1,7 +1,7 @@
-/* quantize and dequantize in the schemes that have codes, as <tenon/scheme.h> defines them. A
+/* Quantized matrices in the schemes that have codes, as <tenon/scheme.h> defines them. A
  * thread takes a group of eight elements, which is whole bytes in every plane. */
 #define GPU_WOULD_SPILL 1
-#include "quantized.cuh"
+#include "groups.cuh"
 
 #include <tenon/scheme.h>
 
@@ -10,13 +10,21 @@ struct Scaling {
     f32 scale, offset;
 };
 
+struct Codes {
+    i64 row;
+    u32 first; /* its column */
+    int count;
+
+    DEVICE Codes(const gpu_quantized_args &args, i64 down, u32 number)
+        : row(down), first(number * V), count((int)lesser<u32>(V, args.length - first))
+    {
+    }
+};
+
 template <class Visit> DEVICE void for_each_eight(const gpu_quantized_args &args, Visit visit)
 {
-    for (i64 at = first_thread(); at < args.rows * args.groups; at += all_threads()) {
-        const i64 row = at / args.groups;
-        const u32 first = (u32)(at - row * args.groups) * V;
-        visit(row, first, lesser<u32>(V, args.length - first));
-    }
+    for_each_group<Codes>(args,
+                          [&](const Codes &group) { visit(group.row, group.first, group.count); });
 }
 
 /* Visits each plane with its width, the place of its bits in a code, and where a group is in it. */
@@ -98,22 +106,64 @@ DEVICE Scaling load_line(const gpu_quantized_args &args, i64 row, u32 column)
     return {load_wide_scale(args, at), has_offsets(args) ? load_wide_scale(args, at + 1) : -0.0F};
 }
 
-template <class T> DEVICE void dequantize_codes(const gpu_quantized_args &args)
+/* The bytes that a group has in one plane. */
+DEVICE u64 load_plane(const u8 *bytes, u32 count)
 {
-    for_each_eight(args, [&](i64 row, u32 first, u32 count) {
-        ROLLED for (u32 i = 0; i < count; i++)
+    if (count == 8 && (uintptr_t)bytes % 8 == 0) {
+        return *(const u64 *)bytes;
+    }
+    if (count == 4 && (uintptr_t)bytes % 4 == 0) {
+        return *(const u32 *)bytes;
+    }
+    u64 packed = 0;
+    ROLLED for (u32 i = 0; i < count; i++)
+    {
+        packed |= (u64)bytes[i] << 8 * i;
+    }
+    return packed;
+}
+
+DEVICE f32 element_of(const gpu_quantized_args &args, u32 code, Scaling line)
+{
+    const f32 level = args.scheme == TN_SCHEME_NL4 ? nl4_level(code) : code - centre_of(args);
+    return rounded_product(level, line.scale) + line.offset;
+}
+
+DEVICE void expand(const gpu_quantized_args &args, const Codes &group, f32 (&elements)[V])
+{
+    u64 codes = 0; /* a byte for each */
+    for_each_plane(args, group.row, group.first, [&](u32 width, u32 place, const u8 *bytes) {
+        const u64 packed = load_plane(bytes, (group.count * width + 7) / 8);
+        UNROLLED for (int i = 0; i < V; i++)
         {
-            u32 code = 0;
-            for_each_plane(args, row, first, [&](u32 width, u32 place, const u8 *bytes) {
-                code |= (bytes[i * width / 8] >> i * width % 8 & ((1U << width) - 1)) << place;
-            });
-            const Scaling line = load_line(args, row, first + i);
-            const f32 level =
-                args.scheme == TN_SCHEME_NL4 ? nl4_level(code) : code - centre_of(args);
-            ((Bits<T> *)args.out)[row * args.length + first + i] =
-                encode<T>(rounded_product(level, line.scale) + line.offset);
+            codes |= (u64)(((u32)(packed >> i * width) & ((1U << width) - 1)) << place) << 8 * i;
         }
     });
+    if (args.block % V == 0 && group.count == V) {
+        const Scaling line = load_line(args, group.row, group.first);
+        UNROLLED for (int i = 0; i < V; i++)
+        {
+            elements[i] = element_of(args, (u8)(codes >> 8 * i), line);
+        }
+        return;
+    }
+    /* The elements move down past one copy of the work, since an index that is not a constant would
+     * put them in local memory. */
+    UNROLLED for (int i = 0; i < V; i++)
+    {
+        elements[i] = 0;
+    }
+    ROLLED for (int turn = 0; turn < V; turn++, codes >>= 8)
+    {
+        UNROLLED for (int i = 1; i < V; i++)
+        {
+            elements[i - 1] = elements[i];
+        }
+        elements[V - 1] =
+            turn < group.count
+                ? element_of(args, (u8)codes, load_line(args, group.row, group.first + turn))
+                : 0;
+    }
 }
 
 /* Unsigned ints that are ordered as the floats are, with a NaN beyond the infinity of its sign. */
@@ -290,6 +340,6 @@ template <class T> DEVICE void quantize_codes(const gpu_quantized_args &args)
     });
 }
 
-GPU_FOR_FLOATS(dequantize_codes, gpu_quantized_args, dequantize_codes)
+GPU_GROUP_KERNELS(Codes, dequantize_codes, codes_linear, codes_matmul)
 GPU_FOR_FLOATS(find_ranges, gpu_quantized_args, find_ranges)
 GPU_FOR_FLOATS(quantize_codes, gpu_quantized_args, quantize_codes)

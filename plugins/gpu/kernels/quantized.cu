@@ -1,6 +1,6 @@
 /* Quantized matrices. A thread takes a group of eight values, which is whole bytes in every scheme.
  */
-#include "quantized.cuh"
+#include "groups.cuh"
 #include "small_float.cuh"
 
 struct Group {
@@ -84,88 +84,11 @@ DEVICE void expand(const gpu_quantized_args &args, const Group &group, f32 (&ele
     }
 }
 
-template <class Visit> DEVICE void for_each_group(const gpu_quantized_args &args, Visit visit)
-{
-    for (i64 at = first_thread(); at < args.rows * args.groups; at += all_threads()) {
-        const i64 row = at / args.groups;
-        visit(Group(args, row, (u32)(at - row * args.groups)));
-    }
-}
-
-template <class T> DEVICE void dequantize(const gpu_quantized_args &args)
-{
-    for_each_group(args, [&](const Group &group) {
-        f32 elements[V];
-        expand(args, group, elements);
-        store_chunk<T, V>(args.out, {group.row * args.length + group.first, 1, group.count},
-                          [&](int i) { return elements[i]; });
-    });
-}
-
-/* 32 threads share each element of the result, which is a row of x times a row of the matrix. */
-template <class T> DEVICE void quantized_linear(const gpu_quantized_args &args)
-{
-    using C = Value<T>;
-    constexpr int lanes_log2 = 5, lanes = 1 << lanes_log2;
-    const i64 results = args.x_rows * args.rows;
-    for (i64 at = first_thread(); at - threadIdx.x < results * lanes; at += all_threads()) {
-        const i64 row = at / lanes / args.x_rows, x_row = at / lanes % args.x_rows;
-        C total = 0;
-        for (u32 number = threadIdx.x % lanes; row < args.rows && number < args.groups;
-             number += lanes) {
-            const Group group(args, row, number);
-            const auto x =
-                Chunk<T, V>::load(args.x, {x_row * args.x_stride + group.first, 1, group.count});
-            f32 elements[V];
-            expand(args, group, elements);
-            UNROLLED for (int i = 0; i < V; i++)
-            {
-                total += x[i] * elements[i];
-            }
-        }
-        store_sum<T>(args, x_row, row, lanes_log2, total);
-    }
-}
-
-/* A block makes a few groups of one row of the result, and its threads share out the matrix's rows.
- */
-template <class T> DEVICE void quantized_matmul(const gpu_quantized_args &args)
-{
-    using C = Value<T>;
-    constexpr int across = 1 << GPU_QUANTIZED_STRIP_LOG2;
-    const i64 strips = (args.groups + across - 1) / across;
-    for (i64 task = blockIdx.x; task < strips * args.x_rows; task += gridDim.x) {
-        const i64 x_row = task % args.x_rows;
-        const u32 number = (u32)(task / args.x_rows) * across + threadIdx.x % across;
-        C totals[V] = {};
-        for (i64 row = threadIdx.x / across; number < args.groups && row < args.rows;
-             row += GPU_BLOCK / across) {
-            const C x = decode<T>(((const Bits<T> *)args.x)[x_row * args.x_stride + row]);
-            f32 elements[V];
-            expand(args, Group(args, row, number), elements);
-            UNROLLED for (int i = 0; i < V; i++)
-            {
-                totals[i] += x * elements[i];
-            }
-        }
-        UNROLLED for (int i = 0; i < V; i++)
-        {
-            totals[i] = sum_of_lanes(
-                {GPU_QUANTIZED_STRIP_LOG2, GPU_BLOCK_LOG2 - GPU_QUANTIZED_STRIP_LOG2}, totals[i]);
-        }
-        if (threadIdx.x < across && number < args.groups) {
-            const Group group(args, 0, number);
-            store_chunk<T, V>(args.out, {x_row * args.length + group.first, 1, group.count},
-                              [&](int i) { return totals[i]; });
-        }
-    }
-}
-
 /* Raises each block's entry in `largest` to the bits of its largest magnitude, among which NaN's
  * are the highest. */
 template <class T> DEVICE void find_largest(const gpu_quantized_args &args)
 {
-    for_each_group(args, [&](const Group &group) {
+    for_each_group<Group>(args, [&](const Group &group) {
         const auto x =
             Chunk<T, V>::load(args.x, {group.row * args.x_stride + group.first, 1, group.count});
         u32 most = 0;
@@ -209,7 +132,7 @@ DEVICE u32 quantize_one(const gpu_quantized_args &args, f32 x, i64 block, bool l
 
 template <class T> DEVICE void quantize(const gpu_quantized_args &args)
 {
-    for_each_group(args, [&](const Group &group) {
+    for_each_group<Group>(args, [&](const Group &group) {
         const Bits<T> *x = (const Bits<T> *)args.x + group.row * args.x_stride + group.first;
         const bool owns_scales = group.row == 0 || args.scale_stride != 0;
         u64 codes = 0;
@@ -226,8 +149,6 @@ template <class T> DEVICE void quantize(const gpu_quantized_args &args)
     });
 }
 
-GPU_FOR_FLOATS(dequantize, gpu_quantized_args, dequantize)
-GPU_FOR_FLOATS(quantized_linear, gpu_quantized_args, quantized_linear)
-GPU_FOR_FLOATS(quantized_matmul, gpu_quantized_args, quantized_matmul)
+GPU_GROUP_KERNELS(Group, dequantize, quantized_linear, quantized_matmul)
 GPU_FOR_FLOATS(find_largest, gpu_quantized_args, find_largest)
 GPU_FOR_FLOATS(quantize, gpu_quantized_args, quantize)

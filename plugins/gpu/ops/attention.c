@@ -1,11 +1,12 @@
-/* attention, for the calls in which launches or memory traffic set the time. The rest are declined,
- * since the core's composition does them in the BLAS library's products. */
-#include "ops/operand.h"
+/* The attention ops. One kernel does the calls in which launches or memory traffic set the time,
+ * and matrix products do the rest, in tiles. */
+#include "ops/attention.h"
+
 #include "ops/ops.h"
 
 enum { MOST_SCORES = 1 << 19, MOST_KEYS = 1 << 13 };
 
-static gpu_matrix planes_of(const tn_operand *operand)
+gpu_matrix gpu_planes_of(const tn_operand *operand)
 {
     if (!operand) {
         return (gpu_matrix){0};
@@ -20,17 +21,19 @@ tn_status gpu_op_attention(const tn_call *call)
     const tn_operand *counts = call->op == TN_OP_ATTENTION_UP_TO ? call->inputs[3] : NULL;
     const tn_operand *mask = gpu_optional(call, counts ? 4 : 3);
     const int64_t queries = q->count / q->dims[3], keys = v->dims[2];
-    /* Only the device knows a length, and the composition would go over every key. So such a call
+    /* Only the device knows a length, and the products would go over every key. So such a call
      * is judged by the keys of its own queries. */
     const int64_t seen = counts ? gpu_min(keys, q->dims[2]) : keys;
     if (q->dims[3] > GPU_BLOCK || v->dims[3] > GPU_BLOCK || seen > MOST_KEYS ||
         (q->dims[2] > 1 && queries > MOST_SCORES / seen)) {
-        return TN_DECLINED;
+        const gpu_attention_inputs inputs = {
+            .q = q, .k = call->inputs[1], .v = v, .mask = mask, .key_counts = counts};
+        return gpu_attend_in_tiles(call, &inputs);
     }
-    gpu_attention_args args = {.q = planes_of(q),
-                               .k = planes_of(call->inputs[1]),
-                               .v = planes_of(v),
-                               .mask = planes_of(mask),
+    gpu_attention_args args = {.q = gpu_planes_of(q),
+                               .k = gpu_planes_of(call->inputs[1]),
+                               .v = gpu_planes_of(v),
+                               .mask = gpu_planes_of(mask),
                                .out = gpu_data(call->outputs[0]),
                                .key_counts = gpu_data(counts),
                                .key_count_step = counts ? counts->strides[0] : 0,
@@ -48,4 +51,14 @@ tn_status gpu_op_attention(const tn_call *call)
         args.columns_log2++;
     }
     return gpu_launch(call->context, GPU_KERNEL_ATTEND, q->dtype, queries, &args, sizeof args);
+}
+
+tn_status gpu_op_attention_gradient(const tn_call *call)
+{
+    const gpu_attention_inputs inputs = {.gradient = call->inputs[0],
+                                         .q = call->inputs[1],
+                                         .k = call->inputs[2],
+                                         .v = call->inputs[3],
+                                         .mask = gpu_optional(call, 4)};
+    return gpu_attend_in_tiles(call, &inputs);
 }

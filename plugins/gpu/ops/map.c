@@ -126,6 +126,21 @@ tn_status gpu_op_compare(const tn_call *call)
     return map(call, GPU_KERNEL_COMPARE);
 }
 
+tn_status gpu_op_float_bits(const tn_call *call)
+{
+    static const uint64_t infinities[] = {[TN_F64] = 0x7ff0000000000000,
+                                          [TN_F32] = 0x7f800000,
+                                          [TN_F16] = 0x7c00,
+                                          [TN_BF16] = 0x7f80};
+    const tn_dtype dtype = call->inputs[0]->dtype;
+    gpu_job job;
+    tn_status status = begin(
+        call, &job, call->op == TN_OP_SIGNBIT ? GPU_KERNEL_SIGNBIT : GPU_KERNEL_FLOAT_BITS, dtype);
+    job.args.parameter = infinities[dtype];
+    GPU_THEN(status, gpu_job_run(call, &job));
+    return status;
+}
+
 tn_status gpu_op_clip(const tn_call *call)
 {
     const tn_dtype dtype = call->outputs[0]->dtype;

@@ -28,6 +28,13 @@ static int leading(int64_t count, int64_t stride, int64_t length, int64_t step)
     return (step == 1 || length == 1) && stride >= length && stride <= INT_MAX ? (int)stride : 0;
 }
 
+bool gpu_blas_reads(gpu_matrix matrix, int64_t rows, int64_t columns)
+{
+    return (leading(rows, matrix.row, columns, matrix.column) != 0 ||
+            leading(columns, matrix.column, rows, matrix.row) != 0) &&
+           matrix.batch[0] >= 0 && matrix.batch[1] >= 0;
+}
+
 /* Describes a matrix for BLAS. One that it cannot read in place is copied, though not along a batch
  * axis on which it repeats. */
 static tn_status describe_matrix(const tn_call *call, const gpu_product *product,
@@ -37,7 +44,7 @@ static tn_status describe_matrix(const tn_call *call, const gpu_product *product
     *ld = leading(rows, matrix->row, columns, matrix->column);
     *transpose = *ld == 0;
     *ld = *transpose ? leading(columns, matrix->column, rows, matrix->row) : *ld;
-    if (*ld != 0 && matrix->batch[0] >= 0 && matrix->batch[1] >= 0) {
+    if (gpu_blas_reads(*matrix, rows, columns)) {
         return TN_OK;
     }
     tn_operand given = operand_of(product, matrix, rows, columns), dense;
@@ -90,7 +97,8 @@ static tn_status run_batches(const tn_call *call, const gpu_product *product, gp
 static tn_status multiply_on_blas(const tn_call *call, gpu_product *product)
 {
     const int64_t m = product->m, n = product->n, k = product->k;
-    if (m > INT_MAX || n > INT_MAX || k > INT_MAX) {
+    const int ldc = leading(m, product->c.row, n, 1);
+    if (m > INT_MAX || ldc == 0 || k > INT_MAX) {
         return TN_DECLINED;
     }
     gpu_gemm gemm = {.dtype = product->dtype,
@@ -98,12 +106,12 @@ static tn_status multiply_on_blas(const tn_call *call, gpu_product *product)
                      .m = (int)n,
                      .n = (int)m,
                      .k = (int)k,
-                     .ldc = (int)n};
+                     .ldc = ldc};
     tn_status status =
         describe_matrix(call, product, &product->b, k, n, &gemm.transpose_a, &gemm.lda);
     GPU_THEN(status,
              describe_matrix(call, product, &product->a, m, k, &gemm.transpose_b, &gemm.ldb));
-    if (gemm.accumulate) {
+    if (gemm.accumulate && product->bias.data != product->c.data) {
         const tn_operand c = operand_of(product, &product->c, m, n);
         const tn_operand bias = operand_of(product, &product->bias, m, n);
         GPU_THEN(status, gpu_copy(call, &c, &bias));

@@ -48,3 +48,29 @@ tn_status gpu_scratch_copy(const tn_call *call, const tn_operand *from, tn_dtype
     GPU_THEN(status, (dtype == from->dtype ? gpu_copy : gpu_cast)(call, made, from));
     return status;
 }
+
+tn_status gpu_widened(const tn_call *call, const tn_operand *from, tn_operand *made)
+{
+    const tn_dtype wide = gpu_compute_dtype(from->dtype);
+    *made = *from;
+    return wide == from->dtype ? TN_OK : gpu_scratch_copy(call, from, wide, made);
+}
+
+tn_status gpu_begin_sums(const tn_call *call, const tn_operand *out, tn_operand *sums)
+{
+    const tn_dtype wide = gpu_compute_dtype(out->dtype);
+    *sums = gpu_dense(gpu_data(out), out->dtype, out->rank, out->dims);
+    return wide == out->dtype ? TN_OK : gpu_scratch(call, wide, out->rank, out->dims, sums);
+}
+
+tn_status gpu_end_sums(const tn_call *call, const tn_operand *out, const tn_operand *sums)
+{
+    return sums->dtype == out->dtype ? TN_OK : gpu_cast(call, out, sums);
+}
+
+tn_status gpu_clear(const tn_call *call, const tn_operand *to)
+{
+    const tn_operand zero = {
+        .dtype = to->dtype, .rank = to->rank, .bits = to->bits, .immediate = &(uint64_t){0}};
+    return gpu_copy(call, to, &zero);
+}

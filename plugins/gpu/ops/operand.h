@@ -15,6 +15,17 @@ static inline int64_t gpu_min(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+static inline int64_t gpu_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* The size of the fewest nearly equal pieces of `count` that have at most `most` each, or 1. */
+static inline int64_t gpu_even_piece(int64_t count, int64_t most)
+{
+    return (count - 1) / ((count - 1) / gpu_max(most, 1) + 1) + 1;
+}
+
 /* An operand's address; NULL for an immediate, and for one that is absent. */
 static inline void *gpu_data(const tn_operand *operand)
 {
@@ -51,6 +62,17 @@ tn_status gpu_cast(const tn_call *call, const tn_operand *to, const tn_operand *
 /* A dense copy in scratch memory, in any dtype. */
 tn_status gpu_scratch_copy(const tn_call *call, const tn_operand *from, tn_dtype dtype,
                            tn_operand *made);
+
+/* An input in the dtype in which it computes: the input itself, or a copy in scratch memory. */
+tn_status gpu_widened(const tn_call *call, const tn_operand *from, tn_operand *made);
+
+/* The first gives a place in which to add up a dense output in its compute type: the output itself,
+ * or scratch memory. The second rounds the sums into the output, unless they are there. */
+tn_status gpu_begin_sums(const tn_call *call, const tn_operand *out, tn_operand *sums);
+tn_status gpu_end_sums(const tn_call *call, const tn_operand *out, const tn_operand *sums);
+
+/* Sets every bit of an operand's elements to 0. */
+tn_status gpu_clear(const tn_call *call, const tn_operand *to);
 
 /* Whether gpu_copy would take `from` to a dense operand through tiles, which is much faster than
  * reading it in place. */

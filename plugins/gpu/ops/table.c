@@ -40,6 +40,8 @@ static const kernel_group groups[] = {
     {OPS(TN_OP_ISNAN, TN_OP_ISINF), gpu_op_compare, IMMEDIATE, TN_DTYPES_FLOAT, 0},
     {OPS(TN_OP_EQ, TN_OP_NE, TN_OP_LT, TN_OP_LE, TN_OP_GT, TN_OP_GE), gpu_op_compare, IMMEDIATE,
      TN_DTYPES_ORDERED, 0},
+    {OPS(TN_OP_SIGNBIT, TN_OP_COPYSIGN, TN_OP_NEXTAFTER), gpu_op_float_bits, STRIDED,
+     TN_DTYPES_FLOAT, 0},
     {OPS(TN_OP_WHERE), gpu_op_where, STRIDED, TN_DTYPES_UNPACKED, 0},
     {OPS(TN_OP_CLIP), gpu_op_clip, STRIDED, TN_DTYPES_NUMERIC, 0},
     {OPS(TN_OP_CAST), gpu_op_cast, STRIDED, TN_DTYPES_PLAIN, TN_DTYPES_PLAIN},
@@ -60,9 +62,14 @@ static const kernel_group groups[] = {
     {OPS(TN_OP_LINEAR), gpu_op_linear, STRIDED, TN_DTYPES_NUMERIC, 0},
     {OPS(TN_OP_LAYER_NORM, TN_OP_RMS_NORM), gpu_op_norm, STRIDED, TN_DTYPES_FLOAT, 0},
     {OPS(TN_OP_ATTENTION, TN_OP_ATTENTION_UP_TO), gpu_op_attention, STRIDED, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_ATTENTION_GRADIENT), gpu_op_attention_gradient, STRIDED, TN_DTYPES_FLOAT, 0},
     {OPS(TN_OP_ROPE), gpu_op_rope, STRIDED, TN_DTYPES_FLOAT, 0},
     {OPS(TN_OP_CONV2D), gpu_op_conv2d, DENSE, TN_DTYPES_FLOAT, 0},
     {OPS(TN_OP_MAX_POOL2D, TN_OP_AVG_POOL2D), gpu_op_pool, DENSE, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_CONV2D_INPUT_GRADIENT), gpu_op_conv2d_input_gradient, DENSE, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_CONV2D_WEIGHT_GRADIENT), gpu_op_conv2d_weight_gradient, DENSE, TN_DTYPES_FLOAT, 0},
+    {OPS(TN_OP_MAX_POOL2D_GRADIENT, TN_OP_AVG_POOL2D_GRADIENT), gpu_op_pool_gradient, DENSE,
+     TN_DTYPES_FLOAT, 0},
     {OPS(TN_OP_CROSS_ENTROPY), gpu_op_cross_entropy, STRIDED, TN_DTYPES_FLOAT, 0},
     {OPS(TN_OP_UNIFORM, TN_OP_NORMAL, TN_OP_UNIFORM_FROM, TN_OP_NORMAL_FROM), gpu_op_random, DENSE,
      TN_DTYPES_FLOAT, 0},
@@ -119,10 +126,18 @@ static tn_status add_group(tn_device *device, const kernel_group *group, tn_dtyp
     return status;
 }
 
-static bool multiplies_by_blas(const kernel_group *group)
+/* The dtypes for which a group may give the BLAS library products of f32. */
+static tn_dtype_set multiplied_in_f32(const kernel_group *group)
 {
-    return group->function == gpu_op_matmul || group->function == gpu_op_linear ||
-           group->function == gpu_op_conv2d;
+    const tn_kernel_fn function = group->function;
+    if (function == gpu_op_matmul || function == gpu_op_linear || function == gpu_op_conv2d) {
+        return TN_DTYPE_BIT(TN_F32);
+    }
+    const bool widens = function == gpu_op_attention || function == gpu_op_attention_gradient ||
+                        function == gpu_op_conv2d_input_gradient ||
+                        function == gpu_op_conv2d_weight_gradient ||
+                        function == gpu_op_quantized_product;
+    return widens ? group->dtypes & ~TN_DTYPE_BIT(TN_F64) : 0;
 }
 
 /* Below `reduced`, the key tf32 is the user's own permission, so those kernels stay listed. */
@@ -132,11 +147,13 @@ tn_status gpu_list_kernels(const tn_context *at, tn_device *device)
     tn_status status = TN_OK;
     for (size_t i = 0; i < sizeof groups / sizeof groups[0]; i++) {
         const kernel_group *group = &groups[i];
-        tn_dtype_set loose = reduces && multiplies_by_blas(group) ? TN_DTYPE_BIT(TN_F32) : 0;
+        tn_dtype_set loose = reduces ? multiplied_in_f32(group) : 0;
         if (loose) {
             GPU_THEN(status, add_group(device, group, loose, TN_PRECISION_REDUCED));
         }
-        GPU_THEN(status, add_group(device, group, group->dtypes & ~loose, TN_PRECISION_STRICT));
+        if (group->dtypes & ~loose) {
+            GPU_THEN(status, add_group(device, group, group->dtypes & ~loose, TN_PRECISION_STRICT));
+        }
     }
     return status;
 }

@@ -1,37 +1,40 @@
 /* conv2d and the pools. */
+#include "ops/window.h"
+
 #include "ops/matmul.h"
 #include "ops/ops.h"
 
-enum {
-    LEAST_FILTERS_TO_UNFOLD = 4, /* in a group: with fewer, unfolding costs more than the product */
-    MOST_UNFOLDED_BYTES = 256 << 20,
-    MOST_PIXELS = 1 << 30 /* along an axis with its padding, and in a plane: kernels use 32 bits */
-};
+enum { MOST_UNFOLDED_BYTES = 256 << 20 };
 
-/* False if the images are too large for the kernels. */
-static bool plan(const tn_call *call, const int64_t kernel[2], gpu_window_args *args)
+bool gpu_plan_windows(const tn_call *call, const tn_operand *x, const tn_operand *result,
+                      const int64_t kernel[2], gpu_window_args *args)
 {
-    const tn_operand *x = call->inputs[0], *out = call->outputs[0];
+    const bool is_mean = call->op == TN_OP_AVG_POOL2D || call->op == TN_OP_AVG_POOL2D_GRADIENT;
     const tn_attrs *attrs = call->attrs;
     *args = (gpu_window_args){.x = gpu_array_of(x),
-                              .out = gpu_data(out),
-                              .planes = out->dims[0] * out->dims[1],
+                              .out = gpu_data(result),
+                              .planes = result->dims[0] * result->dims[1],
                               .op = call->op};
     for (int axis = 0; axis < 2; axis++) {
-        if (attrs->padding[axis] > MOST_PIXELS ||
-            x->dims[2 + axis] + 2 * attrs->padding[axis] > MOST_PIXELS) {
+        if (attrs->padding[axis] > GPU_MOST_PIXELS ||
+            x->dims[2 + axis] + 2 * attrs->padding[axis] > GPU_MOST_PIXELS) {
             return false;
         }
         /* A step past the image is never taken, so its size does not matter. */
-        const int64_t dilation = call->op == TN_OP_AVG_POOL2D ? 1 : attrs->dilation[axis];
+        const int64_t dilation = is_mean ? 1 : attrs->dilation[axis];
         args->in[axis] = (int32_t)x->dims[2 + axis];
-        args->size[axis] = (int32_t)out->dims[2 + axis];
+        args->size[axis] = (int32_t)result->dims[2 + axis];
         args->kernel[axis] = (int32_t)kernel[axis];
-        args->stride[axis] = (int32_t)gpu_min(attrs->stride[axis], MOST_PIXELS);
+        args->stride[axis] = (int32_t)gpu_min(attrs->stride[axis], GPU_MOST_PIXELS);
         args->padding[axis] = (int32_t)attrs->padding[axis];
-        args->dilation[axis] = (int32_t)gpu_min(dilation, MOST_PIXELS);
+        args->dilation[axis] = (int32_t)gpu_min(dilation, GPU_MOST_PIXELS);
     }
-    return out->dims[2] * out->dims[3] <= MOST_PIXELS;
+    return result->dims[2] * result->dims[3] <= GPU_MOST_PIXELS;
+}
+
+static bool plan(const tn_call *call, const int64_t kernel[2], gpu_window_args *args)
+{
+    return gpu_plan_windows(call, call->inputs[0], call->outputs[0], kernel, args);
 }
 
 static tn_status launch(const tn_call *call, gpu_kernel kernel, gpu_window_args *args)
@@ -107,7 +110,7 @@ tn_status gpu_op_conv2d(const tn_call *call)
     args.channels = call->inputs[0]->dims[1];
     args.filters = weight->dims[0];
     args.groups = call->attrs->groups;
-    return args.filters / args.groups < LEAST_FILTERS_TO_UNFOLD
+    return args.filters / args.groups < GPU_LEAST_FILTERS_TO_UNFOLD
                ? launch(call, GPU_KERNEL_CONVOLVE, &args)
                : convolve_by_products(call, args);
 }

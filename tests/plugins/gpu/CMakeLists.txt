@@ -45,6 +45,12 @@ foreach(backend cuda hip)
     gpu_test(../${backend}/caller ${backend} sim-${backend})
     gpu_python_test(choosing ${backend} test_choosing.py)
     gpu_python_test(shapes ${backend} test_shapes.py)
+    # The slowest of these tests is about host code, which the two plugins share.
+    if(backend STREQUAL "cuda" OR NOT TARGET tenon-cuda)
+        gpu_python_test(pieces ${backend} test_pieces.py)
+    elseif(NOT TENON_SANITIZE)
+        gpu_python_test(pieces ${backend} test_pieces.py -k "not unfolded_in_pieces")
+    endif()
     # The sanitizers see only the host code, most of which the two plugins share.
     if(NOT TENON_SANITIZE)
         gpu_python_test(conformance ${backend} test_conformance.py)

@@ -149,8 +149,8 @@ TEST(a_result_outlasts_later_runs_and_a_graph_outlasts_a_trim)
     close_model(&self);
 }
 
-/* The kernel declines a quantized product of many rows, and the core then works in pieces. */
-enum { DECLINED_OP = 7, OP_KINDS = 11 };
+/* The kernel declines a softmax over more than 2^20 elements, and the core then composes it. */
+enum { DECLINED_OP = 10, OP_KINDS = 12 };
 
 /* One op of each kind that launches in its own way, on a [40, 64] input. */
 static tn_tensor *some_op(const tn_tensor *x, const tn_tensor *weight, int number)
@@ -172,7 +172,7 @@ static tn_tensor *some_op(const tn_tensor *x, const tn_tensor *weight, int numbe
                          TN_LIST(1), TN_LIST(1), 1);
     case 6:
         return tn_linear(tn_slice(x, 0, 0, 2, 1), weight, TN_NO_TENSOR);
-    case DECLINED_OP:
+    case 7:
         return tn_linear(x, weight, TN_NO_TENSOR);
     case 8:
         return tn_matmul(tn_cast(tn_flip(image, TN_AXES(3)), TN_BF16), tn_cast(image, TN_BF16));
@@ -180,6 +180,10 @@ static tn_tensor *some_op(const tn_tensor *x, const tn_tensor *weight, int numbe
         return tn_concat((const tn_tensor *[]){tn_zeros_like(x), x,
                                                tn_transpose(tn_reshape(x, TN_SHAPE(64, 40)), 0, 1)},
                          3, 0);
+    case DECLINED_OP:
+        return tn_max(
+            tn_softmax(tn_broadcast_to(tn_max(x, TN_ALL_AXES, false), TN_SHAPE((1 << 20) + 1)), 0),
+            TN_ALL_AXES, false);
     default:
         return tn_mean(tn_layer_norm(x, TN_NO_TENSOR, TN_NO_TENSOR, 1e-5), TN_ALL_AXES, false);
     }

@@ -85,13 +85,9 @@ def test_every_op_is_native_in_every_dtype(backend):
         assert set(ops.pop(name).values()) == {"composed"}
     for name in ("resize", "grid_sample", "batch_norm", "group_norm", "gather_nd", "scatter_nd"):
         assert set(ops.pop(name).values()) == {"composed"}
-    for name in ("conv2d_input", "conv2d_weight", "max_pool2d", "avg_pool2d", "attention"):
-        assert set(ops.pop(f"{name}_gradient").values()) == {"composed"}
     for name in ("log10", "hypot", "logaddexp"):
         assert set(ops.pop(name).values()) == {"composed"}
     assert set(ops.pop("searchsorted").values()) == {"composed"}
-    for name in ("signbit", "copysign", "nextafter"):  # no other op sees the bits of a float
-        assert set(ops.pop(name).values()) == {"fallback"}
     assert [name for name, routes in ops.items() if set(routes.values()) != {"native"}] == []
 
 
