@@ -111,7 +111,8 @@ static tn_status choose_first(engine *self, tn_device *device, bool needs_id)
              has_own ? tn_last_error() : "");
     tn_status second = start_library(self, device, LAUNCHER_ENGINE, NULL, needs_id);
     if (second != TN_OK) {
-        return fail(has_own ? status : second, "%s; and %s", passed_over, tn_last_error());
+        status = has_own ? status : needs_id ? TN_ERR_UNSUPPORTED_OP : second;
+        return fail(status, "%s; and %s", passed_over, tn_last_error());
     }
     log_write(runtime_log_level(device->runtime), has_own ? TN_LOG_WARN : TN_LOG_INFO,
               "collectives go through the host, by engine %s, because %s", self->table.name,

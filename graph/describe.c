@@ -122,14 +122,20 @@ static void print_view(FILE *out, const tn_graph *graph, const tn_view *view)
     }
 }
 
+static int32_t shown_output_count(const graph_node *node)
+{
+    return node->has_token ? 0 : node->output_count;
+}
+
 static void print_node(FILE *out, const tn_graph *graph, const graph_node *node)
 {
-    for (int32_t i = 0; i < node->output_count; i++) {
+    for (int32_t i = 0; i < shown_output_count(node); i++) {
         fputs(i ? ", " : "", out);
         print_view(out, graph, &node_outputs(node)[i]);
     }
-    fprintf(out, " %s %s(", node->in_place ? "<-" : "=", node_name(node));
-    for (int32_t i = 0; i < node->input_count; i++) {
+    fprintf(out, "%s%s(", node->has_token ? "" : node->in_place ? " <- " : " = ", node_name(node));
+    bool is_bare = node->has_token && !node_attributes(node)[0]; /* such as a barrier */
+    for (int32_t i = 0; i < node->input_count && !is_bare; i++) {
         fputs(i ? ", " : "", out);
         print_view(out, graph, &node->views[i]);
     }
@@ -221,7 +227,7 @@ static void print_listing(FILE *out, const tn_program *program)
             const graph_node *node = step_nodes(program, step)[i];
             fputs("  ", out);
             print_node(out, graph, node);
-            for (int32_t output = 0; output < node->output_count; output++) {
+            for (int32_t output = 0; output < shown_output_count(node); output++) {
                 fputs("  ; ", out);
                 print_value(out, program, node_outputs(node)[output].value);
             }
@@ -275,7 +281,7 @@ static void print_picture(FILE *out, const tn_program *program)
             const graph_node *node = step_nodes(program, step)[i];
             fprintf(out, "    n%d [label=\"", step->first_node + i);
             print_node(out, graph, node);
-            for (int32_t output = 0; output < node->output_count; output++) {
+            for (int32_t output = 0; output < shown_output_count(node); output++) {
                 fputs("\\n", out);
                 print_value(out, program, node_outputs(node)[output].value);
             }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # ./dev coverage: the share of the libraries' lines that the tests run.
 
-COVERED_FOLDERS=(core graph layers io onnx)
+COVERED_FOLDERS=(core graph layers collective io onnx)
 COVERAGE_FLOOR=90
 
 command_coverage() {

@@ -6,6 +6,7 @@ target_sources(tenon-cli PRIVATE
     cases/threads.c cases/compare.c cases/graph_cases.c cases/leaks.c cases/listing.c
     cases/attempt.c cases/device_cases.c cases/long_cases.c cases/long_samples.c cases/op_list.c
     cases/custom_cases.c cases/placed_cases.c cases/room.c cases/trail.c
+    collectives/collective_cases.c collectives/exchange.c collectives/world.c
     forms/forms.c forms/pairs.c forms/repeats.c forms/reuse.c forms/shapes.c forms/variant.c
     graphs/choices.c graphs/session.c graphs/sketch.c graphs/tensors.c graphs/themes.c graphs/twists.c
     graphs/elementwise_steps.c graphs/memory_steps.c graphs/network_steps.c graphs/spelled_steps.c

@@ -40,7 +40,7 @@ _Noreturn static void be_child(const child_job *job, int pipe_end, pid_t parent)
     job->work(job->context);
     fputc('\n', to_parent);
     fflush(NULL);
-    _exit(EXIT_SUCCESS);
+    (job->runs_exit_handlers ? exit : _exit)(EXIT_SUCCESS);
 }
 
 typedef struct inbox {

@@ -12,7 +12,8 @@ typedef struct child_job {
     /* Runs in the parent, for each child_send, and borrows the message. */
     void (*receive)(void *context, json_t *message);
     void *context;
-    double timeout; /* the seconds of silence after which the child is killed */
+    double timeout;          /* the seconds of silence after which the child is killed */
+    bool runs_exit_handlers; /* as a library that the child has started may need */
 } child_job;
 
 typedef enum child_ending {

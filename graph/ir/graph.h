@@ -43,6 +43,9 @@ typedef struct graph_node {
     int64_t row_length;  /* of its quantized input, which is two views, or 0 if it has none */
     bool in_place;       /* its one output is a view of a value that exists */
     bool is_irregular;   /* it has an empty operand, or indices that no kernel takes as they are */
+    /* It is an effect with an empty result. Plugins expect every node to have an output with
+     * elements, so it has one byte that nothing writes or reads. */
+    bool has_token;
     int32_t input_count, output_count;
     tn_view views[]; /* the inputs and then the outputs; an absent one has no layout and no value */
 } graph_node;

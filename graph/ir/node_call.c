@@ -108,7 +108,7 @@ void node_call_close(node_call *call)
 static tn_status run_call(op_request *request, const graph_node *node, handle_maker maker)
 {
     tn_tensor *outputs[TN_MAX_OUTPUTS] = {0};
-    bool has_destinations = !op_has(request->op, OP_WRITES);
+    bool has_destinations = !op_has(request->op, OP_WRITES) && !node->has_token;
     for (int32_t i = 0; i < node->output_count && has_destinations; i++) {
         outputs[i] = maker.make(maker.context, &node_outputs(node)[i]);
         TRY(outputs[i] ? TN_OK : failed());

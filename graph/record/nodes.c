@@ -149,7 +149,13 @@ static tn_status append(tn_graph *self, graph_node *node)
         writes |= !is_empty;
         node->is_irregular |= is_empty;
     }
-    return writes || op_has_effect(node->custom) ? graph_append(self, node) : TN_OK;
+    if (!writes && op_has_effect(node->custom)) {
+        int32_t token = graph_add_value(self, VALUE_TEMPORARY, TN_U8, 0, NULL);
+        TRY(token == TN_NO_VALUE ? failed() : TN_OK);
+        *node_outputs(node) = graph_whole_view(self, token);
+        node->has_token = true;
+    }
+    return writes || node->has_token ? graph_append(self, node) : TN_OK;
 }
 
 tn_status record_node(tn_graph *self, op_request *request)

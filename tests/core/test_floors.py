@@ -29,7 +29,7 @@ def includes_under(folder):
 
 @pytest.mark.parametrize("floor", FLOORS)
 def test_a_floor_of_the_core_includes_none_above_it(floor):
-    above = set(FLOORS[FLOORS.index(floor) + 1 :]) | LAYER_HEADERS | {"tolerance", "graph"}
+    above = set(FLOORS[FLOORS.index(floor) + 1 :]) | LAYER_HEADERS | {"tolerance", "graph", "collective"}
     for path, names in includes_under(f"core/{floor}").items():
         assert not {name.split("/")[0] for name in names} & above, path
 
@@ -61,7 +61,8 @@ def code_in(path):
 
 
 def files_that_match(pattern):
-    paths = [*includes_under("core"), *includes_under("graph"), *includes_under("layers")]
+    folders = ["core", "graph", "layers", "collective"]
+    paths = [path for folder in folders for path in includes_under(folder)]
     return {
         str(path.relative_to(SOURCE_DIR)) for path in paths if re.search(pattern, code_in(path))
     }

@@ -4,6 +4,7 @@
 #include "check/cases/device_cases.h"
 #include "check/cases/graph_cases.h"
 #include "check/cases/op_list.h"
+#include "check/collectives/collective_cases.h"
 #include "check/filter.h"
 #include "check/graphs/themes.h"
 #include "check/graphs/twists.h"
@@ -109,6 +110,7 @@ void case_list_make(case_list *list, case_choice choice)
     add_custom_ops(list);
     add_named(list, stream_event_cases);
     add_named(list, stream_order_cases);
+    collective_cases_add(list);
     add_named(list, device_cases);
     case_list_add(list, (check_case){0}, "device/close");
 }

@@ -1,6 +1,7 @@
 #include "check/runner/supervisor.h"
 
 #include "check/cases/trail.h"
+#include "check/collectives/world.h"
 #include "frame/child.h"
 #include "frame/clock.h"
 #include "frame/output.h"
@@ -67,8 +68,11 @@ static child_ending run_worker(check_run *r)
 {
     r->current = r->oldest = 0;
     trail_share();
-    child_result end = child_run(
-        &(child_job){.work = work, .receive = receive, .context = r, .timeout = r->timeout});
+    child_result end = child_run(&(child_job){.work = work,
+                                              .receive = receive,
+                                              .context = r,
+                                              .timeout = r->timeout,
+                                              .runs_exit_handlers = world_is_launched()});
     if (end.ending != CHILD_FINISHED) {
         char *text = format_text("%s%s", end.text,
                                  end.ending == CHILD_HUNG ? " (--timeout sets the limit)" : "");
@@ -154,7 +158,9 @@ void run_case_list(check_run *r)
         }
     }
     r->seconds = seconds_now() - began;
-    narrow_failures(r);
+    if (!world_is_launched()) { /* the other ranks would not repeat a case with this one */
+        narrow_failures(r);
+    }
     progress_clear();
 }
 

@@ -5,6 +5,7 @@
 #include "check/cases/listing.h"
 #include "check/cases/op_cases.h"
 #include "check/cases/trail.h"
+#include "check/collectives/collective_cases.h"
 #include "check/data/schemes.h"
 #include "check/runner/float_modes.h"
 #include "frame/child.h"
@@ -166,14 +167,19 @@ static void run_case(const device_pair *pair, const check_case *c, uint64_t seed
     }
 }
 
+static bool row_applies(const device_pair *pair, const check_case *c)
+{
+    return c->run == case_custom       ? custom_case_applies(pair, c)
+           : c->run == case_collective ? collective_case_applies(pair, c)
+                                       : graph_case_applies(pair, c);
+}
+
 static void run_cases(const device_pair *pair, const worker_job *work)
 {
     for (int32_t i = work->first; i <= work->last; i++) {
         const check_case *c = &work->list->cases[i];
         tn_route route = c->op ? claimed_route(pair, c) : TN_ROUTE_NONE;
-        if (c->op ? route == TN_ROUTE_NONE
-                  : c->row && !(c->run == case_custom ? custom_case_applies
-                                                      : graph_case_applies)(pair, c)) {
+        if (c->op ? route == TN_ROUTE_NONE : c->row && !row_applies(pair, c)) {
             continue;
         }
         case_status n = {.index = i, .route = route, .outcome = OUTCOME_NOT_RUN};
