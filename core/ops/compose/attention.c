@@ -2,6 +2,7 @@
 #include "base/half.h"
 #include "base/layout.h"
 #include "base/scalar.h"
+#include "base/shape.h"
 #include "ops/compose/half.h"
 #include "ops/compose/operands.h"
 #include "ops/run/indices.h"
@@ -145,6 +146,24 @@ static tn_tensor *clamped_length(const tn_tensor *given, int64_t keys)
     return tn_clip(length, TN_INT(0), TN_INT(keys));
 }
 
+/* The causal mask within each length, as views of one line for each, like causal_mask's. */
+static tn_tensor *sliding_mask(const tn_tensor *length, int64_t queries, int64_t keys)
+{
+    int64_t dims[] = {length->view.dims[0], 1, queries, keys}, count = 0;
+    if (shape_check(4, dims, &count) != TN_OK) {
+        return NULL;
+    }
+    tn_tensor *mask = tn_lt(counting(length->device, 0, queries - 1 + keys, 1), length);
+    if (mask) {
+        tn_operand *view = &mask->view;
+        layout_narrow(view, 3, queries - 1, keys, 1);
+        layout_broadcast(view, 4, dims);
+        view->strides[2] = -view->strides[3];
+        tensor_view_changed(mask);
+    }
+    return mask;
+}
+
 tn_tensor *attention_up_to_length(const op_request *request)
 {
     const tn_tensor *q = request->inputs[0], *k = request->inputs[1], *v = request->inputs[2];
@@ -153,7 +172,11 @@ tn_tensor *attention_up_to_length(const op_request *request)
     length = tn_reshape(length, TN_SHAPE(input_view(request, 3)->count, 1, 1, 1));
     tn_tensor *key = counting(q->device, 0, keys, 1);
     tn_tensor *is_within = tn_lt(key, length), *mask = is_within;
-    if (request->args->attrs.causal && queries > 1) {
+    const bool is_causal = request->args->attrs.causal && queries > 1;
+    /* A gradient keeps the mask. Otherwise it is dense, which more plugins take into a group. */
+    if (is_causal && length && keys > 1 && (q->history || k->history || v->history)) {
+        mask = sliding_mask(length, queries, keys);
+    } else if (is_causal) {
         tn_tensor *later = tn_unsqueeze(counting(q->device, queries - 1, queries, -1), TN_AXES(1));
         mask = tn_lt(key, tn_sub(length, later));
     }

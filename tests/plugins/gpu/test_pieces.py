@@ -121,14 +121,18 @@ def up_to(q, k, v):
     return tenon.nn.attention(q, k, v, causal=True, length=2000)
 
 
-def trained(q, k, v):
+def trained(q, k, v, length=None):
     def loss(*inputs):
-        return tenon.sum(op("attention", *inputs, causal=True))
+        return tenon.sum(tenon.nn.attention(*inputs, causal=True, length=length))
 
     return tenon.grad(loss, (0, 1, 2))(q, k, v)
 
 
-@pytest.mark.parametrize("function", [tenon.compile(spelled_out), up_to, trained])
+def trained_up_to(q, k, v):
+    return trained(q, k, v, 2000)
+
+
+@pytest.mark.parametrize("function", [tenon.compile(spelled_out), up_to, trained, trained_up_to])
 def test_long_attention_takes_a_small_part_of_its_scores_memory(backend, function):
     device = fresh_device(backend)
     results(function, [normal((1, 1, 2048, 4), seed=seed) for seed in range(3)], device)
@@ -143,6 +147,18 @@ def test_tiles_give_the_same_bits_in_a_device_graph(device):
     pairs = zip(captured(device, step, arrays), results(step, arrays, device), strict=True)
     for got, eager in pairs:
         assert_array_equal(got, eager)
+
+
+def test_gradients_up_to_a_length_are_those_of_the_keys_within_it(device, cpu):
+    q, k, v = attention_inputs("f64", (3, 3, 2, 1, 7, 11, 4, 3), None)
+    lengths = np.array([11, 4, 9])
+    arrays = [q, k, v, lengths]
+    for found in (results(trained, arrays, device), captured(device, trained, arrays)):
+        for i, length in enumerate(lengths):
+            within = [q[i : i + 1], k[i : i + 1, :, :length], v[i : i + 1, :, :length]]
+            for got, exact in zip(found, results(trained, within, cpu), strict=True):
+                assert_allclose(got[i : i + 1, :, : exact.shape[2]], exact, 0, 1e-12)
+                assert not got[i, :, exact.shape[2] :].any()
 
 
 def conv_gradients(size, kernel, **attributes):
