@@ -51,11 +51,8 @@ static tn_status copy_device(struct backend_loader *loader, const tn_device_desc
         return failed();
     }
     device_slot **link = &loader->devices;
-    for (; *link; link = &(*link)->next) {
-        if (*uuid && same_word(uuid, (*link)->desc.uuid)) {
-            return fail(TN_ERR_PLUGIN, "its devices %d and %d have the same UUID, %s",
-                        (*link)->index, index, uuid);
-        }
+    while (*link) {
+        link = &(*link)->next;
     }
     slot->index = loader->device_count++;
     *link = slot;

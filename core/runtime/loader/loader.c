@@ -52,6 +52,35 @@ tn_status backend_init(tn_backend *backend, tn_runtime *runtime, const config_se
     return TN_OK;
 }
 
+/* What drivers give for a device that has no id: all zeros, or XX, with or without a prefix. */
+static bool is_placeholder(const char *uuid)
+{
+    const char *id = strncmp(uuid, "GPU-", 4) == 0 ? uuid + 4 : uuid;
+    const size_t zeros = strspn(id, "0-");
+    return same_word(id, "XX") || (zeros >= 16 && !id[zeros]);
+}
+
+/* A UUID that does not tell a device from all others is dropped, so that it chooses none. */
+static void drop_false_uuids(const tn_backend *backend)
+{
+    for (device_slot *slot = backend->loader->devices; slot; slot = slot->next) {
+        const char *uuid = slot->desc.uuid;
+        bool is_false = is_placeholder(uuid);
+        for (device_slot *later = slot->next; later && *uuid; later = later->next) {
+            if (same_word(uuid, later->desc.uuid)) {
+                later->desc.uuid = "";
+                is_false = true;
+            }
+        }
+        if (is_false) {
+            log_write(backend->runtime->log_level, TN_LOG_INFO,
+                      "%s: the UUID %s does not identify one device, so it is ignored",
+                      backend->name, uuid);
+            slot->desc.uuid = "";
+        }
+    }
+}
+
 static tn_status list_devices(tn_backend *backend)
 {
     struct backend_loader *loader = backend->loader;
@@ -67,6 +96,7 @@ static tn_status list_devices(tn_backend *backend)
     if (status != TN_OK) {
         return plugin_failure(status, serial);
     }
+    drop_false_uuids(backend);
     return loader->device_count ? TN_OK : fail(TN_ERR_NO_DEVICE, "it lists no device");
 }
 

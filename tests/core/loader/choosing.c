@@ -90,6 +90,24 @@ TEST(a_device_is_named_by_index_or_uuid)
     tn_runtime_release(runtime);
 }
 
+TEST(a_shared_or_empty_uuid_is_dropped_and_its_device_stays)
+{
+    tn_runtime *runtime = open_config(
+        ALONE MOCK("m") "devices = 8\n"
+                        "uuids = twin GPU-XX TWIN npu-0 twin 00000000-0000-0000-0000-000000000000 "
+                        "GPU-0000000000000000 GPU-0000000000000001\n");
+    static const char *const kept[] = {"", "", "", "npu-0", "", "", "", "GPU-0000000000000001"};
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        const char name[] = {'m', ':', (char)('0' + i), '\0'};
+        tn_device_info info = {.size = sizeof info};
+        assert_ok(tn_device_describe(tn_runtime_device(runtime, name), &info));
+        assert_string_equal(info.uuid, kept[i]);
+    }
+    assert_refused(tn_runtime_device(runtime, "m:twin"), TN_ERR_NO_DEVICE, "m:2, m:3 (npu-0)");
+    assert_refused(tn_runtime_device(runtime, "m:GPU-XX"), TN_ERR_NO_DEVICE, "m:0, m:1, ");
+    tn_runtime_release(runtime);
+}
+
 TEST(an_unknown_index_or_uuid_is_never_device_0)
 {
     tn_runtime *runtime = open_config(ALONE MOCK("m") "devices = 2\n");
@@ -136,6 +154,7 @@ int main(void)
         cmocka_unit_test(auto_goes_by_priority_and_then_by_name),
         cmocka_unit_test(auto_is_quiet_about_absent_hardware_and_warns_once_of_a_broken_plugin),
         cmocka_unit_test(a_device_is_named_by_index_or_uuid),
+        cmocka_unit_test(a_shared_or_empty_uuid_is_dropped_and_its_device_stays),
         cmocka_unit_test(an_unknown_index_or_uuid_is_never_device_0),
         cmocka_unit_test(a_device_that_does_not_open_is_passed_over_within_the_list),
     };

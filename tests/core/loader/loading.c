@@ -94,7 +94,6 @@ TEST(nonsense_from_a_plugin_is_blamed_on_it)
     expect_broken(mock, "fault = silent", TN_STAGE_LIST, "TN_ERR_IO and gave no reason");
     expect_broken(mock, "fault = bad_status", TN_STAGE_LIST, "-77");
     expect_broken(mock, "fault = nameless", TN_STAGE_LIST, "device 0 lacks a size or a model");
-    expect_broken(mock, "fault = same_uuid\ndevices = 2", TN_STAGE_LIST, "the same UUID");
     expect_broken(mock, "fault = endless", TN_STAGE_LIST, "more than 1024 devices");
     expect_broken(mock, "fault = early", TN_STAGE_CREATE, "add_device outside list_devices");
     assert_int_equal(counts->instances, 0);

@@ -11,19 +11,19 @@ static const tn_host *host;
 static tn_plugin plain;
 static mock_counts counts;
 
-enum { NONE, NO_DRIVER, SILENT, BAD_STATUS, NAMELESS, SAME_UUID, EARLY, ENDLESS, CRASH, FORGET };
+enum { NONE, NO_DRIVER, SILENT, BAD_STATUS, NAMELESS, EARLY, ENDLESS, CRASH, FORGET };
 
 typedef struct mock {
     int64_t devices, stuck;
     int32_t fault;
     const char *model;
+    const char *uuids; /* with spaces between them */
 } mock;
 
 static tn_status read_options(tn_backend *backend, mock *self)
 {
-    static const char *const faults[] = {"none",     "no_driver", "silent", "bad_status",
-                                         "nameless", "same_uuid", "early",  "endless",
-                                         "crash",    "forget",    NULL};
+    static const char *const faults[] = {"none",  "no_driver", "silent", "bad_status", "nameless",
+                                         "early", "endless",   "crash",  "forget",     NULL};
     bool loud = false;
     if (host->option_int(backend, "devices", 0, 8, &self->devices) != TN_OK ||
         host->option_int(backend, "stuck", 0, 8, &self->stuck) != TN_OK ||
@@ -31,6 +31,7 @@ static tn_status read_options(tn_backend *backend, mock *self)
         host->option_bool(backend, "loud", &loud) != TN_OK) {
         return TN_ERR_CONFIG;
     }
+    self->uuids = host->option(backend, "uuids");
     self->model = host->option(backend, "model");
     if (self->model && !*self->model) {
         return host->reject_option(backend, "model", "a model has at least %d letter", 1);
@@ -70,9 +71,15 @@ static tn_status list_devices(void *instance, tn_backend *backend)
     if (self->fault == SILENT || self->fault == BAD_STATUS) {
         return self->fault == SILENT ? TN_ERR_IO : (tn_status)-77;
     }
+    const char *given = self->uuids;
     for (int i = 0; i < (self->fault == ENDLESS ? 1025 : self->devices); i++) {
-        char uuid[32];
-        snprintf(uuid, sizeof uuid, "GPU-Ab-%d", self->fault == SAME_UUID ? 0 : i);
+        char uuid[48];
+        int length = 0;
+        if (given && sscanf(given, "%47s%n", uuid, &length) == 1) {
+            given += length;
+        } else {
+            snprintf(uuid, sizeof uuid, "GPU-Ab-%d", i);
+        }
         const char *name = self->model ? self->model : "Mock";
         /* The status is ignored, as a careless plugin would. */
         host->add_device(backend, &(tn_device_desc){.size = sizeof(tn_device_desc),
