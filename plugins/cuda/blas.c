@@ -9,7 +9,7 @@
 
 #define LIBRARY "libcublas.so." GPU_QUOTE_VALUE(CUBLAS_VER_MAJOR)
 
-static const char *const paths[] = {LIBRARY, "/usr/local/cuda/lib64/" LIBRARY, NULL};
+static const char *const paths[] = {LIBRARY, NULL};
 const gpu_blas_vendor gpu_this_blas = {.name = "cuBLAS", .paths = paths, .has_tf32 = true};
 
 /* clang-format off */

@@ -158,9 +158,9 @@ int gpu_driver_copy_peer(void *to, gpu_peer to_peer, const void *from, gpu_peer 
                                        from_peer.context, bytes, stream);
 }
 
-int gpu_driver_load(const gpu_card *card, const void *image, void **module)
+int gpu_driver_load(const gpu_card *card, const void *image, size_t bytes, void **module)
 {
-    (void)card;
+    (void)card, (void)bytes;
     return (int)cuda.cuModuleLoadData((CUmodule *)module, image);
 }
 

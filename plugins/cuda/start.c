@@ -1,4 +1,5 @@
 /* Finding NVIDIA's driver and its devices, and saying what is wrong when they will not do. */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,10 +10,19 @@
 
 enum { DLPACK_CUDA = 2, DLPACK_CUDA_MANAGED = 13 };
 
+/* The kernels' arguments are __grid_constant__, which came with sm_70. */
+enum { OLDEST_CHIP = 70, OLDEST_CHIP_OF_CUDA_13 = 75 };
+
 const gpu_vendor gpu_this_vendor = {
     .description = "Tenon for NVIDIA GPUs (" CUDA_TARGETS ")",
     .dlpack_type = DLPACK_CUDA,
     .dlpack_shared_type = DLPACK_CUDA_MANAGED,
+};
+
+const gpu_toolkit gpu_this_toolkit = {
+    .variables = {"CUDA_HOME", "CUDA_PATH"},
+    .built_with = GPU_TOOLKIT_LIBRARIES,
+    .usual_root = "/usr/local/cuda",
 };
 
 cuda_functions cuda;
@@ -57,15 +67,15 @@ static tn_status explain(CUresult code)
 
 tn_status gpu_driver_start(int *count)
 {
-    static const char *const paths[] = {"libcuda.so.1", NULL};
     static const char *const names[] = {CUDA_FUNCTIONS(GPU_FUNCTION_NAME) NULL};
     gpu_reason why;
-    void *library = gpu_library_open(paths, &why);
+    /* The driver is the system's. A file of this name in a toolkit is a stub. */
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         return gpu_host->fail(TN_ERR_NO_DEVICE,
                               "there is no NVIDIA driver (%s); to use an NVIDIA GPU, install one "
                               "for CUDA %d or later",
-                              why.text, CUDA_VERSION / 1000);
+                              dlerror(), CUDA_VERSION / 1000);
     }
     if (!gpu_library_bind(library, names, &cuda, &why)) {
         return gpu_host->fail(TN_ERR_NO_DEVICE,
@@ -96,7 +106,8 @@ int gpu_driver_describe(int index, gpu_card *card)
     int major = 0, minor = 0;
     CUresult code = cuda.cuDeviceGet(&device, index);
     code = code ? code : cuda.cuDeviceGetName(card->name, sizeof card->name - 1, device);
-    code = code ? code : cuda.cuDeviceGetUuid(&uuid, device);
+    /* The first version of this gives all MIG instances of a card the card's UUID. */
+    code = code ? code : cuda.cuDeviceGetUuid_v2(&uuid, device);
     code = code ? code : cuda.cuDeviceTotalMem(&card->memory_bytes, device);
     const struct {
         int *value;
@@ -108,6 +119,8 @@ int gpu_driver_describe(int index, gpu_card *card)
         code = cuda.cuDeviceGetAttribute(queries[i].value, queries[i].attribute, device);
     }
     memcpy(card->uuid, uuid.bytes, sizeof card->uuid);
+    /* No attribute tells, but the name does, as in "NVIDIA A100-SXM4-40GB MIG 1g.5gb". */
+    card->is_partition = strstr(card->name, " MIG ") != NULL;
     snprintf(card->target, sizeof card->target, "sm_%d%d", major, minor);
     /* Tensor cores have f16 from 7.0, bf16 from 8.0, and fast f64 in the data centre's x.0 chips.
      */
@@ -134,10 +147,16 @@ tn_status gpu_driver_check_target(const gpu_card *card)
     if (has_ptx) {
         return driver_version < CUDA_VERSION ? too_old("PTX kernels") : TN_OK;
     }
+    char advice[128] = "no rebuild helps, since the kernels need sm_70 (Volta) or later";
+    if (chip >= OLDEST_CHIP) {
+        const bool is_dropped = chip < OLDEST_CHIP_OF_CUDA_13 && CUDA_VERSION >= 13000;
+        snprintf(advice, sizeof advice, "rebuild it with %s-DTENON_CUDA_ARCHITECTURES=%ld",
+                 is_dropped ? "CUDA 12 and " : "", chip);
+    }
     return gpu_host->fail(TN_ERR_NO_DEVICE,
                           "the plugin has no kernels for the architecture of %s, which is %s, only "
-                          "for %s; rebuild it with -DTENON_CUDA_ARCHITECTURES=%ld",
-                          card->name, card->target, CUDA_TARGETS, chip);
+                          "for %s; %s",
+                          card->name, card->target, CUDA_TARGETS, advice);
 }
 
 gpu_fault gpu_driver_fault(int code)

@@ -2,25 +2,21 @@
  * declared here, from its reference manual. Its enums are ints, and so is rocblas_int. */
 #include "host/blas.h"
 
-#include <dlfcn.h>
-#include <glob.h>
 #include <hip/hip_version.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "host/process.h"
+#include "tensile.h"
 
 /* It must be one that uses the same HIP runtime as the plugin. */
-#define IN_BOTH_PLACES(version) "librocblas.so." version, "/opt/rocm/lib/librocblas.so." version
 static const char *const paths[] = {
 #if HIP_VERSION_MAJOR <= 5
-    IN_BOTH_PLACES("0"), IN_BOTH_PLACES("3"),
+    "librocblas.so.0", "librocblas.so.3",
 #elif HIP_VERSION_MAJOR == 6
-    IN_BOTH_PLACES("4"),
+    "librocblas.so.4",
 #else
-    IN_BOTH_PLACES("5"),
+    "librocblas.so.5",
 #endif
     NULL};
 const gpu_blas_vendor gpu_this_blas = {.name = "rocBLAS", .paths = paths};
@@ -54,43 +50,10 @@ struct gpu_blas {
     void *handle;
 };
 
-/* Whether a file in the folders that `pattern` matches is named for the target. */
-static bool holds_target(const char *pattern, const char *target)
-{
-    char files[PATH_MAX + 128];
-    snprintf(files, sizeof files, "%s/*%s[._-]*", pattern, target);
-    glob_t found;
-    const bool any = glob(files, GLOB_NOSORT, NULL, &found) == 0;
-    globfree(&found);
-    return any;
-}
-
-/* rocBLAS aborts the process on a card that it has no kernels for. It keeps them in files named for
- * their targets: in the folder that a variable gives, else near the library. */
-static bool has_kernels(void *library, const char *target)
-{
-    static const char *const places[] = {"rocblas/library", "rocblas/*/library", "library",
-                                         "../rocblas/lib/library", "rocblas/library/*"};
-    const char *chosen = secure_getenv("ROCBLAS_TENSILE_LIBPATH");
-    if (chosen) {
-        return holds_target(chosen, target);
-    }
-    char folder[PATH_MAX], pattern[PATH_MAX + 32];
-    bool found = false;
-    if (dlinfo(library, RTLD_DI_ORIGIN, folder) == 0) {
-        for (size_t i = 0; i < sizeof places / sizeof places[0] && !found; i++) {
-            snprintf(pattern, sizeof pattern, "%s/%s", folder, places[i]);
-            found = holds_target(pattern, target);
-        }
-    }
-    return found;
-}
-
 gpu_blas *gpu_blas_start(void *library, const gpu_card *card, void *stream, void *workspace,
                          gpu_reason *why)
 {
-    if (!has_kernels(library, card->target)) {
-        snprintf(why->text, sizeof why->text, "it has no kernels for %s", card->target);
+    if (!hip_rocblas_has_kernels(library, card, why)) {
         return NULL;
     }
     gpu_blas *blas = calloc(1, sizeof *blas);

@@ -1,6 +1,4 @@
 /* host/driver.h on AMD's HIP runtime, which has a current device where CUDA has contexts. */
-#include <string.h>
-
 #include "functions.h"
 #include "host/driver.h"
 
@@ -151,42 +149,6 @@ int gpu_driver_copy_peer(void *to, gpu_peer to_peer, const void *from, gpu_peer 
                          size_t bytes, void *stream)
 {
     return hip.hipMemcpyPeerAsync(to, to_peer.index, from, from_peer.index, bytes, stream);
-}
-
-/* An image is a clang offload bundle: a magic string, a count, and for each target an offset, a
- * size and a counted name that ends in the target's. The runtime gets the card's own code object,
- * since given the bundle, ROCm 5 aborts if any GPU in the machine is missing from it. */
-int gpu_driver_load(const gpu_card *card, const void *image, void **module)
-{
-    static const char magic[] = "__CLANG_OFFLOAD_BUNDLE__";
-    const char *bundle = image, *next = bundle + strlen(magic);
-    if (memcmp(bundle, magic, strlen(magic)) != 0) {
-        return hip.hipModuleLoadData((hipModule_t *)module, image);
-    }
-    const size_t wanted = strlen(card->target);
-    uint64_t count = 0;
-    memcpy(&count, next, sizeof count);
-    for (next += sizeof count; count > 0; count--) {
-        struct {
-            uint64_t offset, size, name_length;
-        } entry;
-        memcpy(&entry, next, sizeof entry);
-        next += sizeof entry + entry.name_length;
-        if (entry.name_length >= wanted && memcmp(next - wanted, card->target, wanted) == 0) {
-            return hip.hipModuleLoadData((hipModule_t *)module, bundle + entry.offset);
-        }
-    }
-    return hipErrorNoBinaryForGpu;
-}
-
-int gpu_driver_unload(void *module)
-{
-    return hip.hipModuleUnload(module);
-}
-
-int gpu_driver_find(void *module, const char *name, void **function)
-{
-    return hip.hipModuleGetFunction((hipFunction_t *)function, module, name);
 }
 
 /* The header says that `extra` works, and that a list of parameters does not. */

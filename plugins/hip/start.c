@@ -1,6 +1,4 @@
 /* Finding AMD's runtime and its devices, and saying what is wrong when they will not do. */
-#include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +7,7 @@
 #include "functions.h"
 #include "host/driver.h"
 #include "host/process.h"
+#include "targets.h"
 
 #define LIBRARY "libamdhip64.so." GPU_QUOTE_VALUE(HIP_VERSION_MAJOR)
 
@@ -19,37 +18,30 @@ const gpu_vendor gpu_this_vendor = {
     .dlpack_type = DLPACK_ROCM,
 };
 
+const gpu_toolkit gpu_this_toolkit = {
+    .variables = {"ROCM_PATH", "HIP_PATH"},
+    .built_with = GPU_TOOLKIT_LIBRARIES,
+    .usual_root = "/opt/rocm",
+};
+
 hip_functions hip;
 
 /* Of the runtime, as 10,000,000 * major + 100,000 * minor + patch. */
 static int version;
-
-static bool is_on_library_path(void)
-{
-    for (const char *folder = secure_getenv("LD_LIBRARY_PATH"); folder && *folder;) {
-        const int length = (int)strcspn(folder, ":;");
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s/" LIBRARY, length, folder);
-        if (access(path, F_OK) == 0) {
-            return true;
-        }
-        folder += length + (folder[length] != '\0');
-    }
-    return false;
-}
+enum { VERSION_WITH_GENERIC_TARGETS = 60400000 };
 
 /* The runtime brings LLVM with it, which costs more than all the rest of a program's start. So it
  * is left alone unless the kernel has a driver for it (amdgpu's, or WSL's), or the user has chosen
  * a runtime, which may reach its GPUs in another way. */
 static bool may_have_gpu(void)
 {
-    return access("/dev/kfd", F_OK) == 0 || access("/dev/dxg", F_OK) == 0 || is_on_library_path() ||
-           dlopen(LIBRARY, RTLD_NOW | RTLD_NOLOAD) != NULL;
+    return access("/dev/kfd", F_OK) == 0 || access("/dev/dxg", F_OK) == 0 ||
+           gpu_library_is_chosen(LIBRARY);
 }
 
 tn_status gpu_driver_start(int *count)
 {
-    static const char *const paths[] = {LIBRARY, "/opt/rocm/lib/" LIBRARY, NULL};
+    static const char *const paths[] = {LIBRARY, NULL};
     static const char *const names[] = {HIP_FUNCTIONS(GPU_FUNCTION_NAME) NULL};
     if (!may_have_gpu()) {
         return gpu_host->fail(TN_ERR_NO_DEVICE,
@@ -114,6 +106,7 @@ int gpu_driver_describe(int index, gpu_card *card)
     /* Features follow a colon, and the kernels are built for any setting of them. */
     const char *name = properties.known.gcnArchName;
     snprintf(card->target, sizeof card->target, "%.*s", (int)strcspn(name, ":"), name);
+    snprintf(card->features, sizeof card->features, "%s", name + strcspn(name, ":"));
     const long chip = strtol(name + strlen("gfx"), NULL, 16);
     if (chip == 0x90a || (chip >= 0x940 && chip < 0x1000)) {
         card->accelerated = TN_DTYPES_FLOAT;
@@ -123,17 +116,23 @@ int gpu_driver_describe(int index, gpu_card *card)
     return (int)code;
 }
 
+/* A plugin with a generic target has all its kernels in version 6 of the code objects' format. */
 tn_status gpu_driver_check_target(const gpu_card *card)
 {
-    char word[sizeof card->target + 2];
-    snprintf(word, sizeof word, " %s ", card->target);
-    if (strstr(" " HIP_TARGETS " ", word)) {
-        return TN_OK;
+    if (!hip_built_target(card->target)) {
+        return gpu_host->fail(TN_ERR_NO_DEVICE,
+                              "the plugin has no kernels for the architecture of %s, which is %s, "
+                              "only for %s; rebuild it with -DTENON_HIP_ARCHITECTURES=%s",
+                              card->name, card->target, HIP_TARGETS, card->target);
     }
-    return gpu_host->fail(TN_ERR_NO_DEVICE,
-                          "the plugin has no kernels for the architecture of %s, which is %s, only "
-                          "for %s; rebuild it with -DTENON_HIP_ARCHITECTURES=%s",
-                          card->name, card->target, HIP_TARGETS, card->target);
+    if (strstr(HIP_TARGETS, "generic") && version < VERSION_WITH_GENERIC_TARGETS) {
+        return gpu_host->fail(TN_ERR_NO_DEVICE,
+                              "the HIP runtime is older than the plugin's kernels: it is version "
+                              "%d.%d, and generic targets need 6.4; update ROCm, or rebuild the "
+                              "plugin with -DTENON_HIP_ARCHITECTURES=%s",
+                              version / 10000000, version / 100000 % 100, card->target);
+    }
+    return TN_OK;
 }
 
 gpu_fault gpu_driver_fault(int code)

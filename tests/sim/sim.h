@@ -7,6 +7,7 @@
  *   TENON_SIM_DEVICES   devices of each vendor, up to 8 (default 2); they take the targets in turn
  *   TENON_SIM_MEMORY    bytes on each device (default 16 GiB)
  *   TENON_SIM_TARGETS   the devices' architectures, such as "sm_70 sm_90 gfx90a gfx1030"
+ *   TENON_SIM_UUIDS     "none": AMD's cards have no id. "mig": NVIDIA's are parts of one card
  *   TENON_SIM_VERSION   what the drivers give as their version
  *   TENON_SIM_SHUFFLE   a seed for sim_shuffle, from the start
  *   TENON_SIM_COUNTS    if it is set, the last line on stderr is "launched: G graphs, K kernels"

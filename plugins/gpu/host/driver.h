@@ -19,8 +19,10 @@ extern const gpu_vendor gpu_this_vendor;
 /* What is known of a device without starting it. */
 typedef struct gpu_card {
     char name[256];
-    char target[64]; /* "sm_90", "gfx90a" */
+    char target[64];   /* "sm_90", "gfx90a" */
+    char features[64]; /* AMD's modes, as ":sramecc+:xnack-" */
     unsigned char uuid[16];
+    bool is_partition; /* one of NVIDIA's MIG instances */
     size_t memory_bytes;
     int multiprocessors;
     tn_dtype_set accelerated; /* by matrix units */
@@ -94,7 +96,7 @@ int gpu_driver_copy_peer(void *to, gpu_peer to_peer, const void *from, gpu_peer 
                          size_t bytes, void *stream);
 
 /* `image` is what the vendor's compiler wrote, for all targets. */
-int gpu_driver_load(const gpu_card *card, const void *image, void **module);
+int gpu_driver_load(const gpu_card *card, const void *image, size_t bytes, void **module);
 int gpu_driver_unload(void *module);
 int gpu_driver_find(void *module, const char *name, void **function);
 int gpu_driver_launch(void *function, unsigned blocks, unsigned threads, void *args, size_t bytes,

@@ -66,7 +66,9 @@ static tn_status find_function(gpu_device *device, gpu_kernel kernel, tn_dtype d
     pthread_mutex_lock(&device->lock);
     const gpu_image image = kernels[kernel].image;
     void *module = device->modules[image];
-    const int code = module ? 0 : gpu_driver_load(&device->card, gpu_image_bytes(image), &module);
+    size_t size = 0;
+    const void *bytes = gpu_image_bytes(image, &size);
+    const int code = module ? 0 : gpu_driver_load(&device->card, bytes, size, &module);
     device->modules[image] = code == 0 ? module : NULL;
     tn_status status = gpu_check(code, "load the kernels");
     GPU_THEN(status, gpu_check(gpu_driver_find(module, name, function), "find a kernel"));

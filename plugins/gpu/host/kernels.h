@@ -91,7 +91,7 @@ typedef enum gpu_image { GPU_IMAGES(GPU_IMAGE_ENUM) GPU_IMAGE_COUNT } gpu_image;
 #define GPU_KERNEL_ENUM(id, name, image, instances) GPU_KERNEL_##id,
 typedef enum gpu_kernel { GPU_KERNELS(GPU_KERNEL_ENUM) GPU_KERNEL_COUNT } gpu_kernel;
 
-const void *gpu_image_bytes(gpu_image image);
+const void *gpu_image_bytes(gpu_image image, size_t *size);
 
 /* Queues the kernel's instance for `dtype` on an entered device. Every kernel strides over its
  * grid, so `blocks` is the most that it could use. */

@@ -18,9 +18,32 @@ typedef struct gpu_reason {
     char text[512];
 } gpu_reason;
 
-/* Opens the first of `paths` that will open, for good. The list ends with NULL. If none does, the
- * result is NULL, with the first one's reason. */
+/* Where a vendor's toolkit may be. The vendor's folder defines it. */
+typedef struct gpu_toolkit {
+    const char *variables[2]; /* of the environment, each of which may name its root */
+    const char *built_with;   /* the library folder of the one that built the plugin, or "" */
+    const char *usual_root;
+} gpu_toolkit;
+
+extern const gpu_toolkit gpu_this_toolkit;
+
+/* Opens one of the toolkit's libraries, for good. `paths` ends with NULL. A name without a slash is
+ * sought in these places, in order:
+ *
+ *   1. among the loaded libraries, and on LD_LIBRARY_PATH;
+ *   2. in the toolkits that the environment names, unless the program has raised privileges;
+ *   3. in the toolkit that built the plugin, if root, the user or the plugin's owner owns the file;
+ *   4. wherever the system's loader looks, which is also when a path with a slash is tried;
+ *   5. under the usual root.
+ *
+ * If none opens, the result is NULL, with the first failure's reason. */
 void *gpu_library_open(const char *const *paths, gpu_reason *why);
+
+/* Whether the user has chosen a library of this name, by one of the first two ways. */
+bool gpu_library_is_chosen(const char *name);
+
+/* Makes a path of at most PATH_MAX bytes, and tells whether it names something readable. */
+__attribute__((format(printf, 2, 3))) bool gpu_find_file(char *path, const char *format, ...);
 
 /* Fills a struct of function pointers from `names`, which ends with NULL. */
 bool gpu_library_bind(void *library, const char *const *names, void *table, gpu_reason *why);

@@ -80,14 +80,20 @@ static tn_status create(tn_backend *backend, void **made)
     return TN_OK;
 }
 
-/* As nvidia-smi and rocminfo print it. AMD's driver gives the 16 hex digits themselves. */
-static void format_uuid(const unsigned char uuid[16], char text[48])
+/* As nvidia-smi and rocminfo print it. AMD's driver gives the 16 hex digits themselves, or XX for a
+ * card that has no id. */
+static void format_uuid(const gpu_card *card, char text[48])
 {
+    const unsigned char *uuid = card->uuid;
+    if (memcmp(uuid, "XX", sizeof "XX") == 0) {
+        text[0] = '\0';
+        return;
+    }
     bool digits = true;
     for (int i = 0; i < 16; i++) {
         digits = digits && isxdigit(uuid[i]);
     }
-    char *end = text + sprintf(text, "GPU-");
+    char *end = text + sprintf(text, "%s-", card->is_partition ? "MIG" : "GPU");
     for (int i = 0; i < 16; i++) {
         const bool dash = !digits && i >= 4 && i <= 10 && i % 2 == 0;
         end +=
@@ -106,7 +112,7 @@ static tn_status list_devices(void *instance, tn_backend *backend)
         gpu_card card = {0};
         char uuid[48];
         status = gpu_check(gpu_driver_describe(index, &card), "describe a device");
-        format_uuid(card.uuid, uuid);
+        format_uuid(&card, uuid);
         const tn_device_desc device = {.size = sizeof device,
                                        .model = card.name,
                                        .uuid = uuid,

@@ -1,9 +1,8 @@
 """These tests take the backend from --device, and CTest runs them on the stand-in driver."""
 
-import re
-
 import pytest
 
+from toolkits import read_cache
 from tree import BUILD_DIR
 
 
@@ -17,5 +16,4 @@ def backend(pytestconfig):
 
 @pytest.fixture
 def cmake_cache():
-    text = (BUILD_DIR / "CMakeCache.txt").read_text()
-    return dict(re.findall(r"^(\w+):\w+=(.*)$", text, re.MULTILINE))
+    return read_cache(BUILD_DIR)

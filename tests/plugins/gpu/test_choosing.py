@@ -35,6 +35,15 @@ def test_a_device_is_found_by_index_or_by_uuid(backend):
     tenon("--device", f"{backend}:2", "devices", status=1)
 
 
+def test_mig_instances_have_their_own_uuids_and_cards_without_an_id_have_none(backend):
+    env = {"TENON_SIM_UUIDS": {"cuda": "mig", "hip": "none"}[backend]}
+    mig = [f"MIG-00112233-4455-6677-8899-aabbccddee0{index}" for index in range(2)]
+    devices = tenon_json("devices", env=env)["devices"]
+    uuids = [device["uuid"] for device in devices if device["backend"] == backend]
+    assert uuids == {"cuda": mig, "hip": ["", ""]}[backend]
+    assert chosen(env, f"{backend}:{uuids[1] or 1}") == f"{backend}:1"
+
+
 @pytest.mark.skipif(
     bool(ctypes.util.find_library("cuda"))
     or Path("/dev/kfd").exists()
@@ -42,7 +51,7 @@ def test_a_device_is_found_by_index_or_by_uuid(backend):
     reason="this machine has a GPU driver",
 )
 def test_without_a_driver_the_cpu_is_chosen_and_no_runtime_is_loaded(backend):
-    env = {"LD_LIBRARY_PATH": ""}
+    env = {"LD_LIBRARY_PATH": "", "ROCM_PATH": "", "HIP_PATH": ""}
     reason = {"cuda": "no NVIDIA driver", "hip": "no AMD GPU driver"}[backend]
     assert_passed_over(backend, env, reason, "install")
     assert chosen(env, "auto") == "cpu:0"
@@ -69,8 +78,8 @@ def test_a_driver_older_than_the_kernels_is_named(backend):
 
 
 def test_an_architecture_without_an_image_is_named(backend):
-    env = {"TENON_SIM_TARGETS": "sm_61 sm_61 gfx803 gfx803"}
-    flag = {"cuda": "CUDA_ARCHITECTURES=61", "hip": "HIP_ARCHITECTURES=gfx803"}[backend]
+    env = {"TENON_SIM_TARGETS": "sm_70 sm_70 gfx803 gfx803"}
+    flag = {"cuda": "CUDA_ARCHITECTURES=70", "hip": "HIP_ARCHITECTURES=gfx803"}[backend]
     assert_passed_over(backend, env, "no kernels for the architecture", flag)
 
 

@@ -1,4 +1,5 @@
 /* The devices, as the environment describes them. */
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,6 +52,21 @@ const char *sim_target(sim_vendor vendor, int index)
     return targets[vendor][index % 2];
 }
 
+const char *sim_generic_target(const char *chip)
+{
+    static const char *const families[][2] = {
+        {"gfx90[02469c]", "gfx9-generic"},  {"gfx942", "gfx9-4-generic"},
+        {"gfx950", "gfx9-4-generic"},       {"gfx101[0-3]", "gfx10-1-generic"},
+        {"gfx103[0-6]", "gfx10-3-generic"}, {"gfx11[05][0-3]", "gfx11-generic"},
+        {"gfx120[01]", "gfx12-generic"}};
+    for (size_t i = 0; i < sizeof families / sizeof families[0]; i++) {
+        if (fnmatch(families[i][0], chip, 0) == 0) {
+            return families[i][1];
+        }
+    }
+    return NULL;
+}
+
 int sim_warp_size(const sim_context *context)
 {
     return strncmp(sim_target(context->vendor, context->index), "gfx9", 4) == 0 ? 64 : 32;
@@ -68,20 +84,30 @@ size_t sim_memory_bytes(void)
     return given ? strtoull(given, NULL, 10) : (size_t)16 << 30;
 }
 
+bool sim_uuids_are(const char *kind)
+{
+    const char *given = getenv("TENON_SIM_UUIDS");
+    return given && strcmp(given, kind) == 0;
+}
+
 int sim_name(sim_vendor vendor, int index, char *name, int size)
 {
     if (!sim_primary(vendor, index) || size <= 0) {
         return size <= 0 ? SIM_INVALID_VALUE : SIM_INVALID_DEVICE;
     }
-    snprintf(name, (size_t)size, "Stand-in %s", sim_target(vendor, index));
+    snprintf(name, (size_t)size, "Stand-in %s%s", sim_target(vendor, index),
+             vendor == SIM_CUDA && sim_uuids_are("mig") ? " MIG 1g.5gb" : "");
     return SIM_OK;
 }
 
-/* NVIDIA's are 16 bytes, and AMD's are 16 hex digits. */
+/* NVIDIA's are 16 bytes, and AMD's are 16 hex digits, or XX on a card without an id. */
 void sim_uuid(sim_vendor vendor, int index, char bytes[16])
 {
     for (int i = 0; i < 16; i++) {
         bytes[i] = (char)(vendor == SIM_CUDA ? i * 17 : "0123456789abcdef"[i]);
     }
     bytes[15] = (char)(vendor == SIM_CUDA ? index : '0' + index);
+    if (vendor == SIM_HIP && sim_uuids_are("none")) {
+        strncpy(bytes, "XX", 16);
+    }
 }

@@ -79,6 +79,8 @@ int sim_warp_size(const sim_context *context);
 int sim_version(int usual);
 size_t sim_memory_bytes(void);
 int sim_name(sim_vendor vendor, int index, char *name, int size);
+const char *sim_generic_target(const char *chip); /* NULL for a chip in no family */
+bool sim_uuids_are(const char *kind);
 void sim_uuid(sim_vendor vendor, int index, char bytes[16]);
 
 /* The context of the calling thread, which each vendor keeps in its own way; or NULL. */
