@@ -60,7 +60,7 @@ endif()
 list(JOIN targets " " targets)
 message(STATUS "The CUDA plugin is for ${targets}")
 tenon_gpu_plugin(cuda SOURCES blas.c calls.c nccl.c start.c
-    COMMAND ${TENON_NVCC} -O3 -fatbin -Xptxas=-v ${flags})
+    COMMAND ${TENON_NVCC} -O3 -fatbin -Xptxas=-v ${flags} IDENTITY ${nvcc_identity})
 target_include_directories(tenon-cuda SYSTEM PRIVATE ${TENON_CUDA_INCLUDE})
 target_compile_definitions(tenon-cuda PRIVATE CUDA_TARGETS="${targets}")
 tenon_gpu_remember_toolkit(tenon-cuda TENON_CUDA_LIBRARY_DIR ${TENON_CUDA_INCLUDE} libcublas)

@@ -34,8 +34,8 @@ function(tenon_cuda_headers result plan)
 endfunction()
 
 # tenon_find_nvcc(PROBLEM GENCODE_FLAG...) sets TENON_NVCC and TENON_CUDA_INCLUDE. PROBLEM becomes ""
-# if they can build the plugin for those targets, and else why not. `nvcc_tools` becomes the real
-# nvcc if TENON_NVCC is a script that starts it.
+# if they can build the plugin for those targets, and else why not. If TENON_NVCC only starts
+# the real nvcc, `nvcc_identity` becomes a hash of that one's version.
 function(tenon_find_nvcc problem)
     set(advice "install the CUDA Toolkit, 12 or later")
     find_program(TENON_NVCC nvcc HINTS ENV CUDA_PATH ENV CUDA_HOME PATHS /usr/local/cuda
@@ -80,12 +80,13 @@ those of cuBLAS, or set TENON_CUDA_INCLUDE")
     endif()
     set(${problem} "${why}" PARENT_SCOPE)
 
-    set(nvcc_tools "" PARENT_SCOPE)
+    set(nvcc_identity "" PARENT_SCOPE)
     if(plan MATCHES "#\\$ _HERE_=([^\n]+)")
         file(REAL_PATH ${CMAKE_MATCH_1}/nvcc started)
         file(REAL_PATH ${nvcc} real)
-        if(EXISTS ${started} AND NOT started STREQUAL real)
-            set(nvcc_tools ${started} PARENT_SCOPE)
+        if(NOT started STREQUAL real)
+            string(SHA1 identity "${version}")
+            set(nvcc_identity ${identity} PARENT_SCOPE)
         endif()
     endif()
 endfunction()

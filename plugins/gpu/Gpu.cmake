@@ -31,9 +31,10 @@ function(tenon_gpu_leave_out option what reason)
     endif()
 endfunction()
 
-# tenon_gpu_compile(SOURCE OUTPUT COMMAND ... [HEADERS ...]) compiles kernels through the cache.
+# tenon_gpu_compile(SOURCE OUTPUT COMMAND ... [HEADERS ...] [IDENTITY HASH]) compiles kernels through
+# the cache.
 function(tenon_gpu_compile source output)
-    cmake_parse_arguments(ARG "" "" "COMMAND;HEADERS" ${ARGN})
+    cmake_parse_arguments(ARG "" IDENTITY "COMMAND;HEADERS" ${ARGN})
     set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
     tenon_gpu_kernel_flags(flags includes)
     file(GLOB headers ${here}/kernels/*.cuh ${here}/kernels/*.h)
@@ -45,7 +46,7 @@ function(tenon_gpu_compile source output)
     add_custom_command(OUTPUT ${output} BYPRODUCTS ${output}.log VERBATIM
         COMMAND ${CMAKE_COMMAND} -DNAME=${name} "-DCOMMAND=${command}" -DSOURCE=${source}
             "-DHEADERS=${joined}" -DCACHE_DIR=${TENON_GPU_CACHE} -DOUTPUT=${output}
-            -P ${here}/Image.cmake
+            -DIDENTITY=${ARG_IDENTITY} -P ${here}/Image.cmake
         DEPENDS ${source} ${headers} ${here}/Image.cmake)
 endfunction()
 
@@ -66,10 +67,10 @@ function(tenon_gpu_images result extension)
     set(${result} ${outputs} PARENT_SCOPE)
 endfunction()
 
-# tenon_gpu_plugin(NAME SOURCES ... COMMAND ...) makes the target tenon-NAME from the vendor's
-# sources, the shared host code, and the images that COMMAND compiles.
+# tenon_gpu_plugin(NAME SOURCES ... COMMAND ... [IDENTITY HASH]) makes the target tenon-NAME from the
+# vendor's sources, the shared host code, and the images that COMMAND compiles.
 function(tenon_gpu_plugin name)
-    cmake_parse_arguments(ARG "" "" "SOURCES;COMMAND" ${ARGN})
+    cmake_parse_arguments(ARG "" IDENTITY "SOURCES;COMMAND" ${ARGN})
     set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
     set(CMAKE_C_STANDARD 11)
     set(CMAKE_C_VISIBILITY_PRESET hidden)
@@ -94,7 +95,7 @@ function(tenon_gpu_plugin name)
         target_link_libraries(tenon-gpu PUBLIC tenon::plugin Threads::Threads m ${CMAKE_DL_LIBS})
     endif()
 
-    tenon_gpu_images(images bin COMMAND ${ARG_COMMAND})
+    tenon_gpu_images(images bin COMMAND ${ARG_COMMAND} IDENTITY ${ARG_IDENTITY})
     set_source_files_properties(${here}/host/images.c PROPERTIES OBJECT_DEPENDS "${images}"
         COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})
     add_library(tenon-${name} MODULE ${ARG_SOURCES} ${here}/host/images.c ${images})

@@ -3,16 +3,20 @@
 #
 #   cmake -DNAME=... -DCOMMAND=a|b -DSOURCE=... -DHEADERS=a|b -DCACHE_DIR=... -DOUTPUT=... -P Image.cmake
 #
+# -DIDENTITY=... tells compilers apart where COMMAND's program is only a driver or a script.
 # What the compiler printed, which is its report on registers and spills, goes to OUTPUT.log.
 cmake_minimum_required(VERSION 3.22)
 string(REPLACE "|" ";" command "${COMMAND}")
 string(REPLACE "|" ";" headers "${HEADERS}")
 
-list(GET command 0 compiler)
+# The compiler is what follows `cmake -E env NAME=VALUE`. Folders that differ between build trees do
+# not count.
+string(REGEX REPLACE "^[^|]*[|]-E[|]env[|][A-Z_]+=[^|]*[|]" "" flags "${COMMAND}")
+string(REGEX MATCH "^[^|]*" compiler "${flags}")
 file(REAL_PATH ${compiler} compiler)
 file(TIMESTAMP ${compiler} key)
-string(REGEX REPLACE "[|](-I|--include=)[^|]*" "" flags "${COMMAND}")
-string(APPEND key "${flags}")
+string(REGEX REPLACE "[|](-I|--include=|--rocm-device-lib-path=)[^|]*" "" flags "${flags}")
+string(APPEND key "${IDENTITY}${flags}")
 
 # Of the headers beside the kernels, only those count that the source reaches.
 list(FILTER headers EXCLUDE REGEX "/gpu/kernels/[^/]+$")

@@ -55,7 +55,7 @@ if(targets MATCHES generic AND hip_release VERSION_LESS 6.4)
     message(STATUS "To run, generic targets need the HIP runtime of ROCm 6.4 or later")
 endif()
 tenon_gpu_plugin(hip SOURCES blas.c calls.c modules.c rccl.c start.c targets.c tensile.c
-    COMMAND ${command})
+    COMMAND ${command} IDENTITY ${hip_identity})
 target_include_directories(tenon-hip SYSTEM PRIVATE ${TENON_HIP_INCLUDE})
 target_compile_definitions(tenon-hip PRIVATE __HIP_PLATFORM_AMD__ HIP_TARGETS="${targets}")
 tenon_gpu_remember_toolkit(tenon-hip TENON_HIP_LIBRARY_DIR ${TENON_HIP_INCLUDE} libamdhip64)

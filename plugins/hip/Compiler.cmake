@@ -60,7 +60,7 @@ endfunction()
 # tenon_hip_examine(PROGRAM) sets hip_problem to why it will not do, or else to "", and then:
 #
 #   hip_program, hip_is_hipcc   the path to run, and its kind
-#   hip_identity                what it says of its version
+#   hip_identity                a hash of its version, of HIP's and of the device libraries
 #   hip_bin                     the folder of its clang
 #   hip_include, hip_release    HIP's headers, and their version as MAJOR.MINOR
 #   hip_bitcode                 the device libraries, or ""
@@ -109,10 +109,19 @@ ROCm or libamdhip64-dev, or set ROCM_PATH" PARENT_SCOPE)
         list(APPEND command -isystem ${include})
     endif()
 
-    foreach(name IN ITEMS program is_hipcc bin include bitcode command)
+    set(identity "${version}")
+    foreach(file IN ITEMS ${include}/hip/hip_version.h ${bitcode}/ocml.bc)
+        if(EXISTS ${file})
+            file(SHA1 ${file} digest)
+            string(APPEND identity ${digest})
+            set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+        endif()
+    endforeach()
+    string(SHA1 identity "${identity}")
+
+    foreach(name IN ITEMS program is_hipcc identity bin include bitcode command)
         set(hip_${name} "${${name}}" PARENT_SCOPE)
     endforeach()
-    set(hip_identity "${version}" PARENT_SCOPE)
     set(hip_release ${MAJOR}.${MINOR} PARENT_SCOPE)
     set(hip_problem "" PARENT_SCOPE)
 endfunction()

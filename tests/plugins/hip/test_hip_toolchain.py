@@ -1,9 +1,11 @@
 """Finding ROCm in its layouts, and choosing the targets."""
 
+import os
 import re
 
 import pytest
 
+from command import succeed
 from toolkits import Configured, link, script, write
 
 RADEONS = "gfx1030;gfx1100;gfx1101;gfx1102;gfx1103;gfx1150;gfx1151;gfx1200;gfx1201"
@@ -11,7 +13,7 @@ GENERIC = "gfx10-3-generic;gfx11-generic;gfx12-generic"
 
 
 def rocm(root, release=(6, 2), cards="gfx000", unknown="gfx1250", names=("hipcc", "amdclang++")):
-    """AMD's layout. A compiler writes its own path and version as its output."""
+    """AMD's layout. A compiler writes its version as its output."""
     write(root / "include/hip/hip_runtime_api.h")
     parts = zip(("MAJOR", "MINOR"), release, strict=True)
     defines = "".join(f"#define HIP_VERSION_{part} {number}\n" for part, number in parts)
@@ -107,3 +109,22 @@ def test_a_compiler_that_fails_on_a_kernel_is_left_out(tmp_path):
     root = rocm(tmp_path / "rocm", unknown="probe.cu")
     made = Configured(tmp_path, "hip", f"-DTENON_HIPCC={root}/bin/hipcc")
     assert "cannot compile the kernels" in made.said.partition("Leaving out the HIP plugin")[2]
+
+
+def test_cached_kernels_are_those_of_the_same_compiler(tmp_path):
+    root = rocm(tmp_path / "rocm")
+    flags = [f"-DTENON_HIPCC={root}/bin/hipcc", "-DTENON_HIP_ARCHITECTURES=gfx90a"]
+    flags += [f"-DTENON_GPU_CACHE={tmp_path}/cache"]
+
+    def compilations(tree):
+        build = Configured(tmp_path / tree, "hip", *flags).build
+        commands = succeed("ninja", "-C", build, "-t", "commands", "plugin/rope.bin")
+        succeed("sh", "-c", commands.splitlines()[-1])
+        assert (build / "plugin/rope.bin").read_text() == (root / "version").read_text()
+        return len(list((tmp_path / "cache").glob("*.log")))
+
+    assert [compilations("first"), compilations("second")] == [1, 1]
+    write(root / "version", "AMD clang version 19.0.0\n")
+    assert compilations("first") == 2
+    os.utime(root / "bin/hipcc", (1, 1))
+    assert compilations("first") == 3
