@@ -78,6 +78,8 @@ add_subdirectory(plugins/opencl)
 add_subdirectory(plugins/onednn)
 add_subdirectory(plugins/mpi)
 add_subdirectory(plugins/cpu)
+add_library(stream_programs STATIC EXCLUDE_FROM_ALL plugins/stream_programs.c)
+target_link_libraries(stream_programs PUBLIC test_support)
 add_subdirectory(plugins/gpu)
 
 # Models run on each of these.

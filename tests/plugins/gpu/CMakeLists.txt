@@ -41,6 +41,8 @@ foreach(backend cuda hip)
     target_compile_definitions(test_plugins_${backend}_random_chains PRIVATE
         run_on_each_isa=run_on_gpu)
     gpu_test(process ${backend})
+    gpu_test(random_streams ${backend} stream_programs)
+    gpu_test(streams ${backend})
     gpu_test(transfers ${backend})
     gpu_test(../${backend}/caller ${backend} sim-${backend})
     gpu_python_test(choosing ${backend} test_choosing.py)
