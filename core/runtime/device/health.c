@@ -71,10 +71,8 @@ tn_status tn_device_sync(tn_device *device)
     return sync_stream(device->plain);
 }
 
-void device_sync_quietly(tn_device *device)
+void device_keep_failure(tn_device *device, tn_status status)
 {
-    saved_error earlier = error_suspend();
-    tn_status status = device_is_lost(device) ? TN_OK : sync_stream(device);
     size_t bytes = strlen(tn_last_error()) + 1;
     queued_failure *queued = status == TN_OK ? NULL : malloc(sizeof *queued + bytes);
     if (queued) {
@@ -83,5 +81,11 @@ void device_sync_quietly(tn_device *device)
         free(atomic_exchange(&device->stream->unreported, queued));
         atomic_fetch_or(&device->flags, DEVICE_FAILED);
     }
+}
+
+void device_sync_quietly(tn_device *device)
+{
+    saved_error earlier = error_suspend();
+    device_keep_failure(device, device_is_lost(device) ? TN_OK : sync_stream(device));
     error_resume(earlier, true);
 }

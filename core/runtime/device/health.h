@@ -40,4 +40,7 @@ tn_status device_check(tn_device *device);
 /* Syncs for a caller that cannot fail. A failure is kept for the next device_check. */
 void device_sync_quietly(tn_device *device);
 
+/* Keeps the thread's last error in that way, unless `status` is TN_OK. */
+void device_keep_failure(tn_device *device, tn_status status);
+
 #endif

@@ -17,9 +17,16 @@ static void pinned_free(void *context)
     pinned_memory *self = context;
     tn_device *device = self->device;
     saved_error earlier = error_suspend();
-    if (self->last_copy && !mark_is_reached(self->last_copy) &&
-        (device_flags(self->last_copy->device) & DEVICE_FAILED || pinned_wait(self) != TN_OK)) {
-        device_sync_quietly(self->last_copy->device);
+    if (self->last_copy && !mark_is_reached(self->last_copy)) {
+        tn_device *copier = self->last_copy->device;
+        bool had_failed = device_flags(copier) & DEVICE_FAILED;
+        tn_status status = had_failed ? TN_OK : pinned_wait(self);
+        if (status == TN_ERR_INDEX) {
+            device_keep_failure(copier, status); /* the plugin reports it only once */
+        }
+        if (had_failed || status != TN_OK) {
+            device_sync_quietly(copier);
+        }
     }
     mark_release(self->last_copy);
     streams_of(device)->free_pinned(&device->stream->context, self->memory);

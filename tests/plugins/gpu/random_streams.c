@@ -103,6 +103,26 @@ TEST(without_the_waits_between_streams_the_results_differ)
     close_machine(&m);
 }
 
+TEST(a_call_that_the_driver_fails_gives_an_error_or_the_right_results)
+{
+    const machine m = open_machine("");
+    int errors = 0;
+    for (uint64_t seed = 4000; seed < 4000 + SEEDS; seed++) {
+        const uint64_t right = run(m.one, seed);
+        sim_fail(NULL, (int64_t)(seed * 37 % 600) + 1, DRIVER_UNKNOWN);
+        const uint64_t found = run_stream_program(m.three, seed, STEPS);
+        sim_fail(NULL, 0, 0);
+        require(found == right || (found == 0 && tn_last_error()[0] != '\0'));
+        errors += found == 0;
+        /* A failure in a call that cannot report it is kept for the stream's next. */
+        for (int i = 0; i < PROGRAM_STREAMS; i++) {
+            require(tn_device_sync(m.three[i]) == TN_OK || tn_device_sync(m.three[i]) == TN_OK);
+        }
+    }
+    require(errors > 0);
+    close_machine(&m);
+}
+
 typedef struct worker {
     pthread_t thread;
     const machine *machine;
@@ -166,6 +186,7 @@ int main(void)
         cmocka_unit_test(so_they_do_without_blas_or_graphs_and_with_deferred_index_errors),
         cmocka_unit_test(so_they_do_when_a_memory_limit_keeps_emptying_the_caches),
         cmocka_unit_test(without_the_waits_between_streams_the_results_differ),
+        cmocka_unit_test(a_call_that_the_driver_fails_gives_an_error_or_the_right_results),
         cmocka_unit_test(threads_may_have_a_stream_each_and_share_two_more),
         cmocka_unit_test(other_streams_work_and_capture_while_one_is_capturing),
     };

@@ -231,7 +231,10 @@ TEST(a_deferred_index_error_comes_once_from_a_wait_for_work_that_follows_it)
     assert_fails(tn_host_buffer_wait(buffer), TN_ERR_INDEX, "256");
     assert_ok(tn_device_sync(the.view));
     assert_ok(tn_device_sync(the.device));
+
+    assert_ok(tn_download_async(buffer, take_out_of_range(the.view)));
     tn_host_buffer_release(buffer);
+    assert_fails(tn_device_sync(the.view), TN_ERR_INDEX, "256");
     end();
 }
 

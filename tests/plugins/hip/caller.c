@@ -32,11 +32,25 @@ TEST(a_primitive_gives_the_stream_and_the_address)
     tn_runtime_release(runtime);
 }
 
+TEST(an_event_that_is_not_reached_leaves_no_error_for_the_caller)
+{
+    tn_runtime *runtime = open_gpu_runtime("");
+    tn_tensor *x = counting(must_find(runtime, "hip"), 8);
+    tn_stream_event *event = tn_stream_event_record(tn_tensor_device(x));
+    bool reached = true;
+    assert_ok(tn_stream_event_query(event, &reached));
+    require(!reached && hipGetLastError() == hipSuccess);
+    tn_stream_event_release(event);
+    tn_release(x);
+    tn_runtime_release(runtime);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_callers_current_device_is_as_it_was),
         cmocka_unit_test(a_primitive_gives_the_stream_and_the_address),
+        cmocka_unit_test(an_event_that_is_not_reached_leaves_no_error_for_the_caller),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -135,6 +135,30 @@ TEST(nothing_blocks_behind_a_stream_that_is_held_and_each_launch_keeps_its_argum
     tn_scope_end(scope);
 }
 
+TEST(more_launches_may_be_queued_than_a_stream_keeps_arguments_for)
+{
+    enum { KEPT = 4096, LAUNCHES = KEPT + 100 };
+    tn_scope *scope = tn_scope_begin();
+    tn_tensor *x = ones_on(view);
+    const tn_primitive_info info = describe(x);
+    const gate closed = make_gate(&info);
+    assert_ok(tn_device_sync(view));
+    assert_ok(tn_device_wait_native(view, closed.queue));
+    float expected = 1, values[COUNT];
+    for (int i = 0; i < LAUNCHES; i++) {
+        if (i == KEPT) {
+            open_gate(closed);
+        }
+        tn_tensor *next = tn_add_scalar(x, TN_INT(i));
+        tn_release(x);
+        x = next;
+        expected += (float)i;
+    }
+    assert_ok(tn_to_bytes(x, values, sizeof values));
+    require(values[0] == expected);
+    tn_scope_end(scope);
+}
+
 TEST(a_native_queue_is_held_back_and_there_is_no_default_one)
 {
     tn_scope *scope = tn_scope_begin();
@@ -162,6 +186,7 @@ int main(void)
             random_programs_of_several_threads_on_three_queues_give_the_results_of_one),
         cmocka_unit_test(
             nothing_blocks_behind_a_stream_that_is_held_and_each_launch_keeps_its_arguments),
+        cmocka_unit_test(more_launches_may_be_queued_than_a_stream_keeps_arguments_for),
         cmocka_unit_test(a_native_queue_is_held_back_and_there_is_no_default_one),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

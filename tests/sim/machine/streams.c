@@ -57,13 +57,14 @@ static uint64_t draw(uint64_t limit)
 static void run_until(stream *queue, uint64_t done)
 {
     queue->visitors++;
-    while (queue->done < done) {
+    while (queue->done < done && (queue->running || queue->first)) {
         if (queue->running) {
             sim_pause();
             continue;
         }
         item *next = queue->first;
         queue->first = next->next;
+        queue->last = queue->last == next ? NULL : queue->last;
         queue->running = true;
         next->work(queue->object.context, next->payload);
         queue->running = false;
@@ -157,7 +158,7 @@ static void append(stream *queue, sim_work work, const void *payload, size_t byt
     added->next = NULL;
     added->work = work;
     memcpy(added->payload, payload, bytes);
-    *(queue->first ? &queue->last->next : &queue->first) = added;
+    *(queue->last ? &queue->last->next : &queue->first) = added;
     queue->last = added;
     if (++queue->queued - queue->done > MOST_QUEUED) {
         run_until(queue, queue->done + 1);
@@ -259,7 +260,7 @@ int sim_check_stream(const sim_context *context, const void *stream_handle)
     int code = context ? SIM_OK : SIM_INVALID_CONTEXT;
     code = code || stream_handle ? code : sim_forbid_in_context(context, SIM_CAPTURE_IMPLICIT);
     code = code ? code : sim_check(stream_handle, SIM_STREAM, context);
-    if (code == SIM_OK && ((const stream *)stream_handle)->is_legacy) {
+    if (code == SIM_OK && stream_handle && ((const stream *)stream_handle)->is_legacy) {
         return sim_forbid_in_context(context, SIM_CAPTURE_IMPLICIT);
     }
     return code ? code : sim_capture_status(stream_handle);
