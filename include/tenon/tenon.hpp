@@ -16,6 +16,7 @@
 
 #include <tenon/cpp/arguments.hpp>
 #include <tenon/cpp/autodiff.hpp>
+#include <tenon/cpp/collective.hpp>
 #include <tenon/cpp/create.hpp>
 #include <tenon/cpp/elementwise.hpp>
 #include <tenon/cpp/error.hpp>
@@ -28,6 +29,7 @@
 #include <tenon/cpp/quantize.hpp>
 #include <tenon/cpp/runtime.hpp>
 #include <tenon/cpp/scope.hpp>
+#include <tenon/cpp/stream.hpp>
 #include <tenon/cpp/tensor.hpp>
 #include <tenon/tenon.h>
 
