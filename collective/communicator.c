@@ -6,6 +6,7 @@
 #include "runtime/loader/loader.h"
 
 #include <stdlib.h>
+#include <tenon/tracing.h>
 #include <unistd.h>
 
 /* The bounds of the key `collective_timeout`. Its `none` is the longer. */
@@ -142,6 +143,13 @@ tn_communicator *tn_communicator_new(tn_device *device, const tn_communicator_op
 void tn_communicator_release(tn_communicator *communicator)
 {
     refcount_release(communicator ? &communicator->effect.base : NULL);
+}
+
+void tn_communicator_compare_always(tn_communicator *communicator)
+{
+    if (communicator) {
+        communicator->compares_always = true;
+    }
 }
 
 tn_status tn_communicator_describe(const tn_communicator *communicator, tn_communicator_info *info)

@@ -19,6 +19,7 @@ struct tn_communicator {
     group group;
     pid_t process; /* that joined */
     atomic_bool is_busy;
+    bool compares_always;
     host_room input, output;    /* for an engine that cannot reach the device's buffers */
     custom_op *ops[KIND_COUNT]; /* each has its kind as its index, and its argument as attribute */
 };

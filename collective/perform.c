@@ -178,7 +178,7 @@ static tn_status agree(transfer *self, effect_memo *memo)
     own.argument = self->argument;
     own.dtype = x->view.dtype;
     own.is_narrowed = x->narrowed;
-    own.is_recorded = memo->is_recorded;
+    own.is_recorded = memo->is_recorded && !self->communicator->compares_always;
     own.shape.rank = x->view.rank;
     memcpy(own.shape.dims, x->view.dims, (size_t)x->view.rank * sizeof *x->view.dims);
     bool all_recorded = false;

@@ -28,5 +28,11 @@ TN_API uint64_t tn_tensor_version(const tn_tensor *tensor);
  * A phantom overlaps nothing. */
 TN_API bool tn_tensors_may_overlap(const tn_tensor *a, const tn_tensor *b);
 
+/* Has every run of a program compare its calls on this communicator between the ranks, and not only
+ * the first, so that one rank may change to a new program while the others keep theirs. Call it
+ * before the first such run. It does nothing for NULL. */
+struct tn_communicator;
+TN_API void tn_communicator_compare_always(struct tn_communicator *communicator);
+
 TN_END_DECLS
 #endif

@@ -2,6 +2,8 @@
 #include "handles.h"
 #include "turn.h"
 
+#include <tenon/tracing.h>
+
 static const char COMMUNICATOR[] = "tenon.Communicator";
 
 typedef struct communicator {
@@ -75,10 +77,11 @@ static PyObject *communicator_new(PyObject *Py_UNUSED(module), PyObject *args)
     tn_communicator_options options = {.size = sizeof options};
     const char *bytes = NULL;
     Py_ssize_t length = 0;
+    int in_step = 0;
     if (refuse_in_trace("make a Communicator") ||
-        !PyArg_ParseTuple(args, "O!zdz#ii:Communicator", device_type, &device, &options.engine,
+        !PyArg_ParseTuple(args, "O!zdz#iip:Communicator", device_type, &device, &options.engine,
                           &options.timeout_seconds, &bytes, &length, &options.rank,
-                          &options.rank_count)) {
+                          &options.rank_count, &in_step)) {
         return NULL;
     }
     tn_communicator_id id;
@@ -91,6 +94,7 @@ static PyObject *communicator_new(PyObject *Py_UNUSED(module), PyObject *args)
     PyThreadState *thread = PyEval_SaveThread();
     tn_communicator *handle = tn_communicator_new(device->handle, &options);
     PyEval_RestoreThread(thread);
+    tn_communicator_compare_always(in_step ? NULL : handle);
     return handle ? communicator_wrap(handle) : raise_last_error();
 }
 

@@ -61,8 +61,13 @@ class Communicator(Owner):
         id: bytes | None = None,
         rank: int | None = None,
         rank_count: int | None = None,
+        in_step: bool = False,
     ) -> None:
-        """Waits for every rank. Without an id, those are the processes that a launcher started."""
+        """Waits for every rank. Without an id, those are the processes that a launcher started.
+
+        `in_step` promises that all ranks compile in the same calls, so that a program on a device's
+        own engine compares its collectives only in its first run.
+        """
         if not (id is None) == (rank is None) == (rank_count is None):
             raise TypeError("expected id, rank and rank_count together, or none of them")
         if id is not None and not isinstance(id, bytes | bytearray | memoryview):
@@ -77,6 +82,7 @@ class Communicator(Owner):
             None if id is None else bytes(id),
             0 if rank is None else _rank(rank),
             0 if rank_count is None else _rank(rank_count),
+            in_step,
         )
         self._facts = _core.communicator_info(self._handle)
 

@@ -23,6 +23,7 @@ if(TENON_BUILD_EXAMPLES)
     tenon_python_test(training_example)
 endif()
 tenon_python_test(backends)
+tenon_python_test(parallel streams collectives)
 
 tenon_python_test(namespace_edges)
 tenon_python_test(standard_indexing)

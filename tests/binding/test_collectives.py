@@ -1,16 +1,12 @@
-"""tenon.Communicator: alone, under mpirun, and among threads on the GPU that --device names."""
+"""tenon.Communicator: in one process. rank_checks.py also runs under mpirun and on GPUs."""
 
 import gc
 import pickle
-import shutil
-import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import tenon
 
 import rank_checks
-from command import succeed
 
 
 @pytest.fixture
@@ -32,7 +28,7 @@ def test_alone_it_is_rank_0_of_1(world):
     assert (tenon.PeerError.status, tenon.PeerError.__bases__[1]) == ("TN_ERR_PEER", RuntimeError)
 
 
-def test_alone_wrong_arguments_raise(world):
+def test_wrong_arguments_raise(world):
     x, elsewhere = tenon.ones(2, device="cpu"), tenon.ones(2, device=world.device.new_stream())
     new = tenon.Communicator
     for error, text, wrong in [
@@ -61,7 +57,7 @@ def test_alone_wrong_arguments_raise(world):
     assert world.all_reduce(x).tolist() == [1, 1]
 
 
-def test_alone_a_program_outlives_it_and_a_compiled_function_does_not():
+def test_a_program_outlives_it_and_a_compiled_function_does_not():
     world = tenon.Communicator(tenon.Runtime().device("cpu").new_stream())
     x, compiled = tenon.ones(2, device=world.device), tenon.compile(world.all_gather)
     compiled(x)
@@ -73,32 +69,3 @@ def test_alone_a_program_outlives_it_and_a_compiled_function_does_not():
     del world, compiled, function
     gc.collect()
     assert program.run(x)[0].tolist() == [1, 1]
-
-
-def test_mpirun():
-    mpirun = [shutil.which("mpirun"), "-n", "2"]
-    environment = {
-        "OMPI_ALLOW_RUN_AS_ROOT": "1",
-        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-        "OMPI_MCA_rmaps_base_oversubscribe": "1",
-        "OMPI_MCA_mpi_yield_when_idle": "1",
-    }
-    assert (
-        succeed(*mpirun, sys.executable, rank_checks.__file__, "cpu", env=environment) == "mpi 2 True\n"
-    )
-
-
-def test_threads_meet_by_an_id(pytestconfig):
-    """A call that kept the GIL would never see the other rank."""
-    backend = pytestconfig.getoption("device")
-    meeting = tenon.Communicator.make_id(backend)
-
-    def run(rank):
-        how = {"id": meeting, "rank": rank, "rank_count": 2, "timeout": 60}
-        with tenon.Communicator(f"{backend}:{rank}", **how) as world:
-            for check in rank_checks.CHECKS:
-                check(world)
-            return world.rank, world.through_host
-
-    with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(run, range(2))) == [(0, False), (1, False)]

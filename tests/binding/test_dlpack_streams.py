@@ -46,8 +46,9 @@ class Other:
         self.sim = ctypes.CDLL(str(BUILD_DIR / "sim/driver/libtenon-sim.so"))
         self.default = 1 if self.is_cuda else 0
         if self.is_cuda:
-            context = c_void_p()
-            self.call("cuDevicePrimaryCtxRetain", None, byref(context), 0)
+            card, context = ctypes.c_int(), c_void_p()
+            self.call("cuDeviceGet", None, byref(card), 0)
+            self.call("cuDevicePrimaryCtxRetain", None, byref(context), card)
             self.call("cuCtxPushCurrent_v2", None, context)
         stream, self.host = c_void_p(), c_void_p()
         self.call("cuStreamCreate", "hipStreamCreateWithFlags", byref(stream), 1)
@@ -151,7 +152,8 @@ def test_a_buffer_is_not_reused_under_the_consumers_queued_work(other, named, mo
     del x, capsule
     later = [tenon.full(COUNT, 9.0, device=other.device) for _ in range(3)]
     capsules = [each.__dlpack__(stream=-1) for each in later]
-    assert address in [described(each).data for each in capsules]
+    # A buffer that two streams used is set aside until both are done.
+    assert (address in [described(each).data for each in capsules]) != moved
     other.device.sync()
     assert other.finish(stream) == VALUES
 

@@ -48,6 +48,10 @@ foreach(backend cuda hip)
     gpu_python_test(choosing ${backend} test_choosing.py)
     gpu_python_test(libraries ${backend} test_libraries.py)
     gpu_python_test(shapes ${backend} test_shapes.py)
+    if(backend STREQUAL "cuda" OR NOT TENON_SANITIZE)
+        gpu_python_test(binding ${backend} ../../binding/test_streams.py
+            ../../binding/test_dlpack_streams.py ../../binding/test_thread_ranks.py)
+    endif()
     # The slowest of these tests is about host code, which the two plugins share.
     if(backend STREQUAL "cuda" OR NOT TARGET tenon-cuda)
         gpu_python_test(pieces ${backend} test_pieces.py)

@@ -17,7 +17,7 @@ foreach(name results failures)
 endforeach()
 target_link_libraries(mpi_failures PRIVATE MPI::MPI_C)
 
-tenon_python_test(results)
+tenon_python_test(results results python)
 tenon_python_test(failures)
 if(TENON_BUILD_EXAMPLES)
     tenon_python_test(train)
