@@ -16,6 +16,13 @@ endforeach()
 add_executable(take_tensors programs/take_tensors.c)
 target_link_libraries(take_tensors PRIVATE tenon::io console)
 
+if(TARGET tenon-mpi)
+    find_package(MPI 3 QUIET COMPONENTS C)
+    add_executable(all_reduce programs/all_reduce.c)
+    target_link_libraries(all_reduce PRIVATE tenon::tenon console MPI::MPI_C)
+    add_dependencies(all_reduce tenon-mpi)
+endif()
+
 add_library(repeat MODULE programs/repeat.c)
 target_link_libraries(repeat PRIVATE tenon::tenon)
 

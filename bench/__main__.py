@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from bench import check, files, gpt2, isolation, knn, llama, npu, overhead, report, train
+from bench import check, collectives, files, gpt2, isolation, knn, llama, npu, overhead, report, train
 from bench.conv import suite as conv
 from bench.graphs import suite as graphs
 from bench.int8 import suite as int8
@@ -30,6 +30,7 @@ BENCHMARKS = {
     "models": models,
     "knn": knn,
     "train": train,
+    "collectives": collectives,
     "gpt2": gpt2,
     "llama": llama,
     "npu": npu,
@@ -45,6 +46,7 @@ NEEDS = {
     "models": {"onnx_models"},
     "npu": {"npu", "gpt2"},
     "train": {"torch"},
+    "collectives": {"mpi"},
     "gpt2": {"transformers", "llama_cpp", "gpt2"},
     "llama": {"transformers", "llama_cpp", "llama"},
     "isolation": {"gpt2"},
@@ -52,7 +54,7 @@ NEEDS = {
 
 
 def parse_arguments() -> argparse.Namespace:
-    summaries = (f"  {name:10}{str(m.__doc__).splitlines()[0]}" for name, m in BENCHMARKS.items())
+    summaries = (f"  {name:12}{str(m.__doc__).splitlines()[0]}" for name, m in BENCHMARKS.items())
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Measures Tenon beside its peers, and prints the figures.",

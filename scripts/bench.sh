@@ -23,3 +23,8 @@ need_npu() {
     need_packages "${TEST_PACKAGES[@]}"
     build_product tenon-npu
 }
+
+need_mpi() {
+    type -P mpiexec >/dev/null || need_packages libopenmpi-dev openmpi-bin
+    build_product tenon-mpi
+}

@@ -1,17 +1,20 @@
 """Under mpirun, the train example learns what one process does."""
 
 import re
+import sys
 
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from command import loader_plugin
 from tests.examples import programs
 from tests.examples.conftest import pictures  # noqa: F401
 from tests.plugins.mpi.launcher import launch, output
-from tree import BUILD_DIR
+from tree import BUILD_DIR, SOURCE_DIR
 
 TRAIN = BUILD_DIR / "bin/train"
+IN_PYTHON = sys.executable, SOURCE_DIR / "examples/train/train.py"
 
 
 @pytest.fixture
@@ -41,6 +44,34 @@ def test_ranks_learn_what_one_process_does(data, count, way):
     flags = "--data", data, "--epochs", 2, *way
     text = output(count, TRAIN, *flags, "--output", data / "together")
     assert_as_alone(data, flags, text, data / "together", count)
+
+
+def test_the_python_example_does_so_too(data):
+    flags = "--data", data, "--epochs", 2, "--batch", 64
+    text = output(3, *IN_PYTHON, *flags, "--output", data / "together.safetensors")
+    assert_as_alone(data, flags, text, data / "together.safetensors", 3)
+
+
+@pytest.mark.parametrize(
+    ("program", "named", "local_rank", "expected"),
+    [
+        ([TRAIN], "auto", 1, "card:1"),
+        ([TRAIN], "absent, card", 3, "card:1"),
+        ([TRAIN], "card:0", 1, "card:0"),
+        ([TRAIN], "cpu", 1, "cpu:0"),
+        (IN_PYTHON, "auto", 1, "card:1"),
+    ],
+)
+def test_a_rank_picks_its_device_by_its_local_rank(data, program, named, local_rank, expected):
+    """Only rank 0 says what it has, so it is told of another place on its machine."""
+    config = data / "tenon.ini"
+    card = f"library = {loader_plugin('mock')}\ndevices = 2\npriority = 1000"
+    config.write_text(f"[backend.card]\n{card}\n[backend.absent]\nlibrary = ./absent.so\n")
+    env = {"TENON_CONFIG": config, "TENON_DEVICE": named, "TENON_FALLBACK": "allow"}
+    words = *program, "--data", data, "--epochs=1", "--output", data / "weights.safetensors"
+    place = "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"
+    text = output(local_rank + 1, "env", *(f"{name}={local_rank}" for name in place), *words, env=env)
+    assert programs.fields(text)["device"] == expected
 
 
 def two_ranks(data, *second):
