@@ -14,7 +14,22 @@ foreach(backend cuda hip)
         add_test(NAME ${id} COMMAND ${target})
         set_tests_properties(${id} PROPERTIES ENVIRONMENT_MODIFICATION "${on_sim}")
     endforeach()
+    if(TARGET tenon-mpi AND MPIEXEC_EXECUTABLE AND TENON_BUILD_EXAMPLES AND NOT TENON_SANITIZE)
+        gpu_python_test(collective/launched ${backend} test_launched.py)
+        set_property(TEST plugins/${backend}/collective/launched APPEND PROPERTY
+            ENVIRONMENT MPIEXEC=${MPIEXEC_EXECUTABLE})
+    endif()
 endforeach()
+
+if(TARGET tenon-hip)
+    set(sim ${PROJECT_BINARY_DIR}/sim)
+    sim_library(sim-foreign-rccl foreign libforeign-rccl.so foreign_runtime.c
+        ${PROJECT_SOURCE_DIR}/tests/sim/vendors/nccl.c)
+    target_compile_definitions(sim-foreign-rccl PRIVATE VENDOR=SIM_HIP)
+    target_compile_options(sim-foreign-rccl PRIVATE -Wno-missing-prototypes)
+    target_compile_definitions(test_plugins_hip_collective_peers PRIVATE
+        FOREIGN_LIBRARY="$<TARGET_FILE:sim-foreign-rccl>")
+endif()
 
 if(TARGET tenon-cuda)
     find_path(TENON_NCCL_INCLUDE nccl.h HINTS ${TENON_CUDA_INCLUDE})

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "plugins/gpu/collective/ranks.h"
+#include "support/settings.h"
 
 /* In seconds. The second is long enough for ranks that do come, on a busy machine. */
 static const double at_once = 0.05, soon = 2, patient = 60;
@@ -32,6 +33,9 @@ TEST(a_library_that_is_missing_foreign_or_old_is_named)
     refuse_library("collective_library = Off", "`collective_library` is off");
     refuse_library("collective_library = " SOURCE_DIR "/LICENSE", "/LICENSE");
     refuse_library("collective_library = " EMPTY_LIBRARY, "no function ncclGetVersion");
+#ifdef FOREIGN_LIBRARY
+    refuse_library("collective_library = " FOREIGN_LIBRARY, "another HIP runtime");
+#endif
     require(setenv("TENON_SIM_NCCL_VERSION", "21304", 1) == 0);
     refuse_library("", "2.13.4, is too old");
     require(setenv("TENON_SIM_NCCL_VERSION", "2708", 1) == 0);
@@ -280,6 +284,7 @@ static void outlive(size_t other, double timeout, const char *cause)
     assert_int_equal(status_of(others[other].process), SIGKILL);
     const tn_tensor *result = run_on(program, x);
     require(result);
+    assert_fails(tn_native_wait_device(NULL, self.device), TN_ERR_PEER, cause);
     assert_fails(read_status(result), TN_ERR_PEER, cause);
     tn_program_release(program);
     leave(&self, scope);
@@ -329,6 +334,18 @@ TEST(any_call_of_the_driver_or_the_library_may_fail_without_a_wrong_value_or_a_l
     assert_in_range(errors, 20, 1000);
 }
 
+TEST(a_variable_that_makes_the_library_block_draws_a_warning)
+{
+    tn_runtime *runtime = open_gpu_runtime("");
+    start_log();
+    require(tour(must_find(runtime, BACKEND)));
+    assert_string_equal(logged(), "");
+    require(setenv("NCCL_COMM_BLOCKING", "1", 1) == 0 && tour(must_find(runtime, BACKEND)));
+    assert_contains(logged(), "beyond the timeout");
+    require(unsetenv("NCCL_COMM_BLOCKING") == 0);
+    tn_runtime_release(runtime);
+}
+
 static tn_communicator *survivor;
 
 /* It runs after the driver's own handler, and the libraries must then be left alone. */
@@ -366,6 +383,7 @@ int main(void)
             any_call_of_the_driver_or_the_library_may_fail_without_a_wrong_value_or_a_leak),
         cmocka_unit_test(a_rank_that_misses_a_later_run_fails_every_read_of_its_peer),
         cmocka_unit_test(a_rank_that_is_killed_is_named_whether_or_not_the_library_notices),
+        cmocka_unit_test(a_variable_that_makes_the_library_block_draws_a_warning),
         cmocka_unit_test(a_communicator_with_a_call_queued_may_outlive_the_driver),
     };
     fork_the_others();

@@ -135,6 +135,8 @@ static void run_ahead(rank *self)
         tn_release(counting(self->device, 1 << 16));
         insist(tn_device_trim(self->device) == TN_OK);
         insist(sim_calls(driver_free) == frees);
+        sim_fail(DRIVER("cuMemAlloc", "hipMalloc"), 1, DRIVER_OUT_OF_MEMORY);
+        insist(counting(self->device, 1 << 17) && sim_calls(driver_free) > frees);
     }
     for (int run = 0; run < RUNS; run++) {
         result = run_on(program, x);
