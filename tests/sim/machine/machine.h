@@ -206,6 +206,12 @@ int sim_event_query(void *event_handle);
 int sim_event_elapsed(float *milliseconds, void *start_handle, void *end_handle);
 int sim_event_wait(void *stream_handle, void *event_handle);
 
+/* ranks/collectives.c. A collective may wait for a peer, so a thread that is not waiting for it
+ * must not run it. The function has another thread run the work soon, or is false for any other
+ * work. */
+extern int sim_unfinished_collectives;
+bool sim_hand_to_proxy(sim_work function, const void *payload);
+
 /* graphs.c. An executable graph is a copy of a graph. */
 typedef struct sim_graph sim_graph;
 int sim_graph_create(sim_context *context, sim_graph **graph);

@@ -118,7 +118,9 @@ int sim_poll_mark(sim_mark mark)
         return SIM_OK;
     }
     stream *queue = stream_of(mark);
-    run_until(queue, queue->done + 1);
+    if (!queue->running && !sim_hand_to_proxy(queue->first->work, queue->first->payload)) {
+        run_until(queue, queue->done + 1);
+    }
     return SIM_NOT_READY;
 }
 
@@ -311,7 +313,7 @@ int sim_enqueue(const sim_context *context, void *stream_handle, sim_work work, 
     follow_implicitly(queue);
     queue->time = schedule(queue->time, work, payload);
     append(queue, work, payload, bytes);
-    if (shuffle) {
+    if (shuffle && sim_unfinished_collectives == 0) {
         run_ahead(queue);
     }
     return SIM_OK;

@@ -9,6 +9,7 @@
 
 enum { RUBBISH = 0x3c };
 
+int sim_unfinished_collectives;
 static _Thread_local bool is_proxy;
 
 typedef struct work {
@@ -185,8 +186,18 @@ static void run(sim_context *context, void *payload)
     }
     sim_lock();
     rank->unfinished--;
+    sim_unfinished_collectives--;
     rank->is_driven = is_proxy;
     sim_rank_release(rank);
+}
+
+bool sim_hand_to_proxy(sim_work function, const void *payload)
+{
+    sim_rank *rank = function == run ? ((const work *)payload)->rank : NULL;
+    if (rank) {
+        rank->is_driven = true;
+    }
+    return rank && !rank->closed;
 }
 
 int sim_rank_enqueue(sim_rank *rank, const sim_context *context, const sim_collective *call)
@@ -203,6 +214,7 @@ int sim_rank_enqueue(sim_rank *rank, const sim_context *context, const sim_colle
     operands_of(rank, context, call);
     rank->references++;
     rank->unfinished++;
+    sim_unfinished_collectives++;
     rank->stream = call->stream;
     sim_enqueue(context, call->stream, run, &(work){rank, *call}, sizeof(work));
     sim_ring(&rank->meeting->seats[rank->number].knock);

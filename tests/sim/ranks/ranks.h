@@ -81,7 +81,7 @@ typedef struct sim_rank {
     int file, number, count;
     int references, unfinished; /* under the machine's lock, as are the next two */
     void *stream;
-    bool is_driven; /* the proxy has run the stream, and no other thread has run a call since */
+    bool is_driven; /* the proxy keeps the stream running, until another thread runs a call */
     atomic_bool closed;
     atomic_int error;
 } sim_rank;

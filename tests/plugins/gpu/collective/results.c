@@ -142,6 +142,12 @@ static void run_ahead(rank *self)
         result = run_on(program, x);
     }
     if (self->number == 0) {
+        tn_stream_event *event = tn_stream_event_record(self->device);
+        bool reached = false;
+        for (int query = 0; query < 50; query++) {
+            insist(tn_stream_event_query(event, &reached) == TN_OK && !reached);
+        }
+        tn_stream_event_release(event);
         meet(self);
     }
     insist(holds_counting(result, 8));
@@ -172,7 +178,10 @@ static void use_a_view(rank *self)
 
 TEST(a_communicator_works_on_a_further_stream)
 {
-    run_ranks((plan){1, 2, PATIENT, .joins_itself = true, .body = use_a_view});
+    for (uint64_t seed = 4; seed-- > 0;) {
+        sim_shuffle(seed);
+        run_ranks((plan){1, 2, PATIENT, .joins_itself = true, .body = use_a_view});
+    }
 }
 
 static void disagree(rank *self)
