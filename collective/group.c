@@ -12,14 +12,14 @@ tn_status group_check(const group *self)
                : fail(self->failure,
                       "the communicator is broken by an earlier failure (%s); release it, and make "
                       "a new one",
-                      self->failure_text ? self->failure_text : "no reason was kept");
+                      self->failure_text);
 }
 
 tn_status group_break(group *self)
 {
     if (self->failure == TN_OK) {
         self->failure = failed();
-        self->failure_text = strdup(tn_last_error());
+        snprintf(self->failure_text, sizeof self->failure_text, "%s", tn_last_error());
     }
     return failed();
 }
@@ -198,5 +198,4 @@ void group_leave(group *self)
         error_resume(earlier, true);
     }
     free(self->inbox);
-    free(self->failure_text);
 }

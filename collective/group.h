@@ -15,7 +15,7 @@ typedef struct group {
     void *inbox; /* room for a message from each rank */
 
     tn_status failure; /* that broke it, or TN_OK */
-    char *failure_text;
+    char failure_text[1024];
 } group;
 
 /* Each joins a group that is zero but for its timeout. The first joins those who have the id, and

@@ -187,7 +187,7 @@ tn_status graph_add_copy(tn_graph *self, tn_view to, tn_view from, bool in_place
 tn_status graph_append(tn_graph *self, graph_node *node)
 {
     TRY(LIST_PUSH(self->nodes, node));
-    if (!op_has_effect(node->custom)) {
+    if (!node->args || !op_has_effect(node->custom)) {
         return TN_OK;
     }
     effect_memo *memo = arena_zeroed(&self->memory, sizeof *memo);

@@ -12,7 +12,7 @@ add_dependencies(collective_fixture tenon-threads tenon-quad tenon-cpu tenon-npu
     tenon-capturing tenon-isolate-proxy)
 
 tenon_test(calls THREADS LIBRARIES collective_fixture)
-tenon_test(engines LIBRARIES collective_fixture)
+tenon_test(engines SOURCES ../support/scarcity.c LIBRARIES collective_fixture)
 tenon_test(programs THREADS LIBRARIES collective_fixture)
 if(NOT TENON_SANITIZE)
     tenon_python_test(check)

@@ -1,7 +1,9 @@
 /* Launchers, options, and the choice of an engine. */
 #include "ranks.h"
+#include "support/scarcity.h"
 #include "support/settings.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -174,6 +176,43 @@ TEST(the_keys_are_checked_and_have_variables)
     tn_runtime_release(runtime);
 }
 
+static bool gathers_in_a_program(tn_device *device, const tn_tensor *x)
+{
+    tn_communicator_id id;
+    tn_communicator *world = tn_communicator_make_id(device, NULL, &id) == TN_OK
+                                 ? tn_communicator_new(device, OPTIONS(.id = &id, .rank_count = 1))
+                                 : NULL;
+    tn_graph *graph = world ? tn_graph_new(device) : NULL;
+    tn_tensor *all =
+        graph ? tn_all_gather(world, tn_graph_input(graph, TN_SHAPE(2), TN_F32)) : NULL;
+    bool is_recorded = tn_graph_output(graph, all) == TN_OK && tn_barrier(world, graph) == TN_OK;
+    tn_program *program = is_recorded ? tn_graph_compile(graph, NULL) : NULL;
+    bool has_run = tn_program_run(program, &x, 1, &all, 1) == TN_OK;
+    tn_program_release(program);
+    tn_graph_release(graph);
+    tn_communicator_release(world);
+    return has_run;
+}
+
+TEST(any_allocation_may_fail)
+{
+    tn_runtime *runtime = ranks_runtime("collectives = " THREADS_LIBRARY);
+    tn_device *device = tn_runtime_device(runtime, "quad");
+    tn_tensor *x = tn_zeros(TN_SHAPE(2), TN_OPTIONS(.device = device));
+    bool has_failed = false;
+    for (long count = -1; has_failed || count <= 0; count++) { /* the first turn loads the engine */
+        tn_scope *scope = tn_scope_begin();
+        tn_clear_error();
+        fail_allocation_after(count < 0 ? LONG_MAX : count);
+        bool has_run = gathers_in_a_program(device, x);
+        has_failed = allocation_failed();
+        require(has_run || (has_failed && tn_last_status() == TN_ERR_OUT_OF_MEMORY));
+        tn_scope_end(scope);
+    }
+    tn_release(x);
+    tn_runtime_release(runtime);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +222,7 @@ int main(void)
         cmocka_unit_test(bad_options_are_refused),
         cmocka_unit_test(an_engine_that_is_not_there_says_why),
         cmocka_unit_test(the_keys_are_checked_and_have_variables),
+        cmocka_unit_test(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
