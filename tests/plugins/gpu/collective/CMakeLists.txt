@@ -15,7 +15,9 @@ foreach(backend cuda hip)
         set_tests_properties(${id} PROPERTIES ENVIRONMENT_MODIFICATION "${on_sim}")
     endforeach()
     if(TARGET tenon-mpi AND MPIEXEC_EXECUTABLE AND TENON_BUILD_EXAMPLES AND NOT TENON_SANITIZE)
-        gpu_python_test(collective/launched ${backend} test_launched.py)
+        # The refusals are in code that both plugins share.
+        gpu_python_test(collective/launched ${backend} test_launched.py
+            -k $<IF:$<STREQUAL:${backend},cuda>,test_,test_train>)
         set_property(TEST plugins/${backend}/collective/launched APPEND PROPERTY
             ENVIRONMENT MPIEXEC=${MPIEXEC_EXECUTABLE})
     endif()
