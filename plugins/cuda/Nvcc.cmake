@@ -1,22 +1,26 @@
 # Finds nvcc and the headers of its own toolkit, and tries them.
 
 # The first folder with cuda.h among those of nvcc's toolkit. conda has it under targets/. A script
-# that starts nvcc may lie anywhere, so nvcc's `plan` for a compilation is read too. Only an nvcc of
-# the distribution takes the distribution's headers.
+# that starts nvcc may lie beside other headers, so nvcc's `plan` for a compilation comes before those.
+# Only an nvcc of the distribution takes the distribution's headers.
 function(tenon_cuda_headers result plan)
     file(REAL_PATH ${TENON_NVCC} real)
     cmake_path(GET real PARENT_PATH bin)
     cmake_path(GET bin PARENT_PATH root)
-    set(folders)
-    if(NOT root STREQUAL "/usr")
-        set(folders ${root}/include ${root}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
-        if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-            list(APPEND folders ${root}/targets/sbsa-linux/include)
-        endif()
+    set(folders ${root}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+        list(APPEND folders ${root}/targets/sbsa-linux/include)
     endif()
     if(plan MATCHES "#\\$ INCLUDES=\"-I([^\"]+)\"")
         cmake_path(SET own NORMALIZE ${CMAKE_MATCH_1})
-        list(APPEND folders ${own})
+        if(root MATCHES "^/usr(/local)?$")
+            list(PREPEND folders ${own})
+        else()
+            list(APPEND folders ${own})
+        endif()
+    endif()
+    if(NOT root STREQUAL "/usr")
+        list(APPEND folders ${root}/include)
     endif()
     if(plan MATCHES "#\\$ _HERE_=([^\n]+)")
         set(bin ${CMAKE_MATCH_1})

@@ -27,6 +27,7 @@ def toolkit(root, under=".", release=12, headers=12, compiling="true"):
 @pytest.mark.parametrize("way", ["CUDA_HOME", "link", "script"])
 def test_condas_headers_and_libraries_are_found_under_targets(tmp_path, way):
     nvcc = toolkit(tmp_path / "conda", under=TARGETS)
+    write(tmp_path / "other/include/cuda.h", "#define CUDA_VERSION 12000\n")
     if way == "link":
         link(tmp_path / "other/bin/nvcc", nvcc)
     elif way == "script":

@@ -62,7 +62,7 @@ def test_without_a_driver_the_cpu_is_chosen_and_no_runtime_is_loaded(backend):
 
 def test_a_library_that_is_no_driver_is_named(backend, cmake_cache, tmp_path):
     if backend == "cuda":
-        stub = Path(cmake_cache["TENON_CUDA_INCLUDE"]).parent / "lib64" / "stubs" / "libcuda.so"
+        stub = next(Path(cmake_cache["TENON_CUDA_INCLUDE"]).parent.glob("lib*/stubs/libcuda.so"))
         (tmp_path / "libcuda.so.1").symlink_to(stub)
         reason = "stub"
     else:
