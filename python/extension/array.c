@@ -4,6 +4,7 @@
 #include "values.h"
 
 #include <structmember.h>
+#include <tenon/tracing.h>
 
 /* Two such arrays broadcast to a million elements at most. */
 #define SMALL_COUNT 1024
@@ -60,7 +61,11 @@ static void free_array(array_object *self)
     if (self->weak_references) {
         PyObject_ClearWeakRefs((PyObject *)self);
     }
+    /* Before Tenon gives another library's memory back, it waits for the device. */
+    bool may_wait = !self->device->info.host_memory && !tn_tensor_version(self->tensor);
+    PyThreadState *state = work_begin(self->traced, !may_wait);
     tn_release(self->tensor);
+    work_end(state);
     Py_DECREF((PyObject *)self->device);
     free_object((PyObject *)self);
 }

@@ -27,11 +27,12 @@ def native_stream(device: Device, stream: object) -> int | None:
         raise TypeError(f"expected a stream as an int, got {type(stream).__name__}")
     if stream is not None and not UNORDERED <= stream < 2**63:
         raise ValueError(f"expected a stream's handle, -1 or None, got {stream}")
-    if not has_numbered_streams(device):
+    kind, _ = device.dlpack_device or (None, None)
+    if kind not in (CUDA, ROCM):
         if device.host_memory and stream not in (None, UNORDERED):
             raise ValueError(f"{device} has no native streams, so `stream` must be None")
         return None
-    is_cuda = (device.dlpack_device or ())[0] == CUDA
+    is_cuda = kind == CUDA
     if stream is None or stream == (1 if is_cuda else 0):
         return DEFAULT
     if stream == UNORDERED or stream >= _FIRST_ADDRESS or (is_cuda and stream == 2):
@@ -97,5 +98,6 @@ def pinned___array__(
     if buffer.dtype.name not in np.sctypeDict:
         import ml_dtypes  # noqa: F401 - it teaches NumPy their names
 
-    view = np.frombuffer(buffer, np.uint8).view(buffer.dtype.name).reshape(buffer.shape)
+    memory: Any = buffer  # before Python 3.12, no type says that it is a buffer
+    view = np.frombuffer(memory, np.uint8).view(buffer.dtype.name).reshape(buffer.shape)
     return np.array(view, dtype, copy=copy) if copy is not None else np.asarray(view, dtype)

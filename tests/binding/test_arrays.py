@@ -373,7 +373,7 @@ def test_each_status_has_an_exception_of_its_own():
             fail()
         assert pickle.loads(pickle.dumps(raised.value)).status == status
     statuses = [each.status for each in tenon.Error.__subclasses__()]
-    assert len(set(statuses)) == 18
+    assert len(set(statuses)) == 19
 
 
 def test_a_message_quotes_a_path_as_it_is(tmp_path):
