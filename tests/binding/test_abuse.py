@@ -240,3 +240,46 @@ print(tenon.asarray([1.0]) + 1, *set(sys.modules) - before)
     result, *imported = run(script, tmp_path).split()
     assert result == "[2.]"
     assert not set(imported) & {"typing", "re", "collections", "numpy", "importlib.metadata"}
+
+
+SHARED_BY_THREADS = """
+import os, sys, threading
+import tenon
+
+sys.setswitchinterval(1e-5)
+stream = tenon.Runtime().device("cpu").new_stream()
+shared = {"world": tenon.Communicator(stream), "buffer": tenon.PinnedBuffer(5000, device=stream)}
+x, results, rounds = tenon.ones(5000, device=stream), set(), threading.Semaphore(0)
+compiled = tenon.compile(lambda world, x: world.all_reduce(x))
+
+def work():
+    while True:
+        try:
+            shared["buffer"].download(compiled(shared["world"], shared["world"].all_gather(x)))
+            with stream.new_stream():
+                results.add(float(shared["buffer"].upload(tenon.empty(5000))[0]))
+            rounds.release()
+        except ValueError as error:
+            assert "closed" in str(error) or "thread" in str(error), error
+
+for _ in range(3):
+    threading.Thread(target=work, daemon=True).start()
+for at in range(30):
+    rounds.acquire()
+    shared["world"].close()
+    shared["world"] = tenon.Communicator(stream)
+    if at % 10 == 0 and sys.argv[1] == "fork":
+        if os.fork() == 0:
+            try:
+                shared["buffer"].wait()
+            except tenon.InvalidArgumentError:
+                pass
+            shared.clear()
+            os._exit(0)
+        assert os.wait()[1] == 0
+print(results)
+"""
+
+
+def test_threads_share_what_another_closes_and_outlive_the_program(tmp_path):
+    assert run(SHARED_BY_THREADS, tmp_path, "" if SANITIZER else "fork") == "{1.0}\n"
