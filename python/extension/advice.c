@@ -38,12 +38,12 @@ static const struct {
     {"tn_to_device", "to_device()"},
 };
 
-/* A message may begin with the C function that failed, which Python's caller never named. */
+/* A message may begin with the C functions that failed, which Python's caller never named. */
 static const char *after_function_name(const char *text)
 {
     size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz_");
     bool named = strncmp(text, "tn_", 3) == 0 && strncmp(text + length, ": ", 2) == 0;
-    return named ? text + length + 2 : text;
+    return named ? after_function_name(text + length + 2) : text;
 }
 
 PyObject *message_for_python(const char *text, bool reword)

@@ -124,6 +124,8 @@ def test_the_standards_reserved_numbers_are_refused(other):
     for stream in [-2, 3, 2**64, *([0] if other.is_cuda else [1, 2])]:
         with pytest.raises(ValueError, match=f"got {stream}"):
             x.__dlpack__(stream=stream)
+    with pytest.raises(tenon.PluginError, match=f"^{other.device}: .*native stream"):
+        x.__dlpack__(stream=2**40)  # the stand-in knows its own handles
     with pytest.raises(ValueError, match="must be None"):
         x.__dlpack__(stream=other.stream, dl_device=(1, 0))
     assert np.from_dlpack(x, device="cpu").tolist() == VALUES

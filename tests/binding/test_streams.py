@@ -193,6 +193,7 @@ def test_a_copy_takes_a_view_and_refuses_what_does_not_fit(first):
         (TypeError, lambda: pickle.dumps(buffer)),
         (TypeError, lambda: tenon.PinnedBuffer(1, "f32", first)),
         (tenon.UnsupportedDTypeError, lambda: tenon.PinnedBuffer(1, tenon.qfloat, first)),
+        (tenon.OutOfMemoryError, lambda: tenon.PinnedBuffer(2**50, device=first)),
         (tenon.ShapeError, lambda: tenon.PinnedBuffer((-1, -1), device=first)),
         (tenon.ShapeError, lambda: tenon.PinnedBuffer((2**40, 2**40), device=first)),
     ]:

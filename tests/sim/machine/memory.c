@@ -65,7 +65,8 @@ static int allocate(sim_context *context, size_t bytes, bool pinned, bool manage
     if (code != SIM_OK) {
         return code;
     }
-    if (!pinned && bytes > sim_memory_bytes() - context->allocated) {
+    const size_t pinnable = (size_t)sysconf(_SC_PHYS_PAGES) * PAGE;
+    if (bytes > (pinned ? pinnable : sim_memory_bytes() - context->allocated)) {
         return SIM_OUT_OF_MEMORY;
     }
     const size_t inside = round_up(bytes, PAGE), mapped = inside + 2 * (size_t)PAGE;
