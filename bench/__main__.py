@@ -4,7 +4,19 @@ import argparse
 import os
 import sys
 
-from bench import check, collectives, files, gpt2, isolation, knn, llama, npu, overhead, report, train
+from bench import (
+    check,
+    collectives,
+    files,
+    gpt2,
+    isolation,
+    knn,
+    llama,
+    npu,
+    overhead,
+    report,
+    train,
+)
 from bench.conv import suite as conv
 from bench.graphs import suite as graphs
 from bench.int8 import suite as int8

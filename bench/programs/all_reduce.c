@@ -1,5 +1,6 @@
-/* One rank. For each size in bytes among the arguments, rank 0 prints a line for each turn, with the
- * seconds of one tn_all_reduce and of one MPI_Allreduce. The first argument is the count of turns. */
+/* One rank. For each size in bytes among the arguments, rank 0 prints a line for each turn, with
+ * the seconds of one tn_all_reduce and of one MPI_Allreduce. The first argument is the count of
+ * turns. */
 #include "console.h"
 
 #include <inttypes.h>

@@ -99,7 +99,10 @@ def sum_over_ranks(world: Communicator, arrays: list[Array]) -> list[Array]:
         return arrays
     sums = world.all_reduce(tenon.concat([tenon.reshape(x, (-1,)) for x in arrays]))
     ends = itertools.accumulate(x.size for x in arrays)
-    return [tenon.reshape(sums[end - x.size : end], x.shape) for x, end in zip(arrays, ends, strict=True)]
+    return [
+        tenon.reshape(sums[end - x.size : end], x.shape)
+        for x, end in zip(arrays, ends, strict=True)
+    ]
 
 
 def equalize(world: Communicator, weights: Weights) -> bool:

@@ -152,6 +152,12 @@ bool cpu_child_mask(cpu_mask *mask)
     return had_more && count_of(mask) == 1;
 }
 
+bool cpu_is_launched(void)
+{
+    return secure_getenv("OMPI_COMM_WORLD_RANK") || secure_getenv("PMI_RANK") ||
+           secure_getenv("PMIX_RANK") || secure_getenv("SLURM_STEP_NUM_TASKS");
+}
+
 bool cpu_others_reach_beyond(const cpu_mask *mask, bool sealed)
 {
     cpu_mask wider = *mask;

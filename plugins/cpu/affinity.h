@@ -27,4 +27,7 @@ bool cpu_child_mask(cpu_mask *mask);
  * sealed runtime it leaves the threads out, which only /proc lists. */
 bool cpu_others_reach_beyond(const cpu_mask *mask, bool sealed);
 
+/* Whether a launcher such as mpirun started this process. One binds its ranks on purpose. */
+bool cpu_is_launched(void);
+
 #endif

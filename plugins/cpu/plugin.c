@@ -29,7 +29,8 @@ static void destroy(void *instance)
  */
 static void warn_if_pinned(tn_backend *backend, const cpu_mask *mask)
 {
-    if (cpu_others_reach_beyond(mask, tn_is_sealed(cpu_host, backend))) {
+    const bool sealed = tn_is_sealed(cpu_host, backend);
+    if ((sealed || !cpu_is_launched()) && cpu_others_reach_beyond(mask, sealed)) {
         cpu_host->log(backend, TN_LOG_WARN,
                       "the main thread is pinned to one CPU, so ops will use no other; open the "
                       "device before pinning it, or set `threads = 1` if one CPU is intended");

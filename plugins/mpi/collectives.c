@@ -168,8 +168,8 @@ tn_status collectives_run(group *self, const tn_collective *call)
                 .call = call,
                 .rank = self->world->rank,
                 .rank_count = self->world->rank_count,
-                .input = call->input ? (const char *)call->input + call->input_offset : NULL,
-                .output = call->output ? (char *)call->output + call->output_offset : NULL,
+                .input = (const char *)call->input + call->input_offset,
+                .output = (char *)call->output + call->output_offset,
                 .whole = count * element,
                 .part = count * element};
     if (kind == TN_COLLECTIVE_ALL_REDUCE || kind == TN_COLLECTIVE_BROADCAST) {

@@ -14,7 +14,7 @@ struct transfer {
 };
 
 /* A block stays in the cache between its copy and its use. Many ranks get smaller ones. */
-enum { LARGEST_BLOCK = 1 << 20, SMALLEST_BLOCK = 4 << 10, ALL_BLOCKS = 32 << 20 };
+enum { LARGEST_BLOCK = 512 << 10, SMALLEST_BLOCK = 4 << 10, ALL_BLOCKS = 32 << 20 };
 
 /* What a rank sent before its farewell may still be on its way for this long. */
 static const double SECONDS_AFTER_FAREWELL = 1;

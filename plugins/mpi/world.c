@@ -114,33 +114,6 @@ static int note_finalize(MPI_Comm communicator, int key, void *value, void *unus
     return MPI_SUCCESS;
 }
 
-static void *own_mpi(void *unused)
-{
-    int level = 0, key = 0;
-    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level) != MPI_SUCCESS) {
-        state.stage = NOT_STARTED;
-        return unused;
-    }
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_finalize, &key, NULL);
-    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
-    pthread_mutex_lock(&state.calling);
-    state.thread_level = level;
-    state.stage = RUNNING;
-    while (state.stage == RUNNING) {
-        farewell_delay();
-        struct timespec next;
-        clock_gettime(CLOCK_REALTIME, &next);
-        next.tv_sec++;
-        pthread_cond_timedwait(&state.exiting, &state.calling, &next);
-    }
-    pthread_mutex_unlock(&state.calling);
-    if (state.stage == ENDING) {
-        MPI_Finalize();
-        state.stage = ENDED;
-    }
-    return unused;
-}
-
 /* Whether the owner of MPI got past that stage in time. */
 static bool outlasts(stage passing, double seconds)
 {
@@ -169,12 +142,38 @@ static void end_mpi(int exit_status, void *unused)
     outlasts(ENDING, state.all_ours ? patience : INFINITY);
 }
 
+static void *own_mpi(void *unused)
+{
+    int level = 0, key = 0;
+    /* The handler comes second, so that at exit it runs before those of MPI's own libraries. */
+    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level) != MPI_SUCCESS ||
+        on_exit(end_mpi, NULL) != 0) {
+        state.stage = NOT_STARTED;
+        return unused;
+    }
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_finalize, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    pthread_mutex_lock(&state.calling);
+    state.thread_level = level;
+    state.stage = RUNNING;
+    while (state.stage == RUNNING) {
+        farewell_delay();
+        struct timespec next;
+        clock_gettime(CLOCK_REALTIME, &next);
+        next.tv_sec++;
+        pthread_cond_timedwait(&state.exiting, &state.calling, &next);
+    }
+    pthread_mutex_unlock(&state.calling);
+    if (state.stage == ENDING) {
+        MPI_Finalize();
+        state.stage = ENDED;
+    }
+    return unused;
+}
+
 /* The thread blocks every signal, so that the program's own threads get them as before. */
 static tn_status start_owner(void)
 {
-    if (on_exit(end_mpi, NULL) != 0) {
-        return host->fail(TN_ERR_OUT_OF_MEMORY, "there is no memory for MPI's exit handler");
-    }
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

@@ -20,6 +20,7 @@ target_link_libraries(mpi_failures PRIVATE MPI::MPI_C)
 tenon_python_test(results results python)
 tenon_python_test(failures)
 if(TENON_BUILD_EXAMPLES)
+    tenon_python_test(benchmark)
     tenon_python_test(train)
     tenon_python_test(namespaces)
     # Where namespaces are forbidden, CTest lists it as not run, and its log has the reason.

@@ -1,5 +1,5 @@
-/* One rank of a story in which rank 1 misbehaves, or the program uses MPI itself. Its argument names
- * the story. It prints the errors that it gets, and exits with 0 unless a check fails. */
+/* One rank of a story in which rank 1 misbehaves, or the program uses MPI itself. Its argument
+ * names the story. It prints the errors that it gets, and exits with 0 unless a check fails. */
 #include "check.h"
 
 #include <mpi.h>
@@ -15,9 +15,9 @@ static int32_t rank;
 
 static tn_communicator *join_within(double seconds)
 {
-    return tn_communicator_new(
-        device, &(tn_communicator_options){.size = sizeof(tn_communicator_options),
-                                           .timeout_seconds = seconds});
+    return tn_communicator_new(device,
+                               &(tn_communicator_options){.size = sizeof(tn_communicator_options),
+                                                          .timeout_seconds = seconds});
 }
 
 static tn_tensor *filled(int64_t count, int value)
@@ -96,12 +96,18 @@ static void exit_early(void)
     }
 }
 
+static void vanish(int signal)
+{
+    _exit(signal);
+}
+
 /* A timer ends rank 1 while it works, which is nearly always in the middle of a transfer. */
 static void die(void)
 {
     tn_tensor *x = filled(4 << 20, 1), *sum = NULL;
     tn_communicator *world = join_impatiently();
     if (rank == 1) {
+        signal(SIGPROF, vanish);
         setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = 50000}, NULL);
     }
     while ((sum = tn_all_reduce(world, x, TN_REDUCE_SUM))) {
@@ -176,12 +182,15 @@ static void share_mpi(void)
 
 int main(int argc, char **argv)
 {
-#define STORY(name) {#name, name}
+#define STORY(name)                                                                                \
+    {                                                                                              \
+#name, name                                                                                \
+    }
     static const struct {
         const char *name;
         void (*tell)(void);
-    } stories[] = {STORY(disagree),      STORY(be_late), STORY(never_start), STORY(never_join),
-                   STORY(exit_early),    STORY(die),     STORY(die_last),    STORY(own_mpi),
+    } stories[] = {STORY(disagree),      STORY(be_late),  STORY(never_start), STORY(never_join),
+                   STORY(exit_early),    STORY(die),      STORY(die_last),    STORY(own_mpi),
                    STORY(work_on_alone), STORY(share_mpi)};
     rank = launch_info().rank;
     device = tn_runtime_device(tn_runtime_default(), "cpu");

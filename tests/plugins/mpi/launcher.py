@@ -9,7 +9,7 @@ from command import succeed
 MPIEXEC = os.environ.get("MPIEXEC", "mpiexec")
 IS_OPEN_MPI = "HYDRA" not in succeed(MPIEXEC, "--version")
 
-# Open MPI's settings, which MPICH ignores. Naming the messaging layer spares a search for cards.
+# Each MPI ignores the other's settings. Naming the messaging layer spares a search for cards.
 SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -20,6 +20,7 @@ SETTINGS = {
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
+    "UCX_TLS": "self,sm",
     "TENON_DEVICE": "cpu",
 }
 # The launcher then lets the other ranks live when one has died.

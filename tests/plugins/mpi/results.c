@@ -1,5 +1,5 @@
-/* One rank, which checks each collective on the config's device. It makes every rank's input itself,
- * and computes what it expects with the CPU's ops. */
+/* One rank, which checks each collective on the config's device. It makes every rank's input
+ * itself, and computes what it expects with the CPU's ops. */
 #include "check.h"
 
 #include <math.h>
@@ -9,12 +9,14 @@
 static tn_device *cpu, *device;
 static int32_t rank, rank_count;
 
-/* Floats are random, so that the order of a sum shows. Ints take their whole range, and overflow. */
+/* Floats are random, so that the order of a sum shows. Ints take their whole range, and overflow.
+ */
 static tn_tensor *input_of(int32_t owner, tn_dtype dtype, int64_t count)
 {
     uint64_t seed = (uint64_t)owner + 1;
     if (dtype == TN_F16 || dtype == TN_BF16 || dtype == TN_F32 || dtype == TN_F64) {
-        tn_tensor *x = tn_uniform(TN_SHAPE(count), seed, TN_OPTIONS(.device = cpu, .dtype = TN_F32));
+        tn_tensor *x =
+            tn_uniform(TN_SHAPE(count), seed, TN_OPTIONS(.device = cpu, .dtype = TN_F32));
         return tn_cast(tn_mul_scalar(tn_sub_scalar(x, TN_FLOAT(0.5)), TN_FLOAT(100)), dtype);
     }
     size_t bytes = (size_t)count * (size_t)tn_dtype_bits(dtype) / 8;
@@ -37,11 +39,11 @@ static tn_tensor *own_input(tn_dtype dtype, int64_t count)
 
 static tn_tensor *reduced(tn_reduce_op op, tn_dtype dtype, int64_t count)
 {
-    static tn_tensor *(*const combine[])(const tn_tensor *, const tn_tensor *) = {
-        [TN_REDUCE_SUM] = tn_add,
-        [TN_REDUCE_PRODUCT] = tn_mul,
-        [TN_REDUCE_MIN] = tn_minimum,
-        [TN_REDUCE_MAX] = tn_maximum};
+    static tn_tensor *(*const combine[])(const tn_tensor *,
+                                         const tn_tensor *) = {[TN_REDUCE_SUM] = tn_add,
+                                                               [TN_REDUCE_PRODUCT] = tn_mul,
+                                                               [TN_REDUCE_MIN] = tn_minimum,
+                                                               [TN_REDUCE_MAX] = tn_maximum};
     tn_dtype wide = dtype == TN_F16 || dtype == TN_BF16 ? TN_F32 : dtype;
     tn_tensor *total = tn_cast(input_of(0, dtype, count), wide);
     for (int32_t other = 1; other < rank_count; other++) {
@@ -113,7 +115,7 @@ static void check_program(tn_communicator *world)
     CHECK(tn_graph_output(graph, tn_all_reduce(world, tn_add(x, x), TN_REDUCE_SUM)) == TN_OK);
     tn_program *program = tn_graph_compile(graph, NULL);
     const tn_tensor *input = own_input(TN_I32, 5);
-    for (int run = 1; run <= 3; run++, input = tn_add(input, own_input(TN_I32, 5))) {
+    for (int64_t run = 1; run <= 3; run++, input = tn_add(input, own_input(TN_I32, 5))) {
         tn_tensor *sum = NULL;
         CHECK(tn_program_run(program, &input, 1, &sum, 1) == TN_OK);
         CHECK(same_bytes(sum, tn_mul_scalar(reduced(TN_REDUCE_SUM, TN_I32, 5), TN_INT(2 * run))));
@@ -147,7 +149,7 @@ int main(void)
 {
     static const tn_dtype dtypes[] = {TN_F16, TN_BF16, TN_F32, TN_F64, TN_I8,  TN_U8,
                                       TN_I16, TN_U16,  TN_I32, TN_U32, TN_I64, TN_U64};
-    enum { FLOATS = 4, PAST_A_BLOCK = (1 << 20) + 12 };
+    enum { FLOATS = 4, PAST_A_BLOCK = (512 << 10) + 12 };
     tn_launch_info launch = launch_info();
     rank = launch.rank;
     rank_count = launch.rank_count;

@@ -10,12 +10,13 @@ from tree import BUILD_DIR
 
 FINALISED = "MPI has been finalised"
 
-# For each story of failures.c: its ranks, whether the job succeeds, and the lines of rank 0.
+# For each story of failures.c: its ranks, whether the job succeeds (None where that is for the
+# launcher to say), and the lines of rank 0.
 STORIES = {
     "disagree": (2, True, [r"TN_ERR_PEER: .*i32 \[2\].*i32 \[3\]", "receive.*all_gather"]),
     "be_late": (4, True, ["TN_ERR_PEER: .*rank 1 did not come within the timeout of 1 s"]),
-    "never_start": (2, False, ["TN_ERR_PEER: .*timeout of 1 s: a rank never came"]),
-    "never_join": (2, False, ["TN_ERR_PEER: .*a rank never came .* timeout of 1 s"]),
+    "never_start": (2, None, ["TN_ERR_PEER: .*timeout of 1 s: a rank never came"]),
+    "never_join": (2, None, ["TN_ERR_PEER: .*a rank never came .* timeout of 1 s"]),
     "exit_early": (2, True, ["TN_ERR_PEER: .*rank 1 has exited"]),
     "die": (2, None, ["TN_ERR_PEER: .*rank 1"]),
     "die_last": (2, None, ["done"]),

@@ -36,7 +36,9 @@ def test_train_runs_across_two_machines(data):  # noqa: F811
         "HYDRA_LAUNCHER": "ssh",
         "HYDRA_LAUNCHER_EXEC": os.fspath(SCRIPT),
         "HYDRA_IFACE": "wire",
-        "UCX_TLS": "tcp,self",
+        "MPIR_CVAR_CH4_NETMOD": "ofi",
+        "FI_PROVIDER": "tcp",
+        "FI_TCP_IFACE": "wire",
     }
     flags = "--data", data, "--epochs", 2
     words = TRAIN, *flags, "--output", data / "together"

@@ -1,5 +1,6 @@
 """Under mpirun, the train example learns what one process does."""
 
+import os
 import re
 import sys
 
@@ -70,7 +71,9 @@ def test_a_rank_picks_its_device_by_its_local_rank(data, program, named, local_r
     env = {"TENON_CONFIG": config, "TENON_DEVICE": named, "TENON_FALLBACK": "allow"}
     words = *program, "--data", data, "--epochs=1", "--output", data / "weights.safetensors"
     place = "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"
-    text = output(local_rank + 1, "env", *(f"{name}={local_rank}" for name in place), *words, env=env)
+    text = output(
+        local_rank + 1, "env", *(f"{name}={local_rank}" for name in place), *words, env=env
+    )
     assert programs.fields(text)["device"] == expected
 
 
@@ -78,6 +81,13 @@ def two_ranks(data, *second):
     """Rank 1 has further flags."""
     words = TRAIN, "--data", data, "--epochs=1", "--output", data / "first"
     return launch(1, *words, ":", "-n", 1, *words, *second)
+
+
+def test_a_rank_that_is_bound_to_one_cpu_draws_no_warning(data):
+    bound = "taskset", "--cpu-list", min(os.sched_getaffinity(0))
+    result = launch(1, *bound, TRAIN, "--data", data, "--output", data / "weights")
+    assert result.returncode == 0
+    assert "tenon: warning" not in result.stderr
 
 
 def test_only_rank_0_saves(data):

@@ -22,5 +22,11 @@ hostname first &&
     ip link set lo up && there ip link set lo up &&
     ip link set wire up && there ip link set wire up || exit 77
 
+# A link takes a moment to come up, and MPI passes over one that has not.
+until [[ $(ip link show wire) == *"state UP"* && $(there ip link show wire) == *"state UP"* ]]; do
+    ((SECONDS < 30)) || exit 77
+    sleep 0.05
+done
+
 SECOND_MACHINE=$second "$@" || exit
 echo "bytes received: $(awk '$1 == "wire:" { print $2 }' /proc/net/dev)"
