@@ -12,8 +12,9 @@ enum { MOST_ASIDE = 64, ALWAYS_ASIDE = 2 };
 typedef struct stream_use {
     struct stream_use *next;
     tn_device *device;
-    stream_mark *last; /* NULL once a later write has waited for it */
-    uint64_t awaited;  /* the serial of the last write that the stream is behind */
+    stream_mark *last;   /* NULL once a later write has waited for it */
+    tn_device *follower; /* the stream that last waited for `last`, or NULL */
+    uint64_t awaited;    /* the serial of the last write that the stream is behind */
     bool has_unseen_reads;
 } stream_use;
 
@@ -90,6 +91,7 @@ static void mark_all_queued(stream_use *use)
 {
     mark_release(use->last);
     use->last = mark_now(use->device);
+    use->follower = NULL;
 }
 
 /* With `outside_writers`, any of the streams may have been given a write that nobody noted. */
@@ -100,6 +102,7 @@ static tn_status await_others(const sharing *self, tn_device *waiter, bool outsi
             mark_all_queued(use);
         }
         TRY(mark_hold_back(use->last, waiter));
+        use->follower = waiter;
     }
     return TN_OK;
 }
@@ -138,6 +141,37 @@ void sharing_note_unseen_reads(const storage *self)
     }
 }
 
+/* For a caller that cannot fail. */
+static void follow(const stream_use *use, tn_device *waiter)
+{
+    saved_error earlier = error_suspend();
+    if (mark_hold_back(use->last, waiter) != TN_OK) {
+        device_sync_quietly(use->device);
+    }
+    error_resume(earlier, true);
+}
+
+/* The end of a write stands for every use so far. Other threads may have used other elements since
+ * the write awaited them, so its end moves behind those uses too. */
+static void take_over_uses(sharing *self, tn_device *writer, work_end *end)
+{
+    bool has_moved = false;
+    for (stream_use *use = self->uses; use; use = use->next) {
+        if (use->device != writer && use->last) {
+            if (use->follower != writer) {
+                follow(use, writer);
+                has_moved = true;
+            }
+            keep_later(&use->last, NULL);
+        }
+    }
+    if (has_moved) {
+        mark_release(end->mark);
+        end->mark = mark_now(writer);
+    }
+    keep_later(&self->write, end->mark);
+}
+
 void sharing_note(const storage *self, bool writes, work_end *end)
 {
     if (!storage_is_shared(self)) {
@@ -152,16 +186,12 @@ void sharing_note(const storage *self, bool writes, work_end *end)
     }
     sharing *shared = self->root->sharing;
     lock_acquire(lock_of(self));
-    for (stream_use *use = shared->uses; use; use = use->next) {
-        if (use->device == self->device) {
-            keep_later(&use->last, end->mark);
-        } else if (writes) {
-            keep_later(&use->last, NULL);
-        }
-    }
     if (writes) {
-        keep_later(&shared->write, end->mark);
+        take_over_uses(shared, self->device, end);
     }
+    stream_use *own = use_of(shared, self->device);
+    keep_later(&own->last, end->mark);
+    own->follower = NULL;
     lock_release(lock_of(self));
 }
 
@@ -169,16 +199,14 @@ void sharing_note(const storage *self, bool writes, work_end *end)
 static void make_private(storage *root, bool must_wait, cache_entry **list)
 {
     sharing *self = atomic_exchange(&root->sharing, NULL);
-    saved_error earlier = error_suspend();
     for (stream_use *use = self->uses, *next = NULL; use; use = next) {
         next = use->next;
-        if (must_wait && mark_hold_back(use->last, root->device) != TN_OK) {
-            device_sync_quietly(use->device);
+        if (must_wait) {
+            follow(use, root->device);
         }
         mark_release(use->last);
         free(use);
     }
-    error_resume(earlier, true);
     mark_release(self->write);
     free(self);
     root->entry.next = *list;

@@ -129,6 +129,10 @@ static tn_status add(const tn_call *call)
 {
     static void *_Atomic first_stream;
     const tn_context *at = call->context;
+    void (*meanwhile)(void) = atomic_exchange(&state_of(at)->meanwhile, NULL);
+    if (meanwhile) {
+        meanwhile();
+    }
     atomic_compare_exchange_strong(&first_stream, &(void *){NULL}, at->stream);
     queue_add(has_fault(at, "first_stream") ? first_stream : at->stream,
               (job){.to = tn_operand_data(call->outputs[0]),

@@ -17,6 +17,7 @@ typedef struct lazy_state {
     atomic_long freed_in_use;                     /* memory that queued work still had a use for */
     atomic_long countdown; /* the call that brings it to 0 fails with `failure` */
     _Atomic tn_status failure;
+    void (*_Atomic meanwhile)(void); /* the next add calls it before it queues its work */
 } lazy_state;
 
 #endif

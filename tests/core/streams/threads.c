@@ -50,8 +50,78 @@ TEST(threads_hand_tensors_to_each_other)
     require(counts->streams <= 3 + THREADS);
 }
 
+enum { HALF = 16 }; /* aligned, so that a kernel writes straight to either half */
+
+static tn_tensor *halves[2], *terms[2];
+
+static tn_status double_into(tn_tensor *to, const tn_tensor *x)
+{
+    const tn_tensor *inputs[] = {x, x};
+    tn_op_call add = {.size = sizeof add, .op = TN_OP_ADD, .inputs = inputs, .input_count = 2};
+    return tn_op_run_into(&add, &to, 1);
+}
+
+static void *write_first_half(void *unused)
+{
+    wrong += double_into(halves[0], terms[0]) != TN_OK;
+    return unused;
+}
+
+static void *read_first_half(void *unused)
+{
+    wrong += double_into(terms[0], halves[0]) != TN_OK;
+    return unused;
+}
+
+static void *(*other_work)(void *);
+
+static void run_other_thread(void)
+{
+    pthread_t thread;
+    wrong += pthread_create(&thread, NULL, other_work, NULL) || pthread_join(thread, NULL);
+}
+
+static tn_tensor *filled(tn_device *device, int64_t count, int value)
+{
+    return tn_full(TN_SHAPE(count), TN_INT(value), ON(device, TN_F32));
+}
+
+/* Ones, whose second half `third` overwrites with 6 during another thread's whole op on `second`.
+ */
+static tn_tensor *written_beside(void *(*work_on_first_half)(void *))
+{
+    tn_tensor *whole = filled(lazy, 2L * HALF, 1);
+    for (int64_t i = 0; i < 2; i++) {
+        tn_device *own = i ? third : second;
+        halves[i] = tn_to_device(tn_slice(whole, 0, i * HALF, (i + 1) * HALF, 1), own);
+        terms[i] = filled(own, HALF, i ? 3 : 5);
+    }
+    other_work = work_on_first_half;
+    counts->meanwhile = run_other_thread;
+    assert_ok(double_into(halves[1], terms[1]));
+    require(!counts->meanwhile && wrong == 0);
+    return whole;
+}
+
+TEST(a_read_follows_the_writes_of_two_threads_to_two_halves)
+{
+    assert_values(tn_slice(written_beside(write_first_half), 0, HALF - 1, HALF + 1, 1), 10, 6);
+}
+
+TEST(a_write_follows_a_read_that_came_during_the_write_before)
+{
+    tn_tensor *whole = written_beside(read_first_half);
+    assert_ok(tn_assign(whole, filled(lazy, 2L * HALF, 9)));
+    assert_ok(tn_device_sync(lazy));
+    assert_same(terms[0], filled(second, HALF, 2));
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {LAZY_TEST(threads_hand_tensors_to_each_other)};
+    const struct CMUnitTest tests[] = {
+        LAZY_TEST(threads_hand_tensors_to_each_other),
+        LAZY_TEST(a_read_follows_the_writes_of_two_threads_to_two_halves),
+        LAZY_TEST(a_write_follows_a_read_that_came_during_the_write_before),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
