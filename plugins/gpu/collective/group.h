@@ -27,7 +27,7 @@ typedef struct gpu_group {
     uint64_t queued, reached; /* marks */
     uint64_t last_result;     /* the mark after the last call that was not a message */
     double reached_at, deadline;
-    bool busy, leaving, left, ended;
+    bool busy, leaving, left, ended, joined;
     tn_status failure;
     gpu_reason why;
 } gpu_group;

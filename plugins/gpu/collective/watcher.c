@@ -185,6 +185,16 @@ static bool hurry(gpu_roster *roster, const gpu_device *device)
     return any;
 }
 
+/* A thread still runs the libraries' destructors for its own data after it has said that it ended.
+ */
+static void join_if_ended(gpu_group *group)
+{
+    if (group->ended && !group->joined) {
+        pthread_join(group->watcher, NULL);
+        group->joined = true;
+    }
+}
+
 /* No watcher may be in the library while that shuts down. */
 static void stop_watchers(void)
 {
@@ -197,6 +207,9 @@ static void stop_watchers(void)
         pthread_cond_broadcast(&roster->changed);
         while (hurry(roster, NULL) && gpu_now() < end) {
             gpu_rest(roster, GPU_WATCH_PERIOD);
+        }
+        for (gpu_group *group = roster->groups; group; group = group->next) {
+            join_if_ended(group);
         }
         pthread_mutex_unlock(&roster->lock);
     }
@@ -282,7 +295,7 @@ static void free_ended(gpu_roster *roster)
         gpu_group *group = *link;
         if (group->left && group->ended) {
             *link = group->next;
-            pthread_join(group->watcher, NULL);
+            join_if_ended(group);
             free(group);
         } else {
             link = &group->next;
