@@ -133,7 +133,7 @@ def step(state: Training, world: Communicator, data: tuple[Array, Array], order:
     # A rank that is left without an image still takes the step, with one that counts for nothing.
     own = share(world, len(order))
     indices = order[own.start : max(own.stop, own.start + 1)]
-    batch = (tenon.take(part, indices, axis=0) for part in data)
+    batch = tenon.take(data[0], indices, axis=0), tenon.take(data[1], indices, axis=0)
     loss, gradients = tenon.value_and_grad(loss_of)(state.weights, *batch, len(own) / len(order))
     *sums, loss = sum_over_ranks(world, [*gradients.values(), loss])
     state.loss_sum += loss * len(order)

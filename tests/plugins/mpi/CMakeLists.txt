@@ -19,6 +19,7 @@ target_link_libraries(mpi_failures PRIVATE MPI::MPI_C)
 
 tenon_python_test(results results python)
 tenon_python_test(failures)
+tenon_python_test(building)
 if(TENON_BUILD_EXAMPLES)
     tenon_python_test(benchmark)
     tenon_python_test(train)
