@@ -22,7 +22,8 @@ typedef struct tn_communicator tn_communicator;
 typedef struct tn_launch_info {
     uint32_t size;
     bool launched; /* if not, this is rank 0 of 1 */
-    int32_t rank, rank_count;
+    int32_t rank;
+    int32_t rank_count; /* 0 if the launcher does not say; a communicator knows it */
     int32_t local_rank; /* among the ranks on this machine, by which each can pick a device */
 } tn_launch_info;
 

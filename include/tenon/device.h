@@ -7,7 +7,8 @@
 
 TN_BEGIN_DECLS
 
-/* The name is "BACKEND:INDEX", which tn_runtime_device also accepts. */
+/* The name is "BACKEND:INDEX", which tn_runtime_device also accepts. A further stream from
+ * <tenon/stream.h> has "/" and its number after that, and cannot be opened by name. */
 TN_API const char *tn_device_name(const tn_device *device);
 TN_API tn_backend *tn_device_backend(const tn_device *device);
 
@@ -47,7 +48,7 @@ TN_API tn_precision tn_device_precision_since(const tn_device *device, uint64_t 
  * not store one, the core keeps its bytes, and computes on them by fallback. */
 TN_API tn_dtype tn_device_held_dtype(const tn_device *device, tn_dtype dtype);
 
-/* Waits for all the work that is queued on the device. */
+/* Waits for all the work that is queued on the device's stream. */
 TN_API TN_MUST_USE tn_status tn_device_sync(tn_device *device);
 
 /* The dtypes of tensors that are made without one. TN_DTYPE_NONE means unset, in which case floats

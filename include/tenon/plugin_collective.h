@@ -98,7 +98,7 @@ typedef struct tn_collective_engine {
     /* Required. Returns when every rank has joined. A group is used with one stream. */
     tn_status (*join)(const tn_context *at, tn_membership *member, void **group);
 
-    /* Required. If the group is `broken`, it must not wait for any peer. */
+    /* Required. Finishes the group's queued work. If it is `broken`, it waits for no peer. */
     void (*leave)(const tn_context *at, void *group, bool broken);
 
     /* Required. TN_ERR_UNSUPPORTED_DTYPE, before anything is sent, refuses a reduction. */
