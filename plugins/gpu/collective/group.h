@@ -23,6 +23,7 @@ typedef struct gpu_group {
     struct gpu_roster *roster;
     struct gpu_group *next;
     pthread_t watcher;
+    gpu_peer gpu; /* for the watcher, which may outlive `device` */
     gpu_nccl_comm comm;
     uint64_t queued, reached; /* marks */
     uint64_t last_result;     /* the mark after the last call that was not a message */

@@ -12,7 +12,7 @@
 #include "collective/frees.h"
 #include "host/process.h"
 
-/* How many seconds leaving waits for peers that have not left. */
+/* How many seconds leaving waits for peers that have not left. Even an abort may wait for them. */
 static const double patience = 1;
 
 enum { ROSTERS = 64 };
@@ -143,7 +143,7 @@ static void *watch(void *argument)
     gpu_group *group = argument;
     gpu_roster *roster = group->roster;
     int token = 0;
-    const bool entered = gpu_enter_to_release(group->device, &token);
+    const bool entered = !gpu_is_abandoned() && gpu_driver_enter(group->gpu, &token) == 0;
     pthread_mutex_lock(&roster->lock);
     while (group->failure == TN_OK && !group->leaving && !stopped && !gpu_is_abandoned()) {
         gpu_group_examine(group);
@@ -241,6 +241,7 @@ tn_status gpu_group_watch(gpu_group *group)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_rosters);
     gpu_roster *roster = group->roster = gpu_lock_roster(group->device);
+    group->gpu = group->device->peer;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -283,7 +284,7 @@ void gpu_group_end(gpu_group *group)
     pthread_mutex_unlock(&roster->lock);
     const double end = has_sibling(group) ? 0 : gpu_now() + patience;
     pthread_mutex_lock(&roster->lock);
-    while (!group->ended && (group->failure != TN_OK || gpu_now() < end)) {
+    while (!group->ended && gpu_now() < end) {
         gpu_rest(roster, GPU_WATCH_PERIOD);
     }
     pthread_mutex_unlock(&roster->lock);
@@ -317,9 +318,14 @@ void gpu_close_collectives(gpu_device *device)
         return;
     }
     gpu_roster *roster = gpu_lock_roster(device);
-    while (hurry(roster, device)) {
+    const double end = gpu_now() + 5 * patience;
+    while (hurry(roster, device) && gpu_now() < end) {
         gpu_rest(roster, GPU_WATCH_PERIOD);
     }
     free_ended(roster);
+    /* What is stuck in the library outlives the device, whose address may be used again. */
+    for (gpu_group *group = roster->groups; group; group = group->next) {
+        group->device = group->device == device ? NULL : group->device;
+    }
     pthread_mutex_unlock(&roster->lock);
 }

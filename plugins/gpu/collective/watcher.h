@@ -17,7 +17,7 @@
 tn_status gpu_group_watch(gpu_group *group);
 
 /* Ends the communicator. Unless the group has failed, its stream must be idle. When this returns,
- * no kernel waits for a peer, and `mark` is not read again. */
+ * `mark` is not read again. An abort may still be under way, and ends the kernels first. */
 void gpu_group_end(gpu_group *group);
 
 /* Frees an ended group, now or when its peers have ended theirs. */

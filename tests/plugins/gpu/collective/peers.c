@@ -1,4 +1,5 @@
 /* Ranks that are late, that die, or that cannot join; and a library that is missing or fails. */
+#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -346,6 +347,28 @@ TEST(a_variable_that_makes_the_library_block_draws_a_warning)
     tn_runtime_release(runtime);
 }
 
+static void wait_for_post(void *semaphore)
+{
+    insist(sem_wait(semaphore) == 0);
+}
+
+/* The real library's abort may wait for the machine's other ranks to abort too. */
+TEST(an_abort_that_hangs_does_not_hold_up_the_error)
+{
+    static sem_t others_abort;
+    require(sem_init(&others_abort, 0, 0) == 0);
+    tn_runtime *runtime = open_gpu_runtime("");
+    tn_device *device = must_find(runtime, BACKEND);
+    tn_communicator_id id;
+    tn_communicator_options options = options_for(&id, 0, 2);
+    options.timeout_seconds = at_once;
+    assert_ok(tn_communicator_make_id(device, &options, &id));
+    sim_after("ncclCommAbort", wait_for_post, &others_abort);
+    insist_fails(!tn_communicator_new(device, &options), TN_ERR_PEER, "had joined");
+    require(sem_post(&others_abort) == 0);
+    tn_runtime_release(runtime);
+}
+
 static tn_communicator *survivor;
 
 /* It runs after the driver's own handler, and the libraries must then be left alone. */
@@ -384,6 +407,7 @@ int main(void)
         cmocka_unit_test(a_rank_that_misses_a_later_run_fails_every_read_of_its_peer),
         cmocka_unit_test(a_rank_that_is_killed_is_named_whether_or_not_the_library_notices),
         cmocka_unit_test(a_variable_that_makes_the_library_block_draws_a_warning),
+        cmocka_unit_test(an_abort_that_hangs_does_not_hold_up_the_error),
         cmocka_unit_test(a_communicator_with_a_call_queued_may_outlive_the_driver),
     };
     fork_the_others();
