@@ -1,5 +1,6 @@
 /* The trace layer: times each op, each run of a program and each group. It waits for the device, so
  * that deferred work counts against the op that queued it. */
+#include "collective/launch.h"
 #include "groups.h"
 #include "layers.h"
 #include "ops/run/dispatch.h"
@@ -11,6 +12,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 typedef struct tracer {
@@ -24,11 +26,40 @@ static void destroy(layer_state *state)
     free(state);
 }
 
-static layer_state *create(tn_runtime *runtime)
+/* A sealed runtime reads no variable, and a launcher's bad one is for a communicator to report. */
+static int32_t own_rank(const tn_runtime *runtime)
+{
+    tn_launch_info launch;
+    saved_error earlier = error_suspend();
+    bool is_known = !tn_runtime_is_sealed(runtime) && launch_read(&launch) == TN_OK;
+    error_resume(earlier, true);
+    return is_known ? launch.rank : 0;
+}
+
+/* A launcher's ranks share a config, so each but the first puts its number before the extension. */
+static trace_file *open_file(const tn_runtime *runtime)
 {
     const char *path = runtime_path_setting(runtime, "trace_file");
+    path = path ? path : "tenon-trace.json";
+    int32_t rank = own_rank(runtime);
+    if (rank == 0) {
+        return trace_file_open(path);
+    }
+    const char *dot = strrchr(path, '.');
+    int stem = (int)(dot && !strchr(dot, '/') ? (size_t)(dot - path) : strlen(path));
+    char *own = NULL;
+    if (asprintf(&own, "%.*s.rank%d%s", stem, path, rank, path + stem) < 0) {
+        return NULL;
+    }
+    trace_file *file = trace_file_open(own);
+    free(own);
+    return file;
+}
+
+static layer_state *create(tn_runtime *runtime)
+{
     tracer *self = malloc(sizeof *self);
-    trace_file *file = self ? trace_file_open(path ? path : "tenon-trace.json") : NULL;
+    trace_file *file = self ? open_file(runtime) : NULL;
     if (!file) {
         free(self);
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for the trace");

@@ -50,6 +50,24 @@ def test_a_trace_has_each_op_and_a_summary(tmp_path, capfd):
     assert "fallbacks" in capfd.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("rank", "named", "written"),
+    [
+        ("0", "run.json", "run.json"),
+        ("2", "my.run.json", "my.run.rank2.json"),
+        ("1", "run", "run.rank1"),
+        ("no number", "run.json", "run.json"),
+    ],
+)
+def test_each_rank_of_a_launch_has_its_own_trace(tmp_path, monkeypatch, rank, named, written):
+    monkeypatch.setenv("PMI_RANK", rank)
+    monkeypatch.setenv("PMI_SIZE", "3")
+    folder = tmp_path / "out.d"
+    folder.mkdir()
+    work(remote(f"layers = trace\ntrace_file = {folder / named}"))
+    assert [path.name for path in folder.iterdir()] == [written]
+
+
 def test_a_long_trace_is_valid_while_it_is_being_written(tmp_path):
     path = tmp_path / "trace.json"
     x = tensor(np.ones(1), remote(f"layers = trace\ntrace_file = {path}"))
