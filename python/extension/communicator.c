@@ -178,6 +178,28 @@ static PyObject *collective(PyObject *Py_UNUSED(module), PyObject *args)
     return result ? array_new_on(result, x->device) : none_or_error(status);
 }
 
+/* Tells the other ranks why this one does not make a call. The core does that for a NULL tensor,
+ * with the last error as the reason. No rank waits for a call that is only being recorded. */
+static PyObject *collective_withdraw(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    communicator *self = NULL;
+    int which = 0, number = 0;
+    const char *reason = NULL;
+    if (!PyArg_ParseTuple(args, "O&iiy", convert_communicator, &self, &which, &number, &reason)) {
+        return NULL;
+    }
+    if (!is_tracing()) {
+        if (!turn_begin(&self->turn)) {
+            return NULL;
+        }
+        tn_set_error(TN_ERR_INVALID_ARGUMENT, "%s", reason);
+        run(self->handle, (operation)which, NULL, number, &(tn_tensor *){NULL});
+        tn_clear_error();
+        turn_end(&self->turn);
+    }
+    return Py_NewRef(Py_None);
+}
+
 static PyObject *barrier(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyObject *owner = NULL, *recording = NULL;
@@ -210,6 +232,7 @@ bool add_communicators(PyObject *module)
         {"communicator_new", communicator_new, METH_VARARGS, NULL},
         {"communicator_info", communicator_info, METH_O, NULL},
         {"collective", collective, METH_VARARGS, NULL},
+        {"collective_withdraw", collective_withdraw, METH_VARARGS, NULL},
         {"barrier", barrier, METH_VARARGS, NULL},
         {0},
     };

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from tenon import _core
 from tenon._core import Array, Device
@@ -42,6 +43,11 @@ def _rank(number: int) -> int:
     if abs(number := operator.index(number)) >= 2**31:
         raise _core.InvalidArgumentError(f"expected a rank or a count of ranks, got {number}")
     return number
+
+
+def _expect_array(x: object) -> None:
+    if not isinstance(x, Array):
+        raise TypeError(f"expected a tenon.Array, got {type(x).__name__}")
 
 
 class Communicator(Owner):
@@ -127,28 +133,40 @@ class Communicator(Owner):
         self._open()
         return self._facts[5]
 
-    def _run(self, operation: int, x: Array, number: int) -> Array:
-        return _core.collective(self, self._open(), x, operation, number)
+    def _run(
+        self, operation: int, x: Array, argument: object = 0, convert: Callable[[Any], int] = _rank
+    ) -> Array:
+        """Tells the others of a refused argument, or this rank's next call would meet theirs."""
+        handle, number = self._open(), -1  # which is no peer, so that a bad peer tells nobody
+        try:
+            number = convert(argument)
+            _expect_array(x)
+        except (TypeError, ValueError) as error:
+            if not (isinstance(x, Array) and x.traced):
+                reason = str(error).encode(errors="replace").replace(b"\0", b" ")
+                _core.collective_withdraw(handle, operation, number, reason)
+            raise
+        return _core.collective(self, handle, x, operation, number)
 
     def all_reduce(self, x: Array, /, reduction: Reduction = "sum") -> Array:
         """The reduction of all ranks' arrays, element by element. Every rank gets the same bits."""
-        return self._run(_ALL_REDUCE, x, _reduction(reduction))
+        return self._run(_ALL_REDUCE, x, reduction, _reduction)
 
     def all_gather(self, x: Array, /) -> Array:
         """All ranks' arrays, joined along axis 0 in the order of the ranks."""
-        return self._run(_ALL_GATHER, x, 0)
+        return self._run(_ALL_GATHER, x)
 
     def reduce_scatter(self, x: Array, /, reduction: Reduction = "sum") -> Array:
         """This rank's part of all_reduce's result. The number of ranks must divide axis 0."""
-        return self._run(_REDUCE_SCATTER, x, _reduction(reduction))
+        return self._run(_REDUCE_SCATTER, x, reduction, _reduction)
 
     def broadcast(self, x: Array, /, root: int = 0) -> Array:
         """The array of rank `root`. Of the other ranks' only the dtype and the shape are read."""
-        return self._run(_BROADCAST, x, _rank(root))
+        return self._run(_BROADCAST, x, root)
 
     def send(self, x: Array, /, peer: int) -> None:
         """Sends the array to one rank. It may wait until that rank receives it."""
-        self._run(_SEND, x, _rank(peer))
+        self._run(_SEND, x, peer)
 
     def receive(self, like: Array, /, peer: int) -> Array:
         """A new array from one rank, with the dtype and the shape of `like`."""

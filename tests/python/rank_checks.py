@@ -98,6 +98,26 @@ def check_ranks_that_disagree_are_told_and_can_go_on(world):
     assert world.all_reduce(x[:2]).tolist() == [world.rank_count] * 2
 
 
+def check_an_argument_that_python_refuses_on_one_rank_keeps_the_ranks_in_step(world):
+    x = on_device(world, [1.0])
+    for function, wrong, error, text in [
+        (world.all_reduce, (x, "avg"), ValueError, "got 'avg'"),
+        (world.all_gather, ([1.0],), TypeError, "got list"),
+        (world.broadcast, (x, 0.5), TypeError, "integer"),
+    ]:
+        with pytest.raises(tenon.PeerError if world.rank else error, match=text):
+            function(x) if world.rank else function(*wrong)
+    if world.rank == 0:  # no other rank waits for these
+        with pytest.raises(TypeError, match="integer"):
+            world.send(x, "1")
+        with pytest.raises(ValueError, match="avg"):
+            tenon.compile(world.all_reduce)(x, "avg")
+    if world.rank < 2 <= world.rank_count:
+        with pytest.raises(tenon.PeerError if world.rank else TypeError, match="got str"):
+            world.receive(x, 0) if world.rank else world.send("x", 1)
+    assert world.all_reduce(x).tolist() == [world.rank_count]
+
+
 def check_threads_take_turns(world):
     x, results = tenon.ones(3, device=world.device), []
 
