@@ -160,6 +160,8 @@ int sim_stream_destroy(void *stream_handle);
 int sim_enqueue(const sim_context *context, void *stream_handle, sim_work work, const void *payload,
                 size_t bytes);
 int sim_stream_sync(void *stream_handle);
+/* Runs what is queued, as the device would by itself. It is no wait of the host. */
+void sim_stream_run(void *stream_handle);
 int sim_stream_query(void *stream_handle);
 int sim_context_sync(const sim_context *context);
 

@@ -360,6 +360,14 @@ int sim_stream_sync(void *stream_handle)
     return code;
 }
 
+void sim_stream_run(void *stream_handle)
+{
+    if (check_observable(stream_handle) == SIM_OK) {
+        sim_mark end = sim_mark_stream(stream_handle);
+        reach_mark(NULL, &end);
+    }
+}
+
 /* Pageable host memory is refused, since a copy on it is not asynchronous. */
 int sim_copy(const sim_context *context, sim_side to, sim_side from, size_t bytes,
              void *stream_handle)

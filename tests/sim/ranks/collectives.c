@@ -244,7 +244,7 @@ static void *proxy(void *argument)
         sim_lock();
         if (!rank->closed &&
             ((rank->unfinished > 0 && is_awaited(rank)) || (rank->is_driven && was_quiet))) {
-            sim_stream_sync(rank->stream);
+            sim_stream_run(rank->stream);
         }
         sim_unlock();
     }
