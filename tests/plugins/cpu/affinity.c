@@ -122,6 +122,14 @@ static void pinned_as_a_whole(void)
     assert_int_equal(unpinned_threads(), 0);
 }
 
+static void pinned_by_a_launcher(void)
+{
+    setenv("OMPI_COMM_WORLD_RANK", "1", 1);
+    pin();
+    assert_contains(model_of(open_cpu("isa = auto")), " 1 thread)");
+    assert_string_equal(logged(), "");
+}
+
 static void run_in_a_child(void (*function)(void))
 {
     fflush(NULL);
@@ -232,6 +240,7 @@ int main(void)
         CASE(opened_beside_a_pinned_main_thread),
         CASE(pinned_by_openmp),
         CASE(pinned_as_a_whole),
+        CASE(pinned_by_a_launcher),
 #ifndef __SANITIZE_THREAD__
         CASE(forked_after_openmp_pinned),
         CASE(forked_after_opening_and_pinning),
