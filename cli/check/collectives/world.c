@@ -120,6 +120,18 @@ static tn_status run_threads(const device_pair *pair, rank_job *jobs)
     return status == TN_OK ? verdict(jobs, count) : status;
 }
 
+/* The ranks on a machine take the backend's devices in turn, unless the config names one. */
+static tn_device *device_of_rank(const device_pair *pair)
+{
+    tn_launch_info launch = {.size = sizeof launch};
+    if (strchr(core_setting(pair->runtime, "device"), ':') ||
+        tn_launch_describe(&launch) != TN_OK || launch.local_rank == 0) {
+        return pair->device;
+    }
+    tn_backend *backend = tn_device_backend(pair->device);
+    return tn_backend_device(backend, launch.local_rank % tn_backend_device_count(backend));
+}
+
 tn_status world_run(const device_pair *pair, double timeout_seconds, uint64_t seed, rank_fn work,
                     const void *context)
 {
@@ -137,6 +149,10 @@ tn_status world_run(const device_pair *pair, double timeout_seconds, uint64_t se
     }
     if (!world_is_launched()) {
         return run_threads(pair, jobs);
+    }
+    jobs->view.device = device_of_rank(pair);
+    if (!jobs->view.device) {
+        return tn_last_status();
     }
     run_rank(jobs);
     return verdict(jobs, 1);

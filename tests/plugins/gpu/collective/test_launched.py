@@ -56,3 +56,10 @@ def test_two_ranks_on_one_gpu_are_told_what_to_do(train):
     assert result.returncode == 1
     assert "two are on one GPU" in result.stderr
     assert "`collectives = mpi`" in result.stderr
+
+
+def test_the_ranks_of_a_check_take_a_gpu_each(backend):
+    words = BUILD_DIR / "bin/tenon", "check", "--filter", "collective/broadcast"
+    result = launch(2, *words, env={"TENON_DEVICE": backend})
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert len(re.findall(r"PASSED: [1-9]\d* passed", result.stdout)) == 2
