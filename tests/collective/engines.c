@@ -203,7 +203,7 @@ TEST(any_allocation_may_fail)
     for (long count = -1; has_failed || count <= 0; count++) { /* the first turn loads the engine */
         tn_scope *scope = tn_scope_begin();
         tn_clear_error();
-        fail_allocation_after(count < 0 ? LONG_MAX : count);
+        fail_allocation_after(count < 0 ? INT_MAX : count);
         bool has_run = gathers_in_a_program(device, x);
         has_failed = allocation_failed();
         require(has_run || (has_failed && tn_last_status() == TN_ERR_OUT_OF_MEMORY));
