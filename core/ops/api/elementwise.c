@@ -14,7 +14,7 @@ static NOINLINE FLATTEN tn_tensor *binary(const tn_tensor *a, const tn_tensor *b
     return op_elementwise_result(op, TN_SIDE_NONE, INPUTS(a, b), NULL);
 }
 
-static NOINLINE FLATTEN tn_tensor *with_scalar(tn_op op, const tn_tensor *x, tn_scalar value,
+static NOINLINE FLATTEN tn_tensor *with_scalar(const tn_tensor *x, tn_scalar value, tn_op op,
                                                tn_side side)
 {
     op_args args;
@@ -36,13 +36,13 @@ static NOINLINE FLATTEN tn_tensor *with_scalar(tn_op op, const tn_tensor *x, tn_
     BINARY(name, OP)                                                                               \
     tn_tensor *tn_##name##_scalar(const tn_tensor *a, tn_scalar b)                                 \
     {                                                                                              \
-        return with_scalar(TN_OP_##OP, a, b, TN_SIDE_RIGHT);                                       \
+        return with_scalar(a, b, TN_OP_##OP, TN_SIDE_RIGHT);                                       \
     }
 #define BINARY_AND_BOTH_SCALARS(name, OP)                                                          \
     BINARY_AND_SCALAR(name, OP)                                                                    \
     tn_tensor *tn_scalar_##name(tn_scalar a, const tn_tensor *b)                                   \
     {                                                                                              \
-        return with_scalar(TN_OP_##OP, b, a, TN_SIDE_LEFT);                                        \
+        return with_scalar(b, a, TN_OP_##OP, TN_SIDE_LEFT);                                        \
     }
 
 UNARY(exp, EXP)
