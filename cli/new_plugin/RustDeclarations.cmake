@@ -164,6 +164,7 @@ function(rust_declarations result folder)
     read_plugin_headers(headers ${folder})
     rust_constants(text "${headers}")
     string(REGEX REPLACE "[ \n]+" " " flat "${headers}")
+    string(REGEX REPLACE "\\$ (struct ${rust_word})\\$" "$ typedef \\1$" flat "${flat}") # a bare tag
     string(REGEX MATCHALL "typedef [^{$]*({[^}]*})?[^$]*" typedefs "${flat}")
     foreach(typedef IN LISTS typedefs)
         string(REPLACE "typedef " "" typedef "${typedef}")

@@ -29,7 +29,11 @@ def includes_under(folder):
 
 @pytest.mark.parametrize("floor", FLOORS)
 def test_a_floor_of_the_core_includes_none_above_it(floor):
-    above = set(FLOORS[FLOORS.index(floor) + 1 :]) | LAYER_HEADERS | {"tolerance", "graph", "collective"}
+    above = (
+        set(FLOORS[FLOORS.index(floor) + 1 :])
+        | LAYER_HEADERS
+        | {"tolerance", "graph", "collective"}
+    )
     for path, names in includes_under(f"core/{floor}").items():
         assert not {name.split("/")[0] for name in names} & above, path
 

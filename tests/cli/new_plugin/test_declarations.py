@@ -75,9 +75,10 @@ def test_rust_has_the_same_sizes_offsets_and_values(sys_rs, tmp_path):
 def test_cxx_guards_every_slot_of_the_plugins_tables(sys_rs):
     structs = structs_of(sys_rs.read_text())
     header = (SOURCE_DIR / "cli/new_plugin/template/cpp/tenon.hpp").read_text()
+    tables = ["tn_claim_rule", "tn_graph_backend", "tn_stream_backend", "tn_collective_engine"]
     slots = [
         field
-        for table in ("tn_claim_rule", "tn_graph_backend", "tn_plugin")
+        for table in (*tables, "tn_plugin")
         for field, kind in structs[table]
         if kind.startswith("Option<") or kind.endswith("_fn")
     ]

@@ -63,7 +63,8 @@ def test_tf32_follows_its_key_and_else_the_level(backend, tmp_path, level, key, 
     tenon("--config", config, "op", "matmul", "a.npy", "a.npy", "-o", "out.npy", cwd=tmp_path)
     assert (np.load(tmp_path / "out.npy")[0, 0] == 1) == (rounds and is_cuda)
     levels = tenon_json("--config", config, "ops", "--filter", "matmul")["levels"]
-    assert levels == ({"matmul": {"f32": declared}} if declared and is_cuda else {})
+    by_blas = {"f32": declared, "qfloat": declared}  # a quantized matrix's pieces go there too
+    assert levels == ({"matmul": by_blas} if declared and is_cuda else {})
 
 
 def test_products_pass_the_check_at_reduced(backend):

@@ -11,7 +11,9 @@
 #include <mutex>
 #include <new>
 #include <string>
+#include <tenon/plugin_collective.h>
 #include <tenon/plugin_graph.h>
+#include <tenon/plugin_stream.h>
 #include <type_traits>
 
 namespace tenon
@@ -170,6 +172,40 @@ template <class Functions> const tn_graph_backend *graph_table(tn_graph_backend 
     TENON_SLOT(precision)
     TENON_SLOT(to_dtypes)
     static const tn_graph_backend lasting = table;
+    return &lasting;
+}
+
+/* The same for tn_plugin.streams. */
+template <class Functions> const tn_stream_backend *stream_table(tn_stream_backend table)
+{
+    table.size = sizeof table;
+    TENON_SLOT(create_event)
+    TENON_SLOT(destroy_event)
+    TENON_SLOT(record_event)
+    TENON_SLOT(wait_event)
+    TENON_SLOT(sync_event)
+    TENON_SLOT(query_event)
+    TENON_SLOT(elapsed)
+    TENON_SLOT(allocate_pinned)
+    TENON_SLOT(free_pinned)
+    TENON_SLOT(upload_pinned)
+    TENON_SLOT(download_pinned)
+    TENON_SLOT(wait_native)
+    TENON_SLOT(hold_native)
+    static const tn_stream_backend lasting = table;
+    return &lasting;
+}
+
+/* The same for tn_plugin.collectives. */
+template <class Functions> const tn_collective_engine *engine_table(tn_collective_engine table)
+{
+    table.size = sizeof table;
+    TENON_SLOT(start)
+    TENON_SLOT(make_id)
+    TENON_SLOT(join)
+    TENON_SLOT(leave)
+    TENON_SLOT(run)
+    static const tn_collective_engine lasting = table;
     return &lasting;
 }
 
