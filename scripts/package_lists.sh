@@ -44,6 +44,7 @@ TEST_PACKAGES=(
 # The toolchains of the optional plugins. Not every distribution has them.
 TOOLCHAIN_PACKAGES=(
     clang-19
+    clang-tools-19
     hipcc
     libamdhip64-dev
     libclblast-dev

@@ -12,7 +12,9 @@ from tree import BUILD_DIR
 CLANG = shutil.which("clang++-19")
 TARGETS = ["gfx942", "gfx1151", "gfx1201", "gfx11-generic", "gfx12-generic"]
 
-pytestmark = pytest.mark.skipif(not CLANG, reason="clang-19 is not installed")
+HAS_TOOLS = CLANG and shutil.which("clang-offload-bundler-19") and shutil.which("ld.lld-19")
+
+pytestmark = pytest.mark.skipif(not HAS_TOOLS, reason="clang-19 or its tools are not installed")
 
 
 @pytest.fixture(scope="module")
