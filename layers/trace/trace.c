@@ -1,5 +1,6 @@
 /* The trace layer: times each op, each run of a program and each group. It waits for the device, so
  * that deferred work counts against the op that queued it. */
+#include "base/clock.h"
 #include "collective/launch.h"
 #include "groups.h"
 #include "layers.h"
@@ -13,7 +14,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 typedef struct tracer {
     layer_state base;
@@ -66,13 +66,6 @@ static layer_state *create(tn_runtime *runtime)
     }
     *self = (tracer){{destroy}, file};
     return &self->base;
-}
-
-static int64_t now_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
 static uint64_t bytes_of(const tn_tensor *tensor)
@@ -136,10 +129,10 @@ tn_status trace_apply(op_request *request)
     if (!self) {
         return failed();
     }
-    int64_t start = now_ns();
+    int64_t start = clock_ns();
     tn_status status = op_continue(request);
     status = status == TN_OK ? tn_device_sync(request->device) : status;
-    int64_t end = now_ns();
+    int64_t end = clock_ns();
 
     /* No name of a backend, op or dtype has a character that JSON would escape. */
     char details[sizeof(inputs_text) + 400];
@@ -206,10 +199,10 @@ tn_status trace_apply_to_program(program_call *call)
         return failed();
     }
     trace_event event = step_event(call);
-    event.start_ns = now_ns();
+    event.start_ns = clock_ns();
     tn_status status = program_continue(call);
     status = status == TN_OK ? tn_device_sync(device) : status;
-    event.duration_ns = now_ns() - event.start_ns;
+    event.duration_ns = clock_ns() - event.start_ns;
 
     op_label label = call->step ? group_label(call) : (op_label){"program"};
     char *details = program_details(call, status);

@@ -1,9 +1,9 @@
 /* The events that a program records, and the order between its own streams and Tenon's. */
+#include "base/clock.h"
 #include "runtime/device/health.h"
 
 #include <stdlib.h>
 #include <tenon/stream.h>
-#include <time.h>
 
 struct tn_stream_event {
     tn_device *device; /* a plain one */
@@ -22,9 +22,7 @@ static tn_status record(tn_stream_event *event)
     const tn_context *at = &device->stream->context;
     if (!is_plugins(event)) {
         TRY(tn_device_sync(device));
-        struct timespec now;
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        event->seconds = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+        event->seconds = (double)clock_ns() * 1e-9;
         return TN_OK;
     }
     const tn_stream_backend *plugin = streams_of(device);

@@ -1,4 +1,5 @@
 /* The services of <tenon/plugin_services.h>. */
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/platform/cgroup.h"
 #include "base/sized.h"
@@ -9,7 +10,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Why the folder cannot be used, or NULL. Its files may be code that will run, so nobody else may
@@ -55,12 +55,7 @@ static const char *cache_folder(tn_backend *backend, uint64_t *limit)
 
 static int64_t event_clock(tn_backend *backend)
 {
-    if (!backend || !backend->runtime->event_layer) {
-        return 0;
-    }
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
+    return backend && backend->runtime->event_layer ? clock_ns() : 0;
 }
 
 static void add_event(tn_backend *backend, const tn_event *theirs)

@@ -3,9 +3,9 @@
  * its buffers in every round. So if a size is missed soon after it expired, its class becomes
  * patient enough for twice that interval. */
 #include "runtime/memory/cache.h"
+#include "base/clock.h"
 
 #include <sched.h>
-#include <time.h>
 
 #define SECOND INT64_C(1000000000)
 #define PERIOD_TIME (5 * SECOND)
@@ -35,13 +35,6 @@ size_t size_class_bytes(int32_t size_class)
         return (size_t)(size_class + 1) * CLASS_GRAIN;
     }
     return (size_t)(size_class % 8 + 9) << (size_class / 8 + 5);
-}
-
-static int64_t time_now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * SECOND + time.tv_nsec;
 }
 
 /* Takes out what `link` points to, if anything. */
@@ -116,7 +109,7 @@ static cache_entry *pool_take(cache *self, int32_t size_class, size_t bytes)
     lock_acquire(&self->lock);
     cache_entry *found = unlink_size(&its->list, &self->bytes, bytes);
     if (!found && its->expired_idle_since) {
-        int64_t interval = time_now() - its->expired_idle_since;
+        int64_t interval = clock_ns() - its->expired_idle_since;
         its->patience = interval < LONGEST_LOOP ? 2 * interval : 0;
         its->expired_idle_since = 0;
     }
@@ -166,11 +159,11 @@ cache_entry *cache_take(cache *self, thread_state *thread, size_t bytes, bool *d
     cache_shard *shard = shard_of(self, thread);
     if (size_class < SMALL_CLASS_COUNT && shard_try_claim(shard)) {
         found = unlink_size(&shard->lists[size_class], &shard->bytes, bytes);
-        int64_t now = --shard->countdown < 0 ? time_now() : 0;
+        int64_t now = --shard->countdown < 0 ? clock_ns() : 0;
         *decay_is_due = now && count_requests(self, shard_report(shard, now), now);
         shard_unclaim(shard);
     } else {
-        *decay_is_due = count_requests(self, 1, time_now());
+        *decay_is_due = count_requests(self, 1, clock_ns());
     }
     return found ? found : pool_take(self, size_class, bytes);
 }
@@ -267,7 +260,7 @@ cache_entry *cache_decay(cache *self)
 {
     cache_entry *expired = NULL;
     lock_acquire(&self->lock);
-    int64_t now = time_now();
+    int64_t now = clock_ns();
     /* Another thread may have ended the period meanwhile. */
     if (has_had_its_requests(self) || now - self->period_began >= PERIOD_TIME) {
         for (pool_class *each = self->classes; each < self->classes + CLASS_COUNT; each++) {
@@ -301,7 +294,7 @@ void cache_init(cache *self)
     for (int i = 0; i < SHARD_COUNT; i++) {
         self->shards[i].capacity = SHARD_BYTES;
     }
-    self->period_began = self->shards_swept = time_now();
+    self->period_began = self->shards_swept = clock_ns();
     lock_init(&self->lock, LOCK_CACHE, hold_shards_over_fork);
 }
 
