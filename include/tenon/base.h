@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define TN_VERSION_MAJOR 0
-#define TN_VERSION_MINOR 1
+#define TN_VERSION_MINOR 2
 #define TN_VERSION_PATCH 0
 
 #define TN_API __attribute__((visibility("default")))
