@@ -1,5 +1,5 @@
 /* The seven calls. Each checks its arguments, and then goes the way of every op. */
-#include "base/dtype.h"
+#include "base/types/dtype.h"
 #include "collective/communicator.h"
 #include "graph/ir/graph.h"
 #include "ops/run/dispatch.h"

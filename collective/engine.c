@@ -1,7 +1,7 @@
 #include "collective/engine.h"
 #include "base/log.h"
 #include "base/sized.h"
-#include "base/spelling.h"
+#include "base/text/spelling.h"
 #include "config/plugin_search.h"
 #include "runtime/device/health.h"
 #include "runtime/loader/host_services.h"

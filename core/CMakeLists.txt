@@ -20,7 +20,7 @@ tenon_library(tenon)
 target_compile_options(tenon PRIVATE -fno-semantic-interposition -fno-tree-slp-vectorize
     $<$<CONFIG:Release>:-O2>)
 if(NOT TENON_COVERAGE)
-    set_source_files_properties(ops/api/elementwise.c ops/api/views.c base/elements.c
+    set_source_files_properties(ops/api/elementwise.c ops/api/views.c base/types/elements.c
         PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
     # These run once, or do little but call ops, so their size matters more than their speed.

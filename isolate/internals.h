@@ -3,7 +3,7 @@
 #ifndef ISOLATE_INTERNALS_H
 #define ISOLATE_INTERNALS_H
 
-#include "base/scalar.h"
+#include "base/types/scalar.h"
 #include "graph/plugin/claims.h"
 #include "graph/plugin/compiled.h"
 #include "ops/run/dispatch.h"

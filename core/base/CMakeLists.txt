@@ -1,5 +1,6 @@
 target_sources(tenon PRIVATE
-    arena.c dtype.c elements.c error.c half.c layout.c lock.c log.c minifloat.c number.c op_table.c
-    scalar.c scheme.c shape.c spelling.c switches.c thread.c version.c
+    arena.c error.c layout.c lock.c log.c op_table.c shape.c switches.c thread.c version.c
     platform/cgroup.c platform/environment.c platform/own_paths.c platform/shared_object.c
-    platform/system.c platform/thread_local.c)
+    platform/system.c platform/thread_local.c
+    text/number.c text/spelling.c
+    types/dtype.c types/elements.c types/half.c types/minifloat.c types/scalar.c types/scheme.c)

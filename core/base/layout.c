@@ -1,6 +1,6 @@
 #include "base/layout.h"
-#include "base/dtype.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 
 #include <stdlib.h>
 

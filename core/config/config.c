@@ -1,7 +1,7 @@
 #include "config/config.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/spelling.h"
+#include "base/text/spelling.h"
 #include "config/paths.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef CORE_CONFIG_TEXT_H
 #define CORE_CONFIG_TEXT_H
 
-#include "base/spelling.h"
+#include "base/text/spelling.h"
 
 /* The length of the space, tab or invisible character that `text` starts with, or 0. */
 size_t text_blank(const char *text);

@@ -1,6 +1,6 @@
 #include "config/value.h"
-#include "base/dtype.h"
 #include "base/error.h"
+#include "base/types/dtype.h"
 #include "config/text.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "ops/infer.h"
-#include "base/dtype.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "tensor/quantized.h"
 
 static const op_family *const families[OP_FAMILY_COUNT] = {

@@ -1,6 +1,6 @@
 #include "ops/request.h"
-#include "base/dtype.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 
 #include <stdio.h>
 #include <string.h>

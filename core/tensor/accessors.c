@@ -1,8 +1,8 @@
 /* What a program can ask of a tensor without reading it. */
-#include "base/dtype.h"
 #include "base/error.h"
 #include "base/layout.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "tensor/handle.h"
 #include "tensor/traced.h"
 

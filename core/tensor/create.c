@@ -1,7 +1,7 @@
 /* The two ways to make a tensor that are not ops. */
-#include "base/elements.h"
 #include "base/error.h"
 #include "base/shape.h"
+#include "base/types/elements.h"
 #include "tensor/narrowed.h"
 #include "tensor/options.h"
 

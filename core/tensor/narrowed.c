@@ -1,6 +1,6 @@
 #include "tensor/narrowed.h"
-#include "base/half.h"
 #include "base/log.h"
+#include "base/types/half.h"
 #include "runtime/runtime.h"
 #include "tensor/copy/copy.h"
 #include "tensor/copy/read_write.h"

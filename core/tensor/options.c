@@ -1,6 +1,6 @@
 #include "tensor/options.h"
-#include "base/dtype.h"
 #include "base/sized.h"
+#include "base/types/dtype.h"
 #include "runtime/default_runtime.h"
 #include "runtime/device/device.h"
 

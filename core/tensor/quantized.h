@@ -2,7 +2,7 @@
 #ifndef CORE_QUANTIZED_H
 #define CORE_QUANTIZED_H
 
-#include "base/scheme.h"
+#include "base/types/scheme.h"
 #include "tensor/handle.h"
 
 /* Both parts are on the plain device, with the quantized axis last. */

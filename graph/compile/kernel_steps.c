@@ -7,7 +7,7 @@
 #include "ops/infer.h"
 #include "ops/run/fallback.h"
 #include "ops/run/launch.h"
-#include "ops/run/pieces.h"
+#include "ops/run/splitting/pieces.h"
 #include "tensor/copy/copy.h"
 
 typedef struct lowering {

@@ -1,5 +1,5 @@
 #include "graph/compile/routes.h"
-#include "base/dtype.h"
+#include "base/types/dtype.h"
 #include "graph/ir/node_call.h"
 #include "graph/passes/rewrite.h"
 #include "graph/record/copies.h"

@@ -1,6 +1,6 @@
 #include "graph/ir/graph.h"
 #include "base/layout.h"
-#include "base/scalar.h"
+#include "base/types/scalar.h"
 #include "runtime/memory/declarations.h"
 
 #include <stdlib.h>

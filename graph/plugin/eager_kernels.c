@@ -1,8 +1,8 @@
 /* The kernels that stand in for those which a plugin lacks, and run each call as a group of one
  * node. To the rest of the core they are kernels like any other. */
-#include "base/dtype.h"
 #include "base/layout.h"
 #include "base/op_table.h"
+#include "base/types/dtype.h"
 #include "graph/plugin/claims.h"
 #include "graph/plugin/eager_groups.h"
 #include "graph/plugin/group_key.h"

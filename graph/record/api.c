@@ -1,6 +1,6 @@
 /* The public functions that begin, declare and end a recording. */
-#include "base/dtype.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "graph/record/copies.h"
 #include "graph/record/handles.h"
 #include "graph/record/recorder.h"

@@ -1,7 +1,7 @@
 #include "graph/record/copies.h"
 #include "base/layout.h"
-#include "base/scalar.h"
 #include "base/shape.h"
+#include "base/types/scalar.h"
 #include "ops/families/join.h"
 #include "tensor/copy/copy.h"
 

@@ -1,7 +1,7 @@
 #include "graph/record/nodes.h"
-#include "base/dtype.h"
 #include "base/layout.h"
-#include "base/scalar.h"
+#include "base/types/dtype.h"
+#include "base/types/scalar.h"
 #include "graph/record/copies.h"
 #include "graph/record/handles.h"
 #include "ops/families/join.h"
@@ -9,7 +9,7 @@
 #include "ops/run/compute.h"
 #include "ops/run/empty.h"
 #include "ops/run/outputs.h"
-#include "ops/run/padding_rows.h"
+#include "ops/run/rewriting/padding_rows.h"
 #include "tensor/copy/copy.h"
 #include "tensor/quantized.h"
 

@@ -1,6 +1,6 @@
 /* The public functions that run a program, and all that they check first. */
-#include "base/dtype.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "graph/compile/externals.h"
 #include "graph/run/effects.h"
 #include "graph/run/run.h"

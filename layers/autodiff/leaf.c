@@ -1,6 +1,6 @@
 /* Where tracking begins and ends. */
 #include "autodiff/graph.h"
-#include "base/dtype.h"
+#include "base/types/dtype.h"
 #include "tensor/mismatch.h"
 
 #include <tenon/autodiff.h>

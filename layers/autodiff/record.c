@@ -1,10 +1,10 @@
 /* The way forward: an op on a twin runs on the plain device, and is recorded if it is tracked. */
 #include "autodiff/custom_gradient.h"
 #include "autodiff/rules/table.h"
-#include "base/dtype.h"
+#include "base/types/dtype.h"
 #include "layers.h"
 #include "ops/compose/compose.h"
-#include "ops/compose/half_weights.h"
+#include "ops/compose/limited/half_weights.h"
 #include "ops/infer.h"
 #include "ops/run/dispatch.h"
 

@@ -1,7 +1,7 @@
 #include "autodiff/step.h"
 #include "autodiff/rules/table.h"
-#include "base/dtype.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "ops/compose/compositions.h"
 #include "ops/compose/gradients/blocks.h"
 #include "tensor/scope.h"

@@ -1,5 +1,5 @@
 #include "tolerance/bound.h"
-#include "base/dtype.h"
+#include "base/types/dtype.h"
 #include "tolerance/floats.h"
 #include "tolerance/scale.h"
 #include "tolerance/unjudged.h"

@@ -1,9 +1,9 @@
 /* Comparing the results of a chain of ops with trials of it on the reference. */
-#include "base/dtype.h"
-#include "base/elements.h"
 #include "base/error.h"
 #include "base/precision.h"
 #include "base/sized.h"
+#include "base/types/dtype.h"
+#include "base/types/elements.h"
 #include "tolerance/floats.h"
 #include "tolerance/noise.h"
 

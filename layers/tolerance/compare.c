@@ -1,8 +1,8 @@
 /* Comparing two arrays under an op's tolerance. */
-#include "base/dtype.h"
-#include "base/elements.h"
 #include "base/error.h"
 #include "base/sized.h"
+#include "base/types/dtype.h"
+#include "base/types/elements.h"
 #include "tolerance/bound.h"
 #include "tolerance/floats.h"
 

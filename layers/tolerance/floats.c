@@ -1,8 +1,8 @@
 #include "tolerance/floats.h"
-#include "base/dtype.h"
-#include "base/elements.h"
 #include "base/error.h"
-#include "base/scalar.h"
+#include "base/types/dtype.h"
+#include "base/types/elements.h"
+#include "base/types/scalar.h"
 
 #include <float.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "tolerance/sampling.h"
-#include "base/dtype.h"
 #include "base/error.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "tolerance/floats.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "tolerance/unjudged.h"
-#include "base/dtype.h"
 #include "base/op_table.h"
+#include "base/types/dtype.h"
 #include "tolerance/floats.h"
 
 #include <math.h>

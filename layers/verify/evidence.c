@@ -1,8 +1,8 @@
 /* libtenon-io is built on this library and cannot serve it, so the simplest safetensors file, with
  * one tensor, is written here. */
 #include "verify/evidence.h"
-#include "base/dtype.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "ops/api/attribute_text.h"
 
 #include <errno.h>

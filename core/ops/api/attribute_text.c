@@ -1,7 +1,7 @@
 #include "ops/api/attribute_text.h"
-#include "base/number.h"
-#include "base/scalar.h"
-#include "base/spelling.h"
+#include "base/text/number.h"
+#include "base/text/spelling.h"
+#include "base/types/scalar.h"
 #include "ops/attributes.h"
 
 #include <inttypes.h>

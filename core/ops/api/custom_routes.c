@@ -1,6 +1,6 @@
 #include "ops/api/custom_routes.h"
-#include "base/dtype.h"
 #include "base/precision.h"
+#include "base/types/dtype.h"
 #include "ops/compose/custom.h"
 #include "ops/formula/formula.h"
 #include "ops/infer.h"

@@ -1,6 +1,6 @@
 #include "ops/api/describe.h"
 #include "base/sized.h"
-#include "base/spelling.h"
+#include "base/text/spelling.h"
 #include "ops/api/custom_routes.h"
 #include "ops/attributes.h"
 #include "ops/formula/formula.h"

@@ -1,7 +1,7 @@
 /* What a program can ask about the way in which a device runs an op. */
-#include "base/dtype.h"
+#include "base/types/dtype.h"
 #include "ops/compose/compose.h"
-#include "ops/run/adapt.h"
+#include "ops/run/rewriting/adapt.h"
 #include "ops/run/route.h"
 #include "runtime/loader/choice.h"
 

@@ -5,7 +5,7 @@
 #include "ops/compose/gradients/windows.h"
 #include "ops/compose/grid_sample.h"
 #include "ops/compose/index_nd.h"
-#include "ops/compose/int8.h"
+#include "ops/compose/limited/int8.h"
 #include "ops/compose/resize.h"
 #include "ops/compose/rope.h"
 #include "ops/compose/search.h"

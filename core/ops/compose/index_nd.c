@@ -3,7 +3,7 @@
 #include "base/shape.h"
 #include "ops/compose/compose.h"
 #include "ops/compose/operands.h"
-#include "ops/families/index_nd.h"
+#include "ops/families/indexing/index_nd.h"
 #include "ops/run/indices.h"
 #include "tensor/copy/read_write.h"
 

@@ -1,5 +1,5 @@
 #include "ops/compose/search.h"
-#include "base/dtype.h"
+#include "base/types/dtype.h"
 #include "ops/compose/operands.h"
 #include "tensor/scope.h"
 

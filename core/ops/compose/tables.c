@@ -1,9 +1,9 @@
 #include "ops/compose/tables.h"
-#include "base/dtype.h"
-#include "base/elements.h"
 #include "base/error.h"
-#include "base/scalar.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
+#include "base/types/elements.h"
+#include "base/types/scalar.h"
 #include "tensor/copy/read_write.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "ops/families/arange.h"
 #include "base/error.h"
-#include "base/scalar.h"
+#include "base/types/scalar.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "ops/families/checks.h"
-#include "base/dtype.h"
 #include "base/layout.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* The ops without inputs: CREATE, which needs no kernel, and RANDOM. The caller has already put the
  * device's default in the place of a dtype that was left out. */
-#include "base/dtype.h"
-#include "base/scalar.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
+#include "base/types/scalar.h"
 #include "ops/families/arange.h"
 #include "ops/families/checks.h"
 

@@ -1,7 +1,7 @@
 /* The shape rule of a custom op, which its author wrote or which follows from its composition. */
-#include "base/dtype.h"
 #include "base/layout.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "ops/families/family.h"
 #include "ops/formula/evaluate.h"
 #include "runtime/loader/plugin_table.h"

@@ -1,9 +1,9 @@
 /* The families whose operands all have one shape: MAP, TEST, WHERE, CLIP and CAST. */
 #include "ops/families/elementwise.h"
-#include "base/dtype.h"
 #include "base/layout.h"
-#include "base/scalar.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
+#include "base/types/scalar.h"
 #include "ops/families/checks.h"
 
 #include <math.h>

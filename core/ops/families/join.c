@@ -1,8 +1,8 @@
 /* concat, stack and pad. */
 #include "ops/families/join.h"
 #include "base/layout.h"
-#include "base/scalar.h"
 #include "base/shape.h"
+#include "base/types/scalar.h"
 #include "ops/families/checks.h"
 
 tn_operand join_part_view(const op_request *request, int32_t index)

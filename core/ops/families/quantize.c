@@ -1,7 +1,7 @@
 /* quantize and dequantize, and the products whose kernels see a quantized matrix. */
 #include "ops/families/quantize.h"
-#include "base/dtype.h"
 #include "base/layout.h"
+#include "base/types/dtype.h"
 #include "ops/families/checks.h"
 #include "tensor/quantized.h"
 

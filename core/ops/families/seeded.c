@@ -1,7 +1,7 @@
 /* The ops whose seed is a tensor: RANDOM_FROM and DROPOUT. Each element's value depends on its
  * index, so neither can be cut into pieces. */
-#include "base/dtype.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "ops/families/checks.h"
 
 static const tn_operand *seed_of(const op_request *request)

@@ -6,7 +6,7 @@
  *     factor  = number | name | "-" factor | "(" sum ")" | "[" [sum {"," sum}] "]"
  *             | name "(" [[name "="] sum {"," [name "="] sum}] ")"
  */
-#include "base/number.h"
+#include "base/text/number.h"
 #include "ops/formula/build.h"
 
 #include <math.h>

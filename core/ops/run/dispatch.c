@@ -10,8 +10,8 @@
 #include "ops/run/in_order.h"
 #include "ops/run/inputs.h"
 #include "ops/run/launch.h"
-#include "ops/run/narrowing.h"
 #include "ops/run/outputs.h"
+#include "ops/run/rewriting/narrowing.h"
 #include "ops/run/view.h"
 
 /* An inner op that only carries on its parent's work does not repeat the parent's name. */

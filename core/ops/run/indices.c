@@ -1,10 +1,10 @@
 #include "ops/run/indices.h"
-#include "base/elements.h"
 #include "base/layout.h"
-#include "base/scalar.h"
-#include "ops/families/index_nd.h"
+#include "base/types/elements.h"
+#include "base/types/scalar.h"
+#include "ops/families/indexing/index_nd.h"
+#include "ops/run/copying/slices.h"
 #include "ops/run/outputs.h"
-#include "ops/run/slices.h"
 #include "tensor/copy/read_write.h"
 
 #include <inttypes.h>

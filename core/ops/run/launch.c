@@ -1,11 +1,11 @@
 #include "ops/run/launch.h"
-#include "base/dtype.h"
+#include "base/types/dtype.h"
 #include "ops/attributes.h"
 #include "ops/families/elementwise.h"
 #include "ops/infer.h"
 #include "ops/run/origin.h"
 #include "ops/run/outputs.h"
-#include "ops/run/pieces.h"
+#include "ops/run/splitting/pieces.h"
 #include "tensor/copy/copy.h"
 #include "tensor/quantized.h"
 

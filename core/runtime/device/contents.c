@@ -1,7 +1,7 @@
 #include "runtime/device/contents.h"
-#include "base/dtype.h"
 #include "base/error.h"
 #include "base/layout.h"
+#include "base/types/dtype.h"
 #include "runtime/device/kernels.h"
 #include "runtime/memory/allocator.h"
 

@@ -4,7 +4,7 @@
 #define CORE_DEVICE_H
 
 #include "base/layer_table.h"
-#include "runtime/device/stream.h"
+#include "runtime/stream/stream.h"
 
 #include <tenon/device.h>
 

@@ -4,7 +4,7 @@
 #ifndef CORE_DEVICE_DTYPES_H
 #define CORE_DEVICE_DTYPES_H
 
-#include "base/dtype.h"
+#include "base/types/dtype.h"
 #include "runtime/device/device.h"
 
 /* For a device that is opening. The first asks the plugin, and withdraws every kernel and node that

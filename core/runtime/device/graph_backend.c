@@ -1,8 +1,8 @@
 #include "runtime/device/graph_backend.h"
-#include "base/dtype.h"
 #include "base/op_table.h"
 #include "base/precision.h"
 #include "base/sized.h"
+#include "base/types/dtype.h"
 
 static tn_status check_part(int given, int whole, const char *names)
 {

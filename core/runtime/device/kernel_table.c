@@ -1,7 +1,7 @@
 #include "runtime/device/kernel_table.h"
-#include "base/dtype.h"
 #include "base/op_table.h"
 #include "base/sized.h"
+#include "base/types/dtype.h"
 #include "runtime/device/precision.h"
 
 #include <stdlib.h>

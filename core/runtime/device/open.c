@@ -1,11 +1,11 @@
 #include "runtime/device/open.h"
 #include "base/error.h"
 #include "runtime/device/dtypes.h"
-#include "runtime/device/marks.h"
 #include "runtime/device/twin.h"
-#include "runtime/device/views.h"
 #include "runtime/loader/backend.h"
 #include "runtime/loader/plugin_table.h"
+#include "runtime/stream/marks.h"
+#include "runtime/stream/views.h"
 
 #include <stdlib.h>
 

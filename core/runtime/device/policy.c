@@ -1,6 +1,6 @@
 /* The dtypes that a device has, and its default ones. */
-#include "base/dtype.h"
 #include "base/error.h"
+#include "base/types/dtype.h"
 #include "runtime/device/dtypes.h"
 #include "runtime/loader/choice.h"
 #include "runtime/loader/plugin_table.h"

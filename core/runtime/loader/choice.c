@@ -2,7 +2,7 @@
 #include "runtime/loader/choice.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/spelling.h"
+#include "base/text/spelling.h"
 #include "config/references.h"
 #include "runtime/loader/loader.h"
 

@@ -2,7 +2,7 @@
 #include "runtime/loader/host_services.h"
 #include "base/log.h"
 #include "base/sized.h"
-#include "base/spelling.h"
+#include "base/text/spelling.h"
 #include "runtime/device/contents.h"
 #include "runtime/device/custom_ops.h"
 #include "runtime/device/kernels.h"

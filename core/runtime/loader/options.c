@@ -1,7 +1,7 @@
 #include "runtime/loader/options.h"
 #include "base/log.h"
 #include "base/sized.h"
-#include "base/spelling.h"
+#include "base/text/spelling.h"
 #include "config/plugin_search.h"
 #include "config/value.h"
 #include "runtime/loader/loader.h"

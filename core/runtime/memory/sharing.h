@@ -5,8 +5,8 @@
 #ifndef CORE_SHARING_H
 #define CORE_SHARING_H
 
-#include "runtime/device/marks.h"
 #include "runtime/memory/storage.h"
+#include "runtime/stream/marks.h"
 
 /* Has its root remember the uses of this storage's stream from now on. At the first call, all the
  * work that the root's own stream has queued counts as a write. It does nothing on hardware without

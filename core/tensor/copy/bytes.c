@@ -1,7 +1,7 @@
 #include "tensor/copy/bytes.h"
-#include "base/elements.h"
 #include "base/platform/float_modes.h"
 #include "base/shape.h"
+#include "base/types/elements.h"
 #include "tensor/copy/read_write.h"
 #include "tensor/narrowed.h"
 #include "tensor/order.h"

@@ -1,8 +1,8 @@
 #include "tensor/copy/read_write.h"
-#include "base/elements.h"
 #include "base/error.h"
 #include "base/layout.h"
-#include "base/scalar.h"
+#include "base/types/elements.h"
+#include "base/types/scalar.h"
 #include "tensor/copy/copy.h"
 #include "tensor/copy/staging.h"
 

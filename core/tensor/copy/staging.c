@@ -1,7 +1,7 @@
 #include "tensor/copy/staging.h"
-#include "base/elements.h"
 #include "base/error.h"
 #include "base/layout.h"
+#include "base/types/elements.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/transfer.h"
 

@@ -1,6 +1,6 @@
 /* Copies between a tensor and a host buffer that do not block. */
-#include "base/elements.h"
 #include "base/shape.h"
+#include "base/types/elements.h"
 #include "runtime/memory/sharing.h"
 #include "tensor/copy/bytes.h"
 #include "tensor/copy/copy.h"

@@ -1,5 +1,5 @@
 #include "tensor/exchange/dlpack.h"
-#include "base/dtype.h"
+#include "base/types/dtype.h"
 
 enum { CODE_INT = 0, CODE_UINT = 1, CODE_FLOAT = 2 };
 

@@ -1,8 +1,8 @@
 /* From a DLPack struct to a tensor. Nothing in the struct is trusted before it is checked. */
-#include "base/dtype.h"
 #include "base/error.h"
 #include "base/layout.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "runtime/loader/choice.h"
 #include "runtime/loader/isolation.h"
 #include "runtime/runtime.h"

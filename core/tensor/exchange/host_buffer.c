@@ -1,9 +1,9 @@
 #include "tensor/exchange/host_buffer.h"
 #include "base/compiler.h"
-#include "base/dtype.h"
-#include "base/elements.h"
 #include "base/error.h"
 #include "base/layout.h"
+#include "base/types/dtype.h"
+#include "base/types/elements.h"
 #include "tensor/exchange/pinned.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Tensors into and out of host buffers. */
-#include "base/elements.h"
 #include "base/error.h"
 #include "base/shape.h"
+#include "base/types/elements.h"
 #include "tensor/exchange/host_buffer.h"
 #include "tensor/exchange/wrap.h"
 #include "tensor/narrowed.h"

@@ -2,7 +2,7 @@
 #ifndef CORE_PINNED_H
 #define CORE_PINNED_H
 
-#include "runtime/device/marks.h"
+#include "runtime/stream/marks.h"
 
 /* It is the context of its buffer's deleter, and keeps the runtime alive. */
 typedef struct pinned_memory {

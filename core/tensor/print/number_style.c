@@ -1,6 +1,6 @@
 #include "tensor/print/number_style.h"
-#include "base/dtype.h"
-#include "base/scalar.h"
+#include "base/types/dtype.h"
+#include "base/types/scalar.h"
 
 #include <inttypes.h>
 #include <math.h>

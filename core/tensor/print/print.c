@@ -1,8 +1,8 @@
 /* A tensor as text. */
 #include "base/error.h"
-#include "base/number.h"
 #include "base/platform/float_modes.h"
 #include "base/shape.h"
+#include "base/text/number.h"
 #include "tensor/copy/read_write.h"
 #include "tensor/order.h"
 #include "tensor/print/number_style.h"

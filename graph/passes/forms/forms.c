@@ -1,4 +1,4 @@
-#include "base/dtype.h"
+#include "base/types/dtype.h"
 #include "graph/passes/forms/match.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/rewrite.h"

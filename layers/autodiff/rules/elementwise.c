@@ -4,7 +4,7 @@
  * An op of one operand is only asked for index 0, so x[index] and y[index] are its operand and its
  * result. */
 #include "autodiff/rules/rules.h"
-#include "base/half.h"
+#include "base/types/half.h"
 
 #include <float.h>
 #include <math.h>

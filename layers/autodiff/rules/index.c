@@ -1,7 +1,7 @@
 /* Gradients of the ops that pick elements by index: each sends them back by the same indices. */
 #include "autodiff/rules/rules.h"
-#include "base/dtype.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "ops/compose/gradients/blocks.h"
 #include "tensor/scope.h"
 

@@ -1,6 +1,6 @@
 /* Gradients of softmax and the norms. */
 #include "autodiff/rules/rules.h"
-#include "ops/compose/half.h"
+#include "ops/compose/limited/half.h"
 #include "tensor/scope.h"
 
 static tn_tensor *line_sum(const step *s, const tn_tensor *x)

@@ -1,6 +1,6 @@
 #include "autodiff/rules/rules.h"
-#include "base/dtype.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "ops/compose/compose.h"
 #include "ops/compose/compositions.h"
 #include "ops/run/route.h"

@@ -2,8 +2,8 @@
  * that its memory grows with the length and not with its square. A tile is some queries with all
  * the keys that they can see. */
 #include "ops/compose/gradients/attention.h"
-#include "base/dtype.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "ops/compose/attention.h"
 #include "ops/compose/compositions.h"
 #include "ops/compose/gradients/blocks.h"

@@ -1,7 +1,7 @@
 #include "ops/compose/gradients/shares.h"
-#include "base/dtype.h"
 #include "base/error.h"
 #include "base/shape.h"
+#include "base/types/dtype.h"
 #include "ops/compose/operands.h"
 
 tn_tensor *widened_to(const tn_tensor *x, tn_dtype wide)
