@@ -45,7 +45,7 @@ tenon_take_in(inih ${pkgcfg_lib_INIH_inih})
 tenon_archive(tenon_static KEEP tn_* PRIORITY 102 FROM tenon tenon_archive_mark ARCHIVES ${archives})
 tenon_offer_archive(tenon_static static tenon "Tenon's core" "${needs}")
 
-add_library(tenon_io_no_stdin OBJECT io/no_stdin.c)
+add_library(tenon_io_no_stdin OBJECT io/json/no_stdin.c)
 set(archives "")
 set(needs "")
 tenon_take_in(Jansson ${pkgcfg_lib_JANSSON_jansson})

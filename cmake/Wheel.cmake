@@ -14,7 +14,7 @@ install(TARGETS tenon-python LIBRARY DESTINATION . COMPONENT runtime)
 set_target_properties(tenon-python PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
 
 if(pkgcfg_lib_JANSSON_jansson MATCHES "\\.a$")
-    target_sources(tenon_io PRIVATE io/no_stdin.c)
+    target_sources(tenon_io PRIVATE io/json/no_stdin.c)
     target_link_options(tenon_io PRIVATE LINKER:--wrap=stdin)
 endif()
 

@@ -13,7 +13,7 @@ function(tenon_prefer_archive prefix package name)
     unset(TENON_ARCHIVE_FITS CACHE)
     if(archive)
         try_compile(TENON_ARCHIVE_FITS ${PROJECT_BINARY_DIR}/archive-probe
-            SOURCES ${PROJECT_SOURCE_DIR}/io/no_stdin.c COMPILE_DEFINITIONS -fvisibility=hidden
+            SOURCES ${PROJECT_SOURCE_DIR}/io/json/no_stdin.c COMPILE_DEFINITIONS -fvisibility=hidden
             LINK_OPTIONS -shared LINKER:--wrap=stdin LINKER:-z,text LINKER:--exclude-libs,ALL
             LINK_LIBRARIES -Wl,--whole-archive ${archive} -Wl,--no-whole-archive)
     endif()

@@ -3,13 +3,15 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib>=1.2.9)
 
 add_library(tenon_io SHARED
-    attributes.c descriptor.c destination.c draft.c file.c foreign.c formats.c in_place.c
-    json_reader.c json_seed.c load.c message.c npy_read.c npy_write.c open.c parts.c
-    quantized_read.c quantized_write.c safetensors_limits.c safetensors_read.c safetensors_write.c
-    save.c shards.c source.c stream.c
+    file.c foreign.c formats.c in_place.c load.c message.c open.c parts.c source.c stream.c
     gguf/convert.c gguf/fields.c gguf/header.c gguf/metadata.c gguf/rows.c gguf/split.c
     gguf/types.c
-    npz/npz.c npz/zip.c)
+    json/reader.c json/seed.c
+    npy/read.c npy/write.c
+    npz/npz.c npz/zip.c
+    safetensors/limits.c safetensors/quantized_read.c safetensors/quantized_write.c
+    safetensors/read.c safetensors/shards.c safetensors/write.c
+    saving/attributes.c saving/descriptor.c saving/destination.c saving/draft.c saving/save.c)
 add_library(tenon::io ALIAS tenon_io)
 target_include_directories(tenon_io PRIVATE .)
 target_link_libraries(tenon_io

@@ -5,7 +5,7 @@
 #include "gguf/gguf.h"
 #include "message.h"
 #include "npz/npz.h"
-#include "shards.h"
+#include "safetensors/shards.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "draft.h"
-#include "attributes.h"
-#include "descriptor.h"
+#include "saving/draft.h"
 #include "message.h"
+#include "saving/attributes.h"
+#include "saving/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>

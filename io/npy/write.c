@@ -1,6 +1,6 @@
 #include "formats.h"
 #include "message.h"
-#include "writers.h"
+#include "saving/writers.h"
 
 #include <inttypes.h>
 #include <string.h>

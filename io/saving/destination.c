@@ -1,6 +1,6 @@
-#include "destination.h"
-#include "descriptor.h"
+#include "saving/destination.h"
 #include "message.h"
+#include "saving/descriptor.h"
 #include "source.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "formats.h"
 #include "message.h"
-#include "safetensors.h"
-#include "writers.h"
+#include "safetensors/safetensors.h"
+#include "saving/writers.h"
 
 #include <inttypes.h>
 #include <jansson.h>

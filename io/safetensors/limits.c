@@ -1,6 +1,6 @@
 /* Quick passes over a header's text, which refuse what would be slow or large to parse. */
 #include "message.h"
-#include "safetensors.h"
+#include "safetensors/safetensors.h"
 
 #include <stdlib.h>
 

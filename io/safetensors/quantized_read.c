@@ -1,6 +1,6 @@
 #include "message.h"
-#include "quantized.h"
-#include "safetensors.h"
+#include "safetensors/quantized.h"
+#include "safetensors/safetensors.h"
 
 #include <errno.h>
 #include <jansson.h>

@@ -1,7 +1,7 @@
-#include "shards.h"
-#include "json_reader.h"
+#include "safetensors/shards.h"
 #include "message.h"
 #include "parts.h"
+#include "json/reader.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "attributes.h"
+#include "saving/attributes.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #ifndef IO_DRAFT_H
 #define IO_DRAFT_H
 
-#include "destination.h"
+#include "saving/destination.h"
 
 #include <stdio.h>
 #include <tenon/tenon.h>

@@ -1,4 +1,4 @@
-#include "descriptor.h"
+#include "saving/descriptor.h"
 #include "message.h"
 
 #include <errno.h>

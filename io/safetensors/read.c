@@ -1,10 +1,10 @@
 /* A safetensors file is a length, a JSON object of that length, and the data. */
 #include "file.h"
 #include "formats.h"
-#include "json_reader.h"
 #include "message.h"
-#include "quantized.h"
-#include "safetensors.h"
+#include "safetensors/quantized.h"
+#include "safetensors/safetensors.h"
+#include "json/reader.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -9,7 +9,7 @@
 #define IO_QUANTIZED_H
 
 #include "file.h"
-#include "writers.h"
+#include "saving/writers.h"
 
 #define QUANTIZED_KEY_PREFIX "tenon.quantized."
 #define QUANTIZED_SCALES_SUFFIX ".scales"

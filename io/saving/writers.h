@@ -3,7 +3,7 @@
 #ifndef IO_WRITERS_H
 #define IO_WRITERS_H
 
-#include "draft.h"
+#include "saving/draft.h"
 
 #include <tenon/io.h>
 

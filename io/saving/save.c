@@ -1,5 +1,5 @@
 #include "message.h"
-#include "quantized.h"
+#include "safetensors/quantized.h"
 
 #include <stdlib.h>
 

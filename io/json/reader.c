@@ -1,6 +1,6 @@
-#include "json_reader.h"
+#include "json/reader.h"
 #include "message.h"
-#include "safetensors.h"
+#include "safetensors/safetensors.h"
 
 #include <errno.h>
 
