@@ -3,7 +3,7 @@
 #define CLI_CHECK_CASES_H
 
 #include "check/calls/test_call.h"
-#include "check/cases/device_pair.h"
+#include "check/harness/device_pair.h"
 
 enum { CASE_NAME_SIZE = 88 };
 

@@ -2,8 +2,8 @@
  * shape rule and its composition accept one. */
 #include "check/cases/custom_cases.h"
 
-#include "check/cases/trail.h"
 #include "check/graphs/tensors.h"
+#include "check/harness/trail.h"
 #include "shape_text.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "check/cases/device_cases.h"
 
-#include "check/cases/attempt.h"
-#include "check/cases/leaks.h"
-#include "check/cases/trail.h"
+#include "check/harness/attempt.h"
+#include "check/harness/leaks.h"
+#include "check/harness/trail.h"
 #include "routes.h"
 
 #include <stdio.h>

@@ -1,11 +1,11 @@
 #include "check/cases/graph_cases.h"
 
-#include "check/cases/leaks.h"
-#include "check/cases/listing.h"
-#include "check/cases/threads.h"
 #include "check/graphs/session.h"
 #include "check/graphs/themes.h"
 #include "check/graphs/twists.h"
+#include "check/harness/leaks.h"
+#include "check/harness/listing.h"
+#include "check/harness/threads.h"
 #include "routes.h"
 
 #include <stdio.h>

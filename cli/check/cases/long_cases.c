@@ -1,8 +1,8 @@
 #include "check/cases/long_cases.h"
 
-#include "check/cases/attempt.h"
-#include "check/cases/room.h"
-#include "check/cases/trail.h"
+#include "check/harness/attempt.h"
+#include "check/harness/room.h"
+#include "check/harness/trail.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "check/cases/op_cases.h"
 
-#include "check/cases/attempt.h"
-#include "check/cases/threads.h"
 #include "check/data/elements.h"
+#include "check/harness/attempt.h"
+#include "check/harness/threads.h"
 
 #include <stdlib.h>
 #include <string.h>

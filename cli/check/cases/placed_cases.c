@@ -1,7 +1,7 @@
 #include "check/cases/placed_cases.h"
 
-#include "check/cases/attempt.h"
-#include "check/cases/room.h"
+#include "check/harness/attempt.h"
+#include "check/harness/room.h"
 
 #include <string.h>
 #include <sys/mman.h>

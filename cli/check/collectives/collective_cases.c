@@ -1,7 +1,7 @@
 #include "check/collectives/collective_cases.h"
 
-#include "check/cases/trail.h"
 #include "check/collectives/exchange.h"
+#include "check/harness/trail.h"
 #include "routes.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef CLI_CHECK_WORLD_H
 #define CLI_CHECK_WORLD_H
 
-#include "check/cases/device_pair.h"
+#include "check/harness/device_pair.h"
 
 typedef struct rank_view {
     tn_communicator *communicator;

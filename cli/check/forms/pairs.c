@@ -1,8 +1,8 @@
 /* A plugin that keeps a plan, a descriptor or compiled code for a call needs a key with everything
  * that those depend on. Whatever a key lacks, one of these pairs differs in that alone. */
-#include "check/cases/attempt.h"
 #include "check/forms/form_cases.h"
 #include "check/forms/variant.h"
+#include "check/harness/attempt.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "check/cases/attempt.h"
-#include "check/cases/leaks.h"
-#include "check/cases/threads.h"
 #include "check/forms/form_cases.h"
 #include "check/forms/variant.h"
+#include "check/harness/attempt.h"
+#include "check/harness/leaks.h"
+#include "check/harness/threads.h"
 #include "frame/clock.h"
 #include "frame/output.h"
 

@@ -1,8 +1,8 @@
 /* A plugin that keeps something it derived from an input, such as a packed weight, must notice each
  * way in which that input can change while its buffer stays the same. */
-#include "check/cases/attempt.h"
 #include "check/forms/form_cases.h"
 #include "check/forms/variant.h"
+#include "check/harness/attempt.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-#include "check/cases/attempt.h"
 #include "check/forms/form_cases.h"
 #include "check/forms/variant.h"
+#include "check/harness/attempt.h"
 
 /* What a call costs beside its elements, as a number of those. */
 enum { CALL_COST = 2000 };

@@ -7,8 +7,8 @@
 #ifndef CLI_CHECK_SKETCH_H
 #define CLI_CHECK_SKETCH_H
 
-#include "check/cases/device_pair.h"
 #include "check/graphs/tensors.h"
+#include "check/harness/device_pair.h"
 
 enum { MAX_PORTS = 24, MAX_VALUES = 400, MAX_POOL = 64 };
 

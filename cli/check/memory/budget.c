@@ -1,5 +1,5 @@
-#include "check/cases/footprint.h"
-#include "check/cases/leaks.h"
+#include "check/harness/footprint.h"
+#include "check/harness/leaks.h"
 #include "check/memory/memory_cases.h"
 #include "check/memory/mirror.h"
 

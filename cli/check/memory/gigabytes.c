@@ -1,6 +1,6 @@
-#include "check/cases/room.h"
-#include "check/cases/trail.h"
 #include "check/data/elements.h"
+#include "check/harness/room.h"
+#include "check/harness/trail.h"
 #include "check/memory/memory_cases.h"
 #include "check/memory/mirror.h"
 

@@ -1,7 +1,7 @@
 #include "check/memory/mirror.h"
 
-#include "check/cases/trail.h"
 #include "check/data/elements.h"
+#include "check/harness/trail.h"
 #include "routes.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-#include "check/cases/room.h"
-#include "check/cases/threads.h"
+#include "check/harness/room.h"
+#include "check/harness/threads.h"
 #include "check/memory/memory_cases.h"
 #include "check/memory/mirror.h"
 #include "routes.h"

@@ -1,7 +1,7 @@
 #include "check/runner/supervisor.h"
 
-#include "check/cases/trail.h"
 #include "check/collectives/world.h"
+#include "check/harness/trail.h"
 #include "frame/child.h"
 #include "frame/clock.h"
 #include "frame/output.h"

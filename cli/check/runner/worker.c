@@ -2,11 +2,11 @@
 
 #include "check/cases/custom_cases.h"
 #include "check/cases/graph_cases.h"
-#include "check/cases/listing.h"
 #include "check/cases/op_cases.h"
-#include "check/cases/trail.h"
 #include "check/collectives/collective_cases.h"
 #include "check/data/schemes.h"
+#include "check/harness/listing.h"
+#include "check/harness/trail.h"
 #include "check/runner/float_modes.h"
 #include "frame/child.h"
 #include "frame/clock.h"

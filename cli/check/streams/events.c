@@ -1,5 +1,5 @@
 /* Events, and the copies from and to pinned memory that they follow. */
-#include "check/cases/leaks.h"
+#include "check/harness/leaks.h"
 #include "check/memory/mirror.h"
 #include "check/streams/stream_cases.h"
 #include "frame/clock.h"

@@ -1,4 +1,4 @@
-#include "check/cases/compare.h"
+#include "check/harness/compare.h"
 
 #include "check/data/elements.h"
 #include "check/tolerance_text.h"

@@ -1,7 +1,7 @@
-#include "check/cases/leaks.h"
+#include "check/harness/leaks.h"
 
-#include "check/cases/footprint.h"
-#include "check/cases/trail.h"
+#include "check/harness/footprint.h"
+#include "check/harness/trail.h"
 
 /* The heap's count can creep up for some tens of calls while its free blocks change places. */
 enum { MOST_CALLS = 320, SMALLEST_BLOCK = 8, PAGE = 4096 };

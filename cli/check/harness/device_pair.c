@@ -1,4 +1,4 @@
-#include "check/cases/device_pair.h"
+#include "check/harness/device_pair.h"
 
 #include "device_facts.h"
 #include "routes.h"

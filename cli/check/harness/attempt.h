@@ -3,7 +3,7 @@
 #define CLI_CHECK_ATTEMPT_H
 
 #include "check/calls/device_call.h"
-#include "check/cases/device_pair.h"
+#include "check/harness/device_pair.h"
 
 typedef struct attempt {
     const device_pair *pair;

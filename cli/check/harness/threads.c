@@ -1,4 +1,4 @@
-#include "check/cases/threads.h"
+#include "check/harness/threads.h"
 
 #include <pthread.h>
 #include <stdio.h>

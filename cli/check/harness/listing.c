@@ -1,4 +1,4 @@
-#include "check/cases/listing.h"
+#include "check/harness/listing.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "check/cases/trail.h"
+#include "check/harness/trail.h"
 
 #include "frame/child.h"
 #include "frame/clock.h"

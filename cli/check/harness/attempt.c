@@ -1,8 +1,8 @@
-#include "check/cases/attempt.h"
+#include "check/harness/attempt.h"
 
-#include "check/cases/compare.h"
-#include "check/cases/leaks.h"
-#include "check/cases/trail.h"
+#include "check/harness/compare.h"
+#include "check/harness/leaks.h"
+#include "check/harness/trail.h"
 #include "frame/output.h"
 #include "routes.h"
 

@@ -2,7 +2,7 @@
 #ifndef CLI_CHECK_ROOM_H
 #define CLI_CHECK_ROOM_H
 
-#include "check/cases/device_pair.h"
+#include "check/harness/device_pair.h"
 
 /* Gives TN_DECLINED with the reason unless both the device and the host have room for so many
  * bytes. A device's memory may be the host's without its saying so, and running out of that would

@@ -1,4 +1,4 @@
-#include "check/cases/footprint.h"
+#include "check/harness/footprint.h"
 
 #include <dirent.h>
 #include <malloc.h>

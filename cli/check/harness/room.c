@@ -1,6 +1,6 @@
-#include "check/cases/room.h"
+#include "check/harness/room.h"
 
-#include "check/cases/footprint.h"
+#include "check/harness/footprint.h"
 #include "frame/output.h"
 
 static int64_t least(int64_t room, uint64_t limit)
