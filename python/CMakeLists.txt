@@ -30,41 +30,20 @@ endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/tenon)
 add_library(tenon-python MODULE
-    extension/advice.c
-    extension/apply.c
-    extension/arguments.c
-    extension/array.c
-    extension/autodiff.c
-    extension/buffer.c
-    extension/call_key.c
-    extension/capsule.c
-    extension/communicator.c
-    extension/delegate.c
-    extension/device.c
-    extension/drop_ins.c
-    extension/dtype.c
-    extension/elementwise.c
-    extension/errors.c
-    extension/event.c
-    extension/files.c
-    extension/graph.c
-    extension/handles.c
-    extension/index.c
-    extension/module.c
-    extension/nested.c
-    extension/onnx.c
-    extension/op.c
-    extension/operators.c
-    extension/pinned.c
-    extension/promote.c
-    extension/quantize.c
-    extension/runtime.c
-    extension/staleness.c
-    extension/stream.c
-    extension/tracer.c
+    extension/advice.c extension/arguments.c extension/delegate.c extension/dtype.c
+    extension/errors.c extension/files.c extension/handles.c extension/module.c extension/onnx.c
     extension/turn.c
-    extension/values.c
-)
+    extension/arrays/array.c extension/arrays/buffer.c extension/arrays/capsule.c
+    extension/arrays/index.c extension/arrays/nested.c extension/arrays/quantize.c
+    extension/arrays/values.c
+    extension/compiling/call_key.c extension/compiling/graph.c extension/compiling/staleness.c
+    extension/compiling/tracer.c
+    extension/devices/communicator.c extension/devices/device.c extension/devices/drop_ins.c
+    extension/devices/event.c extension/devices/pinned.c extension/devices/runtime.c
+    extension/devices/stream.c
+    extension/ops/apply.c extension/ops/autodiff.c extension/ops/elementwise.c extension/ops/op.c
+    extension/ops/operators.c extension/ops/promote.c)
+target_include_directories(tenon-python PRIVATE extension)
 target_include_directories(tenon-python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 target_link_libraries(tenon-python PRIVATE tenon::tenon tenon::io tenon::onnx m)
 target_compile_options(tenon-python PRIVATE -fno-plt)

@@ -9,12 +9,12 @@
 #include "python_api.h"
 
 #include "arguments.h"
-#include "array.h"
+#include "arrays/array.h"
+#include "compiling/tracer.h"
 #include "delegate.h"
-#include "device.h"
+#include "devices/device.h"
 #include "dtype.h"
 #include "errors.h"
 #include "module.h"
-#include "tracer.h"
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef PYTHON_ELEMENTWISE_H
 #define PYTHON_ELEMENTWISE_H
 
-#include "apply.h"
+#include "ops/apply.h"
 
 /* X(name, op, traits) */
 #define UNARY_FUNCTIONS(X)                                                                         \

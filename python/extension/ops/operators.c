@@ -1,6 +1,6 @@
-#include "operators.h"
-#include "elementwise.h"
+#include "ops/operators.h"
 #include "errors.h"
+#include "ops/elementwise.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it takes `PyObject *` for a product */
 #define DEFINE_UNARY(slot, name)                                                                   \

@@ -1,7 +1,7 @@
+#include "arrays/index.h"
+#include "arrays/values.h"
 #include "binding.h"
-#include "index.h"
-#include "operators.h"
-#include "values.h"
+#include "ops/operators.h"
 
 #include <structmember.h>
 #include <tenon/tracing.h>

@@ -1,6 +1,6 @@
 /* tenon.Event, a moment in one stream. */
 #include "binding.h"
-#include "stream.h"
+#include "devices/stream.h"
 
 typedef struct event_object {
     PyObject ob_base;

@@ -3,7 +3,7 @@
 #ifndef PYTHON_INDEX_H
 #define PYTHON_INDEX_H
 
-#include "array.h"
+#include "arrays/array.h"
 
 PyObject *array_get(array_object *self, PyObject *key);
 int array_set(array_object *self, PyObject *key, PyObject *value);

@@ -1,4 +1,4 @@
-#include "runtime.h"
+#include "devices/runtime.h"
 #include "binding.h"
 
 typedef struct runtime_object {

@@ -1,4 +1,4 @@
-#include "values.h"
+#include "arrays/values.h"
 #include "binding.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef PYTHON_PROMOTE_H
 #define PYTHON_PROMOTE_H
 
-#include "array.h"
+#include "arrays/array.h"
 
 /* What some arrays and Python numbers have in common. */
 typedef struct promotion {

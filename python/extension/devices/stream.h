@@ -2,7 +2,7 @@
 #ifndef PYTHON_STREAM_H
 #define PYTHON_STREAM_H
 
-#include "device.h"
+#include "devices/device.h"
 
 PyObject *device_new_stream(device_object *self, PyObject *unused);
 PyObject *device_enter(PyObject *self, PyObject *unused);

@@ -1,4 +1,4 @@
-#include "promote.h"
+#include "ops/promote.h"
 #include "binding.h"
 
 /* bool < int < float */

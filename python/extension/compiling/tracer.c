@@ -1,6 +1,6 @@
-#include "tracer.h"
+#include "compiling/tracer.h"
 #include "binding.h"
-#include "promote.h"
+#include "ops/promote.h"
 
 int tracing_threads;
 static _Thread_local PyObject *tracer; /* borrowed */

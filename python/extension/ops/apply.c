@@ -1,6 +1,6 @@
-#include "apply.h"
+#include "ops/apply.h"
 #include "binding.h"
-#include "promote.h"
+#include "ops/promote.h"
 
 static bool needs_cast(const array_object *x, unsigned traits)
 {

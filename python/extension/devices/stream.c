@@ -1,4 +1,4 @@
-#include "stream.h"
+#include "devices/stream.h"
 #include "binding.h"
 
 /* A ContextVar, made by the first `with`. It holds None, or a pair of a device and the value that

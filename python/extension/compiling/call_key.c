@@ -1,6 +1,6 @@
 /* The key under which tenon.compile keeps the program for a call. */
 #include "binding.h"
-#include "stream.h"
+#include "devices/stream.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "binding.h"
-#include "runtime.h"
-#include "stream.h"
+#include "devices/runtime.h"
+#include "devices/stream.h"
 
 PyTypeObject *device_type;
 static device_object *all_devices; /* borrowed: each leaves the list as it is freed */

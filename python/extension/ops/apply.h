@@ -2,7 +2,7 @@
 #ifndef PYTHON_APPLY_H
 #define PYTHON_APPLY_H
 
-#include "array.h"
+#include "arrays/array.h"
 
 typedef enum function_trait {
     TO_FLOAT = 1,   /* ints and bools are converted to the default float dtype first */

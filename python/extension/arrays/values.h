@@ -2,7 +2,7 @@
 #ifndef PYTHON_VALUES_H
 #define PYTHON_VALUES_H
 
-#include "array.h"
+#include "arrays/array.h"
 
 PyObject *array_item(array_object *self, PyObject *unused);
 PyObject *array_to_bytes(array_object *self, PyObject *unused);

@@ -1,4 +1,4 @@
-#include "elementwise.h"
+#include "ops/elementwise.h"
 #include "binding.h"
 
 #include <math.h>

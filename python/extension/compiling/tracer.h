@@ -4,7 +4,7 @@
 #ifndef PYTHON_TRACER_H
 #define PYTHON_TRACER_H
 
-#include "apply.h"
+#include "ops/apply.h"
 
 extern int tracing_threads;
 bool this_thread_traces(void);

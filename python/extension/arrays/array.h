@@ -2,7 +2,7 @@
 #ifndef PYTHON_ARRAY_H
 #define PYTHON_ARRAY_H
 
-#include "device.h"
+#include "devices/device.h"
 
 /* Nothing in it changes, so a thread may read it without the GIL. */
 typedef struct array_object {

@@ -1,6 +1,6 @@
-#include "index.h"
+#include "arrays/index.h"
 #include "binding.h"
-#include "promote.h"
+#include "ops/promote.h"
 
 #include <inttypes.h>
 
