@@ -23,8 +23,8 @@ static void print_flags(const flag *own)
 
 void print_overview(const command *const *commands)
 {
-    puts("Usage: tenon [--config FILE] [--device SPEC] [--json] COMMAND [ARGUMENT...]\n\n"
-         "Commands:");
+    puts("Usage: tenon [--config FILE] [--device SPEC] [--precision LEVEL] [--json] COMMAND "
+         "[ARGUMENT...]\n\nCommands:");
     json_t *table = json_array();
     for (; *commands; commands++) {
         table_row(table, "  %s\t%s", (*commands)->name, (*commands)->summary);

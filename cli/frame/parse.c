@@ -95,8 +95,10 @@ static int check_operands(const arguments *given)
                            chosen->operands);
     }
     if (given->operand_count > chosen->max_operands) {
-        return usage_error(given, "unexpected argument '%s'",
-                           given->operands[chosen->max_operands]);
+        return usage_error(given, "unexpected argument '%s'; expected 'tenon %s%s%s'",
+                           given->operands[chosen->max_operands], chosen->name,
+                           chosen->max_operands ? " " : "",
+                           chosen->max_operands ? chosen->operands : "");
     }
     return EXIT_SUCCESS;
 }

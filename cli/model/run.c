@@ -38,7 +38,10 @@ static int parse_flags(job *work)
     for (int i = 0; i < given->flag_count; i++) {
         outputs += strcmp(given->flags[i].flag->name, "--output") == 0;
     }
-    if (outputs != 1) {
+    if (outputs == 0) {
+        return usage_error(given, "expected a file for the outputs, as in -o out.safetensors");
+    }
+    if (outputs > 1) {
         return usage_error(given, "expected one file for the outputs after -o, got %d", outputs);
     }
     work->output = flag_value(given, "--output");

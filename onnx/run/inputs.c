@@ -58,12 +58,16 @@ static tn_status check_input(const tn_onnx_model *model, const proto_port *port,
                     "input '%s': expected %s, got %s", shown(port->name).text, expected(port).text,
                     described(tn_dtype_name(dtype), shape.rank, shape.dims, NULL).text);
     }
-    if (tn_tensor_device(given) != model->device) {
+    const tn_device *device = tn_tensor_device(given);
+    if (device != model->device) {
+        /* Two runtimes give their devices the same names. */
+        bool is_foreign = tn_backend_runtime(tn_device_backend(device)) !=
+                          tn_backend_runtime(tn_device_backend(model->device));
         return fail(TN_ERR_DEVICE_MISMATCH,
-                    "input '%s': expected a tensor on the model's device, %s, got one on %s; "
+                    "input '%s': expected a tensor on the model's device, %s, got one on %s%s; "
                     "move it with tn_to_device",
-                    shown(port->name).text, tn_device_name(model->device),
-                    tn_device_name(tn_tensor_device(given)));
+                    shown(port->name).text, tn_device_name(model->device), tn_device_name(device),
+                    is_foreign ? " of another runtime" : "");
     }
     return TN_OK;
 }

@@ -156,3 +156,9 @@ def test_a_model_may_be_closed_while_threads_run_it():
     assert sorted(results) == [0, 1, 2]
     with pytest.raises(ValueError, match="model is closed"):
         model.run({})
+
+
+def test_an_input_of_another_runtime_is_named_as_such():
+    model = tenon.onnx.load(SHIFT, tenon.Runtime().device("cpu"))
+    with pytest.raises(tenon.DeviceMismatchError, match="got one on cpu:0 of another runtime"):
+        model.run({"x": tenon.ones((1, 2), device="cpu")})

@@ -152,6 +152,7 @@ def test_long_work_shows_progress():
         ("two.onnx -i a.npy", 2, ["-i NAME=a.npy"]),
         ("two.onnx -i a=a.npy -i a=a.npy", 2, ["'a' is given twice"]),
         ("two.onnx -i in.safetensors -i in.safetensors", 2, ["is given twice"]),
+        ("one.onnx a.npy", 2, ["unexpected argument 'a.npy'", "[-i NAME=FILE.npy]"]),
         ("one.onnx -i a.npy --repeat 0", 2, ["--repeat: expected a whole number"]),
         ("one.onnx -i a.npy -o other.npy", 2, ["one file for the outputs after -o, got 2"]),
     ],
@@ -170,7 +171,7 @@ def test_a_failure_is_named_and_leaves_the_output_alone(line, status, words):
 @pytest.mark.parametrize(
     ("output", "status", "message"),
     [
-        ("", 2, "after -o, got 0"),
+        ("", 2, "as in -o out.safetensors"),
         ("-o out.txt", 2, "out.txt"),
         ("-o out.npy", 2, "2 outputs"),
         ("-o absent/out.safetensors", 1, "absent/out.safetensors"),
