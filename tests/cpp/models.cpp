@@ -7,7 +7,7 @@ TEST(gradients_outlive_their_scope_and_their_runtime)
 {
     Tensor w;
     Gradients gradients;
-    assert_throws(TN_ERR_INVALID_ARGUMENT, "Gradients with a value", gradients[ones({1})]);
+    assert_throws(TN_ERR_INVALID_ARGUMENT, "Gradients to have a value", gradients[ones({1})]);
     {
         const Scope scope;
         w = require_grad(from_vector<float>({1, 2}, fresh_cpu().autodiff()));
@@ -52,7 +52,7 @@ TEST(a_recorded_step_trains)
 
     assert_throws(TN_ERR_INVALID_ARGUMENT, "input", step());
     assert_throws(TN_ERR_SHAPE, "input", step(zeros({2}, weight.device())));
-    assert_throws(TN_ERR_INVALID_ARGUMENT, "Program with a value", Program()(target));
+    assert_throws(TN_ERR_INVALID_ARGUMENT, "Program to have a value", Program()(target));
 }
 
 TEST(a_function_compiles)
@@ -108,7 +108,7 @@ TEST(files_keep_tensors)
     assert_throws(TN_ERR_FORMAT, "junk", load(sandbox_printf("junk", "no tensor is here")));
     assert_throws(TN_ERR_INVALID_ARGUMENT, "NUL", save(one + '\0' + ".npy", x * 2));
     assert_throws(TN_ERR_INVALID_ARGUMENT, "moved from", save_safetensors(many, {{"a", {}}}));
-    assert_throws(TN_ERR_INVALID_ARGUMENT, "File with a value", File().entries());
+    assert_throws(TN_ERR_INVALID_ARGUMENT, "File to have a value", File().entries());
     require(File(many).entries().size() == 2 && has(sum(load(one)), {15}));
 }
 
@@ -157,7 +157,7 @@ TEST(a_model_runs)
     assert_throws(TN_ERR_INVALID_ARGUMENT, "wrong", from_file.run({{"wrong", ones({1})}}));
     assert_throws(TN_ERR_FORMAT, "", OnnxModel::from_bytes("no model"));
     assert_throws(TN_ERR_IO, "absent", OnnxModel(sandbox_path("absent")));
-    assert_throws(TN_ERR_INVALID_ARGUMENT, "model with a value", OnnxModel().run({}));
+    assert_throws(TN_ERR_INVALID_ARGUMENT, "OnnxModel to have a value", OnnxModel().run({}));
 }
 
 TEST(a_run_can_be_stopped)

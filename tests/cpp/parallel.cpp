@@ -57,9 +57,9 @@ TEST(a_pinned_buffer_feeds_another_stream)
         total = total + batch.to(device);
     }
     const Event end(device);
-    end.hold(loader);
+    wait_event(loader, end);
     require(start.elapsed(Event(loader)) >= start.elapsed(end) && start.elapsed(end) > 0);
-    require(has(total, {6, 6, 6}) && buffer.bytes() == buffer.data<float>());
+    require(has(total, {6, 6, 6}) && buffer.raw_data() == buffer.data<float>());
 }
 
 TEST(what_is_empty_or_does_not_fit_throws)
@@ -69,9 +69,9 @@ TEST(what_is_empty_or_does_not_fit_throws)
     assert_throws(TN_ERR_DTYPE_MISMATCH, "f32", buffer.data<int>());
     assert_throws(TN_ERR_SHAPE, "got 3", buffer.upload(ones({2}, device)));
     assert_throws(TN_ERR_SHAPE, "-1", PinnedBuffer(device, TN_F32, -1));
-    assert_throws(TN_ERR_INVALID_ARGUMENT, "a PinnedBuffer with", PinnedBuffer().data<float>());
-    assert_throws(TN_ERR_INVALID_ARGUMENT, "Event with", Event(device).elapsed(Event()));
-    assert_throws(TN_ERR_INVALID_ARGUMENT, "a Communicator with", Communicator().barrier());
+    assert_throws(TN_ERR_INVALID_ARGUMENT, "PinnedBuffer to have", PinnedBuffer().data<float>());
+    assert_throws(TN_ERR_INVALID_ARGUMENT, "Event to have", Event(device).elapsed(Event()));
+    assert_throws(TN_ERR_INVALID_ARGUMENT, "Communicator to have", Communicator().barrier());
     hold_native(device, nullptr);
     assert_throws(TN_ERR_UNSUPPORTED_OP, "cannot wait", wait_native(fresh_cpu(), nullptr));
 }

@@ -64,7 +64,7 @@ class OnnxModel : public detail::Shared<tn_onnx_model>
     tn_onnx_info info() const
     {
         auto facts = detail::sized<tn_onnx_info>();
-        check(tn_onnx_describe(given("model"), &facts));
+        check(tn_onnx_describe(given("OnnxModel"), &facts));
         return facts;
     }
     std::vector<Port> inputs() const

@@ -78,12 +78,15 @@ class Event : public detail::Shared<tn_stream_event>
         return seconds;
     }
 
-    /* Holds back the later work of a stream until this is reached. */
-    void hold(const Device &device) const
-    {
-        check(tn_device_wait_event(device.get(), given("Event")));
-    }
+  private:
+    friend void wait_event(const Device &device, const Event &event);
 };
+
+/* Holds back the later work of a stream until the event is reached. */
+inline void wait_event(const Device &device, const Event &event)
+{
+    check(tn_device_wait_event(device.get(), event.given("Event")));
+}
 
 /* As tn_device_wait_native and tn_native_wait_device. */
 inline void wait_native(const Device &device, void *native_stream)
@@ -126,7 +129,7 @@ class PinnedBuffer : public detail::Shared<tn_host_buffer>
         wait();
         return static_cast<T *>(check(tn_host_buffer_data(get(), dtype_of<T>)));
     }
-    void *bytes() const
+    void *raw_data() const
     {
         wait();
         return check(tn_host_buffer_data(get(), dtype()));

@@ -87,8 +87,8 @@ template <typename Handle> class Shared
     {
         if (!handle_) {
             throw Error(TN_ERR_INVALID_ARGUMENT,
-                        std::string("expected a ") + type +
-                            " with a value, got one that is default-constructed or moved from");
+                        std::string("expected the ") + type +
+                            " to have a value, but it is default-constructed or moved from");
         }
         return handle_.get();
     }
