@@ -68,6 +68,12 @@ else:
     def _import(name: str) -> object:
         return __import__(f"{__name__}.{name}", fromlist=["__name__"])
 
+    def _publish(part: object) -> None:
+        for name in part.__all__:
+            globals()[name] = value = getattr(part, name)
+            if isinstance(value, type):
+                value.__module__ = __name__  # so that no pickle or message names a private module
+
     def __getattr__(name: str) -> object:
         if name in _SUBMODULES:
             return _import(name)
@@ -76,9 +82,14 @@ else:
             return [*_native.__all__, *names, *_SUBMODULES]
         if not name.startswith("_") or name.startswith("__array_"):
             for part in map(_import, _PARTS):
-                globals().update({each: getattr(part, each) for each in part.__all__})
+                _publish(part)
                 if name in part.__all__:
                     return globals()[name]
+            for module in map(_import, ("nn", "random")):
+                if name in module.__all__:
+                    raise AttributeError(
+                        f"module 'tenon' has no attribute {name!r}; use {module.__name__}.{name}"
+                    )
         raise AttributeError(f"module 'tenon' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -10,7 +10,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Hashable
 from types import MethodType
-from typing import Any, Generic, ParamSpec, TypeVar, overload
+from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
 from tenon import _core
 from tenon._asarray import asarray
@@ -104,15 +104,25 @@ def _call_weakly(
 class Compiled(Generic[P, T]):
     """A function from tenon.compile."""
 
-    def __init__(
-        self, function: Callable[P, T], max_programs: int, options: dict[str, bool]
-    ) -> None:
+    _function: Callable[P, T]
+    _max_programs: int
+    _options: dict[str, bool]
+    _cache: dict[Hashable, _Variants]
+    _methods: dict[int, Compiled[..., T]]
+
+    def __init__(self, *_: object) -> None:
+        raise TypeError("a Compiled comes from tenon.compile")
+
+    @classmethod
+    def _of(cls, function: Callable[P, T], max_programs: int, options: dict[str, bool]) -> Self:
+        self = cls.__new__(cls)
         functools.update_wrapper(self, function, updated=())
         self._function = function
         self._max_programs = max_programs
         self._options = options
-        self._cache: dict[Hashable, _Variants] = {}
-        self._methods: dict[int, Compiled[..., T]] = {}
+        self._cache = {}
+        self._methods = {}
+        return self
 
     @property
     def programs(self) -> list[Program]:
@@ -199,7 +209,7 @@ class Compiled(Generic[P, T]):
                 return MethodType(self, instance)
             weak = functools.partial(_call_weakly, self._function, owner)
             functools.update_wrapper(weak, self._function, updated=())
-            method = Compiled(weak, self._max_programs, self._options)
+            method = Compiled._of(weak, self._max_programs, self._options)
             method = self._methods.setdefault(id(instance), method)
         return _Method(method, instance)
 
@@ -276,4 +286,4 @@ def compile(
         return functools.partial(compile, max_programs=max_programs, **options)
     if not callable(function):
         raise TypeError(f"expected a function to compile, got {type(function).__name__}")
-    return Compiled(function, max_programs, options)
+    return Compiled._of(function, max_programs, options)

@@ -55,7 +55,7 @@ def share(x: Any, near: Device, copy: bool | None, may_move: bool = True) -> Arr
             raise _no_device(place) from None
         return _core.from_capsule(capsule, host_of(near))
     # The producer orders its own work before whatever this stream does next.
-    stream = (holder.stream or None) if has_numbered_streams(holder) else None
+    stream = (holder.native_stream or None) if has_numbered_streams(holder) else None
     try:
         capsule = x.__dlpack__(stream=stream, max_version=_VERSION)
     except TypeError:

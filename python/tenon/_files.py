@@ -14,7 +14,7 @@ from tenon._paths import SystemErrors
 from tenon._quantizing import Quantization
 from tenon._runtime import host_of
 
-__all__ = ["Entry", "File", "load", "load_all", "save"]
+__all__ = ["File", "FileEntry", "load", "load_all", "save"]
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
@@ -24,7 +24,7 @@ _FORMATS: dict[str, Any] = {
 }  # fmt: skip
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     """What a file says of one array. `dtype` is None for one that Tenon lacks."""
 
     dtype: DType | None
@@ -53,8 +53,8 @@ class File(Owner, Mapping[str, Array]):
             self._handle = handle = _core.file_open(self.path)
         self.format: str = _core.file_format(handle)
         self.metadata: dict[str, str] = dict(_core.file_metadata(handle))
-        self.entries: dict[str, Entry] = {
-            name: Entry(dtype, stored, tuple(shape), nbytes, how and Quantization(*how), shard)
+        self.entries: dict[str, FileEntry] = {
+            name: FileEntry(dtype, stored, tuple(shape), nbytes, how and Quantization(*how), shard)
             for name, dtype, stored, shape, nbytes, how, shard in _core.file_entries(handle)
         }
 

@@ -53,8 +53,14 @@ class Program(Owner):
 
     __slots__ = ()
 
-    def __init__(self, handle: object) -> None:
+    def __init__(self, *_: object) -> None:
+        raise TypeError("a Program comes from Graph.compile")
+
+    @classmethod
+    def _adopt(cls, handle: object) -> Self:
+        self = cls.__new__(cls)
         self._handle = handle
+        return self
 
     def run(self, *inputs: Array) -> tuple[Array, ...]:
         """New arrays for the outputs. Inputs and outputs go in the order of their declaration."""
@@ -122,7 +128,7 @@ class Graph(Owner):
         for each in outputs:
             self.output(each)
         flags = compile_flags(rewrites, groups, capture, cache)
-        return Program(_core.graph_compile(self._open(), flags))
+        return Program._adopt(_core.graph_compile(self._open(), flags))
 
     def close(self) -> None:
         """Ends the recording and frees the graph. Its programs live on."""

@@ -27,6 +27,10 @@ _Border: TypeAlias = Literal["constant", "edge", "reflect", "wrap"]
 _op: Callable[..., Array] = op
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def _ints_beside(value: int | Array, x: Array) -> Array:
     if isinstance(value, Array):
         return value

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from tenon import _core
 from tenon._asarray import asarray
@@ -16,6 +16,10 @@ from tenon._graphs import Owner, compile_flags
 from tenon._paths import SystemErrors
 
 __all__ = ["Model", "Port", "inspect", "load"]
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 class Port(NamedTuple):
@@ -41,17 +45,32 @@ class Model(Owner):
 
     __slots__ = ("_dtypes", "_names", "device", "inputs", "lacks", "metadata", "ops", "outputs")
 
-    def __init__(self, handle: object, device: Device | None) -> None:
+    device: Device | None
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    ops: dict[str, int]
+    lacks: tuple[str, ...]
+    metadata: dict[str, str]
+    _dtypes: dict[str, DType | None]
+    _names: list[str]
+
+    def __init__(self, *_: object) -> None:
+        raise TypeError("a Model comes from tenon.onnx.load or tenon.onnx.inspect")
+
+    @classmethod
+    def _adopt(cls, handle: object, device: Device | None) -> Self:
+        self = cls.__new__(cls)
         inputs, outputs, ops, lacks, metadata = _core.onnx_contents(handle)
         self._handle = handle
         self.device = device
         self.inputs = tuple(_port(*each) for each in inputs)
         self.outputs = tuple(_port(*each) for each in outputs)
-        self.ops: dict[str, int] = dict(ops)
-        self.lacks: tuple[str, ...] = tuple(lacks)
-        self.metadata: dict[str, str] = dict(metadata)
+        self.ops = dict(ops)
+        self.lacks = tuple(lacks)
+        self.metadata = dict(metadata)
         self._dtypes = {port.name: port.dtype for port in self.inputs}
         self._names = [port.name for port in self.outputs]
+        return self
 
     @property
     def info(self) -> dict[str, int | str]:
@@ -128,10 +147,10 @@ def load(
     model = os.fsdecode(source) if isinstance(source, str | os.PathLike) else bytes(source)
     flags = compile_flags(rewrites, groups, capture, cache)
     with SystemErrors():
-        return Model(_core.onnx_open(model, place, max_programs or -1, flags), place)
+        return Model._adopt(_core.onnx_open(model, place, max_programs or -1, flags), place)
 
 
 def inspect(path: str | os.PathLike[str]) -> Model:
     """Reads a model only to describe it, even if it has what Tenon lacks. It cannot be run."""
     with SystemErrors():
-        return Model(_core.onnx_inspect(path), None)
+        return Model._adopt(_core.onnx_inspect(path), None)

@@ -16,6 +16,10 @@ __all__ = ["normal", "permutation", "uniform"]
 _op: Callable[..., Array] = op
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def _draw(
     name: str,
     shape: int | Sequence[int],

@@ -182,7 +182,11 @@ def test_an_import_gives_the_producer_its_stream(other):
     for device in (other.device, stream):
         producer = Producer(queued(other.device.new_stream()), device.dlpack_device)
         x = tenon.from_dlpack(producer, device=device, copy=False)
-        assert (producer.asked, x.device, (x + 0).tolist()) == ([device.stream], device, VALUES)
+        assert (producer.asked, x.device, (x + 0).tolist()) == (
+            [device.native_stream],
+            device,
+            VALUES,
+        )
     assert tenon.from_dlpack(producer).device is other.device
 
 
@@ -190,7 +194,7 @@ def test_managed_memory_is_imported_on_cuda(other):
     producer = Producer(queued(other.device), (13, 0))
     if other.is_cuda:
         x = tenon.from_dlpack(producer)
-        assert (x.device, producer.asked) == (other.device, [other.device.stream])
+        assert (x.device, producer.asked) == (other.device, [other.device.native_stream])
         assert (x + 0).tolist() == VALUES
 
 

@@ -63,7 +63,7 @@ def test_mistakes_are_refused():
     with pytest.raises(TypeError, match="cannot be copied"):
         copy.copy(program)
     with pytest.raises(ValueError, match="PyCapsule"):
-        tenon.Program(object()).run()
+        tenon._core.program_run(object(), ())
 
 
 def test_a_result_has_a_runtime_after_its_object_has_gone():

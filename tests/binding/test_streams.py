@@ -33,7 +33,7 @@ def test_a_stream_is_a_device_of_its_own(first):
     assert (a == a.name, a == first.name, repr(a)) == (True, False, f"Device('{a.name}')")
     assert tenon.get_device(a.name) is (counting(a) + 1).device is a
     assert (a.dlpack_device, a.runtime) == (first.dlpack_device, first.runtime)
-    assert a.has_streams == (first.backend != "cpu") == (a.stream != first.stream)
+    assert a.has_streams == (first.backend != "cpu") == (a.native_stream != first.native_stream)
     with pytest.raises(tenon.DeviceMismatchError, match=r"to_device\(\)"):
         counting(a) + counting(first)
 
@@ -146,7 +146,7 @@ def test_numpy_fills_and_reads_a_pinned_buffer(first, name, shape):
     if not first.supports(dtype := tenon.DType(name)):
         dtype = tenon.float32
     up, down = (tenon.PinnedBuffer(shape, dtype, first.new_stream()) for _ in range(2))
-    assert (up.shape, up.dtype, up.is_pinned or not up.nbytes) == (
+    assert (up.shape, up.dtype, up.pinned or not up.nbytes) == (
         shape,
         dtype,
         first.has_streams or not up.nbytes,

@@ -1,4 +1,5 @@
-foreach(name usage devices doctor config custom_ops inspect inspect_model op run quantize moved_tree)
+tenon_python_test(usage usage released_flags)
+foreach(name devices doctor config custom_ops inspect inspect_model op run quantize moved_tree)
     tenon_python_test(${name})
 endforeach()
 

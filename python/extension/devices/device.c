@@ -255,7 +255,7 @@ static PyGetSetDef attributes[] = {
     {"default_float", (getter)get_default_float, NULL, "The dtype of a Python float.", NULL},
     {"default_int", (getter)get_default_int, NULL, "The dtype of a Python int.", NULL},
     {"dlpack_device", (getter)get_dlpack_device, NULL, "Its DLPack type and id, or None.", NULL},
-    {"stream", (getter)get_stream, NULL, "The vendor's handle of its stream, or 0.", NULL},
+    {"native_stream", (getter)get_stream, NULL, "The vendor's handle of its stream, or 0.", NULL},
     {"first_stream", (getter)get_first_stream, NULL, "The device that it is a stream of.", NULL},
     {"has_streams", (getter)get_has_streams, NULL, "Whether its streams' work can overlap.", NULL},
     {"address", (getter)get_address, NULL, "The address of its tn_device, for ctypes.", NULL},

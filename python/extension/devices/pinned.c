@@ -248,7 +248,7 @@ static PyGetSetDef attributes[] = {
     {"dtype", (getter)get_dtype, NULL, "The type of its elements.", NULL},
     {"device", (getter)get_device, NULL, "The device or stream that it was made for.", NULL},
     {"nbytes", (getter)get_nbytes, NULL, "The size of its memory.", NULL},
-    {"is_pinned", (getter)get_is_pinned, NULL, "False where the plugin pins no memory.", NULL},
+    {"pinned", (getter)get_is_pinned, NULL, "False where the plugin pins no memory.", NULL},
     {0},
 };
 
