@@ -19,6 +19,7 @@ from bench import (
 )
 from bench.conv import suite as conv
 from bench.graphs import suite as graphs
+from bench.headline import files as headline
 from bench.int8 import suite as int8
 from bench.models import suite as models
 from bench.onednn import suite as onednn
@@ -75,7 +76,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="the benchmarks to run (default: all)")
-    add("--write", action="store_true", help="put the figures into docs/performance.md")
+    add("--write", action="store_true", help="renew docs/performance.md and the README's figures")
     add("--quick", action="store_true", help="take fewer and shorter samples")
     cores = len(os.sched_getaffinity(0))
     add("--threads", type=int, default=cores, metavar="N", help="for each library (default: cores)")
@@ -125,6 +126,7 @@ def main() -> int:
             print(text, end="\n\n", flush=True)
             if settings.write:
                 report.write_section(name, text)
+                headline.write()
         except (BenchError, OSError) as error:
             print(f"bench: {name}: {error}", file=sys.stderr)
             status = 1

@@ -133,7 +133,8 @@ def beside_llama_cpp(
             level = "strict" if scheme == "f32" else "relaxed"
             name = f"{scheme} speed over llama.cpp, {level}"
             rows.append(report.at_least(name, result.ratio(level), 0.95, "{:.2f}x"))
-    return race.table("decoding", results), rows
+        version = peer.ask(method="version")
+    return f"{race.table('decoding', results)}\n\n{version}.", rows
 
 
 def run(settings: Settings) -> str:

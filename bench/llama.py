@@ -137,7 +137,7 @@ class Run:
             version = peer.ask(method="version")
         parts = self.speed_tables()
         if self.perplexities:
-            levels = [word for level in race.LEVELS for word in (f"Tenon, {level}", "change")]
+            levels = [word for each in race.LEVELS for word in (f"Tenon, {each}", f"{each} change")]
             parts.append(report.table(["perplexity", "llama.cpp", *levels], self.perplexities))
         if self.memories:
             header = ["memory", "file", "peak resident", "over the file", "after a long prompt"]

@@ -22,6 +22,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     )
 
 
+def read_column(text: str, first_heading: str, heading: str) -> dict[str, str]:
+    """The cells of one column of a table in the text that are not empty, by their row's name."""
+    for found in re.findall(r"(?:^\|.*\n?)+", text, re.MULTILINE):
+        header, _, *rows = (
+            [cell.strip() for cell in line.split("|")[1:-1]] for line in found.splitlines()
+        )
+        if header[0] == first_heading and heading in header:
+            column = header.index(heading)
+            return {row[0]: row[column] for row in rows if row[column]}
+    raise BenchError(f"expected a table with the columns '{first_heading}' and '{heading}'")
+
+
 def targets(rows: Iterable[Sequence[str]]) -> str:
     """A table of rows from at_most and at_least."""
     return table(["figure", "measured", "target", "result"], rows)
@@ -45,6 +57,12 @@ def duration(seconds: float) -> str:
     return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f} {unit}"
 
 
+def seconds(text: str) -> float:
+    """The inverse of duration."""
+    value, unit = text.split()
+    return float(value) * {"µs": 1e-6, "ms": 1e-3, "s": 1}[unit]
+
+
 def processor() -> str:
     text = Path("/proc/cpuinfo").read_text(encoding="utf-8")
     facts = dict(re.findall(r"^(.+?)\s*: (.*)$", text, re.MULTILINE))
@@ -56,13 +74,23 @@ def processor() -> str:
     return f"{facts['model name']} ({model}, {vectors})"
 
 
-def replace_section(page: str, name: str, text: str) -> str:
+def split_at_section(page: str, name: str) -> tuple[str, str, str]:
+    """The page up to and with the section's first marker, the section, and the rest."""
     begin, end = f"<!-- {name} -->\n", f"<!-- /{name} -->"
     before, found_begin, rest = page.partition(begin)
-    _, found_end, after = rest.partition(end)
+    section, found_end, after = rest.partition(end)
     if not (found_begin and found_end):
-        raise BenchError(f"{PAGE}: expected the lines {begin.strip()} and {end}")
-    return f"{before}{begin}{text}\n{end}{after}"
+        raise BenchError(f"expected the lines {begin.strip()} and {end} in the page")
+    return before + begin, section, end + after
+
+
+def read_section(page: str, name: str) -> str:
+    return split_at_section(page, name)[1]
+
+
+def replace_section(page: str, name: str, text: str) -> str:
+    before, _, after = split_at_section(page, name)
+    return f"{before}{text}\n{after}"
 
 
 def write_section(name: str, text: str) -> None:

@@ -84,7 +84,7 @@ def run(
 def table(what: str, results: Sequence[tuple[str, Result]]) -> str:
     header = [f"{what}, tokens/s", "llama.cpp", "its attention"]
     return report.table(
-        header + [word for level in LEVELS for word in (f"Tenon, {level}", "ratio")],
+        header + [word for level in LEVELS for word in (f"Tenon, {level}", f"{level} ratio")],
         [
             [name, f"{each.median(each.best_attention):.0f}", each.best_attention]
             + [

@@ -25,7 +25,7 @@ def agreement(rows: Mapping[int, Row], variables: Mapping[str, str]) -> str:
         ours, own, *beside = figures("agreement", variables, number)
         lines.append([row.name, f"{ours:.1e}", f"{own:.1e}"])
         lines += [[f"{row.name}, given the peer's STFT", f"{each:.1e}", ""] for each in beside]
-    return report.table(["distance from ONNX Runtime", "Tenon", "itself, unoptimized"], lines)
+    return report.table(["distance from ONNX Runtime", "Tenon", "ONNX Runtime, unoptimized"], lines)
 
 
 def starts(
@@ -58,7 +58,8 @@ def starts(
         )
         if values
     ]
-    header = ["first result", "Tenon", "ONNX Runtime", "share", "Tenon's peak", "its peak", "share"]
+    header = ["first result", "Tenon", "ONNX Runtime", "time ratio"]
+    header += ["Tenon's peak", "ONNX Runtime's peak", "peak ratio"]
     return report.table(header, lines), marks
 
 

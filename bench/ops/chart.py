@@ -2,18 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from xml.sax.saxutils import escape
+
+from bench.svg import BLUE, INK, ORANGE, document, line, text
 
 WIDTH, LEFT, RIGHT, TOP, LINE = 760, 250, 730, 84, 17
-MARKS = ('fill="#1f6fb2"', 'fill="none" stroke="#c8570c" stroke-width="1.6"')
-
-
-def text(x: float, y: float, words: str, anchor: str = "start") -> str:
-    return f'<text x="{x:.1f}" y="{y + 4}" text-anchor="{anchor}">{escape(words)}</text>'
-
-
-def line(x1: float, y1: float, x2: float, y2: float, colour: str) -> str:
-    return f'<path d="M{x1:.1f} {y1}L{x2:.1f} {y2}" stroke="{colour}"/>'
+MARKS = (f'fill="{BLUE}"', f'fill="none" stroke="{ORANGE}" stroke-width="1.6"')
 
 
 def mark(x: float, y: float, style: str) -> str:
@@ -28,21 +21,15 @@ def draw(title: str, legend: Sequence[str], ratios: Mapping[str, Sequence[float]
     def place(power: float) -> float:
         return LEFT + (power - low) / (high - low) * (RIGHT - LEFT)
 
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 8}" '
-        'font-family="sans-serif" font-size="12" fill="#222">',
-        f"<title>{escape(title)}</title>",
-        '<rect width="100%" height="100%" fill="#fff"/>',
-        f'<g font-size="14" font-weight="bold">{text(WIDTH / 2, 16, title, "middle")}</g>',
-    ]
+    parts = []
     for x, words, style in zip((LEFT, LEFT + 200.0), legend, MARKS, strict=True):
         parts += [mark(x, 40, style), text(x + 10, 40, words)]
     for power in range(low, high + 1):
         x = place(power)
         parts.append(text(x, TOP - 20, f"{2**power:g}x", "middle"))
-        parts.append(line(x, TOP - 10, x, bottom - 6, "#222" if power == 0 else "#ccc"))
+        parts.append(line(x, TOP - 10, x, bottom - 6, INK if power == 0 else "#ccc"))
     for index, (name, row) in enumerate(ratios.items()):
         y = TOP + LINE * index
         parts += [text(LEFT - 10, y, name, "end"), line(LEFT, y, RIGHT, y, "#eee")]
         parts += [mark(place(math.log2(r)), y, style) for r, style in zip(row, MARKS, strict=True)]
-    return "\n".join([*parts, "</svg>\n"])
+    return document(title, WIDTH, bottom + 8, parts)

@@ -1,1 +1,2 @@
 tenon_python_test(command)
+tenon_python_test(headline)
