@@ -15,9 +15,13 @@ const char *const kind_names[KIND_COUNT] = {[TN_COLLECTIVE_ALL_REDUCE] = "all_re
                                             [TN_COLLECTIVE_RECEIVE] = "receive",
                                             [COLLECTIVE_BARRIER] = "barrier"};
 
-const char *const reduction_names[] = {
-    [TN_REDUCE_SUM] = "sum", [TN_REDUCE_PRODUCT] = "product", [TN_REDUCE_MIN] = "min",
-    [TN_REDUCE_MAX] = "max", [TN_REDUCE_MEAN] = "mean",       NULL};
+const char *const reduction_names[] = {[TN_REDUCE_NONE] = "none",
+                                       [TN_REDUCE_SUM] = "sum",
+                                       [TN_REDUCE_PROD] = "prod",
+                                       [TN_REDUCE_MAX] = "max",
+                                       [TN_REDUCE_MIN] = "min",
+                                       [TN_REDUCE_MEAN] = "mean",
+                                       NULL};
 
 const char *kind_argument(int32_t kind)
 {
@@ -33,9 +37,8 @@ static bool is_well_formed(const call_summary *call)
     if (call->kind <= TN_COLLECTIVE_NONE || call->kind >= KIND_COUNT) {
         return false;
     }
-    return call->is_refused ||
-           ((uint32_t)call->shape.rank <= TN_MAX_RANK &&
-            (!kind_reduces(call->kind) || (uint32_t)call->argument <= TN_REDUCE_MEAN));
+    return call->is_refused || ((uint32_t)call->shape.rank <= TN_MAX_RANK &&
+                                (!kind_reduces(call->kind) || is_reduce_op(call->argument)));
 }
 
 typedef struct call_text {

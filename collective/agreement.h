@@ -11,6 +11,11 @@ enum { COLLECTIVE_BARRIER = TN_COLLECTIVE_RECEIVE + 1, KIND_COUNT };
 extern const char *const kind_names[KIND_COUNT];
 extern const char *const reduction_names[];
 
+static inline bool is_reduce_op(int32_t number)
+{
+    return number >= TN_REDUCE_SUM && number <= TN_REDUCE_MEAN;
+}
+
 static inline bool kind_reduces(int32_t kind)
 {
     return kind == TN_COLLECTIVE_ALL_REDUCE || kind == TN_COLLECTIVE_REDUCE_SCATTER;

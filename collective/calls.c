@@ -7,7 +7,7 @@
 
 static tn_status check_reduction(int32_t reduction, tn_dtype dtype)
 {
-    if ((uint32_t)reduction > TN_REDUCE_MEAN) {
+    if (!is_reduce_op(reduction)) {
         return fail(TN_ERR_INVALID_ARGUMENT, "expected a tn_reduce_op, got %d", reduction);
     }
     bool is_mean = reduction == TN_REDUCE_MEAN;

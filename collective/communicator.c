@@ -6,7 +6,6 @@
 #include "runtime/loader/loader.h"
 
 #include <stdlib.h>
-#include <tenon/tracing.h>
 #include <unistd.h>
 
 /* The bounds of the key `collective_timeout`. Its `none` is the longer. */
@@ -107,6 +106,7 @@ static tn_status open_communicator(tn_communicator *self, const tn_communicator_
         TRY(add_op(self, kind));
     }
     self->group.timeout_seconds = ours.timeout_seconds;
+    self->compares_always = ours.compare_every_run;
     if (ours.id) {
         return group_join_by_id(&self->group, device, ours.engine, &ours);
     }
@@ -143,13 +143,6 @@ tn_communicator *tn_communicator_new(tn_device *device, const tn_communicator_op
 void tn_communicator_release(tn_communicator *communicator)
 {
     refcount_release(communicator ? &communicator->effect.base : NULL);
-}
-
-void tn_communicator_compare_always(tn_communicator *communicator)
-{
-    if (communicator) {
-        communicator->compares_always = true;
-    }
 }
 
 tn_status tn_communicator_describe(const tn_communicator *communicator, tn_communicator_info *info)

@@ -12,7 +12,7 @@ target_sources(tenon PRIVATE
     plugin/eager_groups.c plugin/eager_kernels.c plugin/group_key.c plugin/grouping.c
     plugin/one_node.c
     record/api.c record/copies.c record/handles.c record/nodes.c record/recorder.c
-    record/tracing.c
+    record/front_end.c
     run/api.c run/device_graph.c run/effects.c run/execute.c run/host.c run/run.c
     run/workspace.c)
 add_subdirectory(plugin)

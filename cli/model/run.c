@@ -57,7 +57,8 @@ static int parse_flags(job *work)
 static bool open_model(job *work)
 {
     tn_onnx_options options = {.size = sizeof options,
-                               .max_programs = flag_value(work->given, "--eager") ? -1 : 0};
+                               .max_programs =
+                                   flag_value(work->given, "--eager") ? TN_ONNX_NO_PROGRAMS : 0};
     ticker_start("loading");
     double start = seconds_now();
     work->model = tn_onnx_open(work->given->operands[0], work->device, &options);

@@ -85,7 +85,7 @@ static bool quantize(const settings *asked, const tn_file *file, outcome *result
         tn_release(original);
         original = expanded;
     }
-    result->tensor = original ? tn_quantize_as(original, &asked->format) : NULL;
+    result->tensor = original ? tn_quantize_with(original, &asked->format) : NULL;
     bool ok = result->tensor && measure(original, result);
     if (original && !ok) {
         tn_set_error(tn_last_status(), "%s: tensor '%s': %s", asked->input, result->name,

@@ -56,7 +56,7 @@ int settings_complete(settings *asked, tn_device *device)
     if (!sample) {
         return report_tenon_error();
     }
-    tn_tensor *quantized = tn_quantize_as(sample, &asked->format);
+    tn_tensor *quantized = tn_quantize_with(sample, &asked->format);
     bool is_valid = quantized && tn_tensor_quantization(quantized, &asked->format) == TN_OK;
     int status = is_valid ? EXIT_SUCCESS : usage_error(asked->given, "%s", tn_last_error());
     tn_release(quantized);

@@ -27,7 +27,7 @@ typedef enum tn_attribute_type {
     TN_ATTRIBUTE_SHAPE = 10  /* a list of sizes */
 } tn_attribute_type;
 
-/* One attribute of an op, as tn_op_describe reports it. */
+/* One attribute of an op, as tn_op_describe reports it. Neither struct here ever grows. */
 typedef struct tn_attribute_info {
     const char *name;
     tn_attribute_type type;

@@ -43,6 +43,9 @@ typedef struct tn_communicator_options {
      * not read. */
     const tn_communicator_id *id;
     int32_t rank, rank_count;
+    /* A program compares its calls between the ranks only in its first run. With this it does so in
+     * every run, so that one rank may change to a new program while the others keep theirs. */
+    bool compare_every_run;
 } tn_communicator_options;
 
 /* A new id for the engine that the options, which may be NULL, choose for the device. */
@@ -71,13 +74,15 @@ typedef struct tn_communicator_info {
 TN_API TN_MUST_USE tn_status tn_communicator_describe(const tn_communicator *communicator,
                                                       tn_communicator_info *info);
 
-/* Ints wrap around. The mean is the sum divided by the number of ranks, and takes floats alone. */
+/* How the ranks' elements are combined. Ints wrap around. The mean is the sum divided by the number
+ * of ranks, and takes floats alone. */
 typedef enum tn_reduce_op {
-    TN_REDUCE_SUM = 0,
-    TN_REDUCE_PRODUCT = 1,
-    TN_REDUCE_MIN = 2,
+    TN_REDUCE_NONE = 0,
+    TN_REDUCE_SUM = 1,
+    TN_REDUCE_PROD = 2,
     TN_REDUCE_MAX = 3,
-    TN_REDUCE_MEAN = 4
+    TN_REDUCE_MIN = 4,
+    TN_REDUCE_MEAN = 5
 } tn_reduce_op;
 
 /* The reduction of all ranks' tensors, element by element. Every rank gets the same bits. */
@@ -94,15 +99,17 @@ TN_API tn_tensor *tn_reduce_scatter(tn_communicator *communicator, const tn_tens
 /* The tensor of rank `root`. Of the other ranks' only the dtype and the shape are read. */
 TN_API tn_tensor *tn_broadcast(tn_communicator *communicator, const tn_tensor *x, int32_t root);
 
-/* A send may wait for its receive. That gives a tensor with the dtype and the shape of `like`,
- * whose elements are not read. */
+/* tn_send may block until the peer receives. tn_receive gives a tensor with the dtype and the shape
+ * of `like`, whose elements are not read. */
 TN_API TN_MUST_USE tn_status tn_send(tn_communicator *communicator, const tn_tensor *x,
                                      int32_t peer);
 TN_API tn_tensor *tn_receive(tn_communicator *communicator, const tn_tensor *like, int32_t peer);
 
-/* Returns when every rank has called it and finished its queued work. With a graph in place of
- * NULL, it is recorded there, as the calls above are when their tensor is traced. */
 struct tn_graph;
+
+/* Returns when every rank has called it and finished its queued work. `graph` is NULL for that. If
+ * it is a graph, the barrier is recorded in it instead, as the calls above are when their tensor is
+ * traced. */
 TN_API TN_MUST_USE tn_status tn_barrier(tn_communicator *communicator, struct tn_graph *graph);
 
 TN_END_DECLS

@@ -23,18 +23,18 @@ TN_API struct DLManagedTensorVersioned *tn_to_dlpack(const tn_tensor *tensor);
 TN_API struct DLManagedTensor *tn_to_dlpack_unversioned(const tn_tensor *tensor);
 
 /* For a consumer that orders its work by itself. */
-#define TN_DL_UNORDERED ((intptr_t)-1)
+#define TN_DL_UNORDERED ((void *)-1) /* NOLINT(performance-no-int-to-ptr): DLPack's own number */
 
 /* The same two for a consumer that works on a stream of the vendor's API, such as a CUstream. That
- * stream waits in place of the host, as in tn_native_wait_device; 0 is the vendor's default stream.
+ * stream waits in place of the host, as in tn_device_hold_native. NULL is the default stream.
  *
  * Once the deleter is called, Tenon may reuse the memory. Its stream then first waits for the
  * vendor's default stream, unless the consumer named another or TN_DL_UNORDERED. Such a consumer
  * must first finish its work, or give its stream to tn_device_wait_native. */
 TN_API struct DLManagedTensorVersioned *tn_to_dlpack_on_stream(const tn_tensor *tensor,
-                                                               intptr_t native_stream);
+                                                               void *native_stream);
 TN_API struct DLManagedTensor *tn_to_dlpack_unversioned_on_stream(const tn_tensor *tensor,
-                                                                  intptr_t native_stream);
+                                                                  void *native_stream);
 
 /* Makes a tensor on the struct's memory. The producer's work on that memory must have finished, or
  * be ordered before the stream of the tensor's device, which may be one from tn_device_new_stream.

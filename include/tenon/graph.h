@@ -1,9 +1,9 @@
 /* Recording ops into a graph, and running them again as a program.
  *
- *     tn_graph *graph = tn_graph_new(device);
+ *     tn_graph *graph = tn_graph_new(tn_tensor_device(weight));
  *     tn_tensor *x = tn_graph_input(graph, TN_SHAPE(8, 768), TN_F32);
  *     tn_status status = tn_graph_output(graph, tn_relu(tn_linear(x, weight, bias)));
- *     tn_program *program = tn_graph_compile(graph, NULL);
+ *     tn_program *program = status == TN_OK ? tn_graph_compile(graph, NULL) : NULL;
  *     tn_graph_release(graph);
  *
  *     tn_tensor *y = NULL;

@@ -1,5 +1,6 @@
 /* libtenon-onnx: running ONNX models on any device.
  *
+ *     tn_device *device = tn_runtime_device(tn_runtime_default(), NULL); // the config's choice
  *     tn_onnx_model *model = tn_onnx_open("model.onnx", device, NULL);
  *     const tn_named_tensor input = {"pixels", image};
  *     tn_tensor *logits = NULL;
@@ -7,7 +8,8 @@
  *     tn_onnx_close(model);
  *
  * A file that the system refuses is TN_ERR_IO, and a malformed one TN_ERR_FORMAT. docs/onnx.md has
- * the ops, the limits, and when a model runs as a program.
+ * the ops, the limits, and when a model runs as a program. This header includes <tenon/io.h> for
+ * its types; a program that calls the functions there links libtenon-io too.
  */
 #ifndef TENON_ONNX_H
 #define TENON_ONNX_H
@@ -19,12 +21,15 @@ TN_BEGIN_DECLS
 /* An open model. No scope owns it, and its strings last until it is closed. */
 typedef struct tn_onnx_model tn_onnx_model;
 
+/* A model keeps this many programs, each for one set of input shapes. With TN_ONNX_NO_PROGRAMS it
+ * compiles none, and every run is eager. */
 #define TN_ONNX_DEFAULT_PROGRAMS 16
+#define TN_ONNX_NO_PROGRAMS (-1)
 
 /* A field that is 0 has its default. */
 typedef struct tn_onnx_options {
     uint32_t size;
-    int32_t max_programs;   /* that the model keeps; with -1 every run is eager */
+    int32_t max_programs;   /* that the model keeps, or TN_ONNX_NO_PROGRAMS */
     uint32_t compile_flags; /* tn_compile_flag bits */
 } tn_onnx_options;
 
@@ -59,7 +64,7 @@ typedef struct tn_onnx_info {
     uint64_t programs_compiled, program_runs, eager_runs;
 } tn_onnx_info;
 
-TN_API TN_MUST_USE tn_status tn_onnx_describe(tn_onnx_model *model, tn_onnx_info *info);
+TN_API TN_MUST_USE tn_status tn_onnx_describe(const tn_onnx_model *model, tn_onnx_info *info);
 
 /* An input or an output, as the model declares it. An output's real shape may differ. */
 typedef struct tn_onnx_port {

@@ -30,7 +30,7 @@ typedef struct tn_quantization {
 } tn_quantization;
 
 /* tn_quantize with a choice of bits and of the scales' dtype. It does not read `axis`. */
-TN_API tn_tensor *tn_quantize_as(const tn_tensor *x, const tn_quantization *quantization);
+TN_API tn_tensor *tn_quantize_with(const tn_tensor *x, const tn_quantization *quantization);
 
 /* TN_ERR_KIND_MISMATCH for a tensor that is not quantized. */
 TN_API TN_MUST_USE tn_status tn_tensor_quantization(const tn_tensor *tensor,

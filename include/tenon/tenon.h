@@ -2,10 +2,12 @@
  *
  * These rules hold for every function, unless its own comment says otherwise.
  *
- * Arguments  They are borrowed for the call. `_into_` consumes its first, if it succeeds.
+ * Arguments  They are borrowed for the call. A conversion with `_into_` in its name consumes its
+ *            first argument, if it succeeds. `_run_into` writes through the caller's tensors.
  * Results    A tensor is a new handle, which the caller or its scope releases. A runtime, backend
  *            or device that an accessor gives is borrowed, and so is a const string. `_make` gives
- *            a plain value, and `_new` and `_open` something to release or close.
+ *            a plain value. Any other object, such as one from `_new`, `_open` or `_compile`, is
+ *            the caller's to release or close.
  * Failure    See <tenon/status.h>. An accessor that is given NULL answers NULL, NONE, 0 or false.
  * Structs    Where the first field is `size`, zero the struct and set that: {.size = sizeof info}.
  *            Such a struct may grow in a later release, and no other does.
@@ -36,6 +38,5 @@
 #include <tenon/status.h>
 #include <tenon/stream.h>
 #include <tenon/tensor.h>
-#include <tenon/tolerance.h>
 
 #endif

@@ -5,6 +5,8 @@
  *                                 .inputs = (const tn_tensor *[]){a, b}, .input_count = 2};
  *     tn_difference found = {.size = sizeof found};
  *     if (tn_compare(&call, expected, got, &found) != TN_OK || found.count > 0) { ... }
+ *
+ * <tenon/tenon.h> leaves this header out, since an application does not need it.
  */
 #ifndef TENON_TOLERANCE_H
 #define TENON_TOLERANCE_H

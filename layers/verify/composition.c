@@ -8,6 +8,7 @@
 #include "verify/compare.h"
 
 #include <tenon/tenon.h>
+#include <tenon/tolerance.h>
 
 static tn_status run_part(op_request *part, void *noise)
 {

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <tenon/tenon.h>
+#include <tenon/tolerance.h>
 
 typedef struct host_value {
     int32_t number;

@@ -24,7 +24,7 @@ static tn_device *host_for(tn_device *device)
 static tn_status make_ready(tn_onnx_model *model, tn_device *device, const tn_onnx_options *options)
 {
     TRY(read_sized(&model->options, sizeof model->options, options));
-    if (model->options.max_programs < -1) {
+    if (model->options.max_programs < TN_ONNX_NO_PROGRAMS) {
         return fail(TN_ERR_INVALID_ARGUMENT, "max_programs: expected -1 or more, got %d",
                     model->options.max_programs);
     }

@@ -15,7 +15,7 @@ static tn_status check_index(const char *function, const tn_onnx_model *model, i
                       count, index);
 }
 
-tn_status tn_onnx_describe(tn_onnx_model *model, tn_onnx_info *info)
+tn_status tn_onnx_describe(const tn_onnx_model *model, tn_onnx_info *info)
 {
     if (!model) {
         note_null_handle(__func__);

@@ -36,12 +36,12 @@ ARITHMETIC(u32, uint32_t) INT_ORDER(u32, uint32_t) INT_ORDER(i32, int32_t)
 ARITHMETIC(u64, uint64_t) INT_ORDER(u64, uint64_t) INT_ORDER(i64, int64_t)
 
 #define COMBINERS(arithmetic, order) { \
-    [TN_REDUCE_SUM] = sum_##arithmetic, [TN_REDUCE_PRODUCT] = product_##arithmetic, \
+    [TN_REDUCE_SUM] = sum_##arithmetic, [TN_REDUCE_PROD] = product_##arithmetic, \
     [TN_REDUCE_MIN] = min_##order, [TN_REDUCE_MAX] = max_##order}
 
 static const struct {
     size_t bytes;
-    combiner *combine[TN_REDUCE_MAX + 1];
+    combiner *combine[TN_REDUCE_MEAN];
 } DTYPES[] = {
     [TN_F16] = {2, COMBINERS(f32, f32)}, [TN_BF16] = {2, COMBINERS(f32, f32)},
     [TN_F32] = {4, COMBINERS(f32, f32)}, [TN_F64] = {8, COMBINERS(f64, f64)},
@@ -53,7 +53,8 @@ static const struct {
 
 size_t reduce_element_bytes(tn_dtype dtype, tn_reduce_op op)
 {
-    bool known = (size_t)dtype < sizeof DTYPES / sizeof *DTYPES && (size_t)op <= TN_REDUCE_MAX;
+    bool known = (size_t)dtype < sizeof DTYPES / sizeof *DTYPES && op >= TN_REDUCE_SUM &&
+                 op < TN_REDUCE_MEAN;
     return known ? DTYPES[dtype].bytes : 0;
 }
 

@@ -14,7 +14,7 @@ __all__ = ["Communicator", "LaunchInfo", "launch_info"]
 
 Reduction: TypeAlias = Literal["sum", "prod", "min", "max", "mean"]
 
-_REDUCTIONS = ("sum", "prod", "min", "max", "mean")  # in the order of tn_reduce_op
+_REDUCTIONS = ("sum", "prod", "max", "min", "mean")  # in the order of tn_reduce_op, from 1
 _ALL_REDUCE, _ALL_GATHER, _REDUCE_SCATTER, _BROADCAST, _SEND, _RECEIVE = range(6)
 
 
@@ -36,7 +36,7 @@ def _reduction(name: object) -> int:
     if not isinstance(name, str) or name not in _REDUCTIONS:
         kind = ValueError if isinstance(name, str) else TypeError
         raise kind(f"expected one of {', '.join(map(repr, _REDUCTIONS))}, got {name!r}")
-    return _REDUCTIONS.index(name)
+    return _REDUCTIONS.index(name) + 1
 
 
 def _rank(number: int) -> int:

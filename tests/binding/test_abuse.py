@@ -271,7 +271,7 @@ for at in range(30):
     if at % 10 == 0 and sys.argv[1] == "fork":
         if os.fork() == 0:
             try:
-                shared["buffer"].wait()
+                shared["buffer"].sync()
             except tenon.InvalidArgumentError:
                 pass
             shared.clear()

@@ -203,7 +203,7 @@ static element combine_floats(const tn_collective *call, element a, element b)
     a.word <<= shift;
     b.word <<= shift;
     double x = call->dtype == TN_F64 ? a.f64 : a.f32, y = call->dtype == TN_F64 ? b.f64 : b.f32;
-    const double results[] = {x + y, x * y, x < y ? x : y, x > y ? x : y};
+    const double results[] = {[TN_REDUCE_SUM] = x + y, x * y, x > y ? x : y, x < y ? x : y};
     element result = {0};
     if (call->dtype == TN_F64) {
         result.f64 = results[call->reduction];
@@ -221,8 +221,10 @@ static element combine(const tn_collective *call, element a, element b)
     bool is_signed = TN_DTYPE_BIT(call->dtype) & TN_DTYPES_SIGNED && !has_fault("unsigned");
     uint64_t sign = is_signed ? (uint64_t)1 << (8 * element_bytes(call->dtype) - 1) : 0;
     bool is_less = (a.word ^ sign) < (b.word ^ sign);
-    const uint64_t results[] = {a.word + b.word, a.word * b.word, is_less ? a.word : b.word,
-                                is_less ? b.word : a.word};
+    const uint64_t results[] = {[TN_REDUCE_SUM] = a.word + b.word,
+                                a.word * b.word,
+                                is_less ? b.word : a.word,
+                                is_less ? a.word : b.word};
     return (element){results[call->reduction]};
 }
 

@@ -88,7 +88,8 @@ TEST(one_rank_needs_no_engine)
     for (size_t i = 0; i < COUNT_OF(results); i++) {
         require(has_values(results[i], TN_SHAPE(2), VALUES(3, 4)));
     }
-    assert_refused(tn_all_reduce(self.world, x, 5), TN_ERR_INVALID_ARGUMENT, "a tn_reduce_op");
+    assert_refused(tn_all_reduce(self.world, x, 0), TN_ERR_INVALID_ARGUMENT, "a tn_reduce_op");
+    assert_refused(tn_all_reduce(self.world, x, 6), TN_ERR_INVALID_ARGUMENT, "a tn_reduce_op");
     assert_refused(tn_all_gather(NULL, x), TN_ERR_INVALID_ARGUMENT, "NULL");
     tn_scope_end(scope);
     tn_communicator_release(self.world);

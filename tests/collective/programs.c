@@ -28,7 +28,7 @@ static tn_program *record_temptations(const rank *self)
     tn_communicator *world = self->world;
     tn_graph *graph = tn_graph_new(self->device);
     tn_tensor *x = tn_graph_input(graph, TN_SHAPE(2), TN_F32);
-    hold(tn_all_reduce(world, x, TN_REDUCE_PRODUCT));
+    hold(tn_all_reduce(world, x, TN_REDUCE_PROD));
     tn_tensor *twice = tn_add(x, x);
     tn_tensor *sums[] = {tn_all_reduce(world, twice, TN_REDUCE_SUM),
                          tn_all_reduce(world, twice, TN_REDUCE_SUM)};
@@ -63,7 +63,7 @@ static void run_temptations(rank *self)
         hold(has_values(out[3], TN_SHAPE(1), VALUES(self->number ? 1 : (a + b) / 2)));
     }
     char *text = tn_program_to_string(program);
-    bool shows_them = strstr(text, ": collective on ") && strstr(text, "reduction=product)") &&
+    bool shows_them = strstr(text, ": collective on ") && strstr(text, "reduction=prod)") &&
                       strstr(text, "\n  barrier()\n") && strstr(text, "root=1)") &&
                       strstr(text, self->number ? " = receive(" : "\n  send(");
     free(text);

@@ -40,7 +40,7 @@ def test_an_absent_library_skips_the_cases():
 @pytest.mark.parametrize(
     ("fault", "case", "words"),
     [
-        ("unsigned", "all_reduce", "all_reduce (min) of i8 over 4 ranks"),
+        ("unsigned", "all_reduce", "all_reduce (max) of i8 over 4 ranks"),
         ("input_offset", "reduce_scatter", "reduce_scatter (sum) of f64"),
         ("reversed", "all_gather", "all_gather of f64"),
         ("cable", "broadcast", "the cable is cut"),

@@ -2,6 +2,7 @@
 #include "support/expect.h"
 
 #include <math.h>
+#include <tenon/tolerance.h>
 
 enum { LENGTH = 4 };
 

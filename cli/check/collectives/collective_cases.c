@@ -58,14 +58,15 @@ static tn_dtype_set dtypes_of(const rank_view *self, const exchange *call)
     if (call->reduction == TN_REDUCE_MEAN) {
         return self->rank_count & (self->rank_count - 1) ? 0 : TN_DTYPES_FLOAT;
     }
-    return call->reduction >= TN_REDUCE_MIN ? TN_DTYPES_ORDERED : TN_DTYPES_NUMERIC;
+    bool orders = call->reduction == TN_REDUCE_MAX || call->reduction == TN_REDUCE_MIN;
+    return orders ? TN_DTYPES_ORDERED : TN_DTYPES_NUMERIC;
 }
 
 static tn_status every_dtype(rank_view *self, const void *row)
 {
     exchange call = {.kind = ((const collective_row *)row)->kind};
     tn_status status = call.kind == PASS_ALONG ? need_a_peer(self) : TN_OK;
-    for (; call.reduction <= TN_REDUCE_MEAN; call.reduction++) {
+    for (call.reduction = TN_REDUCE_SUM; call.reduction <= TN_REDUCE_MEAN; call.reduction++) {
         for (call.dtype = TN_F64; call.dtype < TN_DTYPE_COUNT && status == TN_OK; call.dtype++) {
             if (!(dtypes_of(self, &call) & TN_DTYPE_BIT(call.dtype)) ||
                 !device_stores(self->device, call.dtype)) {
@@ -89,7 +90,10 @@ static int32_t kind_count(const rank_view *self)
 
 static tn_status long_messages(rank_view *self, const void *row)
 {
-    exchange call = {.dtype = usual_dtype(self), .count = MANY, .root = self->rank_count - 1};
+    exchange call = {.dtype = usual_dtype(self),
+                     .reduction = TN_REDUCE_SUM,
+                     .count = MANY,
+                     .root = self->rank_count - 1};
     tn_status status = TN_OK;
     (void)row;
     for (; (int32_t)call.kind < kind_count(self) && status == TN_OK; call.kind++) {
@@ -120,7 +124,10 @@ static tn_status recorded(rank_view *self, const void *row)
     exchange calls[KINDS];
     (void)row;
     for (int32_t i = 0; i < KINDS; i++) {
-        calls[i] = (exchange){.kind = (exchange_kind)i, .dtype = usual_dtype(self), .count = SOME};
+        calls[i] = (exchange){.kind = (exchange_kind)i,
+                              .dtype = usual_dtype(self),
+                              .reduction = TN_REDUCE_SUM,
+                              .count = SOME};
     }
     int32_t count = kind_count(self);
     tn_program *program = record_all(self, calls);
@@ -156,7 +163,8 @@ static tn_status expect_peer_error(rank_view *self, tn_status status, const char
 
 static tn_status disagreement(rank_view *self, const void *row)
 {
-    exchange call = {.dtype = usual_dtype(self), .count = SOME + (self->rank == 1)};
+    exchange call = {
+        .dtype = usual_dtype(self), .reduction = TN_REDUCE_SUM, .count = SOME + (self->rank == 1)};
     tn_status status = need_a_peer(self);
     (void)row;
     if (status == TN_OK) {

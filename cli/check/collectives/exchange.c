@@ -35,7 +35,7 @@ static uint64_t given_code(const rank_view *self, const exchange *call, int32_t 
     static const double factors[] = {1, -1, 2, -2, 0.5, -0.5};
     bool tells = rank < TELLING_RANKS || call->reduction == TN_REDUCE_MIN ||
                  call->reduction == TN_REDUCE_MAX;
-    return element_from_real(call->dtype, call->reduction == TN_REDUCE_PRODUCT
+    return element_from_real(call->dtype, call->reduction == TN_REDUCE_PROD
                                               ? factors[word % (tells ? 6 : 2)]
                                           : tells ? (double)(word % 31) - 15
                                                   : 0);
@@ -46,8 +46,11 @@ static uint64_t reduced_float(const rank_view *self, const exchange *call, int64
     double total = element_real(call->dtype, given_code(self, call, 0, index));
     for (int32_t rank = 1; rank < self->rank_count; rank++) {
         double next = element_real(call->dtype, given_code(self, call, rank, index));
-        const double by_reduction[] = {total + next, total * next, fmin(total, next),
-                                       fmax(total, next), total + next};
+        const double by_reduction[] = {[TN_REDUCE_SUM] = total + next,
+                                       total * next,
+                                       fmax(total, next),
+                                       fmin(total, next),
+                                       total + next};
         total = by_reduction[call->reduction];
     }
     return element_from_real(call->dtype,
@@ -60,7 +63,7 @@ static uint64_t reduced_int(const rank_view *self, const exchange *call, int64_t
     uint64_t total = given_code(self, call, 0, index);
     for (int32_t rank = 1; rank < self->rank_count; rank++) {
         uint64_t next = given_code(self, call, rank, index);
-        if (call->reduction == TN_REDUCE_SUM || call->reduction == TN_REDUCE_PRODUCT) {
+        if (call->reduction == TN_REDUCE_SUM || call->reduction == TN_REDUCE_PROD) {
             total = call->reduction == TN_REDUCE_SUM ? total + next : total * next;
         } else if (((next ^ sign) < (total ^ sign)) == (call->reduction == TN_REDUCE_MIN)) {
             total = next;
@@ -137,7 +140,8 @@ tn_status exchange_judge(rank_view *self, const exchange *call, const tn_tensor 
 {
     static const char *const kinds[] = {"all_reduce", "reduce_scatter", "all_gather", "broadcast",
                                         "receive"};
-    static const char *const reductions[] = {" (sum)", " (product)", " (min)", " (max)", " (mean)"};
+    static const char *const reductions[] = {"",       " (sum)", " (prod)",
+                                             " (max)", " (min)", " (mean)"};
     int64_t count = call->count * (call->kind == ALL_GATHER ? self->rank_count : 1);
     uint8_t *data = result ? elements_allocate(call->dtype, count) : NULL;
     tn_status status =

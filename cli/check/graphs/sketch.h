@@ -10,6 +10,8 @@
 #include "check/graphs/tensors.h"
 #include "check/harness/device_pair.h"
 
+#include <tenon/tolerance.h>
+
 enum { MAX_PORTS = 24, MAX_VALUES = 400, MAX_POOL = 64 };
 
 typedef enum role { ROLE_INPUT, ROLE_CONSTANT, ROLE_STATE, ROLE_LOCAL } role;

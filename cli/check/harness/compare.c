@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tenon/tolerance.h>
 
 typedef struct phrase {
     char text[200];

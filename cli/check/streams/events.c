@@ -124,7 +124,7 @@ static tn_status copy_range(mirror *whole, int64_t start, int64_t count, rng *ra
     }
     tn_status status = data ? tn_upload_async(range, up) : tn_last_status();
     status = status == TN_OK ? tn_download_async(down, range) : status;
-    status = status == TN_OK ? tn_host_buffer_wait(down) : status;
+    status = status == TN_OK ? tn_host_buffer_sync(down) : status;
     if (status == TN_OK && memcmp(tn_host_buffer_view(down).data, expected, bytes) != 0) {
         status = tn_set_error(TN_ERR_PLUGIN,
                               "%zu bytes at offset %zu did not come back through pinned memory",

@@ -243,7 +243,7 @@ tn_tensor *tn_quantize(const tn_tensor *x, tn_scheme scheme, int64_t block)
     return op_result(TN_OP_QUANTIZE, INPUTS(x), &(op_args){.attrs.scheme = scheme, .block = block});
 }
 
-tn_tensor *tn_quantize_as(const tn_tensor *x, const tn_quantization *quantization)
+tn_tensor *tn_quantize_with(const tn_tensor *x, const tn_quantization *quantization)
 {
     tn_quantization format = {0};
     if (quantization) {

@@ -179,7 +179,7 @@ tn_status tn_device_wait_native(tn_device *device, void *native_stream)
     return named_status(status, __func__);
 }
 
-tn_status tn_native_wait_device(void *native_stream, tn_device *device)
+tn_status tn_device_hold_native(tn_device *device, void *native_stream)
 {
     if (!device) {
         return null_handle(__func__);

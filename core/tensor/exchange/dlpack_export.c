@@ -19,7 +19,7 @@ enum { LAST_DEFAULT_STREAM = 2 };
 typedef struct consumer {
     bool reads_flags;
     bool names_stream; /* if not, the host waits, and `stream` is 0 */
-    intptr_t stream;
+    void *stream;
 } consumer;
 
 /* One allocation holds both forms of the struct, and the consumer sees one of them. */
@@ -77,15 +77,15 @@ static tn_status make_ready(const tn_tensor *tensor, consumer to)
     if (to.stream == TN_DL_UNORDERED) {
         return device_check(tensor->device->plain);
     }
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): DLPack's protocol has a stream as a number */
-    return tn_native_wait_device((void *)to.stream, tensor->device);
+    return tn_device_hold_native(tensor->device, to.stream);
 }
 
 static tn_status prepare(const tn_tensor *tensor, consumer to)
 {
-    if (to.stream < TN_DL_UNORDERED) {
+    if ((intptr_t)to.stream < (intptr_t)TN_DL_UNORDERED) {
         return fail(TN_ERR_INVALID_ARGUMENT,
-                    "expected a stream's handle, 0 or TN_DL_UNORDERED, got %" PRIdPTR, to.stream);
+                    "expected a stream's handle, NULL or TN_DL_UNORDERED, got %" PRIdPTR,
+                    (intptr_t)to.stream);
     }
     TRY(tensor_check_readable(tensor));
     if (dlpack_encode_dtype(tensor->view.dtype).bits == 0) {
@@ -163,7 +163,7 @@ static exported *export_tensor(const tn_tensor *tensor, consumer to, const char 
     bool writable = tn_tensor_is_writable(clone);
     tensor_set_writer(clone, writable);
     self->tensor = clone;
-    self->on_default_stream = to.stream >= 0 && to.stream <= LAST_DEFAULT_STREAM;
+    self->on_default_stream = (uintptr_t)to.stream <= LAST_DEFAULT_STREAM;
     tn_dl_tensor described = describe(self);
     self->versioned = (tn_dl_versioned){.major = TN_DL_MAJOR,
                                         .minor = TN_DL_MINOR,
@@ -197,14 +197,14 @@ struct DLManagedTensor *tn_to_dlpack_unversioned(const tn_tensor *tensor)
 }
 
 struct DLManagedTensorVersioned *tn_to_dlpack_on_stream(const tn_tensor *tensor,
-                                                        intptr_t native_stream)
+                                                        void *native_stream)
 {
     consumer to = {.reads_flags = true, .names_stream = true, .stream = native_stream};
     return as_versioned(export_tensor(tensor, to, __func__));
 }
 
 struct DLManagedTensor *tn_to_dlpack_unversioned_on_stream(const tn_tensor *tensor,
-                                                           intptr_t native_stream)
+                                                           void *native_stream)
 {
     consumer to = {.names_stream = true, .stream = native_stream};
     return as_unversioned(export_tensor(tensor, to, __func__));

@@ -96,7 +96,7 @@ bool tn_host_buffer_is_pinned(const tn_host_buffer *buffer)
     return buffer && buffer->pinned;
 }
 
-tn_status tn_host_buffer_wait(const tn_host_buffer *buffer)
+tn_status tn_host_buffer_sync(const tn_host_buffer *buffer)
 {
     return buffer ? named_status(pinned_wait(buffer->pinned), __func__) : null_handle(__func__);
 }

@@ -117,7 +117,7 @@ static tn_tensor *read_matrix(source *self, const char *name, tn_shape shape)
     const access how = stays && !self->joins ? IN_PLACE : COPIED;
     tn_tensor *matrix = read_stored(self, name, "weight", shape, how);
     if (!stays) {
-        matrix = self->quantization.scheme ? tn_quantize_as(matrix, &self->quantization)
+        matrix = self->quantization.scheme ? tn_quantize_with(matrix, &self->quantization)
                                            : as_f32(matrix);
     }
     self->failed = !matrix;

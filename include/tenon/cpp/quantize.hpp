@@ -22,7 +22,7 @@ inline Tensor quantize(const Tensor &x, tn_scheme scheme, int64_t block, int32_t
     how.block = block;
     how.bits = bits;
     how.scale_dtype = scale_dtype;
-    return Tensor::adopt(tn_quantize_as(x.handle(), &how));
+    return Tensor::adopt(tn_quantize_with(x.handle(), &how));
 }
 
 inline Tensor dequantize(const Tensor &x, tn_dtype dtype = TN_F32)

@@ -88,14 +88,14 @@ inline void wait_event(const Device &device, const Event &event)
     check(tn_device_wait_event(device.get(), event.given("Event")));
 }
 
-/* As tn_device_wait_native and tn_native_wait_device. */
+/* As tn_device_wait_native and tn_device_hold_native. */
 inline void wait_native(const Device &device, void *native_stream)
 {
     check(tn_device_wait_native(device.get(), native_stream));
 }
 inline void hold_native(const Device &device, void *native_stream)
 {
-    check(tn_native_wait_device(native_stream, device.get()));
+    check(tn_device_hold_native(device.get(), native_stream));
 }
 
 /* Zeros in host memory, which a device can copy to and from without blocking. Copies refer to one
@@ -145,9 +145,9 @@ class PinnedBuffer : public detail::Shared<tn_host_buffer>
         check(tn_download_async(given("PinnedBuffer"), from.handle()));
     }
 
-    void wait() const
+    void sync() const
     {
-        check(tn_host_buffer_wait(given("PinnedBuffer")));
+        check(tn_host_buffer_sync(given("PinnedBuffer")));
     }
 };
 

@@ -177,10 +177,10 @@ static int issue(const gpu_group *group, const tn_collective *call, void *stream
     char *output = call->output ? (char *)call->output + call->output_offset : NULL;
     const size_t count = (size_t)call->count;
     const int dtype = dtype_of(call->dtype);
-    const int op = call->reduction == TN_REDUCE_PRODUCT ? GPU_NCCL_PRODUCT
-                   : call->reduction == TN_REDUCE_MIN   ? GPU_NCCL_MIN
-                   : call->reduction == TN_REDUCE_MAX   ? GPU_NCCL_MAX
-                                                        : GPU_NCCL_SUM;
+    const int op = call->reduction == TN_REDUCE_PROD  ? GPU_NCCL_PRODUCT
+                   : call->reduction == TN_REDUCE_MIN ? GPU_NCCL_MIN
+                   : call->reduction == TN_REDUCE_MAX ? GPU_NCCL_MAX
+                                                      : GPU_NCCL_SUM;
     switch (call->kind) {
     case TN_COLLECTIVE_ALL_REDUCE:
         return nccl->ncclAllReduce(input, output, count, dtype, op, group->comm, stream);

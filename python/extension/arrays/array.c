@@ -4,7 +4,7 @@
 #include "ops/operators.h"
 
 #include <structmember.h>
-#include <tenon/tracing.h>
+#include <tenon/front_end.h>
 
 /* Two such arrays broadcast to a million elements at most. */
 #define SMALL_COUNT 1024

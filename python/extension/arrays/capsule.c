@@ -23,10 +23,12 @@ static void delete_untaken(PyObject *capsule)
 /* With None for a stream, the host waits. */
 static void *export_on(const array_object *x, bool versioned, PyObject *stream)
 {
-    intptr_t native = stream == Py_None ? 0 : PyLong_AsSsize_t(stream);
-    if (native == -1 && PyErr_Occurred()) {
+    intptr_t number = stream == Py_None ? 0 : PyLong_AsSsize_t(stream);
+    if (number == -1 && PyErr_Occurred()) {
         return NULL;
     }
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): DLPack's protocol has a stream as a number */
+    void *native = (void *)number;
     void *managed = NULL;
     PyThreadState *state = work_begin(x->traced, x->small);
     if (stream != Py_None) {

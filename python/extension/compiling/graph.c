@@ -2,7 +2,7 @@
 #include "handles.h"
 
 #include <stdlib.h>
-#include <tenon/tracing.h>
+#include <tenon/front_end.h>
 
 static const char GRAPH[] = "tenon.Graph", PROGRAM[] = "tenon.Program";
 

@@ -1,7 +1,7 @@
 /* What tenon.compile asks in each call, in order to trust the program that it has kept. */
 #include "handles.h"
 
-#include <tenon/tracing.h>
+#include <tenon/front_end.h>
 
 static PyObject *write_version(PyObject *Py_UNUSED(module), PyObject *array)
 {

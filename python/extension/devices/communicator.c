@@ -2,8 +2,6 @@
 #include "handles.h"
 #include "turn.h"
 
-#include <tenon/tracing.h>
-
 static const char COMMUNICATOR[] = "tenon.Communicator";
 
 typedef struct communicator {
@@ -91,10 +89,10 @@ static PyObject *communicator_new(PyObject *Py_UNUSED(module), PyObject *args)
                             sizeof id.bytes, length);
     }
     options.id = bytes ? memcpy(&id, bytes, sizeof id) : NULL;
+    options.compare_every_run = !in_step;
     PyThreadState *thread = PyEval_SaveThread();
     tn_communicator *handle = tn_communicator_new(device->handle, &options);
     PyEval_RestoreThread(thread);
-    tn_communicator_compare_always(in_step ? NULL : handle);
     return handle ? communicator_wrap(handle) : raise_last_error();
 }
 

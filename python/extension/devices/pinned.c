@@ -99,12 +99,12 @@ static bool wait_for_copies(pinned_object *self)
     if (!turn_begin(&self->turn)) {
         return false;
     }
-    tn_status status = tn_host_buffer_wait(self->handle);
+    tn_status status = tn_host_buffer_sync(self->handle);
     turn_end(&self->turn);
     return status == TN_OK || raise_last_error();
 }
 
-static PyObject *wait_method(pinned_object *self, PyObject *Py_UNUSED(unused))
+static PyObject *sync_method(pinned_object *self, PyObject *Py_UNUSED(unused))
 {
     return wait_for_copies(self) ? Py_NewRef(Py_None) : NULL;
 }
@@ -236,8 +236,8 @@ static PyMethodDef methods[] = {
      "Queues a copy to `out`, or to a new array on the buffer's device, and gives that array."},
     {"download", METHOD(download), METH_O,
      "download($self, x, /)\n--\n\nQueues a copy of the array into the buffer."},
-    {"wait", METHOD(wait_method), METH_NOARGS,
-     "wait($self, /)\n--\n\nWaits for its copies, as taking a new view of it does."},
+    {"sync", METHOD(sync_method), METH_NOARGS,
+     "sync($self, /)\n--\n\nWaits for its copies, as taking a new view of it does."},
     {"__array__", METHOD(to_numpy), METH_VARARGS | METH_KEYWORDS,
      "__array__($self, /, dtype=None, *, copy=None)\n--\n\nA NumPy array on its memory."},
     {0},

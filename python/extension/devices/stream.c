@@ -105,7 +105,7 @@ static PyObject *order_native(PyObject *Py_UNUSED(module), PyObject *args)
     void *native = (void *)handle; // NOLINT(performance-no-int-to-ptr): Python has it as an int
     PyThreadState *thread = PyEval_SaveThread();
     tn_status status = device_waits ? tn_device_wait_native(device->handle, native)
-                                    : tn_native_wait_device(native, device->handle);
+                                    : tn_device_hold_native(device->handle, native);
     PyEval_RestoreThread(thread);
     return none_or_error(status);
 }

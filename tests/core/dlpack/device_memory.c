@@ -93,9 +93,10 @@ TEST(without_streams_an_export_for_one_waits_unless_it_is_unordered)
     const int *pending = tn_backend_extension(tn_tensor_backend(x), "card.pending");
     struct DLManagedTensor *unordered = tn_to_dlpack_unversioned_on_stream(x, TN_DL_UNORDERED);
     require(unordered && *pending > 0);
-    struct DLManagedTensorVersioned *ordered = tn_to_dlpack_on_stream(x, 0);
+    struct DLManagedTensorVersioned *ordered = tn_to_dlpack_on_stream(x, NULL);
     require(ordered && *pending == 0);
-    assert_refused(tn_to_dlpack_on_stream(x, -2), TN_ERR_INVALID_ARGUMENT, "got -2");
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a number that is no stream */
+    assert_refused(tn_to_dlpack_on_stream(x, (void *)-2), TN_ERR_INVALID_ARGUMENT, "got -2");
     tn_release(x);
     tn_clear_error();
     assert_holds(tn_from_dlpack(ordered, NULL), 0, 1, 2, 3, 4, 5);

@@ -131,9 +131,9 @@ TEST(a_format_that_no_scheme_has_is_refused)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         tn_quantization format = cases[i].format;
         format.size = sizeof format;
-        assert_refused(tn_quantize_as(x, &format), cases[i].status, cases[i].part);
+        assert_refused(tn_quantize_with(x, &format), cases[i].status, cases[i].part);
     }
-    assert_refused(tn_quantize_as(x, NULL), TN_ERR_INVALID_ARGUMENT, "schemes");
+    assert_refused(tn_quantize_with(x, NULL), TN_ERR_INVALID_ARGUMENT, "schemes");
     assert_refused(by_name("quantize", INPUTS(x), "scheme=affine bits=4294967300"),
                    TN_ERR_INVALID_ARGUMENT, "2 to 8 bits");
 }

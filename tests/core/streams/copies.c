@@ -74,7 +74,7 @@ TEST(any_buffer_serves_any_view_on_any_device)
         assert_ok(tn_upload_async(tn_transpose(square, 0, 1), buffer));
         assert_values(square, 1, 3, 2, 4);
         assert_ok(tn_download_async(buffer, tn_flip(square, TN_AXES(0))));
-        assert_ok(tn_host_buffer_wait(buffer));
+        assert_ok(tn_host_buffer_sync(buffer));
         assert_values(tn_from_host_buffer(buffer, TN_SHAPE(4), cpu), 2, 4, 1, 3);
     }
     tn_host_buffer *ordinary = tn_host_buffer_new_pinned(cpu, TN_F32, 4);

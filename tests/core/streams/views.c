@@ -34,7 +34,7 @@ TEST(without_events_a_view_shares_the_one_stream)
     require(reached && seconds >= 0);
     tn_stream_event_release(start);
     tn_stream_event_release(end);
-    assert_ok(tn_native_wait_device(NULL, view));
+    assert_ok(tn_device_hold_native(view, NULL));
     assert_fails(tn_device_wait_native(view, NULL), TN_ERR_UNSUPPORTED_OP, "cpu:0/1 cannot wait");
 }
 

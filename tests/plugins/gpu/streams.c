@@ -228,7 +228,7 @@ TEST(a_deferred_index_error_comes_once_from_a_wait_for_work_that_follows_it)
 
     tn_host_buffer *buffer = pinned_counting(0);
     assert_ok(tn_download_async(buffer, tn_to_device(take_out_of_range(the.view), the.device)));
-    assert_fails(tn_host_buffer_wait(buffer), TN_ERR_INDEX, "256");
+    assert_fails(tn_host_buffer_sync(buffer), TN_ERR_INDEX, "256");
     assert_ok(tn_device_sync(the.view));
     assert_ok(tn_device_sync(the.device));
 
@@ -256,7 +256,7 @@ static void exchange_with(void *native, void *resolved)
     const sim_side host = {context, pinned, true}, device = {context, info.buffer, false};
 
     int64_t waits = sim_host_waits();
-    assert_ok(tn_native_wait_device(native, the.view));
+    assert_ok(tn_device_hold_native(the.view, native));
     assert_int_equal(sim_host_waits(), waits);
     require(!sim_copy(context, host, device, BYTES, resolved) && !sim_stream_sync(resolved));
     require(pinned[7] == 14);
@@ -295,7 +295,7 @@ TEST(a_native_stream_of_another_device_or_in_a_capture_is_refused)
 
     require(!sim_capture_begin(capturing, SIM_THREAD_LOCAL));
     assert_fails(tn_device_wait_native(the.device, capturing), TN_ERR_INVALID_ARGUMENT, "captured");
-    assert_fails(tn_native_wait_device(capturing, the.device), TN_ERR_INVALID_ARGUMENT, "captured");
+    assert_fails(tn_device_hold_native(the.device, capturing), TN_ERR_INVALID_ARGUMENT, "captured");
     require(!sim_capture_end(capturing, SIM_OK, &graph) && adds_correctly(the.device));
     sim_graph_destroy(graph, SIM_GRAPH);
     sim_stream_destroy(capturing);
@@ -319,7 +319,7 @@ static bool tour(void)
     ok = ok && tn_upload_async(batch, buffer) == TN_OK &&
          (moved = tn_to_device(batch, the.device)) && (sum = tn_add(moved, moved)) &&
          tn_assign(batch, tn_to_device(sum, the.view)) == TN_OK &&
-         tn_native_wait_device((void *)2, the.view) == TN_OK &&
+         tn_device_hold_native(the.view, (void *)2) == TN_OK &&
          tn_device_wait_native(the.device, NULL) == TN_OK &&
          tn_download_async(buffer, moved) == TN_OK;
     tn_stream_event *stop = ok ? tn_stream_event_record(the.device) : NULL;

@@ -41,7 +41,7 @@ static tn_tensor *reduced(tn_reduce_op op, tn_dtype dtype, int64_t count)
 {
     static tn_tensor *(*const combine[])(const tn_tensor *,
                                          const tn_tensor *) = {[TN_REDUCE_SUM] = tn_add,
-                                                               [TN_REDUCE_PRODUCT] = tn_mul,
+                                                               [TN_REDUCE_PROD] = tn_mul,
                                                                [TN_REDUCE_MIN] = tn_minimum,
                                                                [TN_REDUCE_MAX] = tn_maximum};
     tn_dtype wide = dtype == TN_F16 || dtype == TN_BF16 ? TN_F32 : dtype;
@@ -161,7 +161,7 @@ int main(void)
     CHECK(info.rank == rank && info.rank_count == rank_count);
 
     for (size_t i = 0; i < sizeof dtypes / sizeof *dtypes; i++) {
-        for (tn_reduce_op op = TN_REDUCE_SUM; op <= TN_REDUCE_MAX; op++) {
+        for (tn_reduce_op op = TN_REDUCE_SUM; op < TN_REDUCE_MEAN; op++) {
             if (tn_device_held_dtype(device, dtypes[i]) != dtypes[i]) {
                 continue;
             }

@@ -165,7 +165,7 @@ TEST(a_native_queue_is_held_back_and_there_is_no_default_one)
     const tn_primitive_info first = describe(ones_on(device)), second = describe(ones_on(view));
     const gate closed = make_gate(&first);
     assert_ok(tn_device_wait_native(device, closed.queue));
-    assert_ok(tn_native_wait_device(second.stream, device));
+    assert_ok(tn_device_hold_native(device, second.stream));
     tn_stream_event *event = tn_stream_event_record(view);
     bool reached = true;
     assert_ok(tn_stream_event_query(event, &reached));
@@ -175,7 +175,7 @@ TEST(a_native_queue_is_held_back_and_there_is_no_default_one)
     tn_stream_event_release(event);
 
     assert_fails(tn_device_wait_native(device, NULL), TN_ERR_UNSUPPORTED_OP, "opencl");
-    assert_ok(tn_native_wait_device(NULL, device));
+    assert_ok(tn_device_hold_native(device, NULL));
     tn_scope_end(scope);
 }
 

@@ -114,7 +114,7 @@ static void for_each_format(void (*check)(const tn_tensor *weight, const double 
                                             .block = i % 2 ? 32 : 16,
                                             .bits = has_widths ? bits : 0};
             const sample x = draw_sample(TN_F32, TN_SHAPE(OUTPUTS, LENGTH), -100, 100);
-            const tn_tensor *weight = tn_quantize_as(x.tensor, &format);
+            const tn_tensor *weight = tn_quantize_with(x.tensor, &format);
             require(weight);
             check(weight, x.values);
             forget_samples();

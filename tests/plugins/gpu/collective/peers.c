@@ -102,7 +102,7 @@ static tn_status take_result(const rank *self, tn_tensor *result, int way)
     tn_device *view = tn_device_new_stream(self->device);
     tn_host_buffer *buffer = tn_host_buffer_new_pinned(view, TN_F32, 100);
     tn_status status = tn_download_async(buffer, tn_to_device(result, view));
-    status = status == TN_OK ? tn_host_buffer_wait(buffer) : status;
+    status = status == TN_OK ? tn_host_buffer_sync(buffer) : status;
     tn_host_buffer_release(buffer);
     return status;
 }
@@ -285,7 +285,7 @@ static void outlive(size_t other, double timeout, const char *cause)
     assert_int_equal(status_of(others[other].process), SIGKILL);
     const tn_tensor *result = run_on(program, x);
     require(result);
-    assert_fails(tn_native_wait_device(NULL, self.device), TN_ERR_PEER, cause);
+    assert_fails(tn_device_hold_native(self.device, NULL), TN_ERR_PEER, cause);
     assert_fails(read_status(result), TN_ERR_PEER, cause);
     tn_program_release(program);
     leave(&self, scope);

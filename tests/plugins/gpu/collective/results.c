@@ -46,7 +46,7 @@ static void try_dtype(const rank *self, tn_dtype dtype)
 {
     static tn_tensor *(*const combine[])(const tn_tensor *,
                                          const tn_tensor *) = {[TN_REDUCE_SUM] = tn_add,
-                                                               [TN_REDUCE_PRODUCT] = tn_mul,
+                                                               [TN_REDUCE_PROD] = tn_mul,
                                                                [TN_REDUCE_MIN] = tn_minimum,
                                                                [TN_REDUCE_MAX] = tn_maximum};
     tn_device *cpu = tn_runtime_device(self->runtime, "cpu");
@@ -54,7 +54,7 @@ static void try_dtype(const rank *self, tn_dtype dtype)
                                 part_of(cpu, 2, dtype)};
     const int32_t own = self->number;
     tn_tensor *x = tn_to_device(parts[own], self->device);
-    for (tn_reduce_op op = TN_REDUCE_SUM; op <= TN_REDUCE_MAX; op++) {
+    for (tn_reduce_op op = TN_REDUCE_SUM; op < TN_REDUCE_MEAN; op++) {
         const tn_tensor *whole = combine[op](combine[op](parts[0], parts[1]), parts[2]);
         insist(are_same(tn_all_reduce(self->world, x, op), whole));
         insist(are_same(tn_reduce_scatter(self->world, x, op),
@@ -89,7 +89,7 @@ TEST(every_kind_reduction_and_dtype_gives_what_the_cpu_computes)
 static void be_alone(rank *self)
 {
     tn_tensor *x = counting(self->device, 10);
-    insist(holds_counting(tn_all_reduce(self->world, x, TN_REDUCE_PRODUCT), 1));
+    insist(holds_counting(tn_all_reduce(self->world, x, TN_REDUCE_PROD), 1));
     insist(holds_counting(tn_broadcast(self->world, x, 0), 1));
 }
 

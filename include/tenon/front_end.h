@@ -7,8 +7,8 @@
  * <tenon/tenon.h> leaves this header out, since a program that records its own graphs knows what
  * it writes.
  */
-#ifndef TENON_TRACING_H
-#define TENON_TRACING_H
+#ifndef TENON_FRONT_END_H
+#define TENON_FRONT_END_H
 
 #include <tenon/graph.h>
 
@@ -27,12 +27,6 @@ TN_API uint64_t tn_tensor_version(const tn_tensor *tensor);
 /* Whether a write to one could change the other. False is certain, and true may be too careful.
  * A phantom overlaps nothing. */
 TN_API bool tn_tensors_may_overlap(const tn_tensor *a, const tn_tensor *b);
-
-/* Has every run of a program compare its calls on this communicator between the ranks, and not only
- * the first, so that one rank may change to a new program while the others keep theirs. Call it
- * before the first such run. It does nothing for NULL. */
-struct tn_communicator;
-TN_API void tn_communicator_compare_always(struct tn_communicator *communicator);
 
 TN_END_DECLS
 #endif

@@ -4,7 +4,7 @@
 #include "tensor/quantized.h"
 #include "tensor/version.h"
 
-#include <tenon/tracing.h>
+#include <tenon/front_end.h>
 
 void tn_graph_end(tn_graph *graph)
 {

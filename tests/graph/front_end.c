@@ -1,7 +1,7 @@
-/* What <tenon/tracing.h> tells a front end. */
+/* What <tenon/front_end.h> tells a front end. */
 #include "graph/programs.h"
 
-#include <tenon/tracing.h>
+#include <tenon/front_end.h>
 
 static tn_tensor *four(void)
 {
