@@ -89,7 +89,8 @@ static bool is_same_layout(const void *key, int32_t entry)
            memcmp(a->dims, b->dims, bytes) == 0 && memcmp(a->strides, b->strides, bytes) == 0;
 }
 
-const tn_operand *graph_layout(tn_graph *self, const tn_operand *layout)
+/* The graph's own copy of a layout, without its buffer. An immediate is copied too. */
+static const tn_operand *graph_layout(tn_graph *self, const tn_operand *layout)
 {
     uint64_t hash =
         hash_mix(hash_mix(layout->dtype, (uint64_t)layout->offset), immediate_of(layout));

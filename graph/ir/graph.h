@@ -89,9 +89,6 @@ void graph_end(tn_graph *self, const char *reason);
 /* Frees all that it holds, and gives up the caller's reference. Takes NULL too. */
 void graph_release(tn_graph *self);
 
-/* The graph's own copy of a layout, without its buffer. An immediate is copied too. */
-const tn_operand *graph_layout(tn_graph *self, const tn_operand *layout);
-
 /* Adds a value without a tensor, and gives its number or else TN_NO_VALUE. */
 int32_t graph_add_value(tn_graph *self, value_kind kind, tn_dtype dtype, int32_t rank,
                         const int64_t *dims);
@@ -156,12 +153,6 @@ tn_scalar view_scalar(const tn_view *view);
 static inline size_t layout_bytes(const tn_operand *layout)
 {
     return tn_dtype_bytes(layout->dtype, layout->count);
-}
-
-/* Whether a run is given it, and does not make it. */
-static inline bool value_is_external(const graph_value *value)
-{
-    return value->kind != VALUE_TEMPORARY && value->kind != VALUE_OUTPUT;
 }
 
 #endif

@@ -44,7 +44,8 @@ tn_status pass_remove_dead(tn_graph *graph)
     return TN_OK;
 }
 
-tn_status pass_release_unused(tn_graph *graph)
+/* Lets go of the tensors of the values that no node touches. */
+static tn_status pass_release_unused(tn_graph *graph)
 {
     value_usage *usage = graph_usage(graph);
     if (!usage) {

@@ -14,9 +14,6 @@ tn_status pass_remove_repeats(tn_graph *graph);
 /* Computes once the nodes that depend on constants alone, unless the results would be large. */
 tn_status pass_fold_constants(tn_graph *graph);
 
-/* Lets go of the tensors of the values that no node touches. */
-tn_status pass_release_unused(tn_graph *graph);
-
 /* All of the above, which every other pass gives new work. */
 tn_status pass_tidy(tn_graph *graph);
 

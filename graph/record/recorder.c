@@ -21,7 +21,8 @@
 #include <stdlib.h>
 #include <tenon/ops.h>
 
-tn_status graph_admit_op(tn_graph *self)
+/* Counts one more op against the graph's limit, and fails if it records no more. */
+static tn_status graph_admit_op(tn_graph *self)
 {
     TRY(graph_check_open(self));
     if (self->recorded_ops == self->most_ops) {

@@ -5,7 +5,9 @@
 #include "runtime/loader/isolation.h"
 #include "tensor/copy/copy.h"
 
-tn_status step_name_failure(const tn_program *program, const program_step *step, tn_status status)
+/* Puts the name of the step's ops before the last error, and gives `status`. */
+static tn_status step_name_failure(const tn_program *program, const program_step *step,
+                                   tn_status status)
 {
     graph_node *const *nodes = step_nodes(program, step);
     if (step->node_count > 1) {

@@ -17,7 +17,4 @@ tn_status steps_execute(workspace *space);
 /* From a layer: runs the rest of the layers, and then the steps. */
 tn_status program_continue(program_call *call);
 
-/* Puts the name of the step's ops before the last error, and gives `status`. */
-tn_status step_name_failure(const tn_program *program, const program_step *step, tn_status status);
-
 #endif

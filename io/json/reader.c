@@ -4,7 +4,8 @@
 
 #include <errno.h>
 
-tn_status json_reader_expected(const json_reader *reader, const char *what)
+/* Records that the text is malformed, since `what` should come next. */
+static tn_status json_reader_expected(const json_reader *reader, const char *what)
 {
     return malformed("malformed safetensors %s: expected %s at byte %td", reader->subject, what,
                      reader->text.at - reader->text.start);

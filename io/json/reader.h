@@ -16,9 +16,6 @@ typedef struct json_reader {
 /* Takes the value of the member with this key. */
 typedef tn_status json_member_taker(void *context, const char *key);
 
-/* Records that the text is malformed, since `what` should come next. */
-tn_status json_reader_expected(const json_reader *reader, const char *what);
-
 /* Takes a value that starts with `opening`, unless that is NUL, and has at most `limit` bytes. */
 json_t *json_reader_take_value(json_reader *reader, char opening, size_t limit, const char *what);
 

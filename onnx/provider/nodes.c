@@ -165,7 +165,8 @@ static tn_status translate_names(const graph_reader *reader, const OrtValueInfo 
     return TN_OK;
 }
 
-tn_status translate_node(const graph_reader *reader, const OrtNode *node, proto_node *result)
+/* With its attributes and its subgraphs. */
+static tn_status translate_node(const graph_reader *reader, const OrtNode *node, proto_node *result)
 {
     const OrtApi *api = reader->api;
     const char *name = "", *domain = "", *op = "";

@@ -4,9 +4,6 @@
 
 #include "provider/values.h"
 
-/* With its attributes and its subgraphs. */
-tn_status translate_node(const graph_reader *reader, const OrtNode *node, proto_node *result);
-
 /* Each fills its own part of `graph`. Ports that are not `declared` have only names. */
 tn_status translate_nodes(const graph_reader *reader, ort_nodes nodes, proto_graph *graph);
 tn_status translate_ports(const graph_reader *reader, ort_values inputs, ort_values outputs,

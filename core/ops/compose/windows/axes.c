@@ -32,7 +32,8 @@ bool window_is_trivial(const window_axis *axis)
            (axis->stride == 1 || axis->size == 1);
 }
 
-bool window_is_symmetric(const window_axis *axis)
+/* Whether the padding before the image, if it is put on both sides, gives the same windows. */
+static bool window_is_symmetric(const window_axis *axis)
 {
     int64_t spare = axis->size + axis->before - window_reach(axis) + axis->before;
     return spare >= 0 && spare < axis->stride;

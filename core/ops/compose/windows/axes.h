@@ -33,9 +33,6 @@ static inline int64_t window_reach(const window_axis *axis)
 /* Whether each window is just the pixel at its place. */
 bool window_is_trivial(const window_axis *axis);
 
-/* Whether the padding before the image, if it is put on both sides, gives the same windows. */
-bool window_is_symmetric(const window_axis *axis);
-
 /* Whether a call is a 2-D op of other views of its operands, with no copy. */
 bool window_is_plain(const op_request *request);
 

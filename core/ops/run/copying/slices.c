@@ -41,7 +41,8 @@ tn_status slices_copy(tn_device *device, const slices *to, const slices *from, i
 
 /* Starting a copy costs about as much as moving COPY_COST elements. A few copies are cheap anyway.
  */
-bool slices_are_too_small(int64_t elements, int64_t count)
+/* Whether so many copies would cost more than moving `elements` to the host and back. */
+static bool slices_are_too_small(int64_t elements, int64_t count)
 {
     enum { FEW = 256, COPY_COST = 1024, COST_OF_A_FEW = 32 };
     return elements / (count > FEW ? COPY_COST : COST_OF_A_FEW) < count;

@@ -15,9 +15,6 @@ typedef struct slices {
 tn_status slices_copy(tn_device *device, const slices *to, const slices *from, int32_t axis,
                       int64_t count);
 
-/* Whether so many copies would cost more than moving `elements` to the host and back. */
-bool slices_are_too_small(int64_t elements, int64_t count);
-
 /* As slices_copy, but through host memory if the slices are too small. */
 tn_status slices_move(tn_device *device, const slices *to, const slices *from, int32_t axis,
                       int64_t count);
