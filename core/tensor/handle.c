@@ -181,37 +181,6 @@ tn_tensor *tensor_adopt(tn_device *device, storage *owned, const tn_operand *vie
     return tensor;
 }
 
-static tn_status place_view(const storage *on, tn_operand *view)
-{
-    size_t bits = (size_t)view->bits;
-    if (tn_dtype_bytes(view->dtype, view->count) > on->entry.bytes) {
-        return fail(TN_ERR_SHAPE, "%s %s does not fit a storage of %zu bytes",
-                    tn_dtype_name(view->dtype), SHAPE_TEXT(*view), on->entry.bytes);
-    }
-    uintptr_t address = device_has_host_memory(on->device) ? (uintptr_t)on->buffer : 0;
-    if (on->offset * 8 % bits != 0 || (bits > 8 && address % (bits / 8) != 0)) {
-        return fail(TN_ERR_INVALID_ARGUMENT, "a storage at offset %zu is not aligned for %s",
-                    on->offset, tn_dtype_name(view->dtype));
-    }
-    view->offset = (int64_t)(on->offset * 8 / bits);
-    return TN_OK;
-}
-
-tn_tensor *tensor_on_storage(tn_device *device, storage *owned, tn_dtype dtype, int32_t rank,
-                             const int64_t *dims)
-{
-    int64_t count = 0;
-    if (shape_check(rank, dims, &count) == TN_OK && device_check_storage(device, dtype) == TN_OK) {
-        tn_operand view;
-        layout_init(&view, dtype, rank, dims);
-        if (place_view(owned, &view) == TN_OK) {
-            return tensor_adopt(device, owned, &view);
-        }
-    }
-    storage_release(this_thread(), owned);
-    return NULL;
-}
-
 void tensor_set_writer(tn_tensor *tensor, bool is_writer)
 {
     if (tensor->is_writer != is_writer) {

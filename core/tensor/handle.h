@@ -81,11 +81,6 @@ tn_tensor *tensor_hold(const tn_tensor *base);
 /* A handle with this view, which takes over the caller's reference even if it fails. */
 tn_tensor *tensor_adopt(tn_device *device, storage *owned, const tn_operand *view);
 
-/* A row-major tensor from the first byte of a storage on, such as a slice. It checks that the
- * tensor fits and is aligned, and takes over the caller's reference even if it fails. */
-tn_tensor *tensor_on_storage(tn_device *device, storage *owned, tn_dtype dtype, int32_t rank,
-                             const int64_t *dims);
-
 /* Says whether a program has the means to write through this handle, as through a primitive. That
  * ends with the handle too. */
 void tensor_set_writer(tn_tensor *tensor, bool is_writer);

@@ -18,9 +18,7 @@ static bool is_view(const tn_operand *view)
 
 static bool holds(const storage *source, const tn_operand *view)
 {
-    return source->buffer == view->buffer &&
-           layout_fits(view, source->offset + source->entry.bytes) &&
-           layout_span(view).start >= source->offset;
+    return source->buffer == view->buffer && layout_fits(view, source->entry.bytes);
 }
 
 /* The storage of a view, if its contents are known. Two inputs may wrap the same memory. */

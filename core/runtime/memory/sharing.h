@@ -1,5 +1,5 @@
 /* Storage that several streams use. Its root remembers the last write and each stream's last use,
- * so that a stream can wait for just those. Each further stream reaches it through a slice of its
+ * so that a stream can wait for just those. Each further stream reaches it through an alias of its
  * own, and has the flag DEVICE_SHARES meanwhile. Every function but the first ignores other
  * storage. */
 #ifndef CORE_SHARING_H

@@ -27,31 +27,16 @@ storage *storage_wrap(tn_device *device, void *buffer, size_t bytes)
     return self;
 }
 
-storage *storage_slice(storage *parent, size_t offset, size_t bytes)
-{
-    size_t whole = parent->entry.bytes;
-    if (offset > whole || bytes > whole - offset) {
-        return fail_null(TN_ERR_INVALID_ARGUMENT,
-                         "expected a range within %zu bytes, got %zu bytes from %zu on", whole,
-                         bytes, offset);
-    }
-    storage *self = storage_new_empty(parent->device);
-    if (self) {
-        self->root = storage_retain(parent->root);
-        self->buffer = parent->buffer;
-        self->offset = parent->offset + offset;
-        self->entry.bytes = bytes;
-        self->read_only = parent->read_only;
-    }
-    return self;
-}
-
 storage *storage_for_stream(storage *parent, tn_device *device)
 {
-    storage *self = storage_slice(parent, 0, parent->entry.bytes);
+    storage *self = storage_new_empty(parent->device);
     if (!self) {
         return NULL;
     }
+    self->root = storage_retain(parent->root);
+    self->buffer = parent->buffer;
+    self->entry.bytes = parent->entry.bytes;
+    self->read_only = parent->read_only;
     self->device = device;
     if (sharing_join(self) != TN_OK) {
         storage_release(this_thread(), self);

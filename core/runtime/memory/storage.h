@@ -1,5 +1,5 @@
 /* Counted references to bytes on a device. A storage is one of three things: a buffer from the
- * plugin (allocator.h), a buffer that someone else owns, or a slice of another storage. Each keeps
+ * plugin (allocator.h), a buffer that someone else owns, or an alias of another storage. Each keeps
  * its runtime alive. */
 #ifndef CORE_STORAGE_H
 #define CORE_STORAGE_H
@@ -14,14 +14,13 @@ typedef struct storage {
     cache *cache;
     tn_device *device;         /* a plain one */
     void *buffer;              /* NULL for a phantom's, and where there are no bytes */
-    size_t offset;             /* of its first byte in `buffer`; 0 unless it is a slice */
-    struct storage *root;      /* itself, or for a slice the storage that has the whole buffer */
+    struct storage *root;      /* itself, or for an alias the storage that has the buffer */
     _Atomic uint64_t identity; /* 0 until someone asks for it */
     bool read_only;
     int32_t value;             /* of a traced phantom: which of its graph's values it stands for */
     struct recorder *recorder; /* that graph, or NULL */
 
-    /* These count on the root alone, since its slices may overlap. */
+    /* These count on the root alone, since its aliases have the same bytes. */
     _Atomic uint64_t writes;
     atomic_int writers; /* outside Tenon, who may write at any time */
     bool wrapped;       /* so its buffer may be another name for any other */
@@ -43,12 +42,9 @@ storage *storage_new_empty(tn_device *device);
 /* A buffer that someone else owns. The caller may then set `deleter`. NULL on failure. */
 storage *storage_wrap(tn_device *device, void *buffer, size_t bytes);
 
-/* The `bytes` from `offset` on of a storage, which the slice keeps alive. It has an identity of its
- * own, but shares the version, and is read-only if the parent is. NULL on failure. */
-storage *storage_slice(storage *parent, size_t offset, size_t bytes);
-
-/* A slice of all of it, through which another stream of the same hardware uses it. NULL on failure.
- */
+/* An alias through which another stream of the same hardware uses the bytes of `parent`, and which
+ * keeps them alive. It has an identity of its own, but shares the version, and is read-only if the
+ * parent is. NULL on failure. */
 storage *storage_for_stream(storage *parent, tn_device *device);
 
 static inline storage *storage_retain(storage *self)

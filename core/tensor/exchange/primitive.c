@@ -81,7 +81,7 @@ tn_status tn_primitive_describe(const tn_primitive *primitive, tn_primitive_info
         .buffer = view->buffer ? native(plain, TN_NATIVE_BUFFER, view->buffer) : NULL,
         .stream = native(plain, TN_NATIVE_STREAM, plain->stream->context.stream),
         .native_device = native(plain, TN_NATIVE_DEVICE, plain->stream->context.device),
-        .buffer_bytes = tensor->storage->offset + tensor->storage->entry.bytes,
+        .buffer_bytes = tensor->storage->entry.bytes,
         .offset = view->offset,
         .shape = tn_shape_make(view->rank, view->dims)};
     memcpy(ours.strides, view->strides, (size_t)view->rank * sizeof ours.strides[0]);
