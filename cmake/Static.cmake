@@ -38,7 +38,7 @@ endfunction()
 get_target_property(notices tenon-cpu-static TENON_NOTICES)
 list(APPEND notices xxHash ${XXHASH_INCLUDEDIR}/xxhash.h)
 
-add_library(tenon_archive_mark OBJECT core/config/archive_mark.c)
+add_library(tenon_archive_mark OBJECT core/config/discovery/archive_mark.c)
 set(archives "")
 set(needs m pthread ${CMAKE_DL_LIBS})
 tenon_take_in(inih ${pkgcfg_lib_INIH_inih})

@@ -1,3 +1,4 @@
 target_sources(tenon PRIVATE
-    config.c device_spec.c ini_file.c install_trees.c paths.c plugin_search.c references.c
-    registry.c schema.c sources.c text.c text_file.c value.c)
+    config.c device_spec.c ini_file.c paths.c reading.c references.c schema.c section_header.c
+    sources.c text.c text_file.c value.c
+    discovery/drop_ins.c discovery/install_trees.c discovery/plugin_search.c discovery/registry.c)

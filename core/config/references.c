@@ -1,7 +1,7 @@
 #include "config/references.h"
 #include "base/error.h"
-#include "config/install_trees.h"
-#include "config/plugin_search.h"
+#include "config/discovery/install_trees.h"
+#include "config/discovery/plugin_search.h"
 #include "config/text.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "runtime/loader/isolation.h"
 #include "base/error.h"
 #include "base/platform/shared_object.h"
-#include "config/install_trees.h"
+#include "config/discovery/install_trees.h"
 #include "runtime/loader/loader.h"
 #include "runtime/loader/plugin_table.h"
 

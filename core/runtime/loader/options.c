@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "base/sized.h"
 #include "base/text/spelling.h"
-#include "config/plugin_search.h"
+#include "config/discovery/plugin_search.h"
 #include "config/value.h"
 #include "runtime/loader/loader.h"
 

@@ -1,4 +1,4 @@
-#include "config/registry.h"
+#include "config/discovery/registry.h"
 #include "base/sized.h"
 #include "config/config.h"
 #include "config/paths.h"

@@ -1,8 +1,8 @@
-#include "config/plugin_search.h"
+#include "config/discovery/plugin_search.h"
 #include "base/error.h"
-#include "config/install_trees.h"
+#include "config/discovery/install_trees.h"
+#include "config/discovery/registry.h"
 #include "config/paths.h"
-#include "config/registry.h"
 #include "config/text.h"
 
 #include <string.h>

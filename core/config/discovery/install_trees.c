@@ -1,4 +1,4 @@
-#include "config/install_trees.h"
+#include "config/discovery/install_trees.h"
 #include "base/platform/own_paths.h"
 #include "config/paths.h"
 
