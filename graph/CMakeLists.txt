@@ -1,7 +1,7 @@
 # Its headers are included as "graph/...", from the top of the tree.
 target_include_directories(tenon PRIVATE ${PROJECT_SOURCE_DIR})
 target_sources(tenon PRIVATE
-    describe.c
+    describe.c print.c
     compile/compile.c compile/externals.c compile/host_steps.c compile/kernel_steps.c
     compile/memory_plan.c compile/partition.c compile/routes.c compile/steps.c compile/subgraph.c
     ir/containers.c ir/extents.c ir/graph.c ir/node_call.c ir/usage.c
