@@ -1,6 +1,7 @@
 target_sources(tenon-cli PRIVATE
     command.c filter.c tolerance_text.c
-    calls/device_call.c calls/model_samples.c calls/op_values.c calls/samples.c calls/test_call.c
+    calls/device_call.c calls/input_values.c calls/model_samples.c calls/op_values.c
+    calls/samples.c calls/test_call.c
     cases/case_list.c cases/custom_cases.c cases/device_cases.c cases/graph_cases.c
     cases/long_cases.c cases/long_samples.c cases/op_cases.c cases/op_list.c cases/placed_cases.c
     collectives/collective_cases.c collectives/exchange.c collectives/world.c
