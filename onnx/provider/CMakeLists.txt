@@ -1,14 +1,9 @@
 # libtenon-onnxruntime, the execution provider. It needs ONNX Runtime's C headers, and links nothing
 # of it.
-set(wanted AUTO)
-if(DEFINED ENV{TENON_ONNXRUNTIME})
-    set(wanted $ENV{TENON_ONNXRUNTIME})
-endif()
-set(TENON_ONNXRUNTIME ${wanted} CACHE STRING
-    "Build the provider for ONNX Runtime: AUTO (where it can be built), ON or OFF")
+include(../../plugins/common/Optional.cmake)
+tenon_switch(TENON_ONNXRUNTIME "Build the provider for ONNX Runtime")
 if(NOT TENON_ONNXRUNTIME)
-    message(STATUS "Leaving out the provider for ONNX Runtime: TENON_ONNXRUNTIME is "
-        "${TENON_ONNXRUNTIME}")
+    tenon_leave_out(TENON_ONNXRUNTIME "the provider for ONNX Runtime" "")
     return()
 endif()
 
@@ -22,10 +17,7 @@ if(NOT EXISTS ${ONNXRUNTIME_INCLUDE_DIR}/onnxruntime_ep_c_api.h)
     string(CONCAT problem "it needs the C headers of ONNX Runtime 1.23 or later; install "
         "conda-forge's onnxruntime-cpp, and name its folder in TENON_ONNXRUNTIME_ENV or "
         "CMAKE_PREFIX_PATH")
-    if(NOT TENON_ONNXRUNTIME STREQUAL AUTO)
-        message(FATAL_ERROR "Cannot build the provider for ONNX Runtime: ${problem}")
-    endif()
-    message(STATUS "Leaving out the provider for ONNX Runtime: ${problem}")
+    tenon_leave_out(TENON_ONNXRUNTIME "the provider for ONNX Runtime" "${problem}")
     return()
 endif()
 

@@ -14,12 +14,12 @@ endif()
 include(../gpu/Gpu.cmake)
 include(Nvcc.cmake)
 
-tenon_gpu_option(TENON_CUDA "Build the CUDA plugin")
+tenon_switch(TENON_CUDA "Build the CUDA plugin")
 set(TENON_CUDA_ARCHITECTURES "75-virtual;80-real;90-real" CACHE STRING
     "Targets of the CUDA plugin: NN-real for machine code, NN-virtual for PTX, NN for both")
 
 if(NOT TENON_CUDA)
-    tenon_gpu_leave_out(TENON_CUDA "the CUDA plugin" "")
+    tenon_leave_out(TENON_CUDA "the CUDA plugin" "")
     return()
 endif()
 
@@ -50,7 +50,7 @@ if(NOT targets)
 endif()
 tenon_find_nvcc(problem ${flags})
 if(NOT problem STREQUAL "")
-    tenon_gpu_leave_out(TENON_CUDA "the CUDA plugin" "${problem}")
+    tenon_leave_out(TENON_CUDA "the CUDA plugin" "${problem}")
     return()
 endif()
 if(TENON_WERROR)

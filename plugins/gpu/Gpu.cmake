@@ -1,5 +1,6 @@
 # What the builds of the CUDA and HIP plugins share.
 include_guard(GLOBAL)
+include(${CMAKE_CURRENT_LIST_DIR}/../common/Optional.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/Toolchain.cmake)
 
 set(cache ${CMAKE_BINARY_DIR}/gpu-images)
@@ -9,27 +10,6 @@ elseif(CMAKE_BINARY_DIR MATCHES "/build/[^/]+$")
     cmake_path(REPLACE_FILENAME CMAKE_BINARY_DIR gpu-images OUTPUT_VARIABLE cache)
 endif()
 set(TENON_GPU_CACHE ${cache} CACHE PATH "Where compiled kernels are kept; presets share one")
-
-# tenon_gpu_option(NAME HELP): AUTO, ON or OFF, by default what the environment says, else AUTO.
-function(tenon_gpu_option name help)
-    set(default AUTO)
-    if(DEFINED ENV{${name}})
-        set(default $ENV{${name}})
-    endif()
-    set(${name} ${default} CACHE STRING "${help}: AUTO (where it can be built), ON or OFF")
-    set_property(CACHE ${name} PROPERTY STRINGS AUTO ON OFF)
-endfunction()
-
-# tenon_gpu_leave_out(OPTION WHAT REASON) says why, which is an error if it was asked for.
-function(tenon_gpu_leave_out option what reason)
-    if(NOT ${option})
-        message(STATUS "Leaving out ${what}: ${option} is ${${option}}")
-    elseif(${option} STREQUAL AUTO AND NOT CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
-        message(STATUS "Leaving out ${what}: ${reason}")
-    else()
-        message(FATAL_ERROR "Cannot build ${what}: ${reason}")
-    endif()
-endfunction()
 
 # tenon_gpu_compile(SOURCE OUTPUT COMMAND ... [HEADERS ...] [IDENTITY HASH]) compiles kernels through
 # the cache.

@@ -1,4 +1,5 @@
-# The oneDNN backend. It builds alone against an installed Tenon, or in Tenon's tree.
+# The oneDNN backend. It builds alone against an installed Tenon, or in Tenon's tree. Like a
+# vendor's plugin, it takes no file from outside its folder, so it has a switch of its own.
 cmake_minimum_required(VERSION 3.22)
 set(wanted AUTO)
 if(NOT TARGET tenon::plugin)

@@ -4,11 +4,11 @@
 #   sim/blas      libcublas.so.N and librocblas.so.N
 #   sim/no-blas   libraries of those names that hold nothing, to hide any that the machine has
 include(${PROJECT_SOURCE_DIR}/plugins/gpu/Gpu.cmake)
-tenon_gpu_option(TENON_GPU_SIM "Build the stand-in GPU driver and the tests that use it")
+tenon_switch(TENON_GPU_SIM "Build the stand-in GPU driver and the tests that use it")
 find_program(TENON_SIM_CXX NAMES g++ c++)
 if(NOT TENON_GPU_SIM OR NOT TARGET tenon-gpu OR NOT TENON_SIM_CXX
         OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    tenon_gpu_leave_out(TENON_GPU_SIM "the stand-in GPU driver"
+    tenon_leave_out(TENON_GPU_SIM "the stand-in GPU driver"
         "it needs a GPU plugin, g++ and an x86-64 machine")
     return()
 endif()
