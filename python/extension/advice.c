@@ -1,4 +1,5 @@
-/* The libraries' messages give advice in terms of C. This gives it in terms of Python. */
+/* The libraries' messages give advice in terms of C. This gives it in terms of Python.
+ * tests/core/test_twice_stated.py fails if a phrase here is in no message. */
 #include "binding.h"
 
 /* They are applied in order, so a phrase comes before any name that it holds. */
@@ -23,7 +24,6 @@ static const struct {
     {"give some back with tn_device_release_stream", "drop some, and their arrays"},
     {"TN_NO_TENSOR", "None"},
     {"tn_cast", "tenon.astype"},
-    {"tn_communicator_make_id", "Communicator.make_id"},
     {"tn_dequantize", "tenon.dequantize"},
     {"tn_detach", "tenon.stop_gradient"},
     {"tn_freeze", "tenon.freeze"},

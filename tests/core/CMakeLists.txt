@@ -12,7 +12,9 @@ add_subdirectory(ops)
 add_subdirectory(runtime)
 add_subdirectory(streams)
 add_subdirectory(tensor)
-tenon_python_test(floors)
+tenon_python_test(floors floors twice_stated)
+file(GENERATE OUTPUT library_objects.txt
+    CONTENT "${CMAKE_NM}\n$<JOIN:$<TARGET_OBJECTS:tenon>,\n>\n")
 
 # The library exports none of this part, so the test compiles it in.
 tenon_test(base/cgroup SOURCES ${PROJECT_SOURCE_DIR}/core/base/platform/cgroup.c)
