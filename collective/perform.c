@@ -183,7 +183,6 @@ static tn_status agree(transfer *self, effect_memo *memo)
     memcpy(own.shape.dims, x->view.dims, (size_t)x->view.rank * sizeof *x->view.dims);
     bool all_recorded = false;
     TRY(agreement_reach(joined, &own, &all_recorded));
-    self->call.peers_present = true;
     memo->is_settled =
         all_recorded && !joined->engine.table.host_memory && self->kind != COLLECTIVE_BARRIER;
     return TN_OK;

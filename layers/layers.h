@@ -17,6 +17,6 @@ tn_status trace_apply(op_request *request);
 tn_status verify_apply_to_program(struct program_call *call);
 tn_status trace_apply_to_program(struct program_call *call);
 
-void trace_take_event(tn_backend *backend, const struct tn_event *event);
+void trace_take_event(tn_backend *backend, const struct tn_trace_event *event);
 
 #endif

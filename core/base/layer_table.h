@@ -16,7 +16,7 @@ typedef enum layer_choice {
 
 struct op_request;
 struct program_call;
-struct tn_event;
+struct tn_trace_event;
 
 typedef struct op_layer {
     const char *name;
@@ -27,9 +27,10 @@ typedef struct op_layer {
     /* Optional. It wraps each run of a program, and each group in it. A program's other nodes come
      * to `apply` as ops. */
     tn_status (*apply_to_program)(struct program_call *call);
-    /* Optional. It takes what a plugin gives to add_event, with a name and an end, on any thread.
+    /* Optional. It takes what a plugin gives to add_trace_event, with a name and an end, on any
+     * thread.
      */
-    void (*take_event)(tn_backend *backend, const struct tn_event *event);
+    void (*take_event)(tn_backend *backend, const struct tn_trace_event *event);
 } op_layer;
 
 /* The outermost first, and then rows of zeros. */

@@ -37,9 +37,10 @@ typedef struct thread_state {
     int32_t deleters;               /* likewise */
     struct cache_entry *unreturned; /* lent storages whose deleters wait for the innermost one */
     uint64_t last_unique;
-    uint64_t number;             /* a unique one, or 0 until it first declares state */
-    tn_runtime *default_runtime; /* a reference to the one that it used last */
-    const tn_backend *loading;   /* whose `create` or `list_devices` it is running */
+    uint64_t number;               /* a unique one, or 0 until it first declares state */
+    tn_runtime *default_runtime;   /* a reference to the one that it used last */
+    const tn_backend *loading;     /* whose `create` or `list_devices` it is running */
+    struct open_offer *open_offer; /* the graph whose nodes a plugin is claiming on it */
     void (*at_exit[EXIT_STEP_COUNT])(struct thread_state *self);
 } thread_state;
 

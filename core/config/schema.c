@@ -121,16 +121,19 @@ static tn_status parse_backends(config *settings, config_entry *entry)
     if (!*entry->value || same_word(entry->value, "none")) {
         return set_value(entry, "none");
     }
-    TRY(parse_devices(settings, entry));
-    for (const device_name *name = entry->devices; name; name = name->next) {
-        if (name->which || strcmp(name->backend, "auto") == 0 ||
-            strcmp(name->backend, "none") == 0) {
-            return fail(TN_ERR_CONFIG,
-                        "expected either none or the names of whole backends, got '%.80s'",
-                        name->text);
-        }
+    const char *written = entry->value;
+    tn_status status = parse_devices(settings, entry);
+    bool valid = status == TN_OK && !value_is_bool(written);
+    for (const device_name *name = entry->devices; name && valid; name = name->next) {
+        valid = !name->which && strcmp(name->backend, "auto") != 0 &&
+                strcmp(name->backend, "none") != 0;
     }
-    return TN_OK;
+    return valid || status == TN_ERR_OUT_OF_MEMORY
+               ? status
+               : fail(TN_ERR_CONFIG,
+                      "expected either none or the names of whole backends, with commas between "
+                      "several, got '%.80s'",
+                      written);
 }
 
 /* The number counts nanoseconds, and `none` is 0. */
@@ -182,6 +185,12 @@ static tn_status parse_compile_cache(config *settings, config_entry *entry)
         (settings->sealed && entry->origin.rank == RANK_DEFAULT)) {
         return set_value(entry, "none");
     }
+    if (value_is_bool(entry->value)) {
+        return fail(TN_ERR_CONFIG,
+                    "expected auto, none or the path of a folder, got '%s'; a folder of that name "
+                    "is written ./%s",
+                    entry->value, entry->value);
+    }
     if (!same_word(entry->value, "auto")) {
         return parse_path(settings, entry);
     }
@@ -229,6 +238,26 @@ static tn_status parse_size(config *settings, config_entry *entry)
     return status;
 }
 
+/* In a limit, both 0 and `none` would mean that there is no limit. Whoever writes 0 here wants the
+ * opposite. */
+static tn_status parse_cache_limit(config *settings, config_entry *entry)
+{
+    TRY(parse_size(settings, entry));
+    return entry->number || same_word(entry->value, "none")
+               ? TN_OK
+               : fail(TN_ERR_CONFIG, "expected a size above 0, or none for no limit; to keep no "
+                                     "files, set compile_cache to none");
+}
+
+/* `none` could mean either no attachments or, as in the other sizes, no limit. */
+static tn_status parse_budget(config *settings, config_entry *entry)
+{
+    return same_word(entry->value, "none")
+               ? fail(TN_ERR_CONFIG, "expected a size such as 256MiB, or 0 to keep no packed "
+                                     "weights, got 'none'")
+               : parse_size(settings, entry);
+}
+
 static const char *const section_forms[] = {[SECTION_TENON] = "tenon",
                                             [SECTION_BACKEND] = "backend.NAME",
                                             [SECTION_DEVICE] = "device.NAME"};
@@ -253,7 +282,7 @@ static const key_rule core_rules[] = {
     {SECTION_TENON, "collective_timeout", parse_seconds, "300"},
     {SECTION_TENON, "discover", parse_bool, "true"},
     {SECTION_TENON, "compile_cache", parse_compile_cache, "auto"},
-    {SECTION_TENON, "compile_cache_limit", parse_size, "4GiB"},
+    {SECTION_TENON, "compile_cache_limit", parse_cache_limit, "4GiB"},
     {SECTION_BACKEND, "library", parse_library, NULL}, /* the default depends on the name */
     {SECTION_BACKEND, "priority", parse_priority, "0"},
     {SECTION_BACKEND, "enabled", parse_bool, "true"},
@@ -261,7 +290,7 @@ static const key_rule core_rules[] = {
     {SECTION_DEVICE, "int_dtype", parse_dtype, NULL},
     {SECTION_DEVICE, "precision", parse_precision, NULL},
     {SECTION_DEVICE, "memory_limit", parse_size, NULL},
-    {SECTION_DEVICE, "attachment_budget", parse_size, NULL},
+    {SECTION_DEVICE, "attachment_budget", parse_budget, NULL},
 };
 
 enum { MAX_RULES = COUNT_OF(core_rules) + (size_t)MAX_LAYERS * MAX_KEYS_OF_A_LAYER };

@@ -49,11 +49,21 @@ tn_status value_choice(const char *what, const char *text, const char *const *ch
     return choose(what, (nearest_word){.word = text}, choices, value);
 }
 
+static const char *const bool_words[] = {"true", "false", "yes", "no", "on", "off", "1", "0", NULL};
+
+bool value_is_bool(const char *text)
+{
+    const char *const *word = bool_words;
+    while (*word && !same_word(text, *word)) {
+        word++;
+    }
+    return *word;
+}
+
 tn_status value_bool(const char *text, bool *value)
 {
-    static const char *const words[] = {"true", "false", "yes", "no", "on", "off", "1", "0", NULL};
     int32_t index = 0;
-    tn_status status = value_choice("value", text, words, &index);
+    tn_status status = value_choice("value", text, bool_words, &index);
     if (status == TN_OK) {
         *value = index % 2 == 0;
     }

@@ -17,6 +17,7 @@ typedef struct choice_list {
 choice_list value_list_choices(const char *const *choices);
 
 tn_status value_bool(const char *text, bool *value);
+bool value_is_bool(const char *text);
 tn_status value_int(const char *text, int64_t min, int64_t max, int64_t *value);
 
 /* A number of bytes such as "8GiB" or "1.5 GB"; "none" is 0. */

@@ -1,10 +1,11 @@
 #include "graph/plugin/claims.h"
 #include "base/sized.h"
+#include "base/thread.h"
 #include "runtime/device/health.h"
 
 #include <stdlib.h>
 
-/* The plugin is given the address of `offer`, and its services find the rest from that. */
+/* The offer that a plugin's function `claim` is looking at, and what it has claimed so far. */
 typedef struct open_offer {
     tn_subgraph offer;
     grouping *groups;
@@ -12,12 +13,19 @@ typedef struct open_offer {
     tn_status defect; /* of a claim that was refused, even if the plugin went on */
 } open_offer;
 
-/* A group that is being compiled is a tn_subgraph too, but has operands. */
+/* The plugin may hand back any pointer, so nothing is read through that. */
 static open_offer *offer_of(const tn_subgraph *offer)
 {
-    return offer && offer->input_count + offer->output_count == 0
-               ? (open_offer *)offer
-               : fail_null(TN_ERR_PLUGIN, "the plugin made a claim outside its function `claim`");
+    open_offer *self = this_thread()->open_offer;
+    if (!self) {
+        return fail_null(TN_ERR_PLUGIN, "the plugin made a claim outside its function `claim`, or "
+                                        "on another thread");
+    }
+    if (offer != &self->offer && self->defect == TN_OK) {
+        self->defect = fail(TN_ERR_PLUGIN, "the plugin made a claim with another pointer than the "
+                                           "offer that its function `claim` was given");
+    }
+    return self;
 }
 
 static tn_status add_group(open_offer *self, const int32_t *nodes, int32_t count)
@@ -50,6 +58,9 @@ static tn_status follow_rule(open_offer *self, const tn_claim_rule *given)
     if (!given || self->has_rule || self->groups->count > 0) {
         return fail(TN_ERR_PLUGIN, "the plugin called claim_by_rule %s",
                     given ? "after another claim" : "without a rule");
+    }
+    if (!TN_HAS_FIELD(given, tn_claim_rule, context)) {
+        return fail(TN_ERR_PLUGIN, "expected a rule with its size set to sizeof(tn_claim_rule)");
     }
     tn_claim_rule rule;
     sized_read(&rule, sizeof rule, given);
@@ -110,7 +121,11 @@ tn_status claims_collect(tn_device *device, const tn_subgraph *offer, grouping *
         return follow_rule(&open, &(tn_claim_rule){.size = sizeof(tn_claim_rule)});
     }
     uint32_t serial = error_serial();
+    thread_state *thread = this_thread();
+    open_offer *outer = thread->open_offer;
+    thread->open_offer = &open;
     tn_status status = plugin->claim(&device->stream->context, &open.offer);
+    thread->open_offer = outer;
     status = open.defect != TN_OK ? open.defect : status;
     return status == TN_OK || status == TN_DECLINED ? TN_OK
                                                     : device_failure(device, status, serial);

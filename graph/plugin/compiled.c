@@ -155,8 +155,9 @@ tn_status group_compile(tn_device *device, const tn_subgraph *group, bool use_ca
     if (use_cache && device->hardware->graphs.table.save && (build[0] || build[1])) {
         slot.folder = runtime_path_setting(device->runtime, "compile_cache");
     }
-    if (slot.folder) {
-        TRY(group_disk_key(slot.device, group, &slot.key));
+    tn_status keyed = slot.folder ? group_disk_key(slot.device, group, &slot.key) : TN_DECLINED;
+    if (keyed != TN_DECLINED) {
+        TRY(keyed);
         if (cache_folder_path(slot.folder, slot.key, slot.path)) {
             return load_or_compile(&slot, group, out);
         }

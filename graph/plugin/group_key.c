@@ -155,6 +155,10 @@ static void add_backend(hasher *to, const tn_backend *backend)
 
 tn_status group_disk_key(tn_device *device, const tn_subgraph *group, digest *key)
 {
+    const char *driver = device->hardware->graphs.table.driver(&device->stream->context);
+    if (!driver) {
+        return TN_DECLINED;
+    }
     hasher all;
     hasher_begin(&all);
     hasher_add_text(&all, tn_version());
@@ -162,7 +166,7 @@ tn_status group_disk_key(tn_device *device, const tn_subgraph *group, digest *ke
     add_backend(&all, device->backend);
     hasher_add_number(&all, device->hardware->context.precision);
     hasher_add_text(&all, device->hardware->desc.model);
-    hasher_add_text(&all, device->hardware->graphs.table.driver(&device->stream->context));
+    hasher_add_text(&all, driver);
     add_structure(&all, device, group);
     for (int32_t i = 0; i < group->value_count; i++) {
         if (group->values[i]->role == TN_VALUE_CONSTANT) {

@@ -9,7 +9,8 @@
 digest group_structure_key(const tn_device *device, const tn_subgraph *group);
 
 /* Of that, those contents, and all outside the group that its compiled code may depend on. It fails
- * only if a constant cannot be read. The plugin has the function `driver`. */
+ * only if a constant cannot be read. The plugin has the function `driver`, and if that cannot name
+ * the driver, the result is TN_DECLINED. */
 tn_status group_disk_key(tn_device *device, const tn_subgraph *group, digest *key);
 
 #endif

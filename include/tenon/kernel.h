@@ -125,7 +125,7 @@ typedef struct tn_operand {
 } tn_operand;
 
 /* The window of the families CONV_ND and POOL_ND, along the depth, the height and the width. Along
- * an axis that the call lacks it has one tap, and no padding. */
+ * an axis that the call lacks it has one tap, and no padding. This struct never grows. */
 typedef struct tn_window {
     int32_t kernel[3], stride[3], dilation[3];
     int32_t before[3], after[3]; /* the padding */
@@ -148,17 +148,18 @@ typedef struct tn_attrs { /* NOLINT(clang-analyzer-optin.performance.Padding): t
     const tn_scalar *custom; /* a custom op's own */
     /* Since minor 1. NONE, or an int: cross_entropy leaves out the rows that have this class. */
     tn_scalar ignore_index;
-    double probability, base;
+    double probability; /* of dropout */
+    double base;        /* of rope, as are the next two */
     bool interleaved;
     int64_t rotary_size; /* even, and from 2 to the size of the last axis */
     int64_t bits;        /* of a code, in the schemes that have codes */
     bool ceil_mode, count_padding;
     tn_window window;
-    /* A tn_interpolation, a tn_coordinates, a tn_border and a tn_reduction. */
+    /* A tn_interpolation, a tn_coordinates, a tn_border and a tn_reduction, of <tenon/op.h>. */
     int64_t interpolation, coordinates, border, reduction;
     bool antialias, exclude_outside;
     double scales[2], shifts[2]; /* of resize: height, width */
-    bool right;
+    bool right;                  /* of searchsorted */
 } tn_attrs;
 
 /* One run of a kernel. All of it is borrowed until the kernel returns. */
@@ -199,7 +200,7 @@ typedef struct tn_kernel {
     const void *data; /* handed back in each call, so that one function can serve many ops */
     /* The minor version of the ABI that the function was written for. It is never given an op or an
      * attribute that came later. Write a number here and not a macro, so that compiling the plugin
-     * against newer headers claims nothing new. */
+     * against newer headers claims nothing new. For ABI 1.1 it is 1, and not TN_ABI_VERSION. */
     uint32_t abi_minor;
     /* The level that it needs. Below that it is passed over, and `tenon check` holds it to that
      * level's bounds. A 1.0 host ignores this, so list such a kernel only if the context has the

@@ -64,8 +64,12 @@
  *          may be deferred on it, and the core reuses a buffer as soon as the work on it is queued.
  *          It syncs before it calls `free`.
  * Errors   Return host->fail(code, why). Never abort, exit or print. Say what the user can do.
- * Growth   Structs start with their size and grow only at the end. A plugin loads into any host of
- *          its major ABI version; test a newer service with TN_HAS_FIELD before using it.
+ * Owning   A pointer that either side is given is borrowed until that function returns, unless its
+ *          comment says otherwise. A function that fails frees what it has made, and the core then
+ *          makes no matching call of `free`, `release`, `close_device` or the like.
+ * Growth   Structs start with their size and grow only at the end, past any padding that they had.
+ *          The few structs without a size never change. A plugin loads into any host of its major
+ *          ABI version; test a newer service with TN_HAS_FIELD before using it.
  */
 #ifndef TENON_PLUGIN_H
 #define TENON_PLUGIN_H
@@ -153,7 +157,8 @@ typedef struct tn_host {
     tn_status (*add_kernel)(tn_device *device, const tn_kernel *kernel);
 
     /* From a kernel, on the thread that the core called: a buffer from the device's cache, which
-     * is the kernel's own until its work on the stream is done. `call` must not be a copy. */
+     * is the kernel's own until its work on the stream is done. Pass the very pointer that the
+     * kernel was given as `call`, and not a copy of the struct. */
     tn_status (*scratch)(const tn_call *call, size_t bytes, void **buffer);
 
     /* From `create` or `list_devices`: copies a custom op, for all of the backend's devices. */
@@ -165,11 +170,12 @@ typedef struct tn_host {
     /* Since 1.1. The services of <tenon/plugin_contents.h>, which keep packed weights. */
     const struct tn_contents_services *contents;
 
-    /* Since 1.1. Paths, a cache folder and events in the trace: see <tenon/plugin_services.h>. */
+    /* Since 1.1. Paths, a cache folder and trace events: see <tenon/plugin_services.h>. */
     const struct tn_plugin_services *services;
 } tn_host;
 
-/* What a plugin offers. The host copies the table. */
+/* What a plugin offers. The host copies this table. The tables that it points to must last forever,
+ * as static ones do. */
 typedef struct tn_plugin {
     uint32_t size;           /* sizeof(tn_plugin) */
     uint32_t abi;            /* TN_ABI_VERSION */

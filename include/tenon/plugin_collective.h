@@ -2,17 +2,16 @@
  *
  *     static tn_status join(const tn_context *at, tn_membership *member, void **group)
  *     {
- *         return checked(acme_join(at->device, member->id, member->rank, member->rank_count,
- * group));
+ *         return checked(acme_join(member->id, member->rank, member->rank_count, group));
  *     }
  *
  *     static tn_status run(const tn_context *at, void *group, const tn_collective *call)
  *     {
  *         if (call->kind == TN_COLLECTIVE_ALL_REDUCE) {
- *             return checked(acme_all_reduce(group, (char *)call->input + call->input_offset,
- *                                            (char *)call->output + call->output_offset,
- *                                            call->count, call->dtype, call->reduction,
- * at->stream));
+ *             char *from = (char *)call->input + call->input_offset;
+ *             char *to = (char *)call->output + call->output_offset;
+ *             return checked(acme_all_reduce(group, at->stream, from, to, call->count, call->dtype,
+ *                                            call->reduction));
  *         }
  *         ...
  *     }
@@ -27,8 +26,11 @@
  * tn_plugin has only `size`, `abi`, `description` and `collectives`, and `at` is always NULL.
  *
  * The core checks the arguments, compares each call between the ranks before it runs it, and
- * divides for a mean. One thread at a time uses a group. After `run` has failed, other than with
- * TN_ERR_UNSUPPORTED_DTYPE, the group is only left. A peer that is late or gone is TN_ERR_PEER.
+ * divides for a mean. After `run` has failed, other than with TN_ERR_UNSUPPORTED_DTYPE, the core
+ * calls only `leave` for that group. A peer that is late or gone is TN_ERR_PEER.
+ *
+ * One thread at a time uses a group. Several threads may start the engine, join, or use different
+ * groups at once, and the ranks of one group may be threads of one process.
  */
 #ifndef TENON_PLUGIN_COLLECTIVE_H
 #define TENON_PLUGIN_COLLECTIVE_H
@@ -48,7 +50,7 @@ typedef struct tn_membership {
     double timeout_seconds; /* the longest that joining, or any later call, may wait for a peer */
 } tn_membership;
 
-/* With the elements that the input and the output have, for N ranks. */
+/* Each comment gives the number of elements in the input and in the output, for N ranks. */
 typedef enum tn_collective_kind {
     TN_COLLECTIVE_NONE = 0,
     TN_COLLECTIVE_ALL_REDUCE = 1,     /* count -> count */
@@ -62,6 +64,7 @@ typedef enum tn_collective_kind {
 /* The most bytes that one rank gives to a message. */
 #define TN_MAX_COLLECTIVE_MESSAGE 256
 
+/* One call of `run`. */
 typedef struct tn_collective {
     uint32_t size;
     tn_collective_kind kind;
@@ -78,10 +81,9 @@ typedef struct tn_collective {
     size_t input_offset, output_offset;
     /* It is the core's own small all-gather, send or receive, by which the ranks compare a call. */
     bool is_message;
-    /* A message has just shown that every rank of this call has come. */
-    bool peers_present;
 } tn_collective;
 
+/* tn_plugin.collectives. The host copies the table, but not its name. */
 typedef struct tn_collective_engine {
     uint32_t size;
     const char *name; /* for the config's key `collectives` */
@@ -95,10 +97,12 @@ typedef struct tn_collective_engine {
      * made on rank 0, and sends it to the others through the MPI engine. */
     tn_status (*make_id)(const tn_context *at, tn_communicator_id *id);
 
-    /* Required. Returns when every rank has joined. A group is used with one stream. */
+    /* Required. Returns when every rank has joined, and sets `*group` to an object of the engine's
+     * own. A group is used with one stream. */
     tn_status (*join)(const tn_context *at, tn_membership *member, void **group);
 
-    /* Required. Finishes the group's queued work. If it is `broken`, it waits for no peer. */
+    /* Required. Finishes the group's queued work, and frees the group. If that is `broken`, it
+     * waits for no peer. */
     void (*leave)(const tn_context *at, void *group, bool broken);
 
     /* Required. TN_ERR_UNSUPPORTED_DTYPE, before anything is sent, refuses a reduction. */

@@ -36,7 +36,8 @@
 
 TN_BEGIN_DECLS
 
-/* Names the bytes of a buffer at one time. In one process, equal names mean equal bytes. */
+/* Names the bytes of a buffer at one time. In one process, equal names mean equal bytes. This
+ * struct has no padding and never grows, so its bytes may go into a key. */
 typedef struct tn_contents {
     uint64_t identity; /* never given twice, even if the buffer is reused; 0 is "unknown" */
     uint64_t version;  /* changes with every write */
@@ -49,23 +50,25 @@ typedef struct tn_attachment {
     /* Whether a call that has it reads the source no more. If the source is mapped from a file,
      * the core then gives up those pages, so that the weight is not resident twice. */
     bool replaces_source;
-    /* For a call that is as quick on the source, and would only bring those pages back: it wants
-     * the attachment only if the source is such a mapping. */
+    /* Asks for the attachment only if the source is mapped from a file. It suits a call that gains
+     * no speed from the attachment, but would bring the source's pages back by reading them. */
     bool only_if_mapped;
     const tn_operand *source; /* an input of the call, or any view of that input's elements */
-    /* All else that it depends on, such as its layout. For one that is derived from a second input
-     * too, put that input's tn_contents here, unless they are unknown. */
+    /* All else that the attachment depends on, such as its layout. The core copies these bytes. If
+     * it is derived from a second input too, put that input's tn_contents here, and ask for no
+     * attachment if those contents are unknown. */
     const void *key;
     size_t key_bytes;
     size_t bytes; /* not 0 */
-    /* Writes it to a buffer from the plugin's allocate, or puts that work on the stream. It runs
-     * on the calling thread, with no lock held. If it is NULL, only one that exists is given. */
+    /* Writes the attachment to `buffer`, or puts that work on the stream. The core owns the buffer,
+     * which came from the plugin's `allocate`. This runs inside `attach`, with no lock held. If it
+     * is NULL, the call gets an attachment only if that exists already. */
     tn_status (*fill)(const tn_call *call, const struct tn_attachment *wanted, void *buffer);
     void *context; /* for `fill` */
 } tn_attachment;
 
 /* host->contents. Call these from a kernel or a group's `run`, on the thread that the core called.
- */
+ * `call` is the very pointer that it was given. */
 typedef struct tn_contents_services {
     uint32_t size;
 

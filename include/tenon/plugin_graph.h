@@ -41,7 +41,9 @@
  * Order   A group must act as if its nodes ran one after another, in their order. That matters for
  *         a value that is `in_place`. It may keep more precision between its nodes than their
  *         dtypes have.
- * Growth  As in <tenon/plugin.h>. Structs are reached through pointers, so that they can grow.
+ * Threads Any thread may call any function of the table, and several may at once, also with one
+ *         device. The exceptions are stated below.
+ * Growth  As in <tenon/plugin.h>. Lists hold pointers to structs, so that the structs can grow.
  */
 #ifndef TENON_PLUGIN_GRAPH_H
 #define TENON_PLUGIN_GRAPH_H
@@ -135,7 +137,8 @@ typedef struct tn_subgraph {
 /* The most nodes that `fuses` is asked about. */
 #define TN_MAX_FUSED_NODES 64
 
-/* A plugin's wishes, from which the core makes groups that are sure to be convex. */
+/* A plugin's wishes, from which the core makes groups that are sure to be convex. The core calls
+ * both functions on the calling thread, before claim_by_rule returns. */
 typedef struct tn_claim_rule {
     uint32_t size;
     /* Whether it wants this node, which is offered. Without the function it wants them all. */
@@ -144,10 +147,11 @@ typedef struct tn_claim_rule {
      * Groups grow a node or a group at a time. Without the function they are as few and as large as
      * can be, which suits a device whose launches are slow. */
     bool (*fuses)(void *context, const tn_subgraph *offer, const int32_t *nodes, int32_t count);
-    void *context;
+    void *context; /* for both functions */
 } tn_claim_rule;
 
-/* host->graphs. From `claim`, call the first any number of times, or else the second once. */
+/* host->graphs. From tn_graph_backend.claim, on the thread that the core called, call the first any
+ * number of times, or else the second once. `offer` is the very pointer that `claim` was given. */
 typedef struct tn_graph_services {
     uint32_t size;
 
@@ -170,14 +174,17 @@ typedef enum tn_graph_flag {
     TN_GRAPH_HALF_WEIGHTS = 2
 } tn_graph_flag;
 
-/* Takes the next bytes of what is being saved. */
+/* Copies the next bytes of what is being saved. Call it only inside `save`, from one thread at a
+ * time. If it fails, return its status. */
 typedef tn_status (*tn_write_fn)(void *sink, const void *bytes, size_t count);
 
-/* Calls a program's kernels and groups, each with `capturing` as its context. */
+/* Calls a program's kernels and groups, each with `capturing` as its context. Call it only inside
+ * `capture`, on the thread that the core called. */
 typedef tn_status (*tn_work_fn)(void *work, const tn_context *capturing);
 
-/* tn_plugin.graphs. The host copies the table. It has three parts, and each part is either filled
- * in or left out as a whole, except that `claim` is optional. */
+/* tn_plugin.graphs. The host copies the table. It has three parts. Each part is either filled in
+ * or left out as a whole, apart from the functions that are marked as optional. Part 2 needs
+ * part 1. */
 typedef struct tn_graph_backend {
     uint32_t size;
     uint32_t abi_minor; /* as in tn_kernel: no op or attribute that came later is offered */
@@ -191,13 +198,24 @@ typedef struct tn_graph_backend {
      * backend's custom ops. */
     tn_dtype_set (*dtypes)(const tn_context *at, tn_op op);
 
-    /* Claims groups through host->graphs, and does nothing else: the graph may be offered several
-     * times, and only the last claims count. Without it, all that is offered is claimed. */
+    /* Optional. For a cast from this dtype, the dtypes of the results that it takes; for an INT8
+     * op, those of input 1. It is asked when a device opens. */
+    tn_dtype_set (*to_dtypes)(const tn_context *at, tn_op op, tn_dtype dtype);
+
+    /* Optional. The level that its groups need for nodes of this op and dtype, as in tn_kernel.
+     * Below that level such nodes are not offered, and a group needs the highest level of its
+     * nodes. It is asked when a device opens. A plugin that has a faster mode answers by
+     * at->precision, and compiles accordingly. */
+    tn_precision (*precision)(const tn_context *at, tn_op op, tn_dtype dtype);
+
+    /* Optional. Claims groups through host->graphs, and does nothing else: the graph may be offered
+     * several times, and only the last claims count. It may claim none, and TN_DECLINED means the
+     * same as TN_OK. Without this function, all that is offered is claimed. */
     tn_status (*claim)(const tn_context *at, const tn_subgraph *offer);
 
-    /* Compiles one group. On TN_DECLINED each of its nodes runs as it would in eager code. The
-     * core has waited for the work that makes the constants, which stay where they are until
-     * `release`. Several threads may compile or load at once. */
+    /* Compiles one group, and sets `*compiled` to an object of the plugin's own. On TN_DECLINED
+     * each of the group's nodes runs as it would in eager code. The core has waited for the work
+     * that makes the constants, whose buffers stay where they are until `release`. */
     tn_status (*compile)(const tn_context *at, const tn_subgraph *group, void **compiled);
 
     /* Runs a group, or puts it on the stream, with `compiled` as call->data. Each operand is a
@@ -205,18 +223,22 @@ typedef struct tn_graph_backend {
      * use host->scratch, may be called by several threads at once, and must not decline. */
     tn_kernel_fn run;
 
-    /* Frees what `compile` or `load` made. The core has synced. */
+    /* Frees what `compile` or `load` made. The core has synced, and no thread is running it. */
     void (*release)(const tn_context *at, void *compiled);
 
     /* Part 2: a cache on disk. The core makes the key, of the group, the contents of its constants,
      * the plugin's library and config keys, the device's model and the text from `driver`. That
      * text names all else that compiled code depends on, such as the driver's version, and lasts as
-     * long as the device. `save` may return TN_DECLINED for a group that is not worth keeping. */
+     * long as the device. If it is NULL, nothing is loaded or saved. */
     const char *(*driver)(const tn_context *at);
+
+    /* Passes a group's code to `write`, in any number of pieces, before the group first runs. It
+     * may return TN_DECLINED for a group that is not worth keeping. */
     tn_status (*save)(const tn_context *at, void *compiled, tn_write_fn write, void *sink);
 
     /* Is given exactly what `save` wrote for an equal group, in bytes that last until it returns.
-     * The constants are equal, but may lie elsewhere. If it fails, the core compiles. */
+     * The constants are equal, but may lie elsewhere. If it declines or fails, the core compiles.
+     */
     tn_status (*load)(const tn_context *at, const tn_subgraph *group, const void *bytes,
                       size_t count, void **compiled);
 
@@ -234,16 +256,6 @@ typedef struct tn_graph_backend {
 
     /* Frees what `capture` made. The core has synced. */
     void (*release_capture)(const tn_context *at, void *captured);
-
-    /* Optional, beside part 1. The level that its groups need for nodes of this op and dtype, as in
-     * tn_kernel. Below that level such nodes are not offered, and a group needs the highest level
-     * of its nodes. It is asked when a device opens. A plugin that has a faster mode answers by
-     * at->precision, and compiles accordingly. */
-    tn_precision (*precision)(const tn_context *at, tn_op op, tn_dtype dtype);
-
-    /* Optional, beside part 1. For a cast from this dtype, the dtypes of the results that it takes;
-     * for an INT8 op, those of input 1. It is asked when a device opens. */
-    tn_dtype_set (*to_dtypes)(const tn_context *at, tn_op op, tn_dtype dtype);
 } tn_graph_backend;
 
 TN_END_DECLS

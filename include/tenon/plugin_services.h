@@ -1,4 +1,4 @@
-/* Paths, a cache folder and events in the trace: optional services, since 1.1. Read
+/* Paths, a cache folder and trace events: optional services, since 1.1. Read
  * <tenon/plugin.h> first. This backend takes a path from its section, lets its driver keep files,
  * and shows each launch in the trace:
  *
@@ -17,11 +17,11 @@
  *     static tn_status matmul(const tn_call *call)
  *     {
  *         acme *self = call->context->instance;
- *         int64_t start = host->services->event_clock(self->backend);
+ *         int64_t start = host->services->trace_clock(self->backend);
  *         tn_status status = acme_multiply(self, call);
  *         if (start) {
- *             tn_event launch = {.size = sizeof launch, .name = "launch", .start_ns = start};
- *             host->services->add_event(self->backend, &launch);
+ *             tn_trace_event event = {.size = sizeof event, .name = "launch", .start_ns = start};
+ *             host->services->add_trace_event(self->backend, &event);
  *         }
  *         return status;
  *     }
@@ -42,8 +42,8 @@
  * May      It may use `log` and the services below, write files, and wait for its own threads and
  *          queues. It must not call exit.
  * Must not It must free nothing that its other functions use. Other threads may be inside them, and
- *          the program may still call them afterwards. So may `destroy` follow, but never at the
- *          same time.
+ *          the program may still call them afterwards. `destroy` may follow too, but never runs at
+ *          the same time.
  */
 #ifndef TENON_PLUGIN_SERVICES_H
 #define TENON_PLUGIN_SERVICES_H
@@ -53,8 +53,8 @@
 TN_BEGIN_DECLS
 
 /* A span of time, or without `start_ns` a mark at one moment. Times are those of CLOCK_MONOTONIC.
- * Each text may hold any bytes, and is cut at TN_MAX_EVENT_TEXT of them. */
-typedef struct tn_event {
+ * Each text may hold any bytes, and is cut at TN_MAX_TRACE_TEXT of them. */
+typedef struct tn_trace_event {
     uint32_t size;
     const char *name;
     const char *detail; /* optional */
@@ -63,9 +63,9 @@ typedef struct tn_event {
     const char *row;
     int64_t start_ns;
     int64_t end_ns; /* 0 means now */
-} tn_event;
+} tn_trace_event;
 
-#define TN_MAX_EVENT_TEXT 1024
+#define TN_MAX_TRACE_TEXT 1024
 
 /* host->services. Call the first two from `create` or `list_devices`. Any thread may call the
  * others, the plugin's own too, until `destroy` returns. */
@@ -80,8 +80,9 @@ typedef struct tn_plugin_services {
 
     /* Optional: `tenon config` lists each key that a plugin reads, with the value that it had put
      * in `*value` as the default. This adds a one-line summary, and gives a default in words where
-     * no value says it, as in "one for each CPU". Either may be NULL. It counts as reading the key,
-     * so use it too for a key that is read only later or only on some machines. */
+     * no value says it, as in "one for each CPU". Either may be NULL, and both are copied. It
+     * counts as reading the key, so use it too for a key that is read only later or only on some
+     * machines. */
     void (*describe_option)(tn_backend *backend, const char *key, const char *default_value,
                             const char *summary);
 
@@ -91,15 +92,16 @@ typedef struct tn_plugin_services {
      *
      * Other processes share the folder, and the user may empty it at any time. So write each file
      * under another name first and then rename it, and check what you read. The core removes
-     * nothing there: keep your files within `*limit` bytes, where 0 is no limit. It may be NULL. */
+     * nothing there: keep your files within `*limit` bytes, where 0 is no limit. `limit` may be
+     * NULL. */
     const char *(*cache_folder)(tn_backend *backend, uint64_t *limit);
 
     /* The time now in nanoseconds, or 0 if no trace is being written, which takes a few
      * instructions to find out. */
-    int64_t (*event_clock)(tn_backend *backend);
+    int64_t (*trace_clock)(tn_backend *backend);
 
     /* Copies an event into the trace, if one is being written. Events may come in any order. */
-    void (*add_event)(tn_backend *backend, const tn_event *event);
+    void (*add_trace_event)(tn_backend *backend, const tn_trace_event *event);
 
     /* For a backend that computes on the host, where a container may allow less than the machine
      * has. The first gives the CPUs' worth of time that the process may use, rounded up, or
@@ -113,13 +115,11 @@ typedef struct tn_plugin_services {
     bool (*is_sealed)(tn_backend *backend);
 } tn_plugin_services;
 
-/* is_sealed, for a plugin that loads into older hosts too. They seal nothing. */
+/* is_sealed, for a plugin that loads into a 1.0 host too. Such a host seals nothing. */
 static inline bool tn_is_sealed(const tn_host *host, tn_backend *backend)
 {
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the field is a pointer to a struct */
-    return TN_HAS_FIELD(host, tn_host, services) &&
-           TN_HAS_FIELD(host->services, tn_plugin_services, is_sealed) &&
-           host->services->is_sealed(backend);
+    return TN_HAS_FIELD(host, tn_host, services) && host->services->is_sealed(backend);
 }
 
 /* describe_option, for a plugin that loads into a 1.0 host too. There it does nothing. */

@@ -26,6 +26,8 @@
  *          keeps attachments and the groups of eager ops apart for each stream.
  * Events   An event is created, recorded, synced, queried and destroyed with the context of one
  *          stream. Any stream of the same device may wait for it.
+ * Threads  Any thread may call any of these functions, and several may at once, also with one
+ *          stream. Several may wait for, sync or query one event at once.
  */
 #ifndef TENON_PLUGIN_STREAM_H
 #define TENON_PLUGIN_STREAM_H
@@ -34,17 +36,19 @@
 
 TN_BEGIN_DECLS
 
-/* Host memory that the device can reach by itself. */
+/* Host memory that the device can reach by itself. The core owns this struct and sets its size. */
 typedef struct tn_pinned {
-    void *data;   /* aligned to 64 bytes */
-    void *handle; /* the plugin's own, if it needs one to free the memory */
+    uint32_t size;
+    void *data;   /* its address in this process */
+    void *handle; /* optional: the plugin's own name for it */
 } tn_pinned;
 
+/* tn_plugin.streams. The host copies the table. */
 typedef struct tn_stream_backend {
     uint32_t size;
 
-    /* Required. Only an event that is `timed` is given to `elapsed`. One may be destroyed before it
-     * is reached, and while streams still wait for it. */
+    /* Required. Makes and frees an event. Only one that is `timed` is given to `elapsed`. An event
+     * may be destroyed before it is reached, and while streams still wait for it. */
     tn_status (*create_event)(const tn_context *at, bool timed, void **event);
     void (*destroy_event)(const tn_context *at, void *event);
 
@@ -63,19 +67,23 @@ typedef struct tn_stream_backend {
     /* Optional. The time between two events of the device, both of which were reached. */
     tn_status (*elapsed)(const tn_context *at, void *start, void *end, double *seconds);
 
-    /* Optional, but all four or none. Pinned memory serves every stream of the device, and is freed
-     * only after its copies are done. The copies take any range of it, are queued on the stream,
-     * and return at once. */
-    tn_status (*allocate_pinned)(const tn_context *at, size_t bytes, tn_pinned *memory);
-    void (*free_pinned)(const tn_context *at, tn_pinned memory);
-    tn_status (*upload_pinned)(const tn_context *at, void *buffer, size_t offset, const void *from,
-                               size_t bytes);
-    tn_status (*download_pinned)(const tn_context *at, void *buffer, size_t offset, void *to,
-                                 size_t bytes);
+    /* Optional, but these four functions come together. `allocate_pinned` sets memory->data and, if
+     * it likes, memory->handle. The memory serves every stream of the device. It is freed only
+     * after its copies are done, and `bytes` is then what was requested. */
+    tn_status (*allocate_pinned)(const tn_context *at, const tn_allocation *request,
+                                 tn_pinned *memory);
+    void (*free_pinned)(const tn_context *at, const tn_pinned *memory, size_t bytes);
+
+    /* Each queues a copy of any byte range on the stream, and returns without waiting for it. */
+    tn_status (*upload_pinned)(const tn_context *at, void *buffer, size_t offset,
+                               const tn_pinned *from, size_t from_offset, size_t bytes);
+    tn_status (*download_pinned)(const tn_context *at, void *buffer, size_t offset,
+                                 const tn_pinned *to, size_t to_offset, size_t bytes);
 
     /* Optional. `native` is a stream of the vendor's API that someone else made, and NULL is the
      * vendor's default stream. The first holds back the later work of at->stream until what is now
-     * on `native` is done, and the second is the reverse. Each may give TN_DECLINED. */
+     * on `native` is done, and the second is the reverse. Each may give TN_DECLINED. The native
+     * stream stays its maker's. */
     tn_status (*wait_native)(const tn_context *at, void *native);
     tn_status (*hold_native)(const tn_context *at, void *native);
 } tn_stream_backend;

@@ -126,7 +126,7 @@ static void send_log(void *context, tn_log_level level, const char *text)
     send_message(MESSAGE_LOG, &words);
 }
 
-static void send_event(tn_backend *from, const tn_event *event)
+static void send_event(tn_backend *from, const tn_trace_event *event)
 {
     (void)from;
     writer words = {0};

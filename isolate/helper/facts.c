@@ -4,7 +4,7 @@
 
 /* Streams, collectives and addresses on the device stay in the helper, and are not sent. */
 ASSERT_ENDS_WITH(tn_plugin, collectives);
-ASSERT_ENDS_WITH(tn_graph_backend, to_dtypes);
+ASSERT_ENDS_WITH(tn_graph_backend, release_capture);
 ASSERT_ENDS_WITH(tn_device_desc, device_addresses);
 ASSERT_ENDS_WITH(tn_custom_op, precision);
 ASSERT_ENDS_WITH(tn_kernel, precision);

@@ -42,7 +42,7 @@ static bool take_notice(channel *from, const message *notice)
     if (notice->kind == MESSAGE_LOG) {
         tn_runtime_log(self->backend->runtime, notice->level, "%s", notice->text);
     } else if (notice->kind == MESSAGE_EVENT) {
-        core->host_services->services->add_event(self->backend, &notice->event);
+        core->host_services->services->add_trace_event(self->backend, &notice->event);
     } else if (self->devices[notice->device]) {
         return take_surprise(self->devices[notice->device], notice);
     }

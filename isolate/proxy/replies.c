@@ -12,7 +12,7 @@ static void get_subject(reader *from, const expectation *expected, message *out)
     out->kernel = (int32_t)get_int(from, -1, INT32_MAX);
 }
 
-static void get_event(reader *from, tn_event *event)
+static void get_event(reader *from, tn_trace_event *event)
 {
     event->size = sizeof *event;
     event->name = get_text(from);

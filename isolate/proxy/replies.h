@@ -27,7 +27,7 @@ typedef struct message {
     const char *text;
     reader rest; /* of a reply */
     tn_log_level level;
-    tn_event event;
+    tn_trace_event event;
     int32_t device, kernel;
     tn_op op;
     uint64_t composed, fallbacks;

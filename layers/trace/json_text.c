@@ -26,7 +26,7 @@ const char *json_escape(json_text *to, const char *bytes)
         const unsigned char *at = (const unsigned char *)bytes + done;
         size_t length = *at < 0x80 ? 1 : wide_length(at);
         done += length ? length : 1;
-        if (done > TN_MAX_EVENT_TEXT) {
+        if (done > TN_MAX_TRACE_TEXT) {
             break;
         }
         if (!length || *at < ' ' || *at == '"' || *at == '\\' || *at == 0x7f) {

@@ -213,7 +213,7 @@ tn_status trace_apply_to_program(program_call *call)
     return status;
 }
 
-void trace_take_event(tn_backend *backend, const tn_event *event)
+void trace_take_event(tn_backend *backend, const tn_trace_event *event)
 {
     const tracer *self = (tracer *)runtime_layer_state(backend->runtime, LAYER_TRACE, create);
     if (self) {

@@ -278,7 +278,7 @@ static long row_number(trace_file *file, const char *backend, const char *name)
     return FIRST_ROW + place;
 }
 
-void trace_file_add_plugins(trace_file *file, const char *backend, const tn_event *event)
+void trace_file_add_plugins(trace_file *file, const char *backend, const tn_trace_event *event)
 {
     lock_acquire(&files_lock);
     off_t written = file->written;

@@ -21,7 +21,7 @@ trace_file *trace_file_open(const char *path);
 void trace_file_add(trace_file *file, const trace_event *event);
 
 /* Adds an event of a backend's plugin, which the summary leaves out. */
-void trace_file_add_plugins(trace_file *file, const char *backend, const tn_event *event);
+void trace_file_add_plugins(trace_file *file, const char *backend, const tn_trace_event *event);
 
 /* The last runtime to close it completes it, and logs the summary. */
 void trace_file_close(trace_file *file);

@@ -189,11 +189,12 @@ static tn_status elapsed(const tn_context *at, void *start, void *end, double *s
 
 /* Drivers pin a buffer that they allocate on the host, and see when a copy names its mapping. It is
  * mapped on a queue of its own, so as not to wait for the stream. */
-static tn_status allocate_pinned(const tn_context *at, size_t bytes, tn_pinned *memory)
+static tn_status allocate_pinned(const tn_context *at, const tn_allocation *request,
+                                 tn_pinned *memory)
 {
     const opencl_device *device = at->device;
     void *buffer = NULL, *data = NULL;
-    bytes = bytes > 0 ? bytes : 1;
+    const size_t bytes = request->bytes;
     const tn_status status = opencl_create_buffer(at, CL_MEM_ALLOC_HOST_PTR, bytes, &buffer);
     if (status != TN_OK) {
         return status;
@@ -209,39 +210,43 @@ static tn_status allocate_pinned(const tn_context *at, size_t bytes, tn_pinned *
         clReleaseMemObject(buffer);
         return opencl_status(code, "mapping pinned memory");
     }
-    *memory = (tn_pinned){.data = data, .handle = buffer};
+    memory->data = data;
+    memory->handle = buffer;
     return TN_OK;
 }
 
 /* The driver keeps the buffer until it is unmapped. */
-static void free_pinned(const tn_context *at, tn_pinned memory)
+static void free_pinned(const tn_context *at, const tn_pinned *memory, size_t bytes)
 {
+    (void)bytes;
     if (!opencl_forked(at->device)) {
-        clEnqueueUnmapMemObject(opencl_queue(at), memory.handle, memory.data, 0, NULL, NULL);
+        clEnqueueUnmapMemObject(opencl_queue(at), memory->handle, memory->data, 0, NULL, NULL);
         clFlush(opencl_queue(at));
-        clReleaseMemObject(memory.handle);
+        clReleaseMemObject(memory->handle);
     }
 }
 
-static tn_status upload_pinned(const tn_context *at, void *buffer, size_t offset, const void *from,
-                               size_t bytes)
+static tn_status upload_pinned(const tn_context *at, void *buffer, size_t offset,
+                               const tn_pinned *memory, size_t from_offset, size_t bytes)
 {
     if (opencl_forked(at->device) || bytes == 0) {
         return opencl_check_process(at);
     }
     cl_command_queue queue = opencl_queue(at);
+    const char *from = (const char *)memory->data + from_offset;
     const cl_int code =
         clEnqueueWriteBuffer(queue, buffer, CL_FALSE, offset, bytes, from, 0, NULL, NULL);
     return opencl_status(code == CL_SUCCESS ? clFlush(queue) : code, "clEnqueueWriteBuffer");
 }
 
-static tn_status download_pinned(const tn_context *at, void *buffer, size_t offset, void *to,
-                                 size_t bytes)
+static tn_status download_pinned(const tn_context *at, void *buffer, size_t offset,
+                                 const tn_pinned *memory, size_t to_offset, size_t bytes)
 {
     if (opencl_forked(at->device) || bytes == 0) {
         return opencl_check_process(at);
     }
     cl_command_queue queue = opencl_queue(at);
+    char *to = (char *)memory->data + to_offset;
     const cl_int code =
         clEnqueueReadBuffer(queue, buffer, CL_FALSE, offset, bytes, to, 0, NULL, NULL);
     return opencl_status(code == CL_SUCCESS ? clFlush(queue) : code, "clEnqueueReadBuffer");

@@ -168,7 +168,8 @@ void print_summary(const check_run *r)
                   t.by_route[route][OUTCOME_PASSED], t.by_route[route][OUTCOME_FAILED]);
     }
     print_table(table);
-    print_groups(r, OUTCOME_SKIPPED, "skipped for want of a fallback, a dtype or memory");
+    print_groups(r, OUTCOME_SKIPPED,
+                 "skipped for want of a fallback, a dtype, memory or an optional function");
     print_groups(r, OUTCOME_NOT_RUN, "not run after a crash, a hang or a lost device");
     if (*json_field(r->opened, "unchecked")) {
         print_line("some kernels need a higher level, and were not checked; add --precision %s",

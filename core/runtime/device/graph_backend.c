@@ -3,6 +3,7 @@
 #include "base/precision.h"
 #include "base/sized.h"
 #include "base/types/dtype.h"
+#include "runtime/device/kernel_table.h"
 
 static tn_status check_part(int given, int whole, const char *names)
 {
@@ -25,7 +26,7 @@ static tn_status check_table(const tn_graph_backend *table)
     if (!groups && !table->capture) {
         return fail(TN_ERR_PLUGIN, "its tn_graph_backend has no function; is its size set?");
     }
-    return TN_OK;
+    return abi_minor_check(table->abi_minor, "its tn_graph_backend");
 }
 
 /* Withdraws the op's dtypes that need a level which is not allowed, or is newer than this host. */

@@ -7,6 +7,16 @@
 #include <stdlib.h>
 #include <tenon/plugin.h>
 
+tn_status abi_minor_check(uint32_t abi_minor, const char *whose)
+{
+    return TN_ABI_MAJOR(abi_minor) == 0
+               ? TN_OK
+               : fail(TN_ERR_PLUGIN,
+                      "%s has the abi_minor %u; expected a minor version alone, such as %u, and "
+                      "not TN_ABI_VERSION",
+                      whose, abi_minor, TN_ABI_MINOR(TN_ABI_VERSION));
+}
+
 tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32_t plugin_abi)
 {
     if (!offered || !TN_HAS_FIELD(offered, tn_kernel, function)) {
@@ -24,6 +34,7 @@ tn_status kernel_table_add(kernel_table *table, const tn_kernel *offered, uint32
     if (!ours.function) {
         return fail(TN_ERR_PLUGIN, "its kernel for %s has a NULL function", op->name);
     }
+    TRY(abi_minor_check(ours.abi_minor, "one of its kernels"));
     /* A plugin that lists kernels by family may have been compiled against newer headers. */
     if (ours.abi_minor < op->abi_minor) {
         return TN_OK;

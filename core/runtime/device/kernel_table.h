@@ -43,4 +43,7 @@ void kernel_table_clear(kernel_table *table);
 /* The first kernel from `from` on that takes `dtype` and, if it is a cast, gives `to`. */
 const kernel *kernel_match(const kernel *from, tn_dtype dtype, tn_dtype to);
 
+/* Refuses a whole ABI version in a field `abi_minor`, where it would claim every later op. */
+tn_status abi_minor_check(uint32_t abi_minor, const char *whose);
+
 #endif

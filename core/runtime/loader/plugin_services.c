@@ -53,20 +53,20 @@ static const char *cache_folder(tn_backend *backend, uint64_t *limit)
     return flaw ? NULL : folder;
 }
 
-static int64_t event_clock(tn_backend *backend)
+static int64_t trace_clock(tn_backend *backend)
 {
     return backend && backend->runtime->event_layer ? clock_ns() : 0;
 }
 
-static void add_event(tn_backend *backend, const tn_event *theirs)
+static void add_trace_event(tn_backend *backend, const tn_trace_event *theirs)
 {
     if (!backend || !backend->runtime->event_layer || !theirs) {
         return;
     }
-    tn_event event;
+    tn_trace_event event;
     sized_read(&event, sizeof event, theirs);
     event.name = event.name ? event.name : "";
-    event.end_ns = event.end_ns > 0 ? event.end_ns : event_clock(backend);
+    event.end_ns = event.end_ns > 0 ? event.end_ns : trace_clock(backend);
     /* A device's clock may be a little off, and a span cannot end before it starts. */
     event.end_ns = event.end_ns < event.start_ns ? event.start_ns : event.end_ns;
     event.start_ns = event.start_ns > 0 ? event.start_ns : 0;
@@ -97,8 +97,8 @@ const tn_plugin_services plugin_services = {
     .option_path = option_path,
     .describe_option = describe_option,
     .cache_folder = cache_folder,
-    .event_clock = event_clock,
-    .add_event = add_event,
+    .trace_clock = trace_clock,
+    .add_trace_event = add_trace_event,
     .cpu_quota = cpu_quota,
     .usable_memory = usable_memory,
     .is_sealed = is_sealed,

@@ -45,12 +45,12 @@ static tn_status queue_copy(const tn_tensor *dense, tn_host_buffer *buffer, bool
     const tn_context *at = &device->stream->context;
     const tn_stream_backend *plugin = streams_of(device);
     pinned_memory *pinned = buffer->pinned;
-    void *data = pinned->memory.data;
+    const tn_pinned *memory = &pinned->memory;
     size_t bytes = bytes_of(buffer);
     TRY(mark_hold_back(pinned->last_copy, device));
     tn_status status = PLUGIN_CALL(
-        device, upward ? plugin->upload_pinned(at, place.buffer, place.offset, data, bytes)
-                       : plugin->download_pinned(at, place.buffer, place.offset, data, bytes));
+        device, upward ? plugin->upload_pinned(at, place.buffer, place.offset, memory, 0, bytes)
+                       : plugin->download_pinned(at, place.buffer, place.offset, memory, 0, bytes));
     mark_release(pinned->last_copy);
     pinned->last_copy = mark_now(device);
     return status;

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <tenon/stream.h>
 
+enum { PINNED_ALIGNMENT = 64 };
+
 /* It leaves the mark in place, since several threads may read one buffer. */
 tn_status pinned_wait(pinned_memory *self)
 {
@@ -29,7 +31,7 @@ static void pinned_free(void *context)
         }
     }
     mark_release(self->last_copy);
-    streams_of(device)->free_pinned(&device->stream->context, self->memory);
+    streams_of(device)->free_pinned(&device->stream->context, &self->memory, self->bytes);
     free(self);
     refcount_release(device->hardware->owner);
     error_resume(earlier, true);
@@ -42,8 +44,11 @@ static pinned_memory *pinned_new(tn_device *device, size_t bytes)
         return fail_null(TN_ERR_OUT_OF_MEMORY, "no host memory is left for a buffer's record");
     }
     const tn_context *at = &device->stream->context;
+    self->memory.size = sizeof self->memory;
+    self->bytes = (bytes + PINNED_ALIGNMENT - 1) / PINNED_ALIGNMENT * PINNED_ALIGNMENT;
+    const tn_allocation request = {sizeof request, self->bytes, PINNED_ALIGNMENT};
     tn_status status =
-        PLUGIN_CALL(device, streams_of(device)->allocate_pinned(at, bytes, &self->memory));
+        PLUGIN_CALL(device, streams_of(device)->allocate_pinned(at, &request, &self->memory));
     if (status == TN_OK && !self->memory.data) {
         status = fail(TN_ERR_PLUGIN, "the plugin's allocate_pinned succeeded with no memory");
     }

@@ -8,6 +8,7 @@
 typedef struct pinned_memory {
     tn_device *device; /* the one that allocated it */
     tn_pinned memory;
+    size_t bytes;           /* as requested of the plugin */
     stream_mark *last_copy; /* each copy is behind the one before */
 } pinned_memory;
 

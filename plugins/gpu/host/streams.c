@@ -124,15 +124,16 @@ static tn_status elapsed(const tn_context *at, void *start, void *end, double *s
     return status;
 }
 
-static tn_status allocate_pinned(const tn_context *at, size_t bytes, tn_pinned *memory)
+static tn_status allocate_pinned(const tn_context *at, const tn_allocation *request,
+                                 tn_pinned *memory)
 {
+    const size_t bytes = request->bytes;
     int token = 0;
-    *memory = (tn_pinned){0};
     const tn_status status = enter(at, &token);
     if (status != TN_OK) {
         return status;
     }
-    const int code = gpu_driver_allocate_pinned(&memory->data, bytes > 0 ? bytes : 1);
+    const int code = gpu_driver_allocate_pinned(&memory->data, bytes);
     if (gpu_driver_fault(code) != GPU_FAULT_OUT_OF_MEMORY) {
         return leave(token, code, "pin host memory");
     }
@@ -143,31 +144,34 @@ static tn_status allocate_pinned(const tn_context *at, size_t bytes, tn_pinned *
                           bytes, gpu_driver_error_name(code), code);
 }
 
-static void free_pinned(const tn_context *at, tn_pinned memory)
+static void free_pinned(const tn_context *at, const tn_pinned *memory, size_t bytes)
 {
+    (void)bytes;
     int token = 0;
     if (gpu_enter_to_release(at->device, &token)) {
-        gpu_free_when_safe(at->device, memory.data, true);
+        gpu_free_when_safe(at->device, memory->data, true);
         gpu_driver_leave(token);
     }
 }
 
-static tn_status upload_pinned(const tn_context *at, void *buffer, size_t offset, const void *from,
-                               size_t bytes)
+static tn_status upload_pinned(const tn_context *at, void *buffer, size_t offset,
+                               const tn_pinned *memory, size_t from_offset, size_t bytes)
 {
     int token = 0;
     char *to = (char *)buffer + offset;
+    const char *from = (const char *)memory->data + from_offset;
     tn_status status = enter(at, &token);
     GPU_THEN(status, leave(token, bytes ? gpu_driver_upload(to, from, bytes, native_of(at)) : 0,
                            "copy to the device"));
     return status;
 }
 
-static tn_status download_pinned(const tn_context *at, void *buffer, size_t offset, void *to,
-                                 size_t bytes)
+static tn_status download_pinned(const tn_context *at, void *buffer, size_t offset,
+                                 const tn_pinned *memory, size_t to_offset, size_t bytes)
 {
     int token = 0;
     const char *from = (char *)buffer + offset;
+    char *to = (char *)memory->data + to_offset;
     tn_status status = enter(at, &token);
     GPU_THEN(status, leave(token, bytes ? gpu_driver_download(to, from, bytes, native_of(at)) : 0,
                            "copy from the device"));

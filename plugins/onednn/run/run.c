@@ -118,7 +118,7 @@ static void find_data(const runner *self, const step *each, void **data)
 
 static tn_status run_step(const runner *self, const step *each)
 {
-    const int64_t start = onednn_host->services->event_clock(self->backend);
+    const int64_t start = onednn_host->services->trace_clock(self->backend);
     void *data[ROLE_COUNT];
     find_data(self, each, data);
     const bool is_safe = !self->plan->is_guarded || guard_admits(each, data, self->bounds);
@@ -129,11 +129,11 @@ static tn_status run_step(const runner *self, const step *each)
     const tn_status status = is_quick ? execute(self, each, each->primitive, each->scratchpad, data)
                                       : run_slowly(self, each, data);
     if (start) {
-        const tn_event event = {.size = sizeof event,
-                                .name = each->name,
-                                .detail = is_safe ? each->implementation : "the slow path",
-                                .start_ns = start};
-        onednn_host->services->add_event(self->backend, &event);
+        const tn_trace_event event = {.size = sizeof event,
+                                      .name = each->name,
+                                      .detail = is_safe ? each->implementation : "the slow path",
+                                      .start_ns = start};
+        onednn_host->services->add_trace_event(self->backend, &event);
     }
     return status;
 }

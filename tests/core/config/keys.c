@@ -84,6 +84,12 @@ TEST(a_mistake_names_its_line_and_the_nearest_spelling)
          ":4: float_dtype: unknown dtype 'fp16'; did you mean"},
         {"[device.acme]\nfloat_dtype = i32", ":4: float_dtype: expected kind Float, got dtype i32"},
         {"[device.acme]\nint_dtype = bool", ":4: int_dtype: expected kind Int, got dtype bool"},
+        {"[device.acme]\nattachment_budget = none", ":4: attachment_budget: expected a size such"},
+        {"[tenon]\ncompile_cache_limit = 0", ":4: compile_cache_limit: expected a size above 0"},
+        {"[tenon]\ncompile_cache = Off", ":4: compile_cache: expected auto, none or the path"},
+        {"[tenon]\ncompile_cache = 0", "a folder of that name is written ./0"},
+        {"[tenon]\nisolate = true", ":4: isolate: expected either none or the names of whole"},
+        {"[tenon]\nisolate = acme cpu", "backends, with commas between several, got 'acme cpu'"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_null(sandbox_runtime(ACME "%s\n", cases[i][0]));

@@ -50,12 +50,12 @@ static void add_events(tn_backend *backend, char **words)
 {
     const tn_plugin_services *services = CALL(tn_backend_extension, backend, "served.services");
     for (; words[0] && words[1] && words[2]; words += 3) {
-        tn_event event = {.size = sizeof event, .name = words[0], .detail = words[1]};
-        services->add_event(backend, &event);
+        tn_trace_event event = {.size = sizeof event, .name = words[0], .detail = words[1]};
+        services->add_trace_event(backend, &event);
         event.row = words[2];
-        event.start_ns = services->event_clock(backend);
+        event.start_ns = services->trace_clock(backend);
         event.end_ns = event.start_ns + 1500;
-        services->add_event(backend, &event);
+        services->add_trace_event(backend, &event);
     }
 }
 

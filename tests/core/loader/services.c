@@ -117,7 +117,7 @@ TEST(without_a_trace_the_clock_stands_at_zero)
 {
     const tn_plugin_services *services = NULL;
     tn_backend *backend = backend_with("layers = verify", &services);
-    assert_int_equal(services->event_clock(backend), 0);
+    assert_int_equal(services->trace_clock(backend), 0);
     assert_fails(services->option_path(backend, "firmware", &(const char *){NULL}), TN_ERR_PLUGIN,
                  "outside create and list_devices");
     tn_runtime_release(tn_backend_runtime(backend));

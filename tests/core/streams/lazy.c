@@ -90,26 +90,30 @@ static tn_status upload(const tn_context *at, void *buffer, size_t offset, const
     return TN_OK;
 }
 
-static tn_status upload_pinned(const tn_context *at, void *buffer, size_t offset, const void *from,
-                               size_t bytes)
+static tn_status upload_pinned(const tn_context *at, void *buffer, size_t offset,
+                               const tn_pinned *from, size_t from_offset, size_t bytes)
 {
     FAIL_IF_DUE(at)
     offset = has_fault(at, "pinned_offset") ? 0 : offset;
-    queue_add(at->stream, (job){.to = (char *)buffer + offset, .from = from, .bytes = bytes});
+    queue_add(at->stream, (job){.to = (char *)buffer + offset,
+                                .from = (char *)from->data + from_offset,
+                                .bytes = bytes});
     return TN_OK;
 }
 
-static tn_status download_pinned(const tn_context *at, void *buffer, size_t offset, void *to,
-                                 size_t bytes)
+static tn_status download_pinned(const tn_context *at, void *buffer, size_t offset,
+                                 const tn_pinned *to, size_t to_offset, size_t bytes)
 {
     FAIL_IF_DUE(at)
-    queue_add(at->stream, (job){.to = to, .from = (char *)buffer + offset, .bytes = bytes});
+    queue_add(
+        at->stream,
+        (job){.to = (char *)to->data + to_offset, .from = (char *)buffer + offset, .bytes = bytes});
     return TN_OK;
 }
 
 static tn_status download(const tn_context *at, void *buffer, size_t offset, void *to, size_t bytes)
 {
-    tn_status status = download_pinned(at, buffer, offset, to, bytes);
+    tn_status status = download_pinned(at, buffer, offset, &(tn_pinned){.data = to}, 0, bytes);
     return status == TN_OK ? sync_stream(at) : status;
 }
 
@@ -210,22 +214,22 @@ static tn_status elapsed(const tn_context *at, void *start, void *end, double *s
     return TN_OK;
 }
 
-static tn_status allocate_pinned(const tn_context *at, size_t bytes, tn_pinned *memory)
+static tn_status allocate_pinned(const tn_context *at, const tn_allocation *request,
+                                 tn_pinned *memory)
 {
     FAIL_IF_DUE(at)
     state_of(at)->pinned++;
-    memory->data = aligned_alloc(64, (bytes + 63) / 64 * 64);
-    memory->handle = (char *)memory->data + bytes;
+    memory->data = aligned_alloc(request->alignment, request->bytes);
     return TN_OK;
 }
 
-static void free_pinned(const tn_context *at, tn_pinned memory)
+static void free_pinned(const tn_context *at, const tn_pinned *memory, size_t bytes)
 {
     state_of(at)->pinned--;
-    if (queues_use(memory.data, (size_t)((char *)memory.handle - (char *)memory.data))) {
+    if (queues_use(memory->data, bytes)) {
         state_of(at)->freed_in_use++;
     } else {
-        free(memory.data);
+        free(memory->data);
     }
 }
 

@@ -247,6 +247,8 @@ TEST(a_table_that_is_half_filled_is_refused)
     }
     npu_load("", "")->size = 0;
     assert_refused(tn_runtime_device(runtime, "npu"), TN_ERR_PLUGIN, "is its size set?");
+    npu_load("", "")->abi_minor = TN_ABI_VERSION;
+    assert_refused(tn_runtime_device(runtime, "npu"), TN_ERR_PLUGIN, "and not TN_ABI_VERSION");
 }
 
 int main(void)

@@ -176,6 +176,56 @@ TEST(a_faulty_claim_is_the_plugins_error)
     run_model(try_model(two_branches, 0), two_branches);
 }
 
+static tn_status claim_through_a_copy(const tn_context *at, const tn_subgraph *offer)
+{
+    (void)at;
+    const tn_subgraph copy = *offer;
+    return seen->host->graphs->claim(&copy, (const int32_t[]){0}, 1);
+}
+
+static tn_status claim_by_a_rule_without_its_size(const tn_context *at, const tn_subgraph *offer)
+{
+    (void)at;
+    return seen->host->graphs->claim_by_rule(offer, &(tn_claim_rule){0});
+}
+
+static tn_status claim_while_compiling(const tn_context *at, const tn_subgraph *group,
+                                       void **compiled)
+{
+    (void)at, (void)compiled;
+    return seen->host->graphs->claim(group, (const int32_t[]){0}, 1);
+}
+
+static void assert_compiling_fails(const char *reason)
+{
+    require(npu = tn_runtime_device(runtime, "npu"));
+    assert_refused(try_model(tn_exp, 0), TN_ERR_PLUGIN, reason);
+}
+
+TEST(so_is_a_misuse_of_the_services_for_claims)
+{
+    npu_load("", "")->claim = claim_through_a_copy;
+    assert_compiling_fails("another pointer than the offer");
+    npu_load("", "")->claim = claim_by_a_rule_without_its_size;
+    assert_compiling_fails("sizeof(tn_claim_rule)");
+    npu_load("", "")->compile = claim_while_compiling;
+    assert_compiling_fails("outside its function `claim`");
+}
+
+static const char *unknown_driver(const tn_context *at)
+{
+    (void)at;
+    return NULL;
+}
+
+TEST(nothing_is_kept_on_disk_for_a_driver_that_has_no_name)
+{
+    npu_load("compile_cache = nameless", "")->driver = unknown_driver;
+    require(npu = tn_runtime_device(runtime, "npu"));
+    run_model(try_model(block, 0), block);
+    assert_int_equal(counted->saves, 0);
+}
+
 static tn_program *scaled_by(const tn_tensor *weight)
 {
     tn_graph *graph = graph_on(npu);
@@ -328,6 +378,8 @@ int main(void)
         NPU_TEST(a_forbidden_fallback_is_refused_before_any_run),
         NPU_TEST(a_plugin_may_name_its_groups_in_any_order),
         NPU_TEST(a_faulty_claim_is_the_plugins_error),
+        NPU_TEST(so_is_a_misuse_of_the_services_for_claims),
+        NPU_TEST(nothing_is_kept_on_disk_for_a_driver_that_has_no_name),
         NPU_TEST(a_program_comes_from_disk_unless_it_is_told_not_to),
         NPU_TEST(two_models_of_one_structure_share_no_code),
         NPU_TEST(nor_do_custom_ops_that_differ_in_name_or_in_an_attribute),

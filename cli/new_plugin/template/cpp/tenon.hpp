@@ -159,6 +159,8 @@ template <class Functions> const tn_graph_backend *graph_table(tn_graph_backend 
 {
     table.size = sizeof table;
     TENON_SLOT(dtypes)
+    TENON_SLOT(to_dtypes)
+    TENON_SLOT(precision)
     TENON_SLOT(claim)
     TENON_SLOT(compile)
     TENON_SLOT(run)
@@ -169,8 +171,6 @@ template <class Functions> const tn_graph_backend *graph_table(tn_graph_backend 
     TENON_SLOT(capture)
     TENON_SLOT(replay)
     TENON_SLOT(release_capture)
-    TENON_SLOT(precision)
-    TENON_SLOT(to_dtypes)
     static const tn_graph_backend lasting = table;
     return &lasting;
 }

@@ -263,6 +263,7 @@ callback!(a: C1 as P1, b: C2 as P2);
 callback!(a: C1 as P1, b: C2 as P2, c: C3 as P3);
 callback!(a: C1 as P1, b: C2 as P2, c: C3 as P3, d: C4 as P4);
 callback!(a: C1 as P1, b: C2 as P2, c: C3 as P3, d: C4 as P4, e: C5 as P5);
+callback!(a: C1 as P1, b: C2 as P2, c: C3 as P3, d: C4 as P4, e: C5 as P5, f: C6 as P6);
 callback!(a: C1 as P1, b: C2 as P2, c: C3 as P3, d: C4 as P4, e: C5 as P5, f: C6 as P6, g: C7 as P7);
 
 /// The C function that calls `function`, and lets no panic out. Give it a function's name, or a

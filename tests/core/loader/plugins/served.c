@@ -36,7 +36,8 @@ static void end_late_static(void)
 
 static void mark(const served *self, const char *name)
 {
-    host->services->add_event(self->backend, &(tn_event){.size = sizeof(tn_event), .name = name});
+    host->services->add_trace_event(
+        self->backend, &(tn_trace_event){.size = sizeof(tn_trace_event), .name = name});
 }
 
 static tn_status create(tn_backend *backend, void **instance)
