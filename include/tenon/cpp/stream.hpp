@@ -126,12 +126,12 @@ class PinnedBuffer : public detail::Shared<tn_host_buffer>
      * second is for a dtype that C++ has no type for. */
     template <typename T> T *data() const
     {
-        wait();
+        sync();
         return static_cast<T *>(check(tn_host_buffer_data(get(), dtype_of<T>)));
     }
     void *raw_data() const
     {
-        wait();
+        sync();
         return check(tn_host_buffer_data(get(), dtype()));
     }
 
