@@ -56,15 +56,30 @@ static uint64_t any_width(rng *random)
     return rng_one_in(random, 2) ? value : 0 - value;
 }
 
+static inline double mixed_real(rng *random)
+{
+    static const double scales[] = {0, 0.01, 0.25, 1, 1, 3, 8, 16};
+    int64_t choice = rng_below(random, 8);
+    return choice ? rng_unit(random) * scales[choice] : (double)(rng_below(random, 17) - 8) / 2;
+}
+
 static uint64_t mixed(tn_dtype dtype, rng *random)
 {
-    int64_t choice = rng_below(random, 8);
-    if (!is_real(dtype)) {
-        return choice < 4 ? (uint64_t)(rng_below(random, 19) - 9) : any_width(random);
+    if (is_real(dtype)) {
+        return element_from_real(dtype, mixed_real(random));
     }
-    static const double scales[] = {0, 0.01, 0.25, 1, 1, 3, 8, 16};
-    return element_from_real(dtype, choice ? rng_unit(random) * scales[choice]
-                                           : (double)(rng_below(random, 17) - 8) / 2);
+    return rng_below(random, 8) < 4 ? (uint64_t)(rng_below(random, 19) - 9) : any_width(random);
+}
+
+/* The values that `mixed` gives. Most large operands are of this kind, so it has its own loop. */
+static void fill_mixed_f32(rng *random, uint8_t *data, int64_t count)
+{
+    rng local = *random;
+    for (int64_t i = 0; i < count; i++) {
+        const float value = (float)mixed_real(&local);
+        memcpy(data + i * (int64_t)sizeof value, &value, sizeof value);
+    }
+    *random = local;
 }
 
 static uint64_t factor(const value_spec *spec, rng *random)
@@ -247,8 +262,13 @@ void values_fill(const value_spec *spec, rng *random, uint8_t *data, int64_t cou
     int32_t bits = tn_dtype_bits(spec->dtype);
     /* A benchmark's operands repeat after this many elements, which is quicker to make. */
     enum { PERIOD = 3000008 };
-    for (int64_t i = 0; i < count && i < PERIOD; i++) {
-        element_store(data, bits, i, edge_value(spec, random, i));
+    const int64_t drawn = count < PERIOD ? count : PERIOD;
+    if (spec->dtype == TN_F32 && spec->distribution == VALUES_MIXED && spec->edge == EDGE_NONE) {
+        fill_mixed_f32(random, data, drawn);
+    } else {
+        for (int64_t i = 0; i < drawn; i++) {
+            element_store(data, bits, i, edge_value(spec, random, i));
+        }
     }
     for (int64_t i = PERIOD; i < count; i += PERIOD) {
         memcpy(data + tn_dtype_bytes(spec->dtype, i), data,
