@@ -14,6 +14,7 @@ from pathlib import Path
 # The commands were written for GCC.
 CLANG_FLAGS = ["-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
 GCC_TUNING = re.compile(r" (--param=\S+|-fsched\S+|-mtls-dialect=\S+)")
+PRECOMPILED_HEADER = re.compile(r' -Winvalid-pch -include ("[^"]*"|\S+)')
 
 # The analyzer fills hundreds of megabytes, which takes far fewer faults in huge pages.
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
@@ -26,7 +27,7 @@ PLAIN_COMPILERS = {".c": "cc -std=c11", ".cpp": "c++ -std=c++20 -Wno-missing-fie
 def last_commands(build: Path) -> dict[Path, dict[str, str]]:
     entries = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
     for entry in entries:
-        entry["command"] = GCC_TUNING.sub("", entry["command"])
+        entry["command"] = PRECOMPILED_HEADER.sub("", GCC_TUNING.sub("", entry["command"]))
     return {Path(entry["directory"], entry["file"]).resolve(): entry for entry in entries}
 
 

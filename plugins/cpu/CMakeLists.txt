@@ -183,26 +183,58 @@ target_compile_options(tenon-cpu-settings INTERFACE
 
 # GCC interleaves the chains of several vectors only if it schedules before it assigns registers.
 set_source_files_properties(kernels/map/math.c kernels/real/real_f32.c PROPERTIES
-    COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+    COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>"
+    SKIP_PRECOMPILE_HEADERS ON)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-add_library(tenon-cpu MODULE ${frame_sources})
-target_link_libraries(tenon-cpu PRIVATE tenon-cpu-settings ${blas_archive} ${CMAKE_DL_LIBS})
-if(blas_archive)
-    target_include_directories(tenon-cpu SYSTEM PRIVATE ${TENON_OPENBLAS_INCLUDE_DIR})
-    set(blas_notice OpenBLAS ${blas_archive})
-endif()
-target_link_options(tenon-cpu PRIVATE ${blas_link_options} LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
-set_target_properties(tenon-cpu PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tenon)
+# cpu_plugin(TARGET DROP_IN): the plugin without its kernels. Linking it puts DROP_IN in the build tree.
+function(cpu_plugin target drop_in)
+    add_library(${target} MODULE ${frame_sources})
+    target_link_libraries(${target} PRIVATE tenon-cpu-settings ${blas_archive} ${CMAKE_DL_LIBS})
+    if(blas_archive)
+        target_include_directories(${target} SYSTEM PRIVATE ${TENON_OPENBLAS_INCLUDE_DIR})
+    endif()
+    target_link_options(${target} PRIVATE
+        ${blas_link_options} LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${drop_in}
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tenon)
+    add_custom_command(TARGET ${target} POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E copy
+        ${drop_in} ${PROJECT_BINARY_DIR}/share/tenon/backends.d/cpu.ini)
+endfunction()
+
+set(drop_in ${CMAKE_CURRENT_SOURCE_DIR}/../../config/cpu.ini)
+cpu_plugin(tenon-cpu ${drop_in})
+
+# tenon-cpu-only-ISA is a plugin with the kernels of one instruction set, for a quick first run. It is
+# never installed. Building tenon-cpu uses the same objects, and removes it from the build tree.
+file(READ ${drop_in} drop_in_text)
+foreach(isa IN LISTS isas)
+    if(NOT isa STREQUAL baseline)
+        string(TOUPPER CPU_ISA_${isa} number)
+        string(REPLACE libtenon-cpu.so libtenon-cpu-only-${isa}.so text "${drop_in_text}")
+        file(CONFIGURE OUTPUT only-${isa}.ini CONTENT "${text}")
+        cpu_plugin(tenon-cpu-only-${isa} ${CMAKE_CURRENT_BINARY_DIR}/only-${isa}.ini)
+        set_target_properties(tenon-cpu-only-${isa} PROPERTIES
+            EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+        target_compile_definitions(tenon-cpu-only-${isa} PRIVATE CPU_ONLY_ISA=${number})
+        target_sources(tenon-cpu-only-${isa} PRIVATE $<TARGET_OBJECTS:tenon-cpu-${isa}>)
+        add_custom_command(TARGET tenon-cpu POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E rm -f
+            ${PROJECT_BINARY_DIR}/lib/tenon/libtenon-cpu-only-${isa}.so)
+    endif()
+endforeach()
 
 foreach(isa IN LISTS isas)
     add_library(tenon-cpu-${isa} OBJECT ${kernel_sources})
     target_link_libraries(tenon-cpu-${isa} PRIVATE tenon-cpu-settings)
     target_compile_definitions(tenon-cpu-${isa} PRIVATE CPU_ISA=${isa})
     target_compile_options(tenon-cpu-${isa} PRIVATE ${${isa}_flags})
+    # Half of the files read this header, which takes longer than compiling most of them.
+    if(NOT isa STREQUAL baseline AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+        target_precompile_headers(tenon-cpu-${isa} PRIVATE <immintrin.h>)
+    endif()
     target_sources(tenon-cpu PRIVATE $<TARGET_OBJECTS:tenon-cpu-${isa}>)
     list(APPEND kernel_targets tenon-cpu-${isa})
 endforeach()
@@ -214,13 +246,12 @@ if(TENON_HAS_LIBMVEC)
     target_compile_definitions(tenon-cpu-optional-libmvec PRIVATE CPU_ISA=baseline)
 endif()
 
-set(drop_in ${CMAKE_CURRENT_SOURCE_DIR}/../../config/cpu.ini)
-set_property(TARGET tenon-cpu APPEND PROPERTY LINK_DEPENDS ${drop_in})
-add_custom_command(TARGET tenon-cpu POST_BUILD VERBATIM
-    COMMAND ${CMAKE_COMMAND} -E copy ${drop_in} ${PROJECT_BINARY_DIR}/share/tenon/backends.d/cpu.ini)
 install(TARGETS tenon-cpu LIBRARY DESTINATION lib/tenon COMPONENT cpu)
 install(FILES ${drop_in} DESTINATION share/tenon/backends.d COMPONENT cpu)
 
+if(blas_archive)
+    set(blas_notice OpenBLAS ${blas_archive})
+endif()
 include(../../cmake/Notices.cmake)
 tenon_notices(cpu tenon-cpu ${blas_notice})
 

@@ -8,18 +8,21 @@
 tn_status cpu_add_kernels_baseline(const tn_context *at, tn_device *device);
 extern const struct cpu_group_kind *const cpu_kinds_baseline[];
 
+/* Whether the kernels of an instruction set are in this library. */
+#if defined(CPU_ONLY_ISA)
+#define IS_BUILT(isa) ((isa) == CPU_ONLY_ISA)
+#elif defined(CPU_WITHOUT_AVX512)
+#define IS_BUILT(isa) ((isa) != CPU_ISA_AVX512)
+#else
+#define IS_BUILT(isa) true
+#endif
+
 #if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
 #include <cpuid.h>
 
 tn_status cpu_add_kernels_avx2(const tn_context *at, tn_device *device);
 tn_status cpu_add_kernels_avx512(const tn_context *at, tn_device *device);
 extern const struct cpu_group_kind *const cpu_kinds_avx2[], *const cpu_kinds_avx512[];
-
-#ifdef CPU_WITHOUT_AVX512
-#define HAS_AVX512 0
-#else
-#define HAS_AVX512 1
-#endif
 
 /* The register state that the OS must save, as bits of XCR0. */
 enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6 };
@@ -47,7 +50,8 @@ static cpu_isa best_isa(void)
         return CPU_ISA_BASELINE;
     }
     bool wide = has_all(b, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
-    return HAS_AVX512 && wide && has_all(saved, SAVES_ZMM) ? CPU_ISA_AVX512 : CPU_ISA_AVX2;
+    wide = wide && has_all(saved, SAVES_ZMM) && IS_BUILT(CPU_ISA_AVX512);
+    return wide ? CPU_ISA_AVX512 : CPU_ISA_AVX2;
 }
 
 /* EAX of the second page of extended features. */
@@ -149,39 +153,51 @@ tn_status cpu_isa_choose(tn_backend *backend, cpu_isa *isa)
             "this CPU or its OS lacks %s; use %s, or remove the key to get the best",
             choices[choice], choices[best]);
     }
+#ifdef CPU_ONLY_ISA
+    if (!includes(best, CPU_ONLY_ISA)) {
+        return cpu_host->fail(TN_ERR_PLUGIN,
+                              "this build has only the %s kernels, which this CPU cannot run; "
+                              "build the target tenon-cpu to get the others",
+                              choices[CPU_ONLY_ISA]);
+    }
+    /* It is no error, since `tenon check` asks for baseline in its reference. */
+    if (*isa != CPU_ONLY_ISA) {
+        cpu_host->log(backend, TN_LOG_WARN,
+                      "using %s in place of %s, since this build has no other kernels; "
+                      "build the target tenon-cpu to get them",
+                      choices[CPU_ONLY_ISA], choices[choice]);
+        *isa = CPU_ONLY_ISA;
+    }
+#endif
     return TN_OK;
 }
 
+typedef struct kernel_set {
+    tn_status (*add_kernels)(const tn_context *at, tn_device *device);
+    const struct cpu_group_kind *const *kinds;
+} kernel_set;
+
+#define KERNEL_SET(isa, name)                                                                      \
+    [isa] = {IS_BUILT(isa) ? cpu_add_kernels_##name : NULL, IS_BUILT(isa) ? cpu_kinds_##name : NULL}
+
+static const kernel_set kernel_sets[] = {
+    KERNEL_SET(CPU_ISA_BASELINE, baseline),
+#if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
+    KERNEL_SET(CPU_ISA_AVX2, avx2),
+    KERNEL_SET(CPU_ISA_AVX512, avx512),
+#else
+    KERNEL_SET(CPU_ISA_NEON_DOT, baseline),
+#endif
+};
+
 tn_status cpu_isa_add_kernels(const tn_context *at, tn_device *device)
 {
-    switch (((const cpu_instance *)at->instance)->isa) {
-#if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
-#if HAS_AVX512
-    case CPU_ISA_AVX512:
-        return cpu_add_kernels_avx512(at, device);
-#endif
-    case CPU_ISA_AVX2:
-        return cpu_add_kernels_avx2(at, device);
-#endif
-    default:
-        return cpu_add_kernels_baseline(at, device);
-    }
+    return kernel_sets[((const cpu_instance *)at->instance)->isa].add_kernels(at, device);
 }
 
 const struct cpu_group_kind *const *cpu_isa_group_kinds(cpu_isa isa)
 {
-    switch (isa) {
-#if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
-#if HAS_AVX512
-    case CPU_ISA_AVX512:
-        return cpu_kinds_avx512;
-#endif
-    case CPU_ISA_AVX2:
-        return cpu_kinds_avx2;
-#endif
-    default:
-        return cpu_kinds_baseline;
-    }
+    return kernel_sets[isa].kinds;
 }
 
 void cpu_model_name(char *name, size_t size)
