@@ -35,6 +35,8 @@ CROSS_TESTS=(core core/config core/dlpack core/loader graph io layers plugins/cp
 
 # The tests in those folders that do not run, and why.
 CROSS_LEFT_OUT=(
+    "core/ops/bounded_copies: its large operands are slow under qemu, and its code is the same on Arm"
+    "core/runtime/fork: qemu is slow to fork, and the code is the same on Arm"
     "core/tensor/released_in_valgrind: Valgrind runs only the host's programs"
     "plugins/cpu/affinity: it counts the threads of the process, and qemu adds one"
     "plugins/cpu/blas/callers: the same, and qemu ignores limits on the address space"

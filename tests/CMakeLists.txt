@@ -46,18 +46,34 @@ if(TENON_SANITIZE MATCHES address)
         ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1)
 endif()
 
-# tenon_python_test(NAME [PART...]): pytest runs test_NAME.py here, or else each test_PART.py, and
-# CTest knows it as FOLDER/NAME. Short files share a process, since the imports take seconds.
+# tenon_slow_test(ID): a plain `./dev test` leaves this test out, and CTest starts it early. Only such
+# a test may need Rust or Clang.
+function(tenon_slow_test id)
+    set_property(TEST ${id} APPEND PROPERTY LABELS slow)
+    set_property(TEST ${id} PROPERTY COST 1000)
+endfunction()
+
+# tenon_python_test(NAME [SLOW] [SAMPLED] [PART...]): pytest runs test_NAME.py here, or else each
+# test_PART.py, and CTest knows it as FOLDER/NAME. Short files share a process, since the imports take
+# time. SAMPLED is for many cases that run the same code: under sanitizers, a third of them run.
 function(tenon_python_test name)
+    cmake_parse_arguments(ARG "SLOW;SAMPLED" "" "" ${ARGN})
     set(files ${name})
-    if(ARGN)
-        set(files ${ARGN})
+    if(ARG_UNPARSED_ARGUMENTS)
+        set(files ${ARG_UNPARSED_ARGUMENTS})
+    endif()
+    set(flags "")
+    if(ARG_SAMPLED AND TENON_SANITIZE)
+        set(flags --sample 3)
     endif()
     list(TRANSFORM files REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/test_\\0.py")
     file(RELATIVE_PATH id ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR}/${name})
     add_test(NAME ${id} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-        COMMAND ${TENON_PYTHON} -m pytest ${files})
+        COMMAND ${TENON_PYTHON} -m pytest ${flags} ${files})
     set_tests_properties(${id} PROPERTIES ENVIRONMENT "${python_environment}" LABELS python)
+    if(ARG_SLOW)
+        tenon_slow_test(${id})
+    endif()
 endfunction()
 
 # The tests mirror the source tree.

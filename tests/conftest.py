@@ -1,5 +1,6 @@
 """Keeps the user's own settings out of the Python tests, and gives them devices."""
 
+import collections
 import os
 import sys
 from pathlib import Path
@@ -26,17 +27,32 @@ def pytest_addoption(parser):
     parser.addoption("--seed", type=int, default=0, help="the seed of the property tests")
     parser.addoption("--rounds", type=int, default=1, help="multiplies their number of trials")
     parser.addoption("--device", help="run the tests that take a device on this one, such as cuda")
+    parser.addoption("--sample", type=int, default=1, help="run one in so many of a test's cases")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Every test keeps a case under --sample. Each starts at another one than the test before it,
+    so tests that share a list of cases cover all of the list between them."""
+    step = config.getoption("sample")
+    tests = collections.defaultdict(list)
+    for item in items:
+        tests[item.nodeid.partition("[")[0]].append(item)
+    kept = set()
+    for number, cases in enumerate(tests.values()):
+        kept.update(cases[number % min(step, len(cases)) :: step])
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
 
 
 def pytest_generate_tests(metafunc):
     """A module's CPU_KEYS lists lines for [backend.cpu]. Each runs with each instruction set, at
-    the module's PRECISION."""
+    the module's PRECISION. Under --sample it runs only with the widest set."""
     if "device" in metafunc.fixturenames:
         given = metafunc.config.getoption("device")
         level = f"[tenon]\nprecision = {getattr(metafunc.module, 'PRECISION', 'strict')}"
         cpus = [
             pytest.param(f"isa = {isa}\n{key}\n{level}", id=f"{isa} {key}".strip())
-            for isa in ISAS
+            for isa in (ISAS if metafunc.config.getoption("sample") == 1 else ISAS[-1:])
             for key in getattr(metafunc.module, "CPU_KEYS", [""])
         ]
         metafunc.parametrize("device", [given] if given else cpus, indirect=True, scope="session")

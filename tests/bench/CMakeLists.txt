@@ -1,2 +1,2 @@
-tenon_python_test(command)
 tenon_python_test(headline)
+tenon_python_test(command SLOW)

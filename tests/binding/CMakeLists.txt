@@ -7,7 +7,7 @@ tenon_python_test(graphs)
 tenon_python_test(nn)
 tenon_python_test(onnx)
 
-tenon_python_test(elementwise)
+tenon_python_test(elementwise SAMPLED)
 if(TARGET tenon-opencl AND NOT TENON_SANITIZE)
     add_test(NAME binding/elementwise_opencl WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
         COMMAND ${TENON_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/test_elementwise.py

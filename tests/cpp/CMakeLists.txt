@@ -21,7 +21,7 @@ tenon_test(parallel)
 tenon_test(models LIBRARIES tenon::onnx tenon::io)
 
 if(NOT TENON_SANITIZE)
-    tenon_python_test(headers)
+    tenon_python_test(headers SLOW)
 endif()
 
 if(TARGET tenon-cuda AND TARGET sim)

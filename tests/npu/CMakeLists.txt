@@ -19,4 +19,4 @@ target_link_libraries(npu_fixture PUBLIC graph_fixture)
 add_dependencies(npu_fixture tenon-npu)
 
 tenon_test(models LIBRARIES npu_fixture)
-tenon_python_test(conformance)
+tenon_python_test(conformance SLOW)

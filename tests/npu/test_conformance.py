@@ -2,26 +2,29 @@
 
 import pytest
 
-from command import tenon, tenon_json
+from command import QUICK_IF_SANITIZED, tenon, tenon_json
 from tree import BUILD_DIR
 
 NARROW = ["--config", BUILD_DIR / "tests" / "npu.ini"]
 CONFIG = [*NARROW, "--device", "npu-wide"]
 
 
-@pytest.mark.parametrize("name", ["npu-wide", "npu-strided"])
-def test_it_passes_the_check(name):
-    report = tenon_json(*NARROW, "--device", name, "check", env={"TENON_FALLBACK": "error"})
+# The two have the same loops, so the large operands go through one of them.
+@pytest.mark.parametrize(
+    ("name", "flags"), [("npu-wide", ["--quick"]), ("npu-strided", QUICK_IF_SANITIZED)]
+)
+def test_it_passes_the_check(name, flags):
+    report = tenon_json(*NARROW, "--device", name, "check", *flags, env={"TENON_FALLBACK": "error"})
     assert report["failed"] == 0
-    assert report["routes"]["native"]["passed"] > 9000
+    assert report["routes"]["native"]["passed"] > (3000 if flags else 9000)
     assert report["routes"]["composed"]["passed"] > 500
 
 
 def test_it_passes_with_f16_and_int8_alone_at_its_level():
-    report = tenon_json(*NARROW, "check")
+    report = tenon_json(*NARROW, "check", *QUICK_IF_SANITIZED)
     assert report["failed"] == 0
-    assert report["routes"]["native"]["passed"] > 2000
-    assert report["routes"]["composed"]["passed"] > 500
+    assert report["routes"]["native"]["passed"] > (700 if QUICK_IF_SANITIZED else 2000)
+    assert report["routes"]["composed"]["passed"] > (300 if QUICK_IF_SANITIZED else 500)
 
 
 def test_its_products_need_that_level():

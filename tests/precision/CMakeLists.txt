@@ -5,4 +5,4 @@ target_link_libraries(loose PRIVATE m)
 
 tenon_test(levels LIBRARIES fixture)
 add_dependencies(test_precision_levels loose)
-tenon_python_test(checking)
+tenon_python_test(checking SLOW SAMPLED)

@@ -11,6 +11,8 @@ TENON = BUILD_DIR / "bin" / "tenon"
 
 # What a child Python needs to load a sanitized build. conftest.py takes it out of the environment.
 SANITIZER = {key: os.environ[key] for key in ("LD_PRELOAD", "ASAN_OPTIONS") if key in os.environ}
+# The flags of a `tenon check` that runs in full only in the optimised build.
+QUICK_IF_SANITIZED = ["--quick"] if SANITIZER else []
 # The environment that runs a program on OpenCL, on the CPU.
 POCL = {
     "OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd",

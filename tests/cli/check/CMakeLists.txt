@@ -11,16 +11,16 @@ target_include_directories(test_cli_check_samples PRIVATE ${PROJECT_SOURCE_DIR}/
 target_compile_options(test_cli_check_samples PRIVATE -Wno-missing-field-initializers)
 
 tenon_python_test(conformance)
-tenon_python_test(faults)
-tenon_python_test(graphs)
+tenon_python_test(faults SAMPLED)
+tenon_python_test(graphs SLOW SAMPLED)
 tenon_python_test(reports)
 
 # A sanitizer would find some planted bugs before the suite does.
 if(NOT TENON_SANITIZE)
-    tenon_python_test(planted)
+    tenon_python_test(planted SLOW)
 endif()
 
 # The CPU plugin on a processor without AVX. The sanitizers do not run under the emulator.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT TENON_SANITIZE)
-    tenon_python_test(without_avx)
+    tenon_python_test(without_avx SLOW)
 endif()

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import faulty
-from command import tenon, tenon_json
+from command import QUICK_IF_SANITIZED, tenon, tenon_json
 from tree import BUILD_DIR
 
 
@@ -43,7 +43,9 @@ def test_the_cpu_passes(tmp_path, ops):
 
 
 def test_a_plugin_with_no_kernel_passes(tmp_path, ops):
-    report = tenon_json(*faulty.flags(tmp_path, "no_kernels"), "check", "--timeout", "120")
+    report = tenon_json(
+        *faulty.flags(tmp_path, "no_kernels"), "check", "--timeout", "120", *QUICK_IF_SANITIZED
+    )
     assert ops.keys() <= report["ops"].keys()
     assert report["routes"]["fallback"]["passed"] > 10_000
     assert [report["routes"][route]["passed"] for route in ("native", "composed")] == [0, 0]

@@ -1,5 +1,14 @@
 set(plugin_dir ${PROJECT_SOURCE_DIR}/plugins/cpu)
 
+include(CheckCSourceRuns)
+check_c_source_runs("int main(void) { return !__builtin_cpu_supports(\"avx2\"); }" TENON_RUNS_AVX2)
+
+# Every instruction set has the same sources, so the sanitizers watch the kernels that this CPU uses.
+# The baseline ones then build in less than half the time, and are quick as the reference of a check.
+if(TENON_SANITIZE AND TARGET tenon-cpu-avx2 AND TENON_RUNS_AVX2)
+    target_compile_options(tenon-cpu-baseline PRIVATE -fno-sanitize=all)
+endif()
+
 # This one compiles its part of the plugin in.
 tenon_test(pool THREADS SOURCES ${plugin_dir}/pool.c)
 target_include_directories(test_plugins_cpu_pool PRIVATE ${PROJECT_SOURCE_DIR})
@@ -15,8 +24,8 @@ tenon_test(float_modes LIBRARIES test_cpu_device)
 tenon_test(huge LIBRARIES test_cpu_device)
 tenon_test(keys LIBRARIES test_cpu_device)
 tenon_test(winograd LIBRARIES test_cpu_device)
-tenon_python_test(layouts)
-tenon_python_test(scratch)
+tenon_python_test(layouts SAMPLED)
+tenon_python_test(scratch SAMPLED)
 
 # The sanitizers bring their own heap, which holds freed blocks back on purpose.
 if(NOT TENON_SANITIZE)

@@ -5,11 +5,34 @@ import os
 import numpy as np
 import pytest
 
-from command import succeed, tenon, tenon_json
+from command import QUICK_IF_SANITIZED, succeed, tenon, tenon_json
 from tree import BUILD_DIR, SOURCE_DIR
 
 DEV = SOURCE_DIR / "dev"
 IN_THIS_TREE = {"TENON_BUILD_DIR": str(BUILD_DIR), "TENON_FALLBACK": "error"}
+
+# The ops that can reach BLAS, and the others whose kernels work in warps.
+PRODUCTS = ["matmul*", "linear", "conv*", "attention*"]
+IN_WARPS = [
+    "sum",
+    "var",
+    "argmax",
+    "cumsum",
+    "softmax",
+    "*_norm",
+    "cross_entropy",
+    "argsort",
+    "topk",
+]
+
+
+def in_f32(ops):
+    return ",".join(f"{op}/f32" for op in ops)
+
+
+def repeats_cuda(backend):
+    """Both plugins have the same kernels, so the long cases of those run for one of them."""
+    return backend == "hip" and (BUILD_DIR / "lib/tenon/libtenon-cuda.so").exists()
 
 
 def check(backend, *flags, blas="blas", **env):
@@ -22,13 +45,19 @@ def check(backend, *flags, blas="blas", **env):
 
 
 def test_check_passes_with_blas(backend):
-    assert check(backend) > 20_000
+    if repeats_cuda(backend):
+        assert check(backend, "--quick") > 10_000
+        # What differs is the library of the products, and the width of a warp.
+        assert check(backend, "--filter", in_f32(PRODUCTS + IN_WARPS)) > 1000
+    else:
+        assert check(backend, *QUICK_IF_SANITIZED) > (10_000 if QUICK_IF_SANITIZED else 20_000)
 
 
-def test_check_passes_without_it(backend):
-    all_but_graphs = "[!g]*,g[!r]*"
-    assert check(backend, "--seed", "2", "--filter", all_but_graphs, blas="no-blas") > 20_000
-    assert check(backend, "--seed", "2", "--filter", "graph", "--quick", blas="no-blas") > 150
+def test_products_pass_without_it(backend):
+    flags = "--seed", "2", "--filter"
+    assert check(backend, *flags, ",".join([*PRODUCTS, "graph"]), "--quick", blas="no-blas") > 1000
+    if not repeats_cuda(backend):
+        assert check(backend, *flags, in_f32(PRODUCTS), blas="no-blas") > 500
 
 
 @pytest.mark.parametrize("seed", ["2", "105", "136", "155"])

@@ -5,7 +5,7 @@ endif()
 # Tests share the machine's cores, and a thread that spins would keep its partner from running.
 list(APPEND python_environment OMP_WAIT_POLICY=passive)
 
-tenon_python_test(check)
+tenon_python_test(check SLOW)
 tenon_python_test(programs)
 tenon_python_test(networks)
 tenon_test(processes)

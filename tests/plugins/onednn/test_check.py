@@ -4,7 +4,7 @@ import platform
 
 import pytest
 
-from command import tenon_json
+from command import QUICK_IF_SANITIZED, tenon_json
 
 LEVELS = ["strict", "relaxed", "reduced"]
 
@@ -16,9 +16,11 @@ def report_of(level, *words, **env):
 @pytest.mark.parametrize("level", LEVELS)
 def test_it_passes_the_check(level):
     """What falls back is the CPU backend's work, and is left out."""
-    report = report_of(level, "check", "--timeout", "300", TENON_FALLBACK="error")
+    report = report_of(
+        level, "check", "--timeout", "300", *QUICK_IF_SANITIZED, TENON_FALLBACK="error"
+    )
     assert report["device"] == "onednn:0"
-    assert report["routes"]["native"]["passed"] > 2000
+    assert report["routes"]["native"]["passed"] > (500 if QUICK_IF_SANITIZED else 2000)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="these are x86's instruction sets")

@@ -14,17 +14,15 @@ target_link_options(test_plugins_cpu_kernels_bf16_tile PRIVATE LINKER:--gc-secti
 tenon_test(quicksort_limit SOURCES ${PROJECT_SOURCE_DIR}/plugins/cpu/pool.c
     LIBRARIES tenon-cpu-settings)
 
-include(CheckCSourceRuns)
-check_c_source_runs("int main(void) { return !__builtin_cpu_supports(\"avx2\"); }" TENON_RUNS_AVX2)
 if(TENON_RUNS_AVX2)
     tenon_test(quad_tiles LIBRARIES tenon-cpu-settings)
     target_compile_options(test_plugins_cpu_kernels_quad_tiles PRIVATE -mavx2 -mfma)
 endif()
 
-tenon_python_test(code_schemes)
-tenon_python_test(half_products)
-tenon_python_test(quantized_products)
-tenon_python_test(rounded_products)
-tenon_python_test(int8)
-tenon_python_test(convolutions)
+tenon_python_test(code_schemes SAMPLED)
+tenon_python_test(half_products SAMPLED)
+tenon_python_test(quantized_products SAMPLED)
+tenon_python_test(rounded_products SAMPLED)
+tenon_python_test(int8 SAMPLED)
+tenon_python_test(convolutions SAMPLED)
 tenon_python_test(short_lines)
