@@ -13,7 +13,7 @@ command_bench() {
     for need in ${answer#needs:}; do
         "need_$need"
     done
-    build_product bench/all examples/all python/all
+    build_product tenon-cpu bench/all examples/all python/all
     TENON_TORCH_ENV=${torch_env:?} TENON_GPT2_DIR=${gpt2_dir:?} TENON_LLAMA_DIR=${llama_dir:?} \
         TENON_ONNX_DIR=${onnx_dir:?} "$python" -m bench "$@"
 }
@@ -21,10 +21,10 @@ command_bench() {
 # The NPU is one of the tests' backends.
 need_npu() {
     need_packages "${TEST_PACKAGES[@]}"
-    build_product tenon-npu
+    build_product tenon-cpu tenon-npu
 }
 
 need_mpi() {
     type -P mpiexec >/dev/null || need_packages libopenmpi-dev openmpi-bin
-    build_product tenon-mpi
+    build_product tenon-cpu tenon-mpi
 }

@@ -32,9 +32,9 @@ command_sim() {
 command_gpu_check() {
     local root=$PWD
     if [[ -z ${TENON_BUILD_DIR:-} && " $* " != *" --help "* ]]; then
-        need_packages "${RUN_PACKAGES[@]}" python3
+        need_packages "${RUN_PACKAGES[@]}" build-essential python3
         if [[ -e /dev/kfd ]]; then want_packages hipcc libamdhip64-dev; fi
-        build_product knn gpu_graphs
+        build_product tenon-cpu knn gpu_graphs
     fi
     cd -- "${caller_dir:?}" || exit
     PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH} PYTHONDONTWRITEBYTECODE=1 exec python3 -m bench.gpu "$@"

@@ -2,8 +2,9 @@
 # What each command needs, by Debian's names.
 
 BUILD_PACKAGES=(
-    build-essential
     cmake
+    gcc
+    libc6-dev
     libinih-dev
     libjansson-dev
     libnanopb-dev
@@ -11,6 +12,7 @@ BUILD_PACKAGES=(
     libpcre2-dev
     libutf8proc-dev
     libxxhash-dev
+    make
     ninja-build
     pkg-config
     zlib1g-dev
@@ -23,10 +25,7 @@ RUN_PACKAGES=(
 
 TEST_PACKAGES=(
     "${RUN_PACKAGES[@]}"
-    cargo
-    clang
-    dpkg-dev
-    file
+    build-essential
     git
     groff-base
     iproute2
@@ -35,10 +34,19 @@ TEST_PACKAGES=(
     python3-dev
     python3-venv
     qemu-user
-    rustc
-    rustfmt
     strace
     valgrind
+)
+
+# Only the tests with the label `slow` may need more than TEST_PACKAGES.
+ALL_TEST_PACKAGES=(
+    "${TEST_PACKAGES[@]}"
+    cargo
+    clang
+    dpkg-dev
+    file
+    rustc
+    rustfmt
 )
 
 # The toolchains of the optional plugins. Not every distribution has them.
@@ -57,6 +65,7 @@ TOOLCHAIN_PACKAGES=(
 
 LINT_PACKAGES=(
     "${TEST_PACKAGES[@]}"
+    clang
     clang-format
     clang-tidy
     shellcheck
@@ -64,6 +73,7 @@ LINT_PACKAGES=(
 
 BENCH_PACKAGES=(
     "${RUN_PACKAGES[@]}"
+    build-essential
     python3-dev
     python3-venv
     time
@@ -72,6 +82,7 @@ BENCH_PACKAGES=(
 
 FUZZ_PACKAGES=(
     "${BUILD_PACKAGES[@]}"
+    build-essential
     clang
     libclang-rt-dev
     libcmocka-dev

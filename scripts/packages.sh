@@ -25,6 +25,8 @@ is_installed() {
 is_provided() {
     case $1 in
     build-essential) has_program cc && has_program c++ && has_program make ;;
+    gcc) has_program cc ;;
+    libc6-dev) has_header stdio.h ;;
     dpkg-dev) has_program dpkg-shlibdeps ;;
     groff-base) has_program groff ;;
     ca-certificates) ! has_apt || is_installed "$1" ;;
@@ -57,8 +59,10 @@ is_provided() {
 
 missing_packages() {
     local package
+    local -A seen=()
     for package; do
-        is_provided "$package" || echo "$package"
+        [[ -n ${seen[$package]:-} ]] || is_provided "$package" || echo "$package"
+        seen[$package]=yes
     done
 }
 

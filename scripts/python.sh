@@ -19,17 +19,23 @@ python=$venv/bin/python
 torch_env=$(environment_dir "${TENON_TORCH_ENV:-}" build/torch)
 torch_python=$torch_env/bin/python
 
+# The environment without its packages, which is all that a build needs of it.
+need_venv() {
+    [[ -x $python && -x $venv/bin/pip ]] && return
+    local base=${TENON_BASE_PYTHON:-python3}
+    "$base" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+        die "expected Python 3.11 or later, got $("$base" --version)"
+    "$base" -m venv "$venv"
+}
+
 # The copy of the requirements is written last, so an interrupted install is taken up again.
 need_python() {
     local wanted=scripts/requirements.txt installed=$venv/requirements.txt
     if [[ -x $python ]] && cmp -s $wanted "$installed"; then
         return
     fi
-    local base=${TENON_BASE_PYTHON:-python3}
-    "$base" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-        die "expected Python 3.11 or later, got $("$base" --version)"
+    need_venv
     say "Installing the Python tools into $venv"
-    "$base" -m venv "$venv"
     "$python" -m pip install --quiet --requirement $wanted >&2
     cp $wanted "$installed"
 }

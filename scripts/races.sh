@@ -5,5 +5,5 @@ command_races() {
     need_packages "${TEST_PACKAGES[@]}"
     configure races
     build races thread_tests
-    ctest --preset races "$@"
+    ctest --preset races --parallel "${jobs:?}" "$@"
 }

@@ -15,7 +15,11 @@ include(../gpu/Gpu.cmake)
 include(Nvcc.cmake)
 
 tenon_switch(TENON_CUDA "Build the CUDA plugin")
-set(TENON_CUDA_ARCHITECTURES "75-virtual;80-real;90-real" CACHE STRING
+set(architectures "75-virtual;80-real;90-real")
+if(DEFINED ENV{TENON_CUDA_ARCHITECTURES})
+    set(architectures "$ENV{TENON_CUDA_ARCHITECTURES}")
+endif()
+tenon_gpu_choose(TENON_CUDA_ARCHITECTURES "${architectures}"
     "Targets of the CUDA plugin: NN-real for machine code, NN-virtual for PTX, NN for both")
 
 if(NOT TENON_CUDA)

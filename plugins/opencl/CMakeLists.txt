@@ -19,7 +19,7 @@ find_path(OPENCL_INCLUDE_DIR CL/cl.h ${required})
 find_library(CLBLAST_LIBRARY clblast ${required})
 find_path(CLBLAST_INCLUDE_DIR clblast_c.h ${required})
 if(NOT (OPENCL_LIBRARY AND OPENCL_INCLUDE_DIR AND CLBLAST_LIBRARY AND CLBLAST_INCLUDE_DIR))
-    message(STATUS "The OpenCL plugin is left out: it needs OpenCL and CLBlast "
+    message(STATUS "Leaving out the OpenCL plugin: it needs OpenCL and CLBlast "
         "(Debian: ocl-icd-opencl-dev and libclblast-dev)")
     return()
 endif()

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -44,7 +45,7 @@ def test_wrong_usage_exits_with_2(programs, words):
 def test_without_apt_the_packages_are_listed(programs):
     run, test = dev(programs, "run"), dev(programs, "test")
     assert (run.returncode, test.returncode) == (1, 1)
-    assert {"build-essential", "cmake", "libinih-dev"} <= set(run.stderr.split())
+    assert {"gcc", "cmake", "libinih-dev"} <= set(run.stderr.split())
     assert "libcmocka-dev" in set(test.stderr.split()) - set(run.stderr.split())
 
 
@@ -61,6 +62,71 @@ def test_apt_is_asked_for_what_is_missing(programs):
     assert (update[0], install[0]) == ("update", "install")
     assert "ninja-build" in install
     assert "cmake" not in install
+
+
+@pytest.fixture
+def checkout(programs):
+    """Runs a copy of ./dev in which the packages are there, and CMake and CTest only take notes."""
+    root, log = programs / "checkout", programs / "log"
+    shutil.copytree(SOURCE_DIR / "scripts", root / "scripts")
+    shutil.copy(SOURCE_DIR / "dev", root)
+    with (root / "scripts/packages.sh").open("a") as script:
+        script.write(f'need_packages() {{ echo "install $*" >> "{log}"; }}\n')
+    (root / "build/venv/bin").mkdir(parents=True)
+    shutil.copy(root / "scripts/requirements.txt", root / "build/venv")
+    for name in ("python", "pip"):
+        fake(root / "build/venv/bin", name, "exit 1")
+    for name in ("cmp", "grep", "mkdir", "sed", "tee"):
+        (programs / name).symlink_to(shutil.which(name))
+    fake(programs, "cmake", f'echo "cmake $*" >> "{log}"; echo "-- Leaving out a part: why"')
+    ctest = f"""case $* in *--show-only*) echo "  Test  #7: some/long_test"; exit;; esac
+        echo "ctest $*" >> "{log}"; exit ${{STATUS:-0}}"""
+    fake(programs, "ctest", ctest)
+
+    def run(*words, **variables):
+        log.write_text("")
+        environment = {"PATH": str(programs), "TENON_JOBS": "2", **variables}
+        command = [root / "dev", *words]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True)
+        return result, log.read_text().splitlines()
+
+    return run
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_a_plain_test_run_needs_no_toolchain_and_ends_with_what_it_left_out(checkout, status):
+    result, calls = checkout("test", STATUS=str(status))
+    assert result.returncode == status
+    assert not {"hipcc", "libopenmpi-dev", "pocl-opencl-icd", "cargo"} & set(calls[0].split())
+    assert calls[-1] == "ctest --preset release --parallel 2 --label-exclude ^slow$"
+    ending = result.stderr.partition("Testing build/release")[2]
+    for words in ("- some/long_test", "- a part: why", "./dev test --all", "./dev setup"):
+        assert words in ending
+
+
+@pytest.mark.parametrize(
+    ("flags", "presets"), [([], ["release"]), (["--all"], ["release", "sanitize"])]
+)
+def test_a_slow_test_runs_if_it_is_chosen(checkout, flags, presets):
+    result, calls = checkout("test", "-R", "long", *flags)
+    assert result.returncode == 0
+    assert "cargo" in calls[0].split()
+    assert [call for call in calls if call.startswith("ctest")] == [
+        f"ctest --preset {preset} --parallel 2 -R long" for preset in presets
+    ]
+
+
+def test_run_builds_one_set_of_kernels_unless_the_whole_plugin_is_there(programs, checkout):
+    tree = programs / "checkout/build/release"
+    (tree / "lib/tenon").mkdir(parents=True)
+    (tree / "build.ninja").write_text(
+        "build tenon-cpu-only-avx2: phony\nbuild tenon-cpu-only-avx512: phony\n"
+    )
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    quick = "-only-avx512" if "avx512vl" in flags else "-only-avx2" if "avx2" in flags else ""
+    assert f" tenon-cpu{quick} " in checkout("run")[1][-1]
+    (tree / "lib/tenon/libtenon-cpu.so").touch()
+    assert " tenon-cpu " in checkout("run")[1][-1]
 
 
 def test_gpt2_downloads_what_it_lacks_and_keeps_no_half_file(programs):
