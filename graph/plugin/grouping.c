@@ -109,9 +109,9 @@ static void find_waves(const grouping *self, const tn_subgraph *graph, const boo
         int32_t wave = 0;
         do {
             const tn_node *node = graph->nodes[order[end]];
-            for (const int32_t *need = node->after; need < node->after + node->after_count;
-                 need++) {
-                int32_t least = waves[*need] + (wanted[*need] && !wanted[order[end]]);
+            for (int32_t i = 0; i < node->after_count; i++) {
+                int32_t need = node->after[i];
+                int32_t least = waves[need] + (wanted[need] && !wanted[order[end]]);
                 wave = least > wave ? least : wave;
             }
         } while (++end < graph->node_count && group != NO_GROUP &&
