@@ -1,5 +1,7 @@
 #include "harness.h"
 
+#include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,9 +27,57 @@ const char *file_with(const void *head, size_t head_size, const void *tail, size
     return path;
 }
 
+static char folder[MOST_PATH / 2];
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+void remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+static void remove_folder(void)
+{
+    remove_tree(folder);
+}
+
+const char *path_in_folder(const char *name)
+{
+    static char path[MOST_PATH];
+    if (!*folder) {
+        const char *parent = getenv("TMPDIR");
+        snprintf(folder, sizeof folder, "%s/tenon-fuzz-XXXXXX", parent ? parent : "/tmp");
+        insist(mkdtemp(folder) && atexit(remove_folder) == 0);
+    }
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return path;
+}
+
+/* It writes over the old bytes, since ext4 flushes a file that was emptied when it is closed. */
+const char *file_in_folder(const char *name, const void *data, size_t size)
+{
+    const char *path = path_in_folder(name);
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    insist(file >= 0 && write(file, data, size) == (ssize_t)size &&
+           ftruncate(file, (off_t)size) == 0 && close(file) == 0);
+    return path;
+}
+
 static void discard(void *context, tn_log_level level, const char *message)
 {
     (void)context, (void)level, (void)message;
+}
+
+tn_runtime *runtime_with(const char *config)
+{
+    tn_set_log_callback(discard, NULL);
+    tn_runtime *runtime = tn_runtime_open(file_with(config, strlen(config), "", 0));
+    insist(runtime);
+    return runtime;
 }
 
 #define MOCK_SECTION "[backend.m]\ndevices = 3\nlibrary = " MOCK_PLUGIN "\n"
@@ -35,9 +85,7 @@ static void discard(void *context, tn_log_level level, const char *message)
 static tn_runtime *open_once(tn_runtime **runtime, const char *text)
 {
     if (!*runtime) {
-        tn_set_log_callback(discard, NULL);
-        *runtime = tn_runtime_open(file_with(text, strlen(text), "", 0));
-        insist(*runtime);
+        *runtime = runtime_with(text);
     }
     return *runtime;
 }

@@ -1,99 +1,142 @@
-/* Whatever a helper sends is nonsense, or keeps every promise that the proxy relies on. */
-#include "harness.h"
-#include "isolate/proxy/replies.h"
+/* Whatever a helper sends, the program gets results or errors.
+ *
+ * An input that starts as a message does goes to the parsers alone, in memory of just its size. Any
+ * other is a list of lies for the helper of lying_helper.h, while a program uses its devices. */
+#include "isolate/wire/protocol.h"
+#include "lying_helper.h"
+#include "reply_parsers.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tenon/io.h>
 
-enum { DEVICES = 2, ITEMS = 4 };
+static bool has_lies;
 
-/* It reads all of the text, so that a sanitizer sees one without an end. */
-static bool is_text(const char *text)
+/* Without lies every call succeeds, which shows that the helper still speaks the protocol. */
+#define attempt(succeeds) insist((succeeds) || (has_lies && *tn_last_error()))
+
+/* It reads all of the text, so that a sanitizer sees one that was freed. */
+static void read_text(const char *text)
 {
-    return text && strlen(text) < (size_t)MOST_MESSAGE_WORDS * WORD;
+    insist(!text || strlen(text) < 1 << 20);
 }
 
-static void try_as_backend(reader reply)
+static void describe_backends(tn_runtime *runtime)
 {
-    backend_facts facts;
-    if (!parse_backend_facts(&reply, &facts)) {
-        return;
-    }
-    insist(facts.stage <= TN_STAGE_DONE && (!facts.advice || is_text(facts.advice)));
-    for (int32_t i = 0; i < facts.keys.count; i++) {
-        insist(is_text(get_key(&facts.keys.items).name));
-    }
-    for (int32_t i = 0; i < facts.devices.count; i++) {
-        tn_device_desc desc = get_device_desc(&facts.devices.items);
-        insist(is_text(desc.model) && is_text(desc.uuid) && !desc.host_memory);
-    }
-    for (int32_t i = 0; i < facts.custom_ops.count; i++) {
-        insist(is_text(get_custom_op(&facts.custom_ops.items, &(tn_custom_op){0}).attributes));
-    }
-    insist(!facts.keys.items.failed && !facts.devices.items.failed &&
-           !facts.custom_ops.items.failed);
-}
-
-static void try_as_device(reader reply)
-{
-    static device_facts facts;
-    for (int32_t i = 0; (i > 0 || parse_device_facts(&reply, &facts)) && i < facts.kernels.count;
-         i++) {
-        tn_kernel kernel = get_kernel(&facts.kernels.items);
-        insist(kernel.op > TN_OP_NONE && kernel.op < TN_OP_COUNT && !facts.kernels.items.failed);
+    for (int32_t i = 0; i < tn_runtime_backend_count(runtime); i++) {
+        tn_backend_record record = {.size = sizeof record};
+        tn_backend_key key = {.size = sizeof key};
+        insist(tn_runtime_backend_record(runtime, i, &record) == TN_OK);
+        read_text(record.description);
+        read_text(record.advice);
+        for (int32_t j = 0; tn_runtime_backend_key(runtime, i, j, &key) == TN_OK; j++) {
+            read_text(key.name);
+        }
     }
 }
 
-static void try_as_results(reader reply, tn_status status)
+static void call_custom_op(const char *name, const tn_tensor *x)
 {
-    outcome seen;
-    if (parse_outcome((reader[]){reply}, status, 1, ITEMS, &seen)) {
-        insist(seen.step >= 1 && seen.step <= ITEMS && (seen.step == ITEMS) == (status == TN_OK));
-    }
-    void *buffers[ITEMS];
-    int32_t count = 0;
-    if (parse_buffers((reader[]){reply}, ITEMS, buffers, &count)) {
-        insist(count >= 1 && count <= ITEMS && buffers[count - 1]);
-    }
-    int32_t group_of[ITEMS];
-    if (parse_claims((reader[]){reply}, group_of, ITEMS)) {
-        insist(group_of[0] >= -1 && group_of[ITEMS - 1] < ITEMS);
-    }
-    tn_output_type type = {.size = sizeof type};
-    if (parse_output_types((reader[]){reply}, &(tn_output_type *){&type}, 1)) {
-        insist(type.size == sizeof type);
-    }
+    const tn_invocation call = {.size = sizeof call, .name = name, .inputs = &x, .input_count = 1};
+    tn_tensor *outputs[TN_MAX_OUTPUTS] = {0};
+    attempt(tn_invoke(&call, outputs, TN_MAX_OUTPUTS) == TN_OK);
+    attempt(tn_add(outputs[0], outputs[0]));
 }
 
-static void check_message(const message *parsed)
+/* The second call of a kind is not awaited. These have a kernel, a group of one node, a composition
+ * and fallback. */
+static void run_ops(const tn_tensor *x)
 {
-    insist(parsed->kind == MESSAGE_PROGRESS || parsed->kind == MESSAGE_DECLINED ||
-           is_text(parsed->kind == MESSAGE_EVENT ? parsed->event.name : parsed->text));
-    insist(parsed->device >= 0 && parsed->device < DEVICES && parsed->kernel >= -1);
-    insist(parsed->op < TN_OP_COUNT && parsed->status <= TN_ERR_FORMAT);
-    if (parsed->kind == MESSAGE_REPLY) {
-        try_as_backend(parsed->rest);
-        try_as_device(parsed->rest);
-        try_as_results(parsed->rest, parsed->status);
+    for (int round = 0; round < 2; round++) {
+        attempt(tn_matmul(tn_mul(tn_add(x, x), x), tn_transpose(x, 0, 1)));
     }
+    attempt(tn_square(x) && tn_sort(x, 0, false));
+    call_custom_op("liar.plain", x);
+    call_custom_op("liar.composed", x);
+    char *text = tn_to_string(tn_sum(x, TN_ALL_AXES, false));
+    attempt(text);
+    free(text);
+}
+
+static void run_program(const tn_tensor *x, tn_device *device)
+{
+    tn_graph *graph = tn_graph_new(device);
+    tn_tensor *input = tn_graph_input(graph, TN_SHAPE(2, 2), TN_F32);
+    tn_tensor *y = tn_exp(tn_add(tn_mul(input, x), input));
+    attempt(tn_graph_output(graph, tn_sum(y, TN_AXES(1), false)) == TN_OK);
+    tn_program *program = tn_graph_compile(graph, NULL);
+    tn_graph_release(graph);
+    attempt(program);
+    for (int run = 0; run < 4; run++) {
+        attempt(tn_program_run(program, &x, 1, &y, 1) == TN_OK);
+    }
+    tn_program_release(program);
+}
+
+/* Many small tensors are allocated together, and a large one is mapped from its file. */
+static void use_memory(const tn_tensor *x, const tn_options *options)
+{
+    static char path[MOST_PATH];
+    if (!*path) {
+        snprintf(path, sizeof path, "%s", path_in_folder("large.npy"));
+        tn_device *cpu = tn_runtime_device(computing_runtime(), "cpu");
+        insist(tn_save(path, tn_zeros(TN_SHAPE(1 << 17), TN_OPTIONS(.device = cpu))) == TN_OK);
+    }
+    for (int i = 0; i < 34; i++) {
+        attempt(tn_empty(TN_SHAPE(3), options));
+    }
+    tn_file *file = tn_file_open(path);
+    tn_file_entry entry = {.size = sizeof entry};
+    insist(tn_file_entry_at(file, 0, &entry) == TN_OK);
+    attempt(tn_file_tensor(file, entry.name, options));
+    tn_file_close(file);
+    attempt(tn_detach_helpers(path) == TN_OK);
+    attempt(tn_to_device(x, tn_backend_device(tn_device_backend(options->device), 1)));
+    tn_memory_stats stats = {.size = sizeof stats};
+    attempt(tn_device_memory_stats(options->device, &stats) == TN_OK);
+    attempt(tn_device_set_memory_limit(options->device, 1 << 20) == TN_OK);
+    attempt(tn_device_trim(options->device) == TN_OK && tn_device_sync(options->device) == TN_OK);
+}
+
+static void use_backend(bool traces)
+{
+    /* This keeps the CPU's library loaded from one input to the next. */
+    insist(tn_runtime_device(computing_runtime(), "cpu"));
+    char config[MOST_PATH + 256];
+    snprintf(config, sizeof config,
+             "[tenon]\ndiscover = false\nisolate = liar\nfallback = allow\nlog = debug\n"
+             "layers = %s\ntrace_file = %s\n[backend.cpu]\nthreads = 1\n"
+             "[backend.liar]\nlibrary = libtenon-liar.so\n",
+             traces ? "trace" : "none", path_in_folder("trace.json"));
+    tn_runtime *runtime = runtime_with(config);
+    tn_scope *scope = tn_scope_begin();
+    tn_device *device = tn_runtime_device(runtime, "liar:0");
+    attempt(device);
+    if (device) {
+        const tn_options *options = TN_OPTIONS(.device = device, .dtype = TN_F32);
+        const float values[] = {1, 2, 3, 4};
+        tn_tensor *x = tn_from_bytes(values, sizeof values, TN_SHAPE(2, 2), options);
+        attempt(x);
+        run_ops(x);
+        run_program(x, device);
+        use_memory(x, options);
+    }
+    describe_backends(runtime);
+    insist(tn_scope_end(scope) == TN_OK);
+    tn_runtime_release(runtime);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    uint64_t *words = malloc(size ? size : 1);
-    insist(words);
-    memcpy(words, data, size);
-    expectation expected = {.written = 4096, .device_count = DEVICES};
-    message parsed;
-    for (size_t done = 0;
-         parse_message(words + done / WORD, size - done, &expected, &parsed) == PARSED;) {
-        insist(parsed.bytes <= size - done && parsed.bytes % WORD == 0);
-        insist(parsed.consumed >= expected.consumed && parsed.consumed <= expected.written);
-        check_message(&parsed);
-        done += parsed.bytes;
-        expected.number++;
-        expected.consumed = parsed.consumed;
+    if (size >= WORD && memcmp(data, &(uint64_t){PROTOCOL_MARK}, WORD) == 0) {
+        parse_replies(data, size);
+        return 0;
     }
-    free(words);
+    choices input = {data, data + size};
+    bool traces = choose(&input, 8) == 7;
+    has_lies = helper_prepare(input);
+    use_backend(traces);
+    helper_finish();
     return 0;
 }

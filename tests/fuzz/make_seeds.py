@@ -38,6 +38,18 @@ def blocks():
     return g.gguf_bytes(pairs, tensors, bytes(range(256)) * 3, alignment=256)
 
 
+def split():
+    def part(number, name):
+        pairs = [
+            g.pair("split.no", g.U16, bytes([number, 0])),
+            g.pair("split.count", g.U16, b"\2\0"),
+            g.pair("split.tensors.count", g.U32, b"\2\0\0\0"),
+        ]
+        return g.gguf_bytes(pairs, [g.description(name, [2])], bytes(8))
+
+    return part(0, "x") + b"|" + part(1, "y")
+
+
 def archive(method):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as file:
@@ -89,8 +101,13 @@ MODELS = {
 if __name__ == "__main__":
     (SEEDS / "gguf/metadata").write_bytes(metadata())
     (SEEDS / "gguf/blocks").write_bytes(blocks())
+    (SEEDS / "gguf/split").write_bytes(split())
     (SEEDS / "npz/stored").write_bytes(archive(zipfile.ZIP_STORED))
     with patch("zipfile.ZIP64_LIMIT", 10):
         (SEEDS / "npz/deflated64").write_bytes(archive(zipfile.ZIP_DEFLATED))
+    outside = onnx_files.external(location="weights", offset=16, length=24)
+    (SEEDS / "onnx_model/external").write_bytes(
+        onnx_files.model_of_weight(onnx_files.tensor([2, 3], outside))
+    )
     for name, text in MODELS.items():
         onnx_files.write(SEEDS / "onnx_model" / name, onnx_files.parse(text, '"": 21, "l": 1'))

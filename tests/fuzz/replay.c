@@ -1,16 +1,21 @@
-/* Stands in for libFuzzer: runs a target on every prefix of each file that it is given, and then on
- * seeded mutations of the file. */
+/* Stands in for libFuzzer: `fuzz_NAME RUNS FILE...` runs the target on each file, on up to RUNS of
+ * its prefixes, and on RUNS seeded mutations of it. */
 #include "harness.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_SEED = 1 << 16, MUTATIONS = 2000 };
+#pragma weak LLVMFuzzerCustomMutator
 
-static void mutate(uint8_t *data, size_t size, unsigned short state[3])
+enum { MAX_SEED = 1 << 16, GROWTH = 256 };
+
+static unsigned short state[3] = {1, 2, 3};
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room)
 {
-    for (long edits = 1 + nrand48(state) % (1 + (long)size / 8); edits > 0; edits /= 2) {
+    (void)room;
+    for (long edits = size ? 1 + nrand48(state) % (1 + (long)size / 8) : 0; edits > 0; edits /= 2) {
         size_t at = (size_t)nrand48(state) % size;
         size_t other = (size_t)nrand48(state) % size;
         long kind = nrand48(state) % 3;
@@ -22,25 +27,33 @@ static void mutate(uint8_t *data, size_t size, unsigned short state[3])
             memmove(data + at, data + other, size - (at > other ? at : other));
         }
     }
+    return size;
+}
+
+static size_t mutate(uint8_t *data, size_t size)
+{
+    return LLVMFuzzerCustomMutator
+               ? LLVMFuzzerCustomMutator(data, size, size + GROWTH, (unsigned)nrand48(state))
+               : LLVMFuzzerMutate(data, size, size);
 }
 
 int main(int argc, char **argv)
 {
     static uint8_t seed[MAX_SEED];
-    static uint8_t mutant[MAX_SEED];
-    unsigned short state[3] = {1, 2, 3};
-    insist(argc > 1);
-    for (int i = 1; i < argc; i++) {
+    static uint8_t mutant[MAX_SEED + GROWTH];
+    insist(argc > 2);
+    size_t runs = strtoul(argv[1], NULL, 10);
+    for (int i = 2; i < argc; i++) {
         FILE *file = fopen(argv[i], "rb");
         insist(file);
         size_t size = fread(seed, 1, sizeof seed, file);
         fclose(file);
-        for (size_t prefix = 0; prefix <= size; prefix++) {
+        LLVMFuzzerTestOneInput(seed, size);
+        for (size_t prefix = 0; runs && prefix < size; prefix += 1 + size / runs) {
             LLVMFuzzerTestOneInput(seed, prefix);
         }
-        for (int round = 0; size && round < MUTATIONS; round++) {
-            mutate(memcpy(mutant, seed, size), size, state);
-            LLVMFuzzerTestOneInput(mutant, size);
+        for (size_t round = 0; round < runs; round++) {
+            LLVMFuzzerTestOneInput(mutant, mutate(memcpy(mutant, seed, size), size));
         }
     }
     return 0;

@@ -1,26 +1,88 @@
 /* Any bytes are either a tensor file or an error with its path.
  *
- * An input that starts with 'n' or 's' goes on with a header, '~' and the data, and gets the
- * preamble of .npy or safetensors, so that the fuzzer need not keep the length right. */
+ * Some inputs are completed, so that the fuzzer need not keep lengths and checksums right:
+ *
+ *   nHEADER~DATA   gets the preamble of .npy;
+ *   sHEADER~DATA   gets that of safetensors;
+ *   zHEADER~DATA   is that .npy file as the stored member of an archive, and with Z it is deflated;
+ *   FIRST|SECOND   are the two parts of a split GGUF file, if SECOND starts as one does. */
 #include "harness.h"
 
 #include <string.h>
 #include <tenon/io.h>
+#include <zlib.h>
+
+enum { MOST_WRAPPED = 60000 }; /* it fits one block of a deflated stream */
+
+typedef struct builder {
+    uint8_t bytes[MOST_WRAPPED + 256];
+    size_t size;
+} builder;
+
+static void append(builder *to, const void *bytes, size_t size)
+{
+    memcpy(to->bytes + to->size, bytes, size);
+    to->size += size;
+}
+
+static void append_number(builder *to, uint64_t number, size_t size)
+{
+    append(to, &number, size);
+}
+
+/* The fields that a member's header and its record in the directory have in common. */
+static void append_member_fields(builder *to, const builder *member, bool is_deflated)
+{
+    append_number(to, 20, 4);
+    append_number(to, is_deflated ? Z_DEFLATED : 0, 6);
+    append_number(to, crc32_z(0, member->bytes, member->size), 4);
+    append_number(to, member->size + (is_deflated ? 5 : 0), 4);
+    append_number(to, member->size, 4);
+    append_number(to, strlen("x.npy"), 4);
+}
+
+static const char *as_archive(const builder *member, bool is_deflated)
+{
+    static builder zip;
+    zip.size = 0;
+    append(&zip, "PK\3\4", 4);
+    append_member_fields(&zip, member, is_deflated);
+    append(&zip, "x.npy", 5);
+    append_number(&zip, 1 | member->size << 8 | ~member->size << 24, is_deflated ? 5 : 0);
+    append(&zip, member->bytes, member->size);
+    size_t directory = zip.size;
+    append(&zip, "PK\1\2\24\0", 6);
+    append_member_fields(&zip, member, is_deflated);
+    append(&zip, (const uint8_t[14]){0}, 14);
+    append(&zip, "x.npy", 5);
+    size_t directory_bytes = zip.size - directory;
+    append(&zip, "PK\5\6\0\0\0\0\1\0\1\0", 12);
+    append_number(&zip, directory_bytes, 4);
+    append_number(&zip, directory, 6);
+    return file_with(zip.bytes, zip.size, "", 0);
+}
 
 static const char *as_file(const uint8_t *data, size_t size)
 {
-    const uint8_t *mark = size ? memchr(data, '~', size) : NULL;
-    if (!mark || (*data != 'n' && *data != 's')) {
+    const uint8_t *end = data + size;
+    const uint8_t *mark = size ? memmem(data, size, "|GGUF", 5) : NULL;
+    if (mark) {
+        file_in_folder("m-00002-of-00002.gguf", mark + 1, (size_t)(end - mark - 1));
+        return file_in_folder("m-00001-of-00002.gguf", data, (size_t)(mark - data));
+    }
+    mark = size && size <= MOST_WRAPPED ? memchr(data, '~', size) : NULL;
+    if (!mark || !*data || !strchr("nszZ", *data)) {
         return file_with(data, size, "", 0);
     }
-    static uint8_t head[1 << 17];
-    uint64_t length = (uint64_t)(mark - data - 1) % (sizeof head - 12);
-    size_t used = *data == 'n' ? 8 : 0;
-    memcpy(head, (const uint8_t[]){0x93, 'N', 'U', 'M', 'P', 'Y', 2, 0}, used);
-    memcpy(head + used, &length, sizeof length);
-    used += *data == 'n' ? 4 : 8;
-    memcpy(head + used, data + 1, length);
-    return file_with(head, used + length, mark + 1, (size_t)(data + size - mark - 1));
+    static builder file;
+    size_t header_bytes = (size_t)(mark - data - 1);
+    file.size = 0;
+    append(&file, "\x93NUMPY\2\0", *data == 's' ? 0 : 8);
+    append_number(&file, header_bytes, *data == 's' ? 8 : 4);
+    append(&file, data + 1, header_bytes);
+    append(&file, mark + 1, (size_t)(end - mark - 1));
+    return *data == 'z' || *data == 'Z' ? as_archive(&file, *data == 'Z')
+                                        : file_with(file.bytes, file.size, "", 0);
 }
 
 /* Reads all of each array, so that a sanitizer sees one that is too short. */
@@ -47,7 +109,9 @@ static void read_metadata(const tn_file *file, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const tn_options *options = TN_OPTIONS(.device = tn_runtime_device(mock_runtime(), NULL));
+    /* On the CPU, a tensor may be used where it lies in the file. */
+    tn_device *device = tn_runtime_device(computing_runtime(), size % 2 ? "cpu" : "m");
+    const tn_options *options = TN_OPTIONS(.device = device);
     const char *path = as_file(data, size);
     tn_file *file = tn_file_open(path);
     insist(file || strstr(tn_last_error(), path));
