@@ -1,6 +1,7 @@
 /* A file's entries and metadata: adding them, and looking them up. */
 #include "file.h"
 #include "message.h"
+#include "sized.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -189,21 +190,6 @@ static bool is_below(int64_t index, int64_t count, const char *function)
         return false;
     }
     return true;
-}
-
-/* Fills a struct that starts with its size. A program that was built against another release has a
- * shorter or a longer one. */
-static tn_status write_sized(void *theirs, const void *ours, size_t bytes, const char *function)
-{
-    size_t skip = sizeof(uint32_t);
-    size_t size = theirs ? *(const uint32_t *)theirs : 0;
-    if (size <= skip) {
-        return fail(TN_ERR_INVALID_ARGUMENT,
-                    "%s: expected a struct with its size set, as in {.size = sizeof result}",
-                    function);
-    }
-    memcpy((char *)theirs + skip, (const char *)ours + skip, (size < bytes ? size : bytes) - skip);
-    return TN_OK;
 }
 
 tn_format tn_file_format(const tn_file *file)

@@ -1,7 +1,7 @@
 /* Opening and closing a model. */
 #include "model/create.h"
+#include "../../io/sized.h"
 #include "base/config.h"
-#include "base/sized.h"
 #include "model/link.h"
 #include "run/constants.h"
 
@@ -23,7 +23,7 @@ static tn_device *host_for(tn_device *device)
 
 static tn_status make_ready(tn_onnx_model *model, tn_device *device, const tn_onnx_options *options)
 {
-    TRY(read_sized(&model->options, sizeof model->options, options));
+    TRY(read_sized(&model->options, sizeof model->options, options, "options"));
     if (model->options.max_programs < TN_ONNX_NO_PROGRAMS) {
         return fail(TN_ERR_INVALID_ARGUMENT, "max_programs: expected -1 or more, got %d",
                     model->options.max_programs);

@@ -1,5 +1,5 @@
 /* What a model tells about itself. */
-#include "base/sized.h"
+#include "../../io/sized.h"
 #include "model/model.h"
 
 static tn_status check_index(const char *function, const tn_onnx_model *model, int32_t index,
@@ -37,7 +37,7 @@ tn_status tn_onnx_describe(const tn_onnx_model *model, tn_onnx_info *info)
     for (int32_t i = proto->opset_count - 1; i >= 0; i--) {
         ours.opset = *proto->opsets[i].domain ? ours.opset : proto->opsets[i].version;
     }
-    return write_sized(info, &ours, sizeof ours);
+    return write_sized(info, &ours, sizeof ours, __func__);
 }
 
 static tn_status describe_port(const proto_port *proto, bool has_default, tn_onnx_port *port)
@@ -49,7 +49,7 @@ static tn_status describe_port(const proto_port *proto, bool has_default, tn_onn
                                .dims = proto->dims,
                                .dim_names = proto->dim_names,
                                .has_default = has_default};
-    return write_sized(port, &ours, sizeof ours);
+    return write_sized(port, &ours, sizeof ours, "port");
 }
 
 tn_status tn_onnx_input_at(const tn_onnx_model *model, int32_t index, tn_onnx_port *port)
@@ -68,7 +68,8 @@ tn_status tn_onnx_output_at(const tn_onnx_model *model, int32_t index, tn_onnx_p
 tn_status tn_onnx_op_at(const tn_onnx_model *model, int32_t index, tn_onnx_op *op)
 {
     TRY(check_index(__func__, model, index, model ? (int64_t)model->survey.ops.count : 0));
-    return write_sized(op, (const tn_onnx_op *)model->survey.ops.items + index, sizeof *op);
+    return write_sized(op, (const tn_onnx_op *)model->survey.ops.items + index, sizeof *op,
+                       __func__);
 }
 
 const char *tn_onnx_lack_at(const tn_onnx_model *model, int32_t index)

@@ -1,5 +1,5 @@
 /* One run of a model: as a program where it has one, and otherwise eagerly. */
-#include "base/sized.h"
+#include "../../io/sized.h"
 #include "run/inputs.h"
 #include "run/record.h"
 
@@ -116,7 +116,7 @@ static tn_status check_request(request *run, int32_t capacity, const tn_onnx_run
         return fail(TN_ERR_INVALID_ARGUMENT, "the model has %d outputs, but there is room for %d",
                     needed, run->outputs ? capacity : 0);
     }
-    TRY(read_sized(&run->options, sizeof run->options, options));
+    TRY(read_sized(&run->options, sizeof run->options, options, "options"));
     if (run->options.max_iterations < 0) {
         return fail(TN_ERR_INVALID_ARGUMENT, "max_iterations: expected 0 or more, got %" PRId64,
                     run->options.max_iterations);
