@@ -93,8 +93,10 @@ def test_the_core_knows_no_layer_by_name():
     folders = {path.parent.name for path in (SOURCE_DIR / "layers").glob("*/*.c")}
     assert set(names) == folders - {"tolerance"}  # verify uses it, and it is no layer itself
     words = re.compile(rf"(?<![a-z])({'|'.join(names)}|custom_gradient)(?![a-z])", re.IGNORECASE)
+    # These are names in the plugin ABI. The core passes such events to any layer that takes them.
+    services = re.compile(r"\b(tn_trace_event|add_trace_event|trace_clock)\b")
     for path in includes_under("core"):
-        assert not words.findall(code_in(path)), path
+        assert not words.findall(services.sub("", code_in(path))), path
 
 
 SYSTEM_ONLY = re.compile(
