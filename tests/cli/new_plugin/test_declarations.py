@@ -83,3 +83,13 @@ def test_cxx_guards_every_slot_of_the_plugins_tables(sys_rs):
         if kind.startswith("Option<") or kind.endswith("_fn")
     ]
     assert re.findall(r"^ +TENON_SLOT\((\w+)\)", header, re.MULTILINE) == slots
+
+
+def test_rust_can_guard_a_function_with_as_many_parameters_as_any_slot(sys_rs):
+    slots = re.findall(r'extern "C" fn\(([^()]*)\)', sys_rs.read_text())
+    wanted = {slot.count(":") for slot in slots if slot and "..." not in slot}
+    guards = re.findall(
+        r"^callback!\((.*)\);", (sys_rs.parent / "tenon.rs").read_text(), re.MULTILINE
+    )
+    assert 6 in wanted
+    assert wanted <= {guard.count(":") for guard in guards}
