@@ -13,11 +13,11 @@ function(tenon_switch name help)
 endfunction()
 
 # tenon_leave_out(OPTION WHAT REASON) says why the part is not built. That is an error if the switch
-# is ON, or if the part is being built alone.
+# is ON, or if the caller has set tenon_part_is_required.
 function(tenon_leave_out option what reason)
     if(NOT ${option})
         message(STATUS "Leaving out ${what}: ${option} is ${${option}}")
-    elseif(${option} STREQUAL AUTO AND NOT CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+    elseif(${option} STREQUAL AUTO AND NOT tenon_part_is_required)
         message(STATUS "Leaving out ${what}: ${reason}")
     else()
         message(FATAL_ERROR "Cannot build ${what}: ${reason}")

@@ -3,6 +3,11 @@ include_guard(GLOBAL)
 include(${CMAKE_CURRENT_LIST_DIR}/../common/Optional.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/Toolchain.cmake)
 
+# A plugin that is built alone, such as for a wheel, is never left out for want of its toolchain.
+if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+    set(tenon_part_is_required ON)
+endif()
+
 set(cache ${CMAKE_BINARY_DIR}/gpu-images)
 if(DEFINED ENV{TENON_GPU_CACHE})
     set(cache $ENV{TENON_GPU_CACHE})

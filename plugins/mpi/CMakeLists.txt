@@ -6,6 +6,7 @@ if(NOT TARGET tenon::plugin)
     if(NOT CMAKE_BUILD_TYPE)
         set(CMAKE_BUILD_TYPE Release)
     endif()
+    set(TENON_MPI ON CACHE STRING "Build the MPI plugin: AUTO (where it can be built), ON or OFF")
 endif()
 
 include(../common/Optional.cmake)
