@@ -11,6 +11,8 @@
 typedef struct controller {
     const char *name;
     int64_t (*limit_in)(const char *folder, bool v2); /* the limit on one group */
+    /* Optional, for v1: the limit on a group and all those above it, or 0 if it is not stated. */
+    int64_t (*whole_limit_in)(const char *folder);
 } controller;
 
 static int64_t smaller(int64_t a, int64_t b)
@@ -69,14 +71,15 @@ static int64_t as_limit(int64_t number)
     return number > 0 ? number : UNLIMITED;
 }
 
-/* v1 also states the limit of the groups above, which a container's mount hides. */
 static int64_t memory_in(const char *folder, bool v2)
 {
-    if (v2) {
-        return as_limit(read_number(folder, "memory.max", "", 0));
-    }
-    return smaller(as_limit(read_number(folder, "memory.limit_in_bytes", "", 0)),
-                   as_limit(read_number(folder, "memory.stat", "hierarchical_memory_limit ", 1)));
+    return as_limit(read_number(folder, v2 ? "memory.max" : "memory.limit_in_bytes", "", 0));
+}
+
+/* This covers the groups that a container's mount hides, too. */
+static int64_t whole_memory_in(const char *folder)
+{
+    return read_number(folder, "memory.stat", "hierarchical_memory_limit ", 1);
 }
 
 /* `root` is the group that is mounted at `mount`: in a container, often the process's own. */
@@ -87,7 +90,11 @@ static int64_t tree_limit(const controller *of, const char *mount, const char *r
     bool inside = strncmp(group, root, shared) == 0 && (!group[shared] || group[shared] == '/');
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s%s", mount, inside ? group + shared : "");
-    int64_t limit = UNLIMITED;
+    int64_t limit = !v2 && of->whole_limit_in ? of->whole_limit_in(folder) : 0;
+    if (limit > 0) {
+        return limit;
+    }
+    limit = UNLIMITED;
     for (char *end = folder + strlen(folder); end && (size_t)(end - folder) >= strlen(mount);
          end = strrchr(folder, '/')) {
         *end = '\0';
@@ -164,7 +171,11 @@ static int64_t process_limit(const controller *of, const char *cgroup_path,
     while (getline(&line, &capacity, file) > 0) {
         char *fields[3]; /* id, controllers (none in v2), group */
         if (split(line, ":", fields, 3) && (!*fields[1] || lists(fields[1], of->name))) {
-            limit = smaller(limit, group_limit(of, mountinfo_path, fields[2], !*fields[1]));
+            const bool v2 = !*fields[1];
+            limit = smaller(limit, group_limit(of, mountinfo_path, fields[2], v2));
+            if (!v2) {
+                break; /* a controller that v1 has is in no other hierarchy */
+            }
         }
     }
     free(line);
@@ -174,12 +185,12 @@ static int64_t process_limit(const controller *of, const char *cgroup_path,
 
 int32_t cgroup_quota(const char *cgroup_path, const char *mountinfo_path)
 {
-    static const controller cpu = {"cpu", quota_in};
+    static const controller cpu = {"cpu", quota_in, NULL};
     return (int32_t)smaller(process_limit(&cpu, cgroup_path, mountinfo_path), INT32_MAX);
 }
 
 int64_t cgroup_memory(const char *cgroup_path, const char *mountinfo_path)
 {
-    static const controller memory = {"memory", memory_in};
+    static const controller memory = {"memory", memory_in, whole_memory_in};
     return process_limit(&memory, cgroup_path, mountinfo_path);
 }
