@@ -56,3 +56,14 @@ def test_nothing_needs_static_thread_local_space():
 def test_the_core_stays_under_a_megabyte(tmp_path):
     succeed("strip", "-o", tmp_path / "stripped", BUILD_DIR / "lib" / "libtenon.so")
     assert (tmp_path / "stripped").stat().st_size < 1_000_000
+
+
+def test_no_run_path_names_the_working_directory():
+    files = [*BUILD_DIR.glob("lib/**/libtenon*.so"), BUILD_DIR / "bin" / "tenon"]
+    files += BUILD_DIR.glob("lib/tenon/isolate/tenon-isolate")
+    paths = [
+        re.findall(r"PATH\).*\[(.*)\]", succeed("readelf", "--dynamic", file)) for file in files
+    ]
+    folders = {folder for found in paths for path in found for folder in path.split(":")}
+    assert "$ORIGIN/../lib" in folders
+    assert all(folder.startswith(("$ORIGIN", "/")) for folder in folders), folders
