@@ -2,7 +2,17 @@
 add_library(abi_assertions OBJECT layout.c numbers.c)
 target_link_libraries(abi_assertions PRIVATE tenon::plugin)
 
-# 1.0/ has that release's plugin headers, and a plugin that sees no others.
-add_library(tenon-frozen MODULE 1.0/plugin.c)
-target_include_directories(tenon-frozen PRIVATE 1.0)
-tenon_python_test(frozen_plugin)
+# 1.0/ and 1.1/ each have the plugin headers of that ABI, and a plugin that sees no others.
+foreach(abi 1.0 1.1)
+    add_library(tenon-frozen-${abi} MODULE ${abi}/plugin.c)
+    target_include_directories(tenon-frozen-${abi} PRIVATE ${abi})
+endforeach()
+
+add_executable(save_files saved/save_files.c)
+target_link_libraries(save_files PRIVATE tenon::io)
+
+tenon_python_test(frozen frozen_1_0 frozen_1_1 saved_files)
+# The first release is built without a sanitizer, so it could not load sanitized plugins.
+if(NOT TENON_SANITIZE)
+    tenon_python_test(first_release)
+endif()

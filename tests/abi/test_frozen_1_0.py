@@ -8,7 +8,7 @@ from arrays import open_device, tensor
 from command import tenon, tenon_json
 from tree import BUILD_DIR
 
-SECTION = f"[backend.frozen]\nlibrary = {BUILD_DIR}/tests/libtenon-frozen.so\n"
+SECTION = f"[backend.frozen]\nlibrary = {BUILD_DIR}/tests/libtenon-frozen-1.0.so\n"
 
 
 @pytest.fixture
