@@ -154,6 +154,7 @@ def test_long_work_shows_progress():
         ("two.onnx -i in.safetensors -i in.safetensors", 2, ["is given twice"]),
         ("one.onnx a.npy", 2, ["unexpected argument 'a.npy'", "[-i NAME=FILE.npy]"]),
         ("one.onnx -i a.npy --repeat 0", 2, ["--repeat: expected a whole number"]),
+        ("one.onnx -i a.npy --repeat 1000001", 2, ["--repeat", "1000000"]),
         ("one.onnx -i a.npy -o other.npy", 2, ["one file for the outputs after -o, got 2"]),
     ],
 )

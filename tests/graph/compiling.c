@@ -179,6 +179,18 @@ TEST(depth_needs_no_stack_and_size_has_a_limit)
     assert_refused(tn_neg(x), TN_ERR_INVALID_ARGUMENT, "at most 1000000 ops");
 }
 
+TEST(so_has_the_number_of_inputs)
+{
+    tn_graph *graph = graph_on(cpu);
+    for (int i = 0; i < TN_MAX_GRAPH_NODES; i++) {
+        tn_tensor *input = tn_graph_input(graph, TN_SHAPE_SCALAR, TN_F32);
+        require(input);
+        tn_release(input);
+    }
+    assert_refused(tn_graph_input(graph, TN_SHAPE_SCALAR, TN_F32), TN_ERR_INVALID_ARGUMENT,
+                   "at most 1000000 inputs");
+}
+
 TEST(a_program_lists_and_draws_its_steps_and_its_memory)
 {
     tn_tensor *kept = four(cpu);
@@ -242,6 +254,7 @@ int main(void)
         GRAPH_TEST(a_kernel_that_declines_in_a_run_gives_way_to_the_next_route),
         GRAPH_TEST(a_run_without_memory_is_refused_before_it_changes_state),
         GRAPH_TEST(depth_needs_no_stack_and_size_has_a_limit),
+        GRAPH_TEST(so_has_the_number_of_inputs),
         GRAPH_TEST(a_program_lists_and_draws_its_steps_and_its_memory),
         GRAPH_TEST(folding_a_long_chain_keeps_few_of_its_links),
     };

@@ -170,6 +170,15 @@ def test_a_file_is_refused_wherever_it_is_cut(tmp_path, cpu):
             load(written(tmp_path, DEFLATED[:length]), cpu)
 
 
+def test_a_large_directory_is_refused_unread(tmp_path, cpu):
+    path, size = written(tmp_path, STORED[:-22]), 100_000_001
+    with path.open("r+b") as file:
+        file.seek(size + len(STORED))
+        file.write(with_end(STORED, 12, "<I", size)[-22:])
+    with pytest.raises(FormatError, match="at most 1000000 members and 100000000 bytes"):
+        take(path, [], cpu)
+
+
 def test_headers_cannot_unpack_without_bound(tmp_path, cpu):
     header = b"{'descr': '|u1', 'fortran_order': False, 'shape': (0,)}".ljust(2**20)
     member = b"\x93NUMPY\2\0" + struct.pack("<I", len(header)) + header

@@ -120,6 +120,9 @@ def test_a_wrong_index_is_refused(folder, cpu, changes, cause):
         ('{"weight_map": {}, "weight_map": {}}', "duplicate key"),
         ('{"weight_map": {"a": "1", "a": "2"}}', "tensor 'a': the index names it twice"),
         ('{"a": "weight_map"}', "lacks the key 'weight_map'"),
+        pytest.param(
+            f'{{"weight_map": {{}}, "a": {[1] * 30000}}}', "at most 65536 bytes", id="long"
+        ),
     ],
 )
 def test_a_malformed_index_is_refused(folder, cpu, text, cause):

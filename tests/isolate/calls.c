@@ -209,6 +209,7 @@ TEST(bad_values_of_the_keys_are_refused)
                                     {"isolate = cpu, none", "either none or"},
                                     {"isolate = cup", "did you mean 'cpu'"},
                                     {"isolate_timeout = 0", "expected none or seconds"},
+                                    {"isolate_timeout = 2e9", "from 0.001 to 1e9"},
                                     {"isolate_timeout = nan", "expected none or seconds"},
                                     {"isolate_timeout = soon", "got 'soon'"}};
     for (size_t i = 0; i < COUNT_OF(lines); i++) {

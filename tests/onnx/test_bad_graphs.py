@@ -109,6 +109,11 @@ def test_functions_cannot_expand_without_bound(tmp_path, what):
     assert "past the limit of" in refusal(f.write(tmp_path / "m.onnx", EXPANSIONS[what]()))
 
 
+@pytest.mark.parametrize(("what", "limit"), [("results", "500000 values"), ("gaps", "2000000")])
+def test_the_bound_that_they_reach_is_named(tmp_path, what, limit):
+    assert f"limit of {limit}" in refusal(f.write(tmp_path / "m.onnx", EXPANSIONS[what]()))
+
+
 def test_a_model_that_is_near_the_limit_before_it_expands(tmp_path):
     """The name of its producer is 100 MiB of zeros."""
     start = EXPANSIONS["nodes"]() + b"\x12" + f.varint(100 << 20)

@@ -64,7 +64,7 @@ static tn_status check(const tn_custom_op *op)
     } else if (op->function && !(op->dtypes & TN_DTYPES_PLAIN)) {
         problem = "at least one dtype";
     } else if (!is_attribute_list(op->attributes)) {
-        problem = "up to 8 attributes, as in 'alpha=0.5 limit'";
+        problem = "up to 8 attributes in up to 255 bytes, as in 'alpha=0.5 limit'";
     }
     return problem ? fail(TN_ERR_INVALID_ARGUMENT, "custom op '%s': expected %s",
                           op->name ? op->name : "", problem)

@@ -93,6 +93,9 @@ TEST(a_faulty_description_is_refused)
     for (size_t i = 0; i < COUNT_OF(faulty); i++) {
         assert_fails(tn_register_op(backend, &faulty[i]), TN_ERR_INVALID_ARGUMENT, "expected");
     }
+    char long_word[257] = {0};
+    faulty[7].attributes = memset(long_word, 'a', sizeof long_word - 1);
+    assert_fails(tn_register_op(backend, &faulty[7]), TN_ERR_INVALID_ARGUMENT, "up to 255 bytes");
     tn_custom_op misshapen = scaled;
     misshapen.data = &misshapen;
     assert_ok(tn_register_op(backend, &misshapen));

@@ -183,6 +183,8 @@ TEST(every_size_is_bounded)
     assert_too_long("-", 4000, "at most 32 deep");
     assert_too_long("x+", 300, "at most 255 names, numbers and calls");
     assert_too_long("y=x;", 300, "at most 255 names");
+    assert_fails(define(1, 1, "x -> concat(x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x)"),
+                 TN_ERR_INVALID_ARGUMENT, "at most 16 operands");
     assert_int_equal(tower_height(1), 8);
     assert_int_equal(tower_height(16), 4);
 }
