@@ -12,9 +12,49 @@
 
 enum { IDLE_RUNS = 4 * RECENT_KEYS };
 
+/* fork holds every cache's lock, so that a child never finds one taken. */
+static pthread_mutex_t caches_lock = PTHREAD_MUTEX_INITIALIZER;
+static program_cache *caches;
+
+static void lock_all(void)
+{
+    pthread_mutex_lock(&caches_lock);
+    for (program_cache *each = caches; each; each = each->next) {
+        pthread_mutex_lock(&each->lock);
+    }
+}
+
+static void unlock_all(void)
+{
+    for (program_cache *each = caches; each; each = each->next) {
+        pthread_mutex_unlock(&each->lock);
+    }
+    pthread_mutex_unlock(&caches_lock);
+}
+
+/* What the parent's other threads were compiling is never finished in the child. */
+static void unlock_all_in_child(void)
+{
+    for (program_cache *each = caches; each; each = each->next) {
+        each->is_making = false;
+    }
+    unlock_all();
+}
+
+__attribute__((constructor)) static void hold_caches_across_forks(void)
+{
+    pthread_atfork(lock_all, unlock_all, unlock_all_in_child);
+}
+
 void programs_init(program_cache *cache)
 {
-    *cache = (program_cache){.lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_mutex_lock(&caches_lock);
+    *cache = (program_cache){.lock = PTHREAD_MUTEX_INITIALIZER, .next = caches, .link = &caches};
+    if (caches) {
+        caches->link = &cache->next;
+    }
+    caches = cache;
+    pthread_mutex_unlock(&caches_lock);
 }
 
 void kept_program_free(kept_program *entry)
@@ -28,6 +68,12 @@ void kept_program_free(kept_program *entry)
 
 void programs_free(program_cache *cache)
 {
+    pthread_mutex_lock(&caches_lock);
+    *cache->link = cache->next;
+    if (cache->next) {
+        cache->next->link = cache->link;
+    }
+    pthread_mutex_unlock(&caches_lock);
     for (size_t i = 0; i < cache->kept.count; i++) {
         kept_program_free(((kept_program **)cache->kept.items)[i]);
     }

@@ -32,6 +32,7 @@ typedef struct program_cache {
     uint64_t clock, misses;
     uint64_t recent[RECENT_KEYS]; /* hashes */
     bool is_making;               /* one thread at a time does, while the others run eagerly */
+    struct program_cache *next, **link; /* among those of all open models */
 } program_cache;
 
 void programs_init(program_cache *cache);
