@@ -97,6 +97,10 @@ static void save(const cache_slot *slot, void *handle)
             return;
         }
         error = cache_draft_commit(&draft, slot->path, slot->key);
+        if (error == ENOENT) { /* another thread or process trimmed the folder meanwhile */
+            note(slot, TN_LOG_DEBUG, "was removed before it was complete", "");
+            return;
+        }
     }
     if (error) {
         note_unsaved(slot, error == EFBIG ? "it is larger than compile_cache_limit or the largest "
