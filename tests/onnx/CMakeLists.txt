@@ -1,12 +1,17 @@
 tenon_python_test(operators attention basic_ops channel_norms classic containers control einsum
-    old_opsets other_ops programs recurrent regions resize scatter signal windows)
+    old_opsets op_limits other_ops programs recurrent regions resize scatter signal windows)
 tenon_python_test(bad_files)
 tenon_python_test(bad_graphs)
 tenon_python_test(external_data)
 tenon_python_test(narrow_device)
 tenon_python_test(reading)
 tenon_python_test(nodes)
-tenon_test(threads THREADS LIBRARIES tenon::onnx Threads::Threads)
+tenon_test(threads THREADS SOURCES dense_model.c LIBRARIES tenon::onnx)
+add_dependencies(test_onnx_threads lazy)
+# A sanitizer or an emulator has a heap and mappings of its own.
+if(NOT TENON_SANITIZE AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+    tenon_test(soak SOURCES dense_model.c LIBRARIES tenon::onnx)
+endif()
 
 foreach(backend IN LISTS other_backends)
     add_test(NAME onnx/on_${backend} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

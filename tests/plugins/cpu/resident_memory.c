@@ -1,27 +1,13 @@
 /* What a trim frees leaves the process, and a loop that only replaces buffers keeps its pages. */
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "cpu_device.h"
+#include "support/footprint.h"
 
 #define MIB ((int64_t)1 << 20)
 
 static tn_device *device;
-
-/* The pages that no file backs. */
-static int64_t resident_bytes(void)
-{
-    char text[128], *at = text;
-    FILE *file = fopen("/proc/self/statm", "re");
-    require(file && fgets(text, sizeof text, file));
-    fclose(file);
-    (void)strtoll(at, &at, 10);
-    const int64_t resident = strtoll(at, &at, 10), shared = strtoll(at, &at, 10);
-    return (resident - shared) * sysconf(_SC_PAGESIZE);
-}
 
 static tn_tensor *filled(int64_t bytes)
 {
@@ -45,6 +31,7 @@ TEST(a_trim_returns_buffers_of_any_size_from_any_thread)
     int64_t sizes[] = {1000, 5000, 80000, 1500000, 3 * MIB};
     device = open_cpu("threads = 1");
     const int64_t before = resident_bytes();
+    require(before > 0);
     for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
         void *survivor = NULL;
         pthread_t thread;
@@ -67,6 +54,7 @@ TEST(a_trim_returns_the_workspace_of_blas)
     const tn_options *f64 = TN_OPTIONS(.device = device, .dtype = TN_F64);
     tn_tensor *a = tn_ones(TN_SHAPE(512, 512), f64);
     const int64_t before = resident_bytes();
+    require(before > 0);
     for (int round = 0; round < 2; round++) {
         tn_tensor *product = tn_matmul(a, a);
         require(product);
