@@ -8,8 +8,9 @@ tenon_python_test(reading)
 tenon_python_test(nodes)
 tenon_test(threads THREADS SOURCES dense_model.c LIBRARIES tenon::onnx)
 add_dependencies(test_onnx_threads lazy)
-# A sanitizer or an emulator has a heap and mappings of its own.
+# A sanitizer or an emulator has a heap and mappings of its own, and locks that fork does not take.
 if(NOT TENON_SANITIZE AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+    tenon_test(fork SOURCES dense_model.c LIBRARIES tenon::onnx)
     tenon_test(soak SOURCES dense_model.c LIBRARIES tenon::onnx)
 endif()
 

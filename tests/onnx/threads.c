@@ -6,8 +6,6 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { THREADS = 4, ROUNDS = 300 };
 
@@ -76,7 +74,7 @@ TEST(first_runs_race_even_after_the_runtime_is_released)
     for (int round = 0; round < 10; round++) {
         open_runtime("cpu");
         device = round % 3 == 0 ? tn_device_new_stream(device) : device;
-        tn_onnx_model *model = dense_model_open(device, round % 5 == 4 ? -1 : 0);
+        tn_onnx_model *model = dense_model_open(device, round % 5 == 4 ? TN_ONNX_NO_PROGRAMS : 0);
         tn_runtime_release(runtime);
         assert_on_threads(THREADS, run_a_few_times, model);
         assert_int_equal(model_info(model).programs_compiled > 0, round % 5 != 4);
@@ -119,49 +117,6 @@ TEST(threads_with_streams_of_their_own_feed_a_model_on_a_further_stream)
     tn_runtime_release(runtime);
 }
 
-/* Whether a child of this process comes to run new shapes as a program. */
-static bool child_compiles(tn_onnx_model *model)
-{
-    const pid_t child = fork();
-    if (child == 0) {
-        alarm(60);
-        const uint64_t before = model_info(model).programs_compiled;
-        for (int run = 0; run < 200 && model_info(model).programs_compiled == before; run++) {
-            if (!dense_model_is_right(model, device, 1000000, run)) {
-                _exit(2);
-            }
-        }
-        _exit(model_info(model).programs_compiled == before);
-    }
-    int status = -1;
-    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
-}
-
-static atomic_bool has_finished_forking;
-
-static bool fork_or_compile(int number, void *model)
-{
-    bool right = true;
-    for (int round = 0; number == 0 && round < 20 && right; round++) {
-        right = child_compiles(model);
-    }
-    has_finished_forking = has_finished_forking || number == 0;
-    for (long run = 0; right && !has_finished_forking; run++) {
-        right = dense_model_is_right(model, device, run / 2 * 20, run);
-    }
-    return right;
-}
-
-/* The other thread compiles in every second run. */
-TEST(a_child_of_fork_does_not_wait_for_its_parents_threads)
-{
-    open_runtime("cpu");
-    tn_onnx_model *model = dense_model_open(device, 200);
-    assert_on_threads(2, fork_or_compile, model);
-    tn_onnx_close(model);
-    tn_runtime_release(runtime);
-}
-
 TEST(a_call_without_what_it_needs_is_refused)
 {
     tn_device *cpu = tn_runtime_device(tn_runtime_default(), "cpu");
@@ -182,7 +137,6 @@ int main(void)
         cmocka_unit_test(a_model_gives_up_programs_while_threads_run_others),
         cmocka_unit_test(first_runs_race_even_after_the_runtime_is_released),
         cmocka_unit_test(threads_with_streams_of_their_own_feed_a_model_on_a_further_stream),
-        cmocka_unit_test(a_child_of_fork_does_not_wait_for_its_parents_threads),
         cmocka_unit_test(a_call_without_what_it_needs_is_refused),
     };
     setenv("TENON_DEVICE", "cpu", 1);
