@@ -1,7 +1,5 @@
 #include "routes.h"
 
-#include <string.h>
-
 const char *route_name(tn_route route)
 {
     static const char *const names[] = {"unsupported", "native", "composed", "fallback"};
@@ -12,18 +10,6 @@ bool device_stores(tn_device *device, tn_dtype dtype)
 {
     /* A quantized tensor is held as bytes. */
     return tn_device_dtype_usage(device, dtype == TN_QFLOAT ? TN_U8 : dtype) & TN_USAGE_STORAGE;
-}
-
-const char *core_setting(const tn_runtime *runtime, const char *key)
-{
-    for (int32_t i = 0; i < tn_runtime_config_count(runtime); i++) {
-        tn_config_entry entry = {.size = sizeof entry};
-        if (tn_runtime_config_entry(runtime, i, &entry) == TN_OK &&
-            strcmp(entry.section, "tenon") == 0 && strcmp(entry.key, key) == 0) {
-            return entry.value;
-        }
-    }
-    return "";
 }
 
 route_counts routes_so_far(const tn_device *device)

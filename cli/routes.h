@@ -9,9 +9,6 @@ const char *route_name(tn_route route);
 
 bool device_stores(tn_device *device, tn_dtype dtype);
 
-/* The value of a key of [tenon], such as `host` or `fallback`. */
-const char *core_setting(const tn_runtime *runtime, const char *key);
-
 typedef struct route_counts {
     uint64_t composed, fallback;
 } route_counts;

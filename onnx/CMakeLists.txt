@@ -10,7 +10,6 @@ add_library(tenon_onnx_objects OBJECT
     ../io/message.c
     ../io/source.c
     base/arena.c
-    base/config.c
     base/list.c
     base/types.c
     file/elements.c

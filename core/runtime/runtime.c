@@ -274,6 +274,23 @@ int32_t tn_runtime_config_count(const tn_runtime *runtime)
     return walk_entries(runtime, -1, &unused);
 }
 
+const char *tn_runtime_config_value(const tn_runtime *runtime, const char *section, const char *key)
+{
+    if (!runtime) {
+        return null_handle_null(__func__);
+    }
+    if (!section || !key) {
+        return fail_null(TN_ERR_INVALID_ARGUMENT, "%s: expected a section and a key, got NULL",
+                         __func__);
+    }
+    const config_section *found = runtime->settings.sections;
+    while (found && strcmp(found->name, section) != 0) {
+        found = found->next;
+    }
+    const config_entry *entry = found ? config_find(found, key) : NULL;
+    return entry ? entry->value : NULL;
+}
+
 tn_status tn_runtime_config_entry(const tn_runtime *runtime, int32_t index, tn_config_entry *entry)
 {
     if (!runtime) {

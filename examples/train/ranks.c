@@ -6,19 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-/* The config's key `device`, such as "auto" or "cuda, cpu". */
-static const char *device_setting(const tn_runtime *runtime)
-{
-    tn_config_entry entry = {.size = sizeof entry};
-    for (int32_t i = 0; i < tn_runtime_config_count(runtime); i++) {
-        if (tn_runtime_config_entry(runtime, i, &entry) == TN_OK &&
-            strcmp(entry.section, "tenon") == 0 && strcmp(entry.key, "device") == 0) {
-            return entry.value;
-        }
-    }
-    return "auto";
-}
-
 /* The first backend that loads and has this name. Every backend has the name "auto". */
 static tn_backend *first_backend(tn_runtime *runtime, const char *name)
 {
@@ -37,7 +24,7 @@ static tn_backend *first_backend(tn_runtime *runtime, const char *name)
  * No rank opens another's GPU first, which would hold memory there. */
 static tn_device *pick_device(tn_runtime *runtime, int32_t local_rank)
 {
-    const char *setting = device_setting(runtime);
+    const char *setting = tn_runtime_config_value(runtime, "tenon", "device");
     tn_backend *backend = NULL;
     char name[128];
     int length = 0;

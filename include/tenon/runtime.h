@@ -110,5 +110,10 @@ TN_API int32_t tn_runtime_config_count(const tn_runtime *runtime);
 TN_API TN_MUST_USE tn_status tn_runtime_config_entry(const tn_runtime *runtime, int32_t index,
                                                      tn_config_entry *entry);
 
+/* The value of one of those entries, such as that of "tenon" and "device". It is NULL if there is
+ * no such entry, which is not a failure. Every key of [tenon] that has a default has an entry. */
+TN_API const char *tn_runtime_config_value(const tn_runtime *runtime, const char *section,
+                                           const char *key);
+
 TN_END_DECLS
 #endif

@@ -9,7 +9,9 @@ static inline tn_runtime *runtime_of(const tn_device *device)
     return tn_backend_runtime(tn_device_backend(device));
 }
 
-/* The value of a key of [tenon], or "". */
-const char *config_value(const tn_device *device, const char *key);
+static inline const char *config_value(const tn_device *device, const char *key)
+{
+    return tn_runtime_config_value(runtime_of(device), "tenon", key);
+}
 
 #endif

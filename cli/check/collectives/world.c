@@ -26,7 +26,8 @@ bool world_is_launched(void)
 bool world_is_expected(const device_pair *pair)
 {
     tn_communicator_id id;
-    return world_is_launched() || strcmp(core_setting(pair->runtime, "collectives"), "auto") != 0 ||
+    return world_is_launched() ||
+           strcmp(tn_runtime_config_value(pair->runtime, "tenon", "collectives"), "auto") != 0 ||
            tn_communicator_make_id(pair->device, NULL, &id) != TN_ERR_UNSUPPORTED_OP;
 }
 
@@ -124,7 +125,7 @@ static tn_status run_threads(const device_pair *pair, rank_job *jobs)
 static tn_device *device_of_rank(const device_pair *pair)
 {
     tn_launch_info launch = {.size = sizeof launch};
-    if (strchr(core_setting(pair->runtime, "device"), ':') ||
+    if (strchr(tn_runtime_config_value(pair->runtime, "tenon", "device"), ':') ||
         tn_launch_describe(&launch) != TN_OK || launch.local_rank == 0) {
         return pair->device;
     }

@@ -43,7 +43,7 @@ static void name_library(const char *path, const char *host, char *name, size_t 
 static bool is_isolated_library(tn_runtime *plain, const char *library)
 {
     char list[1024], item[NAME_SIZE];
-    snprintf(list, sizeof list, " %s,", core_setting(plain, "isolate"));
+    snprintf(list, sizeof list, " %s,", tn_runtime_config_value(plain, "tenon", "isolate"));
     struct stat wanted, found;
     for (int32_t i = 0; stat(library, &wanted) == 0 && i < tn_runtime_backend_count(plain); i++) {
         tn_backend_record record = backend_record(plain, i);
@@ -59,7 +59,7 @@ static bool is_isolated_library(tn_runtime *plain, const char *library)
 static tn_status open_device(device_pair *pair, tn_runtime *plain)
 {
     const arguments *given = pair->given;
-    const char *library = pair->library, *host = core_setting(plain, "host");
+    const char *library = pair->library, *host = tn_runtime_config_value(plain, "tenon", "host");
     char name[NAME_SIZE / 2] = "", section[NAME_SIZE];
     if (library) {
         name_library(library, host, name, sizeof name);
@@ -75,7 +75,7 @@ static tn_status open_device(device_pair *pair, tn_runtime *plain)
     };
     int32_t count = !library ? 2 : is_isolated_library(plain, library) ? 5 : 4;
     /* Thousands of cases would push the user's models out of the usual compile cache. */
-    int32_t skipped = strcmp(core_setting(plain, "compile_cache"), "auto") != 0;
+    int32_t skipped = strcmp(tn_runtime_config_value(plain, "tenon", "compile_cache"), "auto") != 0;
     pair->runtime = open_runtime_with(given, settings + skipped, count - skipped);
     pair->device = tn_runtime_device(pair->runtime, library && !given->device ? name : NULL);
     if (!pair->device) {
@@ -137,8 +137,9 @@ tn_status device_pair_open(device_pair *pair, const arguments *given, const char
     if (!plain) {
         return tn_last_status();
     }
-    const char *host = core_setting(plain, "host");
-    pair->forbids_fallback = strcasecmp(core_setting(plain, "fallback"), "error") == 0;
+    const char *host = tn_runtime_config_value(plain, "tenon", "host");
+    pair->forbids_fallback =
+        strcasecmp(tn_runtime_config_value(plain, "tenon", "fallback"), "error") == 0;
     tn_status status = open_device(pair, plain);
     if (status == TN_OK) {
         status = open_reference(pair, host);

@@ -22,7 +22,12 @@ TEST(every_key_has_its_default)
         assert_string_equal(entry.value, defaults[i][2]);
         assert_string_equal(entry.source, "default");
         assert_int_equal(entry.line, 0);
+        assert_ptr_equal(tn_runtime_config_value(runtime, entry.section, entry.key), entry.value);
     }
+    assert_null(tn_runtime_config_value(runtime, "tenon", "trace_file"));
+    assert_null(tn_runtime_config_value(runtime, "backend.absent", "priority"));
+    assert_refused(tn_runtime_config_value(runtime, "tenon", NULL), TN_ERR_INVALID_ARGUMENT,
+                   "a key");
     tn_runtime_release(runtime);
 }
 
