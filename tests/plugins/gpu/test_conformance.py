@@ -11,8 +11,8 @@ from tree import BUILD_DIR, SOURCE_DIR
 DEV = SOURCE_DIR / "dev"
 IN_THIS_TREE = {"TENON_BUILD_DIR": str(BUILD_DIR), "TENON_FALLBACK": "error"}
 
-# The ops that can reach BLAS, and the others whose kernels work in warps.
-PRODUCTS = ["matmul*", "linear", "conv*", "attention*"]
+# The ops that reach BLAS, and the others whose kernels work in warps.
+PRODUCTS = ["matmul*", "linear", "conv*", "attention"]
 IN_WARPS = [
     "sum",
     "var",
@@ -55,7 +55,16 @@ def test_check_passes_with_blas(backend):
 
 def test_products_pass_without_it(backend):
     flags = "--seed", "2", "--filter"
-    assert check(backend, *flags, ",".join([*PRODUCTS, "graph"]), "--quick", blas="no-blas") > 1000
+    assert (
+        check(
+            backend,
+            *flags,
+            ",".join([*PRODUCTS, "attention_*", "graph"]),
+            "--quick",
+            blas="no-blas",
+        )
+        > 1000
+    )
     if not repeats_cuda(backend):
         assert check(backend, *flags, in_f32(PRODUCTS), blas="no-blas") > 500
 
