@@ -4,9 +4,10 @@ include(CheckCSourceRuns)
 check_c_source_runs("int main(void) { return !__builtin_cpu_supports(\"avx2\"); }" TENON_RUNS_AVX2)
 
 # Every instruction set has the same sources, so the sanitizers watch the kernels that this CPU uses.
-# The baseline ones then build in less than half the time, and are quick as the reference of a check.
+# The baseline ones then build sooner, and are quick as the reference of a check. The optimised build
+# is the one that holds them to its warnings.
 if(TENON_SANITIZE AND TARGET tenon-cpu-avx2 AND TENON_RUNS_AVX2)
-    target_compile_options(tenon-cpu-baseline PRIVATE -fno-sanitize=all)
+    target_compile_options(tenon-cpu-baseline PRIVATE -fno-sanitize=all -Wno-error)
 endif()
 
 # This one compiles its part of the plugin in.
