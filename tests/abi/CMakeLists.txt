@@ -14,5 +14,5 @@ target_link_libraries(save_files PRIVATE tenon::io)
 tenon_python_test(frozen frozen_1_0 frozen_1_1 saved_files)
 # The first release is built without a sanitizer, so it could not load sanitized plugins.
 if(NOT TENON_SANITIZE)
-    tenon_python_test(first_release)
+    tenon_python_test(first_release SLOW)
 endif()
