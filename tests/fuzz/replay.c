@@ -1,10 +1,14 @@
 /* Stands in for libFuzzer: `fuzz_NAME RUNS FILE...` runs the target on each file, on up to RUNS of
- * its prefixes, and on RUNS seeded mutations of it. */
+ * its prefixes, and on RUNS seeded mutations of it. If a check fails, it writes the input to the
+ * file "failed-input". */
 #include "harness.h"
 
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #pragma weak LLVMFuzzerCustomMutator
 
@@ -37,23 +41,42 @@ static size_t mutate(uint8_t *data, size_t size)
                : LLVMFuzzerMutate(data, size, size);
 }
 
+static const uint8_t *current;
+static size_t current_size;
+
+static void run(const uint8_t *data, size_t size)
+{
+    current = data;
+    current_size = size;
+    LLVMFuzzerTestOneInput(data, size);
+}
+
+static void keep_input(int number)
+{
+    (void)number;
+    int file = open("failed-input", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    if (file >= 0 && write(file, current, current_size) >= 0) {
+        close(file);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static uint8_t seed[MAX_SEED];
     static uint8_t mutant[MAX_SEED + GROWTH];
-    insist(argc > 2);
+    insist(argc > 2 && signal(SIGABRT, keep_input) != SIG_ERR);
     size_t runs = strtoul(argv[1], NULL, 10);
     for (int i = 2; i < argc; i++) {
         FILE *file = fopen(argv[i], "rb");
         insist(file);
         size_t size = fread(seed, 1, sizeof seed, file);
         fclose(file);
-        LLVMFuzzerTestOneInput(seed, size);
+        run(seed, size);
         for (size_t prefix = 0; runs && prefix < size; prefix += 1 + size / runs) {
-            LLVMFuzzerTestOneInput(seed, prefix);
+            run(seed, prefix);
         }
         for (size_t round = 0; round < runs; round++) {
-            LLVMFuzzerTestOneInput(mutant, mutate(memcpy(mutant, seed, size), size));
+            run(mutant, mutate(memcpy(mutant, seed, size), size));
         }
     }
     return 0;
