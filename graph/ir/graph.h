@@ -40,7 +40,7 @@ typedef struct graph_node {
     tn_dtype dtype; /* of the data, as in op_request */
     const custom_op *custom;
     const op_args *args; /* NULL if it has no attributes */
-    int64_t row_length;  /* of its quantized input, which is two views, or 0 if it has none */
+    int64_t row_length;  /* of its quantized input, which is two views, if `dtype` is TN_QFLOAT */
     bool in_place;       /* its one output is a view of a value that exists */
     bool is_irregular;   /* it has an empty operand, or indices that no kernel takes as they are */
     /* It is an effect with an empty result. Plugins expect every node to have an output with

@@ -41,7 +41,7 @@ static tn_tensor *join_parts(tn_device *device, const graph_node *node, const tn
 static tn_status add_inputs(node_call *call, const graph_node *node, handle_maker maker)
 {
     op_request *request = &call->request;
-    int32_t quantized_at = node->row_length ? node->op != TN_OP_DEQUANTIZE : -1;
+    int32_t quantized_at = node->dtype == TN_QFLOAT ? node->op != TN_OP_DEQUANTIZE : -1;
     for (int32_t i = op_has(node->op, OP_WRITES) ? -1 : 0; i < node->input_count; i++) {
         const tn_view *view = i < 0 ? node_outputs(node) : &node->views[i];
         const tn_tensor *input = &no_tensor;

@@ -39,9 +39,9 @@ static bool is_same_attribute(const tn_attribute *a, const tn_attribute *b)
 static bool have_same_attributes(const graph_node *a, const graph_node *b)
 {
     if (a->row_length != b->row_length ||
-        (a->row_length && (a->args->attrs.scheme != b->args->attrs.scheme ||
-                           a->args->attrs.block != b->args->attrs.block ||
-                           a->args->attrs.bits != b->args->attrs.bits))) {
+        (a->dtype == TN_QFLOAT && (a->args->attrs.scheme != b->args->attrs.scheme ||
+                                   a->args->attrs.block != b->args->attrs.block ||
+                                   a->args->attrs.bits != b->args->attrs.bits))) {
         return false;
     }
     for (const op_attribute *const *each = node_attributes(a); *each; each++) {

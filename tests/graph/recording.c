@@ -248,6 +248,25 @@ TEST(quantized_tensors_may_be_constants_state_and_outputs)
     }
 }
 
+static tn_tensor *with_empty_rows(const tn_tensor *x, const tn_tensor *weight, int way)
+{
+    tn_tensor *bias = noise(tn_tensor_device(x), TN_F32, TN_SHAPE(4), 3);
+    return way == 0   ? tn_linear(x, weight, bias)
+           : way == 1 ? tn_add(tn_matmul(x, tn_transpose(weight, 0, 1)), bias)
+                      : tn_dequantize(tn_quantize(x, TN_SCHEME_Q8, 32), TN_F32);
+}
+
+TEST(quantized_rows_may_be_empty)
+{
+    tn_tensor *x = noise(cpu, TN_F32, TN_SHAPE(3, 0), 1);
+    tn_tensor *weight = tn_quantize(noise(cpu, TN_F32, TN_SHAPE(4, 0), 2), TN_SCHEME_Q8, 32);
+    for (int way = 0; way < 3; way++) {
+        tn_graph *graph = graph_on(cpu);
+        tn_program *program = program_of(graph, with_empty_rows(input_like(graph, x), weight, way));
+        assert_same(run_on(program, INPUTS(x)), with_empty_rows(x, weight, way));
+    }
+}
+
 TEST(empty_tensors_record_too)
 {
     tn_tensor *none = floats(cpu, TN_SHAPE(2, 0));
@@ -311,6 +330,7 @@ int main(void)
         GRAPH_TEST(a_training_step_records_its_backward_pass),
         GRAPH_TEST(a_run_advances_the_version_of_what_it_writes),
         GRAPH_TEST(quantized_tensors_may_be_constants_state_and_outputs),
+        GRAPH_TEST(quantized_rows_may_be_empty),
         GRAPH_TEST(empty_tensors_record_too),
         GRAPH_TEST(a_program_outlives_its_graph_its_constants_handles_and_its_scope),
         GRAPH_TEST(a_gradient_rule_gets_traced_values_even_of_an_op_that_ran_at_once),

@@ -29,7 +29,8 @@ static bool is_convolution(const graph_node *node)
 static bool is_product_layer(const graph_node *node)
 {
     return node->op == TN_OP_LINEAR || is_convolution(node) ||
-           (node->op == TN_OP_MATMUL && !node->row_length && node->views[1].layout->rank == 2);
+           (node->op == TN_OP_MATMUL && node->dtype != TN_QFLOAT &&
+            node->views[1].layout->rank == 2);
 }
 
 static bool is_norm(const graph_node *node)
