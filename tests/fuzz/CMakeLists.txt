@@ -47,7 +47,8 @@ add_dependencies(fuzz_helper_replies tenon-isolate-proxy)
 tenon_fuzz_target(onnx_model 25 onnx_model.c protobuf_mutator.c)
 target_link_libraries(fuzz_onnx_model PRIVATE tenon::onnx)
 
-tenon_fuzz_target(random_graph 50 random_graph.c graph_forms.c graph_steps.c graph_story.c)
+tenon_fuzz_target(random_graph 50 random_graph.c graph_forms.c graph_layers.c graph_steps.c
+    graph_story.c)
 add_dependencies(fuzz_random_graph tenon-npu tenon-npu-strided)
 
 # Clang takes many minutes to optimise the kernels with every check in them. The test NPU's loops

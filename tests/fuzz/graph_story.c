@@ -290,10 +290,11 @@ static void add_result(story *self, tn_tensor *x)
 static void play_step(story *self)
 {
     static step_fn *const steps[] = {
-        step_unary,  step_binary,    step_view,        step_assign,       step_leaf,
-        step_binary, step_view,      step_reduce,      step_select,       step_cast,
-        step_line,   step_join,      step_index,       step_product,      step_activation,
-        step_norm,   step_attention, step_convolution, step_index_assign, step_assign};
+        step_unary,     step_binary,    step_view,        step_assign,       step_leaf,
+        step_binary,    step_view,      step_reduce,      step_select,       step_cast,
+        step_line,      step_join,      step_index,       step_product,      step_activation,
+        step_norm,      step_attention, step_convolution, step_index_assign, step_assign,
+        step_quantized, step_layer,     step_gradient};
     for (int i = 0; self->graph && i < SLOTS; i++) {
         self->notes->is_writable[self->step][i] =
             tn_tensor_is_traced(self->slots[i]) && tn_tensor_is_writable(self->slots[i]);

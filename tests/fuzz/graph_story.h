@@ -88,5 +88,6 @@ typedef tn_tensor *step_fn(story *self);
 step_fn step_leaf, step_view, step_unary, step_binary, step_select, step_cast, step_reduce,
     step_line, step_join, step_index, step_assign, step_index_assign;
 step_fn step_product, step_convolution, step_activation, step_norm, step_attention;
+step_fn step_quantized, step_layer, step_gradient;
 
 #endif
