@@ -39,6 +39,17 @@ static tn_status check_room(const tn_graph *graph, int32_t count, const char *wh
                       TN_MAX_GRAPH_NODES, what);
 }
 
+/* After a failed declaration. A run has no place for an input that is not listed, and a state would
+ * overlap the one that is declared in its place. */
+static void forget_values_from(tn_graph *graph, int32_t first)
+{
+    for (int32_t i = first; i < graph->values.count; i++) {
+        graph_value *value = &graph->values.items[i];
+        tn_release(value->tensor);
+        *value = (graph_value){.kind = VALUE_TEMPORARY, .layout = value->layout};
+    }
+}
+
 static tn_status add_input(tn_graph *graph, const tn_shape *shape, tn_dtype dtype, tn_view *view)
 {
     int64_t count = 0;
@@ -66,6 +77,7 @@ tn_tensor *tn_graph_input(tn_graph *graph, tn_shape shape, tn_dtype dtype)
         return null_handle_null(__func__);
     }
     tn_view view;
+    int32_t first = graph->values.count;
     tn_tensor *input =
         add_input(graph, &shape, device_narrowed(graph->device, dtype), &view) == TN_OK
             ? tensor_showing(traced_new(graph, graph->given_device, &view, true), dtype)
@@ -76,6 +88,8 @@ tn_tensor *tn_graph_input(tn_graph *graph, tn_shape shape, tn_dtype dtype)
     }
     if (input) {
         graph->values.items[view.value].narrowed = input->narrowed;
+    } else {
+        forget_values_from(graph, first);
     }
     return named_result(input, __func__);
 }
@@ -119,13 +133,19 @@ tn_tensor *tn_graph_state(tn_graph *graph, tn_tensor *tensor)
     if (!tensor_given(tensor, __func__) || !graph) {
         return null_handle_null(__func__);
     }
-    tn_tensor *state =
-        check_state(graph, tensor) == TN_OK ? traced_lift(graph, tensor, VALUE_STATE) : NULL;
+    if (named_status(check_state(graph, tensor), __func__) != TN_OK) {
+        return NULL;
+    }
+    int32_t first = graph->values.count;
+    tn_tensor *state = traced_lift(graph, tensor, VALUE_STATE);
     const quantized *parts = quantized_of(tensor);
     if (state &&
         (declare(graph, tensor) != TN_OK || (parts && declare(graph, parts->scales) != TN_OK))) {
         tn_release(state);
         state = NULL;
+    }
+    if (!state) {
+        forget_values_from(graph, first);
     }
     graph->state_count += state != NULL;
     return named_result(state, __func__);
@@ -155,12 +175,13 @@ tn_tensor *tn_graph_local(tn_graph *graph, const tn_tensor *initial)
                         __func__);
 }
 
-/* Each output is a copy. A pass removes those that are not needed. */
+/* Each output is a copy. A pass removes those that are not needed. It is a temporary until the
+ * output is listed, since a run would have no place for an output that a failure left unlisted. */
 static tn_status copy_out(tn_graph *graph, const tn_tensor *tensor, int32_t *value)
 {
     tn_view view;
     TRY(traced_view(graph, tensor, &view));
-    TRY(record_copy(graph, &view, VALUE_OUTPUT, &view));
+    TRY(record_copy(graph, &view, VALUE_TEMPORARY, &view));
     *value = view.value;
     return TN_OK;
 }
@@ -177,7 +198,12 @@ static tn_status add_output(tn_graph *graph, const tn_tensor *tensor)
         output.format = parts->format;
         output.row_length = tensor->view.dims[parts->format.axis];
     }
-    return LIST_PUSH(graph->outputs, output);
+    TRY(LIST_PUSH(graph->outputs, output));
+    graph->values.items[output.value].kind = VALUE_OUTPUT;
+    if (parts) {
+        graph->values.items[output.scales].kind = VALUE_OUTPUT;
+    }
+    return TN_OK;
 }
 
 tn_status tn_graph_output(tn_graph *graph, const tn_tensor *tensor)

@@ -17,6 +17,7 @@
 #include "ops/run/rewriting/quantized_inputs.h"
 #include "ops/run/route.h"
 #include "ops/run/view.h"
+#include "tensor/copy/copy.h"
 
 #include <stdlib.h>
 #include <tenon/ops.h>
@@ -94,6 +95,15 @@ static tn_status write_through(tn_graph *self, const tn_tensor *destination,
     return record_assign(self, &to, from);
 }
 
+/* The write comes last, so that a call which fails has recorded none. */
+static tn_status assign(tn_graph *self, op_request *request)
+{
+    tn_tensor *result = tensor_alias(request->inputs[0]);
+    TRY(result ? TN_OK : failed());
+    tn_status status = write_through(self, request->inputs[0], request->inputs[1]);
+    return output_give(request, tensor_if_ok(result, status));
+}
+
 static tn_status pad(tn_graph *self, op_request *request)
 {
     const tn_shape *shape = &request->results[0].shape;
@@ -113,8 +123,7 @@ static tn_status record_movement(tn_graph *self, op_request *request)
     const tn_tensor *x = request->inputs[0];
     switch (request->op) {
     case TN_OP_ASSIGN:
-        TRY(write_through(self, x, request->inputs[1]));
-        return output_give(request, tensor_alias(x));
+        return assign(self, request);
     case TN_OP_CONTIGUOUS:
         return output_give(request,
                            layout_is_dense(&x->view) ? tensor_alias(x) : copy_uncounted(self, x));

@@ -23,15 +23,16 @@ json_t *json_reader_take_value(json_reader *reader, char opening, size_t limit, 
     }
     size_t left = (size_t)(text->end - text->at);
     json_error_t error;
-    errno = 0; /* Jansson reports some failed allocations as bad syntax */
+    errno = 0; /* after a failed allocation Jansson may blame the syntax, or drop a character */
     json_t *value =
         json_loadb(text->at, left < limit ? left : limit,
                    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
     text->at += error.position;
-    if (value) {
+    if (value && errno != ENOMEM) {
         return value;
     }
     if (errno == ENOMEM || !*error.text) {
+        json_decref(value);
         (void)out_of_memory();
     } else if (json_error_code(&error) == json_error_null_character) {
         json_reader_expected(reader, "a string without \\u0000");

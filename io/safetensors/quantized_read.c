@@ -90,7 +90,8 @@ static tn_status join(tn_file *file, const char *name, const char *text)
     }
     errno = 0;
     json_t *description = json_loadb(text, strnlen(text, MAX_SCHEME_TEXT), 0, NULL);
-    if (!description && errno == ENOMEM) {
+    if (errno == ENOMEM) { /* Jansson may have gone on without a character */
+        json_decref(description);
         return out_of_memory();
     }
     entry *joined = read_description(name, description);

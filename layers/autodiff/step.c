@@ -76,6 +76,7 @@ static tn_status prepare(step *s, const gradient_rule *rule)
     }
     if (s->node->side) {
         s->x[s->node->side == TN_SIDE_RIGHT] = constant(s, s->args->value.real);
+        TRY(s->x[s->node->side == TN_SIDE_RIGHT] ? TN_OK : failed());
     }
     return TN_OK;
 }

@@ -44,7 +44,7 @@ tn_device *fallback_find_host(const op_request *request)
                   device->name, describe(request).text);
     } else if (!(host = runtime_host_device(device->runtime))) {
         error_set(
-            TN_ERR_UNSUPPORTED_OP,
+            tn_last_status() == TN_ERR_OUT_OF_MEMORY ? TN_ERR_OUT_OF_MEMORY : TN_ERR_UNSUPPORTED_OP,
             "device %s has no kernel for %s, and there is no host backend to fall back on: %s",
             device->name, describe(request).text, tn_last_error());
     } else if (host->backend == device->backend) {
