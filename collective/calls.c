@@ -76,7 +76,7 @@ static tn_tensor *call(tn_communicator *self, int32_t kind, const tn_tensor *x, 
         return request.outputs[0];
     }
     if (memo.state == EFFECT_AHEAD && !(is_given && recorder_of(x))) {
-        self->effect.withdraw(request.custom, &args, &memo, false);
+        self->effect.withdraw(request.custom, &args, &memo);
     }
     return NULL;
 }

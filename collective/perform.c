@@ -247,8 +247,7 @@ tn_status collective_perform(op_request *request)
     return status;
 }
 
-void collective_withdraw(const custom_op *op, const op_args *args, const effect_memo *memo,
-                         bool midway)
+void collective_withdraw(const custom_op *op, const op_args *args, const effect_memo *memo)
 {
     tn_communicator *self = communicator_of(op);
     group *joined = &self->group;
@@ -261,7 +260,7 @@ void collective_withdraw(const custom_op *op, const op_args *args, const effect_
     if (joined->rank_count > 1 && take_turn(self) == TN_OK) {
         if (!memo->is_settled && joined->failure == TN_OK) {
             (void)agreement_reach(joined, &own, &(bool){false});
-        } else if (midway) { /* the others expect no message, and wait for this very call */
+        } else { /* the others expect no message, and wait for this very call */
             error_set(TN_ERR_PEER, "a program stopped before its %s: %s", op->spec.name,
                       own.reason);
             group_break(joined);

@@ -8,7 +8,6 @@
 tn_status collective_infer(const tn_call *call, tn_output_type *const *outputs);
 
 tn_status collective_perform(op_request *request);
-void collective_withdraw(const custom_op *op, const op_args *args, const effect_memo *memo,
-                         bool midway);
+void collective_withdraw(const custom_op *op, const op_args *args, const effect_memo *memo);
 
 #endif

@@ -27,9 +27,8 @@ typedef struct effect {
     tn_status (*perform)(op_request *request);
 
     /* For a call that is still ahead and will not be made, because of the last error, which it
-     * keeps. `midway` says that earlier effects of the same run were done. */
-    void (*withdraw)(const custom_op *op, const op_args *args, const effect_memo *memo,
-                     bool midway);
+     * keeps. */
+    void (*withdraw)(const custom_op *op, const op_args *args, const effect_memo *memo);
 } effect;
 
 static inline bool op_has_effect(const custom_op *op)

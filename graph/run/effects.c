@@ -20,8 +20,7 @@ tn_status effects_end(tn_program *program, tn_status status)
     for (int32_t i = 0; i < effects->count && status != TN_OK; i++) {
         const graph_node *node = effects->items[i];
         if (node->args->effect.memo->state == EFFECT_AHEAD) {
-            node->custom->effect->withdraw(node->custom, node->args, node->args->effect.memo,
-                                           i > 0);
+            node->custom->effect->withdraw(node->custom, node->args, node->args->effect.memo);
         }
         if (node->args->effect.memo->state != EFFECT_DONE) {
             break;
