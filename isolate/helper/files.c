@@ -100,7 +100,8 @@ tn_status serve_map_file(task *asked, tn_device *device)
         close(descriptor);
     }
     if (!mapped) {
-        return tn_set_error(TN_ERR_IO, "the helper cannot map the file: %s", strerror(error));
+        return tn_set_error(error == ENOMEM ? TN_ERR_OUT_OF_MEMORY : TN_ERR_IO,
+                            "the helper cannot map the file: %s", strerror(error));
     }
     mapped->device = device;
     storage *wrapped = core->storage_wrap(device, mapped->start + before, bytes);

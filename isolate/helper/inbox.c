@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -86,8 +87,6 @@ void send_message(message_kind kind, writer *words)
 {
     if (!words->failed) {
         send_words(kind, words, &(writer){0});
-    } else if (kind == MESSAGE_FAILED) { /* the program must not go on as if it had not */
-        give_up();
     }
     free(words->words);
 }
@@ -187,21 +186,30 @@ void inbox_take(task *out)
     atomic_store_explicit(&shared.control->request, header->kind, memory_order_relaxed);
 }
 
+/* It allocates nothing, since the failure may be for want of memory. */
+static writer outcome_words(tn_status status)
+{
+    enum { MOST_TEXT = 16 << 10 };
+    static char text[MOST_TEXT];
+    static uint64_t words[2 + MOST_TEXT / WORD];
+    writer outcome = {.words = words, .capacity = sizeof words / WORD};
+    put_int(&outcome, status);
+    if (status > TN_DECLINED) {
+        snprintf(text, sizeof text, "%s", tn_last_error());
+    }
+    put_text(&outcome, status > TN_DECLINED ? text : "");
+    return outcome;
+}
+
 static void send_reply(task *done, tn_status status)
 {
-    static writer start;
     if (done->reply->failed) {
         status = tn_set_error(TN_ERR_OUT_OF_MEMORY, "the helper has no memory left to reply");
         writer_reset(done->reply);
     }
-    writer_reset(&start);
-    put_int(&start, status);
-    put_text(&start, status > TN_DECLINED ? tn_last_error() : "");
-    if (start.failed) {
-        give_up();
-    }
+    writer outcome = outcome_words(status);
     consumed = taken;
-    send_words(MESSAGE_REPLY, &start, done->reply);
+    send_words(MESSAGE_REPLY, &outcome, done->reply);
 }
 
 void inbox_finish(task *done, tn_status status)
@@ -211,12 +219,11 @@ void inbox_finish(task *done, tn_status status)
     if (done->header.is_awaited) {
         send_reply(done, status);
     } else if (status > TN_DECLINED) {
-        writer words = {0};
-        put_int(&words, done->header.device);
-        put_int(&words, done->kernel);
-        put_int(&words, status);
-        put_text(&words, tn_last_error());
-        send_message(MESSAGE_FAILED, &words);
+        uint64_t words[2];
+        writer place = {.words = words, .capacity = 2}, outcome = outcome_words(status);
+        put_int(&place, done->header.device);
+        put_int(&place, done->kernel);
+        send_words(MESSAGE_FAILED, &place, &outcome);
     }
     free(assembled);
     assembled = NULL;

@@ -165,5 +165,8 @@ bool process_set_up(void)
     signal(SIGPIPE, SIG_IGN);
     note_endings();
     take_parents_cpus();
-    return start_watching();
+    if (!start_watching()) {
+        exit(EXIT_TOO_SCARCE);
+    }
+    return true;
 }

@@ -14,9 +14,8 @@
 #include <unistd.h>
 
 enum {
-    SPIN_NANOSECONDS = 40 * 1000,   /* about what it costs to sleep and be woken */
-    BACKLOG_BYTES = RING_BYTES / 8, /* this much work is urgent */
-    FIRST_CAPACITY = 16 << 10
+    SPIN_NANOSECONDS = 40 * 1000,  /* about what it costs to sleep and be woken */
+    BACKLOG_BYTES = RING_BYTES / 8 /* this much work is urgent */
 };
 
 void channel_wake(channel *self)
@@ -52,7 +51,7 @@ static bool make_room_to_receive(channel *self)
     if (self->received_bytes < self->received_capacity) {
         return true;
     }
-    size_t capacity = self->received_capacity ? 2 * self->received_capacity : FIRST_CAPACITY;
+    size_t capacity = 2 * self->received_capacity;
     uint64_t *grown = realloc(self->received, capacity);
     if (grown) {
         self->received = grown;

@@ -189,6 +189,10 @@ static tn_status start(remote_backend *self, const char *folder)
     self->channel.helper.is_sealed = self->backend->runtime->settings.sealed;
     TRY(channel_open(&self->channel, program));
     tn_status status = channel_end(&self->channel, load(self));
+    if (self->channel.helper.ending == (ENDED_BY_EXIT | EXIT_TOO_SCARCE) &&
+        self->channel.last_stage == TN_STAGE_NONE) {
+        return tn_set_error(TN_ERR_OUT_OF_MEMORY, "its helper process cannot start a thread");
+    }
     if (*self->channel.loss) {
         progress->stage = self->channel.last_stage;
         progress->advice = "report this to the plugin's author, or set 'enabled = false'";

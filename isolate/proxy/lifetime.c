@@ -56,7 +56,12 @@ tn_status channel_open(channel *self, const char *program)
         channels->link = &self->next;
     }
     channels = self;
-    tn_status status = process_start(&self->helper, program);
+    /* A helper is lost if there is no room for its message, so the usual ones get theirs now. */
+    self->received_capacity = 256 << 10;
+    self->received = malloc(self->received_capacity);
+    tn_status status = self->received ? process_start(&self->helper, program)
+                                      : tn_set_error(TN_ERR_OUT_OF_MEMORY,
+                                                     "no host memory is left to start a helper");
     if (status != TN_OK) {
         snprintf(self->loss, sizeof self->loss, "%s", tn_last_error());
     }

@@ -107,6 +107,9 @@ typedef enum helper_state { HELPER_AWAKE, HELPER_DOZING, HELPER_ASLEEP } helper_
 /* How the helper ended, for a proxy whose program has taken the exit status away. */
 enum { ENDED_BY_SIGNAL = 1 << 8, ENDED_BY_EXIT = 2 << 8, ENDING_NUMBER = 0xff };
 
+/* The exit code of a helper that could not start its thread. */
+enum { EXIT_TOO_SCARCE = 75 };
+
 /* The start of the shared memory. Each cache line has one writer. */
 typedef struct control {
     _Alignas(64) _Atomic uint64_t written; /* places count bytes, and do not wrap round */

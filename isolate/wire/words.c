@@ -20,9 +20,12 @@ bool writer_grow(writer *self, size_t more)
 
 void writer_reset(writer *self)
 {
-    if (self->capacity > USUAL_WORDS) {
-        free(self->words);
-        *self = (writer){0};
+    /* It keeps some, so that a short request, such as one that frees memory, needs none. */
+    uint64_t *fewer =
+        self->capacity > USUAL_WORDS ? realloc(self->words, (size_t)USUAL_WORDS * WORD) : NULL;
+    if (fewer) {
+        self->words = fewer;
+        self->capacity = USUAL_WORDS;
     }
     self->count = 0;
     self->failed = false;
