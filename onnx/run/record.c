@@ -83,6 +83,7 @@ static tn_status record_into(tn_graph *graph, pass *walk, const tn_tensor *const
     }
     if (model->has_random_ops) {
         walk->run_number = tn_graph_input(graph, TN_SHAPE_SCALAR, TN_I64);
+        TRY(walk->run_number ? TN_OK : failed());
     }
     TRY(run_graph(walk, &model->main));
     for (int32_t i = 0; i < model->main.outputs.count; i++) {
@@ -104,6 +105,14 @@ static void log_program(const tn_onnx_model *model, const tn_program *program)
     free(listing);
 }
 
+/* Whether the last error is the machine's, and not the model's. */
+static bool may_pass(void)
+{
+    tn_status status = tn_last_status();
+    return status == TN_ERR_OUT_OF_MEMORY || status == TN_ERR_IO || status == TN_ERR_PLUGIN ||
+           status == TN_ERR_DEVICE_LOST;
+}
+
 /* Fills the entry, and sets `*wanted` to the inputs that must steer another attempt. */
 static tn_status attempt(tn_onnx_model *model, const tn_tensor *const *inputs,
                          const tn_onnx_run_options *options, kept_program *entry,
@@ -121,8 +130,9 @@ static tn_status attempt(tn_onnx_model *model, const tn_tensor *const *inputs,
     if (scope) {
         tn_scope_end(scope);
     }
-    /* The next run may have another bound, so this failure says nothing about the key. */
-    if (!graph || (options->max_iterations > 0 && entry->iterations > options->max_iterations)) {
+    /* The next run may have more memory or another bound, so these say nothing about the key. */
+    if (!graph || (!recorded && may_pass()) ||
+        (options->max_iterations > 0 && entry->iterations > options->max_iterations)) {
         tn_graph_release(graph);
         return failed();
     }

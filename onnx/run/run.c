@@ -3,6 +3,7 @@
 #include "run/inputs.h"
 #include "run/record.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct request {
@@ -74,7 +75,8 @@ static tn_status find_entry(const request *run, kept_program **entry)
         status = programs_add(&model->programs, made);
         *entry = status == TN_OK ? made : NULL;
     }
-    return status;
+    /* An eager run may need less memory than recording and compiling do. */
+    return status == TN_ERR_OUT_OF_MEMORY ? TN_OK : status;
 }
 
 static tn_status run_checked(request *run)
@@ -125,6 +127,28 @@ static tn_status check_request(request *run, int32_t capacity, const tn_onnx_run
     return run->inputs ? TN_OK : out_of_memory();
 }
 
+/* A run that succeeds leaves the thread's last error as it was, whatever it has tried in vain. */
+typedef struct earlier_error {
+    tn_status status;
+    char text[2048];
+} earlier_error;
+
+static void note_error(earlier_error *earlier)
+{
+    if ((earlier->status = tn_last_status()) != TN_OK) {
+        snprintf(earlier->text, sizeof earlier->text, "%s", tn_last_error());
+    }
+}
+
+static void restore_error(const earlier_error *earlier)
+{
+    if (earlier->status == TN_OK) {
+        tn_clear_error();
+    } else {
+        (void)tn_set_error(earlier->status, "%s", earlier->text);
+    }
+}
+
 tn_status tn_onnx_run(tn_onnx_model *model, const tn_named_tensor *inputs, int32_t input_count,
                       tn_tensor **outputs, int32_t capacity, const tn_onnx_run_options *options)
 {
@@ -133,6 +157,8 @@ tn_status tn_onnx_run(tn_onnx_model *model, const tn_named_tensor *inputs, int32
     }
     request run = {.model = model, .outputs = outputs};
     TRY(check_request(&run, capacity, options));
+    earlier_error earlier;
+    note_error(&earlier);
     tn_scope *scope = tn_scope_begin();
     tn_status status = scope ? order_inputs(model, inputs, input_count, run.inputs) : failed();
     status = status == TN_OK ? run_checked(&run) : status;
@@ -143,5 +169,8 @@ tn_status tn_onnx_run(tn_onnx_model *model, const tn_named_tensor *inputs, int32
         tn_scope_end(scope);
     }
     free(run.inputs);
+    if (status == TN_OK) {
+        restore_error(&earlier);
+    }
     return status;
 }
