@@ -94,6 +94,8 @@ static void leave(const tn_context *at, void *group, bool broken)
     (void)at;
     threads_counts.broken_leaves += broken;
     pthread_mutex_lock(&lock);
+    self->room->has_failed |= broken; /* as when a connection closes, the others stop waiting */
+    pthread_cond_broadcast(&changed);
     if (--self->room->members == 0) {
         room **link = &rooms;
         while (*link != self->room) {

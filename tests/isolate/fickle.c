@@ -4,6 +4,7 @@
  * Built with CAPTURES it offers device graphs. A replay makes the
  * calls again. */
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <tenon/plugin_graph.h>
 
@@ -17,6 +18,7 @@ static tn_backend *section;
 static const tn_plugin *cpu;
 static wrapped kernels[4096];
 static size_t kernel_count;
+static atomic_int instances;
 static int64_t fickle_op = -1;
 
 /* The services find their way from the call's address, so it is changed where it lies. */
@@ -90,7 +92,17 @@ static tn_status create(tn_backend *backend, void **instance)
 {
     section = backend;
     tn_status status = host->option_int(backend, "op", 0, TN_OP_COUNT, &fickle_op);
-    return status == TN_OK ? cpu->create(backend, instance) : status;
+    status = status == TN_OK ? cpu->create(backend, instance) : status;
+    instances += status == TN_OK;
+    return status;
+}
+
+static void destroy(void *instance)
+{
+    cpu->destroy(instance);
+    if (--instances == 0) {
+        kernel_count = 0;
+    }
 }
 
 const tn_plugin *tn_plugin_entry(uint32_t host_abi, const tn_host *services)
@@ -109,6 +121,7 @@ const tn_plugin *tn_plugin_entry(uint32_t host_abi, const tn_host *services)
     }
     plugin = *cpu;
     plugin.create = create;
+    plugin.destroy = destroy;
     plugin.graphs = CAPTURES ? &graphs : NULL;
     return &plugin;
 }

@@ -1,11 +1,8 @@
 #include "isolate/fixture.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -97,26 +94,6 @@ bool ends_within(pid_t process, double seconds)
         usleep(1000);
     }
     return !is_alive(process);
-}
-
-bool is_childless(void)
-{
-    siginfo_t info;
-    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 && errno == ECHILD;
-}
-
-int count_descriptors(pid_t process)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd", process);
-    DIR *folder = opendir(path);
-    require(folder);
-    int count = 0;
-    for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
-        count += entry->d_name[0] != '.';
-    }
-    closedir(folder);
-    return count;
 }
 
 double seconds_now(void)

@@ -3,6 +3,7 @@
 #define TESTS_ISOLATE_FIXTURE_H
 
 #include "support/expect.h"
+#include "support/leftovers.h"
 #include "support/sandbox.h"
 #include "support/settings.h"
 
@@ -38,10 +39,6 @@ pid_t helper_of(const tn_device *where);
 bool is_alive(pid_t process);
 bool ends_within(pid_t process, double seconds);
 
-/* Whether this process has no child at all, not even a zombie. */
-bool is_childless(void);
-
-int count_descriptors(pid_t process);
 double seconds_now(void);
 
 #endif

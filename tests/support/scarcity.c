@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stddef.h>
+#include <string.h>
 
 /* These run before the sanitizer has started, and hand the work on to it. */
 #define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
@@ -20,7 +21,11 @@ void *NEXT(memalign)(size_t alignment, size_t bytes);
 REPLACEMENT void *malloc(size_t bytes);
 REPLACEMENT void *calloc(size_t count, size_t bytes);
 REPLACEMENT void *realloc(void *old, size_t bytes);
+REPLACEMENT void *reallocarray(void *old, size_t count, size_t bytes);
 REPLACEMENT void *aligned_alloc(size_t alignment, size_t bytes);
+REPLACEMENT int posix_memalign(void **memory, size_t alignment, size_t bytes);
+
+bool (*allocation_is_refused)(void);
 
 /* Counts down to the one that fails, which leaves it at 0. */
 static _Thread_local long countdown;
@@ -39,7 +44,7 @@ bool allocation_failed(void)
 
 UNCHECKED static bool must_fail(void)
 {
-    if (countdown > 0 && --countdown == 0) {
+    if ((countdown > 0 && --countdown == 0) || (allocation_is_refused && allocation_is_refused())) {
         errno = ENOMEM;
         return true;
     }
@@ -64,4 +69,38 @@ void *realloc(void *old, size_t bytes)
 void *aligned_alloc(size_t alignment, size_t bytes)
 {
     return must_fail() ? NULL : NEXT(memalign)(alignment, bytes);
+}
+
+int posix_memalign(void **memory, size_t alignment, size_t bytes)
+{
+    void *made = aligned_alloc(alignment, bytes);
+    *memory = made ? made : *memory;
+    return made ? 0 : ENOMEM;
+}
+
+/* The sanitizer's own versions of these three would not call the functions above. */
+void *reallocarray(void *old, size_t count, size_t bytes)
+{
+    size_t total = 0;
+    if (__builtin_mul_overflow(count, bytes, &total)) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    return realloc(old, total);
+}
+
+REPLACEMENT char *strndup(const char *text, size_t most)
+{
+    size_t length = strnlen(text, most);
+    char *copy = malloc(length + 1);
+    if (copy) {
+        memcpy(copy, text, length);
+        copy[length] = '\0';
+    }
+    return copy;
+}
+
+REPLACEMENT char *strdup(const char *text)
+{
+    return strndup(text, strlen(text));
 }

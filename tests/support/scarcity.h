@@ -1,5 +1,5 @@
 /* Makes one allocation of the whole process fail. A test that lists support/scarcity.c among its
- * sources gets its malloc, calloc, realloc and aligned_alloc. */
+ * sources gets its malloc and the other functions that allocate. */
 #ifndef TESTS_SCARCITY_H
 #define TESTS_SCARCITY_H
 
@@ -10,5 +10,8 @@ void fail_allocation_after(long count);
 
 /* Ends that, and tells whether an allocation did fail. */
 bool allocation_failed(void);
+
+/* If it is set, it is asked about every allocation of every thread. */
+extern bool (*allocation_is_refused)(void);
 
 #endif
