@@ -204,7 +204,8 @@ static tn_runtime *open_runtime(void)
         .size = sizeof(tn_runtime_options), .sealed = !subject->is_unsealed, .config_text = text});
     opened = subject->device ? tn_runtime_device(runtime, subject->device) : NULL;
     require(runtime && (opened || !subject->device));
-    if (strstr(text, "fallback = allow") && !subject->starts_host) {
+    if (strstr(text, "fallback = allow") &&
+        (!subject->starts_host || (current && current->kind == PLUGIN_CALL))) {
         require(tn_runtime_device(runtime, "cpu"));
     }
     return runtime;

@@ -27,7 +27,7 @@ typedef struct scenario {
     void (*prepare)(void); /* optional: runs before each runtime is opened */
     /* The functions of faulty.c that must be among those that fail, with a space after each. */
     const char *reaches;
-    bool starts_host; /* the backend that ops fall back on is not opened beforehand */
+    bool starts_host; /* the backend that ops fall back on starts while allocations fail */
     bool is_unsealed;
     bool is_isolated; /* the helper's allocations fail too */
     /* One runtime serves until its device is lost, which saves starting a helper each time. */
