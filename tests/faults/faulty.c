@@ -272,28 +272,29 @@ static tn_status elapsed(const tn_context *at, void *start, void *end, double *s
     return OR_FAIL(own->streams->elapsed(at, start, end, seconds));
 }
 
-static tn_status allocate_pinned(const tn_context *at, size_t bytes, tn_pinned *memory)
+static tn_status allocate_pinned(const tn_context *at, const tn_allocation *request,
+                                 tn_pinned *memory)
 {
-    return made(PINNED_BUFFERS, OR_FAIL(own->streams->allocate_pinned(at, bytes, memory)));
+    return made(PINNED_BUFFERS, OR_FAIL(own->streams->allocate_pinned(at, request, memory)));
 }
 
-static void free_pinned(const tn_context *at, tn_pinned memory)
+static void free_pinned(const tn_context *at, const tn_pinned *memory, size_t bytes)
 {
     plan->alive[PINNED_BUFFERS]--;
     finish_lost_work();
-    own->streams->free_pinned(at, memory);
+    own->streams->free_pinned(at, memory, bytes);
 }
 
-static tn_status upload_pinned(const tn_context *at, void *buffer, size_t offset, const void *from,
-                               size_t bytes)
+static tn_status upload_pinned(const tn_context *at, void *buffer, size_t offset,
+                               const tn_pinned *from, size_t from_offset, size_t bytes)
 {
-    return OR_FAIL(own->streams->upload_pinned(at, buffer, offset, from, bytes));
+    return OR_FAIL(own->streams->upload_pinned(at, buffer, offset, from, from_offset, bytes));
 }
 
-static tn_status download_pinned(const tn_context *at, void *buffer, size_t offset, void *to,
-                                 size_t bytes)
+static tn_status download_pinned(const tn_context *at, void *buffer, size_t offset,
+                                 const tn_pinned *to, size_t to_offset, size_t bytes)
 {
-    return OR_FAIL(own->streams->download_pinned(at, buffer, offset, to, bytes));
+    return OR_FAIL(own->streams->download_pinned(at, buffer, offset, to, to_offset, bytes));
 }
 
 /* tn_collective_engine */

@@ -48,8 +48,7 @@ TEST(layers)
     char config[1024];
     snprintf(config, sizeof config, "layers = trace, verify\ntrace_file = %s\n%s",
              sandbox_path("trace.json"), FALLS_BACK FAULTY_NPU);
-    sweep("small, under layers", config, "npu", small_program, .keeps_runtime = true,
-          .reaches = "run_group ");
+    sweep("eager, under layers", config, "npu", eager_ops, .reaches = "run_group ");
 }
 
 static const char *cache;

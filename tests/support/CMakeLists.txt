@@ -1,5 +1,4 @@
-add_library(test_support STATIC expect.c footprint.c sandbox.c settings.c threads.c)
-add_library(test_support STATIC expect.c leftovers.c sandbox.c settings.c)
+add_library(test_support STATIC expect.c footprint.c leftovers.c sandbox.c settings.c threads.c)
 target_include_directories(test_support PUBLIC ..)
 target_link_libraries(test_support PUBLIC tenon::tenon PkgConfig::CMOCKA Threads::Threads m)
 target_compile_definitions(test_support PUBLIC
