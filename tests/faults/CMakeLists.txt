@@ -13,7 +13,7 @@ foreach(wrapped tenon-cpu tenon-npu tenon-capturing tenon-quad tenon-threads laz
     add_dependencies(fault_sweep faulty-${name} ${wrapped})
 endforeach()
 
-foreach(name collectives embedding files graphs isolation streams)
+foreach(name collectives device_graphs embedding files graphs isolation streams)
     tenon_test(${name} SOURCES ../support/scarcity.c LIBRARIES fault_sweep)
 endforeach()
 

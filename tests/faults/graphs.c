@@ -31,12 +31,6 @@ TEST(fallback)
           .starts_host = true, .reaches = "upload download kernel ");
 }
 
-TEST(device_graphs)
-{
-    sweep("small, captured", FAULTY("capturing") "threads = 1", "capturing", small_program,
-          .reaches = "capture replay ");
-}
-
 TEST(attachments_and_eager_groups)
 {
     sweep("eager, on cpu", FAULTY_CPU, "cpu", eager_ops, .reaches = "allocate kernel ");
@@ -83,7 +77,6 @@ int main(int count, char **words)
         cmocka_unit_test(gradients_and_state),
         cmocka_unit_test(groups),
         cmocka_unit_test(fallback),
-        cmocka_unit_test(device_graphs),
         cmocka_unit_test(attachments_and_eager_groups),
         cmocka_unit_test(layers),
         cmocka_unit_test(the_compile_cache),
