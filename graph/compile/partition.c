@@ -28,8 +28,13 @@ static bool lacks_route(const partitioner *self, const graph_node *node, int32_t
 static tn_status expand(void *context, const node_list *old, int32_t place)
 {
     const partitioner *self = context;
-    return lacks_route(self, old->items[place], place) ? node_expand(self->graph, old->items[place])
-                                                       : TN_DECLINED;
+    if (!lacks_route(self, old->items[place], place)) {
+        return TN_DECLINED;
+    }
+    tn_status status = node_expand(self->graph, old->items[place]);
+    return status == TN_DECLINED && self->offers
+               ? node_expand_broadcasts(self->graph, old->items[place])
+               : status;
 }
 
 static tn_status rewrite_and_tidy(partitioner *self, rewrite_fn rewrite, bool *changed)

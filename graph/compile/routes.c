@@ -1,4 +1,6 @@
 #include "graph/compile/routes.h"
+#include "base/layout.h"
+#include "base/shape.h"
 #include "base/types/dtype.h"
 #include "graph/ir/node_call.h"
 #include "graph/passes/rewrite.h"
@@ -7,6 +9,7 @@
 #include "ops/infer.h"
 #include "ops/run/frame.h"
 #include "ops/run/launch.h"
+#include "runtime/runtime.h"
 
 #include <tenon/invoke.h>
 
@@ -120,4 +123,27 @@ tn_status node_expand(tn_graph *graph, const graph_node *node)
     }
     node_call_close(&call);
     return status == TN_DECLINED ? status : named_status(status, node_name(node));
+}
+
+tn_status node_expand_broadcasts(tn_graph *graph, graph_node *node)
+{
+    tn_op_family family = op_table[node->op].family;
+    if ((family != TN_FAMILY_MAP && family != TN_FAMILY_TEST && family != TN_FAMILY_WHERE) ||
+        runtime_fallback(graph->device->runtime) != FALLBACK_ERROR ||
+        !node_is_offered(graph, node)) {
+        return TN_DECLINED;
+    }
+    const tn_operand *result = node_outputs(node)->layout;
+    bool copied = false;
+    for (tn_view *view = node->views; view < node_outputs(node); view++) {
+        if (view->value != TN_NO_VALUE &&
+            !shape_equal(view->layout->rank, view->layout->dims, result->rank, result->dims)) {
+            tn_operand full = *view->layout;
+            layout_broadcast(&full, result->rank, result->dims);
+            TRY(graph_view(graph, view->value, &full, view));
+            TRY(record_copy(graph, view, VALUE_TEMPORARY, view));
+            copied = true;
+        }
+    }
+    return copied ? LIST_PUSH(graph->nodes, node) : TN_DECLINED;
 }

@@ -85,7 +85,8 @@ def test_a_backend_of_graphs_builds_and_passes_the_check(made, tmp_path):
     assert "list_kernels" not in (tmp_path / "npu.c").read_text()
     assert "#include" not in (tmp_path / "README.md").read_text()
     outsider.build_plugin(tmp_path, tmp_path / "build", made.prefix)
-    expect_a_sound_graph_backend(made, tmp_path, ["add", "div"])
+    # It claims only some broadcasts, and its programs still need no fallback for the others.
+    expect_a_sound_graph_backend(made, tmp_path, ["add", "div", "graph"])
 
 
 def test_so_does_that_of_the_guide(made, tmp_path):
