@@ -51,7 +51,7 @@ static bool make_room_to_receive(channel *self)
     if (self->received_bytes < self->received_capacity) {
         return true;
     }
-    size_t capacity = 2 * self->received_capacity;
+    size_t capacity = 2 * self->received_capacity + WORD;
     uint64_t *grown = realloc(self->received, capacity);
     if (grown) {
         self->received = grown;

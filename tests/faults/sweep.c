@@ -318,7 +318,9 @@ int sweep_complaints(const scenario *given)
     }
     subject = given;
     current = NULL;
-    point = complaints = complaints_of_way = 0;
+    point = 0;
+    complaints = 0;
+    complaints_of_way = 0;
     snprintf(reached, sizeof reached, " ");
     memset(expected, 0, sizeof expected);
     memset(plan->alive, 0, sizeof plan->alive);
@@ -332,7 +334,8 @@ int sweep_complaints(const scenario *given)
         if (current->kind == HELPER_ALLOCATION && !subject->is_isolated) {
             continue;
         }
-        for (point = complaints_of_way = 0; try_once(descriptors);) {
+        complaints_of_way = 0;
+        for (point = 0; try_once(descriptors);) {
             point++;
         }
         points[current->kind] = point;

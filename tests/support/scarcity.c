@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stddef.h>
-#include <string.h>
 
 /* These run before the sanitizer has started, and hand the work on to it. */
 #define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
@@ -24,6 +23,8 @@ REPLACEMENT void *realloc(void *old, size_t bytes);
 REPLACEMENT void *reallocarray(void *old, size_t count, size_t bytes);
 REPLACEMENT void *aligned_alloc(size_t alignment, size_t bytes);
 REPLACEMENT int posix_memalign(void **memory, size_t alignment, size_t bytes);
+REPLACEMENT char *strndup(const char *text, size_t most);
+REPLACEMENT char *strdup(const char *text);
 
 bool (*allocation_is_refused)(void);
 
@@ -89,18 +90,21 @@ void *reallocarray(void *old, size_t count, size_t bytes)
     return realloc(old, total);
 }
 
-REPLACEMENT char *strndup(const char *text, size_t most)
+char *strndup(const char *text, size_t most)
 {
-    size_t length = strnlen(text, most);
+    size_t length = 0;
+    while (length < most && text[length]) {
+        length++;
+    }
     char *copy = malloc(length + 1);
     if (copy) {
-        memcpy(copy, text, length);
+        __builtin_memcpy(copy, text, length);
         copy[length] = '\0';
     }
     return copy;
 }
 
-REPLACEMENT char *strdup(const char *text)
+char *strdup(const char *text)
 {
-    return strndup(text, strlen(text));
+    return strndup(text, (size_t)-1);
 }
