@@ -136,10 +136,25 @@ static tn_status check_usable(const tn_graph *self, const tn_tensor *tensor)
     return TN_OK;
 }
 
+/* It gets a value of its own. A node that reads no element need not wait for the node that writes
+ * the old value, and would then seem to use that value before it was made. */
+static tn_status empty_view(tn_graph *self, const tn_operand *layout, tn_view *view)
+{
+    int32_t value =
+        graph_add_value(self, VALUE_TEMPORARY, layout->dtype, layout->rank, layout->dims);
+    TRY(value == TN_NO_VALUE ? failed() : TN_OK);
+    *view = graph_whole_view(self, value);
+    return TN_OK;
+}
+
 tn_status traced_view(tn_graph *self, const tn_tensor *tensor, tn_view *view)
 {
     TRY(check_usable(self, tensor));
     self->rounds_to_half |= tensor->narrowed;
+    if (tensor->phantom && tensor->view.count == 0 &&
+        self->values.items[tensor->storage->value].layout->count > 0) {
+        return empty_view(self, &tensor->view, view);
+    }
     return tensor->phantom ? graph_view(self, tensor->storage->value, &tensor->view, view)
                            : external_view(self, tensor, VALUE_CONSTANT, view);
 }

@@ -126,6 +126,23 @@ TEST(neighbours_on_the_host_stay_there_and_each_run_counts_them)
     assert_int_equal(tn_device_route_count(remote, TN_OP_SIN, TN_ROUTE_FALLBACK), 2);
 }
 
+/* The sum need not wait for `y`, so it may run first. */
+static tn_tensor *with_an_empty_slice(const tn_tensor *x)
+{
+    tn_tensor *y = tn_sin(x);
+    tn_tensor *zero = tn_sum(tn_slice(y, 0, 1, 1, 1), TN_ALL_AXES, false);
+    return tn_concat((const tn_tensor *[]){y, tn_cos(tn_add(y, zero))}, 2, 0);
+}
+
+TEST(a_result_is_kept_though_an_empty_slice_of_it_is_used_first)
+{
+    fixture_open("fallback = allow", "");
+    tn_tensor *x = four(remote);
+    tn_graph *graph = graph_on(remote);
+    tn_program *program = program_of(graph, with_an_empty_slice(input_like(graph, x)));
+    assert_same(run_on(program, INPUTS(x)), with_an_empty_slice(x));
+}
+
 TEST(a_kernel_that_declines_in_a_run_gives_way_to_the_next_route)
 {
     fixture_open("fallback = allow", "kernels = true");
@@ -251,6 +268,7 @@ int main(void)
         GRAPH_TEST(values_that_never_live_together_share_buffers),
         GRAPH_TEST(a_warm_run_asks_the_plugin_for_no_memory),
         GRAPH_TEST(neighbours_on_the_host_stay_there_and_each_run_counts_them),
+        GRAPH_TEST(a_result_is_kept_though_an_empty_slice_of_it_is_used_first),
         GRAPH_TEST(a_kernel_that_declines_in_a_run_gives_way_to_the_next_route),
         GRAPH_TEST(a_run_without_memory_is_refused_before_it_changes_state),
         GRAPH_TEST(depth_needs_no_stack_and_size_has_a_limit),
