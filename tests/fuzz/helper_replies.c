@@ -134,6 +134,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     }
     choices input = {data, data + size};
+    tn_clear_error();
     bool traces = choose(&input, 8) == 7;
     has_lies = helper_prepare(input);
     use_backend(traces);
