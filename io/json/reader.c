@@ -11,6 +11,23 @@ static tn_status json_reader_expected(const json_reader *reader, const char *wha
                      reader->text.at - reader->text.start);
 }
 
+/* After a failed allocation Jansson may blame the syntax, or drop a character and succeed. Only
+ * errno tells. A malloc that finds memory in a second place leaves ENOMEM too, so it tries twice.
+ */
+json_t *json_reader_load(const char *text, size_t bytes, size_t flags, json_error_t *error)
+{
+    for (int attempt = 0; attempt < 2; attempt++) {
+        errno = 0;
+        json_t *value = json_loadb(text, bytes, flags, error);
+        if (errno != ENOMEM) {
+            return value;
+        }
+        json_decref(value);
+    }
+    errno = ENOMEM;
+    return NULL;
+}
+
 json_t *json_reader_take_value(json_reader *reader, char opening, size_t limit, const char *what)
 {
     cursor *text = &reader->text;
@@ -23,16 +40,14 @@ json_t *json_reader_take_value(json_reader *reader, char opening, size_t limit, 
     }
     size_t left = (size_t)(text->end - text->at);
     json_error_t error;
-    errno = 0; /* after a failed allocation Jansson may blame the syntax, or drop a character */
     json_t *value =
-        json_loadb(text->at, left < limit ? left : limit,
-                   JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
+        json_reader_load(text->at, left < limit ? left : limit,
+                         JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
     text->at += error.position;
-    if (value && errno != ENOMEM) {
+    if (value) {
         return value;
     }
     if (errno == ENOMEM || !*error.text) {
-        json_decref(value);
         (void)out_of_memory();
     } else if (json_error_code(&error) == json_error_null_character) {
         json_reader_expected(reader, "a string without \\u0000");

@@ -13,6 +13,9 @@ typedef struct json_reader {
     const char *subject; /* "header" or "index", for messages */
 } json_reader;
 
+/* json_loadb, which sets errno to ENOMEM if it fails for want of memory. `error` may be NULL. */
+json_t *json_reader_load(const char *text, size_t bytes, size_t flags, json_error_t *error);
+
 /* Takes the value of the member with this key. */
 typedef tn_status json_member_taker(void *context, const char *key);
 

@@ -1,9 +1,9 @@
 #include "message.h"
 #include "safetensors/quantized.h"
 #include "safetensors/safetensors.h"
+#include "json/reader.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,10 +88,8 @@ static tn_status join(tn_file *file, const char *name, const char *text)
     if (!scales) {
         return failed();
     }
-    errno = 0;
-    json_t *description = json_loadb(text, strnlen(text, MAX_SCHEME_TEXT), 0, NULL);
-    if (errno == ENOMEM) { /* Jansson may have gone on without a character */
-        json_decref(description);
+    json_t *description = json_reader_load(text, strnlen(text, MAX_SCHEME_TEXT), 0, NULL);
+    if (!description && errno == ENOMEM) {
         return out_of_memory();
     }
     entry *joined = read_description(name, description);

@@ -3,12 +3,14 @@
 #include "dense_model.h"
 #include "support/expect.h"
 #include "support/footprint.h"
+#include "support/leftovers.h"
 #include "support/sandbox.h"
 #include "support/threads.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { THREADS = 4, WARM_UP = 20000, RUNS = 100000, RUNS_PER_SHAPE = 50, RUNS_PER_SAMPLE = 10000 };
 enum { KIB = 1024, MIB = 1024 * KIB };
@@ -25,7 +27,7 @@ static sample busy[RUNS / RUNS_PER_SAMPLE];
 
 static bool take_sample(sample *out)
 {
-    *out = (sample){heap_bytes(), resident_bytes(), descriptor_count(), mapping_count(),
+    *out = (sample){heap_bytes(), resident_bytes(), count_descriptors(getpid()), mapping_count(),
                     .device = {.size = sizeof out->device}};
     return out->resident > 0 && out->descriptors > 0 && out->mappings > 0 &&
            tn_device_memory_stats(device, &out->device) == TN_OK;

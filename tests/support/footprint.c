@@ -1,6 +1,5 @@
 #include "support/footprint.h"
 
-#include <dirent.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,20 +25,6 @@ int64_t resident_bytes(void)
     (void)strtoll(at, &at, 10);
     const int64_t resident = strtoll(at, &at, 10), shared = strtoll(at, &at, 10);
     return (resident - shared) * sysconf(_SC_PAGESIZE);
-}
-
-int64_t descriptor_count(void)
-{
-    DIR *folder = opendir("/proc/self/fd");
-    if (!folder) {
-        return -1;
-    }
-    int64_t count = 0;
-    for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
-        count += entry->d_name[0] != '.';
-    }
-    closedir(folder);
-    return count - 1; /* the folder's own */
 }
 
 int64_t mapping_count(void)

@@ -12,7 +12,6 @@ int64_t heap_bytes(void);
 /* The bytes of the resident pages that no file backs. */
 int64_t resident_bytes(void);
 
-int64_t descriptor_count(void);
 int64_t mapping_count(void);
 
 #endif
