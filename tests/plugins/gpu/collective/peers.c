@@ -13,8 +13,12 @@ static const double at_once = 0.05, soon = 2, patient = 60;
 
 static tn_communicator_options options_for(const tn_communicator_id *id, int number, int count)
 {
-    return (tn_communicator_options){
-        sizeof(tn_communicator_options), ENGINE, patient, id, number, count};
+    return (tn_communicator_options){.size = sizeof(tn_communicator_options),
+                                     .engine = ENGINE,
+                                     .timeout_seconds = patient,
+                                     .id = id,
+                                     .rank = number,
+                                     .rank_count = count};
 }
 
 static void refuse_library(const char *keys, const char *part)
