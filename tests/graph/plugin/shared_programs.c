@@ -1,5 +1,6 @@
 /* Threads share one program on each kind of device that runs programs in a way of its own. */
 #include "graph/programs.h"
+#include "support/emulator.h"
 #include "support/threads.h"
 
 #include <stdlib.h>
@@ -67,6 +68,7 @@ TEST(as_a_device_graph)
 
 TEST(in_a_helper_process)
 {
+    skip_if_emulated("under qemu a program cannot start another one for Arm");
     fixture_open("compile_cache = none\nfallback = allow\nisolate = npu", NPU_SECTION);
     assert_on_threads(THREADS, run_and_describe, program_on("npu"));
 }
