@@ -97,7 +97,7 @@ const command op_command = {
     .min_operands = 1,
     .max_operands = INT_MAX,
     .summary = "run one op on files",
-    .details = "Each IN is a .npy file, or a safetensors file with one tensor; 'none' skips an\n"
+    .details = "Each IN is a .npy file, or any other file with one tensor; 'none' skips an\n"
                "optional input. Each OUT's extension picks its format, and safetensors names the\n"
                "tensor 'out'. After a failure no output is written. 'tenon ops' lists the ops.\n\n"
                "  tenon op sum x.npy axes=0,2 keepdims=true -o total.npy\n"

@@ -43,8 +43,9 @@ typedef struct tn_communicator_options {
      * not read. */
     const tn_communicator_id *id;
     int32_t rank, rank_count;
-    /* A program compares its calls between the ranks only in its first run. With this it does so in
-     * every run, so that one rank may change to a new program while the others keep theirs. */
+    /* On a device's own engine, a program compares its calls between the ranks only in its first
+     * run. With this it does so in every run, so that one rank may change to a new program while
+     * the others keep theirs. */
     bool compare_every_run;
 } tn_communicator_options;
 

@@ -23,6 +23,7 @@ struct CommunicatorOptions {
     double timeout_seconds = 0;
     std::optional<tn_communicator_id> id{};
     int32_t rank = 0, rank_count = 0;
+    bool compare_every_run = false;
 };
 
 /* Copies refer to one communicator, which one thread at a time may use. */
@@ -119,6 +120,7 @@ class Communicator : public detail::Shared<tn_communicator>
         how.id = options.id ? &*options.id : nullptr;
         how.rank = options.rank;
         how.rank_count = options.rank_count;
+        how.compare_every_run = options.compare_every_run;
         return how;
     }
 
