@@ -234,6 +234,7 @@ void expect_within(story *self, const tn_tensor *x, double least, double most)
     }
 }
 
+/* It writes in place where it can, since a step may have kept the result as its spare too. */
 static tn_tensor *with_noise(story *self, tn_tensor *result, double scale)
 {
     self->is_rounded = true;
@@ -250,9 +251,10 @@ static tn_tensor *with_noise(story *self, tn_tensor *result, double scale)
         values[i] += isfinite(error) ? error : 0;
     }
     tn_host_view view = tn_host_buffer_view(buffer);
-    result = tn_cast(tn_from_host_view(view, tn_tensor_shape(result), self->device), dtype);
+    tn_tensor *noisy = tn_from_host_view(view, tn_tensor_shape(result), self->device);
+    noisy = tn_cast(noisy, dtype);
     tn_host_buffer_release(buffer);
-    return result;
+    return tn_assign(result, noisy) == TN_OK ? result : noisy;
 }
 
 tn_tensor *rounded(story *self, tn_tensor *result)
