@@ -73,8 +73,7 @@ static tn_value_role role_of(const builder *self, int32_t number)
 static tn_view shown_view(const builder *self, const graph_node *node, int32_t index)
 {
     const tn_view *view = &node->views[index];
-    bool is_hidden = self->maker->hides_empty_inputs && index < node->input_count && view->layout &&
-                     view->layout->count == 0;
+    bool is_hidden = self->maker->hides_empty_views && view->layout && view->layout->count == 0;
     return is_hidden ? (tn_view){.value = TN_NO_VALUE} : *view;
 }
 
@@ -196,7 +195,11 @@ static void show_node(builder *self, int32_t place, tn_node *shown)
     for (int32_t i = 0; i < node_view_count(node); i++) {
         tn_view *view = self->next_view++;
         *view = shown_view(self, node, i);
-        *self->next_pointer++ = view->layout ? view : NULL;
+        if (view->layout || i < node->input_count) {
+            *self->next_pointer++ = view->layout ? view : NULL;
+        } else {
+            shown->output_count--; /* so no output is NULL; a node has one that is not empty */
+        }
         if (view->value != TN_NO_VALUE) {
             view->value = self->maker->local_of[view->value];
             (i < node->input_count ? note_read : note_write)(self, view->value, place);
@@ -262,7 +265,7 @@ tn_status subgraph_make_offer(const tn_graph *graph, subgraph *out)
     subgraph_maker maker;
     *out = (subgraph){0};
     tn_status status = subgraph_maker_open(&maker, graph);
-    maker.hides_empty_inputs = true;
+    maker.hides_empty_views = true;
     status = status == TN_OK ? subgraph_make(&maker, 0, graph->nodes.count, out) : status;
     subgraph_maker_close(&maker);
     out->shown.input_count = out->shown.output_count = 0;

@@ -10,7 +10,7 @@ typedef struct subgraph_maker {
     const tn_graph *graph;
     value_usage *usage;
     int32_t *local_of; /* for each value of the graph; TN_NO_VALUE between two calls */
-    bool hides_empty_inputs;
+    bool hides_empty_views;
 } subgraph_maker;
 
 typedef struct subgraph {

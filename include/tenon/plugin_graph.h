@@ -107,6 +107,7 @@ typedef struct tn_node {
     int32_t input_count, output_count;
     /* An optional input that is absent is NULL. So is an empty one, whose node is not offered. */
     const tn_view *const *inputs;
+    /* An empty output is left out, and its node is not offered either. At least one remains. */
     const tn_view *const *outputs;
     const tn_attrs *attrs;
     int32_t axis;          /* for an op that has this attribute; never negative */
