@@ -1,4 +1,5 @@
 tenon_test(autodiff LIBRARIES fixture)
+tenon_test(bounds LIBRARIES m)
 tenon_test(chains LIBRARIES m)
 tenon_python_test(gradients SAMPLED)
 tenon_python_test(gradient_formulas SAMPLED)
