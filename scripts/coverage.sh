@@ -5,7 +5,7 @@ COVERED_FOLDERS=(core graph layers collective io onnx)
 COVERAGE_FLOOR=90
 
 command_coverage() {
-    need_packages "${ALL_TEST_PACKAGES[@]}" gcovr
+    need_packages "${ALL_TEST_PACKAGES[@]}" gcovr libopenmpi-dev openmpi-bin
     need_python
     configure_everything coverage
     build coverage

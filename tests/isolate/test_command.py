@@ -13,7 +13,8 @@ PARTS = BUILD_DIR / "lib/tenon/isolate"
 LIBRARIES = {
     "cpu": BUILD_DIR / "lib/tenon/libtenon-cpu.so",
     "vendor": loader_plugin("vendor"),
-    **{name: BUILD_DIR / f"tests/libtenon-{name}.so" for name in ("npu", "frozen", "unruly")},
+    "frozen": BUILD_DIR / "tests/libtenon-frozen-1.0.so",
+    **{name: BUILD_DIR / f"tests/libtenon-{name}.so" for name in ("npu", "unruly")},
 }
 KEYS = {"npu": "launch_us = 0\ncompile_us = 0"}
 

@@ -1,6 +1,7 @@
 """Gives `tenon run` a bad model, with 256 MB of address space and a second of the processor."""
 
 import os
+import re
 import resource
 
 from command import is_printable, tenon
@@ -19,7 +20,8 @@ def cap():
 
 def refusal(path):
     words = ["--device", "cpu", "run", path, "-o", path.with_name("y.npy")]
-    message = tenon(*words, status=1, preexec_fn=cap).stderr
-    assert message.startswith(f"tenon: {path}: ")
+    said = tenon(*words, status=1, preexec_fn=cap).stderr
+    message = re.sub(r"\A( *\d+% loading, \d+ s\n)+", "", said)  # progress, on a busy machine
+    assert message.startswith(f"tenon: {path}: "), message
     assert is_printable(message)
     return message
