@@ -49,7 +49,7 @@ def start_up(device: str, runs: int, variables: Mapping[str, str]) -> list[list[
     _, peak = processes.run_for_peak(command, variables)
     seconds = statistics.median(processes.run(command, variables).seconds for _ in range(runs))
     return [
-        report.at_most(f"start to exit, `device = {device}`", seconds * 1e3, 10, "{:.1f} ms"),
+        report.at_most(f"start to exit, `device = {device}`", seconds * 1e3, 3, "{:.1f} ms"),
         report.at_most(f"resident, `device = {device}`", peak, 10, "{:.1f} MB"),
     ]
 
